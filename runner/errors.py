@@ -1,0 +1,80 @@
+"""One family of exceptions, and the two that a tool raises to steer its retries."""
+
+import difflib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class BriefrunError(Exception):
+    """Something went wrong that the message explains; a traceback would add nothing."""
+
+
+class InputError(BriefrunError):
+    """A file, value or setting is wrong. Nothing was stored."""
+
+
+class NotFoundError(InputError):
+    """No workflow, version, run, step or tool has that name."""
+
+
+class ConflictError(InputError):
+    """The request does not fit the present state, such as retrying a run that is still going."""
+
+
+class UnreachableError(BriefrunError):
+    """Redis or the database does not answer, or cannot take writes."""
+
+
+class WaitTimeoutError(BriefrunError, TimeoutError):
+    """The time to wait ran out. The run itself goes on."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thing wrong with a workflow, and its place."""
+
+    message: str
+    path: tuple[str | int, ...] = ()
+    """Keys and indexes into the document, such as `("steps", 1, "tool")`."""
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class InvalidWorkflowError(InputError):
+    """A brief or workflow document has faults; `faults` holds all of them."""
+
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = tuple(faults)
+        super().__init__(self.faults)
+
+    def __str__(self) -> str:
+        return "\n".join(str(fault) for fault in self.faults)
+
+
+class PermanentError(Exception):
+    """Raised by a tool when trying again cannot help. The step fails at once."""
+
+
+class RetryAfter(Exception):
+    """Raised by a tool that did nothing and wants its next attempt after `seconds`."""
+
+    def __init__(self, seconds: float, message: str = "") -> None:
+        if not (math.isfinite(seconds) and seconds >= 0):
+            raise ValueError(f"RetryAfter needs a number of seconds from 0 up, not {seconds!r}")
+        super().__init__(seconds, message)
+        self.seconds = seconds
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message or f"the tool asked to be tried again in {self.seconds:g}s"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return ` Did you mean "x"?` for the nearest known name, or nothing if none is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

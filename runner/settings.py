@@ -1,0 +1,110 @@
+"""Settings, read from the environment or a `.env` file in the current folder."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from runner.errors import InputError
+
+ENV_PREFIX = "BRIEFRUN_"
+MIB = 1024 * 1024
+
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)?\s*", re.ASCII)
+LONGEST_DURATION = 3650 * _SECONDS_IN["d"]
+
+
+def parse_duration(value: object) -> float:
+    """Return the seconds in a number, or in text such as `500ms`, `30s`, `5m`, `2h` or `1d`."""
+    seconds = math.nan
+    if isinstance(value, str) and (match := _DURATION.fullmatch(value)):
+        seconds = round(float(match[1]) * _SECONDS_IN[match[2] or "s"], 6)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = value
+    if not 0 <= seconds <= LONGEST_DURATION:
+        raise ValueError(
+            f"{value!r} is not a duration: give seconds, or text such as 500ms, 30s, 5m, 2h or 1d, "
+            "up to ten years"
+        )
+    return float(seconds)
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+
+
+class Limits(BaseModel):
+    """The most that Briefrun accepts. A refusal names the setting that raises the limit."""
+
+    max_brief_bytes: PositiveInt = MIB // 4
+    max_workflow_bytes: PositiveInt = 4 * MIB
+    max_steps: PositiveInt = 10_000
+    max_payload_bytes: PositiveInt = 4 * MIB
+    max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
+
+
+class Settings(BaseSettings, Limits):
+    """Every setting; `BRIEFRUN_` plus a field's name in capitals is its environment variable."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+    )
+
+    home: Path = Path(".briefrun")
+    redis_url: str | None = Field(default=None, repr=False)
+    redis_prefix: str = Field(default="briefrun", pattern=r"^[\w.:-]+$")
+    database_url: str | None = Field(default=None, repr=False)
+    tools: str | None = None
+
+    lease: Annotated[Duration, Field(ge=2)] = 15
+    crash_budget: PositiveInt = 5
+    max_stuck_threads: PositiveInt = 32
+    archive_after: Duration = 5
+    retention: Duration | None = None
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        """Read the settings; an override of `None` counts as not given."""
+        try:
+            settings = cls(**{name: v for name, v in overrides.items() if v is not None})
+        except ValidationError as error:
+            raise InputError(
+                "\n".join(
+                    f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: "
+                    + fault["msg"].removeprefix("Value error, ")
+                    for fault in error.errors()
+                )
+            ) from None
+        except (OSError, UnicodeError) as error:
+            raise InputError(f".env: cannot be read as UTF-8 text: {error}") from None
+        settings.home = settings.home.expanduser().resolve()
+        return settings
+
+    def to_environment(self) -> dict[str, str]:
+        """The variables that give a child process these same settings."""
+        return {ENV_PREFIX + name.upper(): str(value) for name, value in self if value is not None}
+
+    def make_home(self) -> Path:
+        """Create the home folder, private and ignored by git, unless it is there."""
+        try:
+            if not self.home.is_dir():
+                self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+                (self.home / ".gitignore").write_text("*\n")
+        except OSError as error:
+            raise InputError(
+                f"{ENV_PREFIX}HOME: cannot create {self.home}: {error.strerror}"
+            ) from None
+        return self.home
+
+
+def without_password(url: str) -> str:
+    """Return an address that is fit to show, even if it is too malformed to parse."""
+    url = re.sub(r"(?i)([?&]\w*password=)[^&]*", r"\1***", url)
+    return re.sub(r"(?s)^((?:[\w+.-]+://)?+[^:]*:).*@", r"\1***@", url)
