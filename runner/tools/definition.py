@@ -1,0 +1,149 @@
+"""Making a tool from a function."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypedDict, TypeVar, Unpack, cast, overload
+
+import docstring_parser
+from pydantic import ValidationError
+
+from runner.errors import InputError
+from runner.tools.context import ToolContext
+from runner.tools.parameters import AnnotatedParameters, Parameters, SchemaParameters
+from runner.workflow import ToolSpec
+from runner.workflow.unsupported import refusal
+from runner.workflow.wording import choices
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_MARK = "__briefrun_tool__"
+
+
+class Options(TypedDict, total=False):
+    category: str | None
+    isolated: bool
+    at_most_once: bool
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that steps can call by name."""
+
+    spec: ToolSpec
+    function: Callable[..., Any]
+    _parameters: Parameters = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def call(self, args: dict[str, Any], ctx: ToolContext) -> Any:
+        """Check the arguments and call the function. An async tool returns its coroutine."""
+        positional, named = self._parameters.bind(args, ctx)
+        return self.function(*positional, **named)
+
+    @classmethod
+    def from_function(
+        cls, function: Callable[..., Any], *, name: str | None = None, **options: Unpack[Options]
+    ) -> Self:
+        """Make a tool whose schema comes from the function's annotations and docstring."""
+        name = getattr(function, "__name__", "") if name is None else name
+        with _defining(name, function, options):
+            docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+            about = {one.arg_name: one.description for one in docstring.params if one.description}
+            parameters = AnnotatedParameters(function, about)
+            description = (docstring.description or "").strip()
+            spec = ToolSpec(
+                name=name, description=description, parameters=parameters.schema, **options
+            )
+        return cls(spec, function, parameters)
+
+    @classmethod
+    def from_schema(
+        cls,
+        name: str,
+        parameters: dict[str, Any],
+        function: Callable[..., Any],
+        *,
+        description: str = "",
+        **options: Unpack[Options],
+    ) -> Self:
+        """Make a tool whose arguments are checked by a JSON Schema and passed as keywords."""
+        with _defining(name, function, options):
+            checked = SchemaParameters(function, parameters)
+            spec = ToolSpec(
+                name=name, description=description, parameters=checked.schema, **options
+            )
+        return cls(spec, function, checked)
+
+
+@overload
+def tool(function: F, /, *, name: str | None = None, **options: Unpack[Options]) -> F: ...
+@overload
+def tool(*, name: str | None = None, **options: Unpack[Options]) -> Callable[[F], F]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    **options: Unpack[Options],
+) -> Any:
+    """Mark a function as a tool, as `@tool` or `@tool(...)`. It stays callable as it was."""
+
+    def mark(function: F) -> F:
+        made = Tool.from_function(function, name=name, **options)
+        marked = _stand_in_for(function)
+        setattr(marked, _MARK, (marked, made))
+        return marked
+
+    return mark if function is None else mark(function)
+
+
+def as_tool(value: object) -> Tool | None:
+    """The tool that a value is, or that `@tool` made of it."""
+    if type(value) is Tool:
+        return value
+    # Looked up statically, because a module may hold proxies that answer to any attribute.
+    match inspect.getattr_static(value, _MARK, None):
+        case (marked, Tool() as made) if callable(value):
+            # A decorator above `@tool` has copied the mark, and must not be bypassed.
+            return made if value is marked else replace(made, function=value)
+    return None
+
+
+def _stand_in_for(function: F) -> F:
+    """A function to carry the mark, so that one function can be several tools."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+    is_async = inspect.iscoroutinefunction(function)
+    return cast(F, functools.wraps(function)(call_async if is_async else call))
+
+
+@contextmanager
+def _defining(name: str, function: object, options: Options) -> Iterator[None]:
+    """Refuse what no tool can be, and name the tool in whatever else goes wrong."""
+    if not callable(function):
+        raise InputError(f'a tool is made from a function; to name one, write name="{function}"')
+    try:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise InputError("a tool must return its result, not yield it")
+        known = ["name", *Options.__annotations__]
+        for option in options:
+            if option not in known:
+                unknown = f'no option "{option}".{choices(option, known, "Options")}'
+                raise InputError(refusal(option, "tool option") or unknown)
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f'tool "{name}": {fault["loc"][0]}: {cause}') from None
+    except InputError as error:
+        raise InputError(f'tool "{name}": {error}') from None

@@ -1,0 +1,108 @@
+"""Importing the files and modules that hold a user's tools."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from runner.errors import BriefrunError, ConflictError, InputError
+from runner.settings import ENV_PREFIX
+from runner.tools.definition import Tool, as_tool
+from runner.tools.registry import ToolRegistry
+
+DEFAULT_FILE = "tools.py"
+_SETTING = f"{ENV_PREFIX}TOOLS"
+_OUR_PACKAGES = ("runner", "workers")
+
+
+def load_tools(setting: str | None) -> ToolRegistry:
+    """Load comma-separated modules and `.py` files; by default `tools.py`, if there is one."""
+    if setting is None:
+        setting = DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else ""
+    registry = ToolRegistry()
+    for source in dict.fromkeys(filter(None, map(str.strip, setting.split(",")))):
+        # A file that imports a tool from an earlier one offers that tool again.
+        earlier = {(tool.name, _origin(tool)) for tool in registry}
+        for tool in _tools_in(_import(source)):
+            if (tool.name, _origin(tool)) in earlier:
+                continue
+            try:
+                registry.register(tool)
+            except ConflictError as error:
+                first = _origin(registry.get(tool.name))
+                raise InputError(f"{_origin(tool)}: {error} The other is at {first}.") from None
+    return registry
+
+
+def _tools_in(module: ModuleType) -> list[Tool]:
+    values = {id(value): value for value in vars(module).values()}
+    return [tool for value in values.values() if (tool := as_tool(value))]
+
+
+def _origin(tool: Tool) -> str:
+    code = getattr(inspect.unwrap(tool.function), "__code__", None)
+    return f"{_shown(code.co_filename)}:{code.co_firstlineno}" if code else repr(tool.function)
+
+
+def _import(source: str) -> ModuleType:
+    is_file = source.endswith(".py") or Path(source).name != source
+    path = Path(source).expanduser().resolve()
+    if is_file and not path.is_file():
+        raise InputError(f"{source}: no such tools file. Check --tools and {_SETTING}.")
+    if source in _OUR_PACKAGES:
+        raise InputError(f'{_SETTING}: "{source}" is Briefrun\'s own; name your file {source}.py')
+    folder = path.parent if is_file else Path.cwd()
+    # Appended, so that nothing in the folder can hide an installed package, ours included.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    importlib.invalidate_caches()
+    try:
+        with redirect_stdout(sys.stderr):
+            return _run_file(path) if is_file else importlib.import_module(source)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise InputError(_explain(error, source, folder)) from error
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Run a file as a module whose name no other can have."""
+    module = ModuleType(f"briefrun_tools_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
+    sys.modules[module.__name__] = module
+    try:
+        exec(code, vars(module))
+    except BaseException:
+        del sys.modules[module.__name__]
+        raise
+    return module
+
+
+def _explain(error: BaseException, source: str, folder: Path) -> str:
+    """The cause of a failed import, at the last line of the user's own code that led to it."""
+    place = source
+    for frame in traceback.extract_tb(error.__traceback__):
+        file = Path(frame.filename)
+        is_ours = file.is_relative_to(Path(__file__).parents[1])
+        is_installed = "site-packages" in file.parts and "site-packages" not in folder.parts
+        if file.is_relative_to(folder) and not (is_ours or is_installed):
+            place = f"{_shown(frame.filename)}:{frame.lineno}"
+    cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
+        place = f"{_shown(error.filename)}:{error.lineno or 1}"
+        cause = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SystemExit):
+        cause = f"it called sys.exit({error.code!r}) while being imported"
+    elif isinstance(error, BriefrunError):
+        cause = str(error)
+    return f"{place}: cannot load the tools: {cause}"
+
+
+def _shown(filename: str) -> str:
+    path = Path(filename)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,170 @@
+"""A function's parameters as a JSON Schema, and JSON arguments as what the function expects."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from inspect import Parameter
+from types import SimpleNamespace, UnionType
+from typing import Annotated, Any, Protocol, Union, get_args, get_origin, get_type_hints
+
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import ErrorDetails
+
+from runner.errors import InputError, PermanentError
+from runner.settings import Limits
+from runner.tools.context import ToolContext
+from runner.workflow import encode_value
+from runner.workflow.schemas import Schema
+from runner.workflow.wording import Place, choices, describe, quoted, spell_place
+
+_MOST_FAULTS = 10
+
+
+class Parameters(Protocol):
+    schema: dict[str, Any]
+
+    def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
+        """The positional and keyword arguments of a call; `PermanentError` for bad ones."""
+
+
+class AnnotatedParameters:
+    """Parameters described by a function's annotations, and converted by them."""
+
+    def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
+        self._parameters = _resolved_parameters(function)
+        # Fields go by position and take their names as aliases, so that a parameter may be
+        # called `json`, `_id` or anything else that pydantic keeps for itself.
+        self._fields: dict[str, str] = {}
+        fields: dict[str, Any] = {}
+        config = ConfigDict(extra="forbid")
+        for position, parameter in enumerate(self._parameters):
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                raise InputError(f"*{parameter.name} cannot be filled, as arguments have names")
+            if parameter.kind is Parameter.VAR_KEYWORD:
+                config["extra"] = "allow"
+                fields["__pydantic_extra__"] = dict.__class_getitem__((str, parameter.annotation))
+            elif not _is_context(parameter.annotation):
+                self._fields[parameter.name] = f"parameter {position}"
+                fields[f"parameter {position}"] = _field(parameter)
+        try:
+            self._model = create_model("Arguments", __config__=config, **fields)
+            self.schema = self._model.model_json_schema(schema_generator=_PlainSchema)
+        except PydanticUserError as error:
+            cause = error.message.split(". ")[0].splitlines()[0]
+            raise InputError(f"a parameter's type cannot be made from JSON: {cause}") from None
+        del self.schema["title"]
+        for parameter in self._parameters:
+            if parameter.name in self._fields:
+                _document(self.schema["properties"][parameter.name], parameter, descriptions)
+
+    def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
+        try:
+            checked = self._model.model_validate(args)
+        except ValidationError as error:
+            raise _bad_arguments(map(self._explain, error.errors()[:_MOST_FAULTS])) from None
+        positional, named = [], dict(checked.model_extra or {})
+        for parameter in self._parameters:
+            name = parameter.name
+            if parameter.kind is Parameter.VAR_KEYWORD:
+                continue
+            if name not in self._fields:
+                value = ctx
+            elif name in args or not _has_plain_default(parameter):
+                value = getattr(checked, self._fields[name])
+            else:
+                value = parameter.default
+            if parameter.kind is Parameter.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                named[name] = value
+        return positional, named
+
+    def _explain(self, detail: ErrorDetails) -> tuple[Place, str]:
+        place = detail["loc"]
+        if detail["type"] == "missing":
+            return place, "is missing"
+        if detail["type"] == "extra_forbidden" and len(place) == 1:
+            return place, f"is unknown.{choices(str(place[0]), self._fields, 'Known')}"
+        message = detail["msg"].replace("Input should", "must", 1)
+        with suppress(TypeError):  # A validator of the user's may have made it more than JSON.
+            message += f" (got {describe(detail['input'])})"
+        return place, message
+
+
+class SchemaParameters:
+    """Parameters described by a JSON Schema. The function gets the arguments as they are."""
+
+    def __init__(self, function: Callable[..., Any], schema: dict[str, Any]) -> None:
+        self.schema: dict[str, Any] = json.loads(encode_value(schema, Limits(), "its schema"))
+        self._checker = Schema(self.schema)
+        for place, message in self._checker.faults(unknown_keywords=False):
+            raise InputError(f"{spell_place(('parameters', *place))}: {message}")
+        self._context_names = [
+            parameter.name
+            for parameter in _resolved_parameters(function)
+            if _is_context(parameter.annotation)
+        ]
+
+    def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
+        if mismatches := self._checker.mismatches(args):
+            raise _bad_arguments(mismatches[:_MOST_FAULTS])
+        return [], args | dict.fromkeys(self._context_names, ctx)
+
+
+class _PlainSchema(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _bad_arguments(faults: Iterable[tuple[Place, str]]) -> PermanentError:
+    def subject(place: Place) -> str:
+        within = f" at {spell_place(place[1:])}" if place[1:] else ""
+        return f"argument {quoted(str(place[0]))}{within}" if place else "arguments"
+
+    return PermanentError("; ".join(f"{subject(place)}: {message}" for place, message in faults))
+
+
+def _resolved_parameters(function: Callable[..., Any]) -> list[Parameter]:
+    """Annotations are resolved one by one: that of the result may name what is not imported."""
+    namespace = getattr(inspect.getmodule(function), "__dict__", {})
+    namespace = getattr(inspect.unwrap(function), "__globals__", namespace)
+    parameters = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        written = Any if parameter.annotation is Parameter.empty else parameter.annotation
+        holder = SimpleNamespace(__annotations__={name: written})
+        try:
+            annotation = get_type_hints(holder, namespace, include_extras=True)[name]
+        except NameError as error:
+            raise InputError(f'parameter "{name}": {error}') from None
+        if name == "ctx" and parameter.annotation is Parameter.empty:
+            annotation = ToolContext
+        parameters.append(parameter.replace(annotation=annotation))
+    return parameters
+
+
+def _is_context(annotation: Any) -> bool:
+    is_wrapped = get_origin(annotation) in (Union, UnionType, Annotated)
+    return ToolContext in (get_args(annotation) if is_wrapped else (annotation,))
+
+
+def _has_plain_default(parameter: Parameter) -> bool:
+    return parameter.default is not Parameter.empty and not isinstance(parameter.default, FieldInfo)
+
+
+def _field(parameter: Parameter) -> tuple[Any, Any]:
+    annotation = Annotated[parameter.annotation, Field(alias=parameter.name)]  # type: ignore[name-defined]
+    if _has_plain_default(parameter):
+        # The function's own default is used as it is; this only makes the field optional.
+        return annotation, Field(default_factory=lambda: None)
+    return annotation, ... if parameter.default is Parameter.empty else parameter.default
+
+
+def _document(schema: dict[str, Any], parameter: Parameter, descriptions: dict[str, str]) -> None:
+    if parameter.name in descriptions:
+        schema.setdefault("description", descriptions[parameter.name])
+    if _has_plain_default(parameter):
+        with suppress(InputError):
+            schema["default"] = json.loads(encode_value(parameter.default, Limits(), "default"))

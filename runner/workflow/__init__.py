@@ -1,0 +1,35 @@
+"""The workflow document: its models, templates, validation and diff. Nothing here does I/O."""
+
+from runner.workflow.changes import Change, diff
+from runner.workflow.document import Retry, Step, Workflow
+from runner.workflow.graph import Graph
+from runner.workflow.inputs import check_input, input_from_text
+from runner.workflow.names import QUEUE_NAME
+from runner.workflow.scope import make_scope
+from runner.workflow.templates import Scope, TemplateError, holds, render
+from runner.workflow.text import decode_text
+from runner.workflow.toolspec import ToolSpec, fingerprint
+from runner.workflow.validation import validate
+from runner.workflow.values import encode_value
+
+__all__ = [
+    "QUEUE_NAME",
+    "Change",
+    "Graph",
+    "Retry",
+    "Scope",
+    "Step",
+    "TemplateError",
+    "ToolSpec",
+    "Workflow",
+    "check_input",
+    "decode_text",
+    "diff",
+    "encode_value",
+    "fingerprint",
+    "holds",
+    "input_from_text",
+    "make_scope",
+    "render",
+    "validate",
+]

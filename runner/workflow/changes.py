@@ -1,0 +1,83 @@
+"""What differs between two workflows, by step and by field."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from runner.workflow.document import Workflow
+
+
+class Change(BaseModel):
+    """One difference. A moved step has its positions, from 1, as `before` and `after`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["added", "removed", "changed", "moved"]
+    step: str | None = None
+    field: str | None = None
+    before: Any = None
+    after: Any = None
+
+    def __str__(self) -> str:
+        subject = ": ".join(filter(None, [self.step and f'step "{self.step}"', self.field]))
+        before, after = (json.dumps(side, ensure_ascii=False) for side in (self.before, self.after))
+        return {
+            "added": f"+ {subject}: {after}",
+            "removed": f"- {subject}: {before}",
+            "changed": f"~ {subject}: {before} -> {after}",
+            "moved": f"~ {subject}: moved from position {before} to {after}",
+        }[self.kind]
+
+
+def diff(old: Workflow, new: Workflow) -> list[Change]:
+    """The changes that turn `old` into `new`; none exactly when their digests are equal."""
+    before, after = old.to_document(), new.to_document()
+    old_steps = {step["id"]: step for step in before.pop("steps")}
+    new_steps = {step["id"]: step for step in after.pop("steps")}
+    positions = {name: position for position, name in enumerate(old_steps, 1)}
+    unmoved = _longest_rising([positions[name] for name in new_steps if name in positions])
+
+    changes = list(_field_changes(None, before, after))
+    for name, step in old_steps.items():
+        if name not in new_steps:
+            changes.append(Change(kind="removed", step=name, before=step))
+    for position, (name, step) in enumerate(new_steps.items(), 1):
+        if name not in old_steps:
+            changes.append(Change(kind="added", step=name, after=step))
+            continue
+        if positions[name] not in unmoved:
+            changes.append(Change(kind="moved", step=name, before=positions[name], after=position))
+        changes.extend(_field_changes(name, old_steps[name], step))
+    return changes
+
+
+def _field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    for field in old | new:
+        if field not in old:
+            yield Change(kind="added", step=step, field=field, after=new[field])
+        elif field not in new:
+            yield Change(kind="removed", step=step, field=field, before=old[field])
+        # Compared as JSON, because to Python 1, 1.0 and true are all equal.
+        elif json.dumps(old[field], sort_keys=True) != json.dumps(new[field], sort_keys=True):
+            yield Change(
+                kind="changed", step=step, field=field, before=old[field], after=new[field]
+            )
+
+
+def _longest_rising(numbers: list[int]) -> set[int]:
+    """The longest rising subsequence of positive numbers: the most steps that kept their order."""
+    ends: list[int] = []
+    previous = {}
+    for number in numbers:
+        length = bisect_left(ends, number)
+        previous[number] = ends[length - 1] if length else 0
+        ends[length : length + 1] = [number]
+    kept = set()
+    number = ends[-1] if ends else 0
+    while number:
+        kept.add(number)
+        number = previous[number]
+    return kept

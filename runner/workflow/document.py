@@ -1,0 +1,163 @@
+"""The models of a workflow. They check its shape; `validate` also checks its meaning."""
+
+import copy
+import random
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from runner.settings import Duration
+from runner.workflow import names
+from runner.workflow.templates import respace
+from runner.workflow.values import digest_of
+
+FORMAT = 1
+_JITTER = 0.1
+
+
+def _condition(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "{{ true }}" if value else "{{ false }}"
+    return respace(value.strip()) if isinstance(value, str) else value
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _limit_or_policy(value: Any) -> Any:
+    return {"limit": value} if type(value) in (int, float) else value
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
+    )
+
+    def _written_fields(self) -> dict[str, Any]:
+        """The fields that differ from their defaults, as a document spells them."""
+        return {
+            field.alias or name: _written(value)
+            for name, field in type(self).model_fields.items()
+            if (value := getattr(self, name)) != field.default
+        }
+
+
+def _written(value: Any) -> Any:
+    match value:
+        case Retry():
+            fields = value._written_fields()
+            return value.limit if list(fields) == ["limit"] else fields
+        case _Model():
+            return value._written_fields()
+        case tuple():
+            return [_written(item) for item in value]
+        case float() if value.is_integer():
+            return int(value)
+    return copy.deepcopy(value)
+
+
+class Retry(_Model):
+    """How often a failed step is tried again, and after how long."""
+
+    limit: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 3
+    delay: Duration = 1.0
+    factor: Annotated[float, Field(ge=1, le=1000, strict=True)] = 2.0
+    max_delay: Duration = 300.0
+
+    @model_validator(mode="after")
+    def _check_delays(self) -> Self:
+        if "max_delay" in self.model_fields_set and self.max_delay < self.delay:
+            raise ValueError("maxDelay is shorter than delay")
+        return self
+
+    def delay_after(self, failures: int) -> float:
+        """Seconds to wait after the n-th failure, counted from 1."""
+        # A long first delay is not cut short by a maximum that nobody asked for.
+        longest = max(self.max_delay, self.delay)
+        try:
+            delay = self.delay * self.factor ** (failures - 1)
+        except OverflowError:
+            delay = longest if self.delay else 0.0
+        return min(delay, longest) * random.uniform(1, 1 + _JITTER)
+
+
+class Step(_Model):
+    """One call of a tool. `needs` is as written; `Graph` has what the step really waits for."""
+
+    id: Annotated[str, AfterValidator(names.check_step_id)]
+    content: str = ""
+    tool: Annotated[str, AfterValidator(names.check_tool_name)]
+    args: Annotated[dict[str, Any], AfterValidator(respace)] = {}
+    needs: Annotated[tuple[str, ...] | None, BeforeValidator(_one_or_many)] = None
+    when: Annotated[str | None, BeforeValidator(_condition)] = None
+    retry: Annotated[Retry, BeforeValidator(_limit_or_policy)] = Retry()
+    timeout: Annotated[Duration, Field(gt=0)] = 3600.0
+    queue: Annotated[str, AfterValidator(names.check_queue_name)] = "default"
+
+    @field_validator("needs")
+    @classmethod
+    def _sort_needs(cls, needs: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return needs and tuple(sorted(set(needs)))
+
+
+class Workflow(_Model):
+    """A named list of steps, with the inputs that it takes and the output that it gives."""
+
+    format: StrictInt = FORMAT
+    name: Annotated[str, AfterValidator(names.check_workflow_name)]
+    goal: str = ""
+    inputs: dict[str, dict[str, Any]] | None = None
+    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
+    output: Annotated[Any, AfterValidator(respace)] = None
+
+    @field_validator("format")
+    @classmethod
+    def _check_format(cls, number: int) -> int:
+        if number != FORMAT:
+            raise ValueError(f"this release reads format {FORMAT}, not {number}")
+        return number
+
+    @field_validator("steps")
+    @classmethod
+    def _drop_default_needs(cls, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        defaults = [(), *((step.id,) for step in steps)]
+        return tuple(
+            step.model_copy(update={"needs": None}) if step.needs == default else step
+            for step, default in zip(steps, defaults, strict=False)
+        )
+
+    @property
+    def has_output(self) -> bool:
+        """Whether `output` was given, even as null. If not, a run's output is the last step's."""
+        return "output" in self.model_fields_set
+
+    def to_document(self) -> dict[str, Any]:
+        """The canonical document: defaults left out, durations in seconds."""
+        document = {"format": FORMAT, **self._written_fields()}
+        if self.has_output:
+            document["output"] = copy.deepcopy(self.output)
+        return document
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the canonical document."""
+        return digest_of(self.to_document())
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy that works out its own digest."""
+        changed = super().model_copy(update=update, deep=deep)
+        vars(changed).pop("digest", None)
+        return changed

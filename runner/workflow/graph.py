@@ -1,0 +1,79 @@
+"""Which step waits for which."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from runner.workflow.document import Workflow
+from runner.workflow.templates import Reference, TemplateError, parse, templates_in
+
+
+class Graph:
+    """The dependencies of a workflow's steps. It passes over faults, which `validate` reports."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        dependents: dict[str, list[str]] = {step.id: [] for step in workflow.steps}
+        input_names = {"input", *(workflow.inputs or ())}
+
+        def steps_among(references: list[Reference]) -> tuple[str, ...]:
+            names = (key if name == "steps" else name for name, key in references)
+            return tuple(dict.fromkeys(name for name in names if name and name in dependents))
+
+        self.needs: dict[str, tuple[str, ...]] = {}
+        """The steps that must end before each one starts."""
+        self.reads: dict[str, tuple[str, ...]] = {}
+        """The steps whose output each one's templates use."""
+        reads_input = set()
+        before: tuple[str, ...] = ()
+        for step in workflow.steps:
+            if step.id in self.needs:
+                continue
+            references = list(_references([step.when, step.args]))
+            written = before if step.needs is None else step.needs
+            self.reads[step.id] = steps_among(references)
+            self.needs[step.id] = tuple(
+                need for need in dict.fromkeys(written + self.reads[step.id]) if need in dependents
+            )
+            for need in self.needs[step.id]:
+                dependents[need].append(step.id)
+            if any(name in input_names for name, _ in references):
+                reads_input.add(step.id)
+            before = (step.id,)
+
+        self.dependents = {name: tuple(waiting) for name, waiting in dependents.items()}
+        self.reads_input = frozenset(reads_input)
+        self.output_reads = (
+            steps_among(list(_references(workflow.output))) if workflow.has_output else before
+        )
+        """The steps that the run's output is made from: the last, if there is no `output`."""
+        self.order = self._sort()
+        """Every step after its needs. Steps in a cycle, or behind one, are left out."""
+
+    def _sort(self) -> tuple[str, ...]:
+        unmet = {name: len(needs) for name, needs in self.needs.items()}
+        order = [name for name, count in unmet.items() if count == 0]
+        for name in order:
+            for dependent in self.dependents[name]:
+                unmet[dependent] -= 1
+                if unmet[dependent] == 0:
+                    order.append(dependent)
+        return tuple(order)
+
+    def cycles(self) -> Iterator[list[str]]:
+        """Cycles that share no step. In each, a step needs the next, and the last the first."""
+        stuck = self.needs.keys() - set(self.order)
+        seen: set[str] = set()
+        for name in self.needs:
+            trail = []
+            while name in stuck and name not in seen:
+                seen.add(name)
+                trail.append(name)
+                name = next(need for need in reversed(self.needs[name]) if need in stuck)
+            if name in trail:
+                yield trail[trail.index(name) :]
+
+
+def _references(value: Any) -> Iterator[Reference]:
+    for _, source in templates_in(value):
+        with suppress(TemplateError):
+            yield from parse(source).references

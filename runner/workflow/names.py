@@ -1,0 +1,75 @@
+"""What may name a workflow, an input, a step, a tool or a queue.
+
+Each check returns the name, or raises `ValueError` with the rule that it breaks.
+"""
+
+import re
+import unicodedata
+
+from runner.workflow.wording import quoted
+
+LONGEST_NAME = 128
+QUEUE_NAME = re.compile(rf"\A[A-Za-z0-9_.-]{{1,{LONGEST_NAME}}}\Z")
+
+RESERVED_NAMES = frozenset(
+    {"input", "steps", "item", "previous", "output", "secrets", "run"}
+    | {"true", "false", "none", "null", "not", "True", "False", "None"}
+)
+RESERVED_TOOL_NAMES = frozenset({"agent", "approval", "sleep", "workflow"})
+
+
+def is_letter_or_digit(char: str) -> bool:
+    """Unlike `str.isalnum`, this counts the marks that scripts such as Devanagari need."""
+    return unicodedata.category(char)[0] in "LMN"
+
+
+def check_workflow_name(name: str) -> str:
+    _check_length(name)
+    if any(char in "@/" or char.isspace() or _is_control(char) for char in name):
+        raise ValueError(f'{quoted(name)} may not hold "@", "/", spaces or control characters')
+    return name
+
+
+def check_input_name(name: str) -> str:
+    _check_length(name)
+    if any(char == "=" or _is_control(char) for char in name):
+        raise ValueError(f'{quoted(name)} may not hold "=" or control characters')
+    return _check_not_reserved(name)
+
+
+def check_step_id(name: str) -> str:
+    _check_length(name)
+    if not all(char in "_-" or is_letter_or_digit(char) for char in name):
+        raise ValueError(f'{quoted(name)} may hold only letters, digits, "_" and "-"')
+    return _check_not_reserved(name)
+
+
+def check_tool_name(name: str) -> str:
+    _check_length(name)
+    if not all(char in "_.-" or is_letter_or_digit(char) for char in name):
+        raise ValueError(f'{quoted(name)} may hold only letters, digits, "_", "." and "-"')
+    if name in RESERVED_TOOL_NAMES:
+        raise ValueError(f"{quoted(name)} is reserved for a kind of step; choose another name")
+    return name
+
+
+def check_queue_name(name: str) -> str:
+    _check_length(name)
+    if not QUEUE_NAME.match(name):
+        raise ValueError(f'{quoted(name)} may hold only ASCII letters, digits, "_", "." and "-"')
+    return name
+
+
+def _check_length(name: str) -> None:
+    if not 1 <= len(name) <= LONGEST_NAME:
+        raise ValueError(f"must have 1 to {LONGEST_NAME} characters, not {len(name):,}")
+
+
+def _check_not_reserved(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise ValueError(f"{quoted(name)} is reserved in templates; choose another name")
+    return name
+
+
+def _is_control(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cf", "Cs")

@@ -1,0 +1,114 @@
+"""A document as models, with its faults of shape, even where it does not fit them."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from runner.errors import Fault
+from runner.workflow.document import Retry, Step, Workflow
+from runner.workflow.unsupported import NOT_YET, refusal
+from runner.workflow.wording import Place, choices, describe, quoted
+
+M = TypeVar("M", bound=BaseModel)
+
+NEEDS_MODEL = "has no tool call, so it needs a model, and agent steps are not supported yet"
+
+_WANTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "dict_type": "an object",
+    "tuple_type": "a list",
+    "model_type": "a number or an object",
+    "greater_than": "more than {gt:,.0f}",
+    "greater_than_equal": "at least {ge:,.0f}",
+    "less_than_equal": "at most {le:,.0f}",
+}
+_NOT_YET_IN: dict[type[BaseModel], tuple[str, ...]] = {
+    Workflow: ("workflow key",),
+    Step: ("step kind", "step field"),
+    Retry: (),
+}
+
+
+def keys_of(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def read_shape(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
+    """Return the workflow and its faults.
+
+    If there are any, the workflow is what could be saved, fit only for finding more of them:
+    a step that has no usable id or tool has an empty one.
+    """
+    faults: list[Fault] = []
+    written = document.get("steps")
+    if not isinstance(written, list):
+        return _salvage(Workflow, document, (), faults, {"name": "", "steps": ()}), faults
+    steps = [_read_step(step, ("steps", index), faults) for index, step in enumerate(written)]
+    return _salvage(Workflow, document | {"steps": steps}, (), faults, {"name": ""}), faults
+
+
+def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
+    if not isinstance(written, dict):
+        faults.append(Fault(f"must be an object with an id, not {describe(written)}", path))
+        return Step.model_construct(id="", tool="")
+    name = written.get("id")
+    blanks = {"id": name if isinstance(name, str) else "", "tool": ""}
+    if "tool" in written or "args" in written:
+        return _salvage(Step, written, path, faults, blanks)
+    if not written.keys() & NOT_YET["step kind"]:
+        faults.append(Fault(f'{NEEDS_MODEL}. Give it a "tool" and its "args".', path))
+    step = _salvage(Step, written | {"tool": "tool"}, path, faults, blanks)
+    return step.model_copy(update={"tool": ""})
+
+
+def _salvage(
+    model: type[M],
+    written: dict[str, Any],
+    path: Place,
+    faults: list[Fault],
+    blanks: dict[str, Any],
+) -> M:
+    """Validate a model, or else make one from its sound fields and `blanks`."""
+    try:
+        return model.model_validate(written)
+    except ValidationError as error:
+        details = error.errors(include_url=False)
+    faults += [_fault(model, path, detail) for detail in details]
+    sound = {key: value for key, value in written.items() if key in model.model_fields}
+    for key, *within in (detail["loc"] for detail in details if detail["loc"]):
+        if key == "inputs" and within:
+            sound["inputs"] = sound["inputs"] | {within[0]: {}}
+        else:
+            sound.pop(str(key), None)
+    if (needs := sound.get("needs")) is not None:
+        sound["needs"] = (needs,) if isinstance(needs, str) else tuple(needs)
+    if not isinstance(sound.get("when"), str):
+        sound.pop("when", None)
+    return model.model_construct(**(blanks | sound))
+
+
+def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
+    kind, place = detail["type"], detail["loc"]
+    if kind == "extra_forbidden":
+        owner, key = Retry if len(place) > 1 else model, str(place[-1])
+        unknown = f"unknown key {quoted(key)}.{choices(key, keys_of(owner), 'Keys')}"
+        return KeyFault(refusal(key, *_NOT_YET_IN[owner]) or unknown, path + place)
+    if kind == "missing":
+        return KeyFault(f'"{place[-1]}" is missing', path + place)
+    if kind == "too_short":
+        message = "there must be at least one"
+    elif place[:1] == ("inputs",) and len(place) == 2:
+        message = 'must be a JSON Schema, such as {"type": "string"}'
+    elif kind in _WANTED:
+        wanted = _WANTED[kind].format_map(detail.get("ctx", {}))
+        message = f"must be {wanted}, not {describe(detail['input'])}"
+    else:
+        message = detail["msg"].removeprefix("Value error, ")[:300]
+    return Fault(message, path + place)
+
+
+class KeyFault(Fault):
+    """A fault whose message already names the last key of its path."""

@@ -1,0 +1,27 @@
+"""Templates: Jinja's syntax over plain data.
+
+Jinja only parses them. A small interpreter works them out, so that a template has no path to a
+Python object, and every operation is paid for from a budget before it is done.
+"""
+
+from runner.workflow.templates.data import TemplateError
+from runner.workflow.templates.evaluation import Scope, holds, render
+from runner.workflow.templates.syntax import (
+    Reference,
+    is_expression,
+    parse,
+    respace,
+    templates_in,
+)
+
+__all__ = [
+    "Reference",
+    "Scope",
+    "TemplateError",
+    "holds",
+    "is_expression",
+    "parse",
+    "render",
+    "respace",
+    "templates_in",
+]

@@ -1,0 +1,106 @@
+"""What a template can do with a value, and what that costs."""
+
+import json
+from typing import Any
+
+from runner.errors import InputError
+from runner.workflow.values import INTEGER_BOUND, MOST_DIGITS
+from runner.workflow.wording import choices, describe, quoted
+
+# A character costs 1. The budget covers several passes over the largest default payload.
+BUDGET = 48_000_000
+ITEM_COST = 12
+OPERATION_COST = 48
+
+
+class TemplateError(InputError):
+    """A template is malformed, or cannot be worked out from the values at hand."""
+
+
+class MissingError(TemplateError):
+    """A name, key or item is not there. `default` and `is defined` catch this."""
+
+
+class Budget:
+    """The work that one rendering may still do. It bounds both time and memory."""
+
+    def __init__(self) -> None:
+        self._left = BUDGET
+
+    def spend(self, cost: int) -> None:
+        self._left -= cost
+        if self._left < 0:
+            raise TemplateError("this is too much work for a template; do it in a tool")
+
+    def spend_on(self, *values: Any) -> None:
+        """Pay for one pass over some values."""
+        pending = list(values)
+        while pending:
+            value = pending.pop()
+            if isinstance(value, str):
+                self.spend(len(value))
+            elif isinstance(value, list):
+                self.spend(ITEM_COST * len(value))
+                pending += value
+            elif isinstance(value, dict):
+                self.spend(ITEM_COST * len(value) + sum(map(len, value)))
+                pending += value.values()
+            elif isinstance(value, int) and value.bit_length() > 64:
+                self.spend(value.bit_length())
+
+
+def look_up(holder: Any, key: Any) -> Any:
+    """A key of an object or an item of a list; never an attribute."""
+    if isinstance(holder, dict) and isinstance(key, str):
+        if key in holder:
+            return holder[key]
+        raise _NoKeyError(key, holder)
+    if isinstance(holder, list | str) and type(key) is int:
+        if -len(holder) <= key < len(holder):
+            return holder[key]
+        raise MissingError(f"no item {key} in {describe(holder)} of length {len(holder)}")
+    wanted = f"key {quoted(key)}" if isinstance(key, str) else f"item {describe(key)}"
+    raise MissingError(f"no {wanted} in {describe(holder)}")
+
+
+class _NoKeyError(MissingError):
+    """Finds its suggestion only when shown, as `default` may catch it once for every row."""
+
+    def __str__(self) -> str:
+        key, holder = self.args
+        return f"no key {quoted(key)}.{choices(key, holder, 'Keys')}"
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def number(value: Any) -> Any:
+    """The value, if it is a number that is fit to calculate with."""
+    if not is_number(value):
+        raise TemplateError(f"expected a number, not {describe(value)}")
+    if not -INTEGER_BOUND < value < INTEGER_BOUND:
+        raise too_large_number()
+    return value
+
+
+def too_large_number() -> TemplateError:
+    return TemplateError(f"a number is too large (integers have {MOST_DIGITS:,} digits at most)")
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TemplateError(f"expected text, not {describe(value)}")
+    return value
+
+
+def items(value: Any) -> list[Any]:
+    """The items of a list, or the keys of an object."""
+    if not isinstance(value, list | dict):
+        raise TemplateError(f"expected a list, not {describe(value)}")
+    return value if isinstance(value, list) else list(value)

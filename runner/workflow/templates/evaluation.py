@@ -1,0 +1,245 @@
+"""Working a template out."""
+
+import operator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from jinja2 import nodes
+
+from runner.workflow.templates.data import (
+    OPERATION_COST,
+    Budget,
+    MissingError,
+    TemplateError,
+    as_text,
+    is_number,
+    items,
+    look_up,
+    number,
+    text,
+    too_large_number,
+)
+from runner.workflow.templates.filters import apply_filter, apply_test
+from runner.workflow.templates.syntax import is_template, loop_names, parse
+from runner.workflow.values import INTEGER_BOUND
+from runner.workflow.wording import describe, nearest, quoted, shorten
+
+Scope: TypeAlias = dict[str, Any]
+"""The names that templates can use, with their plain JSON values."""
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+}
+_TEST_FOR = {"lteq": "le", "gteq": "ge", "notin": "in"}
+
+
+def render(value: Any, scope: Scope) -> Any:
+    """Copy a JSON value with its templates worked out. Their results are not rendered again."""
+    return _Interpreter(scope).render(value)
+
+
+def holds(condition: str, scope: Scope) -> bool:
+    """Work out a condition, which must give true or false."""
+    result = render(condition, scope)
+    if not isinstance(result, bool):
+        raise TemplateError(
+            f"{shorten(condition)}: a condition must give true or false, not {describe(result)}. "
+            "Compare it with something, as in count > 0."
+        )
+    return result
+
+
+class _Interpreter:
+    def __init__(self, scope: Scope) -> None:
+        self._names = ChainMap(scope)
+        self._budget = Budget()
+
+    def render(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.render(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.render(item) for item in value]
+        if not (isinstance(value, str) and is_template(value)):
+            return value
+        template = parse(value)
+        try:
+            if template.expression is not None:
+                return self._value(template.expression)
+            return "".join(self._write(template.body))
+        except TemplateError as error:
+            raise TemplateError(f"{shorten(value, 80)}: {error}") from None
+
+    def _write(self, body: Iterable[nodes.Node]) -> Iterator[str]:
+        for node in body:
+            match node:
+                case nodes.Output():
+                    yield from map(self._text, node.nodes)
+                case nodes.If():
+                    taken = (one.body for one in [node, *node.elif_] if self._value(one.test))
+                    yield from self._write(next(taken, node.else_))
+                case nodes.For():
+                    yield from self._loop(node)
+
+    def _loop(self, node: nodes.For) -> Iterator[str]:
+        names = loop_names(node)
+        rounds = []
+        outer = self._names
+        for item in items(self._value(node.iter)):
+            self._budget.spend(2 * OPERATION_COST + len(names))
+            values = items(item) if isinstance(node.target, nodes.Tuple) else [item]
+            if len(values) != len(names):
+                raise TemplateError(f"the loop names {len(names)} values, but got {len(values)}")
+            self._names = outer.new_child(dict(zip(names, values, strict=True)))
+            if node.test is None or self._value(node.test):
+                rounds.append(self._names.maps[0])
+            self._names = outer
+        for index, local in enumerate(rounds):
+            loop = {
+                "index": index + 1,
+                "index0": index,
+                "first": index == 0,
+                "last": index == len(rounds) - 1,
+                "length": len(rounds),
+            }
+            self._names = outer.new_child({**local, "loop": loop})
+            yield from self._write(node.body)
+        self._names = outer
+        if not rounds:
+            yield from self._write(node.else_)
+
+    def _text(self, node: nodes.Node) -> str:
+        return as_text(self._paid_value(node))
+
+    def _paid_value(self, node: nodes.Node) -> Any:
+        """A value that is about to be copied or read from end to end."""
+        value = self._value(node)
+        self._budget.spend_on(value)
+        return value
+
+    def _value(self, node: nodes.Node | None) -> Any:
+        self._budget.spend(OPERATION_COST)
+        match node:
+            case nodes.Name(name=name):
+                return self._name(name)
+            case nodes.Getattr():
+                return look_up(self._value(node.node), node.attr)
+            case nodes.Const():
+                return node.value
+            case nodes.TemplateData():
+                return node.data
+            case nodes.Getitem(arg=nodes.Slice() as part):
+                return self._slice(self._value(node.node), part)
+            case nodes.Getitem():
+                return look_up(self._value(node.node), self._paid_value(node.arg))
+            case nodes.Filter():
+                return self._filter(node)
+            case nodes.Test():
+                return self._test(node)
+            case nodes.Compare():
+                return self._compare(node)
+            case nodes.And():
+                return self._value(node.left) and self._value(node.right)
+            case nodes.Or():
+                return self._value(node.left) or self._value(node.right)
+            case nodes.Not():
+                return not self._value(node.node)
+            case nodes.CondExpr():
+                chosen = node.expr1 if self._value(node.test) else node.expr2
+                return "" if chosen is None else self._value(chosen)
+            case nodes.Concat():
+                return "".join(map(self._text, node.nodes))
+            case nodes.BinExpr():
+                left, right = self._paid_value(node.left), self._paid_value(node.right)
+                return self._calculate(left, node.operator, right)
+            case nodes.UnaryExpr():
+                value = number(self._value(node.node))
+                return -value if node.operator == "-" else value
+            case nodes.List() | nodes.Tuple():
+                return [self._paid_value(item) for item in node.items]
+            case nodes.Dict():
+                pairs = node.items
+                return {text(self._paid_value(p.key)): self._paid_value(p.value) for p in pairs}
+        raise TemplateError("a slice such as [1:3] must stand alone in its brackets")
+
+    def _name(self, name: str) -> Any:
+        for names in self._names.maps:
+            if name in names:
+                return names[name]
+        if name == "null":
+            return None
+        raise MissingError(f"no name {quoted(name)}.{nearest(name, self._names)}")
+
+    def _slice(self, value: Any, part: nodes.Slice) -> Any:
+        bounds: list[Any] = [one and self._value(one) for one in (part.start, part.stop, part.step)]
+        if not isinstance(value, str | list):
+            raise TemplateError(f"only text and lists can be sliced, not {describe(value)}")
+        try:
+            result = value[slice(*bounds)]
+        except (TypeError, ValueError):
+            raise TemplateError("a slice takes whole numbers, and its step is not 0") from None
+        self._budget.spend_on(result)
+        return result
+
+    def _arguments(self, node: nodes.Filter | nodes.Test) -> tuple[list[Any], dict[str, Any]]:
+        keywords = {str(pair.key): self._value(pair.value) for pair in node.kwargs}
+        return [self._value(argument) for argument in node.args], keywords
+
+    def _filter(self, node: nodes.Filter) -> Any:
+        args, kwargs = self._arguments(node)
+        try:
+            value = self._value(node.node)
+        except MissingError:
+            if node.name != "default":
+                raise
+            return args[0] if args else kwargs.get("default_value", "")
+        return apply_filter(self._budget, node.name, value, *args, **kwargs)
+
+    def _test(self, node: nodes.Test) -> bool:
+        args, kwargs = self._arguments(node)
+        try:
+            value = self._value(node.node)
+        except MissingError:
+            if node.name not in ("defined", "undefined"):
+                raise
+            return node.name == "undefined"
+        return apply_test(self._budget, node.name, value, *args, **kwargs)
+
+    def _compare(self, node: nodes.Compare) -> bool:
+        left = self._value(node.expr)
+        for operand in node.ops:
+            right = self._value(operand.expr)
+            passed = apply_test(self._budget, _TEST_FOR.get(operand.op, operand.op), left, right)
+            if passed == (operand.op == "notin"):
+                return False
+            left = right
+        return True
+
+    def _calculate(self, left: Any, symbol: str, right: Any) -> Any:
+        if symbol == "+" and type(left) is type(right) and isinstance(left, str | list):
+            return left + right
+        if not (is_number(left) and is_number(right)):
+            hint = "; ~ joins anything as text" if symbol == "+" else ""
+            raise TemplateError(
+                f"cannot work out {describe(left)} {symbol} {describe(right)}{hint}"
+            )
+        try:
+            if symbol == "**" and isinstance(left, int) and abs(left) > 1 and right > 0:
+                bits = int((left.bit_length() - 1) * right)
+                if bits > INTEGER_BOUND.bit_length():
+                    raise too_large_number()
+                self._budget.spend(bits)
+            result = _ARITHMETIC[symbol](left, right)
+        except ZeroDivisionError:
+            raise TemplateError("division by zero") from None
+        except OverflowError:
+            raise too_large_number() from None
+        if isinstance(result, complex):
+            raise TemplateError("a negative number has no such power")
+        return number(result)

@@ -1,0 +1,294 @@
+"""The filters and tests that templates may use. They keep Jinja's names and arguments."""
+
+import json
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import filters as jinja
+
+from runner.workflow.templates.data import (
+    ITEM_COST,
+    OPERATION_COST,
+    Budget,
+    MissingError,
+    TemplateError,
+    as_text,
+    is_number,
+    items,
+    look_up,
+    number,
+    text,
+)
+from runner.workflow.wording import choices, describe, quoted
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+    "in": lambda value, holder: value in holder,
+}
+
+TESTS: dict[str, Callable[..., Any]] = {
+    "defined": lambda value: True,
+    "undefined": lambda value: False,
+    "none": lambda value: value is None,
+    "null": lambda value: value is None,
+    "true": lambda value: value is True,
+    "false": lambda value: value is False,
+    "boolean": lambda value: isinstance(value, bool),
+    "integer": lambda value: type(value) is int,
+    "float": lambda value: isinstance(value, float),
+    "number": is_number,
+    "string": lambda value: isinstance(value, str),
+    "mapping": lambda value: isinstance(value, dict),
+    "list": lambda value: isinstance(value, list),
+    "odd": lambda value: number(value) % 2 == 1,
+    "even": lambda value: number(value) % 2 == 0,
+    "divisibleby": lambda value, num: number(value) % number(num) == 0,
+    **COMPARISONS,
+    "equalto": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def find(kind: str, name: Any) -> Callable[..., Any]:
+    """The `filter` or `test` of that name."""
+    known = FILTERS if kind == "filter" else TESTS
+    if text(name) not in known:
+        raise TemplateError(f"no {kind} {quoted(name)}.{choices(name, known, 'Known')}")
+    return known[name]
+
+
+def apply_test(budget: Budget, name: str, value: Any, /, *args: Any, **kwargs: Any) -> bool:
+    budget.spend(OPERATION_COST)
+    if args or kwargs:
+        budget.spend_on(value, *args, *kwargs.values())
+    try:
+        return bool(find("test", name)(value, *args, **kwargs))
+    except TypeError:
+        compared = " with ".join(describe(one) for one in (value, *args))
+        raise TemplateError(f"cannot compare {compared}") from None
+    except ArithmeticError as error:
+        raise TemplateError(f'"{name}": {error}') from None
+
+
+def apply_filter(budget: Budget, name: str, value: Any, /, *args: Any, **kwargs: Any) -> Any:
+    function = find("filter", name)
+    budget.spend(OPERATION_COST)
+    if name not in _CONSTANT_TIME:
+        budget.spend_on(value, *args, *kwargs.values())
+    try:
+        return function(budget, value, *args, **kwargs)
+    except (TypeError, ValueError, ArithmeticError):
+        given = f" with {', '.join(map(describe, args))}" if args else ""
+        raise TemplateError(f'"{name}" cannot be applied to {describe(value)}{given}') from None
+
+
+def _pick(budget: Budget, item: Any, attribute: Any) -> Any:
+    """Follow a path such as `author.name` or `tags.0`; no path gives the item itself."""
+    for key in () if attribute is None else as_text(attribute).split("."):
+        budget.spend(ITEM_COST + len(key))
+        item = look_up(item, int(key) if isinstance(item, list) and key.isdecimal() else key)
+    return item
+
+
+def _column(budget: Budget, value: Any, attribute: Any) -> list[Any]:
+    return [_pick(budget, item, attribute) for item in items(value)]
+
+
+def _sort_key(budget: Budget, case_sensitive: bool, attribute: Any) -> Callable[[Any], Any]:
+    def key(item: Any) -> Any:
+        item = _pick(budget, item, attribute)
+        return item.lower() if isinstance(item, str) and not case_sensitive else item
+
+    return key
+
+
+def _default(_: Budget, value: Any, default_value: Any = "", boolean: bool = False) -> Any:
+    return default_value if boolean and not value else value
+
+
+def _convert(kind: Callable[[Any], Any], _: Budget, value: Any, default: Any = ...) -> Any:
+    """Where Jinja would give 0 for what is not a number, this fails unless given a default."""
+    for read in (kind, float):
+        try:
+            return number(kind(read(value)))
+        except (TypeError, ValueError):
+            continue
+    if default is ...:
+        raise ValueError(value)
+    return default
+
+
+def _round(_: Budget, value: Any, precision: int = 0, method: Any = "common") -> Any:
+    if abs(precision) > 100 or method not in ("common", "ceil", "floor"):
+        raise ValueError(precision)
+    return jinja.do_round(number(value), precision, method)
+
+
+def _replace(budget: Budget, value: Any, old: Any, new: Any, count: int = -1) -> str:
+    budget.spend((text(value).count(text(old))) * len(as_text(new)))
+    return text(value).replace(old, as_text(new), count)
+
+
+def _split(budget: Budget, value: Any, separator: str | None = None) -> list[str]:
+    budget.spend(ITEM_COST * (text(value).count(separator) if separator else len(value) // 4))
+    return text(value).split(separator)
+
+
+def _truncate(
+    _: Budget, value: Any, length: int = 255, killwords: bool = False, end: str = "..."
+) -> str:
+    if len(text(value)) <= length:
+        return text(value)
+    start = text(value)[: max(0, length - len(end))]
+    return (start if killwords else start.rsplit(" ", 1)[0]) + end
+
+
+def _by_word(function: Callable[[str], Any], budget: Budget, value: Any) -> Any:
+    budget.spend(2 * len(text(value)))
+    return function(value)
+
+
+def _urlencode(budget: Budget, value: Any) -> str:
+    if isinstance(value, dict):
+        value = {key: as_text(item) for key, item in value.items()}
+    budget.spend(2 * len(as_text(value)))
+    return urlencode(value) if isinstance(value, dict) else quote(as_text(value))
+
+
+def _join(budget: Budget, value: Any, d: str = "", attribute: Any = None) -> str:
+    parts = _column(budget, value, attribute)
+    budget.spend(len(parts) * (len(text(d)) + ITEM_COST))
+    return d.join(map(as_text, parts))
+
+
+def _sort(
+    budget: Budget,
+    value: Any,
+    reverse: bool = False,
+    case_sensitive: bool = False,
+    attribute: Any = None,
+) -> list[Any]:
+    return sorted(items(value), key=_sort_key(budget, case_sensitive, attribute), reverse=reverse)
+
+
+def _extreme(
+    choose: Callable[..., Any],
+    budget: Budget,
+    value: Any,
+    case_sensitive: bool = False,
+    attribute: Any = None,
+) -> Any:
+    if not items(value):
+        raise MissingError(f"an empty list has no {choose.__name__}")
+    return choose(items(value), key=_sort_key(budget, case_sensitive, attribute))
+
+
+def _unique(
+    budget: Budget, value: Any, case_sensitive: bool = False, attribute: Any = None
+) -> list[Any]:
+    key = _sort_key(budget, case_sensitive, attribute)
+    firsts: dict[str, Any] = {}
+    for item in items(value):
+        budget.spend(OPERATION_COST)
+        firsts.setdefault(json.dumps(key(item), sort_keys=True), item)
+    return list(firsts.values())
+
+
+def _sum(budget: Budget, value: Any, attribute: Any = None, start: Any = 0) -> Any:
+    return number(sum(map(number, _column(budget, value, attribute)), number(start)))
+
+
+def _batch(_: Budget, value: Any, linecount: int) -> list[list[Any]]:
+    if linecount < 1:
+        raise ValueError(linecount)
+    whole = items(value)
+    return [whole[start : start + linecount] for start in range(0, len(whole), linecount)]
+
+
+def _map(budget: Budget, value: Any, *args: Any, **kwargs: Any) -> list[Any]:
+    if args:
+        return [apply_filter(budget, args[0], item, *args[1:], **kwargs) for item in items(value)]
+    if "attribute" not in kwargs or kwargs.keys() - {"attribute", "default"}:
+        raise TemplateError('"map" takes the name of a filter, or attribute= and maybe default=')
+    found = []
+    for item in items(value):
+        try:
+            found.append(_pick(budget, item, kwargs["attribute"]))
+        except MissingError:
+            if "default" not in kwargs:
+                raise
+            budget.spend(OPERATION_COST)
+            budget.spend_on(kwargs["default"])
+            found.append(kwargs["default"])
+    return found
+
+
+def _select_by(keep: bool, budget: Budget, value: Any, attribute: Any, *test: Any) -> list[Any]:
+    def passes(item: Any) -> bool:
+        try:
+            item = _pick(budget, item, attribute)
+        except MissingError:
+            if test in (("defined",), ("undefined",)):
+                return test == ("undefined",)
+            raise
+        return apply_test(budget, test[0], item, *test[1:]) if test else bool(item)
+
+    return [item for item in items(value) if passes(item) == keep]
+
+
+def _select(keep: bool, budget: Budget, value: Any, *test: Any) -> list[Any]:
+    return _select_by(keep, budget, value, None, *test)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "default": _default,
+    "length": lambda _, value: len(value),
+    "count": lambda _, value: len(value),
+    "string": lambda _, value: as_text(value),
+    "tojson": lambda _, value: json.dumps(value, ensure_ascii=False),
+    "int": partial(_convert, int),
+    "float": partial(_convert, float),
+    "abs": lambda _, value: abs(number(value)),
+    "round": _round,
+    "lower": lambda _, value: text(value).lower(),
+    "upper": lambda _, value: text(value).upper(),
+    "capitalize": lambda _, value: text(value).capitalize(),
+    "title": partial(_by_word, jinja.do_title),
+    "wordcount": partial(_by_word, jinja.do_wordcount),
+    "trim": lambda _, value: text(value).strip(),
+    "replace": _replace,
+    "split": _split,
+    "truncate": _truncate,
+    "urlencode": _urlencode,
+    "first": lambda _, value: look_up(value, 0),
+    "last": lambda _, value: look_up(value, -1),
+    "list": lambda _, value: items(value),
+    "items": lambda _, value: [list(pair) for pair in dict.items(value)],
+    "reverse": lambda _, value: (value if isinstance(value, str) else items(value))[::-1],
+    "join": _join,
+    "sort": _sort,
+    "unique": _unique,
+    "min": partial(_extreme, min),
+    "max": partial(_extreme, max),
+    "sum": _sum,
+    "batch": _batch,
+    "map": _map,
+    "select": partial(_select, True),
+    "reject": partial(_select, False),
+    "selectattr": partial(_select_by, True),
+    "rejectattr": partial(_select_by, False),
+}
+_CONSTANT_TIME = frozenset({"length", "count", "first", "last"})

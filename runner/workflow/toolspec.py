@@ -1,0 +1,33 @@
+"""What a workflow can know about a tool without importing it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from runner.workflow.document import Workflow
+from runner.workflow.names import check_tool_name
+from runner.workflow.values import digest_of
+
+
+class ToolSpec(BaseModel):
+    """A tool's name, arguments and options, as workers advertise them."""
+
+    model_config = ConfigDict(
+        frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
+    name: Annotated[str, AfterValidator(check_tool_name)]
+    description: str = ""
+    parameters: dict[str, Any] = {"type": "object"}
+    """The JSON Schema of the object of arguments."""
+    category: str | None = None
+    isolated: bool = False
+    at_most_once: bool = False
+
+
+def fingerprint(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> str:
+    """A hash of the argument schemas of the tools that a workflow calls."""
+    used = {step.tool for step in workflow.steps}
+    return digest_of({name: tools[name].parameters if name in tools else None for name in used})

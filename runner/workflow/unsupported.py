@@ -1,0 +1,21 @@
+"""Parts of the workflow format that do not work yet. Each is refused, never ignored."""
+
+NOT_YET: dict[str, frozenset[str]] = {
+    "workflow key": frozenset({"instructions", "toolNames", "deadline", "notify"}),
+    "step kind": frozenset({"agent", "sleep", "approval", "workflow"}),
+    "step field": frozenset(
+        {"always", "repeat", "forEach", "concurrency", "doneWhen", "judge", "onError"}
+        | {"outputSchema", "toolNames"}
+    ),
+    "template name": frozenset({"secrets", "item", "previous", "output", "run.lastSuccess"}),
+    "tool option": frozenset({"concurrency", "rate"}),
+    "section": frozenset({"Instructions", "Tools"}),
+}
+
+
+def refusal(name: str, *kinds: str) -> str | None:
+    """The message for a name that is one of these kinds and does not work yet, else `None`."""
+    for kind in kinds:
+        if name in NOT_YET[kind]:
+            return f'the {kind} "{name}" is not supported yet'
+    return None

@@ -1,0 +1,218 @@
+"""Everything that can be known to be wrong with a workflow before it runs."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from runner.errors import Fault, InvalidWorkflowError
+from runner.settings import ENV_PREFIX, Limits
+from runner.workflow.document import Step, Workflow
+from runner.workflow.graph import Graph
+from runner.workflow.names import check_input_name
+from runner.workflow.schemas import Schema
+from runner.workflow.scope import RUN_KEYS
+from runner.workflow.shape import KeyFault, read_shape
+from runner.workflow.templates import Reference, TemplateError, parse, templates_in
+from runner.workflow.toolspec import ToolSpec
+from runner.workflow.unsupported import refusal
+from runner.workflow.values import UnstorableError, encode
+from runner.workflow.wording import Place, choices, describe, listing, quoted, spell_place
+
+MOST_FAULTS = 100
+
+
+def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
+    """Return the workflow in a document, or raise `InvalidWorkflowError` with its faults."""
+    if not isinstance(document, Mapping):
+        message = 'a workflow must be an object with a "name" and "steps"'
+        raise InvalidWorkflowError([Fault(message)])
+    steps = document.get("steps")
+    if isinstance(steps, list | tuple) and len(steps) > limits.max_steps:
+        raise InvalidWorkflowError([Fault(too_many_steps(limits), ("steps",))])
+    try:
+        plain = json.loads(encode(document, limits, "max_workflow_bytes"))
+    except UnstorableError as error:
+        fault = Fault(error.cause if error.place else f"the workflow: {error.cause}", error.place)
+        raise InvalidWorkflowError([_with_subject(fault, document)]) from None
+
+    workflow, faults = read_shape(plain)
+    faults += islice(_Checks(workflow, tools).faults(), MOST_FAULTS + 1)
+    if not faults:
+        return workflow
+    shown = [_with_subject(fault, plain) for fault in faults[:MOST_FAULTS]]
+    if len(faults) > MOST_FAULTS:
+        shown.append(Fault(f"there are more faults than these {MOST_FAULTS}"))
+    raise InvalidWorkflowError(shown)
+
+
+def too_many_steps(limits: Limits) -> str:
+    return f"more steps than the limit of {limits.max_steps:,} ({ENV_PREFIX}MAX_STEPS)"
+
+
+def no_such_tool(name: str, registered: Mapping[str, object]) -> str:
+    if not registered:
+        return (
+            f"no tool {quoted(name)}. None is registered: "
+            f"define it with @tool in tools.py, or name its file in {ENV_PREFIX}TOOLS."
+        )
+    return f"no tool {quoted(name)}.{choices(name, sorted(registered), 'Registered')}"
+
+
+def _with_subject(fault: Fault, document: Mapping[str, Any]) -> Fault:
+    """Put the step, input and field of a fault's path at the start of its message."""
+    parts = []
+    rest = fault.path[:-1] if isinstance(fault, KeyFault) else fault.path
+    match rest:
+        case ("steps", int(index), *_):
+            step = document["steps"][index]
+            name = step.get("id") if isinstance(step, Mapping) else None
+            parts.append(f"step {quoted(name) if name and isinstance(name, str) else index + 1}")
+            rest = rest[2:]
+            if len(rest) > 1 and rest[0] == "args":
+                within = f" at {spell_place(rest[2:])}" if rest[2:] else ""
+                parts.append(f"argument {quoted(str(rest[1]))}{within}")
+                rest = ()
+        case ("inputs", str(name), *_):
+            parts.append(f"input {quoted(name)}")
+            rest = rest[2:]
+    if rest:
+        parts.append(spell_place(rest))
+    return Fault(": ".join([*parts, fault.message]), fault.path)
+
+
+class _Checks:
+    """The checks of meaning: names, references, calls and cycles."""
+
+    def __init__(self, workflow: Workflow, tools: Mapping[str, ToolSpec]) -> None:
+        self._workflow = workflow
+        self._tools = tools
+        self._inputs = workflow.inputs or {}
+        self._schemas: dict[str, Schema] = {}
+        self._indexes: dict[str, int] = {}
+        for index, step in enumerate(workflow.steps):
+            if step.id:
+                self._indexes.setdefault(step.id, index)
+        self._names = dict.fromkeys([*self._inputs, *self._indexes, "input", "steps", "run"])
+
+    def faults(self) -> Iterator[Fault]:
+        for name, schema in self._inputs.items():
+            yield from self._input(name, schema, ("inputs", name))
+        for index, step in enumerate(self._workflow.steps):
+            path = ("steps", index)
+            yield from self._id(step, index, (*path, "id"))
+            yield from self._call(step, path)
+            yield from self._templates(step.args, (*path, "args"))
+            yield from self._condition(step.when, (*path, "when"))
+            for need in step.needs or ():
+                if need not in self._indexes:
+                    yield Fault(self._no_step(need), (*path, "needs"))
+        yield from self._templates(self._workflow.output, ("output",))
+        yield from self._cycles()
+
+    def _input(self, name: str, written: dict[str, Any], path: Place) -> Iterator[Fault]:
+        try:
+            check_input_name(name)
+        except ValueError as error:
+            yield Fault(str(error), path)
+        schema = Schema(written)
+        problems = schema.faults()
+        if not problems and written.get("default") is not None:
+            path = (*path, "default")
+            problems = schema.mismatches(written["default"])
+        yield from (Fault(message, path + place) for place, message in problems)
+
+    def _id(self, step: Step, index: int, path: Place) -> Iterator[Fault]:
+        if step.id in self._inputs:
+            yield KeyFault("an input has the same name. Rename one of them.", path)
+        elif (first := self._indexes.get(step.id, index)) != index:
+            yield KeyFault(f"step {first + 1} has the same id. Rename one of them.", path)
+
+    def _call(self, step: Step, path: Place) -> Iterator[Fault]:
+        if not step.tool:
+            return
+        if step.tool not in self._tools:
+            yield KeyFault(no_such_tool(step.tool, self._tools), (*path, "tool"))
+            return
+        if step.tool not in self._schemas:
+            self._schemas[step.tool] = Schema(self._tools[step.tool].parameters)
+        for place, message in self._schemas[step.tool].mismatches(step.args, templated=True):
+            yield Fault(message, (*path, "args", *place))
+
+    def _condition(self, condition: str | None, path: Place) -> Iterator[Fault]:
+        if condition is None:
+            return
+        if faults := list(self._templates(condition, path)):
+            yield from faults
+        elif parse(condition.strip()).expression is None:
+            yield Fault(
+                "must be exactly one {{ … }}, such as {{ count >= 10 }}, "
+                f"not {describe(condition)}",
+                path,
+            )
+
+    def _templates(self, value: Any, path: Place) -> Iterator[Fault]:
+        for place, source in templates_in(value):
+            try:
+                references = parse(source).references
+            except TemplateError as error:
+                yield Fault(str(error), path + place)
+                continue
+            for reference in references:
+                if message := self._dangling(reference, source):
+                    yield Fault(message, path + place)
+        for place in _templated_keys(value):
+            yield Fault("a key cannot be a template; write {{ {key: value} }}", path + place)
+
+    def _dangling(self, reference: Reference, source: str) -> str | None:
+        """What is wrong with a reference, if it leads nowhere."""
+        name, key = reference
+        if name not in self._names:
+            return refusal(name, "template name") or self._no_name(name, source)
+        if name == "steps" and key is None:
+            return "\"steps\" must be followed by a step's id, as in steps['step-1']"
+        if key is None:
+            return None
+        if name == "steps" and key not in self._indexes:
+            return self._no_step(key)
+        if name == "run" and key not in RUN_KEYS:
+            unknown = f'"run" has no key {quoted(key)}.{choices(key, RUN_KEYS, "Keys")}'
+            return refusal(f"run.{key}", "template name") or unknown
+        if name == "input" and self._workflow.inputs is not None and key not in self._inputs:
+            return f"no input {quoted(key)}.{choices(key, self._inputs, 'Inputs')}"
+        return None
+
+    def _no_name(self, name: str, source: str) -> str:
+        message = f"no input or step {quoted(name)}."
+        for known in self._names:
+            if name in known.split("-") and known in source:
+                holder = "input" if known in self._inputs else "steps"
+                return f"{message} A dash means minus: write {holder}['{known}']."
+        return message + choices(name, self._names, "Names")
+
+    def _no_step(self, name: str) -> str:
+        return f"no step {quoted(name)}.{choices(name, self._indexes, 'Steps')}"
+
+    def _cycles(self) -> Iterator[Fault]:
+        named = tuple(step for step in self._workflow.steps if step.id)
+        for cycle in Graph(self._workflow.model_copy(update={"steps": named})).cycles():
+            if cycle[0] in self._inputs:
+                continue
+            message = "needs itself"
+            if len(cycle) > 1:
+                message = (
+                    f"needs itself, through {listing(cycle[1:])}. A step needs those that its "
+                    'templates name and, unless it sets "needs", the one before it.'
+                )
+            yield Fault(message, ("steps", self._indexes[cycle[0]]))
+
+
+def _templated_keys(value: Any, place: Place = ()) -> Iterator[Place]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if "{{" in key:
+                yield (*place, key)
+            yield from _templated_keys(item, (*place, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _templated_keys(item, (*place, index))
