@@ -1,0 +1,74 @@
+"""Items of the form `key: value`, whose value is an expression in backticks, or else YAML."""
+
+import json
+import re
+from typing import Any
+
+from runner.compiler.brief.expressions import as_template, read_string, read_value
+from runner.compiler.brief.prose import CODE_SPAN, sole_code
+from runner.compiler.json_reader import read_json
+from runner.compiler.parsed import NotationError
+from runner.compiler.typography import STRING, straighten
+from runner.compiler.yaml_reader import read_yaml
+from runner.settings import Limits
+
+_NAME = re.compile(
+    rf"""(?P<quoted>{STRING})
+    | (?P<mark>\*\*|\*|`) (?P<marked>[^*`:]+) (?P<colon>:?) (?P=mark)
+    | (?P<bare>[^\s:\uff1a()`"']+)""",
+    re.VERBOSE,
+)
+_TEMPLATED_FIELDS = ("args", "output")
+
+
+def split_name(text: str) -> tuple[str, str] | None:
+    """Part the name that an item starts with, be it bare, quoted or in bold, from the rest."""
+    match = _NAME.match(straighten(text))
+    if not match:
+        return None
+    name = read_string(match["quoted"]) if match["quoted"] else match["marked"] or match["bare"]
+    return name, (match["colon"] or "") + text[match.end() :].lstrip(" ")
+
+
+def split_field(text: str) -> tuple[str, str] | None:
+    """The key of `key: value`, and the text of its value."""
+    name, rest = split_name(text) or ("", "")
+    return (name, rest[1:]) if rest.startswith((":", "\uff1a")) else None
+
+
+def read_field(key: str, text: str, limits: Limits) -> Any:
+    """The value of a field of a step or of the workflow."""
+    code = sole_code(text)
+    if key == "when":
+        return _condition(text, code, limits)
+    if key in _TEMPLATED_FIELDS:
+        return read_templated(text, limits)
+    if key == "needs":
+        needs = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)
+        return [name.strip() for name in needs.split(",")] if isinstance(needs, str) else needs
+    return read_data(text if code is None else code, limits)
+
+
+def _condition(text: str, code: str | None, limits: Limits) -> Any:
+    if code is not None:
+        return as_template(straighten(code))
+    condition = read_templated(text, limits)
+    if not (isinstance(condition, bool) or (isinstance(condition, str) and "{{" in condition)):
+        raise NotationError("put the condition in backticks, as in: - when: `count > 0`")
+    return condition
+
+
+def read_templated(text: str, limits: Limits) -> Any:
+    code = sole_code(text)
+    if code is not None:
+        return read_value(straighten(code), limits.max_nesting)
+    return text.strip() if text.strip().startswith("{{") else read_data(text, limits)
+
+
+def read_data(text: str, limits: Limits) -> Any:
+    """YAML. Most values are also JSON, which is read a hundred times faster."""
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return read_yaml(f"value: {text}\n", limits).document["value"]
+    return read_json(text, limits).document

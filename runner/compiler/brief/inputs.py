@@ -1,0 +1,73 @@
+"""The items under Inputs: `name (type, default value): description`."""
+
+import re
+from typing import Any
+
+from runner.compiler.brief.expressions import split_brackets
+from runner.compiler.brief.fields import read_data, split_name
+from runner.compiler.brief.prose import sole_code
+from runner.compiler.parsed import NotationError
+from runner.compiler.typography import plain_prose, straighten
+from runner.settings import Limits
+from runner.workflow.schemas import type_of
+from runner.workflow.wording import TYPE_WORDS, choices, quoted
+
+_FORM = "write an input as: - name (type, default value): description"
+_TYPES = {name: name for name in TYPE_WORDS} | {
+    "any": "any",
+    "text": "string",
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
+}
+_DEFAULT = re.compile(r"default(?:s to)?(?:\s*[:=]|\s)\s*(.+)", re.IGNORECASE | re.DOTALL)
+_SEPARATOR = re.compile(r"\s*(?:[:\uff1a]|[-\u2013\u2014]+\s|$)")
+
+
+def read_input(text: str, extra: dict[str, Any] | None, limits: Limits) -> dict[str, Any]:
+    """The JSON Schema of an input, from its item and from its `schema` sub-item, if any."""
+    _, rest = split_name(text) or ("", "?")
+    notes: list[str] = []
+    if rest.startswith("("):
+        notes, rest = split_brackets(straighten(rest))
+    separator = _SEPARATOR.match(rest)
+    if not separator:
+        raise NotationError(_FORM)
+
+    schema = _read_notes(notes, limits)
+    if "type" not in schema and extra is None:
+        default = schema.get("default")
+        schema = {"type": "string" if default is None else type_of(default)} | schema
+    if schema.get("type") == "any":
+        del schema["type"]
+    if description := plain_prose(rest[separator.end() :]):
+        schema["description"] = description
+    for key in schema.keys() & (extra or {}).keys():
+        raise NotationError(f"{quoted(key)} is given both in the item and in its schema")
+    return schema | (extra or {})
+
+
+def _read_notes(notes: list[str], limits: Limits) -> dict[str, Any]:
+    """What the brackets say: a type, and a default or `optional` or `required`."""
+    words = [note.lower().strip("`") for note in notes if not _DEFAULT.fullmatch(note)]
+    defaults = [match[1] for match in map(_DEFAULT.fullmatch, notes) if match]
+    known = [*_TYPES, "optional", "required"]
+    for word in words:
+        if word not in known:
+            raise NotationError(f"no type {quoted(word)}.{choices(word, known, 'Known')}")
+    types = [_TYPES[word] for word in words if word in _TYPES]
+    is_optional = bool(defaults) or "optional" in words
+    if len(types) > 1 or len(defaults) > 1 or (is_optional and "required" in words):
+        raise NotationError("an input has one type, and either one default or none")
+
+    schema: dict[str, Any] = {"type": types[0]} if types else {}
+    if defaults:
+        written = sole_code(defaults[0]) or defaults[0]
+        is_bare_text = types == ["string"] and written[0] not in "\"'" and written != "null"
+        schema["default"] = written if is_bare_text else read_data(written, limits)
+    elif is_optional:
+        schema["default"] = None
+    return schema

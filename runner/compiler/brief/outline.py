@@ -1,0 +1,179 @@
+"""The structure of a brief: headings, paragraphs, list items and their sub-items.
+
+The Markdown library finds headings and fenced code. Lists are read line by line, because by
+CommonMark's rules a sub-item that is indented a little too much or too little is not a sub-item,
+and a `when` that turned into plain text would change what runs.
+"""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+from runner.compiler.brief.prose import section_named
+from runner.compiler.parsed import NotationError
+from runner.compiler.typography import plain_line_ends, plain_spaces
+from runner.workflow.document import Step
+from runner.workflow.shape import keys_of
+from runner.workflow.unsupported import NOT_YET
+
+STEP_KEYS = (*keys_of(Step), *sorted(NOT_YET["step field"] | NOT_YET["step kind"]))
+
+_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n((?:.*\n)*?)(?:\1|\.\.\.) *$", re.MULTILINE)
+_CODE_OR_COMMENT = re.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_MARKER = re.compile(
+    r" *(?:(?P<number>[0-9]{1,9}[.)])|[-*+\u2022\u25e6\u25aa\u2013\u2014])(?:\s+|$)"
+    r"(?:\[[ xX]\](?:\s+|$))?"
+)
+_RULE = re.compile(r" *([-*_=])(?: *\1){2,} *")
+_LOOSE_HEADING = re.compile(r"(?P<hashes>#+)[^#\s].*|\*\*.{4,20}\*\*:?|\w{4,12} ?:")
+_FIELD_LINE = re.compile(rf" *(?:{'|'.join(STEP_KEYS)}|schema):(?: |$)")
+_OPENS_BLOCK = re.compile(r":\s*(?:[|>][-+0-9]*)?\s*$")
+
+
+@dataclass
+class Block:
+    kind: Literal["heading", "paragraph", "item", "code"]
+    line: int
+    lines: list[str]
+    depth: int = 0
+    """The level of a heading, or the indent of an item."""
+    is_numbered: bool = False
+    children: list["Block"] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        """Lines after the first keep their indents relative to each other, as YAML needs."""
+        rest = textwrap.indent(textwrap.dedent("\n".join(self.lines[1:])), "  ")
+        return f"{self.lines[0]}\n{rest}".strip()
+
+
+@dataclass
+class Outline:
+    front_matter: list[tuple[int, str]]
+    blocks: list[Block]
+
+
+def read_outline(text: str) -> Outline:
+    text = plain_spaces(plain_line_ends(text))
+    front_matter = []
+    if match := _FRONT_MATTER.match(text):
+        first = text.count("\n", 0, match.start(2)) + 1
+        front_matter = list(enumerate(match[2].split("\n"), first))
+        text = "\n" * match[0].count("\n") + text[match.end() :]
+    lines = [_expand_indent(line).rstrip() for line in _without_comments(text).split("\n")]
+    return Outline(front_matter, _Grouping(lines).blocks)
+
+
+def _expand_indent(line: str) -> str:
+    rest = line.lstrip(" \t")
+    return line[: len(line) - len(rest)].expandtabs(4) + rest
+
+
+def _without_comments(text: str) -> str:
+    def blank(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0]
+        if not match[0].endswith("-->"):
+            raise NotationError("this <!-- has no -->", text.count("\n", 0, match.start()) + 1)
+        return "\n" * match[0].count("\n")
+
+    return _CODE_OR_COMMENT.sub(blank, text)
+
+
+class _Grouping:
+    """Gathers lines into blocks."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.blocks: list[Block] = []
+        self._open: Block | None = None
+        self._blanks = 0
+        self._section: str | None = None
+        markdown = MarkdownIt("commonmark").disable(["inline", "code", "html_block", "reference"])
+        tokens = markdown.parse("\n".join(lines))
+        found = {
+            token.map[0]: (token, token.map[1], tokens[position + 1 : position + 2])
+            for position, token in enumerate(tokens)
+            if token.map
+            and (token.type == "fence" or (token.type, token.level) == ("heading_open", 0))
+        }
+        index = 0
+        while index < len(lines):
+            if index not in found:
+                self._add_line(index + 1, lines[index])
+                index += 1
+                continue
+            token, end, following = found[index]
+            if token.type == "fence":
+                self._add_code(index + 1, lines[index], token.content)
+            else:
+                self._start(Block("heading", index + 1, [following[0].content], int(token.tag[1])))
+            index = end
+
+    def _start(self, block: Block) -> None:
+        self.blocks.append(block)
+        self._open = block if block.kind in ("paragraph", "item") else None
+        self._blanks = 0
+        if block.kind == "heading":
+            self._section = section_named(block.text)
+
+    def _add_code(self, number: int, opening: str, code: str) -> None:
+        if _MARKER.match(opening):
+            self._add_item(number, opening, "")
+        if self._open and self._open.kind == "item" and not opening.startswith(("`", "~")):
+            self._open.lines.append(f"```{code} ```")
+        else:
+            self._start(Block("code", number, [code]))
+
+    def _add_line(self, number: int, line: str) -> None:
+        indent = len(line) - len(line.lstrip())
+        current = self._open
+        item = current if current and current.kind == "item" else None
+        if not line:
+            self._blanks += 1
+        elif item and indent > item.depth and self._holds_yaml(item):
+            self._continue(item, line)
+        elif _RULE.fullmatch(line):
+            self._open = None
+        elif marker := _MARKER.match(line):
+            self._add_item(number, line, line[marker.end() :])
+        elif (loose := _LOOSE_HEADING.fullmatch(line)) and (
+            section_named(line) or (loose["hashes"] and not self.blocks)
+        ):
+            self._start(Block("heading", number, [line], len(loose["hashes"] or "##")))
+        elif item and _FIELD_LINE.match(line):
+            self._add_sub_item(Block("item", number, [line.strip()], indent))
+        elif current and (not self._blanks or (item and indent > self.blocks[-1].depth)):
+            self._continue(current, line)
+        else:
+            self._start(Block("paragraph", number, [line.strip()]))
+
+    def _holds_yaml(self, item: Block) -> bool:
+        """Whether an item is a `key:` whose value is on the lines below it."""
+        is_field = item is not self.blocks[-1] or self._section in ("Output", "Options")
+        return is_field and bool(_OPENS_BLOCK.search(item.lines[0]))
+
+    def _continue(self, block: Block, line: str) -> None:
+        block.lines += [*[""] * self._blanks, line]
+        self._blanks = 0
+
+    def _add_item(self, number: int, line: str, text: str) -> None:
+        indent = len(line) - len(line.lstrip())
+        item = Block("item", number, [text], indent, is_numbered=line[indent].isdigit())
+        parent = self.blocks[-1] if self._open and self._open.kind == "item" else None
+        if parent and _belongs_to(parent, item):
+            self._add_sub_item(item)
+        else:
+            self._start(item)
+
+    def _add_sub_item(self, item: Block) -> None:
+        self.blocks[-1].children.append(item)
+        self._open, self._blanks = item, 0
+
+
+def _belongs_to(parent: Block, item: Block) -> bool:
+    if item.depth >= parent.depth + 2:
+        return True
+    return parent.is_numbered and not item.is_numbered and bool(_FIELD_LINE.match(item.lines[0]))

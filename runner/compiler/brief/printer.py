@@ -1,0 +1,128 @@
+"""From a workflow to a brief that compiles back to it.
+
+Each part takes its friendly form where that is sure to be read back exactly. Otherwise it becomes
+a `key: JSON` item, which can hold anything.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from runner.compiler.brief.expressions import (
+    bare_expression,
+    write_arguments,
+    write_json,
+    write_name,
+    write_value,
+)
+from runner.compiler.brief.prose import section_named, slugify, split_call
+from runner.compiler.parsed import NotationError
+from runner.compiler.typography import plain_prose
+from runner.workflow import Workflow
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_BARE_WORD = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][\w.-]*", re.ASCII)
+
+
+def to_brief(workflow: Workflow) -> str:
+    document = workflow.to_document()
+    options = []
+    title = slugify(workflow.name).replace("-", " ").capitalize() or "Workflow"
+    if slugify(title) != workflow.name:
+        options.append(f"- name: {write_json(workflow.name)}")
+    parts = [f"# {title}"]
+    if _is_plain(workflow.goal) and "`" not in workflow.goal and not section_named(workflow.goal):
+        parts.append(workflow.goal)
+    elif workflow.goal:
+        options.append(f"- goal: {write_json(workflow.goal)}")
+
+    if workflow.inputs is not None:
+        inputs = [line for pair in workflow.inputs.items() for line in _input(*pair)]
+        parts.append(_section("Inputs", inputs or ["None."]))
+    steps = [line for pair in enumerate(document["steps"], 1) for line in _step(*pair)]
+    parts.append(_section("Steps", steps))
+    if workflow.has_output:
+        parts.append(_section("Output", _output(workflow.output)))
+    if options:
+        parts.append(_section("Options", options))
+    return "\n\n".join(parts) + "\n"
+
+
+def _section(name: str, lines: list[str]) -> str:
+    return "\n".join([f"## {name}", *lines])
+
+
+def _is_plain(text: Any) -> bool:
+    """Whether text can stand as prose: one tidy line that Markdown takes for nothing else."""
+    return (
+        isinstance(text, str)
+        and text[:1].isalpha()
+        and text.isprintable()
+        and plain_prose(text) == text
+        and "<!--" not in text
+    )
+
+
+def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
+    rest = dict(schema)
+    description = rest.pop("description") if _is_plain(rest.get("description")) else None
+    notes = [rest.pop("type")] if isinstance(rest.get("type"), str) else []
+    if not notes and rest.keys() <= {"default"}:
+        notes = ["any"]
+    if "default" in rest:
+        notes.append(f"default {write_json(rest.pop('default'))}")
+    is_implied = notes == ["string"] and not rest
+    brackets = f" ({', '.join(notes)})" if notes and not is_implied else ""
+    yield f"- {write_name(name)}{brackets}" + (f": {description}" if description else "")
+    if rest:
+        yield f"  - schema: {write_json(rest)}"
+
+
+def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
+    text = f"`{step.pop('id')} = {step.pop('tool')}({write_arguments(step.pop('args', {}))})`"
+    if _reads_back(step.get("content", ""), text):
+        text = f"{step.pop('content')} {text}"
+    marker = f"{number}. "
+    yield marker + text
+    for key, value in step.items():
+        yield f"{' ' * len(marker)}- {key}: {_field(key, value)}"
+
+
+def _reads_back(content: str, call: str) -> bool:
+    try:
+        return _is_plain(content) and split_call(f"{content} {call}") == (content, call[1:-1])
+    except NotationError:
+        return False
+
+
+def _field(key: str, value: Any) -> str:
+    if key == "when" and (code := bare_expression(value)):
+        return f"`{code}`"
+    if key == "needs":
+        return f"[{', '.join(map(_word, value))}]"
+    if key == "timeout":
+        return _duration(value)
+    if key == "retry" and isinstance(value, dict):
+        pairs = (
+            f"{name}: {_duration(one) if name in ('delay', 'maxDelay') else one}"
+            for name, one in value.items()
+        )
+        return f"{{{', '.join(pairs)}}}"
+    return _word(value) if key == "queue" else write_json(value)
+
+
+def _word(text: str) -> str:
+    return text if _BARE_WORD.fullmatch(text) else write_json(text)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in _UNITS.items():
+        if seconds and seconds % size == 0:
+            return f"{int(seconds // size)}{unit}"
+    return write_json(seconds)
+
+
+def _output(output: Any) -> list[str]:
+    if isinstance(output, dict) and output:
+        return [f"- {write_name(key)}: `{write_value(value)}`" for key, value in output.items()]
+    return [f"`{write_value(output)}`"]

@@ -1,0 +1,54 @@
+"""The words of a brief: its title, its section names, and the call within an item."""
+
+import re
+import unicodedata
+
+from runner.compiler.parsed import NotationError
+from runner.compiler.typography import plain_prose
+from runner.workflow.names import is_letter_or_digit
+
+CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`++)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)
+
+SECTIONS = ("Inputs", "Steps", "Output", "Options", "Instructions", "Tools")
+_SECTION_FOR = {name.lower().removesuffix("s"): name for name in SECTIONS}
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+_LOOKS_LIKE_CALL = re.compile(r"\s*+([^=()]++=\s*+[^\s=()]++\s*+|[^\s=()]++)\(")
+_LOOKS_LIKE_FIELD = re.compile(r"\s*(when|needs|retry|timeout|queue)\s*:", re.IGNORECASE)
+
+
+def slugify(title: str) -> str:
+    """`Publish post` gives `publish-post`, in any script."""
+    words = unicodedata.normalize("NFC", plain_prose(_LINK.sub(r"\1", title)).lower())
+    # An emoji's variation selector counts as a mark, but is no part of a word.
+    words = re.sub("['\ufe0e\ufe0f]", "", words)
+    return "-".join("".join(char if is_letter_or_digit(char) else " " for char in words).split())
+
+
+def section_named(heading: str) -> str | None:
+    """The section that a heading opens, whatever its letter case, number or emphasis."""
+    return _SECTION_FOR.get(slugify(heading).lstrip("0123456789-").removesuffix("s"))
+
+
+def sole_code(text: str) -> str | None:
+    """The code, if the text is one span in backticks and nothing else."""
+    span = CODE_SPAN.match(text := text.strip())
+    return span["code"].strip() if span and span.end() == len(text) else None
+
+
+def split_call(text: str) -> tuple[str, str | None]:
+    """Part a step's text into its content and the call in backticks, if it has one."""
+    spans = list(CODE_SPAN.finditer(text))
+    if any(_LOOKS_LIKE_FIELD.match(span["code"]) for span in spans):
+        raise NotationError("a field goes in a sub-item of its own, such as: - retry: 5")
+    calls = [span for span in spans if _LOOKS_LIKE_CALL.match(span["code"])]
+    if not calls:
+        return plain_prose(text), None
+    if len(calls) > 1:
+        raise NotationError("has more than one call in backticks; make each a step of its own")
+    before, after = text[: calls[0].start()], text[calls[0].end() :]
+    if before.count("~~") % 2:
+        raise NotationError("is struck out, but would run; remove it, or put it in <!-- -->")
+    before = before.rstrip()
+    if before.endswith((".", "!", "?")) or not before:
+        after = after.removeprefix(".")
+    return plain_prose(before + after), re.sub(r"\s*\n\s*", " ", calls[0]["code"].strip())

@@ -1,0 +1,263 @@
+"""From a brief to a workflow document."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, count
+from typing import Any
+
+from runner.compiler.brief import fields
+from runner.compiler.brief.expressions import read_arguments, read_call
+from runner.compiler.brief.inputs import read_input
+from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
+from runner.compiler.brief.prose import SECTIONS, section_named, slugify, sole_code, split_call
+from runner.compiler.parsed import NotationError, Parsed
+from runner.compiler.typography import plain_prose
+from runner.compiler.yaml_reader import read_yaml
+from runner.errors import Fault
+from runner.settings import Limits
+from runner.workflow import Workflow
+from runner.workflow.names import RESERVED_NAMES
+from runner.workflow.shape import NEEDS_MODEL, keys_of
+from runner.workflow.unsupported import NOT_YET, refusal
+from runner.workflow.validation import too_many_steps
+from runner.workflow.wording import Place, choices, quoted, shorten
+
+_WORKFLOW_KEYS = (*keys_of(Workflow), *sorted(NOT_YET["workflow key"]))
+_USABLE_SECTIONS = [name for name in SECTIONS if name not in NOT_YET["section"]]
+_COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
+
+
+def read_brief(text: str, limits: Limits) -> Parsed:
+    return _Reader(limits).read(text)
+
+
+class _Reader:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._document: dict[str, Any] = {}
+        self._parsed = Parsed(self._document)
+        self._steps: list[dict[str, Any]] = []
+        self._output_items: dict[str, Any] = {}
+
+    def read(self, text: str) -> Parsed:
+        outline = read_outline(text)
+        self._check_front_matter(outline.front_matter)
+        title = next((block for block in outline.blocks if block.kind == "heading"), None)
+        if title is None or (title.depth > 1 and section_named(title.text)):
+            title = None
+            self._fault("a brief starts with its name as a heading: # Publish post", 1, ("name",))
+
+        read_block: Callable[[Block], None] = self._opening
+        for block in outline.blocks:
+            if block.kind != "heading":
+                read_block(block)
+            elif block is not title:
+                read_block = self._section(block)
+
+        if title and "name" not in self._document:
+            self._name(title)
+        if not self._steps:
+            message = "there are no steps. List them under a heading: ## Steps"
+            self._fault(message, title.line if title else 1, ("steps",))
+        self._name_unnamed_steps()
+        self._document["steps"] = self._steps
+        return self._parsed
+
+    def _fault(self, message: str, line: int, path: Place = ()) -> None:
+        self._parsed.faults.append(Fault(message, path, line=line))
+
+    @contextmanager
+    def _reading(self, block: Block, subject: str, path: Place = ()) -> Iterator[None]:
+        """Turn what cannot be read into a fault, and go on. `path` is the part left out."""
+        try:
+            yield
+        except NotationError as error:
+            self._fault(f"{subject}: {error}", block.line, path)
+
+    def _set(self, holder: dict[str, Any], path: Place, value: Any, block: Block) -> None:
+        key = str(path[-1])
+        if key in holder and holder[key] != value:
+            raise NotationError(f"{quoted(key)} is already set on line {self._parsed.lines[path]}")
+        holder[key] = value
+        self._parsed.lines[path] = block.line
+
+    def _check_front_matter(self, lines: list[tuple[int, str]]) -> None:
+        for number, line in lines:
+            key = re.split(r"\s*[:=]", line)[0]
+            if key in _WORKFLOW_KEYS or (key in STEP_KEYS and key not in ("id", "content")):
+                self._fault(f'front matter is not read, so set "{key}" in the brief itself', number)
+
+    def _name(self, title: Block) -> None:
+        self._set(self._document, ("name",), slugify(title.text), title)
+        if not self._document["name"]:
+            self._fault("the heading needs a letter or digit to make a name", title.line, ("name",))
+
+    def _section(self, heading: Block) -> Callable[[Block], None]:
+        """What reads the blocks under a heading."""
+        name = section_named(heading.text)
+        if name == "Inputs":
+            with self._reading(heading, name):
+                if not isinstance(self._document.setdefault("inputs", {}), dict):
+                    raise NotationError("the inputs are already set under Options")
+                return self._input
+            return lambda block: None
+        readers = {"Steps": self._step, "Output": self._output, "Options": self._option}
+        if name in readers:
+            return readers[name]
+        words = plain_prose(heading.text)
+        unknown = f"no section {quoted(words)}.{choices(words, _USABLE_SECTIONS, 'Sections')}"
+        self._fault(refusal(name or "", "section") or f"{unknown} {_COMMENT_HINT}", heading.line)
+        return self._misplaced
+
+    def _misplaced(self, block: Block) -> None:
+        """Under a refused heading only calls are read, so that later steps find their results."""
+        if block.kind == "item" and re.search(r"`[^`=]+=[^`=]+\(", block.text):
+            self._step(block)
+
+    def _prose(self, block: Block) -> None:
+        self._fault(
+            f'only a model could act on "{shorten(plain_prose(block.text), 40)}", and compiling '
+            f"prose is not supported yet. {_COMMENT_HINT}",
+            block.line,
+        )
+
+    def _opening(self, block: Block) -> None:
+        """Before any section, the first paragraph is the goal and a list is of steps."""
+        if block.kind == "paragraph" and "goal" not in self._document and not self._steps:
+            self._set(self._document, ("goal",), plain_prose(block.text), block)
+        else:
+            self._step(block)
+
+    def _input(self, block: Block) -> None:
+        if block.kind != "item":
+            if slugify(block.text) != "none":
+                self._prose(block)
+            return
+        name = ""
+        with self._reading(block, "Inputs"):
+            name, _ = fields.split_name(block.text) or ("", "")
+        inputs, path = self._document["inputs"], ("inputs", name)
+        with self._reading(block, f"input {quoted(name)}", path):
+            if name in inputs:
+                raise NotationError("is listed twice")
+            self._set(inputs, path, {}, block)
+            inputs[name] = read_input(block.text, self._extra_schema(block), self._limits)
+
+    def _extra_schema(self, block: Block) -> dict[str, Any] | None:
+        if not block.children:
+            return None
+        key, text = fields.split_field(block.children[0].text) or ("", "")
+        if key.lower() == "schema" and len(block.children) == 1:
+            schema = fields.read_field("schema", text, self._limits)
+            if isinstance(schema, dict):
+                return schema
+        raise NotationError("its one sub-item is a JSON Schema, such as: - schema: {minimum: 1}")
+
+    def _step(self, block: Block) -> None:
+        if block.kind != "item":
+            self._prose(block)
+            return
+        if len(self._steps) == self._limits.max_steps:
+            raise NotationError(too_many_steps(self._limits), block.line)
+        step: dict[str, Any] = {}
+        path = ("steps", len(self._steps))
+        self._steps.append(step)
+        self._parsed.lines[path] = block.line
+
+        def subject() -> str:
+            name = step.get("id")
+            return f"step {quoted(name) if isinstance(name, str) else len(self._steps)}"
+
+        try:
+            self._call(step, path, block)
+        except NotationError as error:
+            self._fault(f"{subject()}: {error}", block.line, path)
+            return
+        for child in block.children:
+            with self._reading(child, subject()):
+                self._field(step, path, child, STEP_KEYS)
+        if not step.keys() & {"tool", *NOT_YET["step kind"]}:
+            example = "End it with its call in backticks, such as `slug = slugify(title=title)`."
+            self._fault(f"{subject()}: {NEEDS_MODEL}. {example}", block.line, path)
+
+    def _call(self, step: dict[str, Any], path: Place, block: Block) -> None:
+        content, code = split_call(block.text)
+        if content:
+            self._set(step, (*path, "content"), content, block)
+        if code is None:
+            return
+        call = read_call(code)
+        if call.id:
+            self._set(step, (*path, "id"), call.id, block)
+        if message := refusal(call.tool, "step kind"):
+            raise NotationError(message)
+        if arguments := read_arguments(call.arguments, self._limits.max_nesting):
+            self._set(step, (*path, "args"), arguments, block)
+        self._set(step, (*path, "tool"), call.tool, block)
+
+    def _field(
+        self, holder: dict[str, Any], path: Place, block: Block, keys: Sequence[str]
+    ) -> None:
+        field = fields.split_field(block.text)
+        if field is None:
+            raise NotationError(
+                f'"{shorten(plain_prose(block.text), 40)}" is not of the form "field: value". '
+                + _COMMENT_HINT
+            )
+        key = next((key for key in keys if key.lower() == field[0].lower()), field[0])
+        try:
+            # An unusable key is the validator's to refuse, whatever its value is.
+            is_usable = key in keys and not refusal(key, "step field", "step kind", "workflow key")
+            value = fields.read_field(key, field[1], self._limits) if is_usable else None
+        except NotationError as error:
+            raise NotationError(f"{key}: {error}") from None
+        self._set(holder, (*path, key), value, block)
+
+    def _name_unnamed_steps(self) -> None:
+        """A call whose result is not named takes the name of its tool."""
+        inputs = self._document.get("inputs")
+        taken = {*RESERVED_NAMES, *(inputs if isinstance(inputs, dict) else ())}
+        taken |= {str(step["id"]) for step in self._steps if "id" in step}
+        numbers: dict[str, Iterator[int]] = {}
+        for position, step in enumerate(self._steps, 1):
+            if "id" not in step:
+                stem = str(step.get("tool", f"step-{position}")).replace(".", "_")
+                numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
+                step["id"] = next(name for name in chain([stem], numbered) if name not in taken)
+                taken.add(step["id"])
+
+    def _option(self, block: Block) -> None:
+        if block.kind != "item":
+            self._prose(block)
+            return
+        for item in (block, *block.children):
+            with self._reading(item, "Options"):
+                self._field(self._document, (), item, _WORKFLOW_KEYS)
+                if "steps" in self._document:
+                    del self._document["steps"]
+                    raise NotationError("steps go under their own heading: ## Steps")
+
+    def _output(self, block: Block) -> None:
+        with self._reading(block, "Output"):
+            if block.children:
+                raise NotationError("an item here takes no sub-items")
+            if block.kind == "code":
+                value = read_yaml(block.lines[0], self._limits).document
+            elif sole_code(block.text) is not None:
+                value = fields.read_templated(block.text, self._limits)
+            elif block.kind == "item":
+                self._output_item(block)
+                value = self._output_items
+            else:
+                self._prose(block)
+                return
+            self._set(self._document, ("output",), value, block)
+
+    def _output_item(self, block: Block) -> None:
+        key, text = fields.split_field(block.text) or ("", "")
+        value = fields.read_templated(text, self._limits)
+        # Bare words may be a name, a description or the text itself, so they are not guessed at.
+        if not text.strip() or (value == text.strip() and "{{" not in text):
+            raise NotationError("write - key: `expression`, or put plain text in quotes")
+        self._set(self._output_items, ("output", key), value, block)

@@ -1,0 +1,31 @@
+"""What each reader makes of a file."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from runner.errors import Fault
+from runner.workflow.wording import Place
+
+
+class NotationError(Exception):
+    """Some text cannot be read. `line` counts from 1 within the text that the reader was given."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+@dataclass
+class Parsed:
+    """A document that is yet to be validated, with the line of each of its parts."""
+
+    document: Any = None
+    lines: dict[Place, int] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    """What the reader could not take in. It went on, so as to report everything at once."""
+
+    def locate(self, fault: Fault) -> Fault:
+        """Give a fault the line of its path, or of the nearest part that holds it."""
+        holders = (fault.path[:length] for length in range(len(fault.path), -1, -1))
+        line = next((self.lines[path] for path in holders if path in self.lines), None)
+        return replace(fault, line=line)
