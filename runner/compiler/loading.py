@@ -22,6 +22,8 @@ _NOTATIONS = {
     ".md": "brief",
     ".markdown": "brief",
 }
+# A whole file within one code fence, as it comes when copied from a chat or a web page.
+_FENCED = re.compile(r"(?P<blank_lines>\s*+)(`{3,}+)\w*+(?P<inside>.*)\2", re.DOTALL)
 _BRIEF_LIMIT = f"{ENV_PREFIX}MAX_BRIEF_BYTES"
 
 
@@ -74,6 +76,8 @@ def _read(path: Path, limits: Limits) -> tuple[str, str]:
 
 
 def _parse(text: str, notation: str, limits: Limits) -> Parsed:
+    if fenced := _FENCED.fullmatch(text.rstrip()):
+        text = fenced["blank_lines"] + fenced["inside"]
     # The Markdown and YAML libraries are slow to import, and most commands read neither.
     if notation == "brief":
         from runner.compiler.brief.reader import read_brief

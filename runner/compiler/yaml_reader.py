@@ -60,9 +60,18 @@ def read_yaml(text: str, limits: Limits) -> Parsed:
     try:
         return _Builder(text, limits, wary=True).build()
     except _DamagedError:
-        text = _LAYOUT.sub(lambda match: _HARD_SPACE.sub(" ", match[0]).expandtabs(2), text)
+        text = _without_tabs(_LAYOUT.sub(lambda match: _HARD_SPACE.sub(" ", match[0]), text))
         text = _CURLY_VALUE.sub(lambda match: match[1] + straighten(match[2]), text)
         return _Builder(text, limits, wary=False).build()
+
+
+def _without_tabs(text: str) -> str:
+    """Indents of tabs are read. Among indents of spaces, the width of a tab would be a guess."""
+    tab = re.search(r"^ *\t[ \t]*+[^\s#]", text, re.MULTILINE)
+    if tab and re.search(r"^ +[^\s#]", text, re.MULTILINE):
+        line = text.count("\n", 0, tab.start()) + 1
+        raise NotationError("this line is indented with a tab, and others with spaces", line)
+    return _LAYOUT.sub(lambda match: match[0].expandtabs(2), text)
 
 
 class _Builder:
@@ -77,13 +86,16 @@ class _Builder:
         self._size = 0
 
     def build(self) -> Parsed:
-        documents = []
+        document = None
         try:
             for event in self._events:
-                if isinstance(event, events.DocumentStartEvent):
-                    documents.append(self._value(next(self._events), ()))
-                    if len(documents) > 1 and documents.pop() is not None:
-                        raise NotationError("a file may hold only one document", _line(event))
+                if not isinstance(event, events.DocumentStartEvent):
+                    continue
+                root = next(self._events)
+                if document is None:
+                    document = self._value(root, ())
+                elif not isinstance(root, events.ScalarEvent) or root.value:
+                    raise NotationError("a file may hold only one document", _line(event))
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             cause = " ".join(filter(None, [error.problem, error.context]))
@@ -92,7 +104,7 @@ class _Builder:
             raise _DamagedError(f"not valid YAML: {cause}", mark.line + 1) from None
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
             raise NotationError(f"not valid YAML: {str(error).splitlines()[0]}") from None
-        return Parsed(documents[0] if documents else None, self._lines)
+        return Parsed(document, self._lines)
 
     def _value(self, event: Any, place: Place) -> Any:
         if isinstance(event, events.AliasEvent):

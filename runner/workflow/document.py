@@ -37,6 +37,10 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _limit_or_policy(value: Any) -> Any:
     return {"limit": value} if type(value) in (int, float) else value
 
@@ -64,15 +68,13 @@ def _written(value: Any) -> Any:
             return value._written_fields()
         case tuple():
             return [_written(item) for item in value]
-        case float() if value.is_integer():
-            return int(value)
-    return copy.deepcopy(value)
+    return copy.deepcopy(_whole(value))
 
 
 class Retry(_Model):
     """How often a failed step is tried again, and after how long."""
 
-    limit: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 3
+    limit: Annotated[StrictInt, Field(ge=0, le=1_000_000), BeforeValidator(_whole)] = 3
     delay: Duration = 1.0
     factor: Annotated[float, Field(ge=1, le=1000, strict=True)] = 2.0
     max_delay: Duration = 300.0
@@ -116,7 +118,7 @@ class Step(_Model):
 class Workflow(_Model):
     """A named list of steps, with the inputs that it takes and the output that it gives."""
 
-    format: StrictInt = FORMAT
+    format: Annotated[StrictInt, BeforeValidator(_whole)] = FORMAT
     name: Annotated[str, AfterValidator(names.check_workflow_name)]
     goal: str = ""
     inputs: dict[str, dict[str, Any]] | None = None

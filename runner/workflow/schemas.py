@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from runner.workflow.templates import is_expression, templates_in
@@ -21,6 +22,7 @@ _TYPE_OF = {
     dict: "object",
     type(None): "null",
 }
+_MOST_MISMATCHES = 50
 _SIMPLE_KEYWORDS = frozenset({"type", "default", "description"})
 _PASSIVE_KEYWORDS = (
     *("$schema", "$id", "$defs", "$anchor", "$dynamicAnchor", "$comment", "definitions"),
@@ -63,19 +65,20 @@ class Schema:
             return []
         from referencing.exceptions import Unresolvable
 
+        found = (
+            mismatch
+            for error in self._validator.iter_errors(value)
+            if not templated or _is_certain(error)
+            for mismatch in _explain(_most_telling(error))
+        )
         try:
-            errors = [
-                _most_telling(error)
-                for error in self._validator.iter_errors(value)
-                if not templated or _is_certain(error)
-            ]
+            return list(dict.fromkeys(islice(found, _MOST_MISMATCHES)))
         except Unresolvable as error:
             return [((), _dangling(error.ref))]
         except RecursionError:
             return [((), "its schema refers to itself without end")]
         except OverflowError:
             return [((), "holds a number too large to check")]
-        return list(dict.fromkeys(found for error in errors for found in _explain(error)))
 
     def faults(self, *, unknown_keywords: bool = True) -> list[tuple[Place, str]]:
         """What is wrong with the schema itself."""

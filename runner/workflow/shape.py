@@ -32,6 +32,10 @@ _NOT_YET_IN: dict[type[BaseModel], tuple[str, ...]] = {
 }
 
 
+class KeyFault(Fault):
+    """A fault whose message already names the last key of its path."""
+
+
 def keys_of(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
@@ -44,10 +48,10 @@ def read_shape(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
     """
     faults: list[Fault] = []
     written = document.get("steps")
-    if not isinstance(written, list):
-        return _salvage(Workflow, document, (), faults, {"name": "", "steps": ()}), faults
-    steps = [_read_step(step, ("steps", index), faults) for index, step in enumerate(written)]
-    return _salvage(Workflow, document | {"steps": steps}, (), faults, {"name": ""}), faults
+    if isinstance(written, list):
+        steps = [_read_step(step, ("steps", index), faults) for index, step in enumerate(written)]
+        document = document | {"steps": steps}
+    return _salvage(Workflow, document, (), faults, {"name": "", "steps": ()}), faults
 
 
 def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
@@ -108,7 +112,3 @@ def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
     else:
         message = detail["msg"].removeprefix("Value error, ")[:300]
     return Fault(message, path + place)
-
-
-class KeyFault(Fault):
-    """A fault whose message already names the last key of its path."""

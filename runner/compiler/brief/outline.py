@@ -21,6 +21,7 @@ from runner.workflow.unsupported import NOT_YET
 
 STEP_KEYS = (*keys_of(Step), *sorted(NOT_YET["step field"] | NOT_YET["step kind"]))
 
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n((?:.*\n)*?)(?:\1|\.\.\.) *$", re.MULTILINE)
 _CODE_OR_COMMENT = re.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _MARKER = re.compile(
@@ -29,8 +30,8 @@ _MARKER = re.compile(
 )
 _RULE = re.compile(r" *([-*_=])(?: *\1){2,} *")
 _LOOSE_HEADING = re.compile(r"(?P<hashes>#+)[^#\s].*|\*\*.{4,20}\*\*:?|\w{4,12} ?:")
-_FIELD_LINE = re.compile(rf" *(?:{'|'.join(STEP_KEYS)}|schema):(?: |$)")
-_OPENS_BLOCK = re.compile(r":\s*(?:[|>][-+0-9]*)?\s*$")
+_FIELD_LINE = re.compile(rf" *(?:{'|'.join(STEP_KEYS)}|schema):(?: |$)", re.IGNORECASE)
+_OPENS_BLOCK = re.compile(r": *(?:[|>][-+0-9]*)?$")
 
 
 @dataclass
@@ -58,6 +59,9 @@ class Outline:
 
 def read_outline(text: str) -> Outline:
     text = plain_spaces(plain_line_ends(text))
+    if control := _CONTROL.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise NotationError(f"remove the control character {control[0]!a} from this line", line)
     front_matter = []
     if match := _FRONT_MATTER.match(text):
         first = text.count("\n", 0, match.start(2)) + 1
@@ -153,7 +157,7 @@ class _Grouping:
     def _holds_yaml(self, item: Block) -> bool:
         """Whether an item is a `key:` whose value is on the lines below it."""
         is_field = item is not self.blocks[-1] or self._section in ("Output", "Options")
-        return is_field and bool(_OPENS_BLOCK.search(item.lines[0]))
+        return is_field and bool(_OPENS_BLOCK.search(item.lines[0][-10:]))
 
     def _continue(self, block: Block, line: str) -> None:
         block.lines += [*[""] * self._blanks, line]

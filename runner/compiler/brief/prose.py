@@ -13,7 +13,7 @@ SECTIONS = ("Inputs", "Steps", "Output", "Options", "Instructions", "Tools")
 _SECTION_FOR = {name.lower().removesuffix("s"): name for name in SECTIONS}
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LOOKS_LIKE_CALL = re.compile(r"\s*+([^=()]++=\s*+[^\s=()]++\s*+|[^\s=()]++)\(")
-_LOOKS_LIKE_FIELD = re.compile(r"\s*(when|needs|retry|timeout|queue)\s*:", re.IGNORECASE)
+_LOOKS_LIKE_FIELD = re.compile(r"\b(when|needs|retry|timeout|queue) ?[:=]", re.IGNORECASE)
 
 
 def slugify(title: str) -> str:
@@ -38,17 +38,20 @@ def sole_code(text: str) -> str | None:
 def split_call(text: str) -> tuple[str, str | None]:
     """Part a step's text into its content and the call in backticks, if it has one."""
     spans = list(CODE_SPAN.finditer(text))
-    if any(_LOOKS_LIKE_FIELD.match(span["code"]) for span in spans):
-        raise NotationError("a field goes in a sub-item of its own, such as: - retry: 5")
     calls = [span for span in spans if _LOOKS_LIKE_CALL.match(span["code"])]
     if not calls:
         return plain_prose(text), None
     if len(calls) > 1:
         raise NotationError("has more than one call in backticks; make each a step of its own")
     before, after = text[: calls[0].start()], text[calls[0].end() :]
+    asides = [after, *(span["code"] for span in spans if span is not calls[0])]
+    if any(map(_LOOKS_LIKE_FIELD.search, asides)):
+        raise NotationError("a field goes in a sub-item of its own, such as: - retry: 5")
     if before.count("~~") % 2:
         raise NotationError("is struck out, but would run; remove it, or put it in <!-- -->")
     before = before.rstrip()
     if before.endswith((".", "!", "?")) or not before:
         after = after.removeprefix(".")
-    return plain_prose(before + after), re.sub(r"\s*\n\s*", " ", calls[0]["code"].strip())
+    return plain_prose(before + after), " ".join(
+        map(str.strip, calls[0]["code"].strip().split("\n"))
+    )
