@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+
+from runner.compiler import load
+from runner.errors import InputError
+from runner.settings import Limits
+from runner.workflow import ToolSpec
+
+TOOLS = {name: ToolSpec(name=name) for name in ("word_count", "slugify", "save_draft", "a.b-c")}
+
+
+@pytest.fixture
+def compiled(tmp_path, monkeypatch):
+    """Save text or bytes under a name, and load that file."""
+    monkeypatch.chdir(tmp_path)
+
+    def compile_file(content, name="job.md", **limits):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(name, TOOLS, Limits(**limits))
+
+    return compile_file
+
+
+@pytest.fixture
+def refusal(compiled):
+    """The message that a file is refused with."""
+
+    def refuse(*args, **limits):
+        with pytest.raises(InputError) as caught:
+            compiled(*args, **limits)
+        return str(caught.value)
+
+    return refuse

@@ -1,0 +1,115 @@
+"""What `to_brief` prints compiles back to the same workflow, and no edit crashes a reader."""
+
+import json
+import random
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from runner.compiler import load, to_brief
+from runner.errors import InputError
+from runner.settings import Limits
+from runner.workflow import ToolSpec
+
+TOOLS = {"a.b-c": ToolSpec(name="a.b-c")}
+
+PIECES = [
+    *"\n\r\t `\"'\\#*_-:,=()[]}<>|&!~.\0\x85\u00a0\u200b\u2028\u201c\u201d\u2019\u0301é😀",
+    *("Word", "a", "1", "1. ", "- ", "[x] ", "```", "<!--", "-->", "~~", "---", ": ", "{ "),
+    *("Steps", "Steps:", "when: ", "null", "None", "default ", "`f()`", "`code`", "\ud800"),
+]
+TEMPLATES = [
+    *("{{ input }}", "{{input}}", "{{ 5 }}", "{{ 'a' }}", "{{ [input] }}", "{{ input, 1 }}"),
+    *("{{ {'a': {'b': 1}} }}", "{{- input -}}", "{{ input ~ '`\u201c' }}", "{{ input\n| upper }}"),
+    *("{{ input }} {{ run.id }}", "{{ input == ')' }}", "{% if input %}a{% endif %}", "{{ null }}"),
+]
+TEXT = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | TEXT
+
+
+def nested(leaves):
+    return st.recursive(
+        leaves,
+        lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+        max_leaves=3,
+    )
+
+
+VALUES = nested(SCALARS | st.sampled_from(TEMPLATES))
+SCHEMAS = st.one_of(
+    st.fixed_dictionaries({}, optional={"description": TEXT, "default": nested(SCALARS)}),
+    st.fixed_dictionaries(
+        {"type": st.sampled_from(["string", ["string", "null"]])},
+        optional={"description": TEXT, "default": st.none() | TEXT, "maxLength": st.just(99)},
+    ),
+)
+INPUT_NAMES = st.sampled_from(["title", "first name", "a:b", "*x*", "_x", "(é)", "`", "1.", "when"])
+STEP_IDS = ["a", "step-1", "1", "-", "_", "if", "हिन्दी", "TRUE", "e\u0301", "1e3", "sleep", "queue"]
+STEP_FIELDS = {
+    "content": TEXT,
+    "args": st.dictionaries(TEXT, VALUES, max_size=2),
+    "when": st.sampled_from(TEMPLATES[:10]),
+    "retry": st.sampled_from([0, {"delay": 0.25, "factor": 1.5}, {"limit": 9, "maxDelay": "1d"}]),
+    "timeout": st.sampled_from([1e-7, 0.5, 90, "2h"]),
+    "queue": st.sampled_from(["gpu", "1", "null", "-", "1.0"]),
+}
+WORKFLOWS = st.fixed_dictionaries(
+    {
+        "name": st.sampled_from(
+            ["job", "My_Job.v2", "steps", "#", "ß", "ǆ-\u0131", "`<!--", "a--b"]
+        ),
+        "steps": st.lists(st.fixed_dictionaries({}, optional=STEP_FIELDS), min_size=1, max_size=3),
+    },
+    optional={
+        "goal": TEXT,
+        "inputs": st.dictionaries(INPUT_NAMES, SCHEMAS, max_size=2),
+        "output": VALUES,
+    },
+)
+
+
+@settings(
+    max_examples=200,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(WORKFLOWS, st.permutations(STEP_IDS), st.integers(0, 3))
+def test_every_workflow_prints_as_a_brief_that_compiles_back(compiled, document, ids, wiring):
+    steps = [
+        {"id": ids[n], "tool": "a.b-c", **step} | ({"needs": ids[:n]} if n < wiring else {})
+        for n, step in enumerate(document["steps"])
+    ]
+    workflow = load(document | {"steps": steps}, TOOLS, Limits()).workflow
+    again = compiled(to_brief(workflow)).workflow
+    assert again.to_document() == workflow.to_document()
+    assert again.digest == workflow.digest
+
+
+SOUND = {
+    "name": "job",
+    "inputs": {"n": {"type": "integer", "default": 1, "minimum": 0}},
+    "steps": [
+        {"id": "a", "content": "Go.", "tool": "a.b-c", "args": {"x": ["{{ n }}", {"k": "v"}]}},
+        {"id": "b", "tool": "a.b-c", "needs": [], "when": "{{ a > 1 }}", "retry": {"delay": 2}},
+    ],
+    "output": {"b": "{{ b }}"},
+}
+
+
+@pytest.mark.parametrize("name", ["job.md", "job.json", "job.yaml"])
+def test_a_damaged_file_loads_or_is_refused_by_name(compiled, name):
+    brief = to_brief(load(SOUND, TOOLS, Limits()).workflow)
+    sound = brief if name == "job.md" else json.dumps(SOUND, indent=1)
+    chance = random.Random(0)
+    for _ in range(100):
+        text = sound
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(text))
+            text = text[:start] + chance.choice(PIECES) + text[start + chance.randrange(4) :]
+        try:
+            assert compiled(text.encode(errors="replace"), name).workflow.steps
+        except InputError as error:
+            assert str(error).startswith(name)

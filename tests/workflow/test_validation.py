@@ -1,0 +1,152 @@
+import time
+
+import pytest
+
+from runner.errors import InvalidWorkflowError
+from runner.settings import Limits
+from runner.workflow import ToolSpec, validate
+from runner.workflow.unsupported import NOT_YET
+
+SEND = {
+    "type": "object",
+    "properties": {
+        "to": {"type": "string"},
+        "copies": {"type": "integer", "minimum": 1},
+        "tags": {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "null"}]},
+        "mode": {"enum": ["fast", "slow"]},
+    },
+    "required": ["to"],
+    "additionalProperties": False,
+}
+TOOLS = {"echo": ToolSpec(name="echo"), "send": ToolSpec(name="send", parameters=SEND)}
+
+
+def document(step=None, **fields):
+    return {"name": "job", "steps": [{"id": "a", "tool": "echo", **(step or {})}], **fields}
+
+
+def send(**args):
+    return {"tool": "send", "args": {"to": "me", **args}}
+
+
+def faults(written, **limits):
+    with pytest.raises(InvalidWorkflowError) as caught:
+        validate(written, TOOLS, Limits(**limits))
+    return [fault.message for fault in caught.value.faults]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (
+            {"tool": "sned"},
+            'step "a": no tool "sned". Did you mean "send"? Registered: echo, send.',
+        ),
+        ({"tool": "send"}, 'step "a": argument "to": is missing'),
+        (send(copys=1), 'argument "copys": is unknown. Did you mean "copies"?'),
+        (send(copies="2"), 'argument "copies": must be an integer, not the text "2"'),
+        (send(copies="n{{ input }}"), "must be an integer, not the text"),
+        (send(copies=0), "0 is less than the minimum of 1"),
+        (send(tags="x"), "must be a list or null"),
+        (send(tags=["{{ input }}", 5]), 'argument "tags" at [1]: must be text, not 5'),
+        (send(mode="quick"), 'must be one of "fast", "slow"'),
+        (send(to="{{ inptu }}"), 'no input or step "inptu". Did you mean "input"?'),
+        (send(to="{{ steps.b }}"), 'no step "b"'),
+        (send(to="{{ steps[input] }}"), "must be followed by a step's id"),
+        (send(to="{{ run.day }}"), '"run" has no key "day"'),
+        (send(to="{{ input"), "cannot read {{ input"),
+        (send(to="{{ a }}"), 'step "a": needs itself'),
+        ({"args": {"x": {"{{ input }}": 1}}}, "a key cannot be a template"),
+        ({"args": {"x": float("nan")}}, 'argument "x": nan is not a JSON number'),
+        ({"needs": ["b"]}, 'needs: no step "b"'),
+        ({"when": "{{ input }} >= 10"}, "when: must be exactly one {{ … }}"),
+        ({"when": 1}, "when: must be text, not 1"),
+        ({"id": "a.b"}, "may hold only letters, digits"),
+        ({"id": "run"}, '"run" is reserved'),
+        ({"id": "x" * 200}, "must have 1 to 128 characters"),
+        ({"id": 1}, "step 1: id: must be text, not 1"),
+        ({"retyr": 1}, 'unknown key "retyr". Did you mean "retry"?'),
+        ({"retry": -1}, "retry.limit: must be at least 0, not -1"),
+        ({"retry": True}, "retry: must be a number or an object"),
+        ({"retry": {"maxdelay": 1}}, 'Did you mean "maxDelay"?'),
+        ({"retry": {"delay": 9, "maxDelay": 1}}, "maxDelay is shorter than delay"),
+        ({"timeout": 0}, "timeout: must be more than 0"),
+        ({"timeout": "soon"}, "is not a duration"),
+        ({"queue": "a b"}, "only ASCII letters"),
+    ],
+)
+def test_a_faulty_step_gets_one_message_with_its_place(step, message):
+    [fault] = faults(document(step))
+    assert message in fault
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"name": "a@1"}, 'name: "a@1" may not hold'),
+        ({"format": 2}, "reads format 1, not 2"),
+        ({"steps": []}, "steps: there must be at least one"),
+        ({"steps": {}}, "steps: must be a list"),
+        ({"steps": ["Do it"]}, "step 1: must be an object"),
+        ({"steps": [{"id": "a", "content": "Think."}]}, "needs a model"),
+        ({"inputs": {"a": {}}}, "an input has the same name"),
+        ({"inputs": {"n": "string"}}, 'input "n": must be a JSON Schema'),
+        ({"inputs": {"n": {"type": "int"}}}, 'no type "int"'),
+        ({"inputs": {"n": {"minimun": 1}}}, 'Did you mean "minimum"?'),
+        ({"inputs": {"n": {"required": False}}}, "not valid JSON Schema"),
+        ({"inputs": {"n": {"type": "integer", "default": "1"}}}, "default: must be an integer"),
+        ({"inputs": {"n": {"items": {"$ref": "other.json"}}}}, "none is fetched"),
+        ({"inputs": {"n": {}}, "output": "{{ input.m }}"}, 'output: no input "m"'),
+    ],
+)
+def test_a_faulty_workflow_gets_one_message_with_its_place(fields, message):
+    [fault] = faults(document(**fields))
+    assert message in fault
+
+
+def test_templates_pass_where_their_results_might():
+    args = send(copies="{{ input }}", tags=["{{ input }}"], mode="f{{ input }}")
+    assert validate(document(args), TOOLS, Limits()).steps[0].args == args["args"]
+
+
+def test_faults_of_shape_and_of_meaning_come_together():
+    steps = [
+        {"id": "a", "tool": "nope", "timeout": "x", "needs": "c"},
+        {"id": "a", "tool": "echo"},
+        {"id": "c", "tool": "echo", "args": {"x": "{{ b }}"}},
+    ]
+    found = "\n".join(faults({"steps": steps}))
+    for part in ('"name" is missing', "duration", "no tool", "same id", '"b"', "through c"):
+        assert part in found
+
+
+def test_a_dashed_id_in_a_template_gets_its_proper_spelling():
+    [fault] = faults(document({"id": "step-1"}, output="{{ step-1 }}"))
+    assert "write steps['step-1']" in fault
+
+
+def test_what_does_not_work_yet_is_refused_by_name():
+    cases = [
+        *((key, document(**{key: "x"})) for key in NOT_YET["workflow key"]),
+        *((key, document({key: "x"})) for key in NOT_YET["step field"] | NOT_YET["step kind"]),
+        *((name, document(output=f"{{{{ {name} }}}}")) for name in NOT_YET["template name"]),
+    ]
+    for name, written in cases:
+        [fault] = faults(written)
+        assert f'"{name}" is not supported yet' in fault
+
+
+def test_each_limit_is_refused_by_the_name_of_its_setting():
+    assert "BRIEFRUN_MAX_STEPS" in faults(document(steps=[{}] * 3), max_steps=2)[0]
+    assert "BRIEFRUN_MAX_NESTING" in faults(document(output=[[[[1]]]]), max_nesting=4)[0]
+    assert "BRIEFRUN_MAX_WORKFLOW_BYTES" in faults(document(), max_workflow_bytes=20)[0]
+
+
+def test_the_longest_workflow_is_judged_in_seconds_whether_sound_or_not():
+    steps = [{"id": f"s{n}", **send(to=f"{{{{ s{n - 1} }}}}")} for n in range(10_000)]
+    started = time.process_time()
+    sound = validate(document(steps=[{"id": "s0", **send()}, *steps[1:]]), TOOLS, Limits())
+    broken = faults(document(steps=[step | {"id": f"t{step['id']}"} for step in steps]))
+    assert time.process_time() - started < 10
+    assert len(sound.steps) == 10_000
+    assert broken[-1] == "there are more faults than these 100"

@@ -1,0 +1,96 @@
+import dataclasses
+import enum
+import json
+import re
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import PurePosixPath
+from uuid import UUID
+
+import pydantic
+import pytest
+
+from runner.errors import InputError
+from runner.settings import Limits
+from runner.workflow import decode_text, encode_value
+
+
+def test_awkward_values_come_back_exactly():
+    value = {"": ["\0", "\ud800", "é😀", 10**4299, -(2**63) - 1, 0.1, 1.0, [], {}, None, True]}
+    text = encode_value(value, Limits(), "the output")
+    assert text.isascii()
+    assert repr(json.loads(text)) == repr(value)
+
+
+def test_common_python_types_take_their_json_form():
+    class Colour(enum.Enum):
+        RED = "red"
+
+    class Post(pydantic.BaseModel):
+        day: date
+
+    @dataclasses.dataclass
+    class Point:
+        x: tuple
+
+    value = [Colour.RED, Post(day=date(2030, 1, 2)), Point((1, 2)), PurePosixPath("a/b")]
+    value += [Decimal("1.10"), UUID(int=0), datetime(2030, 1, 2, tzinfo=UTC)]
+    assert json.loads(encode_value(value, Limits(), "the output")) == [
+        *("red", {"day": "2030-01-02"}, {"x": [1, 2]}, "a/b"),
+        *("1.10", str(UUID(int=0)), "2030-01-02T00:00:00Z"),
+    ]
+
+
+def looped():
+    value = []
+    value.append({"again": value})
+    return value
+
+
+def doubled(times):
+    value = ["x" * 1000]
+    for _ in range(times):
+        value = [value, value]
+    return value
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: {"rows": [0, {"a b": float("nan")}]}, 'the output at rows[1]["a b"]: nan is not'),
+        (lambda: [b"x"], "at [0]: bytes are not JSON"),
+        (lambda: {1}, "a set is not JSON"),
+        (lambda: {"a": {1: 2}}, "at a: keys must be text, not int"),
+        (lambda: 10**4300, "over 4,300 digits"),
+        (object, "type object is not JSON"),
+        (looped, "the output: it contains itself"),
+        (lambda: doubled(64), "BRIEFRUN_MAX_NESTING"),
+        (lambda: doubled(50), "BRIEFRUN_MAX_PAYLOAD_BYTES"),
+        (lambda: "x" * 100_000_000, "BRIEFRUN_MAX_PAYLOAD_BYTES"),
+    ],
+)
+def test_what_cannot_be_stored_is_refused_with_its_place(make, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        encode_value(make(), Limits(), "the output")
+
+
+def test_size_is_counted_in_utf8_bytes_not_in_escapes():
+    value = {"k": ["é" * 10, 1, None]}
+    size = len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+    assert json.loads(encode_value(value, Limits(max_payload_bytes=size), "it")) == value
+    with pytest.raises(InputError, match="larger than the limit"):
+        encode_value(value, Limits(max_payload_bytes=size - 1), "it")
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_text_is_decoded_however_it_was_saved(encoding):
+    assert decode_text("# Café 日本\n".encode(encoding), "a.md") == "# Café 日本\n"
+
+
+def test_other_bytes_are_not_guessed_at():
+    with pytest.raises(InputError, match=r"a\.md:2: the byte 0xE9 is not UTF-8"):
+        decode_text("a\nCafé".encode("cp1252"), "a.md")
+    with pytest.raises(InputError, match="not a text file"):
+        decode_text(b"PK\x03\x04\0\0\0\0\xff", "a.md")
