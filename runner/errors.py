@@ -9,9 +9,13 @@ from dataclasses import dataclass
 class BriefrunError(Exception):
     """Something went wrong that the message explains; a traceback would add nothing."""
 
+    exit_status = 1
+
 
 class InputError(BriefrunError):
     """A file, value or setting is wrong. Nothing was stored."""
+
+    exit_status = 2
 
 
 class NotFoundError(InputError):
@@ -25,9 +29,13 @@ class ConflictError(InputError):
 class UnreachableError(BriefrunError):
     """Redis or the database does not answer, or cannot take writes."""
 
+    exit_status = 3
+
 
 class WaitTimeoutError(BriefrunError, TimeoutError):
     """The time to wait ran out. The run itself goes on."""
+
+    exit_status = 4
 
 
 @dataclass(frozen=True)

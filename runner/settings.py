@@ -66,6 +66,7 @@ class Settings(BaseSettings, Limits):
     lease: Annotated[Duration, Field(ge=2)] = 15
     crash_budget: PositiveInt = 5
     max_stuck_threads: PositiveInt = 32
+    max_suspects: PositiveInt = 8
     archive_after: Duration = 5
     retention: Duration | None = None
 

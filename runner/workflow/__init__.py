@@ -4,7 +4,7 @@ from runner.workflow.changes import Change, diff
 from runner.workflow.document import Retry, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.inputs import check_input, input_from_text
-from runner.workflow.names import QUEUE_NAME
+from runner.workflow.names import check_queue_name
 from runner.workflow.scope import make_scope
 from runner.workflow.templates import Scope, TemplateError, holds, render
 from runner.workflow.text import decode_text
@@ -13,7 +13,6 @@ from runner.workflow.validation import validate
 from runner.workflow.values import encode_value
 
 __all__ = [
-    "QUEUE_NAME",
     "Change",
     "Graph",
     "Retry",
@@ -23,6 +22,7 @@ __all__ = [
     "ToolSpec",
     "Workflow",
     "check_input",
+    "check_queue_name",
     "decode_text",
     "diff",
     "encode_value",

@@ -9,7 +9,7 @@ import unicodedata
 from runner.workflow.wording import quoted
 
 LONGEST_NAME = 128
-QUEUE_NAME = re.compile(rf"\A[A-Za-z0-9_.-]{{1,{LONGEST_NAME}}}\Z")
+QUEUE_NAME = re.compile(rf"\A[A-Za-z0-9][A-Za-z0-9_.-]{{0,{LONGEST_NAME - 1}}}\Z")
 
 RESERVED_NAMES = frozenset(
     {"input", "steps", "item", "previous", "output", "secrets", "run"}
@@ -56,7 +56,10 @@ def check_tool_name(name: str) -> str:
 def check_queue_name(name: str) -> str:
     _check_length(name)
     if not QUEUE_NAME.match(name):
-        raise ValueError(f'{quoted(name)} may hold only ASCII letters, digits, "_", "." and "-"')
+        raise ValueError(
+            f'{quoted(name)} may hold only ASCII letters, digits and, after the first, "_", "." '
+            'and "-"'
+        )
     return name
 
 

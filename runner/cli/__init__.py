@@ -1,0 +1,55 @@
+"""The `briefrun` command. Its modules load the client only when a command runs."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from runner.cli import admin, runs, steering, workflows
+from runner.cli.options import Tools
+from runner.cli.output import note
+from runner.errors import BriefrunError, InvalidWorkflowError
+
+app = typer.Typer(
+    help="Write a job as a brief, compile it once, and replay it durably. Start with `init`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in (workflows.app, runs.app, steering.app, admin.app):
+    app.add_typer(commands)
+app.add_typer(workflows.group, name="workflow")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"briefrun {version('briefrun')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    tools: Tools = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    if tools:
+        os.environ["BRIEFRUN_TOOLS"] = tools
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        app(prog_name="briefrun")
+    except BriefrunError as error:
+        # A fault begins with its file and line, where editors look for them.
+        note(str(error) if isinstance(error, InvalidWorkflowError) else f"error: {error}")
+        sys.exit(error.exit_status)

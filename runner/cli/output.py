@@ -1,0 +1,85 @@
+"""Printing. What users and tools wrote passes through `plain`, so it cannot steer a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any, TextIO
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, most: int = 200) -> str:
+    line = " ".join(plain(text[: most * 2]).split())
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def say(text: str = "", file: TextIO | None = None) -> None:
+    print(plain(text), file=file)
+
+
+def note(text: str) -> None:
+    say(text, sys.stderr)
+
+
+def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:
+    return json.dumps(data, indent=indent, ensure_ascii=ascii, default=_jsonable)
+
+
+def say_json(data: Any) -> None:
+    print(as_json(data))
+
+
+def _jsonable(value: Any) -> Any:
+    # Not pydantic's own JSON, which refuses the lone surrogates that an output may hold.
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    fields = type(value).model_fields
+    return {field.alias or name: getattr(value, name) for name, field in fields.items()}
+
+
+def table(rows: Iterable[Sequence[object]]) -> list[str]:
+    from rich.cells import cell_len
+
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> None:
+    if rows:
+        say("\n".join(table([header, *rows])))
+    else:
+        note(if_empty)
+
+
+def when(moment: datetime) -> str:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def lasting(seconds: float) -> str:
+    if seconds < 1:
+        return f"{max(seconds, 0) * 1000:.0f}ms"
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def setbacks(retries: int, crashes: int) -> str:
+    parts = [(retries, "retry", "retries"), (crashes, "crash", "crashes")]
+    return ", ".join(counted(*part) for part in parts if part[0])

@@ -1,0 +1,140 @@
+"""The commands that start runs and read them."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from runner.cli import report
+from runner.cli.following import follow, interruptible, latest_cursor, leave
+from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
+from runner.cli.output import as_json, note, one_line, say, say_json, say_table
+from runner.errors import WaitTimeoutError
+
+if TYPE_CHECKING:
+    from runner.state.events import Event
+
+app = Typer()
+
+
+@app.command()
+def run(
+    workflow: Annotated[str, Argument(metavar="NAME[@V]|FILE")],
+    pairs: Annotated[
+        list[str] | None,
+        Option("-i", metavar="K=V", help="One input, converted to its declared type."),
+    ] = None,
+    input: Annotated[
+        str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
+    ] = None,
+    key: Annotated[
+        str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")
+    ] = None,
+    detach: Detach = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Start a run, and follow it. A file is tried without becoming current."""
+    from runner.client import TypedInput
+
+    with open_client(tools) as client:
+        started = client.start(workflow, TypedInput(pairs or [], input), key)
+        if detach:
+            leave(started, json)
+        else:
+            with interruptible(started.id):
+                say(f"Run {started.id}", sys.stderr if json else sys.stdout)
+                follow(started, json, news_after=None)
+
+
+@app.command()
+def status(
+    run: RunId,
+    attempts: Annotated[
+        bool, Option("--attempts", help="Show each attempt's time, worker, log and error.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Show a run and its steps."""
+    with open_client() as client:
+        state = client.get(run).state()
+    if json:
+        say_json(state)
+    else:
+        details = report.attempt_lines(state) if attempts else report.outcome_lines(state)
+        say("\n".join([report.headline(state), *report.step_table(state), *details]))
+    if state.notice:
+        note(f"note: {state.notice}")
+
+
+@app.command()
+def wait(
+    run: RunId,
+    timeout: Annotated[
+        float | None, Option(min=0, metavar="SECONDS", help="Give up then, with exit status 4.")
+    ] = None,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Follow a run until it ends."""
+    with open_client(tools) as client:
+        found = client.get(run)
+        try:
+            follow(found, json, latest_cursor(found), timeout)
+        except WaitTimeoutError:
+            if json:
+                say_json(found.state())
+            raise
+
+
+@app.command()
+def events(
+    run: RunId,
+    follow: Annotated[bool, Option("--follow", help="Go on until the run ends.")] = False,
+    after: Annotated[
+        str | None, Option(metavar="CURSOR", help="Begin after the event with this cursor.")
+    ] = None,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Print a run's events. With --json, a list; with --follow too, one object a line."""
+    with open_client(tools) as client:
+        found = client.get(run)
+        stream = found.events(after, follow=follow)
+        if json and not follow:
+            say_json([_flat(event) for event in stream])
+            return
+        with interruptible(found.id):
+            for event in stream:
+                say(as_json(_flat(event), indent=None) if json else _event_line(event))
+
+
+@app.command()
+def runs(
+    workflow: OfWorkflow = None,
+    status: InStatus = None,
+    since: Since = None,
+    limit: Annotated[int, Option(metavar="N", help="The most to show.")] = 20,
+    json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    with open_client() as client:
+        found = client.runs(workflow=workflow, status=status, since=since, limit=limit)
+    if json:
+        say_json(found)
+    else:
+        say_table(report.SUMMARY_HEADER, [*map(report.summary_row, found)], "No runs found.")
+
+
+def _flat(event: "Event") -> dict[str, object]:
+    return {"cursor": event.cursor, "type": event.type, "at": event.at, **event.data}
+
+
+def _event_line(event: "Event") -> str:
+    facts = " ".join(
+        f"{name}={as_json(value, indent=None, ascii=False)}"
+        for name, value in event.data.items()
+        if value is not None
+    )
+    time = event.at.astimezone().strftime("%H:%M:%S.%f")[:-3]
+    return f"{event.cursor:<6} {time} {event.type:<15} {one_line(facts)}".rstrip()

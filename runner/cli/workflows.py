@@ -1,0 +1,141 @@
+"""The commands on briefs, workflows and their versions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from runner.cli.options import Json, Reference, Tools, open_client
+from runner.cli.output import counted, note, say, say_json, say_table, when
+
+if TYPE_CHECKING:
+    from runner.records.versions import Version
+
+app = Typer()
+group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)
+
+File = Annotated[Path, Argument(metavar="FILE", help="A brief, or a workflow in JSON or YAML.")]
+Numbered = Annotated[str, Argument(metavar="NAME@V")]
+
+
+@app.command()
+def compile(
+    brief: Annotated[Path, Argument(metavar="BRIEF")],
+    approve: Annotated[
+        bool, Option("--approve", help="Approve it. A brief that carries its calls always is.")
+    ] = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Compile a brief, and store it as the current version."""
+    with open_client(tools) as client:
+        version = client.add(brief)
+        if not json:
+            say(client.brief(str(version)))
+    _say_current(version, json)
+
+
+@group.command()
+def add(file: File, tools: Tools = None, json: Json = False) -> None:
+    """Store a file as the current version of its workflow."""
+    with open_client(tools) as client:
+        _say_current(client.add(file), json)
+
+
+@group.command()
+def validate(file: File, tools: Tools = None, json: Json = False) -> None:
+    """Report all the faults of a file, storing nothing."""
+    with open_client(tools) as client:
+        workflow = client.validate(file)
+    if json:
+        say_json({"valid": True, "name": workflow.name, "steps": len(workflow.steps)})
+    else:
+        say(f"{file} is valid: {workflow.name}, {counted(len(workflow.steps), 'step')}.")
+
+
+@group.command("list")
+def list_workflows(json: Json = False) -> None:
+    """List the workflows, each with its current version."""
+    with open_client() as client:
+        _say_versions(client.workflows(), json)
+
+
+@group.command()
+def versions(name: Annotated[str, Argument(metavar="NAME")], json: Json = False) -> None:
+    """List the versions of a workflow."""
+    with open_client() as client:
+        _say_versions(client.versions(name), json)
+
+
+@group.command()
+def show(reference: Reference, json: Json = False) -> None:
+    """Print a version as a brief."""
+    with open_client() as client:
+        version = client.version(reference)
+        brief = client.brief(str(version))
+        if json:
+            document = client.workflow(str(version)).to_document()
+            say_json({**version.model_dump(by_alias=True), "brief": brief, "document": document})
+        else:
+            say(brief.rstrip("\n"))
+
+
+@group.command()
+def export(reference: Reference, json: Json = False) -> None:
+    """Print a version as a workflow document, in JSON."""
+    with open_client() as client:
+        say_json(client.workflow(reference).to_document())
+
+
+@group.command()
+def diff(
+    old: Annotated[str, Argument(metavar="NAME@A")],
+    new: Annotated[str, Argument(metavar="NAME@B")],
+    json: Json = False,
+) -> None:
+    """Show what changed between two versions, step by step."""
+    with open_client() as client:
+        changes = client.diff(old, new)
+    if json:
+        say_json(changes)
+    else:
+        say("\n".join(map(str, changes)) or "No changes.")
+
+
+@group.command()
+def approve(reference: Numbered, json: Json = False) -> None:
+    """Make a version current. Approving an old one is the rollback."""
+    with open_client() as client:
+        _say_current(client.approve(reference), json)
+
+
+@group.command()
+def reject(reference: Numbered, json: Json = False) -> None:
+    """Bar a version from new runs."""
+    with open_client() as client:
+        version = client.reject(reference)
+        current = [other for other in client.versions(version.name) if other.current]
+    if json:
+        say_json(version)
+    else:
+        say(f"{version} is rejected.")
+    note(f"{current[0]} is current." if current else f"{version.name} has no current version.")
+
+
+def _say_current(version: "Version", json: bool) -> None:
+    if json:
+        say_json(version)
+    else:
+        say(f"{version} is current. Run it with `briefrun run {version.name}`.")
+
+
+def _say_versions(found: list["Version"], json: bool) -> None:
+    if json:
+        say_json(found)
+        return
+    rows = [
+        (v.name, v.version, "current" if v.current else v.status, v.origin, when(v.created_at))
+        for v in found
+    ]
+    header = ("WORKFLOW", "VERSION", "STATUS", "FROM", "ADDED")
+    say_table(header, rows, "No workflows yet. Add one with `briefrun compile BRIEF`.")

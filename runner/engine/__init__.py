@@ -1,0 +1,1 @@
+"""The engine: it executes steps, keeps the stores in order, and reads runs from both."""

@@ -1,0 +1,59 @@
+"""Moving ended runs from Redis to SQL, and pruning them there."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from runner.engine.stores import Stores
+from runner.state.snapshot import ENDED, Snapshot
+from runner.state.views import moment
+
+if TYPE_CHECKING:
+    from runner.records.tables import RunRow
+
+BATCH = 100
+HIDE_FOR = 10
+"""Seconds that other archivers leave a batch alone. If this one dies, they then take it."""
+
+
+def archive_batch(stores: Stores, age: float) -> int:
+    """Archive some of the runs that ended `age` seconds ago or more. Returns how many it took.
+
+    Safe to do twice, or to die in: SQL takes only a higher revision than it has, and Redis
+    deletes only the revision that was archived.
+    """
+    taken = stores.todos.take_ended(age, BATCH, HIDE_FOR)
+    ended = [snapshot for snapshot in taken if snapshot.header.status in ENDED]
+    if ended:
+        stores.archive.store([to_row(snapshot) for snapshot in ended])
+        stores.todos.evict([snapshot.header for snapshot in ended])
+    return len(taken)
+
+
+def prune(stores: Stores, older_than: float) -> int:
+    """Delete the archived runs that ended more than `older_than` seconds ago."""
+    return stores.archive.prune(datetime.now(UTC) - timedelta(seconds=older_than))
+
+
+def to_row(snapshot: Snapshot) -> "RunRow":
+    from runner.records.tables import RunRow  # Not above, so that a worker starts without SQL.
+
+    header, summary = snapshot.header, snapshot.summary().fields
+    details = {name: value for name, value in snapshot.fields.items() if name not in summary}
+    return RunRow(
+        id=header.id,
+        workflow=header.workflow,
+        version=header.version,
+        key=header.key,
+        status=header.status,
+        revision=header.revision,
+        created_at=moment(header.created_at),
+        finished_at=moment(header.finished_at or header.created_at),
+        summary=json.dumps(summary),
+        details=json.dumps(details),
+        journal=json.dumps(snapshot.journal),
+    )
+
+
+def from_row(row: "RunRow") -> Snapshot:
+    return Snapshot(json.loads(row.summary) | json.loads(row.details), json.loads(row.journal))

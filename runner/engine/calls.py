@@ -1,0 +1,106 @@
+"""One call of a tool, in whichever thread or process it runs, and what came of it."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from runner.errors import InputError, PermanentError, RetryAfter
+from runner.settings import LONGEST_DURATION, Limits
+from runner.tools import Tool, ToolContext
+from runner.workflow import encode_value
+
+LONGEST_TEXT = 20_000
+_OWN_FRAMES = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent))
+
+
+@dataclass(frozen=True)
+class Result:
+    kind: Literal["done", "failed", "timed_out", "crashed"]
+    output: str = "null"
+    error: str | None = None
+    traceback: str | None = None
+    permanent: bool = False
+    retry_after: float | None = None
+    harmless: bool = False
+    """The tool was not called, or said that it did nothing."""
+
+
+def timed_out(seconds: float) -> Result:
+    return Result("timed_out", error=f"timed out after {seconds:g}s")
+
+
+def storable(text: str, most: int = LONGEST_TEXT) -> str:
+    """Text that is valid UTF-8 and of bounded length; it keeps both ends of a long one."""
+    if len(text) > most:
+        text = f"{text[: most // 2]} … {text[-most // 2 :]}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+class Call:
+    def __init__(
+        self,
+        tool: Tool,
+        args: dict[str, Any],
+        ctx: ToolContext,
+        limits: Limits,
+        may_begin: Callable[[], bool] = lambda: True,
+    ) -> None:
+        self.tool, self.args, self.ctx, self.may_begin = tool, args, ctx, may_begin
+        self._limits = limits
+        self._cancel_task: Callable[[], object] | None = None
+
+    def run(self) -> Result:
+        try:
+            value = self.tool.call(self.args, self.ctx)
+            if inspect.isawaitable(value):
+                value = asyncio.run(self._await(value))
+        except RetryAfter as error:
+            delay = min(error.seconds, LONGEST_DURATION)
+            return Result("failed", error=_describe(error), retry_after=delay, harmless=True)
+        except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
+            return Result(
+                "failed",
+                error=_describe(error),
+                traceback=_traceback(error),
+                permanent=isinstance(error, PermanentError),
+            )
+        try:
+            what = f'the output of tool "{self.tool.name}"'
+            return Result("done", encode_value(value, self._limits, what))
+        except InputError as error:
+            return Result("failed", error=storable(str(error)), permanent=True)
+
+    def abandon(self) -> None:
+        """Tell the tool that its result is no longer wanted. Only an async one can be stopped."""
+        self.ctx.stop.set()
+        if self._cancel_task:
+            with suppress(RuntimeError):  # Its event loop has closed already.
+                self._cancel_task()
+
+    async def _await(self, awaitable: Awaitable[Any]) -> Any:
+        task, loop = asyncio.ensure_future(awaitable), asyncio.get_running_loop()
+        self._cancel_task = lambda: loop.call_soon_threadsafe(task.cancel)
+        if self.ctx.cancelled:
+            task.cancel()
+        return await task
+
+
+def _describe(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return storable(f"{type(error).__name__}: {message}" if message else type(error).__name__)
+
+
+def _traceback(error: BaseException) -> str:
+    """The traceback from the tool's own first frame on."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FRAMES):
+        frames = frames.tb_next
+    return storable("".join(traceback.format_exception(type(error), error, frames)))

@@ -1,0 +1,43 @@
+"""The child process of `isolation.py`: it makes one call, and leaves.
+
+Usage: `python -m runner.engine.child PARENT_PID REPLIES_FD < REQUEST`
+"""
+
+import json
+import os
+import sys
+import threading
+from dataclasses import asdict
+
+from runner.engine.calls import Call, Result, storable
+from runner.errors import InputError
+from runner.processes import die_with
+from runner.settings import Settings
+from runner.tools import ToolContext, load_tools
+
+
+def main(parent: int, replies_fd: int) -> None:
+    die_with(parent)
+    request = json.load(sys.stdin)
+    replies, replying = os.fdopen(replies_fd, "w"), threading.Lock()
+
+    def reply(**message: object) -> None:
+        with replying:
+            print(json.dumps(message), file=replies, flush=True)
+
+    try:
+        settings = Settings.load()
+        tool = load_tools(settings.tools).get(request["tool"])
+    except InputError as error:
+        result = Result("failed", error=storable(str(error)), harmless=True)
+    else:
+        ctx = ToolContext(**request["context"], on_log=lambda message: reply(log=message))
+        reply(started=True)
+        result = Call(tool, request["args"], ctx, settings).run()
+    reply(result=asdict(result))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
+    sys.stdout.flush()
+    os._exit(0)  # Threads that the tool left running must not keep its result waiting.

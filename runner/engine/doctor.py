@@ -1,0 +1,144 @@
+"""The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import redis
+
+from runner.engine.standby import no_worker_notice
+from runner.engine.stores import Stores
+from runner.errors import BriefrunError, UnreachableError
+from runner.records.database import REVISION, Database
+from runner.state.views import View
+from runner.tools import ToolRegistry
+from runner.workflow import Workflow
+
+
+class Check(View):
+    name: str
+    status: Literal["ok", "warning", "failed", "unreachable"]
+    detail: str
+    remedy: str | None = None
+
+
+Checks = Iterator[Check]
+
+
+class Doctor:
+    """It changes nothing, so it opens the database without migrating it."""
+
+    def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
+        self._stores = stores
+        self._load_tools = load_tools
+        self._workflows: list[Workflow] = []
+        self._redis_answers = False
+
+    def examine(self) -> list[Check]:
+        parts = [
+            ("redis", self._redis, "start the server, or correct BRIEFRUN_REDIS_URL"),
+            ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
+            ("tools", self._tools, "mend the file, or correct BRIEFRUN_TOOLS"),
+            ("workers", self._workers, "see the check of redis"),
+        ]
+        checks: list[Check] = []
+        for name, part, remedy in parts:
+            try:
+                checks.extend(part())
+            except UnreachableError as error:
+                checks.append(_bad(name, "unreachable", str(error), remedy))
+            except BriefrunError as error:
+                checks.append(_bad(name, "failed", str(error), remedy))
+        return checks
+
+    def _redis(self) -> Checks:
+        server = self._stores.server  # Opening it refuses a Cluster by name.
+        self._redis_answers = True
+        yield _ok("redis", f"{server.address} answers, and is no Cluster")
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        try:
+            with server.reaching():
+                found = {name: server.redis.config_get(name)[name] for name in wanted}
+        except (redis.ResponseError, UnreachableError, KeyError):
+            remedy = "see that it has " + ", ".join(f"{k} {v}" for k, v in wanted.items())
+            yield _bad("persistence", "warning", "the server does not show its settings", remedy)
+            return
+
+        if found["appendonly"] != "yes":
+            risk = "appendonly is off: a restart loses the live runs, or repeats their steps"
+            yield _bad("persistence", "failed", risk, "set `appendonly yes` in redis.conf")
+        elif found["appendfsync"] != "always":
+            risk = f"appendfsync is {found['appendfsync']}: a crash may repeat finished steps"
+            yield _bad("persistence", "warning", risk, "set `appendfsync always` in redis.conf")
+        else:
+            yield _ok("persistence", "every write is synced to disk")
+        if (policy := found["maxmemory-policy"]) == "noeviction":
+            yield _ok("eviction", "no key is evicted")
+        else:
+            risk = f"maxmemory-policy is {policy}: a full server may drop live runs"
+            yield _bad(
+                "eviction", "failed", risk, "set `maxmemory-policy noeviction` in redis.conf"
+            )
+
+    def _database(self) -> Checks:
+        database = Database(self._stores.settings)
+        try:
+            revision = database.revision()
+        finally:
+            database.close()
+        yield _ok("database", f"{database.address} answers")
+        if revision == REVISION:
+            versions = self._stores.versions
+            current = [version for version in versions.workflows() if version.current]
+            self._workflows = [versions.workflow(v.name, v.version) for v in current]
+            yield _ok("migrations", f"up to date, at {REVISION}")
+        elif revision is None or revision < REVISION:
+            state = f"at {revision}" if revision else "not made yet"
+            yield _bad("migrations", "warning", f"the tables are {state}", "run `briefrun migrate`")
+        else:
+            state = f"the tables are at {revision}, and this Briefrun knows only {REVISION}"
+            yield _bad("migrations", "failed", state, "upgrade Briefrun")
+
+    def _tools(self) -> Checks:
+        local = set(self._load_tools().specs())
+        workers = self._stores.roster.workers() if self._redis_answers else []
+        advertised = {tool for worker in workers for tool in worker.tools}
+        faults = []
+        for workflow in self._workflows:
+            for tool, queue in sorted({(step.tool, step.queue) for step in workflow.steps}):
+                serving = [worker for worker in workers if queue in worker.queues]
+                if lacking := [worker.id for worker in serving if tool not in worker.tools]:
+                    faults.append(f'{workflow.name} needs "{tool}", which {lacking[0]} lacks')
+                elif not serving and tool not in local:
+                    faults.append(f'{workflow.name} needs "{tool}", which was not found')
+        if faults:
+            remedy = "name its file in BRIEFRUN_TOOLS, and restart the workers of its queue"
+            yield _bad("tools", "failed", "; ".join(faults), remedy)
+        else:
+            yield _ok("tools", f"{len(local)} here, {len(advertised)} on live workers")
+
+    def _workers(self) -> Checks:
+        if not self._redis_answers:
+            return
+        roster = self._stores.roster
+        live = roster.serving()
+        needed = {step.queue for workflow in self._workflows for step in workflow.steps}
+        backlog = roster.backlog()
+        unserved = (needed | set(backlog) or {"default"}).difference(*(w.queues for w in live))
+        if not unserved:
+            yield _ok("workers", f"{len(live)} alive, with {sum(w.slots for w in live)} slots")
+            return
+        lack, _, remedy = no_worker_notice(unserved, bool(live)).partition("; ")
+        if waiting := sum(backlog.get(queue, 0) for queue in unserved):
+            yield _bad("workers", "failed", f"{lack}; steps waiting: {waiting}", remedy)
+        else:
+            yield _bad("workers", "warning", lack, remedy)
+
+
+def _ok(name: str, detail: str) -> Check:
+    return Check(name=name, status="ok", detail=detail)
+
+
+def _bad(
+    name: str, status: Literal["warning", "failed", "unreachable"], detail: str, remedy: str
+) -> Check:
+    return Check(name=name, status=status, detail=detail, remedy=remedy)

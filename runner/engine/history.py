@@ -1,0 +1,122 @@
+"""Reading runs, wherever they are.
+
+Redis is always asked first. Runs move from there to SQL, so a run that moves during a read is
+still found; and while Redis has a run, its copy is the newer one.
+"""
+
+import heapq
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from itertools import islice, takewhile
+
+from runner.engine.archiving import from_row
+from runner.engine.stores import Stores
+from runner.errors import InputError, NotFoundError
+from runner.state.events import Cursor, Event, read_events
+from runner.state.snapshot import Header, Snapshot
+from runner.state.todos import ID_LENGTH
+from runner.state.views import RunState, RunSummary, moment, run_state, run_summary
+from runner.workflow import Workflow
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    workflow: str | None = None
+    version: int | None = None
+    status: str | None = None
+    since: datetime | None = None
+
+    def is_recent(self, header: Header) -> bool:
+        return self.since is None or moment(header.created_at) >= self.since
+
+    def matches(self, header: Header) -> bool:
+        return (
+            self.workflow in (None, header.workflow)
+            and self.version in (None, header.version)
+            and self.status in (None, header.status)
+        )
+
+
+class History:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+
+    def resolve(self, prefix: str) -> str:
+        """The id of the one run that begins with `prefix`."""
+        prefix = prefix.strip().lower()
+        if not re.fullmatch(f"[0-9a-f]{{1,{ID_LENGTH}}}", prefix):
+            raise _unknown(prefix)
+        if len(prefix) == ID_LENGTH:
+            return self.header(prefix).id
+        found = self._stores.todos.ids_beginning(prefix)
+        found |= self._stores.archive.ids_beginning(prefix, most=5)
+        if len(found) > 1:
+            some = ", ".join(sorted(found)[:5])
+            raise InputError(f'several runs begin with "{prefix}", such as {some}; give more of it')
+        if not found:
+            raise _unknown(prefix)
+        return found.pop()
+
+    def header(self, run: str) -> Header:
+        return self._stores.todos.header(run) or self._archived_summary(run).header
+
+    def archived(self, run: str) -> Snapshot:
+        row = self._stores.archive.get(run)
+        if row is None:
+            raise _unknown(run)
+        return from_row(row)
+
+    def snapshot(self, run: str) -> Snapshot:
+        return self._stores.todos.snapshot(run) or self.archived(run)
+
+    def workflow(self, header: Header) -> Workflow:
+        return self._stores.versions.workflow(header.workflow, header.version)
+
+    def state(self, snapshot: Snapshot) -> RunState:
+        return run_state(snapshot, self.workflow(snapshot.header))
+
+    def events(self, run: str, after: Cursor) -> tuple[Header, list[Event]]:
+        """The events past a cursor, and the run's header as it stood at the last of them."""
+        if live := self._stores.todos.journal(run, after.entry):
+            header, entries = live
+        else:
+            archived = self.archived(run)
+            header, entries = archived.header, archived.journal[after.entry :]
+        workflow = self._stores.versions.workflow
+        return header, list(read_events(entries, after, lambda v: workflow(header.workflow, v)))
+
+    def runs(self, wanted: RunFilter, limit: int | None) -> list[RunSummary]:
+        """The newest runs that match."""
+        recent = takewhile(wanted.is_recent, self._stores.todos.newest_first())
+        live = {header.id: header for header in islice(filter(wanted.matches, recent), limit)}
+        archived = (s for s in self._only_archived(wanted, limit) if s.header.id not in live)
+        summaries = heapq.merge(
+            (self._stores.todos.summary(h) or self._archived_summary(h.id) for h in live.values()),
+            archived,
+            key=lambda snapshot: (snapshot.header.created_at, snapshot.header.id),
+            reverse=True,
+        )
+        return [run_summary(snapshot) for snapshot in islice(summaries, limit)]
+
+    def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
+        """The matching rows, but for those of runs that were retried since they were archived."""
+        pages = self._stores.archive.newest_first(**asdict(wanted), page=limit)
+        for page in pages:
+            summaries = [Snapshot(json.loads(text)) for text in page]
+            newer = self._stores.todos.headers([summary.header.id for summary in summaries])
+            for summary in summaries:
+                if newer.get(summary.header.id, summary.header).revision == summary.header.revision:
+                    yield summary
+
+    def _archived_summary(self, run: str) -> Snapshot:
+        text = self._stores.archive.summary(run)
+        if text is None:
+            raise _unknown(run)
+        return Snapshot(json.loads(text))
+
+
+def _unknown(run: str) -> NotFoundError:
+    return NotFoundError(f"no run {run!r}; `briefrun runs` lists them")

@@ -1,0 +1,83 @@
+"""Running a tool in a child process, which can be killed and can die alone."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from runner.engine.calls import Call, Result, timed_out
+from runner.processes import describe_exit, python_command
+from runner.settings import Settings
+
+POLL = 0.02
+START_TIMEOUT = 120
+
+
+class ToolProcesses:
+    """The two sides talk through unnamed files, which never fill up as pipes do."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folder = Path.cwd()
+
+    def run(self, call: Call, timeout: float) -> Result | None:
+        """The result of a call; `None` if the attempt was stopped first."""
+        if not call.may_begin():
+            return None
+        with tempfile.TemporaryFile("w+") as request, tempfile.TemporaryFile("w+") as replies:
+            json.dump(_request(call), request)
+            request.seek(0)
+            child = subprocess.Popen(
+                python_command("runner.engine.child", os.getpid(), replies.fileno()),
+                stdin=request,
+                pass_fds=[replies.fileno()],
+                cwd=self._folder,
+                env=os.environ | self._settings.to_environment(),
+                start_new_session=True,
+            )
+            try:
+                ended = _wait(child, call, replies, timeout)
+            finally:
+                if child.poll() is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(child.pid, signal.SIGKILL)
+                    child.wait()
+            result = _read(replies, call)
+        if result or call.ctx.cancelled:
+            return result
+        if not ended:
+            return timed_out(timeout)
+        return Result("crashed", error=f"the tool's process {describe_exit(child.returncode)}")
+
+
+def _request(call: Call) -> dict[str, object]:
+    names = ("run_id", "step_id", "attempt", "idempotency_key")
+    context = {name: getattr(call.ctx, name) for name in names}
+    return {"tool": call.tool.name, "args": call.args, "context": context}
+
+
+def _wait(child: subprocess.Popen[bytes], call: Call, replies: IO[str], timeout: float) -> bool:
+    """True if the child ended by itself. Its time counts from when it has loaded the tools."""
+    deadline, started = time.monotonic() + START_TIMEOUT, False
+    while child.poll() is None:
+        if not started and os.fstat(replies.fileno()).st_size:
+            deadline, started = time.monotonic() + timeout, True
+        if call.ctx.stop.wait(POLL) or time.monotonic() > deadline:
+            return False
+    return True
+
+
+def _read(replies: IO[str], call: Call) -> Result | None:
+    replies.seek(0)
+    for line in replies:
+        match json.loads(line) if line.endswith("\n") else None:
+            case {"log": message}:
+                call.ctx.log(message)
+            case {"result": fields}:
+                return Result(**fields)
+    return None

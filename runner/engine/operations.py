@@ -1,0 +1,129 @@
+"""What a person can do to runs: start, retry, skip and cancel them, in Redis or archived."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from runner.engine.history import History
+from runner.engine.stores import Stores
+from runner.errors import ConflictError, InputError, NotFoundError, suggest
+from runner.records.versions import Version
+from runner.state.plan import Plan
+from runner.state.reopening import reopen
+from runner.state.snapshot import ENDED, Header
+from runner.workflow import Workflow, check_input, encode_value
+
+LONGEST_KEY = 256
+
+
+def check_key(key: str) -> None:
+    if not (isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()):
+        raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
+
+
+def check_runnable(version: Version) -> None:
+    if version.status == "rejected":
+        raise ConflictError(
+            f"{version} was rejected; `briefrun workflow approve {version}` lets it run again"
+        )
+
+
+class Operations:
+    def __init__(self, stores: Stores, history: History) -> None:
+        self._stores = stores
+        self._history = history
+        self._plan = lru_cache(maxsize=64)(self._load_plan)
+
+    def encode_input(self, workflow: Workflow, input: Any) -> str:
+        limits = self._stores.settings
+        return encode_value(check_input(workflow, input, limits), limits, "the run's input")
+
+    def start(self, version: Version, inputs: Sequence[str]) -> list[str]:
+        plan = self._plan(version.name, version.version)
+        return self._stores.todos.start(plan, version.version, inputs)
+
+    def start_keyed(self, version: Version, input: str, key: str) -> str:
+        """The run of a key, which is created if there is none."""
+        todos, plan = self._stores.todos, self._plan(version.name, version.version)
+        while True:
+            run, hold = todos.hold(f"{version.name}/{key}")
+            if hold and not (run := self._stores.archive.id_of_key(version.name, key)):
+                if run := todos.start_keyed(plan, version.version, input, key, hold):
+                    return run
+            elif run:
+                self._check_same_input(run, plan.workflow, input, key)
+                return run
+
+    def retry(self, run: str, from_step: str | None, version: int | None) -> None:
+        while True:
+            snapshot = self._history.snapshot(run)
+            header = snapshot.header
+            _check_retryable(header, from_step, version)
+            old = new = self._plan(header.workflow, header.version)
+            input = snapshot.fields["input"]
+            if version not in (None, header.version):
+                check_runnable(self._stores.versions.find(f"{header.workflow}@{version}"))
+                new = self._plan(header.workflow, version)
+                input = self.encode_input(new.workflow, snapshot.input)
+            if from_step is not None:
+                _check_step(new.workflow, from_step)
+            reopening = reopen(snapshot, old, new, from_step)
+            self._bring_back(run)
+            if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
+                return
+
+    def skip(self, run: str, step: str, output: Any) -> None:
+        text = encode_value(output, self._stores.settings, "the output")
+        while True:
+            _check_step(self._history.workflow(self._history.header(run)), step)
+            self._bring_back(run)
+            match self._stores.todos.skip(run, step, text):
+                case "skipped":
+                    return
+                case "done":
+                    raise ConflictError(f'step "{step}" of run {run} is done already')
+                case "cancelling":
+                    self._stores.todos.cancel(run, resume=True)
+
+    def _bring_back(self, run: str) -> None:
+        """Have a run in Redis. The archiver may take it again, so callers check, and go round."""
+        if hold := self._stores.todos.hold(run).token:
+            snapshot = self._history.archived(run)
+            plan = self._plan(snapshot.header.workflow, snapshot.header.version)
+            self._stores.todos.restore(snapshot, plan, hold)
+
+    def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
+        snapshot = self._history.snapshot(run)
+        try:
+            # The defaults of a later version do not make the same request a different one.
+            stored = self.encode_input(workflow, snapshot.input)
+        except InputError:
+            stored = snapshot.fields["input"]
+        if _canonical(stored) != _canonical(input):
+            raise ConflictError(
+                f'key "{key}" belongs to run {run}, which has a different input; use another key'
+            )
+
+    def _load_plan(self, name: str, version: int) -> Plan:
+        return Plan(self._stores.versions.workflow(name, version))
+
+
+def _canonical(text: str) -> str:
+    return json.dumps(json.loads(text), sort_keys=True)
+
+
+def _check_retryable(header: Header, from_step: str | None, version: int | None) -> None:
+    if header.status not in ENDED:
+        raise ConflictError(
+            f"run {header.id} is still {header.status}; wait for it to end, or cancel it first"
+        )
+    if header.status == "done" and from_step is None and version in (None, header.version):
+        raise ConflictError(f"run {header.id} is done; to run steps again, give --from STEP")
+
+
+def _check_step(workflow: Workflow, step: str) -> None:
+    steps = [known.id for known in workflow.steps]
+    if step not in steps:
+        hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"
+        raise NotFoundError(f'workflow "{workflow.name}" has no step "{step}".{hint}')

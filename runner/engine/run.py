@@ -1,0 +1,84 @@
+"""The handle on one run that `Client` gives out."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from runner.engine.history import History
+from runner.engine.operations import Operations
+from runner.engine.standby import no_worker_notice
+from runner.engine.stores import Stores
+from runner.engine.waiting import Waiter
+from runner.state.events import Cursor, Event
+from runner.state.snapshot import ENDED
+from runner.state.views import RunState
+
+
+@dataclass(frozen=True)
+class Engine:
+    """The parts that work on runs, shared by all the handles of one client."""
+
+    stores: Stores
+    history: History
+    operations: Operations
+    waiter: Waiter
+
+
+def deadline_in(timeout: float | None) -> float:
+    return math.inf if timeout is None else time.monotonic() + timeout
+
+
+class Run:
+    """A run, wherever it is stored. It holds only the id: each call reads afresh."""
+
+    def __init__(self, id: str, engine: Engine) -> None:
+        self.id = id
+        self._engine = engine
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}>"
+
+    def state(self) -> RunState:
+        """The run as it stands now."""
+        history = self._engine.history
+        state = history.state(history.snapshot(self.id))
+        if state.status in ENDED:
+            return state
+        live = self._engine.stores.roster.serving()
+        needed = {step.queue for step in state.steps if step.status != "done"}
+        unserved = needed.difference(*(worker.queues for worker in live))
+        notice = no_worker_notice(unserved, bool(live)) if unserved else None
+        return state.model_copy(update={"notice": notice})
+
+    def wait(self, timeout: float | None = None) -> RunState:
+        """Return once the run is done, failed or cancelled, or raise `WaitTimeoutError`."""
+        return self._engine.waiter.wait(self.id, deadline_in(timeout))
+
+    def events(
+        self, after: str | None = None, *, follow: bool = False, timeout: float | None = None
+    ) -> Iterator[Event]:
+        """The events past the cursor `after`; with `follow`, as they come, until the run ends."""
+        cursor = Cursor() if after is None else Cursor.parse(after)
+        if follow:
+            return self._engine.waiter.follow(self.id, cursor, deadline_in(timeout))
+        return iter(self._engine.history.events(self.id, cursor)[1])
+
+    def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
+        """Go on from where the run ended, with fresh budgets.
+
+        `from_step` also runs that step again, and all that depends on it. `version` moves the
+        run to another version of its workflow, keeping the results of the unchanged steps.
+        """
+        self._engine.operations.retry(self.id, from_step, version)
+        return self
+
+    def skip(self, step: str, output: Any = None) -> "Run":
+        """Count a step as done, with `output` as its result. A failed run goes on."""
+        self._engine.operations.skip(self.id, step, output)
+        return self
+
+    def cancel(self) -> bool:
+        """Cancel every unfinished step. False if the run had already ended."""
+        return self._engine.stores.todos.cancel(self.id)

@@ -1,0 +1,107 @@
+"""Seeing to it that a run which someone waits for has a worker, or saying that it has none."""
+
+import logging
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+
+from runner.engine.archiving import archive_batch
+from runner.engine.stores import Stores
+from runner.errors import BriefrunError
+from runner.processes import describe_exit, python_command
+from runner.state.roster import new_worker_id
+
+DRAIN_WAIT = 3
+FALSE_STARTS = 3
+
+logger = logging.getLogger("briefrun")
+
+
+def no_worker_notice(queues: Set[str], any_alive: bool) -> str:
+    names = ",".join(sorted(queues))
+    command = "briefrun worker" + ("" if queues == {"default"} else f" --queues {names}")
+    lack = f'no live worker serves the queue "{names}"' if any_alive else "no worker is alive"
+    return f"{lack}; start one with `{command}`"
+
+
+@dataclass
+class _TemporaryWorker:
+    id: str
+    queues: Set[str]
+    process: subprocess.Popen[bytes]
+    seen: bool = False
+
+
+class Standby:
+    """On the embedded server, it keeps a temporary worker going while no other is alive."""
+
+    def __init__(self, stores: Stores, check_tools: Callable[[], object]) -> None:
+        self._stores = stores
+        self._check_tools = check_tools
+        self._log = stores.settings.home / "worker.log"
+        self._workers: list[_TemporaryWorker] = []
+        self._false_starts = 0
+        self._last_notice: str | None = None
+        self._lock = threading.Lock()
+
+    def cover(self, queues: Set[str]) -> None:
+        """Called again and again while waiting for a run that needs these queues."""
+        with self._lock:
+            live = self._stores.roster.serving()
+            self._reap({worker.id for worker in live})
+            served = {queue for worker in live for queue in worker.queues}
+            starting = {q for worker in self._workers if not worker.seen for q in worker.queues}
+            unserved, notice = queues - served - starting, None
+            if unserved and not self._stores.settings.redis_url and all(w.temporary for w in live):
+                self._start(unserved)
+            elif unserved:
+                notice = no_worker_notice(unserved, bool(live))
+                if notice != self._last_notice:
+                    logger.warning(notice)
+            self._last_notice = notice
+
+    def close(self) -> None:
+        """Have the temporary workers drain. One that is in a long step leaves when it ends."""
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.process.terminate()
+        for worker in workers:
+            try:
+                worker.process.wait(DRAIN_WAIT)
+            except subprocess.TimeoutExpired:
+                logger.warning(
+                    "the temporary worker (process %d) will leave once its step has ended",
+                    worker.process.pid,
+                )
+
+    def _start(self, queues: Set[str]) -> None:
+        self._check_tools()
+        worker = new_worker_id()
+        options = ["--id", worker, "--parent", os.getpid(), "--queues", ",".join(sorted(queues))]
+        with self._log.open("a") as log:
+            process = subprocess.Popen(
+                python_command("workers.process", *options, "--temporary"),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | self._stores.settings.to_environment(),
+                start_new_session=True,  # Ctrl-C is for the command, not for the tools.
+            )
+        self._workers.append(_TemporaryWorker(worker, queues, process))
+        # It may well leave before its first upkeep, and then earlier runs would pile up in Redis.
+        archive_batch(self._stores, self._stores.settings.archive_after)
+
+    def _reap(self, live: Set[str]) -> None:
+        for worker in list(self._workers):
+            worker.seen |= worker.id in live
+            if (status := worker.process.poll()) is None:
+                continue
+            rescued = self._stores.claims.retire(worker.id)
+            self._workers.remove(worker)
+            self._false_starts = 0 if worker.seen or rescued else self._false_starts + 1
+            if self._false_starts >= FALSE_STARTS:
+                raise BriefrunError(
+                    f"the temporary worker {describe_exit(status)} as it started; see {self._log}"
+                )

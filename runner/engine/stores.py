@@ -1,0 +1,74 @@
+"""Redis and the database, each opened when it is first needed."""
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from runner.settings import Settings
+from runner.state.claims import Claims
+from runner.state.roster import Roster
+from runner.state.server import Server
+from runner.state.todos import TodoStore
+
+if TYPE_CHECKING:
+    from runner.records.archive import Archive
+    from runner.records.database import Database
+    from runner.records.versions import Versions
+
+
+class Stores:
+    """SQLAlchemy is slow to import and no step needs it, so it too waits until it is needed."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._opening_server, self._opening_database = threading.Lock(), threading.Lock()
+        self._server: Server | None = None
+        self._database: Database | None = None
+
+    @property
+    def server(self) -> Server:
+        with self._opening_server:
+            self._server = self._server or Server(self.settings)
+            return self._server
+
+    @property
+    def database(self) -> "Database":
+        from runner.records.database import Database
+
+        with self._opening_database:
+            if self._database is None:
+                database = Database(self.settings)
+                database.migrate()
+                self._database = database
+            return self._database
+
+    @property
+    def todos(self) -> TodoStore:
+        return TodoStore(self.server)
+
+    @property
+    def claims(self) -> Claims:
+        return Claims(self.server, self.settings)
+
+    @property
+    def roster(self) -> Roster:
+        return Roster(self.server, self.settings)
+
+    @cached_property
+    def versions(self) -> "Versions":
+        from runner.records.versions import Versions
+
+        return Versions(self.database)
+
+    @property
+    def archive(self) -> "Archive":
+        from runner.records.archive import Archive
+
+        return Archive(self.database)
+
+    def close(self) -> None:
+        for store in (self._server, self._database):
+            if store:
+                store.close()
+        self._server = self._database = None
+        vars(self).pop("versions", None)

@@ -1,0 +1,60 @@
+"""Running tools in threads apart from the slots, so that a tool that hangs costs no slot."""
+
+import threading
+from dataclasses import dataclass
+from queue import SimpleQueue
+
+from runner.engine.calls import Call, Result, timed_out
+
+
+@dataclass(eq=False)
+class _Job:
+    call: Call
+    result: Result | None = None
+    ended: bool = False
+
+
+class ToolThreads:
+    """A pool that grows as needed. Its threads are daemons: a stuck one never holds up an exit."""
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[_Job]] = []
+        self._abandoned: set[_Job] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def stuck(self) -> int:
+        """How many threads are still in a call that timed out or was cancelled."""
+        return len(self._abandoned)
+
+    def run(self, call: Call, timeout: float) -> Result | None:
+        """The result of a call; `None` if the attempt was stopped first."""
+        job = _Job(call)
+        self._inbox().put(job)
+        woken = call.ctx.stop.wait(timeout)
+        with self._lock:
+            if job.ended:
+                return job.result
+            self._abandoned.add(job)
+        call.abandon()
+        return None if woken else timed_out(timeout)
+
+    def _inbox(self) -> SimpleQueue[_Job]:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+        inbox = SimpleQueue[_Job]()
+        threading.Thread(target=self._serve, args=[inbox], name="tool", daemon=True).start()
+        return inbox
+
+    def _serve(self, inbox: SimpleQueue[_Job]) -> None:
+        while True:
+            self._work(inbox.get(), inbox)
+
+    def _work(self, job: _Job, inbox: SimpleQueue[_Job]) -> None:
+        result = job.call.run() if job.call.may_begin() else None
+        with self._lock:
+            job.result, job.ended = result, True
+            self._abandoned.discard(job)
+            self._idle.append(inbox)
+        job.call.ctx.stop.set()

@@ -1,0 +1,93 @@
+"""Waiting for a run to end, or following its events, through worker and Redis restarts."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from runner.engine.history import History
+from runner.engine.standby import Standby
+from runner.engine.stores import Stores
+from runner.errors import UnreachableError, WaitTimeoutError
+from runner.state.events import Cursor, Event
+from runner.state.snapshot import ENDED, Header
+from runner.state.views import RunState
+
+CHECK_INTERVAL = 0.5
+FOLLOW_INTERVAL = 0.05
+LONGEST_OUTAGE = 20
+
+logger = logging.getLogger("briefrun")
+
+
+class Outage:
+    """Lets a wait ride out a restart of a store, but not its absence."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._since: float | None = None
+
+    def ended(self) -> None:
+        self._since = None
+
+    @contextmanager
+    def tolerated(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreachableError as error:
+            now = time.monotonic()
+            if now >= min((self._since or now) + LONGEST_OUTAGE, self._deadline):
+                raise
+            if self._since is None:
+                self._since = now
+                logger.warning("%s; trying again for up to %ds", error, LONGEST_OUTAGE)
+            time.sleep(CHECK_INTERVAL / 2)
+
+
+class Waiter:
+    def __init__(self, stores: Stores, history: History, standby: Standby) -> None:
+        self._stores = stores
+        self._history = history
+        self._standby = standby
+        self._checked: dict[tuple[str, int], float] = {}
+
+    def wait(self, run: str, deadline: float) -> RunState:
+        """`deadline` is on the monotonic clock."""
+        outage = Outage(deadline)
+        while True:
+            with outage.tolerated():
+                snapshot = self._history.snapshot(run)
+                if snapshot.header.status in ENDED:
+                    return self._history.state(snapshot)
+                self._await_end(run, deadline, outage)
+
+    def follow(self, run: str, after: Cursor, deadline: float) -> Iterator[Event]:
+        """Yield a run's events as they come, until it has ended."""
+        outage = Outage(deadline)
+        while True:
+            with outage.tolerated():
+                header, events = self._history.events(run, after)
+                outage.ended()
+                for event in events:
+                    after = Cursor.parse(event.cursor)
+                    yield event
+                if header.status in ENDED:
+                    return
+                time.sleep(min(self._stand_by(header, deadline), FOLLOW_INTERVAL))
+
+    def _await_end(self, run: str, deadline: float, outage: Outage) -> None:
+        with self._stores.server.subscription("run", run) as endings:
+            while (header := self._history.header(run)).status not in ENDED:
+                outage.ended()
+                endings.get_message(timeout=min(self._stand_by(header, deadline), CHECK_INTERVAL))
+
+    def _stand_by(self, header: Header, deadline: float) -> float:
+        """See that an unfinished run has workers. Returns the seconds left to wait for it."""
+        version, now = (header.workflow, header.version), time.monotonic()
+        if now >= deadline:
+            raise WaitTimeoutError(f"run {header.id} is still {header.status}; it is not cancelled")
+        if now - self._checked.get(version, -math.inf) >= CHECK_INTERVAL * 0.9:
+            self._checked[version] = now
+            self._standby.cover({step.queue for step in self._history.workflow(header).steps})
+        return deadline - now

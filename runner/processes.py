@@ -1,0 +1,49 @@
+"""Starting our own child processes, and tying their lives to their parent's."""
+
+import ctypes
+import os
+import signal
+import sys
+import threading
+import time
+
+_PR_SET_PDEATHSIG = 1
+
+
+def python_command(module: str, *arguments: object) -> list[str]:
+    """The command that runs one of our modules.
+
+    `-P` keeps the current folder off the path, where a `workers.py` would shadow ours.
+    """
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+
+
+def ask_kernel_to_signal(signal_number: int) -> bool:
+    """Have the kernel signal this process when its parent dies. Only Linux can."""
+    if sys.platform != "linux":
+        return False
+    return bool(ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal_number) == 0)
+
+
+def signal_when_orphaned(parent: int, signal_number: int) -> None:
+    """Send this process a signal soon after `parent` has gone."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal_number)
+
+    threading.Thread(target=watch, name="orphan-watch", daemon=True).start()
+
+
+def die_with(parent: int) -> None:
+    """End this process with `parent`; on Linux at once, even while a tool holds the GIL."""
+    if not ask_kernel_to_signal(signal.SIGKILL) or os.getppid() != parent:
+        signal_when_orphaned(parent, signal.SIGKILL)
+
+
+def describe_exit(status: int) -> str:
+    """Say how a process ended, given its `returncode`."""
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

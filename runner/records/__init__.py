@@ -1,0 +1,1 @@
+"""What lives in SQL: the versions of workflows, and the runs that have ended."""

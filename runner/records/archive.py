@@ -1,0 +1,89 @@
+"""The runs that have ended, and left Redis."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from sqlalchemy import delete, tuple_
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import col, select
+
+from runner.records.database import Database
+from runner.records.tables import RunRow
+
+PAGE = 200
+
+
+class Archive:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def store(self, rows: Sequence[RunRow]) -> None:
+        """Insert runs, or replace them where the stored revision is lower."""
+        insert = (sqlite if self._database.is_sqlite else postgresql).insert(RunRow)
+        upsert = insert.on_conflict_do_update(
+            index_elements=["id"],
+            set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
+            where=col(RunRow.revision) < insert.excluded.revision,
+        )
+        # In one order, so that two archivers cannot deadlock.
+        values = [row.model_dump() for row in sorted(rows, key=lambda row: row.id)]
+        with self._database.writing() as session:
+            session.connection().execute(upsert, values)
+
+    def get(self, run: str) -> RunRow | None:
+        with self._database.reading() as session:
+            return session.get(RunRow, run)
+
+    def summary(self, run: str) -> str | None:
+        with self._database.reading() as session:
+            return session.exec(select(RunRow.summary).where(RunRow.id == run)).first()
+
+    def id_of_key(self, workflow: str, key: str) -> str | None:
+        keyed = select(RunRow.id).where(RunRow.workflow == workflow, RunRow.key == key)
+        with self._database.reading() as session:
+            return session.exec(keyed).first()
+
+    def ids_beginning(self, prefix: str, most: int) -> set[str]:
+        # Ids are hexadecimal. Unlike LIKE, a range uses the index in any collation.
+        within = col(RunRow.id).between(prefix, prefix + "f" * 32)
+        matching = select(RunRow.id).where(within, col(RunRow.id).startswith(prefix)).limit(most)
+        with self._database.reading() as session:
+            return set(session.exec(matching))
+
+    def newest_first(
+        self,
+        *,
+        workflow: str | None,
+        version: int | None,
+        status: str | None,
+        since: datetime | None,
+        page: int | None,
+    ) -> Iterator[list[str]]:
+        """The summaries of the matching runs, a page at a time."""
+        query = select(RunRow.created_at, RunRow.id, RunRow.summary)
+        equal = {"workflow": workflow, "version": version, "status": status}
+        query = query.filter_by(**{name: v for name, v in equal.items() if v is not None})
+        if since is not None:
+            query = query.where(RunRow.created_at >= since)
+        created_at, run = col(RunRow.created_at), col(RunRow.id)
+        size = min(page or PAGE, PAGE)
+        query = following = query.order_by(created_at.desc(), run.desc()).limit(size)
+        while True:
+            with self._database.reading() as session:
+                rows = session.exec(following).all()
+            if not rows:
+                return
+            yield [summary for _, _, summary in rows]
+            following = query.where(tuple_(created_at, run) < tuple(rows[-1][:2]))
+
+    def prune(self, ended_before: datetime) -> int:
+        """Delete old runs, in transactions short enough for others to write between them."""
+        is_old = col(RunRow.finished_at) < ended_before
+        some = select(RunRow.id).where(is_old).limit(1000)
+        total = 0
+        while True:
+            with self._database.writing() as session:
+                gone = session.exec(delete(RunRow).where(is_old, col(RunRow.id).in_(some))).rowcount
+            if not gone:
+                return total
+            total += gone

@@ -1,0 +1,145 @@
+"""The connection to SQLite or PostgreSQL, its transactions and its migrations."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
+from sqlmodel import Session
+
+from runner.errors import InputError, UnreachableError
+from runner.settings import Settings, without_password
+
+REVISION = "0001"
+"""The latest migration, noted here so that an up-to-date database need not load Alembic."""
+REVISION_TABLE = "briefrun_schema"
+MIGRATIONS = Path(__file__).parent / "migrations"
+
+LOCK_WAIT = 60
+CONNECT_TIMEOUT = 4
+_ADVISORY_LOCK = int.from_bytes(b"briefrun")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _parse(settings)
+        self.address = without_password(settings.database_url or f"sqlite:///{url.database}")
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        try:
+            with Session(self._engine, expire_on_commit=False) as session:
+                yield session
+        except (exc.IntegrityError, exc.DataError):
+            raise
+        except exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise UnreachableError(f"cannot use the database at {self.address}: {cause}") from None
+
+    @contextmanager
+    def writing(self, *, alone: bool = False) -> Iterator[Session]:
+        """A transaction; with `alone`, one that no other such transaction overlaps."""
+        with self.reading() as session:
+            connection = session.connection()
+            if self.is_sqlite:
+                # A transaction that began by reading could not wait for the write lock.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # A frozen process must not hold its locks for ever.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
+                if alone:
+                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+            yield session
+            session.commit()
+
+    def revision(self) -> str | None:
+        """The latest migration that the database has had."""
+        with self.reading() as session:
+            connection = session.connection()
+            if not inspect(connection).has_table(REVISION_TABLE):
+                return None
+            found: str | None = connection.scalar(text(f"SELECT version_num FROM {REVISION_TABLE}"))
+            return found
+
+    def migrate(self) -> bool:
+        """Bring the tables up to date. False if they already were."""
+        found = self.revision()
+        if found == REVISION:
+            return False
+        if found is not None and found > REVISION:
+            raise InputError(
+                f"the database at {self.address} has had migration {found}, and this Briefrun "
+                f"knows them up to {REVISION}: upgrade Briefrun"
+            )
+        from alembic import command, config
+
+        with self.writing(alone=True) as session:
+            alembic = config.Config(attributes={"connection": session.connection()})
+            alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(alembic, "head")
+        return True
+
+
+def _parse(settings: Settings) -> URL:
+    if not settings.database_url:
+        return URL.create("sqlite", database=str(settings.make_home() / "briefrun.db"))
+    try:
+        url = make_url(settings.database_url)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("unknown")
+    # An @ in the host is the rest of a password, which the driver's errors would show.
+    if url.get_backend_name() in ("postgres", "postgresql") and "@" not in (url.host or ""):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise InputError(
+        f"BRIEFRUN_DATABASE_URL: {without_password(settings.database_url)} is not an address such "
+        "as postgresql://user:password@host/database or sqlite:///path/to/file.db "
+        "(in a password, write @ as %40)"
+    )
+
+
+def _postgresql(url: URL) -> Engine:
+    patience = {
+        "connect_timeout": CONNECT_TIMEOUT,
+        "keepalives_idle": 15,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+    }
+    options = {name: value for name, value in patience.items() if name not in url.query}
+    try:
+        return create_engine(url, connect_args=options, pool_pre_ping=True, max_overflow=-1)
+    except ImportError:
+        raise InputError(
+            "BRIEFRUN_DATABASE_URL: PostgreSQL needs a driver; install Briefrun with its "
+            "`postgres` extra"
+        ) from None
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": LOCK_WAIT}, max_overflow=-1)
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # `writing` begins the transactions.
+    deadline = time.monotonic() + LOCK_WAIT
+    while True:
+        try:
+            # Switching to WAL, which a new file needs, does not wait for locks by itself.
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = FULL")

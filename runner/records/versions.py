@@ -1,0 +1,202 @@
+"""Immutable, numbered versions of workflows, and which one is current."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+from sqlalchemy.orm import defer
+from sqlmodel import Session, col, func, select
+
+from runner.errors import InputError, NotFoundError, suggest
+from runner.records.database import Database
+from runner.records.tables import VersionRow
+from runner.workflow import Workflow
+
+_REFERENCE = re.compile(r"([^@\x00\ud800-\udfff]+)(?:@v?([0-9]{1,9}))?")
+_WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
+
+
+class Version(BaseModel):
+    """One stored version of a workflow."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+    name: str
+    version: int
+    status: Literal["draft", "approved", "rejected"]
+    current: bool
+    origin: str
+    tools_fingerprint: str
+    created_at: datetime
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+def parse_reference(reference: str) -> tuple[str, int | None]:
+    """Split `NAME` or `NAME@V`."""
+    match = _REFERENCE.fullmatch(unicodedata.normalize("NFC", reference))
+    if not match:
+        raise InputError(f"{reference!r} is not a workflow's name, or NAME@V with a number for V")
+    return match[1], int(match[2]) if match[2] else None
+
+
+class Versions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.workflow = lru_cache(maxsize=64)(self._workflow)
+
+    def add(
+        self, workflow: Workflow, *, brief: str | None, origin: str, fingerprint: str, promote: bool
+    ) -> Version:
+        """Store a workflow, unless that content is stored; with `promote`, make it current."""
+        with self._database.writing(alone=True) as session:
+            same = _of(workflow.name).where(VersionRow.digest == workflow.digest)
+            row = session.exec(same).first() or VersionRow(
+                workflow=workflow.name,
+                number=_next(session, workflow.name, VersionRow.number),
+                digest=workflow.digest,
+                document=json.dumps(workflow.to_document()),
+                brief=brief,
+                origin=origin,
+                tools_fingerprint=fingerprint,
+                status="approved",
+                promotion=None,
+                created_at=datetime.now(UTC),
+            )
+            if promote:
+                _promote(session, row)
+            session.add(row)
+            return _describe(session, row)
+
+    def approve(self, reference: str) -> Version:
+        """Make a version current. Approving an old one is the rollback."""
+        with self._database.writing(alone=True) as session:
+            row = _find_numbered(session, reference)
+            _promote(session, row)
+            return _describe(session, row)
+
+    def reject(self, reference: str) -> Version:
+        """Bar a version from new runs. If it was current, the one before it is again."""
+        with self._database.writing(alone=True) as session:
+            row = _find_numbered(session, reference)
+            row.status, row.promotion = "rejected", None
+            return _describe(session, row)
+
+    def find(self, reference: str) -> Version:
+        with self._database.reading() as session:
+            row = _find(session, reference)
+            return _describe(session, row) if "@" in reference else _version(row, current=True)
+
+    def history(self, name: str) -> list[Version]:
+        """Every version of a workflow, oldest first."""
+        name, _ = parse_reference(name)
+        with self._database.reading() as session:
+            rows = session.exec(_of(name).order_by(col(VersionRow.number))).all()
+            if not rows:
+                raise _unknown(session, name)
+            return _mark_current(rows)
+
+    def workflows(self) -> list[Version]:
+        """For each name, its current version or, if it has none, its latest."""
+        with self._database.reading() as session:
+            rows = session.exec(select(VersionRow).options(*_WITHOUT_TEXTS)).all()
+        ranked = sorted(rows, key=lambda row: (row.workflow, row.promotion or 0, row.number))
+        best = {row.workflow: row for row in ranked}
+        return [_version(row, current=row.promotion is not None) for row in best.values()]
+
+    def brief(self, version: Version) -> str | None:
+        """The brief that a version was compiled from, as it was written."""
+        with self._database.reading() as session:
+            return session.get_one(VersionRow, (version.name, version.version)).brief
+
+    def _workflow(self, name: str, number: int) -> Workflow:
+        with self._database.reading() as session:
+            row = session.get(VersionRow, (name, number))
+        if row is None:
+            raise NotFoundError(
+                f"the database at {self._database.address} has no {name}@{number}; "
+                "is BRIEFRUN_DATABASE_URL the one that the run was started with?"
+            )
+        return Workflow.model_validate(json.loads(row.document))
+
+
+def _of(name: str) -> Any:
+    return select(VersionRow).options(*_WITHOUT_TEXTS).where(VersionRow.workflow == name)
+
+
+def _next(session: Session, name: str, column: Any) -> int:
+    highest = session.exec(select(func.max(column)).where(VersionRow.workflow == name)).one()
+    return int(highest or 0) + 1
+
+
+def _current(session: Session, name: str) -> VersionRow | None:
+    promotion = col(VersionRow.promotion)
+    latest = _of(name).where(promotion.is_not(None)).order_by(promotion.desc()).limit(1)
+    return session.exec(latest).first()  # type: ignore[no-any-return]
+
+
+def _promote(session: Session, row: VersionRow) -> None:
+    promotion = _next(session, row.workflow, VersionRow.promotion)
+    row.status, row.promotion = "approved", promotion
+
+
+def _find(session: Session, reference: str) -> VersionRow:
+    name, number = parse_reference(reference)
+    if number is None:
+        row = _current(session, name)
+    else:
+        row = session.exec(_of(name).where(VersionRow.number == number)).first()
+    if row:
+        return row
+    latest = _next(session, name, VersionRow.number) - 1
+    if not latest:
+        raise _unknown(session, name)
+    if number is None:
+        raise NotFoundError(
+            f'workflow "{name}" has no current version: its versions were only tried, or were '
+            f"rejected. Name one ({name}@{latest}), or make it current with "
+            f"`briefrun workflow approve {name}@{latest}`"
+        )
+    raise NotFoundError(f'workflow "{name}" has no version {number}; its latest is {latest}')
+
+
+def _find_numbered(session: Session, reference: str) -> VersionRow:
+    if "@" not in reference:
+        raise InputError(f"say which version, as in {reference}@1")
+    return _find(session, reference)
+
+
+def _unknown(session: Session, name: str) -> NotFoundError:
+    names = session.exec(select(VersionRow.workflow).distinct()).all()
+    hint = suggest(name, names) or " Add one with `briefrun compile BRIEF`."
+    return NotFoundError(f'no workflow "{name}".{hint}')
+
+
+def _describe(session: Session, row: VersionRow) -> Version:
+    return _version(row, current=_current(session, row.workflow) is row)
+
+
+def _mark_current(rows: Sequence[VersionRow]) -> list[Version]:
+    highest = max(row.promotion or 0 for row in rows)
+    return [_version(row, current=row.promotion == highest) for row in rows]
+
+
+def _version(row: VersionRow, *, current: bool) -> Version:
+    return Version.model_validate(
+        {
+            "name": row.workflow,
+            "version": row.number,
+            "status": row.status,
+            "current": current,
+            "origin": row.origin,
+            "tools_fingerprint": row.tools_fingerprint,
+            "created_at": row.created_at,
+        }
+    )

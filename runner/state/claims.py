@@ -1,0 +1,155 @@
+"""The todo store as a worker sees it: claim a step, keep its lease, commit its outcome."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from runner.settings import Settings
+from runner.state.roster import SILENCE
+from runner.state.server import Reply, Server
+from runner.state.snapshot import AttemptOutcome, Report, Stored, Todo
+from runner.workflow import Workflow
+
+FORGET_AFTER = 600
+"""Seconds after which a silent worker that holds nothing is forgotten, though subscribed."""
+LONGEST_BRIEF_ERROR = 500
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One attempt at a step, held under a lease."""
+
+    token: str
+    run: str
+    step: str
+    plan: str
+    created_at: int
+    todo: Todo
+    input: str
+    outputs: dict[str, str]
+
+    @property
+    def attempt(self) -> int:
+        return len(self.todo.attempts)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an attempt ended."""
+
+    kind: AttemptOutcome
+    output: str = "null"
+    report: Report | None = None
+    reason: str | None = None
+    retry_in: float | None = None
+    """Seconds until the next attempt; `None` makes a failure final."""
+    harmless: bool = False
+
+
+class Offer(NamedTuple):
+    """The next step for a slot or, with none due, the seconds until there is one."""
+
+    claim: Claim | None
+    due_in: float | None
+
+
+class Pulse(Stored):
+    """The answer to a heartbeat; see `heartbeat.lua`."""
+
+    now: int
+    lost: list[str]
+    due_in: int | None = None
+    known: bool
+    subscribed: bool
+
+
+class Claims:
+    """Every call here can be sent again after a lost reply, and then gives the same answer."""
+
+    def __init__(self, server: Server, settings: Settings) -> None:
+        self._server = server
+        self._lease = int(settings.lease * 1000)
+        self._crash_budget = settings.crash_budget
+
+    def claim(self, queue: str, token: str) -> Offer:
+        return _offer(
+            self._server.call("claim", queue=queue, token=token, lease=self._lease), token
+        )
+
+    def commit(
+        self, claim: Claim, outcome: Outcome, queue: str, next_token: str | None
+    ) -> tuple[bool, Offer]:
+        """Record an outcome, and claim the next step if a token is given for it.
+
+        The first result is false if the attempt had lost its step, and the outcome was rejected.
+        """
+        report = outcome.report
+        reply = self._server.call(
+            "commit",
+            [outcome.output, report.to_json() if report else ""],
+            run=claim.run,
+            step=claim.step,
+            attempt=claim.attempt,
+            token=claim.token,
+            outcome=outcome.kind,
+            error=report.error[:LONGEST_BRIEF_ERROR] if report and report.error else None,
+            reason=outcome.reason,
+            retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
+            harmless=outcome.harmless or None,
+            crashBudget=self._crash_budget,
+            queue=queue,
+            nextToken=next_token,
+            lease=self._lease,
+        )
+        return reply.answer["accepted"], _offer(reply, next_token or "")
+
+    def renew(self, token: str) -> bool:
+        """Renew one lease. False if its step was cancelled or rescued."""
+        return bool(self._server.call("renew", token=token, lease=self._lease).answer["held"])
+
+    def heartbeat(
+        self, worker: str, tokens: Sequence[str], queues: Sequence[str], idle: int, draining: bool
+    ) -> Pulse:
+        request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
+        answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
+        return Pulse.model_validate({**answer, "lost": list(answer["lost"])})
+
+    def rescue(self, silence: float = SILENCE) -> list[str]:
+        """Take back the steps of workers that are gone. Returns them as `<run>/<step>`."""
+        reply = self._server.call(
+            "rescue",
+            silence=int(silence * 1000),
+            forgetAfter=FORGET_AFTER * 1000,
+            crashBudget=self._crash_budget,
+        )
+        return list(reply.answer["rescued"])
+
+    def retire(self, worker: str) -> list[str]:
+        """Forget a worker that has stopped. Returns the steps that it still held."""
+        reply = self._server.call("retire", worker=worker, crashBudget=self._crash_budget)
+        return list(reply.answer["rescued"])
+
+    def workflow(self, plan: str) -> Workflow | None:
+        """The workflow of a plan; `None` if its last run has ended and been archived."""
+        with self._server.reaching():
+            document = self._server.redis.hget(self._server.key("plan", plan), "document")
+        return Workflow.model_validate(json.loads(document)) if document else None
+
+
+def _offer(reply: Reply, token: str) -> Offer:
+    found, due_in = reply.answer.get("claim"), reply.answer.get("dueIn")
+    if not found:
+        return Offer(None, None if due_in is None else due_in / 1000)
+    input, *outputs = reply.payloads
+    claim = Claim(
+        token=token,
+        run=found["run"],
+        step=found["step"],
+        plan=found["plan"],
+        created_at=found["createdAt"],
+        todo=Todo.model_validate(found["todo"]),
+        input=input,
+        outputs=dict(zip(found["reads"], outputs, strict=True)),
+    )
+    return Offer(claim, None)

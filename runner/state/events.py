@@ -1,0 +1,89 @@
+"""Events, read from a run's journal. One entry, written by one transition, may yield several."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from runner.errors import InputError
+from runner.state.plan import OUTPUT
+from runner.state.views import View, describe_failure, moment
+from runner.workflow import Workflow
+
+Entry = dict[str, Any]
+Told = Iterator[tuple[str, dict[str, Any]]]
+
+
+class Event(View):
+    cursor: str
+    """Pass it as `after` to go on from here."""
+    type: str
+    at: datetime
+    data: dict[str, Any]
+    """What the type has to tell, under camelCase keys."""
+
+
+class Cursor(NamedTuple):
+    entry: int = 0
+    event: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.entry}-{self.event}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Cursor":
+        if match := re.fullmatch(r"([0-9]{1,15})-([0-9]{1,3})", text):
+            return cls(int(match[1]), int(match[2]))
+        raise InputError(f'"{text}" is not the cursor of an event, such as 4-1')
+
+
+def read_events(
+    entries: Sequence[str], after: Cursor, workflow_at: Callable[[int], Workflow]
+) -> Iterator[Event]:
+    """The events past `after`, given the journal from `after.entry` on."""
+    for position, text in enumerate(entries, after.entry):
+        entry = json.loads(text)
+        for number, (kind, data) in enumerate(_tell(entry, workflow_at), 1):
+            if (cursor := Cursor(position, number)) > after:
+                yield Event(cursor=str(cursor), type=kind, at=moment(entry["at"]), data=data)
+
+
+def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
+    match entry["kind"]:
+        case "planned":
+            workflow = workflow_at(entry["version"])
+            if entry.get("again"):
+                yield "todos_cleared", {}
+            yield "plan_created", {"workflow": workflow.name, "version": entry["version"]}
+            todos = [{"id": step.id, "content": step.content} for step in workflow.steps]
+            yield "todos_added", {"todos": todos}
+        case "started" | "resumed":
+            yield "run_started", {"resumed": entry["kind"] == "resumed"}
+        case "todo" if entry["step"] != OUTPUT:
+            yield from _tell_of_todo(entry)
+        case "done":
+            seconds = (entry["at"] - entry["createdAt"]) / 1000
+            yield "todos_completed", {}
+            yield "run_completed", {"metrics": {"steps": entry["total"], "seconds": seconds}}
+        case "failed":
+            yield "run_failed", {"error": describe_failure(entry.get("step"), entry.get("error"))}
+        case "cancelled":
+            yield "run_cancelled", {}
+
+
+def _tell_of_todo(entry: Entry) -> Told:
+    step = entry["step"]
+    call = {"id": step, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}
+    if "outcome" in entry:
+        yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
+    todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
+    yield "todo_updated", {"id": step, **todo, "nextAttemptAt": moment(entry.get("nextAttemptAt"))}
+    if entry["status"] == "in_progress":
+        yield "tool_start", call
+    elif entry["status"] == "done":
+        done, total = entry["done"], entry["total"]
+        yield (
+            "progress",
+            {"percentage": 100 * done // total, "step": step, "done": done, "total": total},
+        )

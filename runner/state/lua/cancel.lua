@@ -1,0 +1,30 @@
+-- any unfinished state -> cancelled, for one batch of a run's todos.
+-- The first call fences the whole run off. If its caller dies, upkeep makes the later calls.
+-- request: run, batch, resume (true to go on with a cancel, and never to begin one)
+-- answer:  result: cancelled, more, or ended (it had ended before)
+
+local run = load_run(request.run)
+if not run or has_ended(run) or (request.resume and not run.cancelFrom) then
+  redis.call('SREM', key('cancelling'), request.run)
+  return reply({result = 'ended'})
+end
+
+run.cancelFrom = run.cancelFrom or load_outline(run.plan).first
+for _ = 1, request.batch do
+  local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
+  local finished = todo.status == 'done' or (todo.status == 'failed' and not todo.nextAttemptAt)
+  if not finished then
+    move(run, node, todo, 'cancelled', 'cancelled', withdraw(run, node, todo))
+  end
+  run.cancelFrom = node.next
+  if not run.cancelFrom then break end
+end
+
+if run.cancelFrom then
+  redis.call('SADD', key('cancelling'), run.id)
+else
+  redis.call('SREM', key('cancelling'), run.id)
+  end_run(run, 'cancelled')
+end
+save_run(run)
+return reply({result = run.cancelFrom and 'more' or 'cancelled'})

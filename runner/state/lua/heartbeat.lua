@@ -1,0 +1,24 @@
+-- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
+-- request: worker, tokens, lease, queues, idle (slots), draining
+-- answer:  now; lost (tokens that hold nothing any more); dueIn (the next timer);
+--          known (its profile is stored); subscribed
+
+local answer = {now = now, lost = {}, subscribed = is_subscribed(request.worker)}
+local profile = key('worker', request.worker)
+
+redis.call('ZADD', key('workers'), now, request.worker)
+answer.known = redis.call('HEXISTS', profile, 'profile') == 1
+redis.call('HSET', profile, 'draining', request.draining and 1 or 0)
+
+for _, token in ipairs(request.tokens) do
+  if not renew(token) then table.insert(answer.lost, token) end
+end
+
+for _, queue in ipairs(request.queues) do
+  local ready = key('ready', queue)
+  local fillable = math.min(redis.call('ZCOUNT', ready, '-inf', now), request.idle)
+  want_wake_ups(queue, fillable - redis.call('LLEN', messages_key(queue)))
+  local timer = redis.call('ZRANGEBYSCORE', ready, '(' .. now, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)
+  if timer[1] then answer.dueIn = math.min(answer.dueIn or math.huge, timer[2] - now) end
+end
+return reply(answer)

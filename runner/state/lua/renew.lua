@@ -1,0 +1,5 @@
+-- Renews one lease, if it still stands.
+-- request: token, lease
+-- answer:  held
+
+return reply({held = renew(request.token)})

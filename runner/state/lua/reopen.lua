@@ -1,0 +1,36 @@
+-- Sets an ended run going again, with the todos that reopening.py worked out from its snapshot.
+-- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
+--           changed (steps to tell of), ready
+-- payloads: the fields and values of the todos
+-- answer:   result: reopened, no_plan, or changed (since the snapshot)
+
+local run = load_run(request.run)
+if not run or run.revision ~= request.revision then return reply({result = 'changed'}) end
+local outline = load_outline(request.plan)
+if not outline then return reply({result = 'no_plan'}) end
+
+reopen_run(run)
+record(run, {kind = 'resumed'})
+if request.version ~= run.version then
+  use_plan(request.plan, 1)
+  release_plan(run.plan)
+  run.plan, run.version = request.plan, request.version
+  run.size, run.total, run.result = outline.size, outline.total, outline.result
+  record(run, {kind = 'planned', version = run.version, again = true})
+end
+
+run.done = request.done
+write_pairs(key('run', run.id), 1, #ARGV - 2)
+for _, step in ipairs(request.dropOutputs) do
+  redis.call('HDEL', key('run', run.id), 'output:' .. step)
+end
+for _, step in ipairs(request.ready) do
+  make_ready(run, step, load_node(run, step).queue, now)
+end
+for _, step in ipairs(request.changed) do
+  local todo = load_todo(run, step)
+  if todo.status == 'failed' then todo.nextAttemptAt = now end
+  move(run, load_node(run, step), todo, todo.status, todo.reason)
+end
+settle(run)
+return reply({result = 'reopened'})

@@ -1,0 +1,20 @@
+-- in_progress -> pending (failed, past the crash budget), for the steps of workers that are gone:
+-- silent and without a subscription (dead), or past their leases (frozen or cut off).
+-- request: silence, forgetAfter, crashBudget
+-- answer:  rescued (references)
+
+local rescued = {}
+
+local expired = redis.call('ZRANGEBYSCORE', key('leases'), '-inf', now, 'LIMIT', 0, 500)
+for _, token in ipairs(expired) do
+  rescued[#rescued + 1] = rescue(token)
+end
+
+for _, worker in ipairs(redis.call('ZRANGEBYSCORE', key('workers'), '-inf', now - request.silence)) do
+  local silent_for = now - redis.call('ZSCORE', key('workers'), worker)
+  local long_gone = silent_for > request.forgetAfter
+    and redis.call('EXISTS', key('claims', worker)) == 0
+  if long_gone or not is_subscribed(worker) then forget_worker(worker, rescued) end
+  if #rescued >= 500 then break end
+end
+return reply({rescued = rescued})

@@ -1,0 +1,29 @@
+-- The files in this folder are put in front of every script, in the order that scripts.py gives.
+--
+-- ARGV is the key prefix, a JSON request, and then payloads. Payloads (inputs, outputs, reports)
+-- are never decoded here: cjson would round large integers and turn [] into {}.
+-- A script that fails keeps its earlier writes, so each one checks first and writes after.
+
+local request = cjson.decode(ARGV[2])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function key(...)
+  return ARGV[1] .. ':' .. table.concat({...}, ':')
+end
+
+local function payload(position)
+  return ARGV[2 + position]
+end
+
+local function read_json(hash, field)
+  local text = redis.call('HGET', hash, field)
+  return text and cjson.decode(text) or nil
+end
+
+-- Writes the payloads from `first` to `last` into a hash, as pairs of field and value.
+local function write_pairs(hash, first, last)
+  for position = first, last, 2 do
+    redis.call('HSET', hash, payload(position), payload(position + 1))
+  end
+end

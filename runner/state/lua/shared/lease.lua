@@ -1,0 +1,102 @@
+-- Taking a step, and losing it. A token is `<worker>:<serial>`, and names one claim.
+
+local function split_reference(reference)
+  return string.match(reference, '^([^/]*)/(.*)$')
+end
+
+-- Milliseconds until the first step of a queue is due; nil if the queue is empty.
+local function due_in(queue)
+  local first = redis.call('ZRANGE', key('ready', queue), 0, 0, 'WITHSCORES')
+  return first[1] and first[2] - now, first[1]
+end
+
+-- What a worker needs to run a step. The payloads are the input, then the outputs that it reads.
+local function describe_claim(run, node, todo)
+  local hash = key('run', run.id)
+  local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
+  for _, step in ipairs(node.reads) do
+    table.insert(payloads, redis.call('HGET', hash, 'output:' .. step))
+  end
+  local claim = {
+    run = run.id, plan = run.plan, createdAt = run.createdAt,
+    step = node.id, reads = node.reads, todo = todo,
+  }
+  return {claim = claim}, payloads
+end
+
+local function begin_attempt(run, step, token)
+  local node, todo, worker = load_node(run, step), load_todo(run, step), worker_of(token)
+  if run.status == 'pending' then
+    run.status = 'running'
+    record(run, {kind = 'started'})
+  end
+  if todo.status == 'failed' then todo.retries = todo.retries + 1 end
+  local attempt = {token = token, worker = worker, startedAt = now}
+  todo.attempts, todo.nextAttemptAt, todo.error = todo.attempts or {}, nil, nil
+  table.insert(todo.attempts, attempt)
+  move(run, node, todo, 'in_progress', nil, attempt)
+  save_run(run)
+  redis.call('ZADD', key('leases'), now + request.lease, token)
+  redis.call('HSET', key('claims', worker), token, run.id .. '/' .. step)
+  redis.call('ZADD', key('workers'), 'NX', now, worker)
+  return describe_claim(run, node, todo)
+end
+
+-- Claims the oldest due step of a queue. Sent again, it gives the step that the token holds.
+local function claim_next(queue, token)
+  local held = redis.call('HGET', key('claims', worker_of(token)), token)
+  if held then
+    local id, step = split_reference(held)
+    local run = load_run(id)
+    if not run or run.cancelFrom then return {} end
+    return describe_claim(run, load_node(run, step), load_todo(run, step))
+  end
+  for _ = 1, 500 do
+    local wait, reference = due_in(queue)
+    if not wait or wait > 0 then
+      -- Nothing is due, so the wake-ups that are still queued would all find nothing.
+      redis.call('DEL', messages_key(queue))
+      return {dueIn = wait}
+    end
+    redis.call('ZREM', key('ready', queue), reference)
+    local id, step = split_reference(reference)
+    local run = load_run(id)
+    if run and not run.cancelFrom then return begin_attempt(run, step, token) end
+  end
+  return {dueIn = 0}
+end
+
+-- False if the token holds nothing any more.
+local function renew(token)
+  if not redis.call('ZSCORE', key('leases'), token) then return false end
+  redis.call('ZADD', key('leases'), now + request.lease, token)
+  return true
+end
+
+-- Takes a step back from a worker that is gone. Returns its reference.
+local function rescue(token)
+  local reference = redis.call('HGET', key('claims', worker_of(token)), token)
+  local id, step = split_reference(reference or '/')
+  local run = load_run(id)
+  if not run then
+    drop_lease(token)
+    return nil
+  end
+  local todo = load_todo(run, step)
+  local attempt = end_attempt(run, todo, 'lost')
+  count_crash(run, load_node(run, step), todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
+  settle(run)
+  return reference
+end
+
+local function forget_worker(worker, rescued)
+  for _, token in ipairs(redis.call('HKEYS', key('claims', worker))) do
+    rescued[#rescued + 1] = rescue(token)
+  end
+  redis.call('ZREM', key('workers'), worker)
+  redis.call('DEL', key('worker', worker))
+end
+
+local function is_subscribed(worker)
+  return redis.call('PUBSUB', 'NUMSUB', key('worker', worker))[2] > 0
+end

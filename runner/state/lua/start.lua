@@ -1,0 +1,31 @@
+-- Creates runs of one version, and makes their first steps ready.
+-- request:  plan, workflow, version, ids; for one keyed run also key and hold
+-- payloads: an input for each run
+-- answer:   result: started, no_plan or not_held
+
+local outline = load_outline(request.plan)
+if not outline then return reply({result = 'no_plan'}) end
+
+if request.key then
+  local name = request.workflow .. '/' .. request.key
+  if not is_held(name) then return reply({result = 'not_held'}) end
+  redis.call('DEL', key('hold', name))
+  redis.call('HSET', key('keys'), name, request.ids[1])
+end
+
+use_plan(request.plan, #request.ids)
+for position, id in ipairs(request.ids) do
+  local run = {
+    id = id, workflow = request.workflow, version = request.version, key = request.key,
+    plan = request.plan, size = outline.size, total = outline.total, result = outline.result,
+    status = 'pending', revision = 0, createdAt = now, done = 0, active = 0,
+  }
+  redis.call('HSET', key('run', id), 'input', payload(position))
+  redis.call('ZADD', key('runs'), now, id)
+  record(run, {kind = 'planned', version = run.version})
+  for _, root in ipairs(outline.roots) do
+    make_ready(run, root.id, root.queue, now)
+  end
+  save_run(run)
+end
+return reply({result = 'started'})

@@ -1,0 +1,95 @@
+"""A plan: a workflow in the form that Redis keeps, so that no step has to wait for SQL.
+
+Lua knows a plan only as a graph of nodes. A workflow's `output` template is one more node, after
+all the others, so it is rendered by a worker, and retried or rescued, as a step is.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from runner.workflow import Graph, Workflow
+
+OUTPUT = "$output"
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    queue: str
+    tool: str | None
+    needs: tuple[str, ...]
+    dependents: tuple[str, ...]
+    reads: tuple[str, ...]
+    reads_input: bool
+
+
+class Plan:
+    def __init__(self, workflow: Workflow) -> None:
+        self.workflow = workflow
+        self.id = workflow.digest
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """The nodes by id, each after all that it needs."""
+        graph, steps = Graph(self.workflow), {step.id: step for step in self.workflow.steps}
+        last = (OUTPUT,) if self.workflow.has_output else ()
+        nodes = {
+            name: Node(
+                id=name,
+                queue=steps[name].queue,
+                tool=steps[name].tool,
+                needs=graph.needs[name],
+                dependents=graph.dependents[name] or last,
+                reads=graph.reads[name],
+                reads_input=name in graph.reads_input,
+            )
+            for name in graph.order
+        }
+        if last:
+            nodes[OUTPUT] = Node(
+                id=OUTPUT,
+                queue=self.workflow.steps[-1].queue,
+                tool=None,
+                needs=tuple(name for name in graph.order if not graph.dependents[name]),
+                dependents=(),
+                reads=graph.output_reads,
+                reads_input=True,
+            )
+        return nodes
+
+    @cached_property
+    def roots(self) -> list[Node]:
+        return [node for node in self.nodes.values() if not node.needs]
+
+    def fields(self) -> dict[str, str]:
+        """The plan's hash in Redis."""
+        order = list(self.nodes)
+        outline = {
+            "first": order[0],
+            "roots": [{"id": node.id, "queue": node.queue} for node in self.roots],
+            "size": len(order),
+            "total": len(self.workflow.steps),
+            "result": OUTPUT if self.workflow.has_output else self.workflow.steps[-1].id,
+        }
+        fields = {"document": json.dumps(self.workflow.to_document()), "outline": _json(outline)}
+        for node, following in zip(self.nodes.values(), [*order[1:], None], strict=True):
+            fields[f"node:{node.id}"] = _json(
+                {
+                    "id": node.id,
+                    "queue": node.queue,
+                    "tool": node.tool,
+                    "needs": len(node.needs),
+                    "dependents": node.dependents,
+                    "reads": node.reads,
+                    "readsInput": node.reads_input,
+                    "next": following,
+                }
+            )
+        return fields
+
+
+def _json(fields: dict[str, Any]) -> str:
+    # In Lua, JSON's null is a value and counts as true.
+    return json.dumps({name: value for name, value in fields.items() if value is not None})

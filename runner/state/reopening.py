@@ -1,0 +1,79 @@
+"""Working out what `retry` does to the todos of a run that has ended."""
+
+from dataclasses import dataclass, field
+
+from runner.state.plan import OUTPUT, Plan
+from runner.state.snapshot import Snapshot, Todo
+from runner.workflow import Step
+
+
+@dataclass
+class Reopening:
+    todos: dict[str, Todo] = field(default_factory=dict)
+    changed: list[str] = field(default_factory=list)
+    discarded: list[str] = field(default_factory=list)
+    """Steps whose results are thrown away."""
+    ready: list[str] = field(default_factory=list)
+    done: int = 0
+
+
+def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
+    """Give every unfinished step fresh budgets, and discard the results that no longer hold."""
+    stale = _outdated(old, new) | _downstream(new, from_step) | {OUTPUT}
+    reopening = Reopening()
+    passed: set[str] = set()
+    for node in new.nodes.values():
+        todo = reopening.todos[node.id] = snapshot.todo(node.id)
+        todo.met = sum(need in passed for need in node.needs)
+        reached = todo.met == len(node.needs)
+        if todo.status == "done" and node.id not in stale:
+            reopening.done += 1
+            if reached:
+                passed.add(node.id)
+            if new.id != old.id:  # A new version begins a new list for those who follow events.
+                reopening.changed.append(node.id)
+            continue
+
+        if todo.status != "pending":
+            reopening.changed.append(node.id)
+        if node.id in stale:
+            reopening.discarded.append(node.id)
+            todo.generation += 1
+        if node.id == from_step:
+            todo.attempts_cleared = len(todo.attempts)
+        if reached:
+            reopening.ready.append(node.id)
+        _refresh(todo, reached)
+    return reopening
+
+
+def _refresh(todo: Todo, reached: bool) -> None:
+    # A failed step stays failed until it is claimed, so that the claim counts a retry.
+    if not (todo.status == "failed" and reached):
+        todo.status, todo.error = "pending", None
+    todo.reason = "retry" if todo.attempts else None
+    todo.next_attempt_at = None
+    todo.attempts_forgiven, todo.crashes_forgiven = len(todo.attempts), todo.crashes
+
+
+def _downstream(plan: Plan, first: str | None) -> set[str]:
+    found = {first} if first else set()
+    for node in plan.nodes.values():
+        if not found.isdisjoint(node.needs):
+            found.add(node.id)
+    return found
+
+
+def _outdated(old: Plan, new: Plan) -> set[str]:
+    """The steps that make another call in the new version, or read a step that does."""
+    before = {step.id: _call(step) for step in old.workflow.steps}
+    found = {step.id for step in new.workflow.steps if before.get(step.id) != _call(step)}
+    for node in new.nodes.values():
+        if not found.isdisjoint(node.reads):
+            found.add(node.id)
+    return found
+
+
+def _call(step: Step) -> str:
+    # As text, because in Python 1, 1.0 and True are equal.
+    return repr((step.tool, sorted(step.args.items()), step.when))

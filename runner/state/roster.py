@@ -1,0 +1,101 @@
+"""Who is working: the live workers, what they offer, and what waits for them."""
+
+import os
+import secrets
+import socket
+from datetime import datetime
+
+from runner.settings import Settings
+from runner.state.server import Server
+from runner.state.snapshot import Stored
+from runner.state.views import View, moment
+from runner.workflow import ToolSpec
+
+SILENCE = 2.0
+"""Seconds without a heartbeat after which a worker with no subscription counts as dead."""
+
+
+def new_worker_id() -> str:
+    """An id that no other process has had, though host names and process ids recur."""
+    host = socket.gethostname().encode("ascii", "replace").decode().partition(".")[0]
+    return f"{host}-{secrets.token_hex(4)}"
+
+
+class Profile(Stored):
+    """What a worker says of itself."""
+
+    host: str
+    pid: int
+    queues: list[str]
+    slots: int
+    temporary: bool
+    tools: list[ToolSpec]
+
+    @classmethod
+    def of_this_process(
+        cls, queues: list[str], slots: int, temporary: bool, tools: list[ToolSpec]
+    ) -> "Profile":
+        host, pid = socket.gethostname(), os.getpid()
+        return cls(host=host, pid=pid, queues=queues, slots=slots, temporary=temporary, tools=tools)
+
+
+class WorkerState(View):
+    """A live worker process."""
+
+    id: str
+    host: str
+    pid: int
+    queues: list[str]
+    slots: int
+    busy: int
+    draining: bool
+    temporary: bool
+    tools: list[str]
+    seen_at: datetime
+
+
+class Roster:
+    def __init__(self, server: Server, settings: Settings) -> None:
+        self._server = server
+        self._lease = settings.lease
+
+    def advertise(self, worker: str, profile: Profile) -> None:
+        with self._server.reaching():
+            self._server.redis.hset(
+                self._server.key("worker", worker), "profile", profile.to_json()
+            )
+
+    def workers(self) -> list[WorkerState]:
+        return sorted((state for state, _ in self._live()), key=lambda state: state.id)
+
+    def tools(self) -> dict[str, ToolSpec]:
+        return {spec.name: spec for _, profile in self._live() for spec in profile.tools}
+
+    def serving(self) -> list[WorkerState]:
+        """The live workers that still take steps."""
+        return [worker for worker in self.workers() if not worker.draining]
+
+    def backlog(self) -> dict[str, int]:
+        """How many steps are ready or in a back-off, by queue."""
+        redis, start = self._server.redis, self._server.key("ready", "")
+        with self._server.reaching():
+            keys = sorted(set(redis.scan_iter(f"{start}*", count=5000)))
+            return {key.removeprefix(start): redis.zcard(key) for key in keys}
+
+    def _live(self) -> list[tuple[WorkerState, Profile]]:
+        answer, texts = self._server.call(
+            "list_workers", silence=int(SILENCE * 1000), lease=int(self._lease * 1000)
+        )
+        live = []
+        for found, text in zip(answer["workers"], texts, strict=True):
+            profile = Profile.model_validate_json(text)
+            state = WorkerState(
+                id=found["id"],
+                busy=found["busy"],
+                draining=found["draining"],
+                seen_at=moment(found["seenAt"]),
+                tools=[spec.name for spec in profile.tools],
+                **profile.model_dump(exclude={"tools"}),
+            )
+            live.append((state, profile))
+        return live

@@ -1,0 +1,122 @@
+"""A run as it is stored: the same in Redis and, once archived, in SQL.
+
+| Field of its hash   | Holds                                       |
+|---------------------|---------------------------------------------|
+| `run`               | the `Header`                                |
+| `input`             | the input, as JSON                          |
+| `todo:<step>`       | the `Todo`; absent while nothing has moved  |
+| `output:<step>`     | a done step's output, as JSON               |
+| `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
+"""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
+TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
+AttemptOutcome = Literal["done", "skipped", "failed", "timed_out", "crashed", "lost", "cancelled"]
+
+ENDED = frozenset({"done", "failed", "cancelled"})
+
+
+class Stored(BaseModel):
+    """Something that Lua reads and writes too. Times are milliseconds on Redis's clock."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_none=True)
+
+
+class Header(Stored):
+    id: str
+    workflow: str
+    version: int
+    key: str | None = None
+    status: RunStatus
+    revision: int
+    """Raised by every transition."""
+    result: str
+    """The node whose output is the run's."""
+    created_at: int
+    finished_at: int | None = None
+    failed_step: str | None = None
+    error: str | None = None
+
+
+class Attempt(Stored):
+    token: str
+    worker: str
+    started_at: int
+    finished_at: int | None = None
+    outcome: AttemptOutcome | None = None
+    committed: bool | None = None
+    harmless: bool | None = None
+    """The tool was not called, or said with `RetryAfter` that it did nothing."""
+
+
+class Todo(Stored):
+    status: TodoStatus = "pending"
+    reason: str | None = None
+    retries: int = 0
+    crashes: int = 0
+    met: int = 0
+    """How many of its needs are done."""
+    next_attempt_at: int | None = None
+    error: str | None = None
+    attempts: list[Attempt] = []
+
+    # The counters never go down, so a fresh budget is a note of how much no longer counts.
+    attempts_forgiven: int = 0
+    crashes_forgiven: int = 0
+    attempts_cleared: int = 0
+    """The attempts before the latest `retry --from` that named this very step."""
+    generation: int = 0
+    """How often its result was thrown away; a part of its idempotency key."""
+
+
+class Report(Stored):
+    """What a worker has to say of an attempt."""
+
+    error: str | None = None
+    traceback: str | None = None
+    log: list[str] = []
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    fields: dict[str, str]
+    journal: list[str] = field(default_factory=list)
+
+    @cached_property
+    def header(self) -> Header:
+        return Header.model_validate_json(self.fields["run"])
+
+    @property
+    def input(self) -> Any:
+        return json.loads(self.fields["input"])
+
+    def todo(self, step: str) -> Todo:
+        text = self.fields.get(f"todo:{step}")
+        return Todo.model_validate_json(text) if text else Todo()
+
+    def output(self, step: str) -> Any:
+        return json.loads(self.fields.get(f"output:{step}", "null"))
+
+    def report(self, step: str, attempt: int) -> Report:
+        text = self.fields.get(f"report:{step}:{attempt}")
+        return Report.model_validate_json(text) if text else Report()
+
+    def summary(self) -> "Snapshot":
+        """Just the fields that a list of runs shows."""
+        kept = summary_fields(self.header)
+        return Snapshot({name: self.fields[name] for name in kept if name in self.fields})
+
+
+def summary_fields(header: Header) -> tuple[str, ...]:
+    return "run", "input", f"output:{header.result}"

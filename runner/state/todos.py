@@ -1,0 +1,196 @@
+"""The todo store as a client sees it: start, read, cancel, skip and reopen runs."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from runner.state.plan import Plan
+from runner.state.reopening import Reopening
+from runner.state.server import Server
+from runner.state.snapshot import Header, Snapshot, summary_fields
+
+ID_LENGTH = 20
+BATCH = 500
+"""The most todos or runs that one script touches, so that Redis is never busy for long."""
+BATCH_BYTES = 8 * 1024 * 1024
+
+
+class Hold(NamedTuple):
+    """Either the run, if Redis has it, or the token of a hold on its name. See `hold.lua`."""
+
+    run: str | None = None
+    token: str | None = None
+
+
+class TodoStore:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._redis = server.redis
+
+    def start(self, plan: Plan, version: int, inputs: Sequence[str]) -> list[str]:
+        """Create a run for each input, which is JSON text."""
+        most = max(1, BATCH // len(plan.roots))
+        ids = []
+        for batch in _batches(inputs, most):
+            ids += self._start(plan, version, batch) or []
+        return ids
+
+    def start_keyed(self, plan: Plan, version: int, input: str, key: str, hold: str) -> str | None:
+        """Create the run of a key, unless the hold has ended."""
+        ids = self._start(plan, version, [input], key=key, hold=hold)
+        return ids[0] if ids else None
+
+    def hold(self, name: str) -> Hold:
+        answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer
+        return Hold(answer.get("run"), answer.get("hold"))
+
+    def restore(self, snapshot: Snapshot, plan: Plan, hold: str) -> None:
+        """Bring an archived run back, unless the hold has ended."""
+        payloads = [*chain.from_iterable(snapshot.fields.items()), *snapshot.journal]
+        request = {"run": snapshot.header.id, "hold": hold, "fields": len(snapshot.fields)}
+        self._call_with_plan("restore", plan, payloads, **request)
+
+    def cancel(self, run: str, *, resume: bool = False) -> bool:
+        """Cancel a run. False if it had already ended."""
+        result = "more"
+        while result == "more":
+            reply = self._server.call("cancel", run=run, batch=BATCH, resume=resume)
+            result = reply.answer["result"]
+            if result == "ended" and not resume:
+                return False
+            resume = True
+        return True
+
+    def finish_cancels(self) -> None:
+        """Go on with the cancels whose callers may have died midway."""
+        with self._server.reaching():
+            runs = self._redis.smembers(self._server.key("cancelling"))
+        for run in runs:
+            self.cancel(run, resume=True)
+
+    def skip(self, run: str, step: str, output: str) -> str:
+        """Mark a step done with the given output. Returns the result of `skip.lua`."""
+        return str(self._server.call("skip", [output], run=run, step=step).answer["result"])
+
+    def reopen(
+        self, header: Header, plan: Plan, version: int, reopening: Reopening, input: str
+    ) -> bool:
+        """Set an ended run going again. False if it has changed since `header` was read."""
+        fields = {f"todo:{step}": todo.to_json() for step, todo in reopening.todos.items()}
+        result = self._call_with_plan(
+            "reopen",
+            plan,
+            ["input", input, *chain.from_iterable(fields.items())],
+            run=header.id,
+            revision=header.revision,
+            version=version,
+            done=reopening.done,
+            dropOutputs=reopening.discarded,
+            changed=reopening.changed,
+            ready=reopening.ready,
+        )
+        return result == "reopened"
+
+    def header(self, run: str) -> Header | None:
+        with self._server.reaching():
+            text = self._redis.hget(self._server.key("run", run), "run")
+        return Header.model_validate_json(text) if text else None
+
+    def snapshot(self, run: str) -> Snapshot | None:
+        """A run without its journal."""
+        with self._server.reaching():
+            fields = self._redis.hgetall(self._server.key("run", run))
+        return Snapshot(fields) if fields else None
+
+    def journal(self, run: str, start: int) -> tuple[Header, list[str]] | None:
+        """The entries from `start` on, and the header as it stood at the last of them."""
+        with self._server.reaching(), self._redis.pipeline() as both:
+            both.hget(self._server.key("run", run), "run")
+            both.lrange(self._server.key("journal", run), start, -1)
+            header, entries = both.execute()
+        return (Header.model_validate_json(header), entries) if header else None
+
+    def headers(self, runs: Sequence[str]) -> dict[str, Header]:
+        """The headers of those of `runs` that are in Redis."""
+        with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
+            for run in runs:
+                each.hget(self._server.key("run", run), "run")
+            texts = each.execute()
+        return {run: Header.model_validate_json(t) for run, t in zip(runs, texts, strict=True) if t}
+
+    def summary(self, header: Header) -> Snapshot | None:
+        names = summary_fields(header)
+        with self._server.reaching():
+            values = self._redis.hmget(self._server.key("run", header.id), names)
+        fields = {name: value for name, value in zip(names, values, strict=True) if value}
+        return Snapshot(fields) if fields else None
+
+    def newest_first(self) -> Iterator[Header]:
+        """Every run in Redis. Pages go by creation time, so runs that leave hide no others."""
+        key, latest = self._server.key("runs"), "+inf"
+        while True:
+            with self._server.reaching():
+                page = self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH, withscores=True)
+                if not page:
+                    return
+                earliest = int(page[-1][1])
+                runs = [run for run, created_at in page if created_at > earliest]
+                runs += self._redis.zrevrangebyscore(key, earliest, earliest)
+            yield from self.headers(runs).values()
+            latest = f"({earliest}"
+
+    def ids_beginning(self, prefix: str) -> set[str]:
+        with self._server.reaching():
+            found = self._redis.zscan_iter(self._server.key("runs"), f"{prefix}*", count=5000)
+            return {run for run, _ in found}
+
+    def take_ended(self, age: float, batch: int, hide_for: float) -> list[Snapshot]:
+        """Whole copies of runs that ended `age` seconds ago or more, for the archive."""
+        request = {"age": int(age * 1000), "batch": batch, "hideFor": int(hide_for * 1000)}
+        runs = self._server.call("take_ended", **request).answer["runs"]
+        with self._server.reaching(), self._redis.pipeline() as each:
+            for run in runs:
+                each.hgetall(self._server.key("run", run))
+                each.lrange(self._server.key("journal", run), 0, -1)
+            parts = each.execute()
+        return [
+            Snapshot(f, journal) for f, journal in zip(parts[::2], parts[1::2], strict=True) if f
+        ]
+
+    def evict(self, headers: Sequence[Header]) -> int:
+        revisions = {header.id: header.revision for header in headers}
+        return int(self._server.call("evict", revisions=revisions).answer["evicted"])
+
+    def _start(
+        self, plan: Plan, version: int, inputs: Sequence[str], **keyed: str
+    ) -> list[str] | None:
+        ids = [secrets.token_hex(ID_LENGTH // 2) for _ in inputs]
+        request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
+        return ids if self._call_with_plan("start", plan, inputs, **request) == "started" else None
+
+    def _call_with_plan(
+        self, name: str, plan: Plan, payloads: Sequence[str], /, **request: Any
+    ) -> str:
+        while True:
+            result: str = self._server.call(name, payloads, plan=plan.id, **request).answer[
+                "result"
+            ]
+            if result != "no_plan":
+                return result
+            self._server.call(
+                "put_plan", [*chain.from_iterable(plan.fields().items())], plan=plan.id
+            )
+
+
+def _batches(inputs: Sequence[str], most: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in inputs:
+        batch.append(text)
+        size += len(text)
+        if len(batch) == most or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

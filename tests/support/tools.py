@@ -1,0 +1,121 @@
+"""Tools for the tests. Each call writes to a ledger, so a test need not take the engine's word."""
+
+import asyncio
+import json
+import os
+import signal
+import time
+from pathlib import Path
+
+from runner import PermanentError, RetryAfter, ToolContext, tool
+
+
+def write(ctx, what, **more):
+    entry = {
+        "at": time.time(),
+        "what": what,
+        "run": ctx.run_id,
+        "step": ctx.step_id,
+        "attempt": ctx.attempt,
+        "key": ctx.idempotency_key,
+        "pid": os.getpid(),
+        **more,
+    }
+    with Path("ledger.jsonl").open("a") as ledger:
+        ledger.write(json.dumps(entry) + "\n")
+
+
+def block_until_open(name):
+    while not Path(f"{name}.open").exists():
+        time.sleep(0.01)
+
+
+@tool
+def echo(ctx: ToolContext, value=None):
+    """Return the value."""
+    write(ctx, "begin")
+    return value
+
+
+@tool
+def add_one(n: int, ctx: ToolContext, seconds: float = 0) -> int:
+    write(ctx, "begin")
+    time.sleep(seconds)
+    write(ctx, "end")
+    return n + 1
+
+
+@tool
+def flaky(failures: int, ctx: ToolContext) -> str:
+    write(ctx, "begin")
+    ctx.log(f"try {ctx.attempt}")
+    if ctx.attempt <= failures:
+        raise ConnectionError(f"failure {ctx.attempt}")
+    return "worked"
+
+
+@tool
+def fails_until(name: str, ctx: ToolContext) -> str:
+    write(ctx, "begin")
+    if not Path(f"{name}.open").exists():
+        raise OSError(f"{name} is not mended")
+    return "mended"
+
+
+@tool
+def raises(kind: str, ctx: ToolContext, text: str = "no use"):
+    write(ctx, "begin")
+    if kind == "later" and ctx.attempt > 1:
+        return "now"
+    errors = {"permanent": PermanentError(text), "later": RetryAfter(0.3), "exit": SystemExit(3)}
+    raise errors[kind]
+
+
+def gate(name: str, ctx: ToolContext) -> int:
+    """Block until the gate is opened, cancelled or not. Returns the attempt's number."""
+    write(ctx, "begin")
+    block_until_open(name)
+    write(ctx, "end", cancelled=ctx.cancelled)
+    return ctx.attempt
+
+
+thread_gate = tool(gate)
+isolated_gate = tool(gate, name="isolated_gate", isolated=True)
+gate_once = tool(gate, name="gate_once", at_most_once=True)
+raises_once = tool(raises, name="raises_once", at_most_once=True)
+fails_once_until = tool(fails_until, name="fails_once_until", at_most_once=True)
+isolated_flaky = tool(flaky, name="isolated_flaky", isolated=True)
+
+
+@tool
+async def async_gate(name: str, ctx: ToolContext) -> str:
+    write(ctx, "begin")
+    try:
+        while not Path(f"{name}.open").exists():
+            await asyncio.sleep(0.01)
+    except asyncio.CancelledError:
+        write(ctx, "interrupted")
+        raise
+    return "through"
+
+
+@tool
+def kill_own_process(ctx: ToolContext):
+    write(ctx, "begin")
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def odd_value(kind):
+    return {
+        "nul": lambda: "a\0b",
+        "surrogate": lambda: "a\ud800b",
+        "big integer": lambda: 10**400 + 1,
+        "empty": lambda: [[], {}, "", None, 0.1, "{{ 1 }}"],
+        "nan": lambda: {"x": float("nan")},
+        "bytes": lambda: b"\xff",
+        "vast integer": lambda: 10**5000,
+        "100 MB": lambda: "x" * 100_000_000,
+    }[kind]()
+
+
+odd = tool(odd_value, name="odd")

@@ -1,0 +1,26 @@
+"""Celery's consumer, made quick to start and quick to come back."""
+
+from typing import Any
+
+from celery.worker.consumer import Consumer as CeleryConsumer
+from celery.worker.state import maybe_shutdown
+
+RECONNECT_INTERVAL = 0.25
+
+
+class Consumer(CeleryConsumer):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        # Workers know each other through the roster; mingling would delay each start by 1 s.
+        alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+        super().__init__(*args, **kwargs | alone)
+
+    def ensure_connected(self, conn: Any) -> Any:
+        """Try for ever, and often: Celery's own pauses grow to 30 s, and it gives up at last."""
+        conn.ensure_connection(
+            interval_start=RECONNECT_INTERVAL,
+            interval_step=0,
+            interval_max=RECONNECT_INTERVAL,
+            callback=maybe_shutdown,
+        )
+        self.first_connection_attempt = False
+        return conn

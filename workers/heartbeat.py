@@ -1,0 +1,137 @@
+"""A worker's signs of life, and its watch over those of the others.
+
+It gives two: a heartbeat, which renews its leases, and a subscription, which the kernel closes
+the moment the process dies. So a dead worker is known in seconds, and a frozen one by its leases.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from runner.engine.slots import Slots
+from runner.engine.stores import Stores
+from runner.errors import UnreachableError
+from runner.state.claims import Pulse
+from runner.state.roster import SILENCE, Profile
+
+INTERVAL = 0.5
+SHORTEST_PAUSE = 0.01
+GRACE = 5.0
+"""Seconds that the other workers get to come back, after this one was itself out of touch."""
+
+logger = logging.getLogger("briefrun.worker")
+
+
+class Contact:
+    """Whether a worker has been in touch with Redis for long enough to judge the others.
+
+    If Redis restarted or paused, or the machine slept, everyone's silence is innocent.
+    """
+
+    def __init__(self) -> None:
+        self._last: float | None = None
+        self._broken = False
+        self._judge_from = math.inf
+
+    def broke(self) -> None:
+        self._broken = True
+
+    def may_judge(self, now: float) -> bool:
+        """Note a heartbeat at `now`, in seconds on Redis's clock."""
+        if self._broken or (self._last is not None and abs(now - self._last) > SILENCE):
+            self._judge_from = now + GRACE
+        elif self._last is None:
+            self._judge_from = now + SILENCE
+        self._last, self._broken = now, False
+        return now >= self._judge_from
+
+
+class Heartbeat:
+    def __init__(
+        self, worker: str, profile: Profile, stores: Stores, on_beat: Callable[[], None]
+    ) -> None:
+        self._worker, self._profile, self._stores = worker, profile, stores
+        self._on_beat = on_beat
+        self._contact = Contact()
+        self._in_outage = False
+        self._stopping = self._resubscribe = False
+        self._next_beat = math.inf
+        self._schedule = threading.Condition()
+        self._beating = threading.Lock()
+
+    def start(self, slots: Slots) -> None:
+        for name, loop in (("subscription", self._listen), ("heartbeat", self._keep_beating)):
+            threading.Thread(target=loop, args=[slots], name=name, daemon=True).start()
+
+    def stop(self) -> None:
+        with self._beating:  # A beat that landed later would put the worker back on the roster.
+            self._stopping = True
+
+    def beat_in(self, seconds: float) -> None:
+        """Have a beat by then, since a beat wakes the slots for the steps that have come due."""
+        with self._schedule:
+            self._next_beat = min(self._next_beat, time.monotonic() + max(seconds, SHORTEST_PAUSE))
+            self._schedule.notify()
+
+    def _keep_beating(self, slots: Slots) -> None:
+        while True:
+            with self._schedule:
+                self._next_beat = time.monotonic() + INTERVAL
+            with self._beating:
+                if self._stopping:
+                    return
+                self._try_beat(slots)
+            with self._schedule:
+                while (left := self._next_beat - time.monotonic()) > 0:
+                    self._schedule.wait(left)
+
+    def _try_beat(self, slots: Slots) -> None:
+        try:
+            self._on_beat()
+            self._act_on(self._beat(slots), slots)
+        except UnreachableError as error:
+            self._contact.broke()
+            if not self._in_outage:
+                logger.warning("%s; keeping results until it is back", error)
+            self._in_outage = True
+        except Exception:
+            logger.exception("the heartbeat failed")
+        else:
+            if self._in_outage:
+                logger.info("Redis is back")
+            self._in_outage = False
+
+    def _beat(self, slots: Slots) -> Pulse:
+        tokens = slots.working_on()
+        idle = 0 if slots.draining else self._profile.slots - len(tokens)
+        return self._stores.claims.heartbeat(
+            self._worker, tokens, self._profile.queues, idle, slots.draining
+        )
+
+    def _act_on(self, pulse: Pulse, slots: Slots) -> None:
+        for token in pulse.lost:
+            slots.stop(token)
+        if not pulse.known:
+            self._stores.roster.advertise(self._worker, self._profile)
+        self._resubscribe = not pulse.subscribed
+        if pulse.due_in is not None:
+            self.beat_in(pulse.due_in / 1000)
+        if self._contact.may_judge(pulse.now / 1000):
+            for step in self._stores.claims.rescue():
+                logger.warning("%s: rescued from a lost worker", step)
+
+    def _listen(self, slots: Slots) -> None:
+        """Hold the subscription. What arrives on it is the token of an attempt to give up."""
+        while not self._stopping:
+            try:
+                with self._stores.server.subscription("worker", self._worker) as channel:
+                    self._resubscribe = False
+                    while not (self._stopping or self._resubscribe):
+                        if message := channel.get_message(timeout=1):
+                            slots.stop(message["data"])
+            except UnreachableError:
+                # Only this connection is sure to notice a restart that falls between two beats.
+                self._contact.broke()
+                time.sleep(INTERVAL / 2)

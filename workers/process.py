@@ -1,0 +1,63 @@
+"""One worker process, started by the supervisor or by a command that waits for a run."""
+
+import argparse
+import os
+import signal
+import sys
+
+from runner.processes import die_with, signal_when_orphaned
+from workers.logs import log_to_stderr
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--id", required=True)
+    parser.add_argument("--parent", type=int, required=True)
+    parser.add_argument("--queues", required=True)
+    parser.add_argument("--concurrency", type=int)
+    parser.add_argument("--temporary", action="store_true")
+    parser.add_argument("--serving-fd", type=int, help="closed when this process begins to drain")
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    # A terminal sends Ctrl-C to the whole group; it is for the supervisor to pass on.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    if arguments.temporary:
+        signal_when_orphaned(arguments.parent, signal.SIGTERM)
+    else:
+        die_with(arguments.parent)
+    serving = None if arguments.serving_fd is None else os.fdopen(arguments.serving_fd, "wb", 0)
+    if serving:
+        os.set_inheritable(serving.fileno(), False)
+    log_to_stderr()
+
+    from celery.app.trace import setup_worker_optimizations
+    from celery.worker import state
+
+    from workers.celery import app
+
+    def drain(*_: object) -> None:
+        app.service.drain()
+        state.should_stop = 0  # Celery's event loop ends with this exit status.
+        if serving:
+            serving.close()
+
+    if arguments.temporary:
+        # Celery notices a shutdown only between two polls, and a command is waiting for it.
+        app.conf.broker_transport_options["polling_interval"] = 0.1
+    # What `celery worker` does, less its banner and its own handling of signals.
+    setup_worker_optimizations(app)
+    worker = app.WorkController(
+        queues=arguments.queues,
+        concurrency=arguments.concurrency,
+        briefrun={"id": arguments.id, "temporary": arguments.temporary, "replace": drain},
+    )
+    signal.signal(signal.SIGTERM, drain)
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

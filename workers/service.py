@@ -1,0 +1,70 @@
+"""All that a worker process is besides Celery: its slots, its heartbeat and its upkeep."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from runner.engine.executor import Executor
+from runner.engine.slots import Slots
+from runner.engine.stores import Stores
+from runner.engine.upkeep import Upkeep
+from runner.errors import UnreachableError
+from runner.settings import Settings
+from runner.state.roster import Profile, new_worker_id
+from runner.tools import load_tools
+from workers.heartbeat import Heartbeat
+
+logger = logging.getLogger("briefrun.worker")
+
+
+class Service:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        queues: list[str],
+        slots: int,
+        id: str | None = None,
+        temporary: bool = False,
+        replace: Callable[[], None] | None = None,
+    ) -> None:
+        """`replace` ends this process in favour of a new one, where something can start one."""
+        tools = load_tools(settings.tools)
+        self.id = id or new_worker_id()
+        self._settings, self._replace, self._worn_out = settings, replace, False
+        self._stores = Stores(settings)
+        self._executor = Executor(tools, settings)
+        self._profile = Profile.of_this_process(queues, slots, temporary, [*tools.specs().values()])
+        self._heartbeat = Heartbeat(self.id, self._profile, self._stores, self._check_wear)
+        self._upkeep = Upkeep(self._stores)
+        self.slots = Slots(self.id, self._stores.claims, self._executor, self._heartbeat.beat_in)
+
+    def start(self) -> None:
+        self._heartbeat.start(self.slots)
+        self._upkeep.start()
+        profile = self._profile
+        logger.info(
+            "worker %s is ready: process %d, %d slots, %d tools, queues %s",
+            *(self.id, profile.pid, profile.slots, len(profile.tools), ",".join(profile.queues)),
+        )
+
+    def drain(self) -> None:
+        """Finish the steps in progress, and take no more. Safe in a signal handler."""
+        self.slots.draining = True
+
+    def stop(self) -> None:
+        self._upkeep.stop()
+        self._heartbeat.stop()
+        with suppress(UnreachableError):  # The other workers will notice the silence.
+            self._stores.claims.retire(self.id)
+        logger.info("worker %s has stopped", self.id)
+
+    def _check_wear(self) -> None:
+        stuck = self._executor.threads.stuck
+        if self._worn_out or stuck < self._settings.max_stuck_threads:
+            return
+        self._worn_out = True
+        remedy = "making way for a new process" if self._replace else "restart this worker"
+        logger.warning("%d threads are stuck in abandoned calls; %s", stuck, remedy)
+        if self._replace:
+            self._replace()
