@@ -107,5 +107,6 @@ class Settings(BaseSettings, Limits):
 
 def without_password(url: str) -> str:
     """Return an address that is fit to show, even if it is too malformed to parse."""
-    url = re.sub(r"(?i)([?&]\w*password=)[^&]*", r"\1***", url)
-    return re.sub(r"(?s)^((?:[\w+.-]+://)?+[^:]*:).*@", r"\1***@", url)
+    url = re.sub(r"(?i)(password=)[^& ]*", r"\1***", url)
+    # A login with no colon may be a password that lacks the one before it.
+    return re.sub(r"(?s)^((?:[\w+.-]+://)?+(?:[^:@]*:)?).*@", r"\1***@", url)

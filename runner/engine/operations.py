@@ -46,12 +46,14 @@ class Operations:
     def start_keyed(self, version: Version, input: str, key: str) -> str:
         """The run of a key, which is created if there is none."""
         todos, plan = self._stores.todos, self._plan(version.name, version.version)
+        name = f"{version.name}/{key}"
         while True:
-            run, hold = todos.hold(f"{version.name}/{key}")
-            if hold and not (run := self._stores.archive.id_of_key(version.name, key)):
-                if run := todos.start_keyed(plan, version.version, input, key, hold):
-                    return run
-            elif run:
+            run, hold = todos.hold(name)
+            if hold and (run := self._stores.archive.id_of_key(version.name, key)):
+                todos.release(name)
+            elif hold and (created := todos.start_keyed(plan, version.version, input, key, hold)):
+                return created
+            if run:
                 self._check_same_input(run, plan.workflow, input, key)
                 return run
 

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import redis
 from redis.connection import UnixDomainSocketConnection, parse_url
@@ -41,6 +41,8 @@ def connection_options(settings: Settings) -> dict[str, Any]:
     url = redis_url(settings)
     try:
         options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
+        if "path" not in options:
+            int(urlsplit(url).path.strip("/") or 0)  # redis-py would take database 0 instead.
         options.get("connection_class", redis.Connection)(
             **{name: value for name, value in options.items() if name != "connection_class"}
         )

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
@@ -69,7 +69,8 @@ class Todo(Stored):
     """How many of its needs are done."""
     next_attempt_at: int | None = None
     error: str | None = None
-    attempts: list[Attempt] = []
+    # Left out while empty, because cjson would write it back as {}.
+    attempts: list[Attempt] = Field(default=[], exclude_if=lambda attempts: not attempts)
 
     # The counters never go down, so a fresh budget is a note of how much no longer counts.
     attempts_forgiven: int = 0

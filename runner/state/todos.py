@@ -45,6 +45,11 @@ class TodoStore:
         answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer
         return Hold(answer.get("run"), answer.get("hold"))
 
+    def release(self, name: str) -> None:
+        """End a hold that led to nothing. Others who share it take a new one."""
+        with self._server.reaching():
+            self._redis.delete(self._server.key("hold", name))
+
     def restore(self, snapshot: Snapshot, plan: Plan, hold: str) -> None:
         """Bring an archived run back, unless the hold has ended."""
         payloads = [*chain.from_iterable(snapshot.fields.items()), *snapshot.journal]

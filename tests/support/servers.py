@@ -26,23 +26,30 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, *options, password=None, host="127.0.0.1"):
+    def __init__(self, folder, *options, password=None, namespace=None):
+        """In a network namespace it serves all of that, and the test reaches it by its socket."""
         self.folder, self.port = Path(folder), free_port()
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.url = f"redis://{f':{password}@' if password else ''}{host}:{self.port}/0"
-        self.redis = redis.Redis.from_url(self.url, decode_responses=True, socket_timeout=10)
-        self._options = [
-            *("--bind", host, "--port", str(self.port), "--save", ""),
+        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}/0"
+        self._command = [
+            choose_binary(self.folder / "server.json"),
+            *("--port", str(self.port), "--save", ""),
             *("--appendonly", "yes", "--appendfsync", "always"),
             *(("--requirepass", password) if password else ()),
             *options,
         ]
+        if namespace:
+            self.url = f"unix://{self.folder}/socket"
+            listen = ["--protected-mode", "no", "--unixsocket", "socket"]
+            self._command = ["ip", "netns", "exec", namespace, *self._command, *listen]
+        else:
+            self._command += ["--bind", "127.0.0.1"]
+        self.redis = redis.Redis.from_url(self.url, decode_responses=True, socket_timeout=10)
         self.start()
 
     def start(self):
         with (self.folder / "log").open("a") as log:
-            command = [choose_binary(self.folder / "server.json"), *self._options]
-            self.process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log)
         until(self._answers, "Redis to start")
 
     def kill(self):

@@ -3,12 +3,12 @@
 -- payloads: an input for each run
 -- answer:   result: started, no_plan or not_held
 
+local name = request.key and request.workflow .. '/' .. request.key
+if name and not is_held(name) then return reply({result = 'not_held'}) end
 local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
-if request.key then
-  local name = request.workflow .. '/' .. request.key
-  if not is_held(name) then return reply({result = 'not_held'}) end
+if name then
   redis.call('DEL', key('hold', name))
   redis.call('HSET', key('keys'), name, request.ids[1])
 end

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Tests start hundreds of processes, which should not each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint chaos bench constraints
+
+demo: .venv/installed
+	@$(BIN)/python examples/demo/demo.py
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: .venv/installed-dev
+	$(BIN)/python -m tests.chaos.driver $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Pins the latest releases that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet ".[dev]"
+	build/pins/bin/pip list --format=freeze --exclude briefrun --exclude pip --exclude setuptools \
+		> constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Briefrun needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@ .venv/installed

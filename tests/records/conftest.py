@@ -1,0 +1,19 @@
+import pytest
+
+from runner.records.database import Database
+from runner.settings import Settings
+
+
+@pytest.fixture
+def connect(database_url):
+    """Opens the same database again and again, as separate processes would."""
+    opened = []
+
+    def connect():
+        opened.append(database := Database(Settings(database_url=database_url)))
+        database.migrate()
+        return database
+
+    yield connect
+    for database in opened:
+        database.close()

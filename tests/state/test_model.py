@@ -1,0 +1,234 @@
+"""Random transitions on a real server, held against a plain model of what they should do."""
+
+import itertools
+import os
+from dataclasses import dataclass, field
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from runner.engine.stores import Stores
+from runner.settings import Settings
+from runner.state.claims import Outcome
+from runner.state.plan import Plan
+from runner.state.reopening import reopen
+from runner.state.snapshot import ENDED, Report
+from runner.workflow import Workflow
+from tests.support import flow, step
+
+BUDGET = 2
+ERROR = Report(error="no")
+OUTCOMES = {
+    "done": Outcome("done"),
+    "retry now": Outcome("failed", report=ERROR, retry_in=0),
+    "retry later": Outcome("failed", report=ERROR, retry_in=3600),
+    "give up": Outcome("failed", report=ERROR),
+    "crash": Outcome("crashed", report=ERROR),
+}
+
+
+@dataclass
+class ModelTodo:
+    needs: list[str]
+    status: str = "pending"
+    retries: int = 0
+    crashes: int = 0
+    recent_crashes: int = 0
+    timer: str | None = None
+    holder: str | None = None
+    output: object = None
+
+
+@dataclass
+class ModelRun:
+    todos: dict[str, ModelTodo]
+    started: bool = False
+    cancelled: bool = False
+    committed: set[str] = field(default_factory=set)
+
+    def reached(self, name):
+        needs = self.todos[name].needs
+        return all(self.todos[need].status == "done" and self.reached(need) for need in needs)
+
+    def due(self):
+        return {
+            name
+            for name, todo in self.todos.items()
+            if (todo.status == "pending" and self.reached(name)) or todo.timer == "retry now"
+        }
+
+    @property
+    def status(self):
+        todos = self.todos.values()
+        if self.cancelled:
+            return "cancelled"
+        if self.due() or any(todo.holder or todo.timer for todo in todos):
+            return "running" if self.started else "pending"
+        return "done" if all(todo.status == "done" for todo in todos) else "failed"
+
+    def move(self, name, status, timer=None, output=None):
+        todo = self.todos[name]
+        todo.status, todo.timer, todo.holder, todo.output = status, timer, None, output
+
+    def crash(self, name):
+        todo = self.todos[name]
+        todo.crashes += 1
+        todo.recent_crashes += 1
+        self.move(name, "pending" if todo.recent_crashes < BUDGET else "failed")
+
+    def retry(self, first):
+        again = {first}
+        for name, todo in self.todos.items():
+            if again & {name, *todo.needs}:
+                again.add(name)
+                todo.output = None
+                todo.status = "failed" if todo.status == "failed" else "pending"
+        for name, todo in self.todos.items():
+            if todo.status == "failed" and self.reached(name):
+                self.move(name, "failed", "retry now")
+            elif todo.status != "done":
+                self.move(name, "pending")
+            todo.recent_crashes = 0
+        self.started, self.cancelled = True, False
+
+
+class Store(RuleBasedStateMachine):
+    def __init__(self, url):
+        super().__init__()
+        prefix = f"model-{os.urandom(6).hex()}"
+        self.stores = Stores(Settings(redis_url=url, redis_prefix=prefix, crash_budget=BUDGET))
+        self.todos, self.claims = self.stores.todos, self.stores.claims
+        self.serial, self.handed_out, self.revision, self.id = itertools.count(), [], 0, None
+
+    @initialize(edges=st.lists(st.sets(st.integers(0, 3)), min_size=1, max_size=5))
+    def start(self, edges):
+        needs = {f"s{n}": [f"s{m}" for m in ms if m < n] for n, ms in enumerate(edges)}
+        document = flow(*(step(name, "echo", needs=some) for name, some in needs.items()))
+        self.plan = Plan(Workflow.model_validate(document))
+        [self.id] = self.todos.start(self.plan, 1, ["null"])
+        self.run = ModelRun({name: ModelTodo(some) for name, some in needs.items()})
+
+    def took(self, claim):
+        if claim is None:
+            assert not self.run.due()
+            return
+        assert claim.step in self.run.due()
+        todo = self.run.todos[claim.step]
+        todo.retries += todo.status == "failed"
+        self.run.move(claim.step, "in_progress")
+        todo.holder, self.run.started = claim.token, True
+        self.handed_out.append(claim)
+
+    @rule(worker=st.sampled_from("ab"), twice=st.booleans())
+    def claim(self, worker, twice):
+        token = f"{worker}:{next(self.serial)}"
+        claim = self.claims.claim("default", token).claim
+        if twice:
+            assert self.claims.claim("default", token).claim == claim
+        self.took(claim)
+
+    @precondition(lambda self: self.handed_out)
+    @rule(back=st.integers(0, 4), how=st.sampled_from(["done", *OUTCOMES]), stay=st.booleans())
+    def commit(self, back, how, stay):
+        claim, number = self.handed_out[-1 - back % len(self.handed_out)], next(self.serial)
+        outcome = Outcome("done", str(number)) if how == "done" else OUTCOMES[how]
+        accepted, offer = self.claims.commit(
+            claim, outcome, "default", f"a:{number}" if stay else None
+        )
+        if self.run.todos[claim.step].holder == claim.token:
+            self.run.committed.add(claim.token)
+            if how == "crash":
+                self.run.crash(claim.step)
+            elif how == "done":
+                self.run.move(claim.step, "done", output=number)
+            else:
+                self.run.move(claim.step, "failed", None if how == "give up" else how)
+        assert accepted == (claim.token in self.run.committed)
+        if stay:
+            self.took(offer.claim)
+
+    @rule(worker=st.sampled_from("ab"))
+    def lose_worker(self, worker):
+        held = [name for name, t in self.run.todos.items() if (t.holder or "").startswith(worker)]
+        assert sorted(self.claims.retire(worker)) == [f"{self.id}/{name}" for name in held]
+        for name in held:
+            self.run.crash(name)
+
+    @rule()
+    def cancel(self):
+        live = self.run.status not in ENDED
+        assert self.todos.cancel(self.id) == live
+        self.run.cancelled |= live
+        for name, todo in self.run.todos.items():
+            if live and (todo.status in ("pending", "in_progress") or todo.timer):
+                self.run.move(name, "cancelled")
+
+    @rule(which=st.integers(0, 4))
+    def skip(self, which):
+        name = f"s{which % len(self.run.todos)}"
+        was_done = self.run.todos[name].status == "done"
+        assert self.todos.skip(self.id, name, "7") == ("done" if was_done else "skipped")
+        if not was_done:
+            self.run.move(name, "done", output=7)
+
+    @precondition(lambda self: self.run.status in ENDED)
+    @rule(which=st.none() | st.integers(0, 4))
+    def retry(self, which):
+        first = None if which is None else f"s{which % len(self.run.todos)}"
+        snapshot = self.todos.snapshot(self.id)
+        arguments = snapshot.header, self.plan, 1, reopen(snapshot, self.plan, self.plan, first)
+        assert self.todos.reopen(*arguments, "null")
+        assert not self.todos.reopen(*arguments, "null")
+        self.run.retry(first)
+
+    @precondition(lambda self: self.run.status in ENDED)
+    @rule()
+    def leave_and_come_back(self):
+        [snapshot] = self.todos.take_ended(0, 10, 0)
+        assert self.todos.evict([snapshot.header]) == 1
+        self.todos.restore(snapshot, self.plan, self.todos.hold(self.id).token)
+        assert self.todos.take_ended(0, 10, 0) == [snapshot]
+
+    @invariant()
+    def agrees_with_the_model(self):
+        snapshot = self.todos.snapshot(self.id)
+        assert snapshot.header.status == self.run.status
+        assert snapshot.header.revision >= self.revision
+        self.revision = snapshot.header.revision
+        for name, expected in self.run.todos.items():
+            todo = snapshot.todo(name)
+            assert (todo.status, todo.retries, todo.crashes, snapshot.output(name)) == (
+                (expected.status, expected.retries, expected.crashes, expected.output)
+            )
+        waiting = self.run.due() | {name for name, todo in self.run.todos.items() if todo.timer}
+        redis, key = self.stores.server.redis, self.stores.server.key
+        ready = redis.zrange(key("ready", "default"), 0, -1)
+        assert sorted(ready) == [f"{self.id}/{name}" for name in sorted(waiting)]
+        holders = {todo.holder for todo in self.run.todos.values()} - {None}
+        assert set(redis.zrange(key("leases"), 0, -1)) == holders
+
+    def teardown(self):
+        if self.id:
+            self.todos.cancel(self.id)
+            self.todos.evict([self.todos.header(self.id)])
+        for worker in "ab":
+            self.claims.retire(worker)
+        self.claims.claim("default", "a:last")
+        redis, key = self.stores.server.redis, self.stores.server.key
+        left = redis.keys(key("*"))
+        self.stores.close()
+        assert left == [key("format")]
+
+
+def test_the_store_does_what_the_model_does(redis_url):
+    run_state_machine_as_test(
+        lambda: Store(redis_url), settings=settings(max_examples=80, stateful_step_count=40)
+    )

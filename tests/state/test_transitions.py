@@ -1,0 +1,127 @@
+"""The Lua transitions, on a real server."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from runner.engine.lease import Lease
+from runner.state.claims import Claims, Outcome
+from runner.state.snapshot import Report
+from tests.support import chain, flow, step
+
+DONE = Outcome("done", "1")
+
+
+def wide(count):
+    return flow(*(step(f"s{n}", "echo", needs=[]) for n in range(count)))
+
+
+def test_a_claim_and_a_commit_give_the_same_answer_when_sent_again(stores, start):
+    first, _ = sorted(start(chain(2), 2))
+    offer = stores.claims.claim("default", "w:1")
+    assert stores.claims.claim("default", "w:1") == offer
+    answer = stores.claims.commit(offer.claim, DONE, "default", "w:2")
+    assert answer[0] and answer[1].claim
+    before = stores.todos.journal(first, 0)
+    assert stores.claims.commit(offer.claim, DONE, "default", "w:2") == answer
+    assert stores.todos.journal(first, 0) == before
+
+
+def test_a_result_after_a_cancel_is_rejected(stores, start):
+    [run] = start(chain(2))
+    claim = stores.claims.claim("default", "w:1").claim
+    stores.todos.cancel(run)
+    assert stores.claims.commit(claim, DONE, "default", "w:2") == (False, (None, None))
+    snapshot = stores.todos.snapshot(run)
+    assert (snapshot.header.status, snapshot.todo("s1").status) == ("cancelled", "cancelled")
+    assert snapshot.output("s1") is None
+
+
+def test_a_lease_that_has_run_out_commits_until_its_step_is_rescued(stores, start):
+    expiring = Claims(stores.server, stores.settings.model_copy(update={"lease": 0}))
+    [run] = start(chain(2))
+    assert expiring.commit(expiring.claim("default", "w:1").claim, DONE, "default", None)[0]
+
+    late = expiring.claim("default", "w:2").claim
+    with ThreadPoolExecutor(8) as rescuers:
+        rescued = list(rescuers.map(lambda _: stores.claims.rescue(), range(8)))
+    assert sorted(rescued) == [[]] * 7 + [[f"{run}/s2"]]
+    successor = stores.claims.claim("default", "v:1").claim
+    assert not expiring.commit(late, Outcome("done", '"late"'), "default", None)[0]
+    assert stores.claims.commit(successor, DONE, "default", None)[0]
+    snapshot = stores.todos.snapshot(run)
+    assert (snapshot.output("s2"), snapshot.todo("s2").crashes) == (1, 1)
+
+
+def test_a_silent_worker_keeps_its_step_while_it_is_subscribed(stores, start):
+    [run] = start(chain(1))
+    stores.claims.claim("default", "w:1")
+    with stores.server.subscription("worker", "w") as channel:
+        assert stores.claims.rescue(silence=0) == []
+        channel.unsubscribe()
+        channel.get_message(timeout=10)
+        assert stores.claims.rescue(silence=600) == []
+        assert stores.claims.rescue(silence=0) == [f"{run}/s1"]
+
+
+def test_a_heartbeat_renews_only_the_leases_it_names_and_tells_of_lost_ones(stores, start):
+    expiring = Claims(stores.server, stores.settings.model_copy(update={"lease": 0}))
+    [run] = start(wide(2))
+    kept, dropped = (expiring.claim("default", f"w:{n}").claim for n in (1, 2))
+    pulse = stores.claims.heartbeat("w", [kept.token, "w:9"], [], 0, False)
+    assert pulse.lost == ["w:9"]
+    assert stores.claims.rescue() == [f"{run}/{dropped.step}"]
+
+
+def test_a_worker_frozen_since_its_claim_does_not_call_the_tool_of_a_rescued_step(stores, start):
+    start(chain(1))
+    lease = Lease(stores.claims, stores.claims.claim("default", "w:1").claim.token, asked_at=0)
+    assert lease.stands()
+    stores.claims.retire("w")
+    assert not lease.stands()
+
+
+def test_a_step_in_a_back_off_is_not_offered_before_its_time(stores, start):
+    start(chain(1))
+    claim = stores.claims.claim("default", "w:1").claim
+    failure = Outcome("failed", report=Report(error="x"), reason="backoff", retry_in=3600)
+    _, offer = stores.claims.commit(claim, failure, "default", "w:2")
+    assert offer.claim is None and 3000 < offer.due_in <= 3600
+
+
+def test_racing_slots_never_share_a_step(stores, start):
+    start(wide(200))
+    claims, line = stores.claims, threading.Barrier(8)
+
+    def claim_all(slot):
+        line.wait()
+        offers = (claims.claim("default", f"w{slot}:{n}").claim for n in range(200))
+        return [claim.step for claim in offers if claim]
+
+    with ThreadPoolExecutor(8) as slots:
+        taken = [name for names in slots.map(claim_all, range(8)) for name in names]
+    assert len(taken) == len(set(taken)) == 200
+
+
+def test_a_backlog_queues_a_bounded_number_of_messages(stores, start):
+    start(chain(1), 2000)
+    assert stores.server.redis.llen(stores.server.key("celery", "default")) == 256
+    assert stores.roster.backlog() == {"default": 2000}
+
+
+def test_a_cancel_fences_at_once_and_upkeep_finishes_it_if_its_caller_dies(stores, start):
+    [run] = start(wide(1200))
+    claims = [stores.claims.claim("default", f"w:{n}").claim for n in range(3)]
+    assert stores.server.call("cancel", run=run, batch=1).answer == {"result": "more"}
+    assert not any(stores.claims.commit(claim, DONE, "default", None)[0] for claim in claims)
+    assert stores.claims.claim("default", "w:9").claim is None
+
+    stores.todos.finish_cancels()
+    snapshot = stores.todos.snapshot(run)
+    assert snapshot.header.status == "cancelled"
+    assert {snapshot.todo(f"s{n}").status for n in range(1200)} == {"cancelled"}
+    assert stores.roster.backlog() == {}
+
+
+def test_listing_pages_through_runs_created_in_one_millisecond(stores, start):
+    runs = start(chain(1), 1300)
+    assert sorted(header.id for header in stores.todos.newest_first()) == sorted(runs)
