@@ -1,6 +1,7 @@
 """The commands on the installation: its files, tools, workers and stores."""
 
 import os
+import socket
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 
 from runner.cli.options import Json, Tools, open_client
 from runner.cli.output import counted, say, say_json, say_table
-from runner.errors import InputError, UnreachableError
+from runner.errors import BriefrunError, InputError, UnreachableError
 
 if TYPE_CHECKING:
     from runner.workflow import ToolSpec
@@ -66,10 +67,17 @@ def worker(
 
 
 @app.command()
-def workers(json: Json = False) -> None:
+def workers(
+    here: Annotated[
+        bool, Option("--here", help="Only this host's, and fail if it has none: a health check.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """List the live workers, with their load, queues and tools."""
     with open_client() as client:
-        live = client.workers()
+        live = [one for one in client.workers() if not here or one.host == socket.gethostname()]
+    if here and not live:
+        raise BriefrunError("no worker is alive on this host")
     if json:
         say_json(live)
         return

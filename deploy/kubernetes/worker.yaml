@@ -1,0 +1,52 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: briefrun-worker
+spec:
+  # No `replicas`: scaler.yaml sets it.
+  selector:
+    matchLabels:
+      app: briefrun-worker
+  template:
+    metadata:
+      labels:
+        app: briefrun-worker
+    spec:
+      # A stopping worker first finishes its steps. One that takes longer is killed and run again.
+      terminationGracePeriodSeconds: 600
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+      containers:
+        - name: worker
+          image: briefrun
+          args: ["worker", "--queues", "default", "--concurrency", "16"]
+          envFrom:
+            - secretRef:
+                name: briefrun
+          # Not a liveness probe: in a Redis outage, a restart would lose the results it is keeping.
+          readinessProbe:
+            exec:
+              command: ["briefrun", "workers", "--here"]
+            periodSeconds: 30
+            timeoutSeconds: 20
+          resources:
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: ["ALL"]
+          volumeMounts:
+            - name: scratch
+              mountPath: /data
+              subPath: data
+            - name: scratch
+              mountPath: /tmp
+              subPath: tmp
+      volumes:
+        - name: scratch
+          emptyDir: {}

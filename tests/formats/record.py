@@ -1,0 +1,98 @@
+"""Record what this release stores, as a data set that every later release must open and finish.
+
+Run it once for each new format, and never again for that one: `python -m tests.formats.record N`
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from runner.engine.archiving import archive_batch
+from tests.support import flow, step, until
+from tests.support.site import Site
+
+BRIEF = """# Stored brief
+
+## Inputs
+- word
+- times (integer, default 2)
+
+## Steps
+1. Begin. `first = echo(value=word)`
+2. Wait for the disk. `second = fails_until(name=word)`
+   - retry: 0
+3. Not today. `unmet = echo()`
+   - when: `times > 5`
+4. Join. `last = echo(value=[first, second, unmet, times])`
+
+## Output
+- joined: `last`
+"""
+
+
+def make_runs(site):
+    """One run in each state that can be met after an upgrade, by what it shows."""
+    client, runs = site.client, {}
+    client.add(site.write("brief.md", BRIEF))
+    worker = site.worker()
+    site.open("good")
+    for place in ("archived", "in Redis"):
+        runs[f"done, {place}"] = client.start("stored-brief", {"word": "good"}, key=place)
+        runs[f"failed, {place}"] = client.start("stored-brief", {"word": "bad"})
+        client.wait_all(runs.values())
+        if place == "archived":
+            archive_batch(site.stores, 0)
+
+    gated = [step("a", "echo", {"value": [10**30, {}]}), step("b", "gate", {"name": "g"})]
+    gated = flow(*gated, step("c", "echo", {"value": "{{ [a, b] }}"}), name="gated")
+    runs["in mid-step"], runs["cancelled"] = site.start(gated), site.start(gated)
+    site.began("b", 2)
+    runs["cancelled"].cancel()
+    runs["in a back-off"] = site.start(
+        flow(step("f", "flaky", {"failures": 1}, retry={"delay": 30}))
+    )
+    until(lambda: runs["in a back-off"].state().steps[0].next_attempt_at)
+    worker.kill()
+    runs["pending"] = client.start("stored-brief", {"word": "good", "times": 3})
+    return runs
+
+
+def dump(redis):
+    """Plain commands, since the files of one Redis version do not load in every other."""
+    for key in sorted(redis.scan_iter()):
+        match redis.type(key):
+            case "string":
+                yield ["SET", key, redis.get(key)]
+            case "hash":
+                yield from (["HSET", key, *pair] for pair in sorted(redis.hgetall(key).items()))
+            case "list":
+                yield from (["RPUSH", key, item] for item in redis.lrange(key, 0, -1))
+            case "set":
+                yield ["SADD", key, *redis.smembers(key)]
+            case "zset":
+                members = redis.zrange(key, 0, -1, withscores=True)
+                yield from (["ZADD", key, int(score), member] for member, score in members)
+
+
+def record(target):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Site(folder) as site:
+        site.set(archive_after="1d")
+        server = site.own_redis()
+        states = {name: site.json("status", run.id) for name, run in make_runs(site).items()}
+        (target / "runs.json").write_text(json.dumps(states, indent=1) + "\n")
+        commands = "".join(json.dumps(command) + "\n" for command in dump(server.redis))
+        (target / "redis.jsonl").write_text(commands)
+        with closing(sqlite3.connect(".briefrun/briefrun.db")) as database:
+            (target / "sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
+        shutil.copy("brief.md", target)
+        (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
+
+
+if __name__ == "__main__":
+    target = Path(__file__).with_name(sys.argv[1])
+    target.mkdir()
+    record(target)

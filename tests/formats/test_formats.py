@@ -1,0 +1,64 @@
+"""What a release stored opens whole, and runs to its end. The data sets are never edited."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from runner.cli.output import as_json
+from tests.support import until
+
+BIG = [10**30, {}]
+
+
+def holds(found, recorded):
+    """Whether all that was recorded is still there; later releases may add keys."""
+    if isinstance(recorded, dict) and isinstance(found, dict):
+        return all(key in found and holds(found[key], value) for key, value in recorded.items())
+    if isinstance(recorded, list) and isinstance(found, list):
+        return len(found) == len(recorded) and all(map(holds, found, recorded))
+    return found == recorded
+
+
+@pytest.mark.parametrize("number", ["1"])
+def test_a_stored_data_set_opens_whole_and_finishes(site, number):
+    data = Path(__file__).with_name(number)
+    site.set(database_url="sqlite:///old.db")
+    with closing(sqlite3.connect("old.db")) as database:
+        database.executescript((data / "sqlite.sql").read_text())
+    redis = site.own_redis().redis
+    for line in (data / "redis.jsonl").read_text().splitlines():
+        redis.execute_command(*json.loads(line))
+
+    client, recorded = site.client, json.loads((data / "runs.json").read_text())
+    runs = {name: client.get(state["id"]) for name, state in recorded.items()}
+    assert len(client.runs()) == len(runs)
+    for name, run in runs.items():
+        del recorded[name]["notice"]
+        assert holds(json.loads(as_json(run.state())), recorded[name]), name
+        assert next(run.events()).type == "plan_created"
+    for place in ("archived", "in Redis"):
+        assert client.start("stored-brief", {"word": "good"}, place).id == runs[f"done, {place}"].id
+    assert str(client.add(data / "brief.md")) == "stored-brief@1"
+    assert str(client.add(data / "workflow.json")) == "gated@1"
+
+    for gate in ("good", "bad", "g"):
+        site.open(gate)
+    for name in ("failed, archived", "failed, in Redis", "cancelled"):
+        runs[name].retry()
+    site.set(archive_after=0)
+    site.worker()
+    assert {name: run.wait(60).output for name, run in runs.items()} == {
+        "done, archived": {"joined": ["good", "mended", None, 2]},
+        "done, in Redis": {"joined": ["good", "mended", None, 2]},
+        "failed, archived": {"joined": ["bad", "mended", None, 2]},
+        "failed, in Redis": {"joined": ["bad", "mended", None, 2]},
+        "pending": {"joined": ["good", "mended", None, 3]},
+        "in mid-step": [BIG, 2],
+        "cancelled": [BIG, 2],
+        "in a back-off": "worked",
+    }
+    assert "a" not in site.calls() and site.calls(step="first") == ["first"]
+    until(lambda: all("worker" in key for key in site.stray_keys()), "the runs to leave Redis")
