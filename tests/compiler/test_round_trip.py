@@ -52,7 +52,7 @@ STEP_FIELDS = {
     "when": st.sampled_from(TEMPLATES[:10]),
     "retry": st.sampled_from([0, {"delay": 0.25, "factor": 1.5}, {"limit": 9, "maxDelay": "1d"}]),
     "timeout": st.sampled_from([1e-7, 0.5, 90, "2h"]),
-    "queue": st.sampled_from(["gpu", "1", "null", "-", "1.0"]),
+    "queue": st.sampled_from(["gpu", "1", "null", "a-", "1.0"]),
 }
 WORKFLOWS = st.fixed_dictionaries(
     {

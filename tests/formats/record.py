@@ -79,7 +79,7 @@ def dump(redis):
 
 
 def record(target):
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Site(folder) as site:
+    with tempfile.TemporaryDirectory() as folder, Site(folder) as site:
         site.set(archive_after="1d")
         server = site.own_redis()
         states = {name: site.json("status", run.id) for name, run in make_runs(site).items()}
@@ -90,6 +90,8 @@ def record(target):
             (target / "sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
         shutil.copy("brief.md", target)
         (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
+        for file in target.iterdir():  # Tracebacks name the folder.
+            file.write_text(file.read_text().replace(str(site.folder), "/jobs"))
 
 
 if __name__ == "__main__":
