@@ -1,0 +1,56 @@
+"""The points at which the engine takes part in a loop."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable
+from contextvars import ContextVar
+from typing import Any
+
+from runner.llm import ToolCall
+from runner.tools import Tool, ToolContext
+from runner.workflow.values import digest_of
+
+current_session: ContextVar[tuple[str, threading.Event]] = ContextVar("current_session")
+"""The session's id and its `stop`, for the length of a call. One `Hooks` may serve many loops."""
+
+_LOOK_AT_STOP_EVERY = 0.05
+
+
+class Hooks:
+    """Override what you need. An exception ends the loop, except as `call` describes."""
+
+    def reminder(self) -> str | None:
+        """Text to show at the end of the next request. It is not stored."""
+        return None
+
+    def review(self, answer: str) -> str | None:
+        """An objection to a final answer, or `None` to accept it.
+
+        With an `output_schema`, the answer is bare JSON that matches it.
+        """
+        return None
+
+    def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
+        """Make one call, perhaps beside others. An `Exception` is shown to the model.
+
+        `position` names the call within its session: "7.1" is the first of the seventh reply.
+        """
+        session_id, stop = current_session.get(("", threading.Event()))
+        key = digest_of([session_id, position, call.id, call.name, call.arguments])[:32]
+        ctx = ToolContext(
+            run_id=session_id, step_id=position, attempt=1, idempotency_key=key, stop=stop
+        )
+        value = tool.call(args, ctx)
+        return asyncio.run(_unless_stopped(value, stop)) if inspect.isawaitable(value) else value
+
+    def after_tools(self) -> None:
+        """Called when all results of a turn are recorded, and again if the loop resumes there."""
+
+
+async def _unless_stopped(awaitable: Awaitable[Any], stop: threading.Event) -> Any:
+    task = asyncio.ensure_future(awaitable)
+    while not (task.done() or stop.is_set()):
+        await asyncio.wait([task], timeout=_LOOK_AT_STOP_EVERY)
+    task.cancel()
+    return await task

@@ -1,0 +1,95 @@
+"""Reading the state of a loop from its messages, which are all the state that it has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from runner.llm import Message, ToolCall, Usage, parse_json
+from runner.workflow.values import digest_of
+
+PROMPT = "prompt"
+OBJECTION = "objection"
+CORRECTION = "correction"
+
+
+@dataclass
+class Turn:
+    """A reply of the model's, and what it was told in return."""
+
+    number: int
+    """Within the session, from 1."""
+    reply: Message
+    results: dict[str | None, Message] = field(default_factory=dict)
+    feedback: list[Message] = field(default_factory=list)
+
+    def unanswered(self) -> list[tuple[str, ToolCall]]:
+        """The calls that have no result, with their positions."""
+        calls = enumerate(self.reply.tool_calls, 1)
+        return [(f"{self.number}.{n}", call) for n, call in calls if call.id not in self.results]
+
+    def answered(self) -> Iterator[tuple[ToolCall, Message]]:
+        return ((c, self.results[c.id]) for c in self.reply.tool_calls if c.id in self.results)
+
+    def signature(self) -> str:
+        """The same for turns that did the same and were told the same."""
+        calls = {digest_of([c.name, _meaning(c), result.content]) for c, result in self.answered()}
+        return digest_of(sorted(calls) or [one.content for one in (self.reply, *self.feedback)])
+
+
+class Transcript:
+    def __init__(self, messages: list[Message]) -> None:
+        self.messages = messages
+        self._opening: list[Message] = []
+        self._all_turns: list[Turn] = []
+        self.turns: list[Turn] = []
+        """Those since the latest prompt. The limits count these."""
+        for message in messages:
+            if message.role == "assistant":
+                self._all_turns.append(Turn(len(self._all_turns) + 1, message))
+                self.turns.append(self._all_turns[-1])
+            elif not self._all_turns:
+                self._opening.append(message)
+            elif message.role == "tool":
+                self._all_turns[-1].results.setdefault(message.tool_call_id, message)
+            else:
+                self._all_turns[-1].feedback.append(message)
+            if message.kind == PROMPT:
+                self.turns = []
+
+    @property
+    def open_turn(self) -> Turn | None:
+        """The last turn, unless the model has been spoken to since."""
+        return self.turns[-1] if self.turns and not self.turns[-1].feedback else None
+
+    @property
+    def usage(self) -> Usage:
+        return sum((turn.reply.usage or Usage() for turn in self.turns), Usage())
+
+    def in_call_order(self) -> list[Message]:
+        """The messages for a request. They are stored in the order in which calls ended."""
+        messages = list(self._opening)
+        for turn in self._all_turns:
+            messages += [turn.reply, *(result for _, result in turn.answered()), *turn.feedback]
+        return messages
+
+    def stale_turns(self) -> int:
+        """How many turns in a row, up to now, have only repeated earlier ones."""
+        seen, stale = set(), 0
+        for signature in map(Turn.signature, self.turns):
+            stale = stale + 1 if signature in seen else 0
+            seen.add(signature)
+        return stale
+
+    def corrections(self) -> int:
+        """How many answers in a row have been sent back as unusable."""
+        count = 0
+        for turn in self.turns:
+            if turn.feedback or turn.reply.tool_calls:
+                count = count + 1 if any(one.kind == CORRECTION for one in turn.feedback) else 0
+        return count
+
+
+def _meaning(call: ToolCall) -> object:
+    try:
+        return parse_json(call.arguments)
+    except ValueError:
+        return call.arguments

@@ -1,0 +1,84 @@
+"""What one server takes in a request, learnt from what it refuses."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from runner.llm.errors import Failure
+
+_REFUSING_STATUSES = (400, 404, 422, 500, 501)
+_DISPENSABLE = (
+    *("stream_options", "temperature", "reasoning_effort", "chat_template_kwargs"),
+    *("reasoning", "thinking"),
+)
+_ECHOED = ("reasoning_details", "extra_content")
+_WANTED = re.compile(r"passed back|sent back|missing|is required", re.I)
+_UNWANTED = re.compile(r"extra_forbidden|not permitted|unsupported", re.I)
+_ABOUT_FORMAT = re.compile(
+    r"response.format|schema|json.(object|mode)|grammar|structured.output|no endpoints found", re.I
+)
+_ABOUT_ONE_SCHEMA = re.compile(r"invalid (json )?schema|grammar|conversion", re.I)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    host: str = ""
+    refused: frozenset[str] = frozenset()
+    """Fields to leave out, of the request or of its messages."""
+    token_field: str = "max_tokens"
+    always_wants_reasoning: bool = False
+    format: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+    format_is_passing: bool = False
+    """The server refused one schema, and may well take the next."""
+
+    def after(self, failure: Failure, body: dict[str, Any]) -> Self | None:
+        """A dialect that avoids what the server complained of, if there is one."""
+        if failure.status not in _REFUSING_STATUSES:
+            return None
+
+        def blames(field: str) -> bool:
+            return bool(re.search(rf"\b{field}\b", failure.complaint, re.I))
+
+        if "max_tokens" in body and blames("max_completion_tokens"):
+            return replace(self, token_field="max_completion_tokens")
+        if _WANTED.search(failure.complaint) and not _UNWANTED.search(failure.complaint):
+            if blames("reasoning_content") and not self.always_wants_reasoning:
+                return replace(self, always_wants_reasoning=True)
+            sent = []
+        else:
+            sent = [one for one in ("reasoning_content", *_ECHOED) if _is_echoed(one, body)]
+        for field in (*sent, *(one for one in _DISPENSABLE if one in body)):
+            if blames(field):
+                return replace(self, refused=self.refused | {field})
+        if "response_format" in body and _ABOUT_FORMAT.search(failure.complaint):
+            was_schema = body["response_format"]["type"] == "json_schema"
+            is_passing = self.format_is_passing or bool(_ABOUT_ONE_SCHEMA.search(failure.complaint))
+            return replace(
+                self, format="json_object" if was_schema else "prompt", format_is_passing=is_passing
+            )
+        return None
+
+    def lasting(self) -> Self:
+        """What is worth remembering for the next call."""
+        if self.format_is_passing:
+            return replace(self, format="json_schema", format_is_passing=False)
+        return self
+
+    def reasoning_switch(self, on: bool) -> dict[str, Any]:
+        """No field is standard. A server ignores those it doesn't know, or refuses them by name."""
+        if self.host == "openrouter.ai":
+            return {"reasoning": {"enabled": on}}
+        if self.host == "api.deepseek.com":
+            return {"thinking": {"type": "enabled" if on else "disabled"}}
+        return {
+            "reasoning_effort": "medium" if on else "none",
+            "chat_template_kwargs": {"enable_thinking": on},
+        }
+
+
+def _is_echoed(field: str, body: dict[str, Any]) -> bool:
+    return any(
+        field in part
+        for message in body["messages"]
+        for part in (message, *message.get("tool_calls", ()))
+    )

@@ -1,0 +1,29 @@
+"""A server's address and credentials."""
+
+import base64
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+from runner.llm.redaction import Redactor
+from runner.llm.settings import ModelSettings
+
+
+class Endpoint:
+    """Holds the login apart from the address, because httpx logs addresses."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        parts = urlsplit(settings.base_url or "")
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self.host = parts.hostname or ""
+        self.shown = urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "", ""))
+        self._query = f"?{parts.query}" if parts.query else ""
+
+        key = settings.api_key.get_secret_value() if settings.api_key else ""
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        login = base64.b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
+        self.headers = {"Content-Type": "application/json"}
+        if key or login:
+            self.headers["Authorization"] = f"Bearer {key}" if key else f"Basic {login}"
+        self.redactor = Redactor([key, password or user, parts.password or "", login])
+
+    def url(self, path: str) -> str:
+        return f"{self.shown}/{path}{self._query}"

@@ -1,0 +1,126 @@
+"""Putting a reply together from the frames of a response."""
+
+import json
+from typing import Any
+
+from runner.llm.calls import CallCollector
+from runner.llm.errors import Failure, refusal
+from runner.llm.messages import Message, Usage
+from runner.llm.model import DeltaKind, OnDelta
+from runner.llm.names import ToolNames
+from runner.llm.redaction import Redactor
+from runner.llm.thinking import ThinkingSplitter
+
+_CHARACTERS_PER_TOKEN = 4
+_BROKEN_ENDINGS = ("error", "abort", "insufficient_system_resource")
+
+
+class Reply:
+    """One attempt's reply so far. `on_delta` hears of it as it grows, with no secret in it."""
+
+    def __init__(self, redactor: Redactor, on_delta: OnDelta | None) -> None:
+        self.was_shown = False
+        self.ending: str | None = None
+        self._redactor, self._on_delta = redactor, on_delta
+        self._held: dict[DeltaKind, str] = {"reasoning": "", "text": ""}
+        self._unheard: list[tuple[DeltaKind, str]] = []
+        self._text = ThinkingSplitter(self._show)
+        self._calls = CallCollector()
+        self._reasoning = ""
+        self._echo_reasoning = False
+        self._echo: dict[str, Any] = {}
+        self._usage = Usage()
+
+    def add(self, frame: dict[str, Any]) -> None:
+        try:
+            self._read(frame)
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+            junk = json.dumps(frame)
+            raise Failure(f"sent something that is not a chat completion: {junk}") from None
+        self._tell_listener()
+
+    def finish(self, names: ToolNames, request_size: int) -> Message:
+        if self.ending is None:
+            raise Failure("ended its reply before it was complete")
+        if self.ending == "content_filter":
+            raise Failure("withheld its reply because of a content filter", permanent=True)
+        if self.ending in _BROKEN_ENDINGS:
+            raise Failure(f"broke off its reply: {self.ending}")
+        content, thoughts = self._text.finish()
+        self._unheard += self._held.items()
+        self._tell_listener()
+        calls = self._calls.finish(names)
+        reasoning = "\n".join(filter(None, (self._reasoning, thoughts)))
+        size = len(content) + len(reasoning) + sum(len(c.name + c.arguments) for c in calls)
+        # With no count from the server, an estimate keeps a budget of tokens working.
+        estimate = Usage(input_tokens=_tokens(request_size), output_tokens=_tokens(size))
+        message = Message(
+            role="assistant",
+            content=content,
+            tool_calls=calls,
+            reasoning=reasoning,
+            usage=self._usage if self._usage.total_tokens else estimate,
+            truncated=self.ending == "length",
+            echo_reasoning=self._echo_reasoning,
+            echo=self._echo,
+        )
+        # Through JSON, which joins the halves of a character that came in two pieces.
+        return Message.model_validate(self._redactor.value(json.loads(message.to_json())))
+
+    def _read(self, frame: dict[str, Any]) -> None:
+        if usage := frame.get("usage"):
+            self._usage = Usage(
+                input_tokens=max(0, int(usage.get("prompt_tokens") or 0)),
+                output_tokens=max(0, int(usage.get("completion_tokens") or 0)),
+            )
+        for choice in (frame.get("choices") or [])[:1]:
+            if choice.get("error"):
+                raise refusal(200, json.dumps(choice), {})
+            whole = not choice.get("delta") and bool(choice.get("message")) and not self.ending
+            self._read_delta(choice["message"] if whole else choice.get("delta") or {}, whole)
+            self.ending = choice.get("finish_reason") or ("stop" if whole else self.ending)
+
+    def _read_delta(self, delta: dict[str, Any], whole: bool) -> None:
+        self._echo_reasoning |= delta.get("reasoning_content") is not None
+        self._add_reasoning(delta.get("reasoning_content") or delta.get("reasoning") or "")
+        for detail in delta.get("reasoning_details") or ():
+            _merge_detail(self._echo.setdefault("reasoning_details", []), detail)
+        if delta.get("extra_content"):
+            self._echo["extra_content"] = delta["extra_content"]
+        content = delta.get("content") or delta.get("refusal") or ""
+        parts: list[Any] = content if isinstance(content, list) else [{"text": content}]
+        for part in parts:
+            self._add_reasoning("".join(one["text"] for one in part.get("thinking", ())))
+            self._text.feed(part.get("text", ""))
+        for call in delta.get("tool_calls") or ():
+            self._calls.add(call, whole=whole)
+
+    def _add_reasoning(self, text: str) -> None:
+        self._reasoning += text
+        self._show("reasoning", text)
+
+    def _show(self, kind: DeltaKind, text: str) -> None:
+        safe, self._held[kind] = self._redactor.split(self._held[kind] + text)
+        self._unheard.append((kind, safe))
+
+    def _tell_listener(self) -> None:
+        """Apart from the reading, so that an error of the listener's is not taken for junk."""
+        deltas, self._unheard = self._unheard, []
+        for kind, text in deltas:
+            if text and self._on_delta:
+                self.was_shown = True
+                self._on_delta(kind, text)
+
+
+def _merge_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    """OpenRouter streams a block of reasoning in pieces, and wants it back in one."""
+    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+    if key and details and all(details[-1].get(k) == piece.get(k) for k in ("type", "index")):
+        text = (details[-1].get(key) or "") + (piece.get(key) or "")
+        details[-1] |= {name: value for name, value in piece.items() if value} | {key: text}
+    else:
+        details.append(piece)
+
+
+def _tokens(characters: int) -> int:
+    return -(-characters // _CHARACTERS_PER_TOKEN)
