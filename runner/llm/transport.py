@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Generator
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from runner.llm.endpoint import Endpoint
@@ -13,6 +14,8 @@ from runner.llm.errors import Failure, StoppedError, refusal
 from runner.settings import MIB
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx
 
 _CONNECT_TIMEOUT = 10
@@ -67,13 +70,21 @@ class Transport:
         with self._lock:
             try:
                 self._client = self._client or httpx.Client(
-                    headers=self._endpoint.headers, limits=limits
+                    headers=self._endpoint.headers, limits=limits, verify=_certificates()
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
                 advice = "Check the environment's proxy and certificate settings."
                 cause = f"cannot be called: {type(error).__name__}"
                 raise Failure(cause, advice=advice, permanent=True) from None
             return self._client
+
+
+@cache
+def _certificates() -> "ssl.SSLContext":
+    """Loading these takes longer than a request to a local server, so a process does it once."""
+    import httpx
+
+    return httpx.create_ssl_context()
 
 
 class _Download:
