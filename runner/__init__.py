@@ -4,6 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from runner.agent import (
+        AgentError,
+        InMemoryScratchpad,
+        InMemoryTodoStore,
+        SessionMemoryStore,
+        format_todo_list,
+        run_agent,
+        scratchpad_tools,
+        todo_list_tools,
+        update_todos_tool,
+    )
     from runner.client import Client
     from runner.engine.run import Run
     from runner.errors import (
@@ -17,32 +28,44 @@ if TYPE_CHECKING:
         UnreachableError,
         WaitTimeoutError,
     )
+    from runner.llm import ModelError, OpenAICompatibleModel
     from runner.state.views import RunState
     from runner.tools import Tool, ToolContext, ToolRegistry, tool
     from runner.workflow import Workflow
 
 __all__ = [
+    "AgentError",
     "BriefrunError",
     "Client",
     "ConflictError",
+    "InMemoryScratchpad",
+    "InMemoryTodoStore",
     "InputError",
     "InvalidWorkflowError",
+    "ModelError",
     "NotFoundError",
+    "OpenAICompatibleModel",
     "PermanentError",
     "RetryAfter",
     "Run",
     "RunState",
+    "SessionMemoryStore",
     "Tool",
     "ToolContext",
     "ToolRegistry",
     "UnreachableError",
     "WaitTimeoutError",
     "Workflow",
+    "format_todo_list",
+    "run_agent",
+    "scratchpad_tools",
+    "todo_list_tools",
     "tool",
+    "update_todos_tool",
 ]
 
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
-_HOMES = ("errors", "workflow", "tools", "state.views", "engine.run", "client")
+_HOMES = ("errors", "workflow", "tools", "llm", "agent", "state.views", "engine.run", "client")
 
 
 def __getattr__(name: str) -> Any:

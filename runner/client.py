@@ -10,6 +10,7 @@ from typing import Any, Self, get_args
 
 from runner import compiler
 from runner.engine import archiving
+from runner.engine.conversation import Conversation
 from runner.engine.doctor import Check, Doctor
 from runner.engine.history import History, RunFilter
 from runner.engine.operations import Operations, check_key, check_runnable
@@ -18,13 +19,14 @@ from runner.engine.standby import Standby
 from runner.engine.stores import Stores
 from runner.engine.waiting import Waiter
 from runner.errors import InputError, InvalidWorkflowError, NotFoundError, suggest
+from runner.llm import ModelSettings
 from runner.records.database import Database
 from runner.records.versions import Version, parse_reference
 from runner.settings import Settings, parse_duration
 from runner.state.embedded import socket_path
 from runner.state.roster import WorkerState
 from runner.state.snapshot import RunStatus
-from runner.state.views import RunState, RunSummary
+from runner.state.views import PendingApproval, RunState, RunSummary
 from runner.tools import load_tools
 from runner.workflow import (
     Change,
@@ -35,6 +37,7 @@ from runner.workflow import (
     fingerprint,
     input_from_text,
 )
+from runner.workflow.tasks import AskOptions
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
 """A brief or workflow file, or a workflow document."""
@@ -179,6 +182,30 @@ class Client:
         wanted = RunFilter(name, version, status, None if since is None else _moment(since))
         return self._engine.history.runs(wanted, limit)
 
+    def approvals(self) -> list[PendingApproval]:
+        """The steps that wait for a person, oldest first."""
+        return self._engine.history.approvals()
+
+    # One-off tasks. `mode` is direct, plan, plan-direct or a saved one, under the other options.
+
+    def ask(self, task: str, mode: str = "plan", *, key: str | None = None, **options: Any) -> Run:
+        """Start a run in which a model works a task with the tools."""
+        return self._ask({"task": task}, self._options(mode, options), key)
+
+    def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> Conversation:
+        """The conversation of this name, as it was left."""
+        chosen = self._options(mode, options)
+        self._check_model(self.validate(self._ask_document(chosen)))
+        return Conversation(name, self._engine, lambda task: self._ask(task.model_dump(), chosen))
+
+    def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:
+        chosen = self._options(mode, options)
+        self.validate(self._ask_document(chosen))
+        self._stores.modes.save(name, chosen)
+
+    def modes(self) -> dict[str, AskOptions]:
+        return self._stores.modes.all()
+
     # The installation.
 
     def tools(self) -> list[ToolSpec]:
@@ -209,6 +236,28 @@ class Client:
             pass
         return archiving.prune(self._stores, age)
 
+    def _options(self, mode: str, options: Mapping[str, Any]) -> AskOptions:
+        return self._stores.modes.get(mode).overlaid(options)
+
+    def _ask_document(self, options: AskOptions) -> dict[str, Any]:
+        return options.document({spec.name: spec for spec in self.tools()})
+
+    def _ask(self, input: dict[str, Any], options: AskOptions, key: str | None = None) -> Run:
+        if not (isinstance(input["task"], str) and input["task"].strip()):
+            raise InputError("the task is empty")
+        return self.start(self._ask_document(options), input, key)
+
+    def _check_model(self, workflow: Workflow) -> None:
+        step = next((step for step in workflow.steps if step.needs_model), None)
+        if step is None or (settings := ModelSettings.load()).configured:
+            return
+        if not (self._may_have_workers() and any(w.model for w in self._stores.roster.serving())):
+            what = "a task" if step.planning else f'step "{step.id}" of {workflow.name}'
+            raise InputError(
+                f"{what} needs a model, and no live worker has one: "
+                f"set {' and '.join(settings.missing)}"
+            )
+
     def _compile(self, source: Source) -> tuple[compiler.Compiled, dict[str, ToolSpec]]:
         source = Path(source) if isinstance(source, os.PathLike) else source
         tools = self._local_tools().specs()
@@ -216,15 +265,17 @@ class Client:
             return compiler.load(source, tools, self._settings), tools
         except InvalidWorkflowError as error:
             # Only now is Redis asked: with all its tools at hand, a workflow needs no server.
-            if not any(fault.path[-1:] == ("tool",) for fault in error.faults):
+            if not any(fault.path[-1:] in [("tool",), ("toolNames",)] for fault in error.faults):
                 raise
             tools = self._advertised_tools() | tools
         return compiler.load(source, tools, self._settings), tools
 
     def _advertised_tools(self) -> dict[str, ToolSpec]:
-        if self._settings.redis_url or socket_path(self._settings.home).exists():
-            return self._stores.roster.tools()
-        return {}
+        return self._stores.roster.tools() if self._may_have_workers() else {}
+
+    def _may_have_workers(self) -> bool:
+        """False where asking would only start an embedded server that has none."""
+        return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()
 
     def _store(
         self, compiled: compiler.Compiled, tools: Mapping[str, ToolSpec], *, promote: bool
@@ -243,10 +294,10 @@ class Client:
         version = self._named_version(source)
         if version:
             workflow = self._stores.versions.workflow(version.name, version.version)
-            texts = self._encode_all(workflow, inputs)
+            texts = self._check_and_encode(workflow, inputs)
         else:
             compiled, tools = self._compile(source)
-            texts = self._encode_all(compiled.workflow, inputs)
+            texts = self._check_and_encode(compiled.workflow, inputs)
             _ = self._stores.server
             version = self._store(compiled, tools, promote=False)
         check_runnable(version)
@@ -263,7 +314,8 @@ class Client:
                     raise
         return None
 
-    def _encode_all(self, workflow: Workflow, inputs: list[Any]) -> list[str]:
+    def _check_and_encode(self, workflow: Workflow, inputs: list[Any]) -> list[str]:
+        self._check_model(workflow)
         texts = []
         for position, input in enumerate(inputs):
             try:

@@ -33,8 +33,14 @@ class Service:
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)
-        self._executor = Executor(tools, settings)
-        self._profile = Profile.of_this_process(queues, slots, temporary, [*tools.specs().values()])
+        self._executor = Executor(tools, self._stores.server, settings)
+        self._profile = Profile(
+            queues=queues,
+            slots=slots,
+            temporary=temporary,
+            tools=[*tools.specs().values()],
+            model=self._executor.model.name if self._executor.model else None,
+        )
         self._heartbeat = Heartbeat(self.id, self._profile, self._stores, self._check_wear)
         self._upkeep = Upkeep(self._stores)
         self.slots = Slots(self.id, self._stores.claims, self._executor, self._heartbeat.beat_in)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _MARKS = {
     "pending": ("·", "dim"),
     "in_progress": ("▶", "cyan"),
+    "waiting": ("…", "yellow"),
     "done": ("✓", "green"),
     "skipped": ("-", "dim"),
     "failed": ("✗", "red"),
@@ -47,32 +48,59 @@ class Item:
 class Checklist:
     def __init__(self) -> None:
         self._items: dict[str, Item] = {}
+        self._subtasks: dict[str, dict[str, Item]] = {}
         self._done = 0
+        self._planned_percentage = 0
+        self._saying = ""
 
     @property
     def percentage(self) -> int:
-        return 100 * self._done // max(len(self._items), 1)
+        return max(100 * self._done // max(len(self._items), 1), self._planned_percentage)
 
     def update(self, event: "Event") -> str | None:
-        """Take in an event. Returns the line that tells of it, if it moved a step."""
-        if event.type == "todos_added":
-            todos = event.data["todos"]
-            self._items = {t["id"]: Item(t["id"], one_line(t["content"])) for t in todos}
-            self._done = 0
-        if event.type != "todo_updated":
-            return None
-        item, todo = self._items[event.data["id"]], event.data
-        self._done += (todo["status"] == "done") - (item.state in ("done", "skipped"))
-        if todo["status"] == "in_progress":
+        """Take in an event. Returns the line that tells of it, if it is worth one."""
+        data = event.data
+        match event.type:
+            case "todos_added":
+                self._items, self._subtasks, self._done = _new_items(data["todos"]), {}, 0
+            case "subtasks_added":
+                added = _new_items(data["todos"])
+                self._subtasks.setdefault(_step_of(data["parent"]), {}).update(added)
+                return "\n".join(self._told(i, f"planned: {i.content}") for i in added.values())
+            case "todos_cleared" if "parent" in data:
+                self._subtasks.pop(data["parent"], None)
+            case "progress" if "parent" in data:
+                self._planned_percentage = min(data["percentage"], 99)
+            case "text_delta" | "reasoning_delta":
+                self._saying = (self._saying + data["text"])[-500:]
+            case "tool_start" if "call" in data:
+                self._saying = f"calling {data['tool']}… "
+                return self._told(self._items[data["id"]], f"calls {one_line(data['tool'])}")
+            case "todo_updated":
+                return self._move(event)
+        return None
+
+    def _move(self, event: "Event") -> str:
+        todo, self._saying = event.data, ""
+        if "parent" in todo:
+            item = self._subtasks[_step_of(todo["id"])][todo["id"]]
+            item.content = one_line(todo["content"])
+        else:
+            item = self._items[todo["id"]]
+            self._done += (todo["status"] == "done") - (item.state in ("done", "skipped"))
+        state = todo["reason"] if todo["reason"] in ("skipped", "waiting") else todo["status"]
+        if state == "in_progress":
             item.began, item.ended = event.at, None
         elif item.state == "in_progress":
             item.ended = event.at
         item.next_attempt = todo["nextAttemptAt"]
-        item.state = "skipped" if todo["reason"] == "skipped" else todo["status"]
-        item.state = "retrying" if item.next_attempt else item.state
+        item.state = "retrying" if item.next_attempt else state
         item.setbacks = setbacks(todo["retries"], todo["crashes"])
         item.error = one_line(todo["error"] or "")
         return self._line(item, event.at)
+
+    def _told(self, item: Item, words: str) -> str:
+        return f"[{self.percentage:3}%] {item.id}: {words}"
 
     def _line(self, item: Item, now: datetime) -> str:
         words = {
@@ -81,14 +109,15 @@ class Checklist:
             "retrying": "failed",
         }.get(item.state, item.state)
         remarks = item.remarks(now)
-        return f"[{self.percentage:3}%] {item.id}: {words}" + (f" ({remarks})" if remarks else "")
+        return self._told(item, f"{words} ({remarks})" if remarks else words)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        now, items = datetime.now(UTC), list(self._items.values())
+        now, steps = datetime.now(UTC), list(self._items.values())
+        items = [one for s in steps for one in (s, *list(self._subtasks.get(s.id, {}).values()))]
         grid = Table.grid(padding=(0, 1))
         for _ in range(4):
             grid.add_column(no_wrap=True)
-        shown = _window(items, max(console.height - 4, 3))
+        shown = _window(items, max(console.height - 5, 3))
         for item in shown:
             mark, style = _MARKS[item.state]
             room = max(options.max_width - len(item.id) - 24, 10)
@@ -98,8 +127,20 @@ class Checklist:
             text.truncate(room, overflow="ellipsis")
             grid.add_row(Text(f"  {mark}", style), Text(item.id, "bold"), item.time(now), text)
         yield grid
+        if self._saying:
+            yield Text("  " + one_line(self._saying, 500)[-(options.max_width - 4) :], "dim italic")
         hidden = f", {len(items) - len(shown)} not shown" if len(shown) < len(items) else ""
-        yield Text(f"  {self.percentage}% ({self._done} of {len(items)} steps{hidden})", "dim")
+        yield Text(f"  {self.percentage}% ({self._done} of {len(steps)} steps{hidden})", "dim")
+
+
+def _new_items(todos: list[dict[str, Any]]) -> dict[str, Item]:
+    return {
+        t["id"]: Item(t["id"], one_line(t["content"]), t.get("status", "pending")) for t in todos
+    }
+
+
+def _step_of(subtask: str) -> str:
+    return subtask.partition(".")[0]
 
 
 def _window(items: list[Item], room: int) -> list[Item]:

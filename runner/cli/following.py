@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from typer import Exit
 
 from runner.cli import report
 from runner.cli.output import note, say, say_json
+from runner.errors import ConflictError
 
 if TYPE_CHECKING:
     from runner.engine.run import Run
+    from runner.state.events import Event
+    from runner.state.views import RunState
 
 INTERRUPTED = 130
+_ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 
 
 @contextmanager
@@ -33,32 +37,84 @@ def latest_cursor(run: "Run") -> str | None:
     return [None, *(event.cursor for event in run.events())][-1]
 
 
-def follow(run: "Run", json: bool, news_after: str | None, timeout: float | None = None) -> None:
-    """Show a run's progress, then its outcome. Plain lines begin past the cursor `news_after`."""
+def watch(
+    run: "Run", stream: TextIO | None, news_after: str | None, timeout: float | None = None
+) -> "RunState":
+    """Show a run's progress on a stream until it ends. Plain lines begin past `news_after`."""
     from rich.console import Console
     from rich.live import Live
 
     from runner.cli.checklist import Checklist
 
-    stream, checklist = sys.stderr if json else sys.stdout, Checklist()
-    with interruptible(run.id):
-        events = run.events(follow=True, timeout=timeout)
-        if stream.isatty():
-            with Live(checklist, console=Console(file=stream), refresh_per_second=10):
-                for event in events:
-                    checklist.update(event)
-        else:
-            for event in events:
-                if (line := checklist.update(event)) and news_after is None:
-                    say(line, stream)
-                if event.cursor == news_after:
-                    news_after = None
-        state = run.wait()
+    checklist = Checklist()
+    live = (
+        Live(checklist, console=Console(file=stream), refresh_per_second=10)
+        if stream and stream.isatty()
+        else None
+    )
+    with interruptible(run.id), live or nullcontext():
+        for event in run.events(follow=True, timeout=timeout):
+            line = checklist.update(event)
+            if line and stream and not live and news_after is None:
+                say(line, stream)
+            if event.cursor == news_after:
+                news_after = None
+            if event.type == "approval_requested" and _is_open(run, event):
+                if live:
+                    live.stop()
+                _put_question(run, event, may_prompt=timeout is None)
+                if live:
+                    live.start()
+        return run.wait()
+
+
+def follow(
+    run: "Run",
+    json: bool,
+    news_after: str | None,
+    timeout: float | None = None,
+    *,
+    answer_only: bool = False,
+    quiet: bool = False,
+) -> NoReturn:
+    """Watch a run, and exit with its outcome. With `answer_only`, stdout has nothing else."""
+    aside = sys.stderr if json or answer_only else sys.stdout
+    state = watch(run, None if quiet else aside, news_after, timeout)
+    done = state.status == "done"
     if json:
         say_json(state)
+    elif answer_only and done:
+        if not quiet:
+            note(report.headline(state))
+        say(str(state.output))
     else:
-        say("\n".join([report.headline(state), *report.outcome_lines(state)]))
-    raise Exit(0 if state.status == "done" else 1)
+        say("\n".join([report.headline(state), *report.outcome_lines(state)]), aside)
+    raise Exit(0 if done else 1)
+
+
+def _is_open(run: "Run", request: "Event") -> bool:
+    return not any(
+        later.type == "todo_updated" and later.data["id"] == request.data["id"]
+        for later in run.events(request.cursor)
+    )
+
+
+def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
+    step = request.data["id"]
+    note(request.data["question"])
+    if may_prompt and sys.stdin.isatty() and sys.stderr.isatty():
+        approved = None
+        with suppress(EOFError):
+            while approved is None:
+                print("Approve? [y/n] ", end="", file=sys.stderr, flush=True)
+                approved = _ANSWERS.get(input().strip().lower())
+        if approved is not None:
+            try:
+                run.decide(step, approved)
+            except ConflictError:
+                note("Someone else has answered meanwhile.")
+            return
+    note(f"Waiting for `briefrun decide {run.id} {step} --approve` or `--refuse`.")
 
 
 def leave(run: "Run", json: bool) -> None:

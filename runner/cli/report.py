@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from runner.cli.output import as_json, lasting, one_line, setbacks, table, when
+from runner.cli.output import as_json, counted, lasting, one_line, setbacks, table, when
 
 if TYPE_CHECKING:
+    from runner.llm import Message
     from runner.state.views import RunState, RunSummary, StepState
 
 
@@ -16,14 +17,19 @@ def took(run: "RunSummary") -> str:
 
 def headline(run: "RunSummary") -> str:
     link = "after" if run.finished_at else "for"
-    return f"Run {run.id} of {run.workflow}@{run.version}: {run.status} {link} {took(run)}"
+    line = f"Run {run.id} of {run.workflow}@{run.version}: {run.status} {link} {took(run)}"
+    tokens = counted(run.input_tokens + run.output_tokens, "token")
+    return (
+        f"{line} ({counted(run.model_calls, 'model call')}, {tokens})" if run.model_calls else line
+    )
 
 
 def step_table(run: "RunState") -> list[str]:
-    rows = [
-        (step.id, _status(step), _time(step), setbacks(step.retries, step.crashes), step.content)
-        for step in run.steps
-    ]
+    rows = []
+    for step in run.steps:
+        counts = setbacks(step.retries, step.crashes)
+        rows.append((step.id, _status(step), _time(step), counts, step.content))
+        rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
     return ["  " + line for line in table(rows)]
 
 
@@ -43,11 +49,24 @@ def attempt_lines(run: "RunState") -> list[str]:
     return lines
 
 
+def transcript_lines(messages: "list[Message]") -> list[str]:
+    lines = []
+    for message in messages:
+        calls = [f"{call.name}({call.arguments})" for call in message.tool_calls]
+        said = "\n".join(filter(None, [message.content, *calls]))
+        lines += [f"{message.role}{' (error)' * message.is_error}:", indent(said, "  ")]
+    return lines
+
+
 def outcome_lines(run: "RunState") -> list[str]:
     """The output of a done run; or what went wrong, and what to do next."""
     if run.status == "done":
         return [as_json(run.output, ascii=False)]
-    lines = []
+    lines = [
+        f"{step.question}\nAnswer with `briefrun decide {run.id} {step.id} --approve|--refuse`."
+        for step in run.steps
+        if step.question
+    ]
     troubled = [step for step in run.steps if step.error and step.status == "failed"]
     for step in troubled[:10]:
         lines.append(f'Step "{step.id}" failed: {step.error}')

@@ -68,6 +68,21 @@ def status(
 
 
 @app.command()
+def transcript(
+    run: RunId, step: Annotated[str, Argument(metavar="STEP")], json: Json = False
+) -> None:
+    """Show what the model of an agent step was told, and what it said."""
+    with open_client() as client:
+        messages = client.get(run).transcript(step)
+    if json:
+        say_json(messages)
+    elif messages:
+        say("\n".join(report.transcript_lines(messages)))
+    else:
+        note(f'No model has worked on step "{step}".')
+
+
+@app.command()
 def wait(
     run: RunId,
     timeout: Annotated[

@@ -139,7 +139,12 @@ def _each(runs: list["Run"], change: Callable[["Run"], object]) -> list["Run"]:
 
 def _say_runs(states: list["RunState"], json: bool) -> None:
     if json:
-        say_json([state.model_dump(by_alias=True, exclude={"steps", "notice"}) for state in states])
+        say_json(
+            [
+                state.model_dump(by_alias=True, exclude={"steps", "scratchpad", "notice"})
+                for state in states
+            ]
+        )
     else:
         say_table(report.SUMMARY_HEADER, [*map(report.summary_row, states)], "No run matched.")
     for notice in {state.notice for state in states if state.notice}:

@@ -20,7 +20,7 @@ _OWN_FRAMES = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent
 
 @dataclass(frozen=True)
 class Result:
-    kind: Literal["done", "failed", "timed_out", "crashed"]
+    kind: Literal["done", "failed", "timed_out", "crashed", "waiting"]
     output: str = "null"
     error: str | None = None
     traceback: str | None = None
@@ -28,6 +28,9 @@ class Result:
     retry_after: float | None = None
     harmless: bool = False
     """The tool was not called, or said that it did nothing."""
+    reason: str | None = None
+    """Why a failure is final, or what is waited for."""
+    question: str | None = None
 
 
 def timed_out(seconds: float) -> Result:
@@ -63,12 +66,7 @@ class Call:
             delay = min(error.seconds, LONGEST_DURATION)
             return Result("failed", error=_describe(error), retry_after=delay, harmless=True)
         except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
-            return Result(
-                "failed",
-                error=_describe(error),
-                traceback=_traceback(error),
-                permanent=isinstance(error, PermanentError),
-            )
+            return failure(error)
         try:
             what = f'the output of tool "{self.tool.name}"'
             return Result("done", encode_value(value, self._limits, what))
@@ -88,6 +86,11 @@ class Call:
         if self.ctx.cancelled:
             task.cancel()
         return await task
+
+
+def failure(error: BaseException) -> Result:
+    final = isinstance(error, PermanentError)
+    return Result("failed", error=_describe(error), traceback=_traceback(error), permanent=final)
 
 
 def _describe(error: BaseException) -> str:

@@ -8,6 +8,7 @@ import redis
 from runner.engine.standby import no_worker_notice
 from runner.engine.stores import Stores
 from runner.errors import BriefrunError, UnreachableError
+from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.records.database import REVISION, Database
 from runner.state.views import View
 from runner.tools import ToolRegistry
@@ -39,6 +40,7 @@ class Doctor:
             ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
             ("tools", self._tools, "mend the file, or correct BRIEFRUN_TOOLS"),
             ("workers", self._workers, "see the check of redis"),
+            ("model", self._model, "start its server, or correct the LLM_ settings"),
         ]
         checks: list[Check] = []
         for name, part, remedy in parts:
@@ -104,7 +106,8 @@ class Doctor:
         advertised = {tool for worker in workers for tool in worker.tools}
         faults = []
         for workflow in self._workflows:
-            for tool, queue in sorted({(step.tool, step.queue) for step in workflow.steps}):
+            uses = {(t, step.queue) for step in workflow.steps for t in workflow.tools_of(step)}
+            for tool, queue in sorted(uses):
                 serving = [worker for worker in workers if queue in worker.queues]
                 if lacking := [worker.id for worker in serving if tool not in worker.tools]:
                     faults.append(f'{workflow.name} needs "{tool}", which {lacking[0]} lacks')
@@ -132,6 +135,27 @@ class Doctor:
             yield _bad("workers", "failed", f"{lack}; steps waiting: {waiting}", remedy)
         else:
             yield _bad("workers", "warning", lack, remedy)
+
+    def _model(self) -> Checks:
+        settings = ModelSettings.load()
+        workers = self._stores.roster.serving() if self._redis_answers else []
+        needs = {
+            (w.name, step.queue) for w in self._workflows for step in w.steps if step.needs_model
+        }
+        remedy = "set LLM_BASE_URL and LLM_MODEL for the workers, and restart them"
+        for name, queue in sorted(needs):
+            serving = [worker for worker in workers if queue in worker.queues]
+            if not (all(worker.model for worker in serving) if serving else settings.configured):
+                yield _bad("model", "failed", f"{name} needs a model, and would get none", remedy)
+                return
+        if settings.configured:
+            with OpenAICompatibleModel(settings=settings) as model:
+                model.check()
+            yield _ok("model", f"the server of {model.name} answers")
+        elif advertised := sorted({worker.model for worker in workers if worker.model}):
+            yield _ok("model", f"none is set here, and workers have {', '.join(advertised)}")
+        else:
+            yield _ok("model", "none is set, and no current workflow needs one")
 
 
 def _ok(name: str, detail: str) -> Check:

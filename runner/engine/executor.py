@@ -1,25 +1,33 @@
-"""Executing one claimed step: render its call, make it, and say how the attempt ended."""
+"""Executing one claimed step: render its call or brief its model, and say how the attempt ended."""
 
 import hashlib
 import json
 import logging
 import threading
+import time
 from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from runner.engine import policy
+from runner.engine.agents.desk import Desk
+from runner.engine.agents.job import ModelJob, configured_model
+from runner.engine.agents.judging import unmet_condition, unmet_judgement
+from runner.engine.agents.step import StepAgent
+from runner.engine.agents.task import TaskAgent
 from runner.engine.calls import Call, Result, storable
 from runner.engine.isolation import ToolProcesses
-from runner.engine.lease import Lease
+from runner.engine.lease import Lease, through_outage
 from runner.engine.threads import ToolThreads
 from runner.errors import InputError, NotFoundError
 from runner.settings import Settings
 from runner.state.claims import Claim, Outcome
-from runner.state.plan import OUTPUT
-from runner.state.snapshot import Report
+from runner.state.notebook import RunNotebook
+from runner.state.server import Server
 from runner.state.views import moment
-from runner.tools import ToolContext, ToolRegistry
-from runner.workflow import Scope, Step, Workflow, encode_value, holds, make_scope, render
+from runner.tools import Tool, ToolContext, ToolRegistry
+from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
 
 LOG_LINES = 200
 LONGEST_LOG_LINE = 2000
@@ -27,77 +35,140 @@ LONGEST_LOG_LINE = 2000
 logger = logging.getLogger("briefrun.tools")
 
 
+@dataclass(frozen=True)
+class _Attempt:
+    claim: Claim
+    workflow: Workflow
+    step: Step
+    scope: Scope
+    lease: Lease
+    log: deque[str]
+
+    def context(self, args: dict[str, Any]) -> ToolContext:
+        claim = self.claim
+        call = [claim.run, claim.step, claim.todo.generation, self.step.tool, args]
+        key = hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
+        return ToolContext(
+            run_id=claim.run,
+            step_id=claim.step,
+            attempt=claim.attempt,
+            idempotency_key=key,
+            stop=self.lease.new_stop(),
+            on_log=self._keep,
+        )
+
+    def _keep(self, message: str) -> None:
+        self.log.append(line := storable(message, LONGEST_LOG_LINE))
+        logger.info("%s/%s: %s", self.claim.run, self.claim.step, line)
+
+
 class Executor:
-    def __init__(self, tools: ToolRegistry, settings: Settings) -> None:
+    def __init__(self, tools: ToolRegistry, server: Server, settings: Settings) -> None:
         self.threads = ToolThreads()
+        self.model, self._no_model = configured_model()
         self._processes = ToolProcesses(settings)
         self._suspects = threading.Semaphore(settings.max_suspects)
-        self._tools = tools
-        self._settings = settings
+        self._tools, self._server, self._settings = tools, server, settings
 
     def execute(
         self, claim: Claim, workflow: Workflow, step: Step | None, lease: Lease
     ) -> Outcome | None:
-        """Returns `None` if the lease was lost first."""
+        """Returns `None` if the lease was lost first. With no step, it renders the run's output."""
+        scope, log = _scope(claim, workflow), deque[str](maxlen=LOG_LINES)
         try:
-            scope = _scope(claim, workflow)
             if step is None:
-                assert claim.step == OUTPUT
                 output = render(workflow.output, scope)
                 return Outcome("done", encode_value(output, self._settings, "the run's output"))
             if step.when is not None and not holds(step.when, scope):
                 return Outcome("skipped", reason="skipped", harmless=True)
-            args = render(step.args, scope)
+            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log))
         except InputError as error:
-            return _refusal(str(error), "permanent")
-        return self._attempt(claim, step, args, lease)
-
-    def _attempt(
-        self, claim: Claim, step: Step, args: dict[str, Any], lease: Lease
-    ) -> Outcome | None:
-        try:
-            tool = self._tools.get(step.tool)
-        except NotFoundError as error:
-            # Worth a retry: in a rolling deployment, the next worker may have it.
-            missing = Result("failed", error=f"this worker has {error}", harmless=True)
-            return policy.decide(missing, claim.todo, step.retry, False, [])
-        if tool.spec.at_most_once and policy.may_have_acted(claim.todo):
-            return _refusal(
-                f'tool "{tool.name}" runs at most once, and an earlier attempt may have run it. '
-                f"If it did not, `briefrun retry {claim.run} --from {step.id}`; "
-                f"if it did, `briefrun skip {claim.run} {step.id}`",
-                "at_most_once",
-            )
-
-        log: deque[str] = deque(maxlen=LOG_LINES)
-
-        def on_log(message: str) -> None:
-            log.append(line := storable(message, LONGEST_LOG_LINE))
-            logger.info("%s/%s: %s", claim.run, claim.step, line)
-
-        ctx = ToolContext(
-            run_id=claim.run,
-            step_id=step.id,
-            attempt=claim.attempt,
-            idempotency_key=_idempotency_key(claim, step, args),
-            stop=lease.stop,
-            on_log=on_log,
-        )
-        result = self._run(Call(tool, args, ctx, self._settings, lease.stands), step, claim)
+            result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
         if result is None:
             return None
-        return policy.decide(result, claim.todo, step.retry, tool.spec.at_most_once, list(log))
+        return policy.decide(result, claim.todo, step.retry if step else Retry(), list(log))
 
-    def _run(self, call: Call, step: Step, claim: Claim) -> Result | None:
+    def _attempt(self, attempt: _Attempt) -> Result | None:
+        step = attempt.step
+        # These two are worth a retry: in a rolling deployment, the next worker may have them.
+        try:
+            tools = self._tools.resolve(attempt.workflow.tools_of(step))
+        except NotFoundError as error:
+            return Result("failed", error=f"this worker has {error}", harmless=True)
+        if step.needs_model and not self.model:
+            lack = f"this worker has no model: {self._no_model}"
+            return Result("failed", error=lack, harmless=True)
+        if step.is_agent:
+            return self._with_model(attempt, step.timeout, self._agent(attempt, tools))
+        result = self._tool_step(attempt, tools[0])
+        return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
+
+    def _tool_step(self, attempt: _Attempt, tool: Tool) -> Result | None:
+        step, began = attempt.step, time.monotonic()
+        args = render(step.args, attempt.scope)
+        if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
+            return policy.at_most_once_refusal(attempt.claim, tool.name)
+        call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
+        result = self._call(attempt, call, lambda: self.threads.run(call, step.timeout))
+        if result is None or result.kind != "done" or not (step.done_when or step.judge):
+            return result
+
+        done, output = result, json.loads(result.output)
+        try:
+            if reason := unmet_condition(step, attempt.scope, output):
+                return _unmet(reason)
+        except InputError as error:
+            return Result("failed", error=storable(str(error)), permanent=True)
+
+        def judge(desk: Desk, _: ModelJob) -> Result:
+            objection = unmet_judgement(desk, output)
+            return _unmet(objection) if objection else done
+
+        time_left = max(step.timeout - (time.monotonic() - began), 0)
+        return self._with_model(attempt, time_left, judge) if step.judge else done
+
+    def _agent(self, attempt: _Attempt, tools: list[Tool]) -> Callable[[Desk, ModelJob], Result]:
+        step = attempt.step
+
+        def make_call(call: Call) -> Result | None:
+            return self._call(attempt, call, call.run)
+
+        def work(desk: Desk, job: ModelJob) -> Result:
+            kind = TaskAgent if step.planning else StepAgent
+            output = kind(desk, job, tools, make_call, self._settings).work()
+            reason = unmet_condition(step, attempt.scope, output) or unmet_judgement(desk, output)
+            if reason:
+                desk.set_back(desk.work, reason)
+                return _unmet(reason)
+            return Result("done", encode_value(output, self._settings, "the model's answer"))
+
+        return work
+
+    def _with_model(
+        self, attempt: _Attempt, timeout: float, work: Callable[[Desk, ModelJob], Result]
+    ) -> Result | None:
+        assert self.model
+        ctx, notebook = (
+            attempt.context({}),
+            RunNotebook(self._server, attempt.claim, through_outage),
+        )
+        desk = Desk(self.model, notebook, attempt.claim, attempt.workflow, attempt.step, ctx)
+        return self.threads.run(ModelJob(ctx, lambda job: work(desk, job)), timeout)
+
+    def _call(
+        self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
+    ) -> Result | None:
+        """Make a call in a thread or, if its tool is isolated or its step suspect, in a child."""
+        timeout = attempt.step.timeout
         if call.tool.spec.isolated:
-            return self._processes.run(call, step.timeout)
-        if not policy.is_suspect(claim.todo):
-            return self.threads.run(call, step.timeout)
+            return self._processes.run(call, timeout)
+        if not policy.is_suspect(attempt.claim.todo):
+            return in_thread()
         while not self._suspects.acquire(timeout=0.2):
             if call.ctx.cancelled:
                 return None
         try:
-            return self._processes.run(call, step.timeout)
+            return self._processes.run(call, timeout)
         finally:
             self._suspects.release()
 
@@ -112,11 +183,5 @@ def _scope(claim: Claim, workflow: Workflow) -> Scope:
     )
 
 
-def _refusal(error: str, reason: str) -> Outcome:
-    """A final failure of an attempt that called no tool."""
-    return Outcome("failed", report=Report(error=storable(error)), reason=reason, harmless=True)
-
-
-def _idempotency_key(claim: Claim, step: Step, args: dict[str, Any]) -> str:
-    call = json.dumps([claim.run, step.id, claim.todo.generation, step.tool, args], sort_keys=True)
-    return hashlib.sha256(call.encode()).hexdigest()[:32]
+def _unmet(reason: str) -> Result:
+    return Result("failed", error=storable(reason))

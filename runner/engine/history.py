@@ -15,10 +15,11 @@ from itertools import islice, takewhile
 from runner.engine.archiving import from_row
 from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
+from runner.llm import Message
 from runner.state.events import Cursor, Event, read_events
-from runner.state.snapshot import Header, Snapshot
+from runner.state.snapshot import Header, Snapshot, work_of
 from runner.state.todos import ID_LENGTH
-from runner.state.views import RunState, RunSummary, moment, run_state, run_summary
+from runner.state.views import PendingApproval, RunState, RunSummary, moment, run_state, run_summary
 from runner.workflow import Workflow
 
 
@@ -77,6 +78,25 @@ class History:
 
     def state(self, snapshot: Snapshot) -> RunState:
         return run_state(snapshot, self.workflow(snapshot.header))
+
+    def transcript(self, run: str, step: str) -> list[Message]:
+        snapshot = self.snapshot(run)
+        lines = snapshot.lines(f"said:{work_of(step, snapshot.todo(step))}")
+        return [Message.from_json(line) for line in lines]
+
+    def approvals(self) -> list[PendingApproval]:
+        todos = self._stores.todos
+        return [
+            PendingApproval(
+                run=run,
+                workflow=snapshot.header.workflow,
+                step=step,
+                question=question,
+                since=moment(since),
+            )
+            for run, step, since in todos.awaiting_approval()
+            if (snapshot := todos.snapshot(run)) and (question := snapshot.todo(step).question)
+        ]
 
     def events(self, run: str, after: Cursor) -> tuple[Header, list[Event]]:
         """The events past a cursor, and the run's header as it stood at the last of them."""

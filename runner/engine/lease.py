@@ -27,11 +27,24 @@ def through_outage(call: Callable[[], T]) -> T:
 class Lease:
     def __init__(self, claims: Claims, token: str, asked_at: float) -> None:
         """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
-        self.stop = threading.Event()
         self._claims, self._token, self._asked_at = claims, token, asked_at
+        self._stops: list[threading.Event] = []
+        self._lost = False
+
+    def new_stop(self) -> threading.Event:
+        """An event for one piece of the attempt's work, which is set if the lease is lost."""
+        self._stops.append(stop := threading.Event())
+        if self._lost:
+            stop.set()
+        return stop
+
+    def lose(self) -> None:
+        self._lost = True
+        for stop in self._stops:
+            stop.set()
 
     def stands(self) -> bool:
         """Asked just before a tool is called, in case the process was frozen since the claim."""
         if 0 <= time.time() - self._asked_at < FRESH_FOR:
-            return not self.stop.is_set()
-        return through_outage(lambda: self._claims.renew(self._token)) and not self.stop.is_set()
+            return not self._lost
+        return through_outage(lambda: self._claims.renew(self._token)) and not self._lost

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from runner.engine.calls import storable
 from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError, NotFoundError, suggest
@@ -15,6 +16,7 @@ from runner.state.snapshot import ENDED, Header
 from runner.workflow import Workflow, check_input, encode_value
 
 LONGEST_KEY = 256
+LONGEST_NOTE = 10_000
 
 
 def check_key(key: str) -> None:
@@ -69,7 +71,7 @@ class Operations:
                 new = self._plan(header.workflow, version)
                 input = self.encode_input(new.workflow, snapshot.input)
             if from_step is not None:
-                _check_step(new.workflow, from_step)
+                check_step(new.workflow, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             self._bring_back(run)
             if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
@@ -78,7 +80,7 @@ class Operations:
     def skip(self, run: str, step: str, output: Any) -> None:
         text = encode_value(output, self._stores.settings, "the output")
         while True:
-            _check_step(self._history.workflow(self._history.header(run)), step)
+            check_step(self._history.workflow(self._history.header(run)), step)
             self._bring_back(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":
@@ -87,6 +89,19 @@ class Operations:
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "cancelling":
                     self._stores.todos.cancel(run, resume=True)
+
+    def cancel(self, run: str) -> bool:
+        cancelled = self._stores.todos.cancel(run)
+        self._stores.todos.finish_cancels()  # Those of the runs that it delegated to.
+        return cancelled
+
+    def decide(self, run: str, step: str, approved: bool, note: str | None) -> None:
+        check_step(self._history.workflow(self._history.header(run)), step)
+        if note is not None and len(note) > LONGEST_NOTE:
+            raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
+        if not self._stores.todos.decide(run, step, approved, note and storable(note)):
+            raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
+        self._stores.todos.finish_cancels()
 
     def _bring_back(self, run: str) -> None:
         """Have a run in Redis. The archiver may take it again, so callers check, and go round."""
@@ -124,7 +139,7 @@ def _check_retryable(header: Header, from_step: str | None, version: int | None)
         raise ConflictError(f"run {header.id} is done; to run steps again, give --from STEP")
 
 
-def _check_step(workflow: Workflow, step: str) -> None:
+def check_step(workflow: Workflow, step: str) -> None:
     steps = [known.id for known in workflow.steps]
     if step not in steps:
         hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"

@@ -1,7 +1,9 @@
 """What a todo's past attempts mean for the next one."""
 
+from dataclasses import replace
+
 from runner.engine.calls import Result
-from runner.state.claims import Outcome
+from runner.state.claims import Claim, Outcome
 from runner.state.snapshot import Report, Todo
 from runner.workflow import Retry
 
@@ -19,21 +21,35 @@ def may_have_acted(todo: Todo) -> bool:
     return any(not attempt.harmless for attempt in todo.attempts[todo.attempts_cleared : -1])
 
 
-def decide(result: Result, todo: Todo, retry: Retry, at_most_once: bool, log: list[str]) -> Outcome:
+def at_most_once(result: Result) -> Result:
+    """Make a failure final if the tool may have acted."""
+    if result.kind in ("failed", "timed_out") and not (result.harmless or result.permanent):
+        return replace(result, permanent=True, reason="at_most_once")
+    return result
+
+
+def at_most_once_refusal(claim: Claim, tool: str) -> Result:
+    error = (
+        f'tool "{tool}" runs at most once, and an earlier attempt may have run it. '
+        f"If it did not, `briefrun retry {claim.run} --from {claim.step}`; "
+        f"if it did, `briefrun skip {claim.run} {claim.step}`"
+    )
+    return Result("failed", error=error, permanent=True, reason="at_most_once", harmless=True)
+
+
+def decide(result: Result, todo: Todo, retry: Retry, log: list[str]) -> Outcome:
     """Turn the result of an attempt into what is committed: is there another, and when?"""
     report = None
     if result.error or log:
         report = Report(error=result.error, traceback=result.traceback, log=log)
-    if result.kind in ("done", "crashed"):
-        return Outcome(result.kind, result.output, report)
+    if result.kind in ("done", "crashed", "waiting"):
+        return Outcome(result.kind, result.output, report, result.reason, question=result.question)
 
     earlier = todo.attempts[todo.attempts_forgiven :]
     failures = 1 + sum(attempt.outcome in ("failed", "timed_out") for attempt in earlier)
     retry_in = None
     if result.permanent:
-        reason = "permanent"
-    elif at_most_once and not result.harmless:
-        reason = "at_most_once"
+        reason = result.reason or "permanent"
     elif failures > retry.limit:
         reason = "retry_limit"
     else:

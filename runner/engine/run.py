@@ -2,15 +2,17 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from runner.engine.history import History
-from runner.engine.operations import Operations
+from runner.engine.listening import with_todos
+from runner.engine.operations import Operations, check_step
 from runner.engine.standby import no_worker_notice
 from runner.engine.stores import Stores
 from runner.engine.waiting import Waiter
+from runner.llm import Message
 from runner.state.events import Cursor, Event
 from runner.state.snapshot import ENDED
 from runner.state.views import RunState
@@ -52,9 +54,18 @@ class Run:
         notice = no_worker_notice(unserved, bool(live)) if unserved else None
         return state.model_copy(update={"notice": notice})
 
-    def wait(self, timeout: float | None = None) -> RunState:
-        """Return once the run is done, failed or cancelled, or raise `WaitTimeoutError`."""
-        return self._engine.waiter.wait(self.id, deadline_in(timeout))
+    def wait(
+        self, timeout: float | None = None, *, on_event: Callable[[Event], object] | None = None
+    ) -> RunState:
+        """Return once the run is done, failed or cancelled, or raise `WaitTimeoutError`.
+
+        `on_event` is given every event from the first on, each with the list as it then stood.
+        """
+        waiter, deadline = self._engine.waiter, deadline_in(timeout)
+        if on_event:
+            for event in with_todos(waiter.follow(self.id, Cursor(), deadline)):
+                on_event(event)
+        return waiter.wait(self.id, deadline)
 
     def events(
         self, after: str | None = None, *, follow: bool = False, timeout: float | None = None
@@ -81,4 +92,15 @@ class Run:
 
     def cancel(self) -> bool:
         """Cancel every unfinished step. False if the run had already ended."""
-        return self._engine.stores.todos.cancel(self.id)
+        return self._engine.operations.cancel(self.id)
+
+    def decide(self, step: str, approve: bool, note: str | None = None) -> "Run":
+        """Answer a step that waits for approval. A refusal cancels the run."""
+        self._engine.operations.decide(self.id, step, approve, note)
+        return self
+
+    def transcript(self, step: str) -> list[Message]:
+        """What the model of an agent step has been told, and has said."""
+        history = self._engine.history
+        check_step(history.workflow(history.header(self.id)), step)
+        return history.transcript(self.id, step)

@@ -43,7 +43,7 @@ class Slots:
     def stop(self, token: str) -> None:
         """Give up an attempt whose step was cancelled, skipped or rescued."""
         if lease := self._leases.get(token):
-            lease.stop.set()
+            lease.lose()
 
     def advance(self, queue: str) -> None:
         """Work on the due steps of a queue, oldest first, for one slice."""
@@ -80,7 +80,7 @@ class Slots:
             # Out of threads or files, say. Better a failure that tells of it than a lost lease.
             logger.exception("%s/%s: could not be executed", claim.run, claim.step)
             failure = Result("failed", error=storable(f"the worker could not run it: {error!r}"))
-            return decide(failure, claim.todo, Retry(), False, [])
+            return decide(failure, claim.todo, Retry(), [])
 
     def _commit(self, claim: Claim, outcome: Outcome, queue: str, stay: bool) -> Offer:
         next_token = next(self._tokens) if stay else None

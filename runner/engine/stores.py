@@ -13,6 +13,7 @@ from runner.state.todos import TodoStore
 if TYPE_CHECKING:
     from runner.records.archive import Archive
     from runner.records.database import Database
+    from runner.records.modes import Modes
     from runner.records.versions import Versions
 
 
@@ -65,6 +66,12 @@ class Stores:
         from runner.records.archive import Archive
 
         return Archive(self.database)
+
+    @property
+    def modes(self) -> "Modes":
+        from runner.records.modes import Modes
+
+        return Modes(self.database)
 
     def close(self) -> None:
         for store in (self._server, self._database):

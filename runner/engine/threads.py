@@ -1,10 +1,27 @@
 """Running tools in threads apart from the slots, so that a tool that hangs costs no slot."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
+from typing import Protocol
 
-from runner.engine.calls import Call, Result, timed_out
+from runner.engine.calls import Result, timed_out
+from runner.tools import ToolContext
+
+
+class Call(Protocol):
+    """A tool's call, or work with a model."""
+
+    @property
+    def ctx(self) -> ToolContext: ...
+
+    @property
+    def may_begin(self) -> Callable[[], bool]: ...
+
+    def run(self) -> Result | None: ...
+
+    def abandon(self) -> None: ...
 
 
 @dataclass(eq=False)

@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from runner.engine.history import History
 from runner.engine.standby import Standby
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError, WaitTimeoutError
-from runner.state.events import Cursor, Event
+from runner.state.events import Cursor, Event, live_event
 from runner.state.snapshot import ENDED, Header
 from runner.state.views import RunState
 
@@ -66,15 +67,18 @@ class Waiter:
         """Yield a run's events as they come, until it has ended."""
         outage = Outage(deadline)
         while True:
-            with outage.tolerated():
-                header, events = self._history.events(run, after)
-                outage.ended()
-                for event in events:
-                    after = Cursor.parse(event.cursor)
-                    yield event
-                if header.status in ENDED:
-                    return
-                time.sleep(min(self._stand_by(header, deadline), FOLLOW_INTERVAL))
+            with outage.tolerated(), self._stores.server.subscription("live", run) as channel:
+                live: list[tuple[Cursor, Event]] = []
+                while True:
+                    header, stored = self._history.events(run, after)
+                    outage.ended()
+                    live += _heard(channel, 0)
+                    read = Cursor.parse(stored[-1].cursor) if stored else after
+                    yield from _in_order(stored, live, read)
+                    after = read
+                    if header.status in ENDED:
+                        return
+                    live += _heard(channel, min(self._stand_by(header, deadline), FOLLOW_INTERVAL))
 
     def _await_end(self, run: str, deadline: float, outage: Outage) -> None:
         with self._stores.server.subscription("run", run) as endings:
@@ -91,3 +95,22 @@ class Waiter:
             self._checked[version] = now
             self._standby.cover({step.queue for step in self._history.workflow(header).steps})
         return deadline - now
+
+
+def _heard(channel: Any, patience: float) -> list[tuple[Cursor, Event]]:
+    heard: list[tuple[Cursor, Event]] = []
+    while len(heard) < 1000 and (message := channel.get_message(timeout=0 if heard else patience)):
+        heard.append(live_event(message["data"]))
+    return heard
+
+
+def _in_order(
+    stored: list[Event], live: list[tuple[Cursor, Event]], read: Cursor
+) -> Iterator[Event]:
+    """Merge the two, leaving in `live` those that follow an entry which has not been read yet."""
+    for event in stored:
+        while live and live[0][0] < Cursor.parse(event.cursor):
+            yield live.pop(0)[1]
+        yield event
+    while live and live[0][0].entry <= read.entry + bool(read.event):
+        yield live.pop(0)[1]

@@ -60,3 +60,10 @@ class RunRow(Table, table=True):
     details: str = Field(sa_type=Text)
     """The other fields."""
     journal: str = Field(sa_type=Text)
+
+
+class ModeRow(Table, table=True):
+    __tablename__ = "briefrun_modes"
+
+    name: str = Field(primary_key=True)
+    options: str = Field(sa_type=Text)

@@ -33,6 +33,11 @@ class Claim:
     def attempt(self) -> int:
         return len(self.todo.attempts)
 
+    @property
+    def fence(self) -> dict[str, object]:
+        """What a script needs to tell that this attempt still holds its step."""
+        return {"run": self.run, "step": self.step, "attempt": self.attempt, "token": self.token}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -45,6 +50,7 @@ class Outcome:
     retry_in: float | None = None
     """Seconds until the next attempt; `None` makes a failure final."""
     harmless: bool = False
+    question: str | None = None
 
 
 class Offer(NamedTuple):
@@ -88,14 +94,12 @@ class Claims:
         reply = self._server.call(
             "commit",
             [outcome.output, report.to_json() if report else ""],
-            run=claim.run,
-            step=claim.step,
-            attempt=claim.attempt,
-            token=claim.token,
+            **claim.fence,
             outcome=outcome.kind,
             error=report.error[:LONGEST_BRIEF_ERROR] if report and report.error else None,
             reason=outcome.reason,
             retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
+            question=outcome.question,
             harmless=outcome.harmless or None,
             crashBudget=self._crash_budget,
             queue=queue,

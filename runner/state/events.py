@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from runner.errors import InputError
 from runner.state.plan import OUTPUT
-from runner.state.views import View, describe_failure, moment
+from runner.state.views import SubtaskState, View, describe_failure, moment
 from runner.workflow import Workflow
 
 Entry = dict[str, Any]
@@ -22,6 +22,8 @@ class Event(View):
     at: datetime
     data: dict[str, Any]
     """What the type has to tell, under camelCase keys."""
+    todos: Sequence[SubtaskState] | None = None
+    """For a listener: the steps and their subtasks, as they stood after this event."""
 
 
 class Cursor(NamedTuple):
@@ -49,6 +51,13 @@ def read_events(
                 yield Event(cursor=str(cursor), type=kind, at=moment(entry["at"]), data=data)
 
 
+def live_event(message: str) -> tuple[Cursor, Event]:
+    """An event from `announce.lua`, and its place: after every entry that was stored before it."""
+    entries, at, text = message.split(" ", 2)
+    place, (kind, data) = Cursor(int(entries), 0), json.loads(text)
+    return place, Event(cursor=str(place), type=kind, at=moment(int(at)), data=data)
+
+
 def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
     match entry["kind"]:
         case "planned":
@@ -62,10 +71,19 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
             yield "run_started", {"resumed": entry["kind"] == "resumed"}
         case "todo" if entry["step"] != OUTPUT:
             yield from _tell_of_todo(entry)
+        case "noted":
+            yield from entry["events"]
+        case "decided":
+            decision = {"approved": entry["approved"], "note": entry.get("note")}
+            yield "approval_decided", {"id": entry["step"], **decision}
         case "done":
             seconds = (entry["at"] - entry["createdAt"]) / 1000
             yield "todos_completed", {}
-            yield "run_completed", {"metrics": {"steps": entry["total"], "seconds": seconds}}
+            spent = {
+                name: entry.get(name, 0) for name in ("modelCalls", "inputTokens", "outputTokens")
+            }
+            metrics = {"steps": entry["total"], "seconds": seconds, **spent}
+            yield "run_completed", {"metrics": metrics}
         case "failed":
             yield "run_failed", {"error": describe_failure(entry.get("step"), entry.get("error"))}
         case "cancelled":
@@ -75,11 +93,13 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
 def _tell_of_todo(entry: Entry) -> Told:
     step = entry["step"]
     call = {"id": step, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}
-    if "outcome" in entry:
+    if "tool" in entry and "outcome" in entry:
         yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
     todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
     yield "todo_updated", {"id": step, **todo, "nextAttemptAt": moment(entry.get("nextAttemptAt"))}
-    if entry["status"] == "in_progress":
+    if "question" in entry:
+        yield "approval_requested", {"id": step, "question": entry["question"]}
+    elif "tool" in entry and entry["status"] == "in_progress":
         yield "tool_start", call
     elif entry["status"] == "done":
         done, total = entry["done"], entry["total"]

@@ -1,10 +1,11 @@
 """Working out what `retry` does to the todos of a run that has ended."""
 
+import json
 from dataclasses import dataclass, field
 
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Snapshot, Todo
-from runner.workflow import Step
+from runner.workflow import Step, Workflow
 
 
 @dataclass
@@ -66,14 +67,26 @@ def _downstream(plan: Plan, first: str | None) -> set[str]:
 
 def _outdated(old: Plan, new: Plan) -> set[str]:
     """The steps that make another call in the new version, or read a step that does."""
-    before = {step.id: _call(step) for step in old.workflow.steps}
-    found = {step.id for step in new.workflow.steps if before.get(step.id) != _call(step)}
+    before, after = _calls(old.workflow), _calls(new.workflow)
+    found = {step for step, call in after.items() if before.get(step) != call}
+    behind: set[str] = set()
     for node in new.nodes.values():
-        if not found.isdisjoint(node.reads):
+        if not (found.isdisjoint(node.needs) and behind.isdisjoint(node.needs)):
+            behind.add(node.id)
+        # An agent step has no templates: it is shown the results of all that came before it.
+        if not found.isdisjoint(node.reads) or (node.tool is None and node.id in behind):
             found.add(node.id)
     return found
 
 
-def _call(step: Step) -> str:
-    # As text, because in Python 1, 1.0 and True are equal.
-    return repr((step.tool, sorted(step.args.items()), step.when))
+def _calls(workflow: Workflow) -> dict[str, str]:
+    """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
+
+    def call(step: Step) -> list[object]:
+        checks = [step.when, step.done_when, step.judge]
+        if not step.is_agent:
+            return [step.tool, step.args, *checks]
+        task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
+        return [*task, workflow.tools_of(step), step.output_schema, *checks]
+
+    return {step.id: json.dumps(call(step), sort_keys=True) for step in workflow.steps}

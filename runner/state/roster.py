@@ -5,6 +5,8 @@ import secrets
 import socket
 from datetime import datetime
 
+from pydantic import Field
+
 from runner.settings import Settings
 from runner.state.server import Server
 from runner.state.snapshot import Stored
@@ -24,19 +26,13 @@ def new_worker_id() -> str:
 class Profile(Stored):
     """What a worker says of itself."""
 
-    host: str
-    pid: int
+    host: str = Field(default_factory=socket.gethostname)
+    pid: int = Field(default_factory=os.getpid)
     queues: list[str]
     slots: int
     temporary: bool
     tools: list[ToolSpec]
-
-    @classmethod
-    def of_this_process(
-        cls, queues: list[str], slots: int, temporary: bool, tools: list[ToolSpec]
-    ) -> "Profile":
-        host, pid = socket.gethostname(), os.getpid()
-        return cls(host=host, pid=pid, queues=queues, slots=slots, temporary=temporary, tools=tools)
+    model: str | None = None
 
 
 class WorkerState(View):
@@ -51,6 +47,7 @@ class WorkerState(View):
     draining: bool
     temporary: bool
     tools: list[str]
+    model: str | None
     seen_at: datetime
 
 

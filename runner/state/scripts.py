@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-_SHARED = ("base", "wake", "plan", "run", "todo", "lease")
+_SHARED = ("base", "wake", "plan", "run", "todo", "life", "lease")
 
 
 class Script(NamedTuple):

@@ -7,6 +7,17 @@
 | `todo:<step>`       | the `Todo`; absent while nothing has moved  |
 | `output:<step>`     | a done step's output, as JSON               |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
+
+Agent steps add these. A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one.
+
+| Field                     | Holds                                                    |
+|---------------------------|----------------------------------------------------------|
+| `said:<session>`, `…:<n>` | how many messages a session has, and each of them        |
+| `subtasks:<work>`         | the model's own todos                                    |
+| `scratchpad`              | the run's scratchpad                                     |
+| `began:<step>:…`          | that an at-most-once call was begun                      |
+| `child:<call>`            | the run that a call delegated to                         |
+| `outcome:<run>`, `answer:<run>` | how that run ended, and its output                 |
 """
 
 import json
@@ -19,7 +30,9 @@ from pydantic.alias_generators import to_camel
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
 TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
-AttemptOutcome = Literal["done", "skipped", "failed", "timed_out", "crashed", "lost", "cancelled"]
+AttemptOutcome = Literal[
+    "done", "skipped", "waiting", "failed", "timed_out", "crashed", "lost", "cancelled"
+]
 
 ENDED = frozenset({"done", "failed", "cancelled"})
 
@@ -33,11 +46,18 @@ class Stored(BaseModel):
         return self.model_dump_json(by_alias=True, exclude_none=True)
 
 
-class Header(Stored):
+class Usage(Stored):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Header(Usage):
     id: str
     workflow: str
     version: int
     key: str | None = None
+    parent: str | None = None
     status: RunStatus
     revision: int
     """Raised by every transition."""
@@ -60,7 +80,12 @@ class Attempt(Stored):
     """The tool was not called, or said with `RetryAfter` that it did nothing."""
 
 
-class Todo(Stored):
+class Approval(Stored):
+    generation: int
+    note: str | None = None
+
+
+class Todo(Usage):
     status: TodoStatus = "pending"
     reason: str | None = None
     retries: int = 0
@@ -68,6 +93,9 @@ class Todo(Stored):
     met: int = 0
     """How many of its needs are done."""
     next_attempt_at: int | None = None
+    question: str | None = None
+    """What it waits for a person to approve."""
+    approval: Approval | None = None
     error: str | None = None
     # Left out while empty, because cjson would write it back as {}.
     attempts: list[Attempt] = Field(default=[], exclude_if=lambda attempts: not attempts)
@@ -113,10 +141,21 @@ class Snapshot:
         text = self.fields.get(f"report:{step}:{attempt}")
         return Report.model_validate_json(text) if text else Report()
 
+    def lines(self, name: str) -> list[str]:
+        return [self.fields[field] for field in line_fields(name, self.fields.get(name))]
+
     def summary(self) -> "Snapshot":
         """Just the fields that a list of runs shows."""
         kept = summary_fields(self.header)
         return Snapshot({name: self.fields[name] for name in kept if name in self.fields})
+
+
+def work_of(step: str, todo: Todo) -> str:
+    return f"{step}:{todo.generation}"
+
+
+def line_fields(name: str, count: str | None) -> list[str]:
+    return [f"{name}:{number}" for number in range(int(count or 0))]
 
 
 def summary_fields(header: Header) -> tuple[str, ...]:

@@ -78,6 +78,17 @@ class TodoStore:
         """Mark a step done with the given output. Returns the result of `skip.lua`."""
         return str(self._server.call("skip", [output], run=run, step=step).answer["result"])
 
+    def decide(self, run: str, step: str, approved: bool, note: str | None) -> bool:
+        """Answer a step that waits for approval. False if it does not."""
+        request = {"run": run, "step": step, "approved": approved, "note": note}
+        return bool(self._server.call("decide", **request).answer["decided"])
+
+    def awaiting_approval(self) -> list[tuple[str, str, int]]:
+        """The run and step of each, with the time since which it waits, oldest first."""
+        with self._server.reaching():
+            found = self._redis.zrange(self._server.key("approvals"), 0, -1, withscores=True)
+        return [(ref[:ID_LENGTH], ref[ID_LENGTH + 1 :], int(since)) for ref, since in found]
+
     def reopen(
         self, header: Header, plan: Plan, version: int, reopening: Reopening, input: str
     ) -> bool:

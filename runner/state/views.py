@@ -1,5 +1,6 @@
 """A run as people and programs see it, made from its snapshot."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from typing import Any, overload
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from runner.state.plan import OUTPUT
-from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, TodoStatus
+from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, TodoStatus, Usage, work_of
 from runner.workflow import Step, Workflow
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -30,40 +31,64 @@ class AttemptState(View):
     log: list[str]
 
 
-class StepState(View):
+class TodoState(View):
     id: str
     content: str
     status: TodoStatus
-    retries: int
-    crashes: int
-    reason: str | None
-    output: Any
-    error: str | None
+    retries: int = 0
+    crashes: int = 0
+    reason: str | None = None
+    output: Any = None
+    error: str | None = None
+
+
+class SubtaskState(TodoState):
+    done_when: str | None = None
+
+
+class Spent(View):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class StepState(Spent, TodoState):
     traceback: str | None
-    tool: str
+    tool: str | None
     queue: str
     next_attempt_at: datetime | None
+    question: str | None
     attempts: list[AttemptState]
+    subtasks: list[SubtaskState]
 
 
-class RunSummary(View):
+class RunSummary(Spent):
     id: str
     workflow: str
     version: int
     key: str | None
+    parent: str | None
     status: RunStatus
     input: Any
     output: Any
     error: str | None
     created_at: datetime
     finished_at: datetime | None
-    model_calls: int
 
 
 class RunState(RunSummary):
     steps: list[StepState]
+    scratchpad: str
     notice: str | None = None
     """Why an unfinished run cannot move: no live worker serves one of its queues."""
+
+
+class PendingApproval(View):
+    run: str
+    workflow: str
+    step: str
+    question: str
+    since: datetime
 
 
 @overload
@@ -87,19 +112,25 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         workflow=header.workflow,
         version=header.version,
         key=header.key,
+        parent=header.parent,
         status=header.status,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,
         error=describe_failure(header.failed_step, header.error),
         created_at=moment(header.created_at),
         finished_at=moment(header.finished_at),
-        model_calls=0,  # Only agent steps call a model, and no version can hold one.
+        **_spent(header),
     )
 
 
 def run_state(snapshot: Snapshot, workflow: Workflow) -> RunState:
     steps = [_step_state(snapshot, step) for step in workflow.steps]
-    return RunState(**dict(run_summary(snapshot)), steps=steps)
+    scratchpad = json.loads(snapshot.fields.get("scratchpad", '""'))
+    return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
+
+
+def _spent(usage: Usage) -> dict[str, Any]:
+    return {name: getattr(usage, name) for name in Usage.model_fields}
 
 
 def _step_state(snapshot: Snapshot, step: Step) -> StepState:
@@ -137,5 +168,8 @@ def _step_state(snapshot: Snapshot, step: Step) -> StepState:
         tool=step.tool,
         queue=step.queue,
         next_attempt_at=moment(todo.next_attempt_at),
+        question=todo.question,
         attempts=attempts,
+        subtasks=json.loads(snapshot.fields.get(f"subtasks:{work_of(step.id, todo)}", "[]")),
+        **_spent(todo),
     )

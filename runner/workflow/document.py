@@ -4,7 +4,7 @@ import copy
 import random
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     StrictInt,
     field_validator,
     model_validator,
@@ -24,6 +25,7 @@ from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
 
 FORMAT = 1
+AGENT_FIELDS = ("tool_names", "output_schema", "max_turns", "max_tokens", "planning")
 _JITTER = 0.1
 
 
@@ -43,6 +45,24 @@ def _whole(value: Any) -> Any:
 
 def _limit_or_policy(value: Any) -> Any:
     return {"limit": value} if type(value) in (int, float) else value
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+_Count = Annotated[StrictInt, Field(ge=1, le=1_000_000_000), BeforeValidator(_whole)]
+_Condition = Annotated[str | None, BeforeValidator(_condition)]
+_ToolName = Annotated[str, AfterValidator(names.check_tool_name)]
+_ToolNames = Annotated[
+    tuple[_ToolName, ...], BeforeValidator(_one_or_many), AfterValidator(_each_once)
+]
 
 
 class _Model(BaseModel):
@@ -96,18 +116,53 @@ class Retry(_Model):
         return min(delay, longest) * random.uniform(1, 1 + _JITTER)
 
 
+class Planning(_Model):
+    """Makes an agent step a task of its own, which the model may plan. `ask` writes these."""
+
+    mode: Literal["direct", "plan", "plan-direct"] = "plan"
+    max_steps: Annotated[_Count, Field(le=1000)] = 20
+    prompt: str = ""
+    require_approval: StrictBool = False
+    progress: StrictBool = True
+
+    @model_validator(mode="after")
+    def _check_approval(self) -> Self:
+        if self.require_approval and self.mode == "direct":
+            raise ValueError("the mode direct makes no plan, so there is none to approve")
+        return self
+
+
 class Step(_Model):
-    """One call of a tool. `needs` is as written; `Graph` has what the step really waits for."""
+    """One call of a tool or, with no tool, a task for a model.
+
+    `needs` is as written; `Graph` has what the step really waits for.
+    """
 
     id: Annotated[str, AfterValidator(names.check_step_id)]
     content: str = ""
-    tool: Annotated[str, AfterValidator(names.check_tool_name)]
+    tool: _ToolName | None = None
     args: Annotated[dict[str, Any], AfterValidator(respace)] = {}
     needs: Annotated[tuple[str, ...] | None, BeforeValidator(_one_or_many)] = None
-    when: Annotated[str | None, BeforeValidator(_condition)] = None
+    when: _Condition = None
+    done_when: _Condition = None
+    judge: Annotated[str, AfterValidator(_not_blank)] | None = None
     retry: Annotated[Retry, BeforeValidator(_limit_or_policy)] = Retry()
     timeout: Annotated[Duration, Field(gt=0)] = 3600.0
     queue: Annotated[str, AfterValidator(names.check_queue_name)] = "default"
+
+    tool_names: _ToolNames | None = None
+    output_schema: dict[str, Any] | None = None
+    max_turns: _Count = 20
+    max_tokens: _Count | None = None
+    planning: Planning | None = None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.tool is None
+
+    @property
+    def needs_model(self) -> bool:
+        return self.is_agent or self.judge is not None
 
     @field_validator("needs")
     @classmethod
@@ -121,6 +176,8 @@ class Workflow(_Model):
     format: Annotated[StrictInt, BeforeValidator(_whole)] = FORMAT
     name: Annotated[str, AfterValidator(names.check_workflow_name)]
     goal: str = ""
+    instructions: str = ""
+    tool_names: _ToolNames = ()
     inputs: dict[str, dict[str, Any]] | None = None
     steps: Annotated[tuple[Step, ...], Field(min_length=1)]
     output: Annotated[Any, AfterValidator(respace)] = None
@@ -145,6 +202,12 @@ class Workflow(_Model):
     def has_output(self) -> bool:
         """Whether `output` was given, even as null. If not, a run's output is the last step's."""
         return "output" in self.model_fields_set
+
+    def tools_of(self, step: Step) -> tuple[str, ...]:
+        """The tool that a step calls, or those that its model may."""
+        if step.tool is not None:
+            return (step.tool,)
+        return self.tool_names if step.tool_names is None else step.tool_names
 
     def to_document(self) -> dict[str, Any]:
         """The canonical document: defaults left out, durations in seconds."""

@@ -28,7 +28,7 @@ class Graph:
         for step in workflow.steps:
             if step.id in self.needs:
                 continue
-            references = list(_references([step.when, step.args]))
+            references = list(_references([step.when, step.args, step.done_when]))
             written = before if step.needs is None else step.needs
             self.reads[step.id] = steps_among(references)
             self.needs[step.id] = tuple(
@@ -58,6 +58,15 @@ class Graph:
                 if unmet[dependent] == 0:
                     order.append(dependent)
         return tuple(order)
+
+    def ancestors(self, name: str) -> list[str]:
+        """All the steps that end before one starts, in order."""
+        found, pending = set[str](), [name]
+        while pending:
+            new = set(self.needs[pending.pop()]) - found
+            found |= new
+            pending += new
+        return [step for step in self.order if step in found]
 
     def cycles(self) -> Iterator[list[str]]:
         """Cycles that share no step. In each, a step needs the next, and the last the first."""

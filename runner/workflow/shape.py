@@ -6,18 +6,17 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from runner.errors import Fault
-from runner.workflow.document import Retry, Step, Workflow
+from runner.workflow.document import Planning, Retry, Step, Workflow
 from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.wording import Place, choices, describe, quoted
 
 M = TypeVar("M", bound=BaseModel)
 
-NEEDS_MODEL = "has no tool call, so it needs a model, and agent steps are not supported yet"
-
 _WANTED = {
     "string_type": "text",
     "int_type": "a whole number",
     "float_type": "a number",
+    "bool_type": "true or false",
     "dict_type": "an object",
     "tuple_type": "a list",
     "model_type": "a number or an object",
@@ -28,8 +27,8 @@ _WANTED = {
 _NOT_YET_IN: dict[type[BaseModel], tuple[str, ...]] = {
     Workflow: ("workflow key",),
     Step: ("step kind", "step field"),
-    Retry: (),
 }
+_PARTS: dict[str | int, type[BaseModel]] = {"retry": Retry, "planning": Planning}
 
 
 class KeyFault(Fault):
@@ -60,12 +59,14 @@ def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
         return Step.model_construct(id="", tool="")
     name = written.get("id")
     blanks = {"id": name if isinstance(name, str) else "", "tool": ""}
-    if "tool" in written or "args" in written:
-        return _salvage(Step, written, path, faults, blanks)
-    if not written.keys() & NOT_YET["step kind"]:
-        faults.append(Fault(f'{NEEDS_MODEL}. Give it a "tool" and its "args".', path))
-    step = _salvage(Step, written | {"tool": "tool"}, path, faults, blanks)
-    return step.model_copy(update={"tool": ""})
+    if written.get("tool") is None and not written.keys() & NOT_YET["step kind"]:
+        # A slip must not turn a tool step into one that calls a model.
+        content = written.get("content", "")
+        if "tool" in written or "args" in written:
+            faults.append(KeyFault('"tool" is missing', (*path, "tool")))
+        elif isinstance(content, str) and not content.strip():
+            faults.append(Fault('needs a "tool" to call, or "content": a task for a model', path))
+    return _salvage(Step, written, path, faults, blanks)
 
 
 def _salvage(
@@ -81,29 +82,34 @@ def _salvage(
     except ValidationError as error:
         details = error.errors(include_url=False)
     faults += [_fault(model, path, detail) for detail in details]
-    sound = {key: value for key, value in written.items() if key in model.model_fields}
+    known = {*keys_of(model), *model.model_fields}
+    sound = {key: value for key, value in written.items() if key in known}
     for key, *within in (detail["loc"] for detail in details if detail["loc"]):
         if key == "inputs" and within:
             sound["inputs"] = sound["inputs"] | {within[0]: {}}
         else:
             sound.pop(str(key), None)
-    if (needs := sound.get("needs")) is not None:
-        sound["needs"] = (needs,) if isinstance(needs, str) else tuple(needs)
-    if not isinstance(sound.get("when"), str):
-        sound.pop("when", None)
+    for key in ("needs", "toolNames"):
+        if (names := sound.get(key)) is not None:
+            sound[key] = (names,) if isinstance(names, str) else tuple(names)
+    for key in ("when", "doneWhen"):
+        if not isinstance(sound.get(key), str):
+            sound.pop(key, None)
     return model.model_construct(**(blanks | sound))
 
 
 def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
     kind, place = detail["type"], detail["loc"]
     if kind == "extra_forbidden":
-        owner, key = Retry if len(place) > 1 else model, str(place[-1])
+        owner, key = _PARTS[place[0]] if len(place) > 1 else model, str(place[-1])
         unknown = f"unknown key {quoted(key)}.{choices(key, keys_of(owner), 'Keys')}"
-        return KeyFault(refusal(key, *_NOT_YET_IN[owner]) or unknown, path + place)
+        return KeyFault(refusal(key, *_NOT_YET_IN.get(owner, ())) or unknown, path + place)
     if kind == "missing":
         return KeyFault(f'"{place[-1]}" is missing', path + place)
     if kind == "too_short":
         message = "there must be at least one"
+    elif kind == "model_type" and place == ("planning",):
+        message = f"must be an object, not {describe(detail['input'])}"
     elif place[:1] == ("inputs",) and len(place) == 2:
         message = 'must be a JSON Schema, such as {"type": "string"}'
     elif kind in _WANTED:

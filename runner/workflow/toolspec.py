@@ -29,5 +29,5 @@ class ToolSpec(BaseModel):
 
 def fingerprint(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> str:
     """A hash of the argument schemas of the tools that a workflow calls."""
-    used = {step.tool for step in workflow.steps}
+    used = {name for step in workflow.steps for name in workflow.tools_of(step)}
     return digest_of({name: tools[name].parameters if name in tools else None for name in used})

@@ -1,15 +1,11 @@
 """Parts of the workflow format that do not work yet. Each is refused, never ignored."""
 
 NOT_YET: dict[str, frozenset[str]] = {
-    "workflow key": frozenset({"instructions", "toolNames", "deadline", "notify"}),
-    "step kind": frozenset({"agent", "sleep", "approval", "workflow"}),
-    "step field": frozenset(
-        {"always", "repeat", "forEach", "concurrency", "doneWhen", "judge", "onError"}
-        | {"outputSchema", "toolNames"}
-    ),
-    "template name": frozenset({"secrets", "item", "previous", "output", "run.lastSuccess"}),
+    "workflow key": frozenset({"deadline", "notify"}),
+    "step kind": frozenset({"sleep", "approval", "workflow"}),
+    "step field": frozenset({"always", "repeat", "forEach", "concurrency", "onError"}),
+    "template name": frozenset({"secrets", "item", "previous", "run.lastSuccess"}),
     "tool option": frozenset({"concurrency", "rate"}),
-    "section": frozenset({"Instructions", "Tools"}),
 }
 
 

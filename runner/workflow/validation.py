@@ -7,12 +7,13 @@ from typing import Any
 
 from runner.errors import Fault, InvalidWorkflowError
 from runner.settings import ENV_PREFIX, Limits
-from runner.workflow.document import Step, Workflow
+from runner.workflow.document import AGENT_FIELDS, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.names import check_input_name
 from runner.workflow.schemas import Schema
 from runner.workflow.scope import RUN_KEYS
 from runner.workflow.shape import KeyFault, read_shape
+from runner.workflow.tasks import TASK_INPUTS
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.unsupported import refusal
@@ -98,12 +99,14 @@ class _Checks:
     def faults(self) -> Iterator[Fault]:
         for name, schema in self._inputs.items():
             yield from self._input(name, schema, ("inputs", name))
+        yield from self._tool_names(self._workflow.tool_names, ("toolNames",))
         for index, step in enumerate(self._workflow.steps):
             path = ("steps", index)
             yield from self._id(step, index, (*path, "id"))
-            yield from self._call(step, path)
+            yield from self._agent(step, path) if step.is_agent else self._call(step, path)
             yield from self._templates(step.args, (*path, "args"))
             yield from self._condition(step.when, (*path, "when"))
+            yield from self._condition(step.done_when, (*path, "doneWhen"))
             for need in step.needs or ():
                 if need not in self._indexes:
                     yield Fault(self._no_step(need), (*path, "needs"))
@@ -128,9 +131,27 @@ class _Checks:
         elif (first := self._indexes.get(step.id, index)) != index:
             yield KeyFault(f"step {first + 1} has the same id. Rename one of them.", path)
 
+    def _tool_names(self, names: tuple[str, ...] | None, path: Place) -> Iterator[Fault]:
+        for name in names or ():
+            if name not in self._tools:
+                yield Fault(no_such_tool(name, self._tools), path)
+
+    def _agent(self, step: Step, path: Place) -> Iterator[Fault]:
+        yield from self._tool_names(step.tool_names, (*path, "toolNames"))
+        if step.planning and (len(self._workflow.steps) > 1 or self._inputs != TASK_INPUTS):
+            yield Fault("is for the one-step workflows that `ask` makes", (*path, "planning"))
+        if step.output_schema is not None:
+            for place, message in Schema(step.output_schema).faults():
+                yield Fault(message, (*path, "outputSchema", *place))
+
     def _call(self, step: Step, path: Place) -> Iterator[Fault]:
         if not step.tool:
             return
+        for name in AGENT_FIELDS:
+            if getattr(step, name) != (field := Step.model_fields[name]).default:
+                yield Fault(
+                    "is for agent steps, and this one calls a tool", (*path, str(field.alias))
+                )
         if step.tool not in self._tools:
             yield KeyFault(no_such_tool(step.tool, self._tools), (*path, "tool"))
             return
@@ -159,7 +180,10 @@ class _Checks:
                 yield Fault(str(error), path + place)
                 continue
             for reference in references:
-                if message := self._dangling(reference, source):
+                if reference[0] == "output":
+                    if path[-1] != "doneWhen":
+                        yield Fault('"output" is known only in doneWhen', path + place)
+                elif message := self._dangling(reference, source):
                     yield Fault(message, path + place)
         for place in _templated_keys(value):
             yield Fault("a key cannot be a template; write {{ {key: value} }}", path + place)

@@ -166,7 +166,7 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [
-        ("1. Think hard.", 4, "step 1: has no tool call, so it needs a model"),
+        ("1. Think hard.", 4, "step 1: has no call, and compiling prose with a model"),
         ("1. `x = slugfy()`", 4, 'step "x": no tool "slugfy". Did you mean "slugify"?'),
         ("1. `x = sleep('5m')`", 4, 'the step kind "sleep" is not supported yet'),
         ("1. `x = slugify(input)`", 4, "write name=input"),
@@ -185,7 +185,10 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. `x = slugify()`\n   - retry: 1\n   - retry: 2", 6, "already set on line 5"),
         ("1. `x = slugify()`\n   - only on Fridays", 5, '"field: value"'),
         ("1. `x = slugify()`\n\nNever on Fridays.", 6, "only a model could act on"),
-        ("1. `x = slugify()`\n## Tools\n- slugify", 5, 'the section "Tools" is not supported yet'),
+        ("1. Go. `x = agent()`\n## Tools\n- slugfy", 6, 'Did you mean "slugify"'),
+        ("1. Go. `x = agent(a=1)`", 4, "agent() takes no arguments"),
+        ("1. `x = agent()`", 4, "a task for a model"),
+        ("1. `x = slugify()`\n   - maxTurns: 3", 5, "is for agent steps"),
         ("1. `x = slugify()`\n## Imputs\n- a", 5, 'Did you mean "Inputs"?'),
         ("1. `x = slugify()`\n## Inputs\n- a (integr)", 6, 'Did you mean "integer"?'),
         ("1. `x = slugify()`\n## Inputs\n- The post's title", 6, "write an input as"),
@@ -212,3 +215,41 @@ def test_settings_in_front_matter_are_refused_not_ignored(refusal):
 
 def test_a_brief_needs_a_title(refusal):
     assert "starts with its name" in refusal("## Steps\n1. `slugify()`")
+
+
+def test_a_brief_holds_agent_steps_with_their_instructions_and_tools(compiled):
+    brief = """# Triage
+
+## Steps
+1. Say how urgent it is. `verdict = agent()`
+   - outputSchema: {type: integer}
+   - doneWhen: `output > 0`
+   - judge: It is fair: not too high, nor #1 for all.
+   - toolNames: slugify, word_count
+
+## Instructions
+Be brief,
+and be kind.
+
+- No guessing.
+- No jargon.
+
+## Tools
+- `slugify`
+"""
+    assert compiled(brief).workflow.to_document() == {
+        "format": 1,
+        "name": "triage",
+        "instructions": "Be brief, and be kind.\n- No guessing.\n- No jargon.",
+        "toolNames": ["slugify"],
+        "steps": [
+            {
+                "id": "verdict",
+                "content": "Say how urgent it is.",
+                "doneWhen": "{{ output > 0 }}",
+                "judge": "It is fair: not too high, nor #1 for all.",
+                "toolNames": ["slugify", "word_count"],
+                "outputSchema": {"type": "integer"},
+            }
+        ],
+    }

@@ -53,16 +53,30 @@ STEP_FIELDS = {
     "retry": st.sampled_from([0, {"delay": 0.25, "factor": 1.5}, {"limit": 9, "maxDelay": "1d"}]),
     "timeout": st.sampled_from([1e-7, 0.5, 90, "2h"]),
     "queue": st.sampled_from(["gpu", "1", "null", "a-", "1.0"]),
+    "doneWhen": st.sampled_from(["{{ output }}", "{{ output.n > input }}"]),
+    "judge": TEXT.filter(str.strip),
 }
+TOOL_NAMES = st.sampled_from([[], ["a.b-c"]])
+TOOL_STEPS = st.fixed_dictionaries({"tool": st.just("a.b-c")}, optional=STEP_FIELDS)
+AGENT_STEPS = st.fixed_dictionaries(
+    {"content": TEXT.filter(str.strip)},
+    optional={
+        "toolNames": TOOL_NAMES,
+        "outputSchema": st.sampled_from([{}, {"type": "array", "items": {"enum": ["`", 1]}}]),
+        "maxTurns": st.just(3),
+    },
+)
 WORKFLOWS = st.fixed_dictionaries(
     {
         "name": st.sampled_from(
             ["job", "My_Job.v2", "steps", "#", "ß", "ǆ-\u0131", "`<!--", "a--b"]
         ),
-        "steps": st.lists(st.fixed_dictionaries({}, optional=STEP_FIELDS), min_size=1, max_size=3),
+        "steps": st.lists(TOOL_STEPS | AGENT_STEPS, min_size=1, max_size=3),
     },
     optional={
         "goal": TEXT,
+        "instructions": st.lists(TEXT, max_size=2).map("\n\n".join),
+        "toolNames": TOOL_NAMES,
         "inputs": st.dictionaries(INPUT_NAMES, SCHEMAS, max_size=2),
         "output": VALUES,
     },
@@ -79,7 +93,7 @@ WORKFLOWS = st.fixed_dictionaries(
 @given(WORKFLOWS, st.permutations(STEP_IDS), st.integers(0, 3))
 def test_every_workflow_prints_as_a_brief_that_compiles_back(compiled, document, ids, wiring):
     steps = [
-        {"id": ids[n], "tool": "a.b-c", **step} | ({"needs": ids[:n]} if n < wiring else {})
+        {"id": ids[n], **step} | ({"needs": ids[:n]} if n < wiring else {})
         for n, step in enumerate(document["steps"])
     ]
     workflow = load(document | {"steps": steps}, TOOLS, Limits()).workflow

@@ -29,3 +29,16 @@ def chain(length, tool="add_one", name="chain", **args):
 
 def statuses(state):
     return {one.id: one.status for one in state.steps}
+
+
+def told(request):
+    """All that a request to a model says, as one text."""
+    return "\n".join(message.get("content") or "" for message in request["messages"])
+
+
+def last_told(request):
+    return request["messages"][-1]["content"]
+
+
+def offered(request):
+    return {tool["function"]["name"] for tool in request.get("tools", ())}

@@ -8,7 +8,7 @@ from runner.compiler.brief.expressions import as_template, read_string, read_val
 from runner.compiler.brief.prose import CODE_SPAN, sole_code
 from runner.compiler.json_reader import read_json
 from runner.compiler.parsed import NotationError
-from runner.compiler.typography import STRING, straighten
+from runner.compiler.typography import STRING, plain_prose, straighten
 from runner.compiler.yaml_reader import read_yaml
 from runner.settings import Limits
 
@@ -39,13 +39,15 @@ def split_field(text: str) -> tuple[str, str] | None:
 def read_field(key: str, text: str, limits: Limits) -> Any:
     """The value of a field of a step or of the workflow."""
     code = sole_code(text)
-    if key == "when":
+    if key in ("when", "doneWhen"):
         return _condition(text, code, limits)
     if key in _TEMPLATED_FIELDS:
         return read_templated(text, limits)
-    if key == "needs":
-        needs = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)
-        return [name.strip() for name in needs.split(",")] if isinstance(needs, str) else needs
+    if key in ("needs", "toolNames"):
+        names = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    if key == "judge" and text.strip()[:1].isalpha():
+        return plain_prose(text)  # As YAML, a colon or a # in it would change its meaning.
     return read_data(text if code is None else code, limits)
 
 

@@ -31,7 +31,7 @@ def to_brief(workflow: Workflow) -> str:
     if slugify(title) != workflow.name:
         options.append(f"- name: {write_json(workflow.name)}")
     parts = [f"# {title}"]
-    if _is_plain(workflow.goal) and "`" not in workflow.goal and not section_named(workflow.goal):
+    if _is_paragraph(workflow.goal):
         parts.append(workflow.goal)
     elif workflow.goal:
         options.append(f"- goal: {write_json(workflow.goal)}")
@@ -43,6 +43,12 @@ def to_brief(workflow: Workflow) -> str:
     parts.append(_section("Steps", steps))
     if workflow.has_output:
         parts.append(_section("Output", _output(workflow.output)))
+    if all(map(_is_paragraph, workflow.instructions.split("\n\n"))):
+        parts.append(_section("Instructions", [workflow.instructions]))
+    elif workflow.instructions:
+        options.append(f"- instructions: {write_json(workflow.instructions)}")
+    if workflow.tool_names:
+        parts.append(_section("Tools", [f"- `{name}`" for name in workflow.tool_names]))
     if options:
         parts.append(_section("Options", options))
     return "\n\n".join(parts) + "\n"
@@ -63,6 +69,10 @@ def _is_plain(text: Any) -> bool:
     )
 
 
+def _is_paragraph(text: str) -> bool:
+    return _is_plain(text) and "`" not in text and not section_named(text)
+
+
 def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
     rest = dict(schema)
     description = rest.pop("description") if _is_plain(rest.get("description")) else None
@@ -79,7 +89,8 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
 
 
 def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
-    text = f"`{step.pop('id')} = {step.pop('tool')}({write_arguments(step.pop('args', {}))})`"
+    call = f"{step.pop('tool', 'agent')}({write_arguments(step.pop('args', {}))})"
+    text = f"`{step.pop('id')} = {call}`"
     if _reads_back(step.get("content", ""), text):
         text = f"{step.pop('content')} {text}"
     marker = f"{number}. "
@@ -96,9 +107,11 @@ def _reads_back(content: str, call: str) -> bool:
 
 
 def _field(key: str, value: Any) -> str:
-    if key == "when" and (code := bare_expression(value)):
+    if key in ("when", "doneWhen") and (code := bare_expression(value)):
         return f"`{code}`"
-    if key == "needs":
+    if key == "judge" and _is_plain(value):
+        return str(value)
+    if key in ("needs", "toolNames"):
         return f"[{', '.join(map(_word, value))}]"
     if key == "timeout":
         return _duration(value)

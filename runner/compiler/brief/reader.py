@@ -18,13 +18,17 @@ from runner.errors import Fault
 from runner.settings import Limits
 from runner.workflow import Workflow
 from runner.workflow.names import RESERVED_NAMES
-from runner.workflow.shape import NEEDS_MODEL, keys_of
+from runner.workflow.shape import keys_of
 from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.validation import too_many_steps
 from runner.workflow.wording import Place, choices, quoted, shorten
 
 _WORKFLOW_KEYS = (*keys_of(Workflow), *sorted(NOT_YET["workflow key"]))
-_USABLE_SECTIONS = [name for name in SECTIONS if name not in NOT_YET["section"]]
+_NO_CALL = (
+    "has no call, and compiling prose with a model is not supported yet. End it with its call in "
+    "backticks, such as `slug = slugify(title=title)`, or with `answer = agent()` to have a model "
+    "work it on every run."
+)
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
 
@@ -102,12 +106,18 @@ class _Reader:
                     raise NotationError("the inputs are already set under Options")
                 return self._input
             return lambda block: None
-        readers = {"Steps": self._step, "Output": self._output, "Options": self._option}
+        readers = {
+            "Steps": self._step,
+            "Output": self._output,
+            "Instructions": self._instruction,
+            "Tools": self._tool_names,
+            "Options": self._option,
+        }
         if name in readers:
             return readers[name]
         words = plain_prose(heading.text)
-        unknown = f"no section {quoted(words)}.{choices(words, _USABLE_SECTIONS, 'Sections')}"
-        self._fault(refusal(name or "", "section") or f"{unknown} {_COMMENT_HINT}", heading.line)
+        unknown = f"no section {quoted(words)}.{choices(words, SECTIONS, 'Sections')}"
+        self._fault(f"{unknown} {_COMMENT_HINT}", heading.line)
         return self._misplaced
 
     def _misplaced(self, block: Block) -> None:
@@ -170,31 +180,37 @@ class _Reader:
             return f"step {quoted(name) if isinstance(name, str) else len(self._steps)}"
 
         try:
-            self._call(step, path, block)
+            has_call = self._call(step, path, block)
         except NotationError as error:
             self._fault(f"{subject()}: {error}", block.line, path)
             return
         for child in block.children:
             with self._reading(child, subject()):
                 self._field(step, path, child, STEP_KEYS)
-        if not step.keys() & {"tool", *NOT_YET["step kind"]}:
-            example = "End it with its call in backticks, such as `slug = slugify(title=title)`."
-            self._fault(f"{subject()}: {NEEDS_MODEL}. {example}", block.line, path)
+        if not has_call and not step.keys() & {"tool", *NOT_YET["step kind"]}:
+            self._fault(f"{subject()}: {_NO_CALL}", block.line, path)
 
-    def _call(self, step: dict[str, Any], path: Place, block: Block) -> None:
+    def _call(self, step: dict[str, Any], path: Place, block: Block) -> bool:
+        """Read an item's text and its call. False if it has no call."""
         content, code = split_call(block.text)
         if content:
             self._set(step, (*path, "content"), content, block)
         if code is None:
-            return
+            return False
         call = read_call(code)
         if call.id:
             self._set(step, (*path, "id"), call.id, block)
         if message := refusal(call.tool, "step kind"):
             raise NotationError(message)
-        if arguments := read_arguments(call.arguments, self._limits.max_nesting):
+        arguments = read_arguments(call.arguments, self._limits.max_nesting)
+        if call.tool == "agent":
+            if arguments:
+                raise NotationError("agent() takes no arguments; it sees the input and the results")
+            return True
+        if arguments:
             self._set(step, (*path, "args"), arguments, block)
         self._set(step, (*path, "tool"), call.tool, block)
+        return True
 
     def _field(
         self, holder: dict[str, Any], path: Place, block: Block, keys: Sequence[str]
@@ -226,6 +242,24 @@ class _Reader:
                 numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
                 step["id"] = next(name for name in chain([stem], numbered) if name not in taken)
                 taken.add(step["id"])
+
+    def _instruction(self, block: Block) -> None:
+        """All that stands here is for the model, so it is kept whatever its form."""
+        lines = [f"- {plain_prose(one.text)}" for one in (block, *block.children)]
+        text = {"item": "\n  ".join(lines), "code": block.lines[0].rstrip()}.get(block.kind)
+        earlier = self._document.get("instructions", "")
+        gap = "\n" if block.kind == "item" else "\n\n"
+        self._document["instructions"] = f"{earlier}{gap}{text or plain_prose(block.text)}".lstrip()
+        self._parsed.lines.setdefault(("instructions",), block.line)
+
+    def _tool_names(self, block: Block) -> None:
+        """Names, as a list or with commas between them."""
+        for one in (block, *block.children):
+            names = [name.strip("` \n") for name in one.text.split(",")]
+            earlier = self._document.get("toolNames", [])
+            earlier = earlier if isinstance(earlier, list) else [earlier]
+            self._document["toolNames"] = [*earlier, *filter(None, names)]
+            self._parsed.lines.setdefault(("toolNames",), one.line)
 
     def _option(self, block: Block) -> None:
         if block.kind != "item":

@@ -9,7 +9,7 @@ if not run or has_ended(run) or (request.resume and not run.cancelFrom) then
   return reply({result = 'ended'})
 end
 
-run.cancelFrom = run.cancelFrom or load_outline(run.plan).first
+begin_cancel(run)
 for _ = 1, request.batch do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
   local finished = todo.status == 'done' or (todo.status == 'failed' and not todo.nextAttemptAt)
@@ -21,10 +21,9 @@ for _ = 1, request.batch do
 end
 
 if run.cancelFrom then
-  redis.call('SADD', key('cancelling'), run.id)
+  save_run(run)
 else
   redis.call('SREM', key('cancelling'), run.id)
   end_run(run, 'cancelled')
 end
-save_run(run)
 return reply({result = run.cancelFrom and 'more' or 'cancelled'})

@@ -1,7 +1,7 @@
--- in_progress -> done, failed or pending; then claims the next step for the same slot.
+-- in_progress -> done, failed, pending or a wait; then claims the next step for the same slot.
 -- Only the attempt that holds the step is heard, even past its lease, until it is rescued.
 -- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, crashBudget,
---           queue, and nextToken with lease if the slot wants more
+--           question (for a person), queue, and nextToken with lease if the slot wants more
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
@@ -16,6 +16,11 @@ local function record_outcome(run, todo)
 
   if request.outcome == 'done' or request.outcome == 'skipped' then
     complete(run, node, todo, payload(1), request.reason, attempt)
+  elseif request.outcome == 'waiting' then
+    begin_waiting(run, node, todo, request.reason, request.question, attempt)
+    if request.reason == 'delegates' and #live_children(run, node.id) == 0 then
+      wake(run, node, todo)
+    end
   elseif request.outcome == 'crashed' then
     count_crash(run, node, todo, attempt, request.error)
   else
@@ -30,16 +35,14 @@ local function record_outcome(run, todo)
 end
 
 local function commit()
-  local run = load_run(request.run)
-  if not run then return false end
-  local todo = load_todo(run, request.step)
-  local attempt = (todo.attempts or {})[request.attempt]
-  if not attempt or attempt.token ~= request.token then return false end
-  -- An attempt that has ended was committed before (the reply was lost), or was taken away.
-  if attempt.outcome then return attempt.committed == true end
-  if run.cancelFrom then return false end
-  record_outcome(run, todo)
-  return true
+  local run, todo = held_attempt()
+  if run then
+    record_outcome(run, todo)
+    return true
+  end
+  -- The attempt was taken away, or was committed before and the reply was lost.
+  local attempt = (load_todo({id = request.run}, request.step).attempts or {})[request.attempt]
+  return attempt ~= nil and attempt.token == request.token and attempt.committed == true
 end
 
 local accepted = commit()

@@ -17,15 +17,8 @@ use_plan(request.plan, #request.ids)
 for position, id in ipairs(request.ids) do
   local run = {
     id = id, workflow = request.workflow, version = request.version, key = request.key,
-    plan = request.plan, size = outline.size, total = outline.total, result = outline.result,
-    status = 'pending', revision = 0, createdAt = now, done = 0, active = 0,
+    plan = request.plan,
   }
-  redis.call('HSET', key('run', id), 'input', payload(position))
-  redis.call('ZADD', key('runs'), now, id)
-  record(run, {kind = 'planned', version = run.version})
-  for _, root in ipairs(outline.roots) do
-    make_ready(run, root.id, root.queue, now)
-  end
-  save_run(run)
+  create_run(run, outline, payload(position))
 end
 return reply({result = 'started'})

@@ -66,6 +66,16 @@ local function claim_next(queue, token)
   return {dueIn = 0}
 end
 
+-- The run, todo and attempt that the request names, if that attempt still holds its step.
+local function held_attempt()
+  local run = load_run(request.run)
+  if not run or run.cancelFrom then return nil end
+  local todo = load_todo(run, request.step)
+  local attempt = (todo.attempts or {})[request.attempt]
+  if not attempt or attempt.token ~= request.token or attempt.outcome then return nil end
+  return run, todo, attempt
+end
+
 -- False if the token holds nothing any more.
 local function renew(token)
   if not redis.call('ZSCORE', key('leases'), token) then return false end

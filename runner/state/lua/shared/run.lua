@@ -14,6 +14,9 @@ local function record(run, entry)
 end
 
 local function save_run(run)
+  if run.status == 'running' or run.status == 'waiting' then
+    run.status = run.active > 0 and run.active == run.waiting and 'waiting' or 'running'
+  end
   run.revision = run.revision + 1
   redis.call('HSET', key('run', run.id), 'run', cjson.encode(run))
 end
@@ -28,39 +31,10 @@ local function store_todo(run, step, todo)
   redis.call('HSET', key('run', run.id), 'todo:' .. step, cjson.encode(todo))
 end
 
-local function end_run(run, status)
-  run.status, run.finishedAt, run.active = status, now, 0
-  record(run, {
-    kind = status, step = run.failedStep, error = run.error,
-    createdAt = run.createdAt, done = run.done, total = run.total,
-  })
-  redis.call('ZADD', key('ended'), now, run.id)
-  redis.call('PUBLISH', key('run', run.id), status)
-end
-
-local function note_first_failure(run)
-  local step = load_outline(run.plan).first
-  while step do
-    local todo = load_todo(run, step)
-    if todo.status == 'failed' then
-      run.failedStep, run.error = step, todo.error
-      return
-    end
-    step = load_node(run, step).next
+local function count_usage(holder, usage)
+  for _, name in ipairs({'modelCalls', 'inputTokens', 'outputTokens'}) do
+    holder[name] = (holder[name] or 0) + (usage[name] or 0)
   end
-end
-
--- Saves a run after a transition, and ends it if no step is ready, running or in a back-off.
-local function settle(run)
-  if run.active == 0 and not run.cancelFrom and not has_ended(run) then
-    if run.done == run.size then
-      end_run(run, 'done')
-    else
-      note_first_failure(run)
-      end_run(run, 'failed')
-    end
-  end
-  save_run(run)
 end
 
 local function reopen_run(run)

@@ -16,7 +16,7 @@ local function move(run, node, todo, status, reason, attempt)
     retries = todo.retries, crashes = todo.crashes, nextAttemptAt = todo.nextAttemptAt,
     tool = attempt and node.tool, attempt = attempt and #todo.attempts,
     worker = attempt and attempt.worker, outcome = attempt and attempt.outcome,
-    done = run.done, total = run.total,
+    question = todo.question, done = run.done, total = run.total,
   })
 end
 
@@ -37,9 +37,33 @@ local function end_attempt(run, todo, outcome)
   return attempt
 end
 
--- Takes a step away from its worker or out of its queue. Returns the attempt that this ended.
+-- A step that waits, for a person or for other runs, is in progress but has no lease.
+local function begin_waiting(run, node, todo, cause, question, attempt)
+  todo.waitingFor, todo.question = cause, question
+  run.active, run.waiting = run.active + 1, (run.waiting or 0) + 1
+  if cause == 'approval' then redis.call('ZADD', key('approvals'), now, run.id .. '/' .. node.id) end
+  move(run, node, todo, 'in_progress', 'waiting', attempt)
+end
+
+local function end_waiting(run, node, todo)
+  todo.waitingFor, todo.question = nil, nil
+  run.active, run.waiting = run.active - 1, run.waiting - 1
+  redis.call('ZREM', key('approvals'), run.id .. '/' .. node.id)
+end
+
+local function wake(run, node, todo)
+  end_waiting(run, node, todo)
+  make_ready(run, node.id, node.queue, now)
+  move(run, node, todo, 'pending', 'woken')
+end
+
+-- Takes a step away from its worker, its wait or its queue. Returns the attempt that this ended.
 local function withdraw(run, node, todo)
   todo.nextAttemptAt = nil
+  if todo.waitingFor then
+    end_waiting(run, node, todo)
+    return nil
+  end
   if todo.status == 'in_progress' then
     local attempt = end_attempt(run, todo, 'cancelled')
     redis.call('PUBLISH', key('worker', attempt.worker), attempt.token)

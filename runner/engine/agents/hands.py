@@ -1,0 +1,114 @@
+"""How an agent step calls the user's tools, with all that a tool step would promise."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from runner.agent import Hooks
+from runner.agent.transcript import Transcript
+from runner.engine import policy
+from runner.engine.agents.desk import Desk
+from runner.engine.agents.job import Halt, ModelJob
+from runner.engine.calls import Call, Result, storable
+from runner.errors import BriefrunError
+from runner.llm import StoppedError, ToolCall, parse_json
+from runner.settings import Limits
+from runner.state.notebook import Note
+from runner.tools import Tool
+from runner.workflow.values import digest_of
+
+
+def fail_step(reason: str) -> str:
+    """Give up, if the task cannot be done. Say why."""
+    return "Recorded."
+
+
+FAIL_STEP = Tool.from_function(fail_step)
+
+
+class Hands(Hooks):
+    """The base of an agent step's hooks. Tools that are not the user's are simply called."""
+
+    def __init__(
+        self,
+        desk: Desk,
+        job: ModelJob,
+        user_tools: Iterable[Tool],
+        make_call: Callable[[Call], Result | None],
+        limits: Limits,
+    ) -> None:
+        self.desk = desk
+        self.user_tools = {tool.name: tool for tool in user_tools}
+        self.limits = limits
+        self._job, self._make_call = job, make_call
+
+    def beside_user_tools(self, built_in: Iterable[Tool]) -> list[Tool]:
+        others = [tool for tool in built_in if tool.name not in self.user_tools]
+        return [*self.user_tools.values(), *others]
+
+    def loop_options(self) -> dict[str, Any]:
+        step = self.desk.step
+        limits = {"max_turns": step.max_turns, "max_tokens": step.max_tokens}
+        return {
+            "hooks": self,
+            "on_event": self.desk.on_event,
+            "output_schema": step.output_schema,
+            **limits,
+        }
+
+    def give_up(self, reason: str) -> NoReturn:
+        error = f"the model declared the step failed: {reason}"
+        self.desk.set_back(self.desk.work, error)
+        raise Halt(Result("failed", error=storable(error), permanent=True, reason="declared"))
+
+    def after_tools(self) -> None:
+        turn = Transcript(self.desk.memory.load(self.desk.work)).open_turn
+        for call, result in turn.answered() if turn else ():
+            if call.name == FAIL_STEP.name not in self.user_tools and not result.is_error:
+                arguments = parse_json(call.arguments)
+                self.give_up(arguments["reason"] if isinstance(arguments, dict) else arguments)
+
+    def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
+        if tool.name not in self.user_tools:
+            return super().call(tool, args, call, position)
+        desk = self.desk
+        name = f"{desk.work}:{position}"
+        mark = self._mark_begun(tool, args, name) if tool.spec.at_most_once else None
+        key = digest_of([desk.claim.run, name, tool.name, args])[:32]
+        result = self._run(Call(tool, args, replace(desk.ctx, idempotency_key=key), self.limits))
+        if mark and result.harmless:
+            desk.notebook.write(Note({mark: None}))
+        # These two are not for the model to mend: the call is made again by the next attempt.
+        if result.retry_after is not None or result.kind == "crashed":
+            raise Halt(result)
+        if result.kind != "done":
+            raise BriefrunError(result.error)
+        return json.loads(result.output)
+
+    def _run(self, call: Call) -> Result:
+        self._job.calls.add(call)
+        try:
+            result = self._make_call(call)
+        finally:
+            self._job.calls.discard(call)
+        if result is None:
+            raise StoppedError
+        return result
+
+    def _mark_begun(self, tool: Tool, args: dict[str, Any], name: str) -> str:
+        """Note an at-most-once call before it is made, or refuse it if it was made before."""
+        claim = self.desk.claim
+        mark = f"began:{claim.step}:{claim.todo.attempts_cleared}:{digest_of([tool.name, args])}"
+
+        def note(earlier: str | None) -> Note:
+            if earlier == name:
+                raise Halt(policy.at_most_once_refusal(claim, tool.name))
+            if earlier:
+                raise BriefrunError(
+                    f"{tool.name} was already called with these arguments, and may not be repeated"
+                )
+            return Note({mark: name})
+
+        self.desk.notebook.change(mark, note)
+        return mark

@@ -1,0 +1,63 @@
+"""Work with a model, in the shape of a tool's call, so that it is timed and stopped like one."""
+
+from collections.abc import Callable
+
+from runner.agent import AgentError, Interrupt
+from runner.engine.calls import Call, Result, failure, storable
+from runner.errors import InputError
+from runner.llm import ModelError, ModelSettings, OpenAICompatibleModel
+from runner.settings import LONGEST_DURATION
+from runner.state.notebook import Fenced
+from runner.tools import ToolContext
+
+
+class Halt(Interrupt):
+    """Ends the attempt with this result, from however deep in the loop."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+class ModelJob:
+    def __init__(self, ctx: ToolContext, work: Callable[["ModelJob"], Result]) -> None:
+        self.ctx = ctx
+        self.calls: set[Call] = set()
+        """The tools that it is in the midst of."""
+        self._work = work
+
+    def may_begin(self) -> bool:
+        return not self.ctx.cancelled  # Its first write is fenced, and comes before any call.
+
+    def abandon(self) -> None:
+        self.ctx.stop.set()
+        for call in list(self.calls):
+            call.abandon()
+
+    def run(self) -> Result | None:
+        try:
+            return self._work(self)
+        except Halt as halt:
+            return halt.result
+        except Fenced:
+            return None
+        except AgentError as error:
+            return Result("failed", error=storable(str(error)), permanent=True, reason=error.reason)
+        except ModelError as error:
+            delay = error.retry_after and min(error.retry_after, LONGEST_DURATION)
+            text = storable(str(error))
+            return Result("failed", error=text, permanent=error.permanent, retry_after=delay)
+        except InputError as error:
+            return Result("failed", error=storable(str(error)), permanent=True)
+        except Exception as error:
+            return failure(error)
+
+
+def configured_model() -> tuple[OpenAICompatibleModel | None, str]:
+    """The model of this process's settings or, with none, what is wrong with them."""
+    try:
+        settings = ModelSettings.load()
+    except InputError as error:
+        return None, str(error)
+    if settings.missing:
+        return None, f"set {' and '.join(settings.missing)}"
+    return OpenAICompatibleModel(settings=settings), ""

@@ -1,0 +1,75 @@
+"""An agent step of a workflow. The engine owns the order; the model is given one step to do."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from runner.agent import format_todo_list, scratchpad_tools, todo_list_tools
+from runner.engine.agents.forms import RedisScratchpad
+from runner.engine.agents.hands import FAIL_STEP, Hands
+from runner.engine.agents.judging import as_text
+from runner.engine.agents.subtasks import Subtasks, WorkflowTodos
+from runner.workflow import Graph
+
+LONGEST_INPUT = 16_000
+LONGEST_RESULT = 8_000
+LONGEST_RESULTS = 24_000
+MOST_RESULTS = 30
+
+_ROLE = (
+    "You do one step of a workflow. The other steps are done for you: never do their work. "
+    "When your step is done, answer with its result."
+)
+
+
+class StepAgent(Hands):
+    @cached_property
+    def _todos(self) -> WorkflowTodos:
+        desk = self.desk
+        subtasks = Subtasks(desk.notebook, desk.step, desk.work)
+        return WorkflowTodos(desk.notebook, desk.workflow, subtasks, desk.work)
+
+    def work(self) -> Any:
+        desk, pad = self.desk, RedisScratchpad(self.desk.notebook)
+        planning = [tool for tool in todo_list_tools(self._todos) if tool.name != "todo_clear"]
+        return desk.converse(
+            desk.work,
+            "" if desk.has_begun(desk.work) else self._briefing(pad.read()),
+            system="\n\n".join(filter(None, [desk.workflow.instructions, _ROLE])),
+            tools=self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP]),
+            **self.loop_options(),
+        ).output
+
+    def review(self, answer: str) -> str | None:
+        if self._todos.claimed_status == "failed":
+            self._todos.forget_claim()
+            self.give_up(answer)
+        return None
+
+    def _briefing(self, scratchpad: str) -> str:
+        desk = self.desk
+        step, input = desk.step, json.loads(desk.notebook.read("input")[0] or "null")
+        parts = {
+            "Goal": desk.workflow.goal,
+            "Steps": format_todo_list(self._todos.items()),
+            "Input": "" if input in (None, {}) else as_text(input, LONGEST_INPUT),
+            "Results of earlier steps": self._earlier_results(),
+            "Scratchpad": scratchpad,
+            "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
+            f'Do only step "{step.id}"': step.content,
+        }
+        return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
+
+    def _earlier_results(self) -> str:
+        """The latest of them, as far as there is room."""
+        earlier = Graph(self.desk.workflow).ancestors(self.desk.step.id)
+        lines: list[str] = []
+        for name in reversed(earlier[-MOST_RESULTS:]):
+            output = json.loads(self.desk.notebook.read(f"output:{name}")[0] or "null")
+            line = f"- {name}: {as_text(output, LONGEST_RESULT)}"
+            if sum(map(len, lines)) + len(line) > LONGEST_RESULTS:
+                break
+            lines.insert(0, line)
+        if left_out := len(earlier) - len(lines):
+            lines.insert(0, f"({left_out} earlier results are left out.)")
+        return "\n".join(lines)

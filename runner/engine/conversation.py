@@ -1,0 +1,91 @@
+"""A named conversation. Each message is a run, which is given what the earlier ones left."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from runner.agent import TodoItem
+from runner.agent.results import bounded
+from runner.engine.agents.forms import RedisScratchpad, RedisSessionMemory, RedisTodoStore
+from runner.engine.run import Engine, Run
+from runner.errors import ConflictError, InputError, NotFoundError
+from runner.llm import Message
+from runner.state.notebook import Note, SessionNotebook
+from runner.state.snapshot import ENDED
+from runner.state.views import RunState
+from runner.workflow.tasks import Task
+
+EXCHANGES_SHOWN = 20
+LONGEST_SHOWN = 8000
+_SESSION = "chat"
+
+
+class Conversation:
+    def __init__(self, name: str, engine: Engine, ask: Callable[[Task], Run]) -> None:
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+            raise InputError(f"{name!r} cannot name a conversation: use letters, digits and _ . -")
+        self.name = name
+        self._engine, self._ask = engine, ask
+        self._notebook = SessionNotebook(engine.stores.server, name)
+        self._memory = RedisSessionMemory(self._notebook)
+        self._todos, self._pad = RedisTodoStore(self._notebook), RedisScratchpad(self._notebook)
+
+    def send(self, text: str) -> Run:
+        """Start the run that answers a message. The one before it must have ended."""
+        if unfinished := self.unfinished():
+            raise ConflictError(
+                f'conversation "{self.name}" is still on run {unfinished.id}; '
+                "wait for that, or cancel it"
+            )
+        history = [
+            {"role": message.role, "content": bounded(message.content, LONGEST_SHOWN)}
+            for message in self._memory.load(_SESSION)[-2 * EXCHANGES_SHOWN :]
+        ]
+        plan = [item.model_dump() for item in self._todos.items()]
+        run = self._ask(Task(task=text, history=history, plan=plan, scratchpad=self._pad.read()))
+        exchanges = len(self._memory.load(_SESSION)) // 2
+        self._notebook.write(Note({"latest": f"{run.id} {exchanges}"}))
+        return run
+
+    def unfinished(self) -> Run | None:
+        """The latest message's run, if it has not ended. If it has, its outcome is taken in."""
+        latest = self._notebook.read("latest")[0]
+        if latest is None:
+            return None
+        id, exchanges = latest.split()
+        run = Run(id, self._engine)
+        try:
+            state = run.state()
+        except NotFoundError:  # Pruned before anyone came back for it.
+            pass
+        else:
+            if state.status not in ENDED:
+                return run
+            self._take_in(state, int(exchanges))
+        self._notebook.write(Note({"latest": None}))
+        return None
+
+    def messages(self) -> list[dict[str, Any]]:
+        self.unfinished()
+        return [{"role": m.role, "content": m.content} for m in self._memory.load(_SESSION)]
+
+    def plan(self) -> list[TodoItem]:
+        self.unfinished()
+        return self._todos.items()
+
+    def clear(self) -> None:
+        """Forget the messages, the plan and the scratchpad. The runs stay."""
+        self._notebook.delete()
+
+    def _take_in(self, state: RunState, exchanges_before: int) -> None:
+        """Safe to do again after dying midway."""
+        [step] = state.steps
+        answer = state.output if state.status == "done" else f"({state.error or state.status})"
+        said = [Message(role="user", content=state.input["task"])]
+        said.append(Message(role="assistant", content=answer or "(skipped)"))
+        for message in said[len(self._memory.load(_SESSION)) - 2 * exchanges_before :]:
+            self._memory.append(_SESSION, message)
+        if self._engine.history.transcript(state.id, step.id):  # Else it never took them over.
+            own = [{**dict(sub), "id": sub.id.removeprefix(f"{step.id}.")} for sub in step.subtasks]
+            self._todos.change(lambda _: [TodoItem.model_validate(item) for item in own])
+            self._pad.write(state.scratchpad)

@@ -1,0 +1,25 @@
+-- Writes to a run's notebook for the attempt that holds a step: a reply, a result, its subtasks.
+-- request:  run, step, attempt, token, serial (counts this attempt's notes), erase (fields), usage
+-- payloads: the events that tell of it (a JSON list), then fields and values
+-- answer:   accepted
+
+local run, todo, attempt = held_attempt()
+if not run then return reply({accepted = false}) end
+if request.serial <= (attempt.notes or 0) then return reply({accepted = true}) end
+
+attempt.notes = request.serial
+write_pairs(key('run', run.id), 2, #ARGV - 2)
+for _, field in ipairs(request.erase) do
+  redis.call('HDEL', key('run', run.id), field)
+end
+if request.usage then
+  count_usage(run, request.usage)
+  count_usage(todo, request.usage)
+end
+if payload(1) ~= '[]' then
+  local entry = '{"kind":"noted","at":' .. now .. ',"events":' .. payload(1) .. '}'
+  redis.call('RPUSH', key('journal', run.id), entry)
+end
+store_todo(run, request.step, todo)
+save_run(run)
+return reply({accepted = true})

@@ -1,0 +1,93 @@
+-- The beginning and the end of a run, and what they mean for the run that delegated to it.
+
+local function create_run(run, outline, input)
+  run.size, run.total, run.result = outline.size, outline.total, outline.result
+  run.status, run.revision, run.createdAt, run.done, run.active = 'pending', 0, now, 0, 0
+  redis.call('HSET', key('run', run.id), 'input', input)
+  redis.call('ZADD', key('runs'), now, run.id)
+  record(run, {kind = 'planned', version = run.version})
+  for _, root in ipairs(outline.roots) do
+    make_ready(run, root.id, root.queue, now)
+  end
+  save_run(run)
+end
+
+-- The runs that one step has delegated to (any step, if none is named) and that have not ended.
+local function live_children(run, step)
+  local live = {}
+  for _, id in ipairs(run.children or {}) do
+    local child = load_run(id)
+    if child and not has_ended(child) and child.parentStep == (step or child.parentStep) then
+      table.insert(live, child)
+    end
+  end
+  return live
+end
+
+-- Fences a run off. Its todos are cancelled in batches by cancel.lua.
+local function begin_cancel(run)
+  run.cancelFrom = run.cancelFrom or load_outline(run.plan).first
+  redis.call('SADD', key('cancelling'), run.id)
+end
+
+-- The parent gets a copy of the result, so the child can be archived like any other run.
+local function tell_parent(run)
+  local parent = run.parent and load_run(run.parent)
+  if not parent or has_ended(parent) then return end
+  local hash = key('run', parent.id)
+  local todo = load_todo(parent, run.parentStep)
+  local outcome = cjson.encode({status = run.status, error = run.error})
+  if redis.call('HSETNX', hash, 'outcome:' .. run.id, outcome) == 1 then
+    local output = redis.call('HGET', key('run', run.id), 'output:' .. run.result)
+    redis.call('HSET', hash, 'answer:' .. run.id, output or 'null')
+    count_usage(parent, run)
+    count_usage(todo, run)
+    store_todo(parent, run.parentStep, todo)
+  end
+  if todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0 then
+    wake(parent, load_node(parent, run.parentStep), todo)
+  end
+  save_run(parent)
+end
+
+local function end_run(run, status)
+  run.status, run.finishedAt, run.active = status, now, 0
+  record(run, {
+    kind = status, step = run.failedStep, error = run.error,
+    createdAt = run.createdAt, done = run.done, total = run.total,
+    modelCalls = run.modelCalls, inputTokens = run.inputTokens, outputTokens = run.outputTokens,
+  })
+  save_run(run)
+  redis.call('ZADD', key('ended'), now, run.id)
+  redis.call('PUBLISH', key('run', run.id), status)
+  for _, child in ipairs(live_children(run)) do
+    begin_cancel(child)
+    save_run(child)
+  end
+  tell_parent(run)
+end
+
+local function note_first_failure(run)
+  local step = load_outline(run.plan).first
+  while step do
+    local todo = load_todo(run, step)
+    if todo.status == 'failed' then
+      run.failedStep, run.error = step, todo.error
+      return
+    end
+    step = load_node(run, step).next
+  end
+end
+
+-- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
+-- back-off.
+local function settle(run)
+  if run.active > 0 or run.cancelFrom or has_ended(run) then
+    save_run(run)
+  elseif run.done == run.size then
+    end_run(run, 'done')
+  else
+    note_first_failure(run)
+    end_run(run, 'failed')
+  end
+end
