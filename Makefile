@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint chaos bench constraints
+.PHONY: demo test test-model lint chaos bench constraints
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 4
+
+test-model: .venv/installed-dev
+	$(BIN)/pytest -m model --capture=no tests/model
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,9 @@ x-briefrun: &briefrun
     BRIEFRUN_DATABASE_URL: postgresql://briefrun:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres:5432/briefrun
     BRIEFRUN_TOOLS: /app/tools.py
     BRIEFRUN_RETENTION: ${BRIEFRUN_RETENTION:-}
+    LLM_BASE_URL: ${LLM_BASE_URL:-}
+    LLM_MODEL: ${LLM_MODEL:-}
+    LLM_API_KEY: ${LLM_API_KEY:-}
   working_dir: /data
   volumes:
     - ${JOBS_FOLDER:-./runner/cli/starter}:/app:ro

@@ -10,6 +10,7 @@ from typing import Any, Self, get_args
 
 from runner import compiler
 from runner.engine import archiving
+from runner.engine.agents.forms import Session
 from runner.engine.conversation import Conversation
 from runner.engine.doctor import Check, Doctor
 from runner.engine.history import History, RunFilter
@@ -22,8 +23,9 @@ from runner.errors import InputError, InvalidWorkflowError, NotFoundError, sugge
 from runner.llm import ModelSettings
 from runner.records.database import Database
 from runner.records.versions import Version, parse_reference
-from runner.settings import Settings, parse_duration
+from runner.settings import Settings, parse_age, parse_duration
 from runner.state.embedded import socket_path
+from runner.state.notebook import SessionNotebook
 from runner.state.roster import WorkerState
 from runner.state.snapshot import RunStatus
 from runner.state.views import PendingApproval, RunState, RunSummary
@@ -37,7 +39,7 @@ from runner.workflow import (
     fingerprint,
     input_from_text,
 )
-from runner.workflow.tasks import AskOptions
+from runner.workflow.tasks import AskOptions, check_name
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
 """A brief or workflow file, or a workflow document."""
@@ -176,8 +178,10 @@ class Client:
         if status is not None and status not in (statuses := get_args(RunStatus)):
             hint = suggest(status, statuses) or f" It is one of: {', '.join(statuses)}"
             raise InputError(f'"{status}" is not the status of a run.{hint}')
-        if limit is not None and limit < 1:
-            raise InputError(f"the limit must be at least 1, not {limit}")
+        if limit is not None and not 1 <= limit <= 1_000_000_000:
+            raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
+        if workflow is not None:
+            self.versions(workflow)  # A slip in the name must not pass for "no such runs".
         name, version = (None, None) if workflow is None else parse_reference(workflow)
         wanted = RunFilter(name, version, status, None if since is None else _moment(since))
         return self._engine.history.runs(wanted, limit)
@@ -197,6 +201,10 @@ class Client:
         chosen = self._options(mode, options)
         self._check_model(self.validate(self._ask_document(chosen)))
         return Conversation(name, self._engine, lambda task: self._ask(task.model_dump(), chosen))
+
+    def session(self, name: str) -> Session:
+        """A memory, a to-do list and a scratchpad in Redis, for `run_agent`."""
+        return Session(SessionNotebook(self._stores.server, f"own:{check_name(name, 'session')}"))
 
     def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:
         chosen = self._options(mode, options)
@@ -229,7 +237,7 @@ class Client:
 
     def prune(self, older_than: float | str | None = None) -> int:
         """Delete the runs that ended longer ago than that, or than the retention setting."""
-        age = self._settings.retention if older_than is None else _seconds(older_than)
+        age = self._settings.retention if older_than is None else _age(older_than)
         if age is None:
             raise InputError("say what to prune: give --older-than 30d, or set BRIEFRUN_RETENTION")
         while archiving.archive_batch(self._stores, age):
@@ -298,8 +306,8 @@ class Client:
         else:
             compiled, tools = self._compile(source)
             texts = self._check_and_encode(compiled.workflow, inputs)
-            _ = self._stores.server
-            version = self._store(compiled, tools, promote=False)
+        self._stores.pair()
+        version = version or self._store(compiled, tools, promote=False)
         check_runnable(version)
         return version, texts
 
@@ -340,15 +348,15 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
     load_tools(settings.tools)
     stores = Stores(settings)
     try:
-        _ = stores.server, stores.database
+        stores.pair()
     finally:
         stores.close()
     return settings
 
 
-def _seconds(duration: float | str) -> float:
+def _age(duration: float | str) -> float:
     try:
-        return parse_duration(duration)
+        return parse_age(duration)
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -367,4 +375,6 @@ def _moment(since: datetime | timedelta | str) -> datetime:
                 ) from None
     if isinstance(since, timedelta):
         return datetime.now(UTC) - since
+    if not 1 < since.year < 9999:
+        raise InputError(f"the year {since.year} is out of range")
     return since if since.tzinfo else since.replace(tzinfo=UTC)

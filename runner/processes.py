@@ -42,6 +42,26 @@ def die_with(parent: int) -> None:
         signal_when_orphaned(parent, signal.SIGKILL)
 
 
+def tame_forks() -> None:
+    """See that a process which a tool forks can be terminated, and does not outlive this one."""
+    worker, masks = os.getpid(), threading.local()
+
+    def before() -> None:
+        # Held back until the child has dropped our handler, which would swallow it.
+        masks.earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+
+    def after() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, masks.earlier)
+
+    def in_child() -> None:
+        if os.getppid() == worker:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal_when_orphaned(worker, signal.SIGKILL)
+        after()
+
+    os.register_at_fork(before=before, after_in_parent=after, after_in_child=in_child)
+
+
 def describe_exit(status: int) -> str:
     """Say how a process ended, given its `returncode`."""
     if status >= 0:

@@ -33,6 +33,14 @@ def parse_duration(value: object) -> float:
     return float(seconds)
 
 
+def parse_age(value: object) -> float:
+    """A duration past which things are deleted, where 30 must not be taken for 30 seconds."""
+    seconds = parse_duration(value)
+    if seconds and isinstance(value, str) and value.rstrip()[-1].isdigit():
+        raise ValueError(f"{value!r} needs its unit, as in {value.strip()}d")
+    return seconds
+
+
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 
 
@@ -68,7 +76,7 @@ class Settings(BaseSettings, Limits):
     max_stuck_threads: PositiveInt = 32
     max_suspects: PositiveInt = 8
     archive_after: Duration = 5
-    retention: Duration | None = None
+    retention: Annotated[float, BeforeValidator(parse_age)] | None = None
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -90,7 +98,11 @@ class Settings(BaseSettings, Limits):
 
     def to_environment(self) -> dict[str, str]:
         """The variables that give a child process these same settings."""
-        return {ENV_PREFIX + name.upper(): str(value) for name, value in self if value is not None}
+        return {
+            ENV_PREFIX + name.upper(): f"{value:f}s" if isinstance(value, float) else str(value)
+            for name, value in self
+            if value is not None
+        }
 
     def make_home(self) -> Path:
         """Create the home folder, private and ignored by git, unless it is there."""

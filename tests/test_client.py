@@ -46,6 +46,17 @@ def test_a_temporary_worker_that_cannot_start_ends_the_wait(site):
         site.start(chain(1), 0).wait(60)
 
 
+def test_a_temporary_worker_does_no_harm_to_a_run_whose_tools_it_lacks(site):
+    site.write("other.py", "from runner import tool\n@tool\ndef other(): return 'theirs'")
+    with Client(tools="other.py") as neighbour:
+        theirs = neighbour.start(flow(step("a", "other", retry=0), name="theirs"))
+        with pytest.raises(InputError, match='no tool "other"; name its file with --tools'):
+            site.client.get(theirs.id).wait(60)
+        assert site.start(chain(1), 0).wait(60).output == 1
+        [done] = theirs.wait(60).steps
+    assert (done.output, done.retries, done.attempts[0].outcome) == ("theirs", 0, "declined")
+
+
 def test_settings_come_from_a_dot_env_file(site):
     site.write(".env", "\ufeffBRIEFRUN_MAX_STEPS=2\r\nUNRELATED=1\r\n")
     with pytest.raises(InputError, match="BRIEFRUN_MAX_STEPS"):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -11,6 +12,7 @@ import typer
 from runner.cli import app
 from runner.settings import Settings
 from tests.support import flow, step
+from tests.support.model_server import ScriptedModel, say
 from tests.support.site import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,6 +37,18 @@ def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
         "done drafts/hi.md [0, 0, 0]",
         "10 done",
     ]
+
+
+def test_the_agent_page_runs_as_written(site, capsys):
+    shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
+    script = [say({"urgency": 4}), "We are sorry.", say({"reason": "", "met": True})]
+    with ScriptedModel([*script, say({"todos": []}), "Six.", "Hello!"]) as model:
+        os.environ.update(model.env)
+        site.worker()
+        brief = site.write("brief.md", examples("docs/agents.md", "markdown")[0])
+        assert site.start(brief, {"letter": "It leaks."}).wait(60).output == "drafts/urgency-4.md"
+        exec(examples("docs/agents.md", "python")[0], {})
+    assert capsys.readouterr().out.splitlines()[-3:] == ["[('answer', 'done')]", "Six.", "Hello!"]
 
 
 def test_the_recipes_for_files_and_repeats_work(empty_site):

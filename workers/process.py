@@ -4,9 +4,12 @@ import argparse
 import os
 import signal
 import sys
+import threading
 
 from runner.processes import die_with, signal_when_orphaned
 from workers.logs import log_to_stderr
+
+EXIT_WAIT = 1
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,8 +25,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    # A terminal sends Ctrl-C to the whole group; it is for the supervisor to pass on.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    # A terminal sends Ctrl-C to the whole group, but it is meant for the supervisor alone.
+    # An ignored signal, unlike a handled one, stays so in the programs that tools start.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if arguments.temporary:
         signal_when_orphaned(arguments.parent, signal.SIGTERM)
     else:
@@ -56,6 +60,10 @@ def main() -> int:
     )
     signal.signal(signal.SIGTERM, drain)
     worker.start()
+    # Python would wait for ever on a thread pool that an abandoned call is stuck in.
+    deadline = threading.Timer(EXIT_WAIT, os._exit, [worker.exitcode or 0])
+    deadline.daemon = True
+    deadline.start()
     return int(worker.exitcode or 0)
 
 

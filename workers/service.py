@@ -9,6 +9,7 @@ from runner.engine.slots import Slots
 from runner.engine.stores import Stores
 from runner.engine.upkeep import Upkeep
 from runner.errors import UnreachableError
+from runner.processes import tame_forks
 from runner.settings import Settings
 from runner.state.roster import Profile, new_worker_id
 from runner.tools import load_tools
@@ -33,7 +34,7 @@ class Service:
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)
-        self._executor = Executor(tools, self._stores.server, settings)
+        self._executor = Executor(tools, self._stores.server, settings, temporary)
         self._profile = Profile(
             queues=queues,
             slots=slots,
@@ -46,6 +47,7 @@ class Service:
         self.slots = Slots(self.id, self._stores.claims, self._executor, self._heartbeat.beat_in)
 
     def start(self) -> None:
+        tame_forks()
         self._heartbeat.start(self.slots)
         self._upkeep.start()
         profile = self._profile

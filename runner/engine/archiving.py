@@ -25,6 +25,7 @@ def archive_batch(stores: Stores, age: float) -> int:
     taken = stores.todos.take_ended(age, BATCH, HIDE_FOR)
     ended = [snapshot for snapshot in taken if snapshot.header.status in ENDED]
     if ended:
+        stores.pair()
         stores.archive.store([to_row(snapshot) for snapshot in ended])
         stores.todos.evict([snapshot.header for snapshot in ended])
     return len(taken)

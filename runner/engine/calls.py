@@ -5,7 +5,7 @@ import inspect
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,7 +20,7 @@ _OWN_FRAMES = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent
 
 @dataclass(frozen=True)
 class Result:
-    kind: Literal["done", "failed", "timed_out", "crashed", "waiting"]
+    kind: Literal["done", "failed", "timed_out", "crashed", "waiting", "declined"]
     output: str = "null"
     error: str | None = None
     traceback: str | None = None
@@ -59,7 +59,11 @@ class Call:
 
     def run(self) -> Result:
         try:
-            value = self.tool.call(self.args, self.ctx)
+            call = self.tool.bind(self.args, self.ctx)
+        except BaseException as error:
+            return replace(failure(error), harmless=True)
+        try:
+            value = call()
             if inspect.isawaitable(value):
                 value = asyncio.run(self._await(value))
         except RetryAfter as error:
@@ -67,11 +71,13 @@ class Call:
             return Result("failed", error=_describe(error), retry_after=delay, harmless=True)
         except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
             return failure(error)
+        what = f'the output of tool "{self.tool.name}"'
         try:
-            what = f'the output of tool "{self.tool.name}"'
             return Result("done", encode_value(value, self._limits, what))
         except InputError as error:
             return Result("failed", error=storable(str(error)), permanent=True)
+        except BaseException as error:  # From the output's own code, such as a property.
+            return replace(failure(error), error=f"{what}: {_describe(error)}", permanent=True)
 
     def abandon(self) -> None:
         """Tell the tool that its result is no longer wanted. Only an async one can be stopped."""

@@ -1,6 +1,6 @@
 """The child process of `isolation.py`: it makes one call, and leaves.
 
-Usage: `python -m runner.engine.child PARENT_PID REPLIES_FD < REQUEST`
+Usage: `python -m runner.engine.child REPLIES_FD < REQUEST`
 """
 
 import json
@@ -11,13 +11,11 @@ from dataclasses import asdict
 
 from runner.engine.calls import Call, Result, storable
 from runner.errors import InputError
-from runner.processes import die_with
 from runner.settings import Settings
 from runner.tools import ToolContext, load_tools
 
 
-def main(parent: int, replies_fd: int) -> None:
-    die_with(parent)
+def main(replies_fd: int) -> None:
     request = json.load(sys.stdin)
     replies, replying = os.fdopen(replies_fd, "w"), threading.Lock()
 
@@ -38,6 +36,6 @@ def main(parent: int, replies_fd: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]))
     sys.stdout.flush()
     os._exit(0)  # Threads that the tool left running must not keep its result waiting.

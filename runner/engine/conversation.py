@@ -1,19 +1,18 @@
 """A named conversation. Each message is a run, which is given what the earlier ones left."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from runner.agent import TodoItem
 from runner.agent.results import bounded
-from runner.engine.agents.forms import RedisScratchpad, RedisSessionMemory, RedisTodoStore
+from runner.engine.agents.forms import Session
 from runner.engine.run import Engine, Run
-from runner.errors import ConflictError, InputError, NotFoundError
+from runner.errors import ConflictError, NotFoundError
 from runner.llm import Message
 from runner.state.notebook import Note, SessionNotebook
 from runner.state.snapshot import ENDED
 from runner.state.views import RunState
-from runner.workflow.tasks import Task
+from runner.workflow.tasks import Task, check_name
 
 EXCHANGES_SHOWN = 20
 LONGEST_SHOWN = 8000
@@ -22,13 +21,11 @@ _SESSION = "chat"
 
 class Conversation:
     def __init__(self, name: str, engine: Engine, ask: Callable[[Task], Run]) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-            raise InputError(f"{name!r} cannot name a conversation: use letters, digits and _ . -")
-        self.name = name
+        self.name = check_name(name, "conversation")
         self._engine, self._ask = engine, ask
-        self._notebook = SessionNotebook(engine.stores.server, name)
-        self._memory = RedisSessionMemory(self._notebook)
-        self._todos, self._pad = RedisTodoStore(self._notebook), RedisScratchpad(self._notebook)
+        self._notebook = SessionNotebook(engine.stores.server, f"chat:{name}")
+        kept = Session(self._notebook)
+        self._memory, self._todos, self._pad = kept.memory, kept.todos, kept.scratchpad
 
     def send(self, text: str) -> Run:
         """Start the run that answers a message. The one before it must have ended."""

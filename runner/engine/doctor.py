@@ -1,6 +1,7 @@
 """The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Literal
 
 import redis
@@ -26,7 +27,7 @@ Checks = Iterator[Check]
 
 
 class Doctor:
-    """It changes nothing, so it opens the database without migrating it."""
+    """To report on the migrations, it opens the database without migrating it."""
 
     def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
         self._stores = stores
@@ -56,6 +57,7 @@ class Doctor:
         server = self._stores.server  # Opening it refuses a Cluster by name.
         self._redis_answers = True
         yield _ok("redis", f"{server.address} answers, and is no Cluster")
+        yield from self._memory()
         wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
         try:
             with server.reaching():
@@ -81,6 +83,16 @@ class Doctor:
                 "eviction", "failed", risk, "set `maxmemory-policy noeviction` in redis.conf"
             )
 
+    def _memory(self) -> Checks:
+        server = self._stores.server
+        with suppress(redis.ResponseError, UnreachableError), server.reaching():
+            info = server.redis.info("memory")
+            used, most = info["used_memory"], info.get("maxmemory", 0)
+            if most and used >= 0.9 * most:
+                state = f"{used / most:.0%} of maxmemory is used; at 100% no run can start"
+                remedy = "raise `maxmemory`, or add workers to finish and archive the runs"
+                yield _bad("memory", "failed" if used >= most else "warning", state, remedy)
+
     def _database(self) -> Checks:
         database = Database(self._stores.settings)
         try:
@@ -89,6 +101,8 @@ class Doctor:
             database.close()
         yield _ok("database", f"{database.address} answers")
         if revision == REVISION:
+            if self._redis_answers:
+                self._stores.pair()
             versions = self._stores.versions
             current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in current]

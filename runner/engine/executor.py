@@ -63,7 +63,10 @@ class _Attempt:
 
 
 class Executor:
-    def __init__(self, tools: ToolRegistry, server: Server, settings: Settings) -> None:
+    def __init__(
+        self, tools: ToolRegistry, server: Server, settings: Settings, temporary: bool
+    ) -> None:
+        self._temporary = temporary
         self.threads = ToolThreads()
         self.model, self._no_model = configured_model()
         self._processes = ToolProcesses(settings)
@@ -90,18 +93,24 @@ class Executor:
 
     def _attempt(self, attempt: _Attempt) -> Result | None:
         step = attempt.step
-        # These two are worth a retry: in a rolling deployment, the next worker may have them.
         try:
             tools = self._tools.resolve(attempt.workflow.tools_of(step))
         except NotFoundError as error:
-            return Result("failed", error=f"this worker has {error}", harmless=True)
+            return self._lacking(str(error))
         if step.needs_model and not self.model:
-            lack = f"this worker has no model: {self._no_model}"
-            return Result("failed", error=lack, harmless=True)
+            return self._lacking(f"no model: {self._no_model}")
         if step.is_agent:
             return self._with_model(attempt, step.timeout, self._agent(attempt, tools))
         result = self._tool_step(attempt, tools[0])
         return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
+
+    def _lacking(self, what: str) -> Result:
+        """Worth a retry: in a rolling deployment, the next worker may have it.
+
+        A temporary worker has one command's tools, so it hands another's step back unharmed.
+        """
+        error = f"this worker has {what}"
+        return Result("declined" if self._temporary else "failed", error=error, harmless=True)
 
     def _tool_step(self, attempt: _Attempt, tool: Tool) -> Result | None:
         step, began = attempt.step, time.monotonic()
@@ -162,7 +171,7 @@ class Executor:
         timeout = attempt.step.timeout
         if call.tool.spec.isolated:
             return self._processes.run(call, timeout)
-        if not policy.is_suspect(attempt.claim.todo):
+        if not policy.is_suspect(attempt.claim):
             return in_thread()
         while not self._suspects.acquire(timeout=0.2):
             if call.ctx.cancelled:

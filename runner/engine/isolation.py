@@ -6,7 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -32,27 +33,41 @@ class ToolProcesses:
         with tempfile.TemporaryFile("w+") as request, tempfile.TemporaryFile("w+") as replies:
             json.dump(_request(call), request)
             request.seek(0)
-            child = subprocess.Popen(
-                python_command("runner.engine.child", os.getpid(), replies.fileno()),
-                stdin=request,
-                pass_fds=[replies.fileno()],
-                cwd=self._folder,
-                env=os.environ | self._settings.to_environment(),
-                start_new_session=True,
-            )
-            try:
+            with _process_group() as group:
+                child = subprocess.Popen(
+                    python_command("runner.engine.child", replies.fileno()),
+                    stdin=request,
+                    pass_fds=[replies.fileno()],
+                    cwd=self._folder,
+                    env=os.environ | self._settings.to_environment(),
+                    process_group=group,
+                )
                 ended = _wait(child, call, replies, timeout)
-            finally:
-                if child.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(child.pid, signal.SIGKILL)
-                    child.wait()
+            child.kill()  # It may have left the group.
+            child.wait()
             result = _read(replies, call)
         if result or call.ctx.cancelled:
             return result
         if not ended:
             return timed_out(timeout)
         return Result("crashed", error=f"the tool's process {describe_exit(child.returncode)}")
+
+
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """A process group that is killed at the end of the block, or when this process dies.
+
+    Its leader waits on a pipe from us, so it acts even while the tool holds the GIL.
+    """
+    leader = subprocess.Popen(
+        ["/bin/sh", "-c", "read line; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
+    )
+    with leader:
+        try:
+            yield leader.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(leader.pid, signal.SIGKILL)
 
 
 def _request(call: Call) -> dict[str, object]:

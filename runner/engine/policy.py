@@ -10,10 +10,10 @@ from runner.workflow import Retry
 CRASHES_BEFORE_ISOLATION = 2
 
 
-def is_suspect(todo: Todo) -> bool:
+def is_suspect(claim: Claim) -> bool:
     """Whether a step should run in a child process, where it can harm no neighbour."""
-    hung = any(attempt.outcome == "timed_out" for attempt in todo.attempts)
-    return hung or todo.crashes >= CRASHES_BEFORE_ISOLATION
+    hung = any(attempt.outcome == "timed_out" for attempt in claim.todo.attempts)
+    return hung or claim.kills or claim.todo.crashes >= CRASHES_BEFORE_ISOLATION
 
 
 def may_have_acted(todo: Todo) -> bool:
@@ -44,6 +44,9 @@ def decide(result: Result, todo: Todo, retry: Retry, log: list[str]) -> Outcome:
         report = Report(error=result.error, traceback=result.traceback, log=log)
     if result.kind in ("done", "crashed", "waiting"):
         return Outcome(result.kind, result.output, report, result.reason, question=result.question)
+    if result.kind == "declined":
+        declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
+        return Outcome("declined", report=report, retry_in=min(declines**2 / 20, 60), harmless=True)
 
     earlier = todo.attempts[todo.attempts_forgiven :]
     failures = 1 + sum(attempt.outcome in ("failed", "timed_out") for attempt in earlier)

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 
 from runner.engine.archiving import archive_batch
 from runner.engine.stores import Stores
-from runner.errors import BriefrunError
+from runner.errors import BriefrunError, InputError
+from runner.llm import ModelSettings
 from runner.processes import describe_exit, python_command
-from runner.state.roster import new_worker_id
+from runner.state.roster import WorkerState, new_worker_id
+from runner.tools import ToolRegistry
+from runner.workflow import Workflow
 
 DRAIN_WAIT = 3
 FALSE_STARTS = 3
@@ -37,24 +40,33 @@ class _TemporaryWorker:
 class Standby:
     """On the embedded server, it keeps a temporary worker going while no other is alive."""
 
-    def __init__(self, stores: Stores, check_tools: Callable[[], object]) -> None:
+    def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
         self._stores = stores
-        self._check_tools = check_tools
+        self._load_tools = load_tools
         self._log = stores.settings.home / "worker.log"
         self._workers: list[_TemporaryWorker] = []
         self._false_starts = 0
         self._last_notice: str | None = None
         self._lock = threading.Lock()
 
-    def cover(self, queues: Set[str]) -> None:
-        """Called again and again while waiting for a run that needs these queues."""
+    def cover(self, workflow: Workflow) -> None:
+        """Called again and again while waiting for a run of this workflow."""
+        queues = {step.queue for step in workflow.steps}
+        tools = {tool for step in workflow.steps for tool in workflow.tools_of(step)}
+        needs_model = any(step.needs_model for step in workflow.steps)
+
+        def is_fit(worker: WorkerState) -> bool:
+            has_all = tools <= set(worker.tools) and bool(worker.model or not needs_model)
+            return has_all or not worker.temporary
+
         with self._lock:
             live = self._stores.roster.serving()
             self._reap({worker.id for worker in live})
-            served = {queue for worker in live for queue in worker.queues}
+            served = {queue for worker in live if is_fit(worker) for queue in worker.queues}
             starting = {q for worker in self._workers if not worker.seen for q in worker.queues}
             unserved, notice = queues - served - starting, None
             if unserved and not self._stores.settings.redis_url and all(w.temporary for w in live):
+                self._check_fit(tools, needs_model)
                 self._start(unserved)
             elif unserved:
                 notice = no_worker_notice(unserved, bool(live))
@@ -76,8 +88,15 @@ class Standby:
                     worker.process.pid,
                 )
 
+    def _check_fit(self, tools: Set[str], needs_model: bool) -> None:
+        lack = "no worker is alive for this run, and one started here would have"
+        kept = "The run is kept, and `briefrun wait` goes on with it."
+        if missing := sorted(tool for tool in tools if tool not in self._load_tools()):
+            raise InputError(f'{lack} no tool "{missing[0]}"; name its file with --tools. {kept}')
+        if needs_model and (settings := ModelSettings.load().missing):
+            raise InputError(f"{lack} no model; set {' and '.join(settings)}. {kept}")
+
     def _start(self, queues: Set[str]) -> None:
-        self._check_tools()
         worker = new_worker_id()
         options = ["--id", worker, "--parent", os.getpid(), "--queues", ",".join(sorted(queues))]
         with self._log.open("a") as log:

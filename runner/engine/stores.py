@@ -4,6 +4,7 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from runner.errors import InputError
 from runner.settings import Settings
 from runner.state.claims import Claims
 from runner.state.roster import Roster
@@ -72,6 +73,19 @@ class Stores:
         from runner.records.modes import Modes
 
         return Modes(self.database)
+
+    def pair(self) -> None:
+        """Refuse a database other than the one that this Redis's runs belong to.
+
+        They would be archived where their owners cannot find them, and keys would start twice.
+        """
+        request = {"database": self.database.identity, "lease": self.settings.lease * 1000}
+        if not self.server.call("pair", **request).answer["paired"]:
+            raise InputError(
+                f"Redis at {self.server.address} is in use with another database than "
+                f"{self.database.address}. Give every command and worker the same "
+                "BRIEFRUN_DATABASE_URL, or each installation its own BRIEFRUN_REDIS_PREFIX"
+            )
 
     def close(self) -> None:
         for store in (self._server, self._database):

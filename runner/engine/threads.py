@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Protocol
 
-from runner.engine.calls import Result, timed_out
+from runner.engine.calls import Result, failure, timed_out
 from runner.tools import ToolContext
 
 
@@ -69,7 +69,10 @@ class ToolThreads:
             self._work(inbox.get(), inbox)
 
     def _work(self, job: _Job, inbox: SimpleQueue[_Job]) -> None:
-        result = job.call.run() if job.call.may_begin() else None
+        try:
+            result = job.call.run() if job.call.may_begin() else None
+        except BaseException as error:  # Or its slot would wait out the whole timeout.
+            result = failure(error)
         with self._lock:
             job.result, job.ended = result, True
             self._abandoned.discard(job)

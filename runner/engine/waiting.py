@@ -93,7 +93,7 @@ class Waiter:
             raise WaitTimeoutError(f"run {header.id} is still {header.status}; it is not cancelled")
         if now - self._checked.get(version, -math.inf) >= CHECK_INTERVAL * 0.9:
             self._checked[version] = now
-            self._standby.cover({step.queue for step in self._history.workflow(header).steps})
+            self._standby.cover(self._history.workflow(header))
         return deadline - now
 
 

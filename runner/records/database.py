@@ -4,16 +4,18 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from runner.errors import InputError, UnreachableError
+from runner.records.tables import IdentityRow
 from runner.settings import Settings, without_password
 
-REVISION = "0002"
+REVISION = "0001"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -59,6 +61,11 @@ class Database:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
             yield session
             session.commit()
+
+    @cached_property
+    def identity(self) -> str:
+        with self.reading() as session:
+            return session.exec(select(IdentityRow.id)).one()
 
     def revision(self) -> str | None:
         """The latest migration that the database has had."""

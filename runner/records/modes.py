@@ -1,14 +1,13 @@
 """Named sets of options for `ask` and `chat`."""
 
 import json
-import re
 
 from sqlmodel import select
 
 from runner.errors import InputError, NotFoundError
 from runner.records.database import Database
 from runner.records.tables import ModeRow
-from runner.workflow.tasks import MODES, AskOptions
+from runner.workflow.tasks import MODES, AskOptions, check_name
 from runner.workflow.wording import choices, quoted
 
 
@@ -17,11 +16,8 @@ class Modes:
         self._database = database
 
     def save(self, name: str, options: AskOptions) -> None:
-        if name in MODES or not re.fullmatch(r"\w[\w.-]{0,63}", name):
-            raise InputError(
-                f"{quoted(name)} cannot name a mode: use up to 64 letters, digits and _ . -, "
-                f"and none of {', '.join(MODES)}"
-            )
+        if check_name(name, "mode") in MODES:
+            raise InputError(f"{quoted(name)} cannot name a mode, as a built-in one has that name")
         with self._database.writing(alone=True) as session:
             session.merge(ModeRow(name=name, options=json.dumps(options.model_dump())))
 

@@ -67,3 +67,11 @@ class ModeRow(Table, table=True):
 
     name: str = Field(primary_key=True)
     options: str = Field(sa_type=Text)
+
+
+class IdentityRow(Table, table=True):
+    """Its one row tells this database from any other, whatever address it is reached by."""
+
+    __tablename__ = "briefrun_identity"
+
+    id: str = Field(primary_key=True)

@@ -28,6 +28,8 @@ class Claim:
     todo: Todo
     input: str
     outputs: dict[str, str]
+    kills: bool
+    """Its tool has lately killed a process, in whichever run."""
 
     @property
     def attempt(self) -> int:
@@ -154,6 +156,7 @@ def _offer(reply: Reply, token: str) -> Offer:
         created_at=found["createdAt"],
         todo=Todo.model_validate(found["todo"]),
         input=input,
+        kills=found["kills"],
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
     return Offer(claim, None)

@@ -31,7 +31,7 @@ from pydantic.alias_generators import to_camel
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
 TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
 AttemptOutcome = Literal[
-    "done", "skipped", "waiting", "failed", "timed_out", "crashed", "lost", "cancelled"
+    "done", "skipped", "waiting", "declined", "failed", "timed_out", "crashed", "lost", "cancelled"
 ]
 
 ENDED = frozenset({"done", "failed", "cancelled"})

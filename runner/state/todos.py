@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from runner.state.plan import Plan
@@ -121,11 +121,8 @@ class TodoStore:
 
     def journal(self, run: str, start: int) -> tuple[Header, list[str]] | None:
         """The entries from `start` on, and the header as it stood at the last of them."""
-        with self._server.reaching(), self._redis.pipeline() as both:
-            both.hget(self._server.key("run", run), "run")
-            both.lrange(self._server.key("journal", run), start, -1)
-            header, entries = both.execute()
-        return (Header.model_validate_json(header), entries) if header else None
+        answer, entries = self._server.call("read_journal", run=run, start=start)
+        return (Header.model_validate_json(answer["header"]), entries) if answer else None
 
     def headers(self, runs: Sequence[str]) -> dict[str, Header]:
         """The headers of those of `runs` that are in Redis."""
@@ -164,15 +161,12 @@ class TodoStore:
     def take_ended(self, age: float, batch: int, hide_for: float) -> list[Snapshot]:
         """Whole copies of runs that ended `age` seconds ago or more, for the archive."""
         request = {"age": int(age * 1000), "batch": batch, "hideFor": int(hide_for * 1000)}
-        runs = self._server.call("take_ended", **request).answer["runs"]
-        with self._server.reaching(), self._redis.pipeline() as each:
-            for run in runs:
-                each.hgetall(self._server.key("run", run))
-                each.lrange(self._server.key("journal", run), 0, -1)
-            parts = each.execute()
-        return [
-            Snapshot(f, journal) for f, journal in zip(parts[::2], parts[1::2], strict=True) if f
-        ]
+        answer, payloads = self._server.call("take_ended", bytes=BATCH_BYTES, **request)
+        texts, snapshots = iter(payloads), []
+        for in_hash, in_journal in answer["sizes"]:
+            fields = {next(texts): next(texts) for _ in range(in_hash // 2)}
+            snapshots.append(Snapshot(fields, list(islice(texts, in_journal))))
+        return [snapshot for snapshot in snapshots if snapshot.fields]
 
     def evict(self, headers: Sequence[Header]) -> int:
         revisions = {header.id: header.revision for header in headers}

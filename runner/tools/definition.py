@@ -42,8 +42,12 @@ class Tool:
 
     def call(self, args: dict[str, Any], ctx: ToolContext) -> Any:
         """Check the arguments and call the function. An async tool returns its coroutine."""
+        return self.bind(args, ctx)()
+
+    def bind(self, args: dict[str, Any], ctx: ToolContext) -> Callable[[], Any]:
+        """Check the arguments, and return the call, not yet made."""
         positional, named = self._parameters.bind(args, ctx)
-        return self.function(*positional, **named)
+        return functools.partial(self.function, *positional, **named)
 
     @classmethod
     def from_function(

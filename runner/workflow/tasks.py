@@ -1,6 +1,7 @@
 """A one-off task as a workflow: one agent step, which has `planning`."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -21,6 +22,15 @@ TASK_INPUTS: dict[str, dict[str, Any]] = {
     "plan": {"type": "array", "default": []},
     "scratchpad": {"type": "string", "default": ""},
 }
+
+
+def check_name(name: str, kind: str) -> str:
+    """The rule for naming a mode, a conversation or a session."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise InputError(
+            f"{quoted(name)} cannot name a {kind}: use up to 64 letters, digits and _ . -"
+        )
+    return name
 
 
 class Task(BaseModel):

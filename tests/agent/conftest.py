@@ -6,10 +6,52 @@ A form named "x" is three fixtures: `x_memory`, `x_scratchpad` and `x_todo_store
 import pytest
 
 from runner.agent import InMemoryScratchpad, InMemoryTodoStore, SessionMemoryStore
+from runner.engine.agents.forms import RedisScratchpad, RedisSessionMemory, RedisTodoStore
+from runner.engine.lease import through_outage
 from runner.llm import ModelSettings, OpenAICompatibleModel
+from runner.state.notebook import RunNotebook
+from runner.state.plan import Plan
+from runner.workflow import Workflow
+from tests.support import chain
 from tests.support.model_server import ScriptedModel
 
-FORMS = ["local"]
+FORMS = ["local", "session", "run"]
+
+
+@pytest.fixture
+def session_memory(shared_site):
+    return shared_site.client.session("test").memory
+
+
+@pytest.fixture
+def session_scratchpad(shared_site):
+    return shared_site.client.session("test").scratchpad
+
+
+@pytest.fixture
+def session_todo_store(shared_site):
+    return shared_site.client.session("test").todos
+
+
+@pytest.fixture
+def run_notebook(stores):
+    stores.todos.start(Plan(Workflow.model_validate(chain(1))), 1, ["null"])
+    return RunNotebook(stores.server, stores.claims.claim("default", "w:1").claim, through_outage)
+
+
+@pytest.fixture
+def run_memory(run_notebook):
+    return RedisSessionMemory(run_notebook)
+
+
+@pytest.fixture
+def run_scratchpad(run_notebook):
+    return RedisScratchpad(run_notebook)
+
+
+@pytest.fixture
+def run_todo_store(run_notebook):
+    return RedisTodoStore(run_notebook)
 
 
 @pytest.fixture

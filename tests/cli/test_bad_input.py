@@ -73,6 +73,14 @@ def test_all_the_faults_of_a_brief_come_at_once_with_their_lines(site, refused):
         ("tools --tools nowhere.py", ["nowhere.py"]),
         ("workflow approve job", ["job@1"]),
         ("prune --older-than soon", ["not a duration"]),
+        ("prune --older-than 30", ["as in 30d"]),
+        ("cancel --workflow nameless", ['no workflow "nameless"']),
+        ("runs --limit 99999999999999999999", ["at most"]),
+        ("runs --since 0001-01-01T00:00+05:00", ["out of range"]),
+        ("ask Hello", ["LLM_BASE_URL"]),
+        ("chat", ["LLM_BASE_URL"]),
+        ("ask --save-mode plan", ["cannot name a mode"]),
+        ("decide abc answer", ["--approve or --refuse"]),
     ],
 )
 def test_a_bad_argument_is_named(refused, arguments, words):
@@ -96,6 +104,7 @@ def test_a_tools_file_that_fails_to_import_is_reported_with_its_line(site, refus
         ("max_payload_bytes", 5, "run any.json --input @faulty.md"),
         ("max_nesting", 6, "run any.json --input [[[[[[[1]]]]]]]"),
         ("lease", "soon", "runs"),
+        ("retention", "30", "runs"),
         ("redis_url", "localhost:6379", "workers"),
         ("redis_url", "redis://:hunter2@localhost:port", "workers"),
         ("redis_url", "redis://localhost/zero", "workers"),

@@ -15,6 +15,8 @@ def test_a_tool_that_kills_its_process_fails_at_its_budget_and_the_others_finish
     assert (poison.status, poison.reason, poison.crashes) == ("failed", "crash_budget", 5)
     assert [attempt.outcome for attempt in poison.attempts] == ["lost"] * 2 + ["crashed"] * 3
     assert "killed by signal 9" in poison.error and "BRIEFRUN_CRASH_BUDGET" in poison.error
+    [again] = site.client.start("job").wait(120).steps
+    assert {attempt.outcome for attempt in again.attempts} == {"crashed"}, "the tool is known now"
     site.open("g")
     for state in site.client.wait_all(healthy, 60):
         assert state.status == "done" and state.steps[0].crashes <= 2
@@ -70,15 +72,30 @@ def test_an_isolated_tool_reports_like_any_other_and_dies_with_a_cancel_or_its_w
     failed, done = site.start(flow(flaky)).wait(60).steps[0].attempts
     assert "in flaky" in failed.traceback and (done.outcome, done.log) == ("done", ["try 2"])
 
-    run = site.start(flow(step("i", "isolated_gate", {"name": "g"})))
-    child = site.began("i")["pid"]
-    assert child != worker.state.pid
+    def is_gone(call):
+        return not (is_running(call["pid"]) or is_running(call["program"]))
+
+    run = site.start(flow(step("i", "isolated_program", {"name": "g"})))
+    first = site.began("i")
     run.cancel()
-    until(lambda: not is_running(child), "the cancel to kill the child")
+    until(lambda: is_gone(first), "the cancel to kill the child and its program")
     run.retry()
-    child = site.began("i", 2)["pid"]
+    second = site.began("i", 2)
     os.kill(worker.state.pid, signal.SIGKILL)
-    until(lambda: not is_running(child), "the child to die with its worker")
+    until(lambda: is_gone(second), "the child and its program to die with their worker")
+
+
+def test_ctrl_c_lets_a_tools_program_finish_and_no_stuck_pool_holds_up_the_exit(site):
+    worker = site.worker()
+    assert site.start(flow(step("forks", "use_a_pool", timeout=50, retry=0))).wait(60).output == 45
+    site.start(flow(step("stuck", "stuck_in_a_pool", timeout=0.5, retry=0))).wait(60)
+    run = site.start(flow(step("p", "program", {"name": "g"})))
+    site.began("p")
+    worker.signal(signal.SIGINT)
+    until(lambda: not worker.states(), "the drain")
+    site.open("g")
+    assert worker.process.wait(60) == 0
+    assert run.state().output == 0
 
 
 def test_an_at_most_once_call_is_repeated_only_by_a_retry_that_names_it(site):
@@ -107,6 +124,12 @@ def test_an_at_most_once_tool_is_retried_after_retry_after_but_not_after_an_erro
     ).wait(60)
     assert statuses(state) == {"asks": "done", "breaks": "failed"}
     assert site.calls() == ["asks", "asks", "breaks"]
+
+    run = site.start(flow(step("typo", "gate_once", {"name": "{{ input }}"})), [1])
+    assert run.wait(60).steps[0].reason == "permanent"
+    site.open("g")
+    site.client.add(flow(step("typo", "gate_once", {"name": "g"})))
+    assert run.retry(version=3).wait(60).status == "done", "bad arguments are no call"
 
 
 def test_a_worker_without_the_tool_fails_the_attempt_by_name(site):

@@ -40,7 +40,7 @@ def test_retry_from_a_step_runs_it_and_its_dependents_again_with_new_keys(site, 
 def test_retry_on_a_new_version_keeps_the_results_of_unchanged_steps(site, settle):
     same = step("same", "echo", {"value": "{{ word }}"})
     reader = step("reader", "echo", {"value": "{{ changed }}"})
-    follower = step("follower", "echo", {"value": "kept"})
+    follower = step("follower", "echo", {"value": {"a": 1, "b": 2}})
     inputs = {"word": {"type": "string"}}
     broken = step("last", "raises", {"kind": "permanent"})
     old = flow(same, step("changed", "echo", {"value": 1}), reader, follower, broken, inputs=inputs)
@@ -56,13 +56,13 @@ def test_retry_on_a_new_version_keeps_the_results_of_unchanged_steps(site, settl
             step("changed", "echo", {"value": 2}),
             reader,
             step("added", "echo", {"value": "{{ extra }}"}),
-            follower,
+            step("follower", "echo", {"value": {"b": 2, "a": 1}}),
             step("last", "echo", {"value": "{{ [same, reader, added, follower] }}"}),
             inputs={**inputs, "extra": {"default": "new"}},
         )
     )
     state = settle(run.retry(version=3))
-    assert (state.version, state.output) == (3, ["hi", 2, "new", "kept"])
+    assert (state.version, state.output) == (3, ["hi", 2, "new", {"a": 1, "b": 2}])
     assert site.calls()[5:] == ["changed", "reader", "added", "last"]
     assert state.steps[-1].attempts[0].error == "PermanentError: no use"
 

@@ -4,6 +4,7 @@ Run it once for each new format, and never again for that one: `python -m tests.
 """
 
 import json
+import os
 import shutil
 import sqlite3
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from runner.engine.archiving import archive_batch
 from tests.support import flow, step, until
+from tests.support.model_server import ScriptedModel, call, calls, say
 from tests.support.site import Site
 
 BRIEF = """# Stored brief
@@ -34,7 +36,38 @@ BRIEF = """# Stored brief
 """
 
 
-def make_runs(site):
+def make_agent_runs(site, model):
+    client, runs = site.client, {}
+    plan = say({"todos": [{"content": "Do it."}]})
+    client.save_mode("careful", require_approval=True)
+    model.play(["Hello.", plan])
+    conversation = client.chat("talk", "direct")
+    runs["a message"] = conversation.send("Hi.")
+    runs["a message"].wait()
+    conversation.messages()
+    runs["awaiting approval"] = client.ask("Tidy up.", "careful")
+    until(client.approvals)
+
+    turn = calls(
+        call("echo", value="kept"),
+        call("gate", name="g"),
+        call("write_scratchpad", content="notes"),
+    )
+    model.play([turn])
+    think = {"id": "think", "content": "Think.", "toolNames": ["echo", "gate"]}
+    runs["in mid-turn"] = site.start(flow(think, name="agent"))
+    until(lambda: len(runs["in mid-turn"].transcript("think")) == 4)
+
+    hand_over = calls(call("delegate", task="A part."), call("todo_update", id="1", status="done"))
+    model.play([plan, hand_over, call("gate", name="g")])
+    runs["awaiting a delegate"] = client.ask("Share it.")
+    site.began("answer")
+    until(lambda: runs["awaiting a delegate"].state().status == "waiting")
+    runs["delegated"] = client.get(client.runs()[0].id)
+    return runs
+
+
+def make_runs(site, model):
     """One run in each state that can be met after an upgrade, by what it shows."""
     client, runs = site.client, {}
     client.add(site.write("brief.md", BRIEF))
@@ -56,6 +89,7 @@ def make_runs(site):
         flow(step("f", "flaky", {"failures": 1}, retry={"delay": 30}))
     )
     until(lambda: runs["in a back-off"].state().steps[0].next_attempt_at)
+    runs |= make_agent_runs(site, model)
     worker.kill()
     runs["pending"] = client.start("stored-brief", {"word": "good", "times": 3})
     return runs
@@ -79,10 +113,11 @@ def dump(redis):
 
 
 def record(target):
-    with tempfile.TemporaryDirectory() as folder, Site(folder) as site:
+    with tempfile.TemporaryDirectory() as folder, Site(folder) as site, ScriptedModel() as model:
+        os.environ.update(model.env)
         site.set(archive_after="1d")
         server = site.own_redis()
-        states = {name: site.json("status", run.id) for name, run in make_runs(site).items()}
+        states = {name: site.json("status", run.id) for name, run in make_runs(site, model).items()}
         (target / "runs.json").write_text(json.dumps(states, indent=1) + "\n")
         commands = "".join(json.dumps(command) + "\n" for command in dump(server.redis))
         (target / "redis.jsonl").write_text(commands)

@@ -1,6 +1,7 @@
 """What a release stored opens whole, and runs to its end. The data sets are never edited."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from runner.cli.output import as_json
-from tests.support import until
+from tests.support import last_told, until
+from tests.support.model_server import ScriptedModel, call
 
 BIG = [10**30, {}]
 
@@ -22,8 +24,19 @@ def holds(found, recorded):
     return found == recorded
 
 
+@pytest.fixture
+def model(site):
+    def finish(request):
+        is_open = "1 pending" in last_told(request)
+        return call("todo_update", id="1", status="done") if is_open else "finished"
+
+    with ScriptedModel(finish) as server:
+        os.environ.update(server.env)
+        yield server
+
+
 @pytest.mark.parametrize("number", ["1"])
-def test_a_stored_data_set_opens_whole_and_finishes(site, number):
+def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
     data = Path(__file__).with_name(number)
     site.set(database_url="sqlite:///old.db")
     with closing(sqlite3.connect("old.db")) as database:
@@ -44,6 +57,10 @@ def test_a_stored_data_set_opens_whole_and_finishes(site, number):
     assert str(client.add(data / "brief.md")) == "stored-brief@1"
     assert str(client.add(data / "workflow.json")) == "gated@1"
 
+    assert client.modes()["careful"].require_approval
+    assert [said["content"] for said in client.chat("talk").messages()] == ["Hi.", "Hello."]
+
+    runs["awaiting approval"].decide("answer", True)
     for gate in ("good", "bad", "g"):
         site.open(gate)
     for name in ("failed, archived", "failed, in Redis", "cancelled"):
@@ -59,6 +76,13 @@ def test_a_stored_data_set_opens_whole_and_finishes(site, number):
         "in mid-step": [BIG, 2],
         "cancelled": [BIG, 2],
         "in a back-off": "worked",
+        "a message": "Hello.",
+        "awaiting approval": "finished",
+        "in mid-turn": "finished",
+        "awaiting a delegate": "finished",
+        "delegated": "finished",
     }
+    assert len(model.requests) == 5 and site.calls(step="think") == ["think"]
+    client.chat("talk").clear()
     assert "a" not in site.calls() and site.calls(step="first") == ["first"]
     until(lambda: all("worker" in key for key in site.stray_keys()), "the runs to leave Redis")

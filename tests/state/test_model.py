@@ -31,6 +31,8 @@ OUTCOMES = {
     "retry now": Outcome("failed", report=ERROR, retry_in=0),
     "retry later": Outcome("failed", report=ERROR, retry_in=3600),
     "give up": Outcome("failed", report=ERROR),
+    "wait": Outcome("waiting", reason="approval", question="May I?"),
+    "decline": Outcome("declined", retry_in=0),
     "crash": Outcome("crashed", report=ERROR),
 }
 
@@ -72,6 +74,8 @@ class ModelRun:
             return "cancelled"
         if self.due() or any(todo.holder or todo.timer for todo in todos):
             return "running" if self.started else "pending"
+        if any(todo.status == "in_progress" for todo in todos):
+            return "waiting"
         return "done" if all(todo.status == "done" for todo in todos) else "failed"
 
     def move(self, name, status, timer=None, output=None):
@@ -147,6 +151,8 @@ class Store(RuleBasedStateMachine):
             self.run.committed.add(claim.token)
             if how == "crash":
                 self.run.crash(claim.step)
+            elif how in ("wait", "decline"):
+                self.run.move(claim.step, "in_progress" if how == "wait" else "pending")
             elif how == "done":
                 self.run.move(claim.step, "done", output=number)
             else:
@@ -161,6 +167,14 @@ class Store(RuleBasedStateMachine):
         assert sorted(self.claims.retire(worker)) == [f"{self.id}/{name}" for name in held]
         for name in held:
             self.run.crash(name)
+
+    @rule(which=st.integers(0, 4))
+    def approve(self, which):
+        name = f"s{which % len(self.run.todos)}"
+        waits = self.run.todos[name].status == "in_progress" and not self.run.todos[name].holder
+        assert self.todos.decide(self.id, name, True, None) == waits
+        if waits:
+            self.run.move(name, "pending")
 
     @rule()
     def cancel(self):

@@ -11,7 +11,7 @@ import pytest
 from runner import Client, InputError, UnreachableError
 from runner.settings import Settings, without_password
 from runner.state.server import Server
-from tests.support import chain, until
+from tests.support import chain, flow, step, until
 from tests.support.servers import free_port
 from tests.support.site import is_running
 
@@ -103,6 +103,34 @@ def test_a_full_server_refuses_a_start_whole(site):
         site.client.start("chain", 0)
     server.redis.config_set("maxmemory", 0)
     assert len(site.client.runs()) == 1
+
+
+def test_a_server_that_fills_up_is_drained_by_the_archiver(site):
+    server = site.own_redis("--maxmemory", "8mb")
+    site.client.add(flow(step("big", "odd", {"kind": "500 kB"})))
+    runs = site.client.start_many("job", [None] * 30)
+    worker = site.worker(env={"BRIEFRUN_ARCHIVE_AFTER": "1h"})
+    site.client.wait_all(runs, 60)
+    checks = {check.name: check.status for check in site.client.doctor()}
+    assert (checks["memory"], checks["workers"]) == ("failed", "ok")
+    assert len(list(runs[0].events())) > 5
+    worker.kill()
+
+    site.launch(env={"BRIEFRUN_ARCHIVE_AFTER": "0"})
+    until(lambda: not server.redis.exists("briefrun:runs"), "the archive")
+    assert site.client.start("job").wait(60).status == "done"
+
+
+def test_a_second_database_is_refused_while_the_first_has_runs_or_workers(site):
+    site.own_redis()
+    run = site.start(chain(1), 0, key="k")
+    with Client(home="elsewhere") as other:
+        with pytest.raises(InputError, match="BRIEFRUN_DATABASE_URL"):
+            other.start(chain(1), 0, key="k")
+        assert "another database" in site.cli("worker", status=2, env={"BRIEFRUN_HOME": "x"}).stderr
+        run.cancel()
+        site.client.prune(0)
+        assert other.start(chain(1), 0).state().status == "pending"
 
 
 def test_a_cluster_is_refused_by_name(site):

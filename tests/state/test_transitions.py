@@ -3,9 +3,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from runner.engine.lease import Lease
 from runner.state.claims import Claims, Outcome
-from runner.state.snapshot import Report
+from runner.state.notebook import Fenced, RunNotebook
+from runner.state.snapshot import Report, Usage
 from tests.support import chain, flow, step
 
 DONE = Outcome("done", "1")
@@ -78,6 +81,24 @@ def test_a_worker_frozen_since_its_claim_does_not_call_the_tool_of_a_rescued_ste
     assert lease.stands()
     stores.claims.retire("w")
     assert not lease.stands()
+
+
+def test_a_note_that_is_sent_again_counts_once_and_one_from_a_lost_attempt_is_refused(
+    stores, start
+):
+    [run] = start(chain(1))
+    claim = stores.claims.claim("default", "w:1").claim
+    notebook = RunNotebook(stores.server, claim, lambda call: (call(), call())[1])
+    notebook.append("said", "hello", [("tool_start", {})], Usage(model_calls=1))
+    header, entries = stores.todos.journal(run, 0)
+    assert (header.model_calls, sum("tool_start" in entry for entry in entries)) == (1, 1)
+
+    stores.claims.retire("w")
+    with pytest.raises(Fenced):
+        notebook.append("said", "late")
+    with pytest.raises(Fenced):
+        notebook.delegate("1.1", "null", 5)
+    assert notebook.lines("said") == ["hello"]
 
 
 def test_a_step_in_a_back_off_is_not_offered_before_its_time(stores, start):

@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import multiprocessing
 import os
 import signal
+import subprocess
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner import PermanentError, RetryAfter, ToolContext, tool
@@ -105,6 +108,38 @@ def kill_own_process(ctx: ToolContext):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+@tool
+def use_a_pool() -> int:
+    for _ in range(10):
+        with multiprocessing.Pool(2) as pool:
+            total = sum(pool.map(abs, range(10)))
+    return total
+
+
+def program(name: str, ctx: ToolContext):
+    """Run a program that ends when the gate is opened."""
+    waiting = subprocess.Popen(
+        ["sh", "-c", 'until [ -e "$0" ]; do sleep 0.05; done', f"{name}.open"]
+    )
+    write(ctx, "begin", program=waiting.pid)
+    return waiting.wait()
+
+
+thread_program = tool(program)
+isolated_program = tool(program, name="isolated_program", isolated=True)
+
+
+@tool
+async def stuck_in_a_pool(ctx: ToolContext):
+    write(ctx, "begin")
+    await asyncio.to_thread(block_until_open, "never")
+
+
+@dataclass
+class HalfMade:
+    unset: int = field(init=False)
+
+
 def odd_value(kind):
     return {
         "nul": lambda: "a\0b",
@@ -114,6 +149,8 @@ def odd_value(kind):
         "nan": lambda: {"x": float("nan")},
         "bytes": lambda: b"\xff",
         "vast integer": lambda: 10**5000,
+        "half made": HalfMade,
+        "500 kB": lambda: "x" * 500_000,
         "100 MB": lambda: "x" * 100_000_000,
     }[kind]()
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from runner.agent import TodoItem, TodoList
 from runner.agent.todos import Edit
 from runner.llm import Message
-from runner.state.notebook import Note, Notebook, Told
+from runner.state.notebook import Note, Notebook, SessionNotebook, Told
 
 
 class RedisSessionMemory:
@@ -56,6 +56,16 @@ class RedisTodoStore(TodoList):
     def _tell(self, before: list[TodoItem], after: list[TodoItem]) -> Sequence[Told]:
         """The events to store with a change."""
         return ()
+
+
+class Session:
+    """The loop's three stores in Redis, under one name. They stay until they are deleted."""
+
+    def __init__(self, notebook: SessionNotebook) -> None:
+        self.memory = RedisSessionMemory(notebook)
+        self.todos = RedisTodoStore(notebook)
+        self.scratchpad = RedisScratchpad(notebook)
+        self.delete = notebook.delete
 
 
 def _decode(text: str | None) -> list[TodoItem]:

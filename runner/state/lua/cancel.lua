@@ -9,6 +9,7 @@ if not run or has_ended(run) or (request.resume and not run.cancelFrom) then
   return reply({result = 'ended'})
 end
 
+go_on_when_full()
 begin_cancel(run)
 for _ = 1, request.batch do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)

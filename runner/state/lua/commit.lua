@@ -21,7 +21,12 @@ local function record_outcome(run, todo)
     if request.reason == 'delegates' and #live_children(run, node.id) == 0 then
       wake(run, node, todo)
     end
+  elseif request.outcome == 'declined' then
+    make_ready(run, node.id, node.queue, now + request.retryIn)
+    move(run, node, todo, 'pending', 'declined', attempt)
   elseif request.outcome == 'crashed' then
+    -- Alone in its process, the tool is proven guilty; its other runs need not prove it again.
+    if node.tool then redis.call('SET', key('killer', node.tool), run.id, 'EX', 3600) end
     count_crash(run, node, todo, attempt, request.error)
   else
     todo.error = request.error

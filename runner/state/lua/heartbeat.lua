@@ -3,6 +3,7 @@
 -- answer:  now; lost (tokens that hold nothing any more); dueIn (the next timer);
 --          known (its profile is stored); subscribed
 
+go_on_when_full()
 local answer = {now = now, lost = {}, subscribed = is_subscribed(request.worker)}
 local profile = key('worker', request.worker)
 

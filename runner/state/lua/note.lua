@@ -7,6 +7,7 @@ local run, todo, attempt = held_attempt()
 if not run then return reply({accepted = false}) end
 if request.serial <= (attempt.notes or 0) then return reply({accepted = true}) end
 
+go_on_when_full()
 attempt.notes = request.serial
 write_pairs(key('run', run.id), 2, #ARGV - 2)
 for _, field in ipairs(request.erase) do

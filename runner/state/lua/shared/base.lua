@@ -16,6 +16,12 @@ local function payload(position)
   return ARGV[2 + position]
 end
 
+-- A server that is out of memory refuses a script at its first write, unless that is a deletion.
+-- What drains the server must go on even then.
+local function go_on_when_full()
+  redis.call('DEL', key('nothing'))
+end
+
 local function read_json(hash, field)
   local text = redis.call('HGET', hash, field)
   return text and cjson.decode(text) or nil

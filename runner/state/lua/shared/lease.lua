@@ -20,6 +20,7 @@ local function describe_claim(run, node, todo)
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     step = node.id, reads = node.reads, todo = todo,
+    kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
   return {claim = claim}, payloads
 end

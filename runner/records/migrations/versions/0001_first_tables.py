@@ -1,4 +1,6 @@
-"""Create the tables of versions and of archived runs."""
+"""Create the tables."""
+
+import secrets
 
 import sqlalchemy as sa
 from alembic import op
@@ -43,3 +45,10 @@ def upgrade() -> None:
         sa.Index("runs_by_key", "workflow", "key"),
         sa.Index("runs_by_end", "finished_at"),
     )
+    op.create_table(
+        "briefrun_modes",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("options", sa.Text, nullable=False),
+    )
+    identity = op.create_table("briefrun_identity", sa.Column("id", sa.String, primary_key=True))
+    op.bulk_insert(identity, [{"id": secrets.token_hex(16)}])

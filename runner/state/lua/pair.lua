@@ -1,0 +1,13 @@
+-- Ties this state to one database. Another may take over only while nothing here is in use.
+-- request: database (its identity), lease
+-- answer:  paired
+
+local paired = redis.call('GET', key('database'))
+if paired == request.database then return reply({paired = true}) end
+
+local has_workers = redis.call('ZCOUNT', key('workers'), now - request.lease, '+inf') > 0
+if paired and (has_workers or redis.call('EXISTS', key('runs')) == 1) then
+  return reply({paired = false})
+end
+redis.call('SET', key('database'), request.database)
+return reply({paired = true})

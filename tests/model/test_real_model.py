@@ -1,0 +1,81 @@
+"""Agent steps with a real model: `make test-model`. Each test prints what the model did.
+
+It uses the model of the LLM_ settings or, with none, a small local one if that is at hand.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from runner.llm import ModelError, OpenAICompatibleModel
+from tests.support import flow, until
+from tests.support.servers import free_port
+from tests.support.site import ROOT
+
+LOCAL_SERVER = ROOT.parent / "shared/local-model/serve"
+GUARDS = ("max_turns", "repeating", "bad_output", "declared")
+
+pytestmark = [pytest.mark.model, pytest.mark.timeout(3600)]
+
+
+@pytest.fixture(scope="module")
+def model_settings():
+    if "LLM_BASE_URL" in os.environ:
+        yield {name: value for name, value in os.environ.items() if name.startswith("LLM_")}
+        return
+    assert LOCAL_SERVER.exists(), "set LLM_BASE_URL and LLM_MODEL"
+    port, cache = free_port(), Path.home() / ".cache/smol"
+    settings = {"LLM_BASE_URL": f"http://127.0.0.1:{port}/v1", "LLM_MODEL": "smol"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = subprocess.Popen([LOCAL_SERVER, cache, str(port)], start_new_session=True, **quiet)
+
+    def answers():
+        assert server.poll() is None, "the model's server has ended"
+        with suppress(ModelError), OpenAICompatibleModel(*settings.values()) as model:
+            model.check()
+            return True
+
+    try:
+        until(answers, "the model's server", timeout=1800)
+        yield settings
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.wait()
+
+
+@pytest.fixture
+def work(model_settings, site):
+    os.environ.update({"LLM_TEMPERATURE": "0", "LLM_MAX_TOKENS": "200", **model_settings})
+    shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
+
+    def work(step, input):
+        run = site.start(flow({"id": "work", "maxTurns": 4, "retry": 0, **step}), input)
+        state = run.wait(3000)
+        print(
+            "\n" + site.cli("transcript", run.id, "work").stdout + site.cli("status", run.id).stdout
+        )
+        assert state.status == "done" or state.steps[0].reason in GUARDS, "the protocol broke"
+        assert state.model_calls > 0 and state.input_tokens > 0 and state.output_tokens > 0
+        return run, state
+
+    return work
+
+
+def test_a_model_calls_the_tool_of_its_step(work):
+    step = {"content": "Turn the title into a URL slug.", "toolNames": ["slugify"]}
+    run, _ = work(step, {"title": "Jobs That Finish"})
+    results = [event.data.get("result") for event in run.events() if event.type == "tool_end"]
+    assert "jobs-that-finish" in results
+
+
+def test_a_model_gives_a_typed_answer(work):
+    mood = {"enum": ["happy", "angry"]}
+    schema = {"type": "object", "properties": {"mood": mood}, "required": ["mood"]}
+    step = {"content": "Say what mood the writer is in.", "outputSchema": schema}
+    _, state = work(step, "This is the third broken kettle you have sent me. I am furious.")
+    assert state.output == {"mood": "angry"}
