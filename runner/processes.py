@@ -1,6 +1,8 @@
 """Starting our own child processes, and tying their lives to their parent's."""
 
+import atexit
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,12 @@ def python_command(module: str, *arguments: object) -> list[str]:
     `-P` keeps the current folder off the path, where a `workers.py` would shadow ours.
     """
     return [sys.executable, "-P", "-m", module, *map(str, arguments)]
+
+
+def collect_garbage_less_often() -> None:
+    """At Python's default pace, collections take a third of the time that our imports do."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # Nor is one needed on the way out.
 
 
 def ask_kernel_to_signal(signal_number: int) -> bool:

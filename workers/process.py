@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 
-from runner.processes import die_with, signal_when_orphaned
+from runner.processes import collect_garbage_less_often, die_with, signal_when_orphaned
 from workers.logs import log_to_stderr
 
 EXIT_WAIT = 1
@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> int:
+    collect_garbage_less_often()
     arguments = parse_arguments()
     # A terminal sends Ctrl-C to the whole group, but it is meant for the supervisor alone.
     # An ignored signal, unlike a handled one, stays so in the programs that tools start.

@@ -11,6 +11,7 @@ from runner.cli import admin, asking, runs, steering, workflows
 from runner.cli.options import Tools
 from runner.cli.output import note
 from runner.errors import BriefrunError, InvalidWorkflowError
+from runner.processes import collect_garbage_less_often
 
 app = typer.Typer(
     help="Write a job as a brief, compile it once, and replay it durably. Start with `init`.",
@@ -45,6 +46,7 @@ def _before_any_command(
 
 
 def main() -> None:
+    collect_garbage_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:

@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli.options import Json, Tools, open_client
 from runner.cli.output import counted, say, say_json, say_table
 from runner.errors import BriefrunError, InputError, UnreachableError
+from runner.processes import python_command
 
 if TYPE_CHECKING:
     from runner.workflow import ToolSpec
@@ -56,7 +57,6 @@ def worker(
 ) -> None:
     """Work on runs until stopped. SIGTERM or Ctrl-C lets the steps in progress finish."""
     from runner.client import check_worker_can_start
-    from runner.processes import python_command
 
     names = [name.strip() for name in queues.split(",")]
     settings = check_worker_can_start(tools, names)
