@@ -44,6 +44,19 @@ def parse_age(value: object) -> float:
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 
 
+def from_environment(prefix: str) -> SettingsConfigDict:
+    """How settings are read. They may hold secrets, so errors never quote them."""
+    return SettingsConfigDict(
+        env_prefix=prefix,
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+    )
+
+
 class Limits(BaseModel):
     """The most that Briefrun accepts. A refusal names the setting that raises the limit."""
 
@@ -57,13 +70,7 @@ class Limits(BaseModel):
 class Settings(BaseSettings, Limits):
     """Every setting; `BRIEFRUN_` plus a field's name in capitals is its environment variable."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX,
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-    )
+    model_config = from_environment(ENV_PREFIX)
 
     home: Path = Path(".briefrun")
     redis_url: str | None = Field(default=None, repr=False)

@@ -56,7 +56,7 @@ def worker(
     tools: Tools = None,
 ) -> None:
     """Work on runs until stopped. SIGTERM or Ctrl-C lets the steps in progress finish."""
-    from runner.client import check_worker_can_start
+    from runner.intake import check_worker_can_start
 
     names = [name.strip() for name in queues.split(",")]
     settings = check_worker_can_start(tools, names)

@@ -4,10 +4,10 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 from runner.cli.following import follow, leave, watch
-from runner.cli.options import Detach, Json, RunId, Tools, open_client
+from runner.cli.options import Detach, Json, Key, RunId, Tools, open_client
 from runner.cli.output import as_json, note, say, say_json, say_table, when
 from runner.errors import InputError
 
@@ -70,9 +70,7 @@ def ask(
     save_mode: Annotated[
         str | None, Option(metavar="NAME", help="Save these options as a mode. Needs no task.")
     ] = None,
-    key: Annotated[
-        str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")
-    ] = None,
+    key: Key = None,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
@@ -116,21 +114,24 @@ def chat(
     with open_client(tools) as client:
         conversation = client.chat(name, mode, **options)
         quiet = not options.get("progress", client.modes()[mode].progress)
+        answered = True
         if run := conversation.unfinished():
             note(f"Going on with run {run.id}.")
-            _answer(run, quiet)
+            answered = _answer(run, quiet)
         said = len(conversation.messages())
         note(f'Conversation "{name}", {said} messages so far. Commands: /plan, /clear, /quit.')
         with suppress(EOFError):
             while (line := input("> " if sys.stdin.isatty() else "").strip()) != "/quit":
                 try:
-                    _take(line, conversation, quiet)
+                    if run := _take(line, conversation):
+                        answered = _answer(run, quiet)
                 except InputError as error:
                     note(f"error: {error}")
         conversation.unfinished()
+    raise Exit(0 if answered else 1)
 
 
-def _take(line: str, conversation: "Conversation", quiet: bool) -> None:
+def _take(line: str, conversation: "Conversation") -> "Run | None":
     from runner import format_todo_list
 
     if line == "/plan":
@@ -141,15 +142,17 @@ def _take(line: str, conversation: "Conversation", quiet: bool) -> None:
     elif line.startswith("/") and line[1:].isalpha():
         raise InputError(f"no command {line}. Commands: /plan, /clear, /quit")
     elif line:
-        _answer(conversation.send(line), quiet)
+        return conversation.send(line)
+    return None
 
 
-def _answer(run: "Run", quiet: bool) -> None:
+def _answer(run: "Run", quiet: bool) -> bool:
     state = watch(run, None if quiet else sys.stderr, news_after=None)
     if state.status == "done":
         say(str(state.output))
     else:
         note(f"Run {run.id} {state.status}" + (f": {state.error}" if state.error else "."))
+    return state.status == "done"
 
 
 @app.command()

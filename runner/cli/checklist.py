@@ -69,6 +69,7 @@ class Checklist:
                 return "\n".join(self._told(i, f"planned: {i.content}") for i in added.values())
             case "todos_cleared" if "parent" in data:
                 self._subtasks.pop(data["parent"], None)
+                self._planned_percentage = 0
             case "progress" if "parent" in data:
                 self._planned_percentage = min(data["percentage"], 99)
             case "text_delta" | "reasoning_delta":

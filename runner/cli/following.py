@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from typer import Exit
@@ -46,25 +46,27 @@ def watch(
 
     from runner.cli.checklist import Checklist
 
-    checklist = Checklist()
-    live = (
-        Live(checklist, console=Console(file=stream), refresh_per_second=10)
-        if stream and stream.isatty()
-        else None
-    )
-    with interruptible(run.id), live or nullcontext():
+    checklist, is_live = Checklist(), stream is not None and stream.isatty()
+
+    def display() -> AbstractContextManager[object]:
+        return (
+            Live(checklist, console=Console(file=stream), refresh_per_second=10)
+            if is_live
+            else nullcontext()
+        )
+
+    with interruptible(run.id), ExitStack() as shown:
+        shown.enter_context(display())
         for event in run.events(follow=True, timeout=timeout):
             line = checklist.update(event)
-            if line and stream and not live and news_after is None:
+            if line and stream and not is_live and news_after is None:
                 say(line, stream)
             if event.cursor == news_after:
                 news_after = None
             if event.type == "approval_requested" and _is_open(run, event):
-                if live:
-                    live.stop()
+                shown.close()
                 _put_question(run, event, may_prompt=timeout is None)
-                if live:
-                    live.start()
+                shown.enter_context(display())
         return run.wait()
 
 

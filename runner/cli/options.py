@@ -13,6 +13,7 @@ Tools = Annotated[
     Option("--tools", metavar="A,B", help="Modules or .py files with tools. Default: tools.py."),
 ]
 Detach = Annotated[bool, Option("--detach", help="Return at once, without waiting.")]
+Key = Annotated[str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or a unique beginning of it.")]
 Reference = Annotated[str, Argument(metavar="NAME[@V]")]
 OfWorkflow = Annotated[

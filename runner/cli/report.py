@@ -54,6 +54,9 @@ def transcript_lines(messages: "list[Message]") -> list[str]:
     for message in messages:
         calls = [f"{call.name}({call.arguments})" for call in message.tool_calls]
         said = "\n".join(filter(None, [message.content, *calls]))
+        if message.kind == "heading":
+            lines.append(f"--- {said}")
+            continue
         lines += [f"{message.role}{' (error)' * message.is_error}:", indent(said, "  ")]
     return lines
 
@@ -61,7 +64,7 @@ def transcript_lines(messages: "list[Message]") -> list[str]:
 def outcome_lines(run: "RunState") -> list[str]:
     """The output of a done run; or what went wrong, and what to do next."""
     if run.status == "done":
-        return [as_json(run.output, ascii=False)]
+        return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
     lines = [
         f"{step.question}\nAnswer with `briefrun decide {run.id} {step.id} --approve|--refuse`."
         for step in run.steps

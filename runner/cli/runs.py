@@ -7,7 +7,17 @@ from typer import Argument, Option, Typer
 
 from runner.cli import report
 from runner.cli.following import follow, interruptible, latest_cursor, leave
-from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
+from runner.cli.options import (
+    Detach,
+    InStatus,
+    Json,
+    Key,
+    OfWorkflow,
+    RunId,
+    Since,
+    Tools,
+    open_client,
+)
 from runner.cli.output import as_json, note, one_line, say, say_json, say_table
 from runner.errors import WaitTimeoutError
 
@@ -27,15 +37,13 @@ def run(
     input: Annotated[
         str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
     ] = None,
-    key: Annotated[
-        str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")
-    ] = None,
+    key: Key = None,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
     """Start a run, and follow it. A file is tried without becoming current."""
-    from runner.client import TypedInput
+    from runner.intake import TypedInput
 
     with open_client(tools) as client:
         started = client.start(workflow, TypedInput(pairs or [], input), key)

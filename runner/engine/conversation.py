@@ -5,12 +5,14 @@ from typing import Any
 
 from runner.agent import TodoItem
 from runner.agent.results import bounded
+from runner.agent.transcript import PROMPT
 from runner.engine.agents.forms import Session
+from runner.engine.agents.judging import as_text
 from runner.engine.run import Engine, Run
 from runner.errors import ConflictError, NotFoundError
 from runner.llm import Message
 from runner.state.notebook import Note, SessionNotebook
-from runner.state.snapshot import ENDED
+from runner.state.snapshot import ENDED, work_of
 from runner.state.views import RunState
 from runner.workflow.tasks import Task, check_name
 
@@ -77,12 +79,15 @@ class Conversation:
     def _take_in(self, state: RunState, exchanges_before: int) -> None:
         """Safe to do again after dying midway."""
         [step] = state.steps
-        answer = state.output if state.status == "done" else f"({state.error or state.status})"
+        answer = as_text(state.output, LONGEST_SHOWN) if state.status == "done" else "(no answer)"
         said = [Message(role="user", content=state.input["task"])]
-        said.append(Message(role="assistant", content=answer or "(skipped)"))
+        said.append(Message(role="assistant", content=answer))
         for message in said[len(self._memory.load(_SESSION)) - 2 * exchanges_before :]:
             self._memory.append(_SESSION, message)
-        if self._engine.history.transcript(state.id, step.id):  # Else it never took them over.
+        snapshot = self._engine.history.snapshot(state.id)
+        working = snapshot.lines(f"said:{work_of(step.id, snapshot.todo(step.id))}")
+        # A run that never got to work, as with a refused plan, leaves them as they were.
+        if any(Message.from_json(line).kind == PROMPT for line in working):
             own = [{**dict(sub), "id": sub.id.removeprefix(f"{step.id}.")} for sub in step.subtasks]
             self._todos.change(lambda _: [TodoItem.model_validate(item) for item in own])
             self._pad.write(state.scratchpad)

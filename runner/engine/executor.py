@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runner.engine import policy
@@ -43,6 +43,7 @@ class _Attempt:
     scope: Scope
     lease: Lease
     log: deque[str]
+    mask: Callable[[str], str]
 
     def context(self, args: dict[str, Any]) -> ToolContext:
         claim = self.claim
@@ -58,7 +59,7 @@ class _Attempt:
         )
 
     def _keep(self, message: str) -> None:
-        self.log.append(line := storable(message, LONGEST_LOG_LINE))
+        self.log.append(line := storable(self.mask(message), LONGEST_LOG_LINE))
         logger.info("%s/%s: %s", self.claim.run, self.claim.step, line)
 
 
@@ -69,6 +70,7 @@ class Executor:
         self._temporary = temporary
         self.threads = ToolThreads()
         self.model, self._no_model = configured_model()
+        self._mask = self.model.without_secrets if self.model else str
         self._processes = ToolProcesses(settings)
         self._suspects = threading.Semaphore(settings.max_suspects)
         self._tools, self._server, self._settings = tools, server, settings
@@ -84,7 +86,7 @@ class Executor:
                 return Outcome("done", encode_value(output, self._settings, "the run's output"))
             if step.when is not None and not holds(step.when, scope):
                 return Outcome("skipped", reason="skipped", harmless=True)
-            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log))
+            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self._mask))
         except InputError as error:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
         if result is None:
@@ -116,7 +118,7 @@ class Executor:
         step, began = attempt.step, time.monotonic()
         args = render(step.args, attempt.scope)
         if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
-            return policy.at_most_once_refusal(attempt.claim, tool.name)
+            return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
         call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
         result = self._call(attempt, call, lambda: self.threads.run(call, step.timeout))
         if result is None or result.kind != "done" or not (step.done_when or step.judge):
@@ -145,8 +147,11 @@ class Executor:
         def work(desk: Desk, job: ModelJob) -> Result:
             kind = TaskAgent if step.planning else StepAgent
             output = kind(desk, job, tools, make_call, self._settings).work()
-            reason = unmet_condition(step, attempt.scope, output) or unmet_judgement(desk, output)
-            if reason:
+            try:
+                reason = unmet_condition(step, attempt.scope, output)
+            except InputError as error:  # The answer lacks a key, say; the next one may have it.
+                reason = f"doneWhen cannot be checked on that answer: {error}"
+            if reason := reason or unmet_judgement(desk, output):
                 desk.set_back(desk.work, reason)
                 return _unmet(reason)
             return Result("done", encode_value(output, self._settings, "the model's answer"))
@@ -165,6 +170,20 @@ class Executor:
         return self.threads.run(ModelJob(ctx, lambda job: work(desk, job)), timeout)
 
     def _call(
+        self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
+    ) -> Result | None:
+        """Make a call. The model's key is taken out of its result: a tool may have read `.env`."""
+        result = self._place(attempt, call, in_thread)
+        if result is None or not self.model:
+            return result
+        return replace(
+            result,
+            output=self._mask(result.output),
+            error=result.error and self._mask(result.error),
+            traceback=result.traceback and self._mask(result.traceback),
+        )
+
+    def _place(
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
     ) -> Result | None:
         """Make a call in a thread or, if its tool is isolated or its step suspect, in a child."""

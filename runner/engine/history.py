@@ -8,11 +8,11 @@ import heapq
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 from itertools import islice, takewhile
 
 from runner.engine.archiving import from_row
+from runner.engine.filters import RunFilter
 from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
 from runner.llm import Message
@@ -21,24 +21,6 @@ from runner.state.snapshot import Header, Snapshot, work_of
 from runner.state.todos import ID_LENGTH
 from runner.state.views import PendingApproval, RunState, RunSummary, moment, run_state, run_summary
 from runner.workflow import Workflow
-
-
-@dataclass(frozen=True)
-class RunFilter:
-    workflow: str | None = None
-    version: int | None = None
-    status: str | None = None
-    since: datetime | None = None
-
-    def is_recent(self, header: Header) -> bool:
-        return self.since is None or moment(header.created_at) >= self.since
-
-    def matches(self, header: Header) -> bool:
-        return (
-            self.workflow in (None, header.workflow)
-            and self.version in (None, header.version)
-            and self.status in (None, header.status)
-        )
 
 
 class History:
@@ -81,8 +63,18 @@ class History:
 
     def transcript(self, run: str, step: str) -> list[Message]:
         snapshot = self.snapshot(run)
-        lines = snapshot.lines(f"said:{work_of(step, snapshot.todo(step))}")
-        return [Message.from_json(line) for line in lines]
+        main = f"said:{work_of(step, snapshot.todo(step))}"
+        judges = [name for name in snapshot.fields if re.fullmatch(f"{main}:judge:[^:]+", name)]
+        titles = {f"{main}:plan": "Planning.", main: "Working."} | dict.fromkeys(
+            sorted(judges), "Judging."
+        )
+        sessions = {name: lines for name in titles if (lines := snapshot.lines(name))}
+        messages = []
+        for name, lines in sessions.items():
+            if list(sessions) != [main]:
+                messages.append(Message(role="system", content=titles[name], kind="heading"))
+            messages += map(Message.from_json, lines)
+        return messages
 
     def approvals(self) -> list[PendingApproval]:
         todos = self._stores.todos

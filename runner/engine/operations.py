@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +11,10 @@ from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError, NotFoundError, suggest
 from runner.records.versions import Version
-from runner.state.plan import Plan
+from runner.settings import Limits
+from runner.state.plan import OUTPUT, Plan
 from runner.state.reopening import reopen
-from runner.state.snapshot import ENDED, Header
+from runner.state.snapshot import ENDED, Header, Snapshot
 from runner.workflow import Workflow, check_input, encode_value
 
 LONGEST_KEY = 256
@@ -31,15 +33,15 @@ def check_runnable(version: Version) -> None:
         )
 
 
+def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
+    return encode_value(check_input(workflow, input, limits), limits, "the run's input")
+
+
 class Operations:
     def __init__(self, stores: Stores, history: History) -> None:
         self._stores = stores
         self._history = history
         self._plan = lru_cache(maxsize=64)(self._load_plan)
-
-    def encode_input(self, workflow: Workflow, input: Any) -> str:
-        limits = self._stores.settings
-        return encode_value(check_input(workflow, input, limits), limits, "the run's input")
 
     def start(self, version: Version, inputs: Sequence[str]) -> list[str]:
         plan = self._plan(version.name, version.version)
@@ -69,10 +71,12 @@ class Operations:
             if version not in (None, header.version):
                 check_runnable(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
-                input = self.encode_input(new.workflow, snapshot.input)
+                input = encode_input(new.workflow, snapshot.input, self._stores.settings)
             if from_step is not None:
                 check_step(new.workflow, from_step)
             reopening = reopen(snapshot, old, new, from_step)
+            if not set(reopening.discarded) - {OUTPUT}:
+                self._retry_children(snapshot)
             self._bring_back(run)
             if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
                 return
@@ -103,6 +107,14 @@ class Operations:
             raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
         self._stores.todos.finish_cancels()
 
+    def _retry_children(self, parent: Snapshot) -> None:
+        """The delegated runs that were cancelled along with it go on too, and repeat nothing."""
+        for child in parent.header.children:
+            if f"outcome:{child}" not in parent.fields:
+                self._stores.todos.cancel(child, resume=True)
+                with suppress(InputError):  # It is done, pruned, or has been retried already.
+                    self.retry(child, None, None)
+
     def _bring_back(self, run: str) -> None:
         """Have a run in Redis. The archiver may take it again, so callers check, and go round."""
         if hold := self._stores.todos.hold(run).token:
@@ -114,7 +126,7 @@ class Operations:
         snapshot = self._history.snapshot(run)
         try:
             # The defaults of a later version do not make the same request a different one.
-            stored = self.encode_input(workflow, snapshot.input)
+            stored = encode_input(workflow, snapshot.input, self._stores.settings)
         except InputError:
             stored = snapshot.fields["input"]
         if _canonical(stored) != _canonical(input):

@@ -28,9 +28,9 @@ def at_most_once(result: Result) -> Result:
     return result
 
 
-def at_most_once_refusal(claim: Claim, tool: str) -> Result:
+def at_most_once_refusal(claim: Claim, what: str) -> Result:
     error = (
-        f'tool "{tool}" runs at most once, and an earlier attempt may have run it. '
+        f"{what} runs at most once, and an earlier attempt may have run it. "
         f"If it did not, `briefrun retry {claim.run} --from {claim.step}`; "
         f"if it did, `briefrun skip {claim.run} {claim.step}`"
     )

@@ -123,6 +123,10 @@ class OpenAICompatibleModel:
             error = self._explain(failure)
         raise error
 
+    def without_secrets(self, text: str) -> str:
+        """A text, or a JSON text, with the key and the address's password masked."""
+        return self._endpoint.redactor.data(text)
+
     def close(self) -> None:
         self._transport.close()
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 MASK = "***"
 _SHORTEST_SECRET = 8
+_SHORTEST_IN_DATA = 16
 
 
 class Redactor:
@@ -22,6 +23,13 @@ class Redactor:
     def text(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
+        return text
+
+    def data(self, text: str) -> str:
+        """A tool's result may well hold a placeholder such as `lm-studio`, and must keep it."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_IN_DATA:
+                text = text.replace(secret, MASK)
         return text
 
     def error(self, text: str) -> str:

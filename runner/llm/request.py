@@ -10,7 +10,7 @@ from runner.llm.messages import Message, ToolCall
 from runner.llm.model import ToolDescription
 from runner.llm.names import ToolNames
 from runner.llm.settings import ModelSettings
-from runner.llm.structured import is_json, is_strict, schema_instruction
+from runner.llm.structured import is_json, is_strict, patterns_in_words, schema_instruction
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Request:
         function = {
             "name": self.names.for_server(tool.name),
             "description": tool.description,
-            "parameters": {"type": "object", "properties": {}} | tool.parameters,
+            "parameters": {"type": "object", "properties": {}} | patterns_in_words(tool.parameters),
         }
         return {"type": "function", "function": function}
 

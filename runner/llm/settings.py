@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings
 
 from runner.errors import InputError
-from runner.settings import Duration
+from runner.settings import Duration, from_environment
 
 ENV_PREFIX = "LLM_"
 
@@ -16,15 +16,7 @@ ENV_PREFIX = "LLM_"
 class ModelSettings(BaseSettings):
     """`LLM_` plus a field's name in capitals is its environment variable."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX,
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-        hide_input_in_errors=True,
-        str_strip_whitespace=True,
-    )
+    model_config = from_environment(ENV_PREFIX)
 
     base_url: str | None = Field(default=None, repr=False)
     model: str | None = None

@@ -96,7 +96,7 @@ class Fenced(BaseException):
 
 class Delegation(NamedTuple):
     status: str
-    child: str | None
+    reason: str | None
     error: str | None
     output: Any
 
@@ -134,6 +134,16 @@ class RunNotebook(Notebook):
         """Tell those who are following the run now. Raises in an outage; nothing is kept."""
         self._call("announce", [json.dumps(event)])
 
+    def begin_once(self, call: str, digest: str, *, undo: bool = False) -> str:
+        """Note an at-most-once call. Returns the result of `begin_once.lua`."""
+        request = {"call": call, "digest": digest, "undo": undo}
+        result: str = self._persist(lambda: self._call("begin_once", [], **request)).answer[
+            "result"
+        ]
+        if result == "rejected":
+            raise Fenced
+        return result
+
     def delegate(self, call: str, input: str, most: int) -> Delegation:
         """Start the child run of a call unless it has one, and say how that stands."""
         request = {"call": call, "child": secrets.token_hex(ID_LENGTH // 2), "most": most}
@@ -141,7 +151,7 @@ class RunNotebook(Notebook):
         if answer["status"] == "rejected":
             raise Fenced
         result = json.loads(output[0]) if output else None
-        return Delegation(answer["status"], answer.get("child"), answer.get("error"), result)
+        return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:
         return self._server.call(script, payloads, **self._claim.fence, **request)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Any
 
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Snapshot, Todo
@@ -16,6 +17,8 @@ class Reopening:
     """Steps whose results are thrown away."""
     ready: list[str] = field(default_factory=list)
     done: int = 0
+    events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    """What becomes of the subtasks."""
 
 
 def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
@@ -25,6 +28,11 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
     passed: set[str] = set()
     for node in new.nodes.values():
         todo = reopening.todos[node.id] = snapshot.todo(node.id)
+        if subtasks := snapshot.subtasks(node.id):
+            if node.id in stale:
+                reopening.events.append(("todos_cleared", {"parent": node.id}))
+            elif new.id != old.id:
+                reopening.events.append(("subtasks_added", {"parent": node.id, "todos": subtasks}))
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
         if todo.status == "done" and node.id not in stale:

@@ -58,6 +58,7 @@ class Header(Usage):
     version: int
     key: str | None = None
     parent: str | None = None
+    children: list[str] = []
     status: RunStatus
     revision: int
     """Raised by every transition."""
@@ -140,6 +141,9 @@ class Snapshot:
     def report(self, step: str, attempt: int) -> Report:
         text = self.fields.get(f"report:{step}:{attempt}")
         return Report.model_validate_json(text) if text else Report()
+
+    def subtasks(self, step: str) -> list[dict[str, Any]]:
+        return list(json.loads(self.fields.get(f"subtasks:{work_of(step, self.todo(step))}", "[]")))
 
     def lines(self, name: str) -> list[str]:
         return [self.fields[field] for field in line_fields(name, self.fields.get(name))]

@@ -1,5 +1,6 @@
 """The todo store as a client sees it: start, read, cancel, skip and reopen runs."""
 
+import json
 import secrets
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -97,7 +98,7 @@ class TodoStore:
         result = self._call_with_plan(
             "reopen",
             plan,
-            ["input", input, *chain.from_iterable(fields.items())],
+            [json.dumps(reopening.events), "input", input, *chain.from_iterable(fields.items())],
             run=header.id,
             revision=header.revision,
             version=version,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from runner.state.plan import OUTPUT
-from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, TodoStatus, Usage, work_of
+from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, TodoStatus, Usage
 from runner.workflow import Step, Workflow
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -170,6 +170,6 @@ def _step_state(snapshot: Snapshot, step: Step) -> StepState:
         next_attempt_at=moment(todo.next_attempt_at),
         question=todo.question,
         attempts=attempts,
-        subtasks=json.loads(snapshot.fields.get(f"subtasks:{work_of(step.id, todo)}", "[]")),
+        subtasks=[SubtaskState.model_validate(one) for one in snapshot.subtasks(step.id)],
         **_spent(todo),
     )

@@ -44,7 +44,7 @@ class Tool:
         """Check the arguments and call the function. An async tool returns its coroutine."""
         return self.bind(args, ctx)()
 
-    def bind(self, args: dict[str, Any], ctx: ToolContext) -> Callable[[], Any]:
+    def bind(self, args: dict[str, Any], ctx: ToolContext) -> functools.partial[Any]:
         """Check the arguments, and return the call, not yet made."""
         positional, named = self._parameters.bind(args, ctx)
         return functools.partial(self.function, *positional, **named)

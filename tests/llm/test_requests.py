@@ -198,3 +198,12 @@ def test_an_ignored_schema_is_asked_for_again_in_words_and_both_calls_count(serv
     server.play(lambda request: "It is one." if "response_format" in request else '{"n": 1}')
     reply = model.complete(HELLO, schema=OPEN)
     assert (reply.content, reply.usage.total_tokens) == ('{"n": 1}', 30)
+
+
+def test_a_tools_patterns_are_sent_as_words(server, model):
+    fields = {"pattern": {"anyOf": [{"pattern": r"\d"}], "default": {"pattern": "kept"}}}
+    server.play(["ok"])
+    model.complete(HELLO, tools=[ToolSpec(name="find", parameters={"properties": fields})])
+    assert server.requests[0]["tools"][0]["function"]["parameters"]["properties"] == {
+        "pattern": {"anyOf": [{"description": r"Matches /\d/."}], "default": {"pattern": "kept"}}
+    }

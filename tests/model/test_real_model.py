@@ -19,6 +19,15 @@ from tests.support.site import ROOT
 
 LOCAL_SERVER = ROOT.parent / "shared/local-model/serve"
 GUARDS = ("max_turns", "repeating", "bad_output", "declared")
+LETTER = "This is the third broken kettle you have sent me. I am furious."
+MOOD = {
+    "content": "Say what mood the writer is in.",
+    "outputSchema": {
+        "type": "object",
+        "properties": {"mood": {"enum": ["happy", "angry"]}},
+        "required": ["mood"],
+    },
+}
 
 pytestmark = [pytest.mark.model, pytest.mark.timeout(3600)]
 
@@ -73,9 +82,11 @@ def test_a_model_calls_the_tool_of_its_step(work):
     assert "jobs-that-finish" in results
 
 
-def test_a_model_gives_a_typed_answer(work):
-    mood = {"enum": ["happy", "angry"]}
-    schema = {"type": "object", "properties": {"mood": mood}, "required": ["mood"]}
-    step = {"content": "Say what mood the writer is in.", "outputSchema": schema}
-    _, state = work(step, "This is the third broken kettle you have sent me. I am furious.")
+def test_a_model_held_to_a_schema_gives_a_typed_answer(work):
+    _, state = work({**MOOD, "toolNames": []}, LETTER)
     assert state.output == {"mood": "angry"}
+
+
+def test_a_model_with_a_free_hand_gives_a_typed_answer_or_is_stopped(work):
+    _, state = work(MOOD, LETTER)
+    assert state.output == {"mood": "angry"} or state.status == "failed"

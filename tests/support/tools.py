@@ -109,6 +109,19 @@ def kill_own_process(ctx: ToolContext):
 
 
 @tool
+def tell_the_key(ctx: ToolContext, by_raising: bool = False) -> str:
+    ctx.log(words := f"key: {os.environ['LLM_API_KEY']}")
+    if by_raising:
+        raise ValueError(words)
+    return words
+
+
+@tool(at_most_once=True)
+def add_once(n: int, ctx: ToolContext, seconds: float = 0) -> int:
+    return add_one(n, ctx, seconds)
+
+
+@tool
 def use_a_pool() -> int:
     for _ in range(10):
         with multiprocessing.Pool(2) as pool:

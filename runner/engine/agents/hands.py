@@ -1,5 +1,6 @@
 """How an agent step calls the user's tools, with all that a tool step would promise."""
 
+import inspect
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,11 +12,11 @@ from runner.engine import policy
 from runner.engine.agents.desk import Desk
 from runner.engine.agents.job import Halt, ModelJob
 from runner.engine.calls import Call, Result, storable
-from runner.errors import BriefrunError
+from runner.errors import BriefrunError, InputError
 from runner.llm import StoppedError, ToolCall, parse_json
 from runner.settings import Limits
-from runner.state.notebook import Note
 from runner.tools import Tool
+from runner.workflow import encode_value
 from runner.workflow.values import digest_of
 
 
@@ -74,11 +75,12 @@ class Hands(Hooks):
             return super().call(tool, args, call, position)
         desk = self.desk
         name = f"{desk.work}:{position}"
-        mark = self._mark_begun(tool, args, name) if tool.spec.at_most_once else None
         key = digest_of([desk.claim.run, name, tool.name, args])[:32]
-        result = self._run(Call(tool, args, replace(desk.ctx, idempotency_key=key), self.limits))
-        if mark and result.harmless:
-            desk.notebook.write(Note({mark: None}))
+        made = Call(tool, args, replace(desk.ctx, idempotency_key=key), self.limits)
+        digest = self._begin_once(made, name) if tool.spec.at_most_once else None
+        result = self._run(made)
+        if digest and result.harmless:
+            desk.notebook.begin_once(name, digest, undo=True)
         # These two are not for the model to mend: the call is made again by the next attempt.
         if result.retry_after is not None or result.kind == "crashed":
             raise Halt(result)
@@ -96,19 +98,32 @@ class Hands(Hooks):
             raise StoppedError
         return result
 
-    def _mark_begun(self, tool: Tool, args: dict[str, Any], name: str) -> str:
+    def _begin_once(self, call: Call, name: str) -> str:
         """Note an at-most-once call before it is made, or refuse it if it was made before."""
-        claim = self.desk.claim
-        mark = f"began:{claim.step}:{claim.todo.attempts_cleared}:{digest_of([tool.name, args])}"
-
-        def note(earlier: str | None) -> Note:
-            if earlier == name:
-                raise Halt(policy.at_most_once_refusal(claim, tool.name))
-            if earlier:
+        tool = call.tool.name
+        digest = digest_of([tool, self._meaning(call)])
+        match self.desk.notebook.begin_once(name, digest):
+            case "interrupted":
+                raise Halt(policy.at_most_once_refusal(self.desk.claim, f'tool "{tool}"'))
+            case "repeat":
                 raise BriefrunError(
-                    f"{tool.name} was already called with these arguments, and may not be repeated"
+                    f"{tool} was already called with these arguments, and may not be repeated"
                 )
-            return Note({mark: name})
+        return digest
 
-        self.desk.notebook.change(mark, note)
-        return mark
+    def _meaning(self, call: Call) -> Any:
+        """The arguments as the function gets them, so that 7 and "7" make one call."""
+        bound = call.tool.bind(call.args, call.ctx)
+        try:
+            given = inspect.signature(bound.func).bind(*bound.args, **bound.keywords)
+            given.apply_defaults()
+            values = {name: v for name, v in given.arguments.items() if v is not call.ctx}
+            return json.loads(
+                encode_value(values, self.limits, "the arguments"), parse_float=_number
+            )
+        except (InputError, TypeError, ValueError):
+            return call.args
+
+
+def _number(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-from runner.agent import TodoItem
+from runner.agent import AgentError, TodoItem
 from runner.agent.results import bounded
 from runner.engine.agents.desk import Desk
 from runner.tools import Tool
 from runner.workflow import Planning
 
 DEFAULT_PROMPT = (
-    "Plan the task as a short list of todos, in order. Give a todo a doneWhen only if there is "
-    "something to check; otherwise leave that empty."
+    "Plan the task as a short list of todos, in order. A todo's content says what to do. Its "
+    "doneWhen is optional: a condition that someone could check, and never a time."
 )
 _MAY_SKIP = "If the task is trivial, taking one step at most, give an empty list."
 
@@ -21,12 +21,16 @@ def write_plan(
 ) -> list[TodoItem]:
     offered = "\n".join(f"- {t.name}: {t.spec.description.partition(chr(10))[0]}" for t in tools)
     system = [desk.workflow.instructions, planning.prompt or DEFAULT_PROMPT, may_skip and _MAY_SKIP]
-    answer = desk.converse(
-        f"{desk.work}:plan",
-        f"Tools:\n{bounded(offered, 8000) or 'none'}\n\n{task}",
-        system="\n\n".join(part for part in system if part),
-        output_schema=_schema(0 if may_skip else 1, planning.max_steps),
-    )
+    try:
+        answer = desk.converse(
+            f"{desk.work}:plan",
+            f"Tools:\n{bounded(offered, 8000) or 'none'}\n\n{task}",
+            system="\n\n".join(part for part in system if part),
+            output_schema=_schema(0 if may_skip else 1, planning.max_steps),
+        )
+    except AgentError as error:
+        message = f"no plan could be made, as {error}. The mode direct needs none."
+        raise AgentError(message, error.reason) from None
     return [
         TodoItem(id=str(n), content=todo["content"], done_when=todo.get("doneWhen") or None)
         for n, todo in enumerate(answer.output["todos"], 1)

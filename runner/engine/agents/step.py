@@ -32,11 +32,14 @@ class StepAgent(Hands):
     def work(self) -> Any:
         desk, pad = self.desk, RedisScratchpad(self.desk.notebook)
         planning = [tool for tool in todo_list_tools(self._todos) if tool.name != "todo_clear"]
+        tools = self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP])
+        # A server can hold a model to a schema only while it offers it no tool.
+        only_answers = desk.step.tool_names == () and desk.step.output_schema is not None
         return desk.converse(
             desk.work,
             "" if desk.has_begun(desk.work) else self._briefing(pad.read()),
             system="\n\n".join(filter(None, [desk.workflow.instructions, _ROLE])),
-            tools=self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP]),
+            tools=[] if only_answers else tools,
             **self.loop_options(),
         ).output
 
@@ -51,11 +54,12 @@ class StepAgent(Hands):
         step, input = desk.step, json.loads(desk.notebook.read("input")[0] or "null")
         parts = {
             "Goal": desk.workflow.goal,
-            "Steps": format_todo_list(self._todos.items()),
+            "Steps": format_todo_list(self._todos.items()) if desk.workflow.steps[1:] else "",
             "Input": "" if input in (None, {}) else as_text(input, LONGEST_INPUT),
             "Results of earlier steps": self._earlier_results(),
             "Scratchpad": scratchpad,
             "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
+            "Tools for the work (the others only keep notes)": ", ".join(self.user_tools),
             f'Do only step "{step.id}"': step.content,
         }
         return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)

@@ -71,6 +71,18 @@ class PlanTodos(TodoList):
             lambda stored: [_renamed(i, self._prefix + i.id) for i in edit(self._own(stored))]
         )
 
+    def update(
+        self,
+        id: str,
+        content: str | None = None,
+        status: str | None = None,
+        done_when: str | None = None,
+    ) -> TodoItem:
+        settled = next((item.done_when for item in self.items() if item.id == id), None)
+        if settled and done_when not in (None, settled):
+            raise TodoError("a doneWhen cannot be changed. Meet it, or cancel the todo.")
+        return super().update(id, content, status, done_when)
+
     def _own(self, stored: list[TodoItem]) -> list[TodoItem]:
         return [_renamed(item, item.id.removeprefix(self._prefix)) for item in stored]
 

@@ -1,9 +1,7 @@
 """A step that is a whole task, as `ask` starts one: the model plans it, and keeps to the plan."""
 
 from functools import cached_property
-from typing import Annotated, Any
-
-from pydantic import Field
+from typing import Any
 
 from runner.agent import (
     MAX_RETRIES,
@@ -13,6 +11,7 @@ from runner.agent import (
     todo_list_tools,
 )
 from runner.agent.results import bounded
+from runner.engine import policy
 from runner.engine.agents.forms import RedisScratchpad
 from runner.engine.agents.hands import FAIL_STEP, Hands
 from runner.engine.agents.job import Halt
@@ -20,7 +19,7 @@ from runner.engine.agents.judging import LONGEST_EVIDENCE, objection
 from runner.engine.agents.planner import write_plan
 from runner.engine.agents.subtasks import PlanTodos, Subtasks
 from runner.engine.calls import Result, storable
-from runner.errors import BriefrunError
+from runner.errors import BriefrunError, InputError
 from runner.llm import Message, ToolCall
 from runner.state.notebook import Note
 from runner.state.snapshot import Header
@@ -36,8 +35,10 @@ _KEEP_THE_LIST = (
 _ADVICE = "Here is a plan, as advice. Make independent tool calls together, and then answer."
 
 
-def delegate(task: Annotated[str, Field(pattern=r"\S")]) -> Task:
+def delegate(task: str) -> Task:
     """Have another worker do a subtask, and get its answer. It knows only this text."""
+    if not task.strip():
+        raise InputError("the task is empty")
     return Task(task=task)  # `TaskAgent.call` takes it from here.
 
 
@@ -112,6 +113,8 @@ class TaskAgent(Hands):
             case "running":
                 # The call is left without a result, and is made again once the child has ended.
                 raise Halt(Result("waiting", reason="delegates"))
+            case "failed" if found.reason == "at_most_once":
+                raise Halt(policy.at_most_once_refusal(self.desk.claim, "a delegated run's tool"))
             case "too_many":
                 raise BriefrunError(f"at most {most} subtasks may be delegated at a time")
         raise BriefrunError(f"the subtask ended as {found.status}. {found.error or ''}".strip())

@@ -1,9 +1,9 @@
 -- Starts a child run of the same version for one call of an agent step, or says how it has ended.
 -- request:  run, step, attempt, token, call (names it), child (an id, if it is new), most
 -- payloads: the child's input
--- answer:   status (running, an ending, too_many or rejected), child, error; its output as payload
+-- answer:   status (running, an ending, too_many or rejected), reason, error; its output as payload
 
-local run = held_attempt()
+local run, todo = held_attempt()
 if not run then return reply({status = 'rejected'}) end
 local hash, field = key('run', run.id), 'child:' .. request.call
 local id = redis.call('HGET', hash, field)
@@ -22,10 +22,10 @@ if not id then
   save_run(run)
 end
 
-local outcome, child = read_json(hash, 'outcome:' .. id), load_run(id)
-if not outcome then
-  -- A child that ended unheard was cancelled along with this run, which has since been retried.
-  outcome = {status = child and not has_ended(child) and 'running' or 'cancelled'}
+local child = load_run(id)
+if child and has_ended(child) then -- Perhaps unheard, while this run had ended too.
+  hear_from(run, todo, child)
+  save_run(run)
 end
-outcome.child = id
+local outcome = read_json(hash, 'outcome:' .. id) or {status = child and 'running' or 'cancelled'}
 return reply(outcome, {redis.call('HGET', hash, 'answer:' .. id) or 'null'})

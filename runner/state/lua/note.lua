@@ -17,10 +17,7 @@ if request.usage then
   count_usage(run, request.usage)
   count_usage(todo, request.usage)
 end
-if payload(1) ~= '[]' then
-  local entry = '{"kind":"noted","at":' .. now .. ',"events":' .. payload(1) .. '}'
-  redis.call('RPUSH', key('journal', run.id), entry)
-end
+record_events(run, payload(1))
 store_todo(run, request.step, todo)
 save_run(run)
 return reply({accepted = true})

@@ -1,7 +1,7 @@
 -- Sets an ended run going again, with the todos that reopening.py worked out from its snapshot.
 -- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
 --           changed (steps to tell of), ready
--- payloads: the fields and values of the todos
+-- payloads: events of its subtasks (a JSON list), then the fields and values to write
 -- answer:   result: reopened, no_plan, or changed (since the snapshot)
 
 local run = load_run(request.run)
@@ -20,7 +20,8 @@ if request.version ~= run.version then
 end
 
 run.done = request.done
-write_pairs(key('run', run.id), 1, #ARGV - 2)
+record_events(run, payload(1))
+write_pairs(key('run', run.id), 2, #ARGV - 2)
 for _, step in ipairs(request.dropOutputs) do
   redis.call('HDEL', key('run', run.id), 'output:' .. step)
 end

@@ -48,7 +48,7 @@ def test_a_planned_task_cannot_finish_while_a_todo_is_open_or_unmet(site, model)
         [
             plan("Fetch.", {"content": "Add.", "doneWhen": "add_one was called"}),
             stall(say("All done!", reasoning="Let me see."), gate, after=0),
-            calls(finish("1"), finish("2")),
+            calls(finish("1"), finish("2"), call("todo_update", id="2", doneWhen=" ")),
             "All done now!",
             verdict(False, "there is no such call"),
             calls(
@@ -196,7 +196,35 @@ def test_a_cancel_reaches_the_delegated_runs_and_a_retry_goes_on(site, model):
     until(lambda: site.client.runs(status="failed"))
     run.cancel()
     assert sorted(one.status for one in site.client.runs()) == [*["cancelled"] * 3, "failed"]
-    assert run.retry().wait(60).output.count("ended as cancelled") == 2
+    site.open("g")
+    state = run.retry().wait(60)
+    assert state.output.startswith("result of Part a | result of Part b")
+    assert state.model_calls == len(model.requests) == 8 and len(site.client.runs()) == 4
+
+
+def test_delegating_is_no_way_to_repeat_an_at_most_once_call(site, model):
+    hand_over = call("delegate", task="Pay.")
+    model.play([plan("Pay."), hand_over, call("gate_once", name="g")])
+    worker = site.worker()
+    run = site.client.ask("Pay once.")
+    site.began("answer")
+    os.kill(worker.state.pid, signal.SIGKILL)
+    assert run.wait(60).steps[0].reason == "at_most_once"
+
+    site.open("g")
+    pay = call("gate_once", name="g")
+    model.play([plan("Pay."), pay, hand_over, pay, "refused", finish("1"), "paid"])
+    heard = []
+    assert run.retry(from_step="answer").wait(60, on_event=heard.append).output == "paid"
+    assert len(site.ledger()) == 2 and "may not be repeated" in last_told(model.requests[-3])
+    assert [len(e.todos) for e in heard if e.type == "todos_cleared"] == [1]
+
+
+def test_a_planner_that_returns_junk_is_named_and_can_be_read(site, model):
+    model.play(["First", "I would", "think."])
+    run = site.client.ask("Go.")
+    assert "no plan could be made" in run.wait(60).error
+    assert "I would" in site.cli("transcript", run.id, "answer").stdout
 
 
 def test_tools_are_chosen_by_name_or_category_and_options_are_saved_as_a_mode(site, model):
@@ -265,5 +293,13 @@ def test_a_conversation_and_its_plan_outlive_the_command_even_in_mid_answer(site
 
     conversation = site.client.chat("trip")
     assert len(conversation.messages()) == 4 and site.client.chat("other").messages() == []
+    model.play([plan("Delete all.")])
+    risky = site.client.chat("trip", require_approval=True).send("Tidy up.")
+    until(site.client.approvals)
+    risky.decide("answer", False)
+    assert [item.content for item in conversation.plan()] == ["Book."]
+    model.play(lambda _: stall(TRIVIAL, threading.Event()))
+    conversation.send("How many?").skip("answer", 42)
+    assert [said["content"] for said in conversation.messages()[5::2]] == ["(no answer)", "42"]
     conversation.clear()
     assert (conversation.messages(), conversation.plan()) == ([], [])

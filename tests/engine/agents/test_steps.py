@@ -170,6 +170,17 @@ def test_an_early_claim_of_success_is_caught_and_the_reason_fed_back(site, model
     assert "seven is odd" in last_told(model.requests[4])
 
 
+def test_a_typed_step_that_asks_for_no_tools_has_its_schema_enforced_by_the_server(site, model):
+    model.play([say([1]), say([2])])
+    typed = {"outputSchema": {"type": "array"}}
+    assert site.start(flow(agent("a", **typed), agent("b", toolNames=[], **typed))).wait(
+        60
+    ).output == [2]
+    assert [("tools" in one, "response_format" in one) for one in model.requests] == [
+        *((True, False), (False, True))
+    ]
+
+
 def test_a_tool_step_is_held_to_its_condition_and_its_judge(site, model):
     site.open("g")
     model.play([say({"reason": "too low", "met": False}), say({"reason": "", "met": True})])
@@ -196,6 +207,9 @@ def test_a_failing_server_costs_a_retry_but_no_work_and_the_key_is_shown_nowhere
     model.play(["done"])
     assert run.retry().wait(60).output == "done"
     assert site.calls() == ["think"] and results(model.requests[-1]) == ["1"]
+    model.play([calls(call("tell_the_key"), call("tell_the_key", by_raising=True)), "done"])
+    site.start(flow(step("k", "tell_the_key"), agent(), toolNames=["tell_the_key"])).wait(60)
+    assert results(model.requests[-1]) == ["key: ***", "Error: ValueError: key: ***"]
     assert model.headers[-1]["Authorization"] == f"Bearer {API_KEY}"
     files = [file for file in site.folder.rglob("*") if file.is_file()]
     assert worker.log in files and any(file.suffix == ".aof" for file in files)
@@ -220,6 +234,26 @@ def test_an_at_most_once_call_of_an_agent_is_not_repeated_unless_asked(site, mod
     model.play([pay, "paid"])
     assert run.retry(from_step="think").wait(60).output == "paid"
     assert site.calls(step="think") == ["think"] * 2
+
+
+def test_an_at_most_once_call_is_the_same_however_it_is_spelled(site, model):
+    spellings = [{"n": 7}, {"n": "7"}, {"n": 7.0}, {"n": 7, "seconds": 0}, {"n": 8}]
+    model.play([calls(*(call("add_once", **args) for args in spellings)), "done"])
+    site.start(flow(agent(), toolNames=["add_once"])).wait(60)
+    assert len(site.ledger()) == 2
+
+
+def test_subtasks_and_an_unreadable_answer_carry_over_to_a_new_version(site, model):
+    checks = {"outputSchema": {"type": "object"}, "doneWhen": "{{ output.n > 0 }}"}
+    model.play([call("todo_append", id="think.a", content="A part."), say({"x": 1})])
+    run = site.start(flow(agent(**checks, retry=0)))
+    assert "cannot be checked" in run.wait(60).error
+    site.client.add(flow(agent(**checks, retry=1)))
+    model.play([call("todo_update", id="think.a", status="done"), say({"n": 1})])
+    assert "think.a: done" in site.cli("retry", run.id, "--version", 2).stdout
+    heard = []
+    assert run.wait(60, on_event=heard.append).output == {"n": 1}
+    assert [todo.status for todo in heard[-1].todos] == ["done", "done"]
 
 
 def test_retry_after_and_isolation_hold_for_an_agents_tools(site, model):

@@ -31,19 +31,24 @@ local function begin_cancel(run)
 end
 
 -- The parent gets a copy of the result, so the child can be archived like any other run.
+local function hear_from(parent, todo, child)
+  local hash = key('run', parent.id)
+  local reason = child.failedStep and load_todo(child, child.failedStep).reason
+  local outcome = cjson.encode({status = child.status, error = child.error, reason = reason})
+  if redis.call('HSETNX', hash, 'outcome:' .. child.id, outcome) == 1 then
+    local output = redis.call('HGET', key('run', child.id), 'output:' .. child.result)
+    redis.call('HSET', hash, 'answer:' .. child.id, output or 'null')
+    count_usage(parent, child)
+    count_usage(todo, child)
+    store_todo(parent, child.parentStep, todo)
+  end
+end
+
 local function tell_parent(run)
   local parent = run.parent and load_run(run.parent)
   if not parent or has_ended(parent) then return end
-  local hash = key('run', parent.id)
   local todo = load_todo(parent, run.parentStep)
-  local outcome = cjson.encode({status = run.status, error = run.error})
-  if redis.call('HSETNX', hash, 'outcome:' .. run.id, outcome) == 1 then
-    local output = redis.call('HGET', key('run', run.id), 'output:' .. run.result)
-    redis.call('HSET', hash, 'answer:' .. run.id, output or 'null')
-    count_usage(parent, run)
-    count_usage(todo, run)
-    store_todo(parent, run.parentStep, todo)
-  end
+  hear_from(parent, todo, run)
   if todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0 then
     wake(parent, load_node(parent, run.parentStep), todo)
   end

@@ -13,6 +13,13 @@ local function record(run, entry)
   redis.call('RPUSH', key('journal', run.id), cjson.encode(entry))
 end
 
+-- Events that were written out beforehand, as a JSON list that stays opaque.
+local function record_events(run, events)
+  if events == '[]' then return end
+  local entry = '{"kind":"noted","at":' .. now .. ',"events":' .. events .. '}'
+  redis.call('RPUSH', key('journal', run.id), entry)
+end
+
 local function save_run(run)
   if run.status == 'running' or run.status == 'waiting' then
     run.status = run.active > 0 and run.active == run.waiting and 'waiting' or 'running'

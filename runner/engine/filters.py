@@ -1,0 +1,58 @@
+"""Which runs someone means, as they say it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Self, get_args
+
+from runner.errors import InputError, suggest
+from runner.records.versions import parse_reference
+from runner.settings import parse_duration
+from runner.state.snapshot import Header, RunStatus
+from runner.state.views import moment
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    workflow: str | None
+    version: int | None
+    status: str | None
+    since: datetime | None
+
+    @classmethod
+    def parse(
+        cls, workflow: str | None, status: str | None, since: datetime | timedelta | str | None
+    ) -> Self:
+        if status is not None and status not in (statuses := get_args(RunStatus)):
+            hint = suggest(status, statuses) or f" It is one of: {', '.join(statuses)}"
+            raise InputError(f'"{status}" is not the status of a run.{hint}')
+        name, version = (None, None) if workflow is None else parse_reference(workflow)
+        return cls(name, version, status, None if since is None else _time(since))
+
+    def is_recent(self, header: Header) -> bool:
+        return self.since is None or moment(header.created_at) >= self.since
+
+    def matches(self, header: Header) -> bool:
+        return (
+            self.workflow in (None, header.workflow)
+            and self.version in (None, header.version)
+            and self.status in (None, header.status)
+        )
+
+
+def _time(since: datetime | timedelta | str) -> datetime:
+    if isinstance(since, str):
+        try:
+            since = datetime.fromisoformat(since)
+        except ValueError:
+            try:
+                since = timedelta(seconds=parse_duration(since))
+            except ValueError:
+                raise InputError(
+                    f'"{since}" is neither a duration, such as 24h, nor a time, such as '
+                    "2030-01-31 or 2030-01-31T02:00+01:00"
+                ) from None
+    if isinstance(since, timedelta):
+        return datetime.now(UTC) - since
+    if not 1 < since.year < 9999:
+        raise InputError(f"the year {since.year} is out of range")
+    return since if since.tzinfo else since.replace(tzinfo=UTC)

@@ -1,0 +1,151 @@
+"""Taking in what a user hands over: a source to compile, and inputs to run it on.
+
+Everything is checked before anything is stored.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from runner import compiler
+from runner.engine.operations import check_runnable, encode_input
+from runner.engine.stores import Stores
+from runner.errors import InputError, InvalidWorkflowError, NotFoundError
+from runner.llm import ModelSettings
+from runner.records.versions import Version
+from runner.settings import Settings
+from runner.state.embedded import socket_path
+from runner.tools import load_tools
+from runner.workflow import ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
+"""A brief or workflow file, or a workflow document."""
+
+_FILE_ENDINGS = (".md", ".markdown", ".txt", ".json", ".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class TypedInput:
+    """A run's input as it was typed on a command line: `-i K=V` pairs over `--input`."""
+
+    pairs: Sequence[str]
+    whole: str | None
+
+    def read(self, workflow: Workflow, settings: Settings) -> Any:
+        whole = self.whole
+        if whole and whole.startswith("@"):
+            limit = settings.max_payload_bytes
+            whole = compiler.read_text(Path(whole[1:]), limit, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+        return input_from_text(workflow, self.pairs, whole, settings)
+
+
+class Checked(NamedTuple):
+    compiled: compiler.Compiled
+    tools: Mapping[str, ToolSpec]
+    """Those that it was checked against."""
+
+
+class Intake:
+    def __init__(self, stores: Stores) -> None:
+        self._stores, self._settings = stores, stores.settings
+        self.local_tools = cache(lambda: load_tools(stores.settings.tools))
+
+    def tools(self) -> dict[str, ToolSpec]:
+        """Those that live workers advertise, and those that are loaded here."""
+        advertised = self._stores.roster.tools() if self._may_have_workers() else {}
+        return advertised | self.local_tools().specs()
+
+    def compile(self, source: Source) -> Checked:
+        source = Path(source) if isinstance(source, os.PathLike) else source
+        tools = self.local_tools().specs()
+        try:
+            return Checked(compiler.load(source, tools, self._settings), tools)
+        except InvalidWorkflowError as error:
+            if not any(fault.path[-1:] in [("tool",), ("toolNames",)] for fault in error.faults):
+                raise
+        # Only now is Redis asked: with all its tools at hand, a workflow needs no server.
+        tools = self.tools()
+        return Checked(compiler.load(source, tools, self._settings), tools)
+
+    def store(self, checked: Checked, *, promote: bool) -> Version:
+        compiled, tools = checked
+        return self._stores.versions.add(
+            compiled.workflow,
+            brief=compiled.brief,
+            origin=compiled.origin,
+            fingerprint=fingerprint(compiled.workflow, tools),
+            promote=promote,
+        )
+
+    def prepare(self, source: Source, inputs: list[Any]) -> tuple[Version, list[str]]:
+        """The version to run, and the inputs as JSON."""
+        self.local_tools()
+        if version := self._named_version(source):
+            workflow = self._stores.versions.workflow(version.name, version.version)
+        else:
+            checked = self.compile(source)
+            workflow = checked.compiled.workflow
+        self.check_model(workflow)
+        texts = self._encode(workflow, inputs)
+        self._stores.pair()
+        version = version or self.store(checked, promote=False)
+        check_runnable(version)
+        return version, texts
+
+    def check_model(self, workflow: Workflow) -> None:
+        step = next((step for step in workflow.steps if step.needs_model), None)
+        if step is None or (settings := ModelSettings.load()).configured:
+            return
+        if not (self._may_have_workers() and any(w.model for w in self._stores.roster.serving())):
+            what = "a task" if step.planning else f'step "{step.id}" of {workflow.name}'
+            raise InputError(
+                f"{what} needs a model, and no live worker has one: "
+                f"set {' and '.join(settings.missing)}"
+            )
+
+    def _may_have_workers(self) -> bool:
+        """False where asking would only start an embedded server that has none."""
+        return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()
+
+    def _named_version(self, source: Source) -> Version | None:
+        if not isinstance(source, str) or "/" in source or source.lower().endswith(_FILE_ENDINGS):
+            return None
+        try:
+            return self._stores.versions.find(source)
+        except NotFoundError:
+            if Path(source).is_file():
+                return None
+            raise
+
+    def _encode(self, workflow: Workflow, inputs: list[Any]) -> list[str]:
+        texts = []
+        for position, input in enumerate(inputs):
+            try:
+                if isinstance(input, TypedInput):
+                    input = input.read(workflow, self._settings)
+                texts.append(encode_input(workflow, input, self._settings))
+            except InputError as error:
+                if len(inputs) == 1:
+                    raise
+                raise InputError(f"inputs[{position}]: {error}") from None
+        return texts
+
+
+def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings:
+    """Fail as a worker would, but once and plainly. Returns the settings to give it."""
+    for queue in queues:
+        try:
+            check_queue_name(queue)
+        except ValueError as error:
+            raise InputError(f"--queues: a queue's name {error}") from None
+    settings = Settings.load(tools=tools)
+    load_tools(settings.tools)
+    stores = Stores(settings)
+    try:
+        stores.pair()
+    finally:
+        stores.close()
+    return settings
