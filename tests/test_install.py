@@ -32,6 +32,7 @@ def test_the_demo_survives_a_failing_step_and_a_killed_worker(empty_site):
     until(lambda: not site.processes(), "the demo's processes to leave")
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 @pytest.mark.timeout(600)
 def test_installed_from_a_wheel_or_from_git_init_and_run_work_and_leave_no_process(
     empty_site, tmp_path_factory
