@@ -102,7 +102,7 @@ class Executor:
         if step.needs_model and not self.model:
             return self._lacking(f"no model: {self._no_model}")
         if step.is_agent:
-            return self._with_model(attempt, step.timeout, self._agent(attempt, tools))
+            return self._with_model(attempt, step.time_limit, self._agent(attempt, tools))
         result = self._tool_step(attempt, tools[0])
         return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
 
@@ -120,7 +120,7 @@ class Executor:
         if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
             return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
         call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
-        result = self._call(attempt, call, lambda: self.threads.run(call, step.timeout))
+        result = self._call(attempt, call, lambda: self.threads.run(call, step.time_limit))
         if result is None or result.kind != "done" or not (step.done_when or step.judge):
             return result
 
@@ -135,7 +135,7 @@ class Executor:
             objection = unmet_judgement(desk, output)
             return _unmet(objection) if objection else done
 
-        time_left = max(step.timeout - (time.monotonic() - began), 0)
+        time_left = max(step.time_limit - (time.monotonic() - began), 0)
         return self._with_model(attempt, time_left, judge) if step.judge else done
 
     def _agent(self, attempt: _Attempt, tools: list[Tool]) -> Callable[[Desk, ModelJob], Result]:
@@ -187,7 +187,7 @@ class Executor:
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
     ) -> Result | None:
         """Make a call in a thread or, if its tool is isolated or its step suspect, in a child."""
-        timeout = attempt.step.timeout
+        timeout = attempt.step.time_limit
         if call.tool.spec.isolated:
             return self._processes.run(call, timeout)
         if not policy.is_suspect(attempt.claim):

@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     StrictBool,
     StrictInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -26,12 +27,17 @@ from runner.workflow.values import digest_of
 
 FORMAT = 1
 AGENT_FIELDS = ("tool_names", "output_schema", "max_turns", "max_tokens", "planning")
+DEFAULT_TIMEOUT = 3600.0
 _JITTER = 0.1
 
 
 def _condition(value: Any) -> Any:
     if isinstance(value, bool):
         return "{{ true }}" if value else "{{ false }}"
+    return _expression(value)
+
+
+def _expression(value: Any) -> Any:
     return respace(value.strip()) if isinstance(value, str) else value
 
 
@@ -133,7 +139,7 @@ class Planning(_Model):
 
 
 class Step(_Model):
-    """One call of a tool or, with no tool, a task for a model.
+    """One call of a tool, a question for a person or, with neither, a task for a model.
 
     `needs` is as written; `Graph` has what the step really waits for.
     """
@@ -142,12 +148,15 @@ class Step(_Model):
     content: str = ""
     tool: _ToolName | None = None
     args: Annotated[dict[str, Any], AfterValidator(respace)] = {}
+    approval: Annotated[str, AfterValidator(_not_blank), AfterValidator(respace)] | None = None
     needs: Annotated[tuple[str, ...] | None, BeforeValidator(_one_or_many)] = None
     when: _Condition = None
+    for_each: Annotated[str | None, BeforeValidator(_expression)] = None
+    concurrency: Annotated[_Count, Field(le=100_000)] = 16
     done_when: _Condition = None
     judge: Annotated[str, AfterValidator(_not_blank)] | None = None
     retry: Annotated[Retry, BeforeValidator(_limit_or_policy)] = Retry()
-    timeout: Annotated[Duration, Field(gt=0)] = 3600.0
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
     queue: Annotated[str, AfterValidator(names.check_queue_name)] = "default"
 
     tool_names: _ToolNames | None = None
@@ -158,7 +167,12 @@ class Step(_Model):
 
     @property
     def is_agent(self) -> bool:
-        return self.tool is None
+        return self.tool is None and self.approval is None
+
+    @property
+    def time_limit(self) -> float:
+        """The seconds that one attempt has. An approval with no `timeout` waits for ever."""
+        return self.timeout or DEFAULT_TIMEOUT
 
     @property
     def needs_model(self) -> bool:
@@ -168,6 +182,12 @@ class Step(_Model):
     @classmethod
     def _sort_needs(cls, needs: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return needs and tuple(sorted(set(needs)))
+
+    @field_validator("timeout")
+    @classmethod
+    def _drop_default_timeout(cls, timeout: float | None, info: ValidationInfo) -> float | None:
+        is_default = timeout == DEFAULT_TIMEOUT and info.data.get("approval") is None
+        return None if is_default else timeout
 
 
 class Workflow(_Model):
@@ -205,8 +225,8 @@ class Workflow(_Model):
 
     def tools_of(self, step: Step) -> tuple[str, ...]:
         """The tool that a step calls, or those that its model may."""
-        if step.tool is not None:
-            return (step.tool,)
+        if not step.is_agent:
+            return () if step.tool is None else (step.tool,)
         return self.tool_names if step.tool_names is None else step.tool_names
 
     def to_document(self) -> dict[str, Any]:

@@ -28,7 +28,8 @@ class Graph:
         for step in workflow.steps:
             if step.id in self.needs:
                 continue
-            references = list(_references([step.when, step.args, step.done_when]))
+            templates = [step.when, step.for_each, step.approval, step.args, step.done_when]
+            references = list(references_in(templates))
             written = before if step.needs is None else step.needs
             self.reads[step.id] = steps_among(references)
             self.needs[step.id] = tuple(
@@ -43,7 +44,7 @@ class Graph:
         self.dependents = {name: tuple(waiting) for name, waiting in dependents.items()}
         self.reads_input = frozenset(reads_input)
         self.output_reads = (
-            steps_among(list(_references(workflow.output))) if workflow.has_output else before
+            steps_among(list(references_in(workflow.output))) if workflow.has_output else before
         )
         """The steps that the run's output is made from: the last, if there is no `output`."""
         self.order = self._sort()
@@ -82,7 +83,8 @@ class Graph:
                 yield trail[trail.index(name) :]
 
 
-def _references(value: Any) -> Iterator[Reference]:
+def references_in(value: Any) -> Iterator[Reference]:
+    """The names that the templates within a value use."""
     for _, source in templates_in(value):
         with suppress(TemplateError):
             yield from parse(source).references

@@ -58,12 +58,16 @@ def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
         faults.append(Fault(f"must be an object with an id, not {describe(written)}", path))
         return Step.model_construct(id="", tool="")
     name = written.get("id")
-    blanks = {"id": name if isinstance(name, str) else "", "tool": ""}
-    if written.get("tool") is None and not written.keys() & NOT_YET["step kind"]:
+    blanks: dict[str, Any] = {"id": name if isinstance(name, str) else "", "tool": ""}
+    if written.get("approval") is not None:
+        blanks |= {"tool": None, "approval": ""}
+    elif written.get("tool") is None and not written.keys() & NOT_YET["step kind"]:
         # A slip must not turn a tool step into one that calls a model.
         content = written.get("content", "")
         if "tool" in written or "args" in written:
             faults.append(KeyFault('"tool" is missing', (*path, "tool")))
+        elif "approval" in written:
+            faults.append(Fault("must be a question, not null", (*path, "approval")))
         elif isinstance(content, str) and not content.strip():
             faults.append(Fault('needs a "tool" to call, or "content": a task for a model', path))
     return _salvage(Step, written, path, faults, blanks)
@@ -92,7 +96,7 @@ def _salvage(
     for key in ("needs", "toolNames"):
         if (names := sound.get(key)) is not None:
             sound[key] = (names,) if isinstance(names, str) else tuple(names)
-    for key in ("when", "doneWhen"):
+    for key in ("when", "forEach", "doneWhen"):
         if not isinstance(sound.get(key), str):
             sound.pop(key, None)
     return model.model_construct(**(blanks | sound))
@@ -110,6 +114,8 @@ def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
         message = "there must be at least one"
     elif kind == "model_type" and place == ("planning",):
         message = f"must be an object, not {describe(detail['input'])}"
+    elif kind == "string_type" and place == ("forEach",):
+        message = f"must be one {{{{ … }}}} that gives a list, not {describe(detail['input'])}"
     elif place[:1] == ("inputs",) and len(place) == 2:
         message = 'must be a JSON Schema, such as {"type": "string"}'
     elif kind in _WANTED:

@@ -2,9 +2,9 @@
 
 NOT_YET: dict[str, frozenset[str]] = {
     "workflow key": frozenset({"deadline", "notify"}),
-    "step kind": frozenset({"sleep", "approval", "workflow"}),
-    "step field": frozenset({"always", "repeat", "forEach", "concurrency", "onError"}),
-    "template name": frozenset({"secrets", "item", "previous", "run.lastSuccess"}),
+    "step kind": frozenset({"sleep", "workflow"}),
+    "step field": frozenset({"always", "repeat", "onError"}),
+    "template name": frozenset({"previous", "run.lastSuccess"}),
     "tool option": frozenset({"concurrency", "rate"}),
 }
 

@@ -1,6 +1,7 @@
 """Everything that can be known to be wrong with a workflow before it runs."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -21,6 +22,13 @@ from runner.workflow.values import UnstorableError, encode
 from runner.workflow.wording import Place, choices, describe, listing, quoted, spell_place
 
 MOST_FAULTS = 100
+
+_NOT_FOR_APPROVALS = ("tool", "args", "for_each", "done_when", "judge", "retry", *AGENT_FIELDS)
+_WHERE_SECRETS_WOULD_SHOW = {
+    "output": "a run's output is stored",
+    "approval": "a question is stored and shown",
+    "forEach": "the items are stored",
+}
 
 
 def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
@@ -103,10 +111,12 @@ class _Checks:
         for index, step in enumerate(self._workflow.steps):
             path = ("steps", index)
             yield from self._id(step, index, (*path, "id"))
-            yield from self._agent(step, path) if step.is_agent else self._call(step, path)
-            yield from self._templates(step.args, (*path, "args"))
-            yield from self._condition(step.when, (*path, "when"))
-            yield from self._condition(step.done_when, (*path, "doneWhen"))
+            yield from self._kind(step, path)
+            yield from self._templates(step.args, (*path, "args"), step)
+            yield from self._templates(step.approval, (*path, "approval"), step)
+            yield from self._expression(step.when, (*path, "when"), step)
+            yield from self._expression(step.for_each, (*path, "forEach"), step)
+            yield from self._expression(step.done_when, (*path, "doneWhen"), step)
             for need in step.needs or ():
                 if need not in self._indexes:
                     yield Fault(self._no_step(need), (*path, "needs"))
@@ -136,9 +146,20 @@ class _Checks:
             if name not in self._tools:
                 yield Fault(no_such_tool(name, self._tools), path)
 
+    def _kind(self, step: Step, path: Place) -> Iterator[Fault]:
+        if step.approval is not None:
+            for key in _keys_set(step, *_NOT_FOR_APPROVALS):
+                yield Fault("is not for an approval, which only asks a person", (*path, key))
+        else:
+            yield from self._agent(step, path) if step.is_agent else self._call(step, path)
+        if step.for_each is None:
+            for key in _keys_set(step, "concurrency"):
+                yield Fault('is for a step with "forEach"', (*path, key))
+
     def _agent(self, step: Step, path: Place) -> Iterator[Fault]:
         yield from self._tool_names(step.tool_names, (*path, "toolNames"))
-        if step.planning and (len(self._workflow.steps) > 1 or self._inputs != TASK_INPUTS):
+        is_task = len(self._workflow.steps) == 1 and self._inputs == TASK_INPUTS
+        if step.planning and (step.for_each or not is_task):
             yield Fault("is for the one-step workflows that `ask` makes", (*path, "planning"))
         if step.output_schema is not None:
             for place, message in Schema(step.output_schema).faults():
@@ -147,11 +168,8 @@ class _Checks:
     def _call(self, step: Step, path: Place) -> Iterator[Fault]:
         if not step.tool:
             return
-        for name in AGENT_FIELDS:
-            if getattr(step, name) != (field := Step.model_fields[name]).default:
-                yield Fault(
-                    "is for agent steps, and this one calls a tool", (*path, str(field.alias))
-                )
+        for key in _keys_set(step, *AGENT_FIELDS):
+            yield Fault("is for agent steps, and this one calls a tool", (*path, key))
         if step.tool not in self._tools:
             yield KeyFault(no_such_tool(step.tool, self._tools), (*path, "tool"))
             return
@@ -160,19 +178,17 @@ class _Checks:
         for place, message in self._schemas[step.tool].mismatches(step.args, templated=True):
             yield Fault(message, (*path, "args", *place))
 
-    def _condition(self, condition: str | None, path: Place) -> Iterator[Fault]:
-        if condition is None:
+    def _expression(self, source: str | None, path: Place, step: Step) -> Iterator[Fault]:
+        if source is None:
             return
-        if faults := list(self._templates(condition, path)):
+        if faults := list(self._templates(source, path, step)):
             yield from faults
-        elif parse(condition.strip()).expression is None:
-            yield Fault(
-                "must be exactly one {{ … }}, such as {{ count >= 10 }}, "
-                f"not {describe(condition)}",
-                path,
-            )
+        elif parse(source.strip()).expression is None:
+            example = "{{ rows }}" if path[-1] == "forEach" else "{{ count >= 10 }}"
+            wanted = f"exactly one {{{{ … }}}}, such as {example}"
+            yield Fault(f"must be {wanted}, not {describe(source)}", path)
 
-    def _templates(self, value: Any, path: Place) -> Iterator[Fault]:
+    def _templates(self, value: Any, path: Place, step: Step | None = None) -> Iterator[Fault]:
         for place, source in templates_in(value):
             try:
                 references = parse(source).references
@@ -180,10 +196,11 @@ class _Checks:
                 yield Fault(str(error), path + place)
                 continue
             for reference in references:
-                if reference[0] == "output":
-                    if path[-1] != "doneWhen":
-                        yield Fault('"output" is known only in doneWhen', path + place)
-                elif message := self._dangling(reference, source):
+                if reference.name in ("output", "item", "secrets"):
+                    message = _misplaced(reference, str(path[-1]), step)
+                else:
+                    message = self._dangling(reference, source)
+                if message:
                     yield Fault(message, path + place)
         for place in _templated_keys(value):
             yield Fault("a key cannot be a template; write {{ {key: value} }}", path + place)
@@ -229,6 +246,36 @@ class _Checks:
                     'templates name and, unless it sets "needs", the one before it.'
                 )
             yield Fault(message, ("steps", self._indexes[cycle[0]]))
+
+
+def _keys_set(step: Step, *names: str) -> list[str]:
+    """Those of some fields that a step sets, as a document spells them."""
+    fields = {name: Step.model_fields[name] for name in names}
+    return [str(f.alias) for name, f in fields.items() if getattr(step, name) != f.default]
+
+
+def _misplaced(reference: Reference, field: str, step: Step | None) -> str | None:
+    """What is wrong with using, in this field, a name that only some fields know."""
+    match reference:
+        case ("output", _) if field != "doneWhen":
+            return '"output" is known only in doneWhen'
+        case ("item", _) if step is None or step.for_each is None:
+            return '"item" is known only in a step with "forEach"'
+        case ("item", _) if field == "when":
+            return (
+                '"item" is not known here, because "when" is for the whole step. To leave some '
+                "items out, filter the list in forEach, as in {{ rows | selectattr('due') }}"
+            )
+        case ("item", _) if field == "forEach":
+            return '"item" is not known here: forEach gives the list that the items come from'
+        case ("secrets", _) if field in _WHERE_SECRETS_WOULD_SHOW:
+            return f"a secret cannot be used here, because {_WHERE_SECRETS_WOULD_SHOW[field]}"
+        case ("secrets", key) if not re.fullmatch(r"\w+", key or "", re.ASCII):
+            return (
+                '"secrets" must be followed by a name of letters, digits and "_", '
+                "as in secrets.API_KEY"
+            )
+    return None
 
 
 def _templated_keys(value: Any, place: Place = ()) -> Iterator[Place]:

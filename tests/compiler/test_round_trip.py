@@ -66,12 +66,24 @@ AGENT_STEPS = st.fixed_dictionaries(
         "maxTurns": st.just(3),
     },
 )
+FAN_OUTS = st.builds(
+    dict.__or__,
+    TOOL_STEPS | AGENT_STEPS,
+    st.fixed_dictionaries(
+        {"forEach": st.sampled_from(TEMPLATES[:10])},
+        optional={"concurrency": st.just(2), "doneWhen": st.just("{{ item != secrets.KEY }}")},
+    ),
+)
+APPROVALS = st.fixed_dictionaries(
+    {"approval": TEXT.filter(str.strip) | st.sampled_from(TEMPLATES)},
+    optional={"content": TEXT, "when": STEP_FIELDS["when"], "timeout": st.just("1h")},
+)
 WORKFLOWS = st.fixed_dictionaries(
     {
         "name": st.sampled_from(
             ["job", "My_Job.v2", "steps", "#", "ß", "ǆ-\u0131", "`<!--", "a--b"]
         ),
-        "steps": st.lists(TOOL_STEPS | AGENT_STEPS, min_size=1, max_size=3),
+        "steps": st.lists(TOOL_STEPS | AGENT_STEPS | FAN_OUTS | APPROVALS, min_size=1, max_size=3),
     },
     optional={
         "goal": TEXT,

@@ -4,7 +4,7 @@ import pytest
 
 from runner.errors import InvalidWorkflowError
 from runner.settings import Limits
-from runner.workflow import ToolSpec, validate
+from runner.workflow import Graph, ToolSpec, validate
 from runner.workflow.unsupported import NOT_YET
 
 SEND = {
@@ -73,6 +73,17 @@ def faults(written, **limits):
         ({"timeout": 0}, "timeout: must be more than 0"),
         ({"timeout": "soon"}, "is not a duration"),
         ({"queue": "a b"}, "only ASCII letters"),
+        ({"forEach": "input"}, "forEach: must be exactly one {{ … }}, such as {{ rows }}"),
+        ({"forEach": [1]}, "forEach: must be one {{ … }} that gives a list"),
+        ({"forEach": "{{ item }}"}, "the list that the items come from"),
+        ({"forEach": "{{ input }}", "when": "{{ item.due }}"}, "selectattr"),
+        ({"forEach": "{{ input }}", "concurrency": 0}, "concurrency: must be at least 1"),
+        ({"forEach": "{{ [secrets.KEY] }}"}, "a secret cannot be used here"),
+        ({"concurrency": 2}, 'concurrency: is for a step with "forEach"'),
+        (send(to="{{ item }}"), 'only in a step with "forEach"'),
+        (send(to="{{ secrets }}"), "must be followed by a name"),
+        (send(to="{{ secrets['a b'] }}"), "must be followed by a name"),
+        ({"approval": "Go?"}, "tool: is not for an approval"),
     ],
 )
 def test_a_faulty_step_gets_one_message_with_its_place(step, message):
@@ -95,6 +106,12 @@ def test_a_faulty_step_gets_one_message_with_its_place(step, message):
         ({"steps": [{"id": "a", "content": "Go.", "planning": {}}]}, "that `ask` makes"),
         ({"steps": [{"id": "a", "content": "Go.", "when": "{{ output }}"}]}, "only in doneWhen"),
         ({"steps": [{"id": "a", "content": "Go.", "doneWhen": "{{ output }} > 1"}]}, "exactly one"),
+        ({"steps": [{"id": "a", "approval": " "}]}, "approval: must not be empty"),
+        ({"steps": [{"id": "a", "approval": None, "content": "Go."}]}, "must be a question"),
+        ({"steps": [{"id": "a", "approval": "{{ b }}?"}]}, 'no input or step "b"'),
+        ({"steps": [{"id": "a", "approval": "{{ secrets.K }}?"}]}, "stored and shown"),
+        ({"steps": [{"id": "a", "approval": "Go?", "retry": 1}]}, "not for an approval"),
+        ({"output": {"key": "{{ secrets.K }}"}}, "a run's output is stored"),
         ({"toolNames": ["x"]}, 'toolNames: no tool "x"'),
         ({"inputs": {"a": {}}}, "an input has the same name"),
         ({"inputs": {"n": "string"}}, 'input "n": must be a JSON Schema'),
@@ -114,6 +131,19 @@ def test_a_faulty_workflow_gets_one_message_with_its_place(fields, message):
 def test_templates_pass_where_their_results_might():
     args = send(copies="{{ input }}", tags=["{{ input }}"], mode="f{{ input }}")
     assert validate(document(args), TOOLS, Limits()).steps[0].args == args["args"]
+
+
+def test_a_step_needs_those_that_its_list_or_its_question_names():
+    steps = [
+        {"id": "a", "tool": "echo", "timeout": "1h"},
+        {"id": "b", "tool": "echo", "needs": [], "forEach": "{{ a }}"},
+        {"id": "c", "approval": "{{ b }}?", "needs": [], "timeout": "1h"},
+    ]
+    workflow = validate(document(steps=steps, toolNames=["echo"]), TOOLS, Limits())
+    assert Graph(workflow).needs == Graph(workflow).reads == {"a": (), "b": ("a",), "c": ("b",)}
+    assert [step.timeout for step in workflow.steps] == [None, None, 3600]
+    assert not workflow.steps[2].is_agent
+    assert workflow.tools_of(workflow.steps[2]) == ()
 
 
 def test_faults_of_shape_and_of_meaning_come_together():

@@ -18,7 +18,7 @@ _NAME = re.compile(
     | (?P<bare>[^\s:\uff1a()`"']+)""",
     re.VERBOSE,
 )
-_TEMPLATED_FIELDS = ("args", "output")
+_TEMPLATED_FIELDS = ("args", "approval", "output")
 
 
 def split_name(text: str) -> tuple[str, str] | None:
@@ -41,6 +41,8 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
     code = sole_code(text)
     if key in ("when", "doneWhen"):
         return _condition(text, code, limits)
+    if key == "forEach":
+        return _list_expression(text, code, limits)
     if key in _TEMPLATED_FIELDS:
         return read_templated(text, limits)
     if key in ("needs", "toolNames"):
@@ -58,6 +60,13 @@ def _condition(text: str, code: str | None, limits: Limits) -> Any:
     if not (isinstance(condition, bool) or (isinstance(condition, str) and "{{" in condition)):
         raise NotationError("put the condition in backticks, as in: - when: `count > 0`")
     return condition
+
+
+def _list_expression(text: str, code: str | None, limits: Limits) -> str:
+    source = read_templated(text, limits) if code is None else as_template(straighten(code))
+    if not (isinstance(source, str) and "{{" in source):
+        raise NotationError("put the list in backticks, as in: - forEach: `rows`")
+    return source
 
 
 def read_templated(text: str, limits: Limits) -> Any:

@@ -89,7 +89,10 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
 
 
 def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
-    call = f"{step.pop('tool', 'agent')}({write_arguments(step.pop('args', {}))})"
+    if "approval" in step:
+        call = f"approval({write_value(step.pop('approval'))})"
+    else:
+        call = f"{step.pop('tool', 'agent')}({write_arguments(step.pop('args', {}))})"
     text = f"`{step.pop('id')} = {call}`"
     if _reads_back(step.get("content", ""), text):
         text = f"{step.pop('content')} {text}"
@@ -107,7 +110,7 @@ def _reads_back(content: str, call: str) -> bool:
 
 
 def _field(key: str, value: Any) -> str:
-    if key in ("when", "doneWhen") and (code := bare_expression(value)):
+    if key in ("when", "forEach", "doneWhen") and (code := bare_expression(value)):
         return f"`{code}`"
     if key == "judge" and _is_plain(value):
         return str(value)

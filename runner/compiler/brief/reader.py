@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import Any
 
 from runner.compiler.brief import fields
-from runner.compiler.brief.expressions import read_arguments, read_call
+from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
 from runner.compiler.brief.inputs import read_input
 from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
 from runner.compiler.brief.prose import SECTIONS, section_named, slugify, sole_code, split_call
@@ -187,7 +187,7 @@ class _Reader:
         for child in block.children:
             with self._reading(child, subject()):
                 self._field(step, path, child, STEP_KEYS)
-        if not has_call and not step.keys() & {"tool", *NOT_YET["step kind"]}:
+        if not has_call and not step.keys() & {"tool", "approval", *NOT_YET["step kind"]}:
             self._fault(f"{subject()}: {_NO_CALL}", block.line, path)
 
     def _call(self, step: dict[str, Any], path: Place, block: Block) -> bool:
@@ -202,6 +202,9 @@ class _Reader:
             self._set(step, (*path, "id"), call.id, block)
         if message := refusal(call.tool, "step kind"):
             raise NotationError(message)
+        if call.tool == "approval":
+            self._set(step, (*path, "approval"), self._question(call.arguments), block)
+            return True
         arguments = read_arguments(call.arguments, self._limits.max_nesting)
         if call.tool == "agent":
             if arguments:
@@ -211,6 +214,12 @@ class _Reader:
             self._set(step, (*path, "args"), arguments, block)
         self._set(step, (*path, "tool"), call.tool, block)
         return True
+
+    def _question(self, arguments: str) -> Any:
+        parts, rest = split_brackets(arguments)
+        if len(parts) != 1 or rest.strip(" ;") or re.match(r"\w+\s*=(?!=)", parts[0]):
+            raise NotationError('approval takes just its question, as in approval("Refund?")')
+        return read_value(parts[0], self._limits.max_nesting)
 
     def _field(
         self, holder: dict[str, Any], path: Place, block: Block, keys: Sequence[str]
@@ -238,7 +247,8 @@ class _Reader:
         numbers: dict[str, Iterator[int]] = {}
         for position, step in enumerate(self._steps, 1):
             if "id" not in step:
-                stem = str(step.get("tool", f"step-{position}")).replace(".", "_")
+                kind = "approval" if "approval" in step else f"step-{position}"
+                stem = str(step.get("tool", kind)).replace(".", "_")
                 numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
                 step["id"] = next(name for name in chain([stem], numbered) if name not in taken)
                 taken.add(step["id"])
