@@ -12,7 +12,13 @@ from pydantic import ValidationError
 
 from runner.errors import InputError
 from runner.tools.context import ToolContext
-from runner.tools.parameters import AnnotatedParameters, Parameters, SchemaParameters
+from runner.tools.parameters import (
+    AnnotatedParameters,
+    Parameters,
+    SchemaParameters,
+    checked_schema,
+    result_schema,
+)
 from runner.workflow import ToolSpec
 from runner.workflow.unsupported import refusal
 from runner.workflow.wording import choices
@@ -26,6 +32,7 @@ class Options(TypedDict, total=False):
     category: str | None
     isolated: bool
     at_most_once: bool
+    side_effects: bool | None
 
 
 @dataclass(frozen=True)
@@ -60,8 +67,15 @@ class Tool:
             about = {one.arg_name: one.description for one in docstring.params if one.description}
             parameters = AnnotatedParameters(function, about)
             description = (docstring.description or "").strip()
+            returns = result_schema(function)
+            if docstring.returns and docstring.returns.description:
+                returns["description"] = docstring.returns.description
             spec = ToolSpec(
-                name=name, description=description, parameters=parameters.schema, **options
+                name=name,
+                description=description,
+                parameters=parameters.schema,
+                returns=returns,
+                **options,
             )
         return cls(spec, function, parameters)
 
@@ -73,13 +87,18 @@ class Tool:
         function: Callable[..., Any],
         *,
         description: str = "",
+        returns: dict[str, Any] | None = None,
         **options: Unpack[Options],
     ) -> Self:
         """Make a tool whose arguments are checked by a JSON Schema and passed as keywords."""
         with _defining(name, function, options):
             checked = SchemaParameters(function, parameters)
             spec = ToolSpec(
-                name=name, description=description, parameters=checked.schema, **options
+                name=name,
+                description=description,
+                parameters=checked.schema,
+                returns=checked_schema(returns or {}, "returns"),
+                **options,
             )
         return cls(spec, function, checked)
 

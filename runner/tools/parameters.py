@@ -6,9 +6,26 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from inspect import Parameter
 from types import SimpleNamespace, UnionType
-from typing import Annotated, Any, Protocol, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Protocol,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
-from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+import typing_extensions
+from pydantic import (
+    ConfigDict,
+    Field,
+    PydanticUserError,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
@@ -98,10 +115,8 @@ class SchemaParameters:
     """Parameters described by a JSON Schema. The function gets the arguments as they are."""
 
     def __init__(self, function: Callable[..., Any], schema: dict[str, Any]) -> None:
-        self.schema: dict[str, Any] = json.loads(encode_value(schema, Limits(), "its schema"))
+        self.schema = checked_schema(schema, "parameters")
         self._checker = Schema(self.schema)
-        for place, message in self._checker.faults(unknown_keywords=False):
-            raise InputError(f"{spell_place(('parameters', *place))}: {message}")
         self._context_names = [
             parameter.name
             for parameter in _resolved_parameters(function)
@@ -114,9 +129,47 @@ class SchemaParameters:
         return [], args | dict.fromkeys(self._context_names, ctx)
 
 
+def checked_schema(schema: dict[str, Any], name: str) -> dict[str, Any]:
+    plain: dict[str, Any] = json.loads(encode_value(schema, Limits(), "its schema"))
+    for place, message in Schema(plain).faults(unknown_keywords=False):
+        raise InputError(f"{spell_place((name, *place))}: {message}")
+    return plain
+
+
+def result_schema(function: Callable[..., Any]) -> dict[str, Any]:
+    """What the return annotation tells of the result. One that is no JSON type tells nothing."""
+    written = inspect.signature(function).return_annotation
+    if written is inspect.Signature.empty:
+        return {}
+    try:
+        adapter = TypeAdapter[Any](_readable(_resolve(written, function)))
+        schema = adapter.json_schema(mode="serialization", schema_generator=_ResultSchema)
+        return dict(json.loads(encode_value(schema, Limits(), "its schema")))
+    except Exception:  # Resolving it runs the user's code, and the tool works without it.
+        return {}
+
+
+def _readable(annotation: Any) -> Any:
+    """Before Python 3.12, pydantic refuses the standard library's `TypedDict`."""
+    if is_typeddict(annotation):
+        fields = {name: _readable(kind) for name, kind in get_type_hints(annotation).items()}
+        return typing_extensions.TypedDict(annotation.__name__, fields)  # type: ignore[operator]
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin in (list, dict, Union, UnionType):
+        return (Union if origin is UnionType else origin)[tuple(map(_readable, parts))]
+    return annotation
+
+
 class _PlainSchema(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+class _ResultSchema(_PlainSchema):
+    def _named_required_fields_schema(self, named_required_fields: Any) -> dict[str, Any]:
+        """A class has the fields that it declares, and no others."""
+        fields = super()._named_required_fields_schema(named_required_fields)
+        return {"additionalProperties": False, **fields}
 
 
 def _bad_arguments(faults: Iterable[tuple[Place, str]]) -> PermanentError:
@@ -127,16 +180,20 @@ def _bad_arguments(faults: Iterable[tuple[Place, str]]) -> PermanentError:
     return PermanentError("; ".join(f"{subject(place)}: {message}" for place, message in faults))
 
 
-def _resolved_parameters(function: Callable[..., Any]) -> list[Parameter]:
-    """Annotations are resolved one by one: that of the result may name what is not imported."""
+def _resolve(written: Any, function: Callable[..., Any]) -> Any:
     namespace = getattr(inspect.getmodule(function), "__dict__", {})
     namespace = getattr(inspect.unwrap(function), "__globals__", namespace)
+    holder = SimpleNamespace(__annotations__={"it": written})
+    return get_type_hints(holder, namespace, include_extras=True)["it"]
+
+
+def _resolved_parameters(function: Callable[..., Any]) -> list[Parameter]:
+    """Annotations are resolved one by one: that of the result may name what is not imported."""
     parameters = []
     for name, parameter in inspect.signature(function).parameters.items():
         written = Any if parameter.annotation is Parameter.empty else parameter.annotation
-        holder = SimpleNamespace(__annotations__={name: written})
         try:
-            annotation = get_type_hints(holder, namespace, include_extras=True)[name]
+            annotation = _resolve(written, function)
         except NameError as error:
             raise InputError(f'parameter "{name}": {error}') from None
         if name == "ctx" and parameter.annotation is Parameter.empty:

@@ -22,12 +22,22 @@ class ToolSpec(BaseModel):
     description: str = ""
     parameters: dict[str, Any] = {"type": "object"}
     """The JSON Schema of the object of arguments."""
+    returns: dict[str, Any] = {}
+    """The JSON Schema of its result, as far as that is known. It is never enforced."""
     category: str | None = None
     isolated: bool = False
     at_most_once: bool = False
+    side_effects: bool | None = None
+    """Whether a call changes anything; `None` if the tool does not say."""
+
+    @property
+    def summary(self) -> str:
+        """The first paragraph of the description, on one line."""
+        return " ".join(self.description.partition("\n\n")[0].split())
 
 
 def fingerprint(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> str:
-    """A hash of the argument schemas of the tools that a workflow calls."""
+    """A hash of the schemas of the tools that a workflow calls."""
     used = {name for step in workflow.steps for name in workflow.tools_of(step)}
-    return digest_of({name: tools[name].parameters if name in tools else None for name in used})
+    known = {name: [tools[name].parameters, tools[name].returns] for name in used & tools.keys()}
+    return digest_of(dict.fromkeys(used) | known)

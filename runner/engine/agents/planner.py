@@ -19,7 +19,7 @@ _MAY_SKIP = "If the task is trivial, taking one step at most, give an empty list
 def write_plan(
     desk: Desk, planning: Planning, task: str, tools: Iterable[Tool], *, may_skip: bool
 ) -> list[TodoItem]:
-    offered = "\n".join(f"- {t.name}: {t.spec.description.partition(chr(10))[0]}" for t in tools)
+    offered = "\n".join(f"- {t.name}: {t.spec.summary}" for t in tools)
     system = [desk.workflow.instructions, planning.prompt or DEFAULT_PROMPT, may_skip and _MAY_SKIP]
     try:
         answer = desk.converse(

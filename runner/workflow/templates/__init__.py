@@ -8,6 +8,7 @@ from runner.workflow.templates.data import TemplateError
 from runner.workflow.templates.evaluation import Scope, holds, render
 from runner.workflow.templates.syntax import (
     Reference,
+    as_literal,
     is_expression,
     parse,
     respace,
@@ -18,6 +19,7 @@ __all__ = [
     "Reference",
     "Scope",
     "TemplateError",
+    "as_literal",
     "holds",
     "is_expression",
     "parse",

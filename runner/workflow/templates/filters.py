@@ -1,4 +1,4 @@
-"""The filters and tests that templates may use. They keep Jinja's names and arguments."""
+"""The filters and tests that templates may use. Those of Jinja keep their names and arguments."""
 
 import json
 import operator
@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import filters as jinja
 
+from runner.workflow.templates import dates, labels
 from runner.workflow.templates.data import (
     ITEM_COST,
     OPERATION_COST,
@@ -273,6 +274,11 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "split": _split,
     "truncate": _truncate,
     "urlencode": _urlencode,
+    "field": lambda _, value, label, until=None, to_end=False: labels.field(
+        value, label, until, to_end
+    ),
+    "add_days": lambda _, value, days: dates.add_days(value, days),
+    "strftime": lambda _, value, format: dates.strftime(value, format),
     "first": lambda _, value: look_up(value, 0),
     "last": lambda _, value: look_up(value, -1),
     "list": lambda _, value: items(value),

@@ -47,6 +47,17 @@ def is_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
+def as_literal(value: Any) -> Any:
+    """A JSON value in the form that renders to itself, whatever its text holds."""
+    if isinstance(value, dict):
+        return {key: as_literal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_literal(item) for item in value]
+    if isinstance(value, str) and is_template(value):
+        return value.replace("{", "{{ '{' }}")
+    return value
+
+
 def is_expression(value: Any) -> bool:
     """Whether a value is a template whose result may have any type."""
     try:

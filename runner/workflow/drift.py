@@ -1,0 +1,56 @@
+"""Where a stored version no longer fits the tools as they are today."""
+
+from collections.abc import Iterator, Mapping
+
+from runner.errors import Fault, InvalidWorkflowError
+from runner.settings import Limits
+from runner.workflow.document import Step, Workflow
+from runner.workflow.kinds import Kind, kind_of, names_of
+from runner.workflow.templates import TemplateError, templates_in
+from runner.workflow.toolspec import ToolSpec
+from runner.workflow.validation import validate
+from runner.workflow.wording import quoted
+
+
+def drift(workflow: Workflow, tools: Mapping[str, ToolSpec], limits: Limits) -> list[Fault]:
+    """A change that every call still fits, such as a new optional argument, is no fault."""
+    try:
+        validate(workflow.to_document(), tools, limits)
+    except InvalidWorkflowError as error:
+        return [fault for fault in error.faults if {"tool", "toolNames", "args"} & {*fault.path}]
+    return list(misfits(workflow, tools))
+
+
+def misfits(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
+    """The templates that cannot work, going by what the tools say that they take and return."""
+    names = names_of(workflow, tools)
+    for index, step in enumerate(workflow.steps):
+        for field, message in step_misfits(step, names, tools):
+            yield Fault(f"step {quoted(step.id)}: {message}", ("steps", index, field))
+    for _, template in templates_in(workflow.output):
+        try:
+            kind_of(template, names)
+        except TemplateError as error:
+            yield Fault(f"output: {template}: {error}", ("output",))
+
+
+def step_misfits(
+    step: Step, names: dict[str, Kind], tools: Mapping[str, ToolSpec]
+) -> Iterator[tuple[str, str]]:
+    """The field and the message of each."""
+    wanted = Kind.of_schema(spec.parameters if (spec := tools.get(step.tool or "")) else {}).fields
+    fields = {"when": step.when, "forEach": step.for_each, "approval": step.approval}
+    item = Kind()
+    for place, template in templates_in(fields | {"args": step.args}):
+        try:
+            kind = kind_of(template, names | {"item": item})
+        except TemplateError as error:
+            yield str(place[0]), f"{template}: {error}"
+            continue
+        if place == ("forEach",):
+            item = kind.at(0)
+            if kind.cannot_be(Kind.of("array")):
+                yield "forEach", f"forEach needs a list, and {template} is {kind}"
+        elif len(place) == 2 and kind.cannot_be(need := wanted.get(str(place[1]), Kind())):
+            name = quoted(str(place[1]))
+            yield "args", f"argument {name} must be {need}, and {template} is {kind}"

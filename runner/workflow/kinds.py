@@ -1,0 +1,184 @@
+"""What is known of a value before a run: its type and fields, and so those of a template."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from jinja2 import nodes
+
+from runner.workflow.document import Step, Workflow
+from runner.workflow.schemas import type_of
+from runner.workflow.templates import TemplateError, parse
+from runner.workflow.toolspec import ToolSpec
+from runner.workflow.wording import TYPE_WORDS, choices, quoted
+
+_DEEPEST = 5
+_CONTAINERS = frozenset({"array", "object"})
+_GIVES = {
+    "integer": ("length", "count", "int", "wordcount"),
+    "number": ("float", "sum", "round", "abs"),
+    "string": (
+        *("string", "tojson", "lower", "upper", "capitalize", "title", "trim", "replace"),
+        *("truncate", "urlencode", "join", "field", "add_days", "strftime"),
+    ),
+}
+_KEEPS_ITEMS = ("sort", "unique", "select", "reject", "selectattr", "rejectattr")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """With no types, nothing is known."""
+
+    types: frozenset[str] = frozenset()
+    fields: Mapping[str, "Kind"] = field(default_factory=dict)
+    is_closed: bool = False
+    """It has no other fields."""
+    item: "Kind | None" = None
+    options: tuple[Any, ...] = ()
+    description: str = ""
+
+    @classmethod
+    def of(cls, *types: str) -> Self:
+        return cls(frozenset(types))
+
+    @classmethod
+    def list_of(cls, item: "Kind") -> Self:
+        return cls(frozenset({"array"}), item=item)
+
+    @classmethod
+    def of_value(cls, value: Any, depth: int = 0) -> "Kind":
+        if isinstance(value, dict) and depth < _DEEPEST:
+            fields = {key: cls.of_value(item, depth + 1) for key, item in value.items()}
+            return Kind(frozenset({"object"}), fields, is_closed=True)
+        if isinstance(value, list) and value and depth < _DEEPEST:
+            return cls.list_of(cls.of_value(value[0], depth + 1))
+        return Kind() if value is None else cls.of(type_of(value))
+
+    @classmethod
+    def of_schema(cls, schema: Any, root: Any = None, depth: int = 0) -> "Kind":
+        if not isinstance(schema, dict) or depth > 2 * _DEEPEST:
+            return Kind()
+        root = schema if root is None else root
+
+        def inner(part: Any) -> Kind:
+            return cls.of_schema(part, root, depth + 1)
+
+        if target := _referred_to(schema, root):
+            kind = inner(target)
+        elif alternatives := schema.get("anyOf") or schema.get("oneOf"):
+            kind = _either([inner(one) for one in alternatives])
+        else:
+            options = tuple(schema.get("enum") or ([schema["const"]] if "const" in schema else ()))
+            types = schema.get("type") or list(map(type_of, options))
+            kind = Kind(
+                frozenset([types] if isinstance(types, str) else types),
+                {name: inner(part) for name, part in schema.get("properties", {}).items()},
+                schema.get("additionalProperties") is False and "patternProperties" not in schema,
+                inner(schema["items"]) if "items" in schema else None,
+                options,
+            )
+        return replace(kind, description=" ".join(schema.get("description", "").split()))
+
+    @property
+    def main(self) -> str | None:
+        """Its one type, leaving null aside."""
+        types = self.types - {"null"}
+        return next(iter(types)) if len(types) == 1 else None
+
+    def at(self, key: str | int) -> "Kind":
+        if isinstance(key, int):
+            return self.item or Kind()
+        if self.types and "object" not in self.types:
+            raise TemplateError(f"it is {self}, and has no field {quoted(key)}")
+        if self.is_closed and key not in self.fields:
+            raise TemplateError(f"no field {quoted(key)}.{choices(key, self.fields, 'Fields')}")
+        return self.fields.get(key, Kind())
+
+    def cannot_be(self, wanted: "Kind") -> bool:
+        """Whether no conversion can help: a list for a number, say, but not text for one."""
+        mine, theirs = (
+            {name if name in _CONTAINERS else "plain" for name in kind.types - {"null"}}
+            for kind in (self, wanted)
+        )
+        if mine == theirs == {"array"} and self.item and wanted.item:
+            return self.item.cannot_be(wanted.item)
+        return bool(mine and theirs) and mine.isdisjoint(theirs)
+
+    def __str__(self) -> str:
+        return " or ".join(TYPE_WORDS.get(name, name) for name in sorted(self.types)) or "anything"
+
+
+def _referred_to(schema: dict[str, Any], root: dict[str, Any]) -> Any:
+    match str(schema.get("$ref", "")).split("/"):
+        case ["#", holder, name]:
+            return root.get(holder, {}).get(name)
+    return None
+
+
+def _either(kinds: list[Kind]) -> Kind:
+    if not all(kind.types for kind in kinds):
+        return Kind()
+    types = frozenset().union(*(kind.types for kind in kinds))
+    solid = [kind for kind in kinds if kind.types != {"null"}]
+    return replace(solid[0] if len(solid) == 1 else Kind(), types=types)
+
+
+def result_of(step: Step, tools: Mapping[str, ToolSpec]) -> Kind:
+    if step.approval is not None:
+        return Kind.of_value({"approved": True, "note": ""})
+    if step.tool is None:
+        kind = Kind.of_schema(step.output_schema or {"type": "string"})
+    else:
+        kind = Kind.of_schema(tools[step.tool].returns if step.tool in tools else {})
+    return kind if step.for_each is None else Kind.list_of(kind)
+
+
+def names_of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[str, Kind]:
+    inputs = {name: Kind.of_schema(schema) for name, schema in (workflow.inputs or {}).items()}
+    results = {step.id: result_of(step, tools) for step in workflow.steps}
+    whole = Kind() if workflow.inputs is None else Kind(frozenset({"object"}), inputs)
+    return {**inputs, **results, "input": whole, "steps": Kind(fields=results)}
+
+
+def kind_of(template: str, names: Mapping[str, Kind]) -> Kind:
+    """What a template gives. `TemplateError` if it reads a field that cannot be there."""
+    parsed = parse(template)
+    if parsed.expression is not None:
+        return _of_node(parsed.expression, names)
+    for node in parsed.body:
+        if isinstance(node, nodes.Output):  # Within a tag, a name may be local or guarded.
+            _of_node(node, names)
+    return Kind.of("string")
+
+
+def _of_node(node: nodes.Node | None, names: Mapping[str, Kind]) -> Kind:
+    match node:
+        case nodes.Name():
+            return names.get(node.name, Kind())
+        case nodes.Const():
+            return Kind.of_value(node.value)
+        case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key) | int(key))):
+            return _of_node(node.node, names).at(key)
+        case None | nodes.CondExpr() | nodes.Filter(name="default") | nodes.Test(name="defined"):
+            return Kind()  # These are how a template allows for a missing field.
+        case nodes.Test(name="undefined"):
+            return Kind.of("boolean")
+        case nodes.And() | nodes.Or() if any(node.find_all(nodes.Test)):
+            return Kind()
+        case nodes.Filter():
+            return _of_filter(node, _of_node(node.node, names))
+    parts = [_of_node(child, names) for child in node.iter_child_nodes()]
+    if isinstance(node, nodes.Compare | nodes.Not | nodes.Test):
+        return Kind.of("boolean")
+    return _either(parts) if isinstance(node, nodes.And | nodes.Or) else Kind()
+
+
+def _of_filter(node: nodes.Filter, given: Kind) -> Kind:
+    for name, filters in _GIVES.items():
+        if node.name in filters:
+            return Kind.of(name)
+    if node.name in _KEEPS_ITEMS:
+        return Kind.list_of(given.at(0))
+    if node.name == "map":
+        return Kind.of("array")
+    return given.at(0) if node.name in ("first", "last") else Kind()

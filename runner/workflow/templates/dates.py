@@ -1,0 +1,33 @@
+"""Dates and times, which templates hold as ISO text."""
+
+import re
+from datetime import date, datetime, timedelta
+
+from runner.workflow.templates.data import TemplateError, text
+from runner.workflow.wording import describe
+
+# Those that every platform has, and that cannot ask for a width.
+_DIRECTIVES = "aAbBdGHIjmMpSuVyYz%"
+
+
+def add_days(value: str, days: int) -> str:
+    """A time keeps its time of day and its offset."""
+    if type(days) is not int:
+        raise TemplateError(f'"add_days" takes a whole number, not {describe(days)}')
+    return (_read(value) + timedelta(days=days)).isoformat()
+
+
+def strftime(value: str, format: str) -> str:
+    for directive in re.findall("%(.?)", text(format), re.DOTALL):
+        if not directive or directive not in _DIRECTIVES:
+            known = " ".join(f"%{letter}" for letter in _DIRECTIVES)
+            raise TemplateError(f'"strftime" has no %{directive}. It has: {known}')
+    return _read(value).strftime(format)
+
+
+def _read(value: str) -> date:
+    kind = date if len(text(value)) <= len("2030-01-31") else datetime
+    try:
+        return kind.fromisoformat(value)
+    except ValueError:
+        raise TemplateError(f"expected a date such as 2030-01-31, not {describe(value)}") from None
