@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-model lint chaos bench constraints
+.PHONY: demo test test-model lint chaos bench eval constraints
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
@@ -25,6 +25,9 @@ chaos: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+eval: .venv/installed-dev
+	$(BIN)/python -m tests.eval $(ARGS)
 
 # Pins the latest releases that pyproject.toml allows.
 constraints:

@@ -1,0 +1,87 @@
+"""Scoring a brief by what its workflow does."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC
+
+from runner.errors import InputError
+from tests.eval.cases import Case
+from tests.eval.results import Verdict
+
+
+@dataclass(frozen=True)
+class BriefTask:
+    case: Case
+
+    @property
+    def set(self):
+        return self.case.set
+
+    @property
+    def name(self):
+        return self.case.name
+
+    @property
+    def tools(self):
+        return f"from {self.case.tools.__name__} import *\n"
+
+    def brief(self, bench):
+        return self.case.brief
+
+    def judge(self, bench, version):
+        """Right only if every trial is."""
+        for trial in self.case.trials:
+            try:
+                replay = bench.replay(version, trial)
+            except InputError as error:
+                return Verdict("wrong inputs", str(error))
+            today = replay.state.created_at.astimezone(UTC).date()
+            if fault := compare(replay, self.case.expected(trial, today), self.case.ordered):
+                cause, detail = fault
+                refusal = "" if trial.approve else ", refusing"
+                return Verdict(cause, f"with {json.dumps(trial.input)}{refusal}: {detail}")
+        return Verdict()
+
+
+def compare(replay, expected, ordered):
+    """The cause and the detail of the first difference, if there is one."""
+    state, agent_steps = replay.state, len(expected.agent_material)
+    if state.model_calls > agent_steps:
+        return "calls a model", f"{state.model_calls} model calls, not {agent_steps}"
+    if state.status != "done" and not (state.status == "cancelled" and expected.refused):
+        return f"run {state.status}", state.error or "it did not get to its end"
+    if replay.approvals != expected.approvals:
+        return "wrong approvals", f"asked {replay.approvals} times, not {expected.approvals}"
+    for material in expected.agent_material:
+        if not any(material in prompt for prompt in replay.prompts):
+            return "wrong agent step", f"no model was shown {material!r}"
+    missing, extra = unmatched(expected.effects, replay.effects)
+    if missing or extra:
+        parts = [f"missing {_spelt(one)}" for one in missing]
+        return "wrong effects", "; ".join(parts + [f"made {_spelt(one)}" for one in extra])
+    if ordered and expected.effects != replay.effects:
+        return "wrong order", ", ".join(name for name, _ in replay.effects)
+    if expected.output is not None and expected.output not in _readings(state.output):
+        return "wrong output", f"{state.output!r}, not {expected.output!r}"
+    return None
+
+
+def unmatched(wanted, found):
+    """What is only in the first list and what is only in the second, counting repeats."""
+    missing, extra = [], list(found)
+    for one in wanted:
+        if one in extra:
+            extra.remove(one)
+        else:
+            missing.append(one)
+    return missing, extra
+
+
+def _readings(output):
+    """A brief that asks for one value is as well served by an object with only that in it."""
+    return [output, *(output.values() if isinstance(output, dict) and len(output) == 1 else ())]
+
+
+def _spelt(effect):
+    name, args = effect
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in args.items())})"
