@@ -1,10 +1,13 @@
-"""Score the configured model at compiling prose. The briefs and what is expected of them are
+"""Score the configured model (LLM_BASE_URL, LLM_MODEL) at compiling prose.
+
+A second run goes on where the first stopped. The briefs and what is expected of them are
 model-labelled; NESTFUL's requests and plans are its authors', at IBM Research.
 """
 
 import argparse
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -15,82 +18,111 @@ from tests.eval.expected import tuning, unseen
 from tests.eval.nestful import data, plans, requests
 from tests.eval.outcomes import BriefTask
 from tests.eval.results import Results, summary
-from tests.eval.scoring import score_all
+from tests.eval.scoring import Evaluation
 from tests.support.site import ROOT
 
-SETS = ("tuning", "unseen", "nestful")
+SCORED_SETS = ("tuning", "unseen", "nestful")
+SETS = (*SCORED_SETS, "plans")
 
 
 def parse(arguments):
     parser = argparse.ArgumentParser(prog="python -m tests.eval", description=__doc__)
-    add = parser.add_argument
+    add, add_stage = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add(
         "names",
         nargs="*",
-        help=f"sets ({', '.join(SETS)}; by default all) or cases. "
-        "Or plans, which counts NESTFUL's faulty plans and needs no model",
+        help=f"sets ({', '.join(SETS)}; by default all) or single cases. "
+        "The set plans counts NESTFUL's faulty plans, and needs no model",
     )
-    add("--again", action="store_true", help="forget the results of these cases first")
+    add_stage("--compile-only", action="store_true", help="save the workflows, to score later")
+    add_stage("--rescore", action="store_true", help="score the saved workflows; call no model")
+    add("--again", action="store_true", help="forget these cases first, and compile them anew")
+    add("--detail", action="store_true", help="show each unseen case, which spoils it for tuning")
     add("--results", type=Path, default=ROOT / "build/eval", help="the folder for results")
     add("--nestful", type=Path, default=data.default_folder(), help="its folder, or $NESTFUL_DIR")
     add("--sample", type=int, default=12, help="how many NESTFUL requests (default 12)")
     add("--seed", type=int, default=0, help="which NESTFUL requests (default 0)")
-    return parser.parse_intermixed_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
+    if options.again and options.rescore:
+        parser.error("--again would forget the workflows that --rescore needs")
+    if options.sample < 1:
+        parser.error("--sample must be at least 1")
+    return options
+
+
+def chosen_names(options):
+    if data.is_present(options.nestful):
+        return options.names or SETS
+    absent = f"NESTFUL is not in {options.nestful}: give its folder with --nestful or NESTFUL_DIR"
+    if {"nestful", "plans"} & set(options.names):
+        raise InputError(absent)
+    if not options.names:
+        print(f"Skipping nestful and plans. {absent}")
+    return options.names or ("tuning", "unseen")
 
 
 def select(names, options):
     tasks = [BriefTask(case) for case in tuning.cases + unseen.cases]
-    sample = []
-    if set(names) - {"tuning", "unseen", *(task.name for task in tasks)}:
-        if data.is_present(options.nestful):
-            sound = requests.shuffled(data.load(options.nestful), options.seed)
-            sample = sound[: max(options.sample, 0)]
-            tasks += sound
-        else:
-            print(f"nestful: skipped, as it is not in {options.nestful}")
+    chosen = {task.name for task in tasks if task.set in names} | set(names)
+    if chosen - {"tuning", "unseen", *(t.name for t in tasks)} and data.is_present(options.nestful):
+        sound = requests.shuffled(data.load(options.nestful), options.seed)
+        tasks += sound
+        if "nestful" in names:
+            chosen |= {task.name for task in sound[: options.sample]}
     known = [*SETS, *(task.name for task in tasks)]
     for name in names:
         if name not in known:
             raise InputError(f'no set or case "{name}".{suggest(name, known)}')
-    return [
-        task
-        for task in tasks
-        if task.name in names or (task.set in names and (task.set != "nestful" or task in sample))
-    ]
+    return [task for task in tasks if task.name in chosen]
 
 
 def model_settings():
     """The `LLM_` variables, those of `.env` too, as compiling happens in another folder."""
-    found = {name.upper(): value for name, value in dotenv_values(".env").items()} | os.environ
-    return {name: value for name, value in found.items() if name.startswith("LLM_") and value}
+    written = dotenv_values(".env", encoding="utf-8-sig")
+    found = [*written.items(), *os.environ.items()]
+    return {name.upper(): v for name, v in found if v and name.upper().startswith("LLM_")}
 
 
-def evaluate(names, options):
-    tasks, model = select(names, options), ModelSettings.load()
-    if not model.configured:
-        raise InputError(f"there is no model to score: set {' and '.join(model.missing)}")
+def evaluate(tasks, options):
+    """Returns whether all that was asked for is done."""
+    model = ModelSettings.load()
+    if missing := [name for name in model.missing if name == "LLM_MODEL" or not options.rescore]:
+        raise InputError(f"there is no model to score: set {' and '.join(missing)}")
     results = Results(options.results, model.model)
-    for task in tasks if options.again else ():
-        results.forget(task)
-    score_all(tasks, results, model_settings(), lambda result: print(result, flush=True))
-    print(f"\n{model.model}, with the results in {results.folder}")
-    for name in SETS:
-        if finished := [results.find(task) for task in tasks if task.set == name]:
-            print(summary(name, finished))
+    for task in tasks:
+        if options.again:
+            results.forget(task)
+        elif options.rescore and (saved := results.find(task)) and saved.document:
+            results.save(replace(saved, verdict=None))
 
+    def is_shown(name):
+        return options.detail or name != "unseen"
 
-def count_plans(folder):
-    present = data.is_present(folder)
-    print(plans.report(data.load(folder)) if present else f"plans: skipped, as not in {folder}")
+    def report(task, line):
+        if is_shown(task.set):
+            print(line, flush=True)
+
+    settings = None if options.rescore else model_settings()
+    evaluation = Evaluation(results, report, settings, scoring=not options.compile_only)
+    try:
+        evaluation.work_through(tasks)
+    finally:
+        print(f"\n{model.model}, with the results in {results.folder}")
+        for name in SCORED_SETS:
+            if found := [results.find(task) for task in tasks if task.set == name]:
+                print(summary(name, found, with_causes=is_shown(name)))
+    return not any(evaluation.has_work(results.find(task)) for task in tasks)
 
 
 def main(arguments=None):
     options = parse(arguments)
     try:
-        if "plans" in options.names:
-            count_plans(options.nestful)
-        if names := [name for name in options.names or SETS if name != "plans"]:
-            evaluate(names, options)
+        names = chosen_names(options)
+        tasks = select([name for name in names if name != "plans"], options)
+        if "plans" in names:
+            print(plans.report(data.load(options.nestful)), flush=True)
+        if tasks and not evaluate(tasks, options):
+            raise BriefrunError("the model's server failed on some cases; a new run tries those")
     except BriefrunError as error:
         print(f"stopped: {error}", file=sys.stderr)
         return error.exit_status

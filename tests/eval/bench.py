@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from runner import BriefrunError, ModelError, UnreachableError
+from runner.intake import TypedInput
 from runner.state.snapshot import ENDED
 from runner.state.views import RunState
 from tests.eval import ledger
@@ -66,14 +67,15 @@ class Bench:
                 del os.environ[name]
 
     def replay(self, version, trial):
-        """Run a version to its end, answering its approvals and agent steps."""
+        """Run a version on inputs given as with `-i`, answering its approvals and agent steps."""
         self._worker = self._worker or self.site.worker("--processes", 1, env=self._stand_in.env)
         workflow = self.client.workflow(version)
         schema = next(filter(None, (step.output_schema for step in workflow.steps)), {})
         self._stand_in.play(lambda _: say(_answer_fitting(schema)))
         self._stand_in.requests.clear()
 
-        run = self.client.start(version, _as_typed(trial.input, workflow))
+        pairs = [f"{name}={value}" for name, value in trial.input.items()]
+        run = self.client.start(version, TypedInput(pairs, None))
         deadline, asked = time.monotonic() + PATIENCE, set()
         while (state := run.state()).status not in ENDED:
             if self._worker.process.poll() is not None:
@@ -85,15 +87,6 @@ class Bench:
                 run.decide(step, trial.approve)
             time.sleep(0.02)
         return Replay(state, ledger.drain(), len(asked), [*map(told, self._stand_in.requests)])
-
-
-def _as_typed(input, workflow):
-    """As with `-i`, a number is text where the workflow asks for text."""
-    declared = workflow.inputs or {}
-    return {
-        name: str(value) if declared.get(name, {}).get("type") == "string" else value
-        for name, value in input.items()
-    }
 
 
 def _answer_fitting(schema):

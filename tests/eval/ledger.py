@@ -27,7 +27,7 @@ def effect(function):
                 file.write(json.dumps(entry) + "\n")
         return result
 
-    return tool(recorded)
+    return tool(recorded, side_effects=True)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""One file for each finished case, and the lines that report them."""
+"""One file for each case that has been compiled, and the lines that report them."""
 
 import json
 import re
@@ -13,7 +13,7 @@ WRONG_TOOLS = "wrong tools"
 @dataclass(frozen=True)
 class Verdict:
     cause: str = ""
-    """Why it is wrong, in a few words that give nothing of the brief away. Empty if it is right."""
+    """Why it is wrong, in a few words. Empty if it is right."""
     detail: str = ""
 
 
@@ -21,23 +21,24 @@ class Verdict:
 class Result:
     set: str
     name: str
-    cause: str
-    detail: str
     seconds: float
     """Of compiling alone."""
+    verdict: Verdict | None = None
+    """`None` until it is scored."""
     model_calls: int | None = None
     warnings: list[str] = field(default_factory=list)
-    workflow: str | None = None
+    brief: str | None = None
+    """The workflow in the notation of briefs, for a person to read."""
+    document: dict | None = None
+    """The workflow, from which it can be scored with no model."""
 
-    def __str__(self):
+    def line(self):
+        verdict = self.verdict or Verdict()
+        word = "later" if self.verdict is None else "wrong" if verdict.cause else "right"
         calls = "?" if self.model_calls is None else self.model_calls
-        # The detail would show an unseen brief to whoever is tuning; it is in the file.
-        detail = "" if self.set == "unseen" else " ".join(self.detail.split())[:300]
-        return (
-            f"{'wrong' if self.cause else 'right'}  {f'{self.set}/{self.name}':<28}"
-            f"{calls:>3} calls {self.seconds:>5.0f}s  "
-            + ": ".join(filter(None, [self.cause, detail]))
-        ).rstrip()
+        why = ": ".join(filter(None, [verdict.cause, " ".join(verdict.detail.split())[:300]]))
+        name = f"{self.set}/{self.name}"
+        return f"{word}  {name:<28}{calls:>3} calls {self.seconds:>5.0f}s  {why}".rstrip()
 
 
 class Results:
@@ -45,8 +46,10 @@ class Results:
         self.folder = Path(root).resolve() / re.sub(r"[^\w.-]+|^\.", "_", model)
 
     def find(self, task):
-        path = self._path(task)
-        return Result(**json.loads(path.read_text())) if path.exists() else None
+        if not (path := self._path(task)).exists():
+            return None
+        fields = json.loads(path.read_text())
+        return Result(**fields | {"verdict": fields["verdict"] and Verdict(**fields["verdict"])})
 
     def save(self, result):
         path = self._path(result)
@@ -62,15 +65,26 @@ class Results:
         return self.folder / case.set / f"{case.name}.json"
 
 
-def summary(name, results):
-    causes, total = Counter(result.cause for result in results), len(results)
-    right = causes.pop("", 0)
+def summary(name, results, *, with_causes):
+    """The line for a set. A case that has no result yet is `None`."""
+    tried = [result for result in results if result]
+    causes = Counter(result.verdict.cause for result in tried if result.verdict)
+    scored, right = causes.total(), causes.pop("", 0)
     if name == "nestful":
-        valid = total - causes[NOT_COMPILED]
+        valid = scored - causes[NOT_COMPILED]
         tools = valid - causes[WRONG_TOOLS]
-        score = f"of {total}, {valid} valid, {tools} with right tools, {right} with right bindings"
+        parts = [f"of {scored}", f"{valid} valid", f"{tools} with right tools"]
+        parts.append(f"{right} with right bindings")
     else:
-        why = "".join(f", {count} {cause}" for cause, count in causes.most_common())
-        score = f"{right} of {total} right ({right / total:.0%}){why}"
-    calls = sum(result.model_calls or 0 for result in results)
-    return f"{name}: {score}; {calls} model calls, {sum(r.seconds for r in results):.0f}s"
+        parts = [f"{right} of {scored} right" + (f" ({right / scored:.0%})" if scored else "")]
+        parts += [f"{count} {cause}" for cause, count in causes.most_common() if with_causes]
+    left = {"to score": len(tried) - scored, "to compile": len(results) - len(tried)}
+    calls = sum(result.model_calls or 0 for result in tried)
+    return "; ".join(
+        [
+            f"{name}: {', '.join(parts)}",
+            *(f"{count} still {what}" for what, count in left.items() if count),
+            f"{calls} model calls for those that compiled",
+            f"{sum(result.seconds for result in tried):.0f}s compiling",
+        ]
+    )

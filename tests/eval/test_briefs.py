@@ -60,6 +60,7 @@ def test_both_halves_have_one_make_up(cases):
 
 def test_no_prompt_holds_anything_from_the_briefs_or_their_tools():
     files = [path for path in (ROOT / "runner/compiler").rglob("*") if path.is_file()]
+    assert files
     compiler = set().union(
         *(runs_of_five(path.read_text(errors="ignore")) for path in files if path.suffix != ".pyc")
     )

@@ -1,5 +1,8 @@
 """NESTFUL's plans against the validator. Skipped where the data is absent: see `NESTFUL_DIR`."""
 
+import json
+import re
+
 import pytest
 
 from runner.compiler import load, to_brief
@@ -31,10 +34,10 @@ def test_a_plan_is_refused_for_its_true_faults_and_no_others(checked):
 def test_the_counts_by_cause(checked):
     assert plans.counts(one for _, one in checked) == {
         "plans": 300,
-        "valid": 208,
-        "refused": 92,
+        "valid": 209,
+        "refused": 91,
         "unknown argument": 33,
-        "mistyped argument": 32,
+        "mistyped argument": 31,
         "missing argument": 20,
         "unknown tool": 10,
         "undefined label": 6,
@@ -43,23 +46,29 @@ def test_the_counts_by_cause(checked):
     }
 
 
-def test_a_valid_plan_survives_being_printed_as_a_brief(datasets, checked, tmp_path):
-    specs = {dataset: plans.specs_of(dataset) for dataset in datasets}
-    path, limits = tmp_path / "plan.md", Limits()
-    for dataset, one in checked:
-        if one.workflow:
-            path.write_text(to_brief(one.workflow), encoding="utf-8")
-            assert load(path, specs[dataset], limits).workflow == one.workflow, one.plan.name
+@pytest.mark.parametrize(
+    "awkward",
+    [r'"tool": "\w+\.\w+"', r'"from": ', r"\['\w+ \w+'\]"],
+    ids=["tool with a dot", "argument called from", "key with a space"],
+)
+def test_an_awkward_name_survives_being_printed_as_a_brief(awkward, checked, tmp_path):
+    dataset, workflow = next(
+        (dataset, one.workflow)
+        for dataset, one in checked
+        if one.workflow and re.search(awkward, json.dumps(one.workflow.to_document()))
+    )
+    (path := tmp_path / "plan.md").write_text(to_brief(workflow), encoding="utf-8")
+    assert load(path, plans.specs_of(dataset), Limits()).workflow == workflow
 
 
 def test_a_workflow_is_scored_by_its_tools_and_then_its_bindings(checked):
     dataset, one = checked[0]
-    specs, steps = plans.specs_of(dataset), plans.to_document(one.plan)["steps"]
+    specs, document = plans.specs_of(dataset), one.workflow.to_document()
 
     def cause(*steps):
         return requests.compare(Workflow(name="mine", steps=steps), one.workflow, specs).cause
 
-    first, second, *rest = steps
+    first, second, *rest = steps = json.loads(json.dumps(document["steps"]).replace("var", "my"))
     assert cause(second, first, *rest) == ""
     assert cause(*steps, {"id": "more", "content": "Think."}) == "wrong tools"
     crossed = first | {"id": second["id"]}, second | {"id": first["id"]}

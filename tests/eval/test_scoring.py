@@ -12,7 +12,8 @@ from tests.eval.bench import Replay, open_bench
 from tests.eval.cases import AGENT_ANSWER
 from tests.eval.expected import tuning
 from tests.eval.outcomes import BriefTask, compare
-from tests.eval.scoring import score
+from tests.eval.results import Verdict
+from tests.eval.scoring import FAILURES_IN_A_ROW, judge
 from tests.support import flow, step
 
 CASES = {case.name: case for case in tuning.cases}
@@ -22,11 +23,26 @@ LIVE = ["deploy", STAGING[1] | {"environment": "production"}]
 POST = ["post_message", {"channel": "#releases", "text": "New: Mends accents in queries."}]
 
 
-def compile_to(monkeypatch, document):
-    def compile(client, brief, fresh):
-        return SimpleNamespace(version=client.add(document), warnings=[], model_calls=7)
+@pytest.fixture
+def compiler(monkeypatch, tmp_path, capsys):
+    """Gives or raises its `answers` in turn, and notes the briefs that it was `asked` about."""
 
+    def compile(client, brief, fresh):
+        stand_in.asked.append(brief.stem)
+        if isinstance(answer := stand_in.answers.pop(0), Exception):
+            raise answer
+        version, workflow = client.add(answer), client.validate(answer)
+        return SimpleNamespace(version=version, workflow=workflow, warnings=[], model_calls=7)
+
+    def evaluate(*arguments, status=0):
+        assert main([*arguments, "--results", str(tmp_path)]) == status
+        return "".join(capsys.readouterr())
+
+    stand_in = SimpleNamespace(asked=[], answers=[], evaluate=evaluate)
     monkeypatch.setattr(Client, "compile", compile, raising=False)
+    monkeypatch.setenv("LLM_BASE_URL", "http://model.invalid/v1")
+    monkeypatch.setenv("LLM_MODEL", "maker/small")
+    return stand_in
 
 
 def first_response(ticket=TICKET, text="{{ answer }}", name="ticket_id"):
@@ -39,24 +55,16 @@ def first_response(ticket=TICKET, text="{{ answer }}", name="ticket_id"):
     )
 
 
-def test_a_workflow_is_right_only_if_it_has_the_right_effects_on_every_input(monkeypatch):
+def test_a_workflow_is_right_only_if_it_has_the_right_effects_on_every_input():
     task = BriefTask(CASES["first-response"])
     with open_bench(task.tools, {}) as bench:
+        assert judge(task, bench, first_response()) == Verdict()
 
-        def scored(document):
-            compile_to(monkeypatch, document)
-            return score(task, bench)
-
-        right = scored(first_response())
-        assert (right.cause, right.detail, right.model_calls) == ("", "", 7)
-        assert "`ticket = get_ticket(ticket_id=ticket_id)`" in right.workflow
-
-        wrong = scored(first_response(text="{{ ticket.message }}"))
+        wrong = judge(task, bench, first_response(text="{{ ticket.message }}"))
         assert wrong.cause == "wrong effects"
         assert f"missing reply_to_ticket(ticket_id='T-11', text={AGENT_ANSWER!r})" in wrong.detail
-        assert "T-21" in scored(first_response({"ticket_id": "T-11"})).detail
-        assert scored(first_response({"ticket_id": "T-0"})).cause == "run failed"
-        assert scored(first_response({"ticket_id": "{{ id }}"}, name="id")).cause == "wrong inputs"
+        assert "T-21" in judge(task, bench, first_response({"ticket_id": "T-11"})).detail
+        assert judge(task, bench, first_response({"ticket_id": "T-0"})).cause == "run failed"
 
 
 @pytest.mark.parametrize(
@@ -80,24 +88,45 @@ def test_a_replay_is_compared(approve, status, effects, approvals, model_calls, 
     assert (fault and fault[0]) == cause
 
 
-def test_a_run_stops_with_the_server_and_resumes_where_it_was(monkeypatch, tmp_path, capsys):
-    def evaluate(*options):
-        return main(["escalate", "tidy-queue", "--results", str(tmp_path), *options])
+def test_what_the_server_failed_on_is_left_for_the_next_run(compiler):
+    compiler.answers = [ModelError("timed out"), *[InputError("junk")] * 4]
+    assert "1 still to compile" in compiler.evaluate("escalate", "tidy-queue", status=1)
+    assert "tuning: 0 of 2 right (0%), 2 not compiled" in compiler.evaluate(
+        "escalate", "tidy-queue"
+    )
+    assert compiler.asked == ["escalate", "tidy-queue", "escalate"]
+    compiler.evaluate("tidy-queue", "--again")
+    assert compiler.asked[3:] == ["tidy-queue"]
 
-    def compile(client, brief, fresh):
-        asked.append(brief.stem)
-        raise errors.pop(0)
 
-    asked, errors = [], [InputError("junk"), ModelError("down"), *[InputError("junk")] * 3]
-    monkeypatch.setattr(Client, "compile", compile, raising=False)
-    monkeypatch.setenv("LLM_BASE_URL", "http://model.invalid/v1")
-    monkeypatch.setenv("LLM_MODEL", "maker/small")
+def test_a_server_that_is_down_stops_the_run(compiler):
+    compiler.answers = [ModelError("down")] * 12
+    assert "12 still to compile" in compiler.evaluate("tuning", status=1)
+    assert len(compiler.asked) == FAILURES_IN_A_ROW
 
-    assert evaluate() != 0
-    (finished,) = tmp_path.glob("maker_small/tuning/*")
-    assert json.loads(finished.read_text())["detail"] == "junk"
-    assert evaluate() == 0
-    assert asked == ["escalate", "tidy-queue", "tidy-queue"]
-    assert "tuning: 0 of 2 right (0%), 2 not compiled" in capsys.readouterr().out
-    assert evaluate("--again") == 0
-    assert asked[3:] == ["escalate", "tidy-queue"]
+
+def test_a_workflow_can_be_compiled_now_and_scored_later(compiler, monkeypatch, tmp_path):
+    compiler.answers = [first_response({"ticket_id": "{{ id }}"}, name="id")]
+    assert "1 still to score" in compiler.evaluate("first-response", "--compile-only")
+    saved = json.loads((tmp_path / "maker_small/tuning/first-response.json").read_text())
+    assert "`ticket = get_ticket(ticket_id=id)`" in saved["brief"]
+
+    monkeypatch.setattr(BriefTask, "judge", lambda *_: Verdict("run failed"))
+    assert "0 of 1 right (0%), 1 run failed" in compiler.evaluate("first-response")
+    monkeypatch.setattr(BriefTask, "judge", lambda *_: Verdict())
+    assert "0 of 1 right" in compiler.evaluate("first-response")
+    monkeypatch.delenv("LLM_BASE_URL")
+    assert "1 of 1 right (100%); 11 still to compile" in compiler.evaluate("tuning", "--rescore")
+    assert compiler.asked == ["first-response"]
+
+
+def test_the_unseen_set_shows_only_its_counts_unless_asked(compiler):
+    compiler.answers = [InputError("a telling fault")] * 12
+    _, counts = compiler.evaluate("unseen").strip().splitlines()
+    assert counts.startswith("unseen: 0 of 12 right (0%); ")
+    assert compiler.evaluate("unseen", "--detail").count("a telling fault") == 12
+
+
+def test_a_set_that_cannot_be_had_is_an_error(compiler, tmp_path):
+    assert 'Did you mean "tuning"?' in compiler.evaluate("tunning", "--nestful", "none", status=2)
+    assert "NESTFUL_DIR" in compiler.evaluate("plans", "--nestful", str(tmp_path), status=2)

@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.support.site import ROOT
+
 RESULT = "var_result"
 """The name of the entry that is a plan's output, and no call."""
 
@@ -33,7 +35,7 @@ class Dataset:
 
 
 def default_folder():
-    return Path(os.environ.get("NESTFUL_DIR") or Path(__file__).parents[4] / "shared/nestful")
+    return Path(os.environ.get("NESTFUL_DIR") or ROOT.parent / "shared/nestful")
 
 
 def is_present(folder):

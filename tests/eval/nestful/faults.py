@@ -49,6 +49,8 @@ def _of_call(arguments, parameters):
 def _of_value(value, spec):
     if isinstance(value, str) and re.fullmatch(_REFERENCE, value):
         return
+    if spec.get("type") == "number" and re.fullmatch(rf"{_REFERENCE} \+ {_REFERENCE}", str(value)):
+        return
     if "type" in spec and type(value) not in _KINDS.get(spec["type"].lower(), (str,)):
         yield "mistyped argument"
     allowed = spec.get("enum") or spec.get("allowed_values") or spec.get("possible_values")

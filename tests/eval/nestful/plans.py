@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 from runner.errors import InvalidWorkflowError
 from runner.settings import Limits
@@ -11,6 +12,7 @@ from tests.eval.nestful.data import Plan
 from tests.eval.nestful.tools import tools_of
 
 REFERENCE = re.compile(r"\$(var\d+)((?:\.[^$]+)?)\$")
+_SUM = re.compile(rf"{REFERENCE.pattern}(?: \+ {REFERENCE.pattern})+")
 
 _CAUSES = {
     "unknown tool": r": no tool ",
@@ -31,9 +33,9 @@ class Checked:
     causes: frozenset[str] = frozenset()
 
 
-def to_document(plan):
+def to_document(plan, specs):
     steps = [
-        {"id": call["label"], "tool": call["name"], "args": _templated(call["arguments"])}
+        {"id": call["label"], "tool": call["name"], "args": _arguments(call, specs)}
         for call in plan.calls
     ]
     return {"name": plan.name, "steps": steps, "output": _templated(plan.output)}
@@ -44,6 +46,7 @@ def keys_in(path):
     return [key or int(index) for key, index in re.findall(r"\.([^.\[]+)|\[(\d+)\]", path)]
 
 
+@cache
 def specs_of(dataset):
     return {name: tool.spec for name, tool in tools_of(dataset).items()}
 
@@ -52,7 +55,7 @@ def check(dataset):
     specs, limits = specs_of(dataset), Limits()
     for plan in dataset.plans:
         try:
-            yield Checked(plan, validate(to_document(plan), specs, limits))
+            yield Checked(plan, validate(to_document(plan, specs), specs, limits))
         except InvalidWorkflowError as error:
             yield Checked(plan, None, frozenset(_cause(one.message) for one in error.faults))
 
@@ -78,6 +81,16 @@ def counts(checked):
 
 def _cause(message):
     return next((cause for cause, words in _CAUSES.items() if re.search(words, message)), message)
+
+
+def _arguments(call, specs):
+    """Where a number is wanted, `$a$ + $b$` means their sum; elsewhere it is text for the tool."""
+    parameters = specs[call["name"]].parameters["properties"] if call["name"] in specs else {}
+    args = _templated(call["arguments"])
+    for name, value in call["arguments"].items():
+        if parameters.get(name, {}).get("type") == "number" and _SUM.fullmatch(str(value)):
+            args[name] = args[name].replace(" }} + {{ ", " + ")
+    return args
 
 
 def _templated(value):

@@ -17,7 +17,8 @@ from tests.eval.nestful import data, tools
 
 globals().update(tools.tools_of(data.read({folder!r}, {name!r})))
 """
-_EXPRESSION = re.compile(r"\{\{\s*(\w+)(.*?)\s*\}\}")
+_EXPRESSION = re.compile(r"\{\{\s*(.*?)\s*\}\}")
+_LOOKUP = re.compile(r"([A-Za-z_]\w*)((?:\.\w+|\[[^\]]*\])*)")
 _QUOTED_KEY = re.compile(r"""\[(['"])(.*?)\1\]""")
 
 
@@ -59,7 +60,10 @@ def shuffled(datasets, seed):
 
 
 def compare(workflow, answer, specs):
-    """The order of independent calls, the names of steps and the output make no difference."""
+    """The order of independent calls, the names of steps and the output make no difference.
+
+    Nor do conditions, which some requests state and no plan can.
+    """
     wanted, found = ([step.tool or "(no tool)" for step in w.steps] for w in (answer, workflow))
     if sorted(wanted) != sorted(found):
         return Verdict(WRONG_TOOLS, _difference(wanted, found))
@@ -96,8 +100,8 @@ def _calls(workflow, specs):
 def _text(value, known):
     """A value, without regard to letter case or to whether a number is written as text."""
 
-    def source(expression):
-        name, path = expression[1], _QUOTED_KEY.sub(r".\2", expression[2])
+    def source(lookup):
+        name, path = lookup[1], _QUOTED_KEY.sub(r".\2", lookup[2])
         return known.get(name + path) or known.get(name, f"<{name}>") + path
 
     match value:
@@ -108,7 +112,7 @@ def _text(value, known):
             return f"[{', '.join(_text(part, known) for part in value)}]"
         case float() if value.is_integer():
             return str(int(value))
-    return _EXPRESSION.sub(source, str(value)).strip().casefold()
+    return _EXPRESSION.sub(lambda one: _LOOKUP.sub(source, one[1]), str(value)).strip().casefold()
 
 
 def _difference(wanted, found):
