@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from runner.engine.run import Run
     from runner.errors import (
         BriefrunError,
+        CompileError,
         ConflictError,
         InputError,
         InvalidWorkflowError,
@@ -37,6 +38,7 @@ __all__ = [
     "AgentError",
     "BriefrunError",
     "Client",
+    "CompileError",
     "ConflictError",
     "InMemoryScratchpad",
     "InMemoryTodoStore",

@@ -64,6 +64,10 @@ class InvalidWorkflowError(InputError):
         return "\n".join(str(fault) for fault in self.faults)
 
 
+class CompileError(BriefrunError):
+    """The model gave no usable answer. Nothing was stored."""
+
+
 class PermanentError(Exception):
     """Raised by a tool when trying again cannot help. The step fails at once."""
 

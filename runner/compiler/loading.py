@@ -8,10 +8,13 @@ from typing import Any, Literal
 
 from runner.compiler.files import read_text
 from runner.compiler.json_reader import read_json
-from runner.compiler.parsed import NotationError, Parsed
+from runner.compiler.parsed import NotationError, Parsed, Passage
 from runner.errors import Fault, InputError, InvalidWorkflowError
 from runner.settings import ENV_PREFIX, Limits
 from runner.workflow import ToolSpec, Workflow, validate
+from runner.workflow.graph import references_in
+from runner.workflow.names import RESERVED_NAMES
+from runner.workflow.wording import shorten
 from runner.workflow.validation import MOST_FAULTS
 from runner.workflow.values import too_large
 
@@ -32,27 +35,74 @@ class Compiled:
     workflow: Workflow
     brief: str | None
     """The text that it was compiled from, if that was a brief."""
-    origin: Literal["file", "brief"]
+    origin: Literal["file", "brief", "model", "freeze", "repair"]
+    warnings: tuple[str, ...] = ()
+    """What the compiler left out or assumed, which the workflow itself does not show."""
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: Path
+    brief: str | None
+    parsed: Parsed
 
 
 def load(
     source: str | Path | Mapping[str, Any] | Workflow, tools: Mapping[str, ToolSpec], limits: Limits
 ) -> Compiled:
-    """Read and validate a brief, a JSON or YAML file, a document or a `Workflow`."""
+    """Read and validate a brief without prose, a JSON or YAML file, a document or a `Workflow`."""
     if not isinstance(source, str | Path):
         document = source.to_document() if isinstance(source, Workflow) else source
         return Compiled(validate(document, tools, limits), None, "file")
-    path = Path(source)
+    file = read_source(Path(source), limits)
+    parsed = file.parsed
+    if parsed.prose:
+        parsed = written_part(parsed)
+        parsed.faults += map(_needs_compiling, file.parsed.prose[:1])
+    workflow = validate_parsed(parsed, file.path, tools, limits)
+    return Compiled(workflow, file.brief, "file" if file.brief is None else "brief")
+
+
+def read_source(path: Path, limits: Limits) -> SourceFile:
     text, notation = _read(path, limits)
     try:
-        workflow = _validate(_parse(text, notation, limits), tools, limits)
+        parsed = _parse(text, notation, limits)
     except NotationError as error:
         raise InvalidWorkflowError([Fault(str(error), (), str(path), error.line)]) from None
-    except InvalidWorkflowError as error:
-        raise InvalidWorkflowError(replace(one, file=str(path)) for one in error.faults) from None
-    if notation == "brief":
-        return Compiled(workflow, text, "brief")
-    return Compiled(workflow, None, "file")
+    return SourceFile(path, text if notation == "brief" else None, parsed)
+
+
+def names_wanted(document: dict[str, Any]) -> list[str]:
+    """The names that a document uses and does not define, which its prose may."""
+    steps, inputs = document["steps"], document.get("inputs")
+    references = references_in([steps, document.get("output")])
+    used = [key if name == "steps" else name for name, key in references]
+    used += [name for step in steps if isinstance(step.get("needs"), list) for name in step["needs"]]
+    defined = [*RESERVED_NAMES, *(step["id"] for step in steps)]
+    defined += inputs if isinstance(inputs, dict) else ()
+    return list(dict.fromkeys(name for name in used if isinstance(name, str) and name not in defined))
+
+
+def written_part(parsed: Parsed) -> Parsed:
+    """A brief with stand-ins for its prose, so that the rest can be checked with no model."""
+    steps, lines = list(parsed.document["steps"]), dict(parsed.lines)
+    for passage in parsed.prose:
+        place = ("steps", len(steps))
+        lines[place] = passage.line
+        lines |= {(*place, key): lines["prose", passage.line, key] for key in passage.fields}
+        steps.append({"id": f"line-{passage.line}", "content": "…", **passage.fields})
+        steps[-1].setdefault("needs", [])
+    wanted = names_wanted(parsed.document | {"steps": steps})
+    steps += [{"id": name, "content": "…", "needs": []} for name in wanted]
+    return Parsed(parsed.document | {"steps": steps}, lines, list(parsed.faults))
+
+
+def _needs_compiling(passage: Passage) -> Fault:
+    message = (
+        f'only a model can act on "{shorten(passage.text, 40)}". Use `briefrun compile`, or end '
+        "each step with its call in backticks and put notes between <!-- and -->."
+    )
+    return Fault(message, line=passage.line)
 
 
 def _read(path: Path, limits: Limits) -> tuple[str, str]:
@@ -90,7 +140,7 @@ def _parse(text: str, notation: str, limits: Limits) -> Parsed:
     return read_json(text, limits)
 
 
-def _validate(parsed: Parsed, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
+def validate_parsed(parsed: Parsed, path: Path, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
     faults = parsed.faults[:MOST_FAULTS]
     try:
         workflow = validate(parsed.document, tools, limits)
@@ -99,5 +149,6 @@ def _validate(parsed: Parsed, tools: Mapping[str, ToolSpec], limits: Limits) -> 
         explained = {fault.path for fault in parsed.faults if fault.path}
         faults += [parsed.locate(one) for one in error.faults if one.path not in explained]
     if faults:
-        raise InvalidWorkflowError(sorted(faults, key=lambda fault: fault.line or float("inf")))
+        faults.sort(key=lambda fault: fault.line or float("inf"))
+        raise InvalidWorkflowError(replace(fault, file=str(path)) for fault in faults)
     return workflow

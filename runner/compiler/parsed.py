@@ -1,7 +1,7 @@
 """What each reader makes of a file."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from runner.errors import Fault
 from runner.workflow.wording import Place
@@ -15,6 +15,21 @@ class NotationError(Exception):
         self.line = line
 
 
+@dataclass(frozen=True)
+class Passage:
+    """A list item or a paragraph of a brief that carries no call."""
+
+    text: str
+    line: int
+    section: Literal["Steps", "Inputs", "Output", "other"]
+    is_item: bool
+    position: int
+    """How many steps with a call come before it."""
+    details: tuple[str, ...] = ()
+    """Its sub-items, but for those that set `fields` of its step."""
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass
 class Parsed:
     """A document that is yet to be validated, with the line of each of its parts."""
@@ -23,6 +38,7 @@ class Parsed:
     lines: dict[Place, int] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     """What the reader could not take in. It went on, so as to report everything at once."""
+    prose: list[Passage] = field(default_factory=list)
 
     def locate(self, fault: Fault) -> Fault:
         """Give a fault the line of its path, or of the nearest part that holds it."""

@@ -1,5 +1,6 @@
 """What a workflow can know about a tool without importing it."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -9,6 +10,14 @@ from pydantic.alias_generators import to_camel
 from runner.workflow.document import Workflow
 from runner.workflow.names import check_tool_name
 from runner.workflow.values import digest_of
+
+_READS = frozenset({"get", "fetch", "find", "list", "load", "read", "search", "check", "count"})
+_CHANGES = frozenset(
+    """add append approve archive assign backup book buy cancel charge close commit copy create
+    delete deploy drop email execute insert mail mark merge move notify open order pay post publish
+    push put refund remove rename reply reserve reset restart run save schedule send set start stop
+    store submit sync transfer update upload write""".split()  # noqa: SIM905
+)
 
 
 class ToolSpec(BaseModel):
@@ -29,6 +38,15 @@ class ToolSpec(BaseModel):
     at_most_once: bool = False
     side_effects: bool | None = None
     """Whether a call changes anything; `None` if the tool does not say."""
+
+    @property
+    def may_change_things(self) -> bool:
+        """As the tool declares, or else as a word of its name suggests."""
+        if self.side_effects is not None:
+            return self.side_effects
+        words = re.findall(r"[A-Z]?[a-z]+", self.name)
+        verbs = [word.lower() for word in words if word.lower() in _READS | _CHANGES]
+        return self.at_most_once or (bool(verbs) and verbs[0] in _CHANGES)
 
     @property
     def summary(self) -> str:

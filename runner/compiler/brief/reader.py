@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from difflib import get_close_matches
 from itertools import chain, count
-from typing import Any
+from typing import Any, Literal
 
 from runner.compiler.brief import fields
 from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
 from runner.compiler.brief.inputs import read_input
 from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
 from runner.compiler.brief.prose import SECTIONS, section_named, slugify, sole_code, split_call
-from runner.compiler.parsed import NotationError, Parsed
+from runner.compiler.parsed import NotationError, Parsed, Passage
 from runner.compiler.typography import plain_prose
 from runner.compiler.yaml_reader import read_yaml
 from runner.errors import Fault
@@ -21,19 +22,28 @@ from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.shape import keys_of
 from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.validation import too_many_steps
-from runner.workflow.wording import Place, choices, quoted, shorten
+from runner.workflow.wording import Place, choices, nearest, quoted, shorten
 
 _WORKFLOW_KEYS = (*keys_of(Workflow), *sorted(NOT_YET["workflow key"]))
-_NO_CALL = (
-    "has no call, and compiling prose with a model is not supported yet. End it with its call in "
-    "backticks, such as `slug = slugify(title=title)`, or with `answer = agent()` to have a model "
-    "work it on every run."
-)
+_STEP_KINDS = {"tool", "approval", *NOT_YET["step kind"]}
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
 
 def read_brief(text: str, limits: Limits) -> Parsed:
     return _Reader(limits).read(text)
+
+
+def _sets_field(text: str) -> bool:
+    """Whether a sub-item of prose names a field, or nearly: a `wen:` must not pass for a note."""
+    key, _ = fields.split_field(text) or ("", "")
+    return bool(get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], cutoff=0.8))
+
+
+def _is_prose(item: Block) -> bool:
+    keys = {field[0] for child in item.children if (field := fields.split_field(child.text))}
+    with suppress(NotationError):
+        return bool(item.text) and not (split_call(item.text)[1] or keys & _STEP_KINDS)
+    return False
 
 
 class _Reader:
@@ -61,12 +71,20 @@ class _Reader:
 
         if title and "name" not in self._document:
             self._name(title)
-        if not self._steps:
+        if not (self._steps or self._parsed.prose or self._goal_as_steps(outline.blocks)):
             message = "there are no steps. List them under a heading: ## Steps"
             self._fault(message, title.line if title else 1, ("steps",))
         self._name_unnamed_steps()
         self._document["steps"] = self._steps
         return self._parsed
+
+    def _goal_as_steps(self, blocks: list[Block]) -> bool:
+        """A brief of one paragraph has its steps in that paragraph."""
+        line = self._parsed.lines.get(("goal",))
+        for block in blocks:
+            if block.line == line and block.kind == "paragraph":
+                self._prose(block, "Steps")
+        return bool(self._parsed.prose)
 
     def _fault(self, message: str, line: int, path: Place = ()) -> None:
         self._parsed.faults.append(Fault(message, path, line=line))
@@ -117,19 +135,35 @@ class _Reader:
             return readers[name]
         words = plain_prose(heading.text)
         unknown = f"no section {quoted(words)}.{choices(words, SECTIONS, 'Sections')}"
-        self._fault(f"{unknown} {_COMMENT_HINT}", heading.line)
-        return self._misplaced
+        refusals = [Fault(f"{unknown} {_COMMENT_HINT}", line=heading.line)]
+        is_slip = bool(nearest(words, SECTIONS)) and words.lower() != "notes"
+        if is_slip:
+            self._parsed.faults.append(refusals.pop())
 
-    def _misplaced(self, block: Block) -> None:
-        """Under a refused heading only calls are read, so that later steps find their results."""
-        if block.kind == "item" and re.search(r"`[^`=]+=[^`=]+\(", block.text):
-            self._step(block)
+        def read(block: Block) -> None:
+            if block.kind == "item" and re.search(r"`[^`=]+=[^`=]+\(", block.text):
+                self._parsed.faults += refusals
+                refusals.clear()
+                self._step(block)  # So that later steps find its result.
+            elif not is_slip:
+                self._prose(block, "other")
 
-    def _prose(self, block: Block) -> None:
-        self._fault(
-            f'only a model could act on "{shorten(plain_prose(block.text), 40)}", and compiling '
-            f"prose is not supported yet. {_COMMENT_HINT}",
-            block.line,
+        return read
+
+    def _prose(self, block: Block, section: Literal["Steps", "Inputs", "Output", "other"]) -> None:
+        """Set a block aside for the model. Of its sub-items, those that set a field are read."""
+        details, step = [], dict[str, Any]()
+        for child in block.children:
+            with self._reading(child, f'"{shorten(plain_prose(block.text), 40)}"'):
+                if section == "Steps" and _sets_field(child.text):
+                    self._field(step, ("prose", block.line), child, STEP_KEYS)
+                elif split_call(child.text)[1]:
+                    raise NotationError("a call cannot be a sub-item; make it a step of its own")
+                else:
+                    details.append(plain_prose(child.text))
+        text, is_item = plain_prose(block.text), block.kind == "item"
+        self._parsed.prose.append(
+            Passage(text, block.line, section, is_item, len(self._steps), tuple(details), step)
         )
 
     def _opening(self, block: Block) -> None:
@@ -142,7 +176,7 @@ class _Reader:
     def _input(self, block: Block) -> None:
         if block.kind != "item":
             if slugify(block.text) != "none":
-                self._prose(block)
+                self._prose(block, "Inputs")
             return
         name = ""
         with self._reading(block, "Inputs"):
@@ -165,8 +199,8 @@ class _Reader:
         raise NotationError("its one sub-item is a JSON Schema, such as: - schema: {minimum: 1}")
 
     def _step(self, block: Block) -> None:
-        if block.kind != "item":
-            self._prose(block)
+        if block.kind != "item" or _is_prose(block):
+            self._prose(block, "other" if block.kind == "code" else "Steps")
             return
         if len(self._steps) == self._limits.max_steps:
             raise NotationError(too_many_steps(self._limits), block.line)
@@ -180,23 +214,21 @@ class _Reader:
             return f"step {quoted(name) if isinstance(name, str) else len(self._steps)}"
 
         try:
-            has_call = self._call(step, path, block)
+            self._call(step, path, block)
         except NotationError as error:
             self._fault(f"{subject()}: {error}", block.line, path)
             return
         for child in block.children:
             with self._reading(child, subject()):
                 self._field(step, path, child, STEP_KEYS)
-        if not has_call and not step.keys() & {"tool", "approval", *NOT_YET["step kind"]}:
-            self._fault(f"{subject()}: {_NO_CALL}", block.line, path)
 
-    def _call(self, step: dict[str, Any], path: Place, block: Block) -> bool:
-        """Read an item's text and its call. False if it has no call."""
+    def _call(self, step: dict[str, Any], path: Place, block: Block) -> None:
+        """Read an item's text, and its call if it has one."""
         content, code = split_call(block.text)
         if content:
             self._set(step, (*path, "content"), content, block)
         if code is None:
-            return False
+            return
         call = read_call(code)
         if call.id:
             self._set(step, (*path, "id"), call.id, block)
@@ -204,16 +236,15 @@ class _Reader:
             raise NotationError(message)
         if call.tool == "approval":
             self._set(step, (*path, "approval"), self._question(call.arguments), block)
-            return True
+            return
         arguments = read_arguments(call.arguments, self._limits.max_nesting)
         if call.tool == "agent":
             if arguments:
                 raise NotationError("agent() takes no arguments; it sees the input and the results")
-            return True
+            return
         if arguments:
             self._set(step, (*path, "args"), arguments, block)
         self._set(step, (*path, "tool"), call.tool, block)
-        return True
 
     def _question(self, arguments: str) -> Any:
         parts, rest = split_brackets(arguments)
@@ -273,7 +304,7 @@ class _Reader:
 
     def _option(self, block: Block) -> None:
         if block.kind != "item":
-            self._prose(block)
+            self._fault(f"an option is a list item: - key: value. {_COMMENT_HINT}", block.line)
             return
         for item in (block, *block.children):
             with self._reading(item, "Options"):
@@ -294,7 +325,7 @@ class _Reader:
                 self._output_item(block)
                 value = self._output_items
             else:
-                self._prose(block)
+                self._prose(block, "Output")
                 return
             self._set(self._document, ("output",), value, block)
 

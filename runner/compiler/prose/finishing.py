@@ -1,0 +1,64 @@
+"""What can be settled only when all the steps are known."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from runner.compiler.shortlist import parameters_of
+from runner.workflow import ToolSpec
+from runner.workflow.graph import references_in
+from runner.workflow.templates import as_literal
+
+_ALWAYS = "{{ true }}"
+
+
+def finish(
+    steps: list[dict[str, Any]], written: Collection[str], tools: Mapping[str, ToolSpec]
+) -> list[dict[str, Any]]:
+    """The steps that are `written` with their calls are left as they are."""
+    finished: list[dict[str, Any]] = []
+    conditions: dict[str, str] = {}
+    for index, step in enumerate(map(dict, steps)):
+        if step["id"] not in written:
+            _inherit_conditions(step, conditions, finished[-1] if finished else {})
+            if step.get("approval") == "Go ahead?" and (following := steps[index + 1 :]):
+                step["approval"] = as_literal(f"Go ahead? {following[0].get('content', '')}".strip())
+        if step.get("when", _ALWAYS) != _ALWAYS:
+            conditions[step["id"]] = step["when"]
+        finished.append(step)
+    return finished
+
+
+def _inherit_conditions(step: dict[str, Any], conditions: dict[str, str], before: dict[str, Any]) -> None:
+    """A skipped step gives null, so a step that reads its result is skipped with it."""
+    read = references_in([step.get(field) for field in ("args", "forEach", "when")])
+    found = [conditions.get(str(key if name == "steps" else name)) for name, key in read]
+    parts = list(dict.fromkeys(filter(None, [*found, step.get("when")])))
+    if len(parts) > 1:
+        step["when"] = f"{{{{ {' and '.join(f'({part[3:-3]})' for part in parts)} }}}}"
+    elif parts:
+        step["when"] = parts[0]
+    elif "when" in before and "approval" in before:
+        # `If it is large, ask me` does not mean that a small one is left undone.
+        step["when"] = _ALWAYS
+
+
+def input_schemas(
+    names: list[str], steps: list[dict[str, Any]], tools: Mapping[str, ToolSpec]
+) -> dict[str, dict[str, Any]]:
+    """An input that is only named in prose has the type that its use calls for, or is text."""
+    return {name: {"type": _type_in_use(name, steps, tools) or "string"} for name in names}
+
+
+def _type_in_use(name: str, steps: list[dict[str, Any]], tools: Mapping[str, ToolSpec]) -> str | None:
+    alone, word = f"{{{{ {name} }}}}", rf"(?<![\w.]){re.escape(name)}(?![\w.])"
+    for step in steps:
+        for key, value in step.get("args", {}).items():
+            if value == alone and (kind := parameters_of(tools[step["tool"]]).get(key)) and kind.main:
+                return kind.main
+        tests = " ".join(str(step.get(field, "")) for field in ("when", "doneWhen", "forEach"))
+        if re.search(rf"([<>]=?|'[gl][te]',) *{word}|{word} *[<>]", tests):
+            return "number"
+        if step.get("forEach") == alone:
+            return "array"
+    return None
