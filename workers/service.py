@@ -4,11 +4,13 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
+from runner.engine.discretion import mask_output
 from runner.engine.executor import Executor
 from runner.engine.slots import Slots
 from runner.engine.stores import Stores
 from runner.engine.upkeep import Upkeep
 from runner.errors import UnreachableError
+from runner.masking import Secrets
 from runner.processes import tame_forks
 from runner.settings import Settings
 from runner.state.roster import Profile, new_worker_id
@@ -30,11 +32,12 @@ class Service:
         replace: Callable[[], None] | None = None,
     ) -> None:
         """`replace` ends this process in favour of a new one, where something can start one."""
+        mask_output(secrets := Secrets())
         tools = load_tools(settings.tools)
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)
-        self._executor = Executor(tools, self._stores.server, settings, temporary)
+        self._executor = Executor(tools, self._stores.server, settings, secrets, temporary)
         self._profile = Profile(
             queues=queues,
             slots=slots,

@@ -10,7 +10,9 @@ import threading
 from dataclasses import asdict
 
 from runner.engine.calls import Call, Result, storable
+from runner.engine.discretion import mask_output
 from runner.errors import InputError
+from runner.masking import Secrets
 from runner.settings import Settings
 from runner.tools import ToolContext, load_tools
 
@@ -25,6 +27,7 @@ def main(replies_fd: int) -> None:
 
     try:
         settings = Settings.load()
+        mask_output(Secrets())
         tool = load_tools(settings.tools).get(request["tool"])
     except InputError as error:
         result = Result("failed", error=storable(str(error)), harmless=True)

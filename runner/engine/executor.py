@@ -21,6 +21,7 @@ from runner.engine.isolation import ToolProcesses
 from runner.engine.lease import Lease, through_outage
 from runner.engine.threads import ToolThreads
 from runner.errors import InputError, NotFoundError
+from runner.masking import Secrets
 from runner.settings import Settings
 from runner.state.claims import Claim, Outcome
 from runner.state.notebook import RunNotebook
@@ -28,6 +29,7 @@ from runner.state.server import Server
 from runner.state.views import moment
 from runner.tools import Tool, ToolContext, ToolRegistry
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
+from runner.workflow.graph import references_in
 
 LOG_LINES = 200
 LONGEST_LOG_LINE = 2000
@@ -46,8 +48,12 @@ class _Attempt:
     mask: Callable[[str], str]
 
     def context(self, args: dict[str, Any]) -> ToolContext:
-        claim = self.claim
-        call = [claim.run, claim.step, claim.todo.generation, self.step.tool, args]
+        claim, written = self.claim, self.step.args
+        # The key tells nothing of a secret, and stays the same when one is replaced.
+        public = {
+            name: written[name] if _has_secret(written[name]) else args[name] for name in args
+        }
+        call = [claim.run, claim.step, claim.todo.generation, self.step.tool, public]
         key = hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
         return ToolContext(
             run_id=claim.run,
@@ -65,12 +71,18 @@ class _Attempt:
 
 class Executor:
     def __init__(
-        self, tools: ToolRegistry, server: Server, settings: Settings, temporary: bool
+        self,
+        tools: ToolRegistry,
+        server: Server,
+        settings: Settings,
+        secrets: Secrets,
+        temporary: bool,
     ) -> None:
         self._temporary = temporary
         self.threads = ToolThreads()
         self.model, self._no_model = configured_model()
-        self._mask = self.model.without_secrets if self.model else str
+        self._secrets = secrets
+        self._without_key = self.model.without_secrets if self.model else str
         self._processes = ToolProcesses(settings)
         self._suspects = threading.Semaphore(settings.max_suspects)
         self._tools, self._server, self._settings = tools, server, settings
@@ -79,11 +91,13 @@ class Executor:
         self, claim: Claim, workflow: Workflow, step: Step | None, lease: Lease
     ) -> Outcome | None:
         """Returns `None` if the lease was lost first. With no step, it renders the run's output."""
-        scope, log = _scope(claim, workflow), deque[str](maxlen=LOG_LINES)
+        scope, log = self._scope(claim, workflow), deque[str](maxlen=LOG_LINES)
         try:
+            self._secrets.refresh()
             if step is None:
                 output = render(workflow.output, scope)
-                return Outcome("done", encode_value(output, self._settings, "the run's output"))
+                text = encode_value(output, self._settings, "the run's output")
+                return Outcome("done", self._secrets.mask_json(text))
             if step.when is not None and not holds(step.when, scope):
                 return Outcome("skipped", reason="skipped", harmless=True)
             result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self._mask))
@@ -91,7 +105,31 @@ class Executor:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
         if result is None:
             return None
-        return policy.decide(result, claim.todo, step.retry if step else Retry(), list(log))
+        retry = step.retry if step else Retry()
+        return policy.decide(self._masked(result), claim.todo, retry, list(log))
+
+    def _scope(self, claim: Claim, workflow: Workflow) -> Scope:
+        return make_scope(
+            workflow,
+            input=json.loads(claim.input),
+            outputs={step: json.loads(text) for step, text in claim.outputs.items()},
+            run_id=claim.run,
+            scheduled_for=moment(claim.created_at),
+            secret=self._secrets.get,
+        )
+
+    def _mask(self, text: str) -> str:
+        return self._secrets.mask(self._without_key(text))
+
+    def _masked(self, result: Result) -> Result:
+        """Without the secrets, and without the model's key: a tool may have read `.env`."""
+        return replace(
+            result,
+            output=self._secrets.mask_json(self._without_key(result.output)),
+            error=result.error and self._mask(result.error),
+            traceback=result.traceback and self._mask(result.traceback),
+            question=result.question and self._mask(result.question),
+        )
 
     def _attempt(self, attempt: _Attempt) -> Result | None:
         step = attempt.step
@@ -166,22 +204,17 @@ class Executor:
             attempt.context({}),
             RunNotebook(self._server, attempt.claim, through_outage),
         )
-        desk = Desk(self.model, notebook, attempt.claim, attempt.workflow, attempt.step, ctx)
+        desk = Desk(
+            self.model, notebook, attempt.claim, attempt.workflow, attempt.step, ctx, self._secrets
+        )
         return self.threads.run(ModelJob(ctx, lambda job: work(desk, job)), timeout)
 
     def _call(
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
     ) -> Result | None:
-        """Make a call. The model's key is taken out of its result: a tool may have read `.env`."""
+        """Make a call, and mask its result before a model or a condition sees it."""
         result = self._place(attempt, call, in_thread)
-        if result is None or not self.model:
-            return result
-        return replace(
-            result,
-            output=self._mask(result.output),
-            error=result.error and self._mask(result.error),
-            traceback=result.traceback and self._mask(result.traceback),
-        )
+        return result and self._masked(result)
 
     def _place(
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
@@ -201,14 +234,8 @@ class Executor:
             self._suspects.release()
 
 
-def _scope(claim: Claim, workflow: Workflow) -> Scope:
-    return make_scope(
-        workflow,
-        input=json.loads(claim.input),
-        outputs={step: json.loads(text) for step, text in claim.outputs.items()},
-        run_id=claim.run,
-        scheduled_for=moment(claim.created_at),
-    )
+def _has_secret(argument: Any) -> bool:
+    return any(reference.name == "secrets" for reference in references_in(argument))
 
 
 def _unmet(reason: str) -> Result:

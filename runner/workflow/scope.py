@@ -1,13 +1,33 @@
 """The names that a run offers to its templates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from runner.masking import SECRET_PREFIX
 from runner.workflow.document import Workflow
 from runner.workflow.templates import Scope
+from runner.workflow.templates.data import MissingError
 
 RUN_KEYS = ("id", "scheduledFor", "date")
+
+
+class _Secrets(dict[str, str]):
+    """Holds no value: it asks for each one at the moment that a template uses it."""
+
+    def __init__(self, look_up: Callable[[str], str | None]) -> None:
+        self._look_up = look_up
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> str:
+        if (value := self._look_up(name)) is None:
+            raise MissingError(
+                f'this worker has no secret "{name}"; '
+                f"set {SECRET_PREFIX}{name.upper()} in its environment or its .env file"
+            )
+        return value
 
 
 def make_scope(
@@ -17,6 +37,7 @@ def make_scope(
     outputs: Mapping[str, Any],
     run_id: str,
     scheduled_for: datetime,
+    secret: Callable[[str], str | None] = lambda name: None,
 ) -> Scope:
     """Gather what one step can see. `outputs` need hold only the steps that it reads."""
     named_inputs = input if workflow.inputs and input else {}
@@ -26,5 +47,6 @@ def make_scope(
         **outputs,
         "input": input,
         "steps": dict(outputs),
+        "secrets": _Secrets(secret),
         "run": dict(zip(RUN_KEYS, run, strict=True)),
     }

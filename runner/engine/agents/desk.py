@@ -9,6 +9,7 @@ from runner.agent.transcript import PROMPT
 from runner.engine.agents.forms import RedisSessionMemory
 from runner.errors import UnreachableError
 from runner.llm import Message, Model
+from runner.masking import Secrets
 from runner.state.claims import Claim
 from runner.state.notebook import Note, RunNotebook, Told
 from runner.state.snapshot import Usage, work_of
@@ -72,9 +73,10 @@ class Desk:
         workflow: Workflow,
         step: Step,
         ctx: ToolContext,
+        secrets: Secrets,
     ) -> None:
         self.notebook, self.claim, self.ctx = notebook, claim, ctx
-        self.workflow, self.step = workflow, step
+        self.workflow, self.step, self.secrets = workflow, step, secrets
         self.work = work_of(step.id, claim.todo)
         """Also the name of the step's main session."""
         self.memory = RunMemory(notebook, claim)
@@ -89,7 +91,7 @@ class Desk:
         try:
             return run_agent(
                 self._model,
-                prompt=None if self.has_begun(session) else prompt,
+                prompt=None if self.has_begun(session) else self.secrets.mask(prompt),
                 memory=self.memory,
                 session_id=session,
                 stop=self.ctx.stop,
@@ -101,7 +103,7 @@ class Desk:
 
     def set_back(self, session: str, reason: str) -> None:
         """Leave the reason for a failure where the next attempt finds it, with fresh limits."""
-        text = f"That attempt failed: {reason}\nTry again, and mend that."
+        text = f"That attempt failed: {self.secrets.mask(reason)}\nTry again, and mend that."
         self.memory.append(session, Message(role="user", content=text, kind=PROMPT))
 
     def on_event(self, event: AgentEvent) -> None:

@@ -51,7 +51,7 @@ class StepAgent(Hands):
 
     def _briefing(self, scratchpad: str) -> str:
         desk = self.desk
-        step, input = desk.step, json.loads(desk.notebook.read("input")[0] or "null")
+        step, input = desk.step, self._read("input")
         parts = {
             "Goal": desk.workflow.goal,
             "Steps": format_todo_list(self._todos.items()) if desk.workflow.steps[1:] else "",
@@ -64,12 +64,16 @@ class StepAgent(Hands):
         }
         return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
 
+    def _read(self, field: str) -> Any:
+        """Masked before it is cut to size, or a part of a secret might be left."""
+        return json.loads(self.desk.secrets.mask_json(self.desk.notebook.read(field)[0] or "null"))
+
     def _earlier_results(self) -> str:
         """The latest of them, as far as there is room."""
         earlier = Graph(self.desk.workflow).ancestors(self.desk.step.id)
         lines: list[str] = []
         for name in reversed(earlier[-MOST_RESULTS:]):
-            output = json.loads(self.desk.notebook.read(f"output:{name}")[0] or "null")
+            output = self._read(f"output:{name}")
             line = f"- {name}: {as_text(output, LONGEST_RESULT)}"
             if sum(map(len, lines)) + len(line) > LONGEST_RESULTS:
                 break
