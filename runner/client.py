@@ -1,9 +1,11 @@
 """The Python API. The command line is a thin face on it."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from runner import compiler
 from runner.engine import archiving
@@ -31,7 +33,11 @@ from runner.workflow import (
     Workflow,
     diff,
 )
+from runner.workflow.preview import PlannedCall, preview
 from runner.workflow.tasks import AskOptions, check_name
+
+if TYPE_CHECKING:
+    from runner.drafts import Drafts, OnQuestion, Proposal
 
 
 class Client:
@@ -76,8 +82,11 @@ class Client:
     # Workflows and their versions. A reference is `NAME` (the current version) or `NAME@V`.
 
     def validate(self, source: Source) -> Workflow:
-        """Compile a source, storing nothing. `InvalidWorkflowError` lists all its faults."""
-        return self._intake.compile(source).compiled.workflow
+        """Check a source, or a stored version against today's tools, storing nothing.
+
+        `InvalidWorkflowError` lists all its faults.
+        """
+        return self._intake.resolve(source)[1]
 
     def add(self, source: Source) -> Version:
         """Store a source as a version, unless that content is stored, and make it current."""
@@ -109,7 +118,39 @@ class Client:
     def reject(self, reference: str) -> Version:
         return self._stores.versions.reject(reference)
 
+    # Drafts: what a model proposes. `on_question` is told what it is being asked for.
+
+    def compile(
+        self,
+        brief: str | os.PathLike[str],
+        *,
+        fresh: bool = False,
+        on_question: "OnQuestion | None" = None,
+    ) -> "Proposal":
+        """Store a brief, as a draft if it has prose. `fresh` asks anew about the unchanged steps."""
+        return self._drafts(on_question).compile(Path(brief), fresh=fresh)
+
+    def rehearse(self, brief: str | os.PathLike[str], input: Any = None) -> Run:
+        """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""
+        task, values = self._drafts().rehearsal(Path(brief), input)
+        return self.ask(task, values=values)
+
+    def freeze(
+        self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
+    ) -> "Proposal":
+        """Store a draft with tool steps in place of what a model did in a successful run."""
+        return self._drafts(on_question).freeze(run, name)
+
+    def repair(self, target: str, *, on_question: "OnQuestion | None" = None) -> "Proposal":
+        """Store a draft that mends a failed run's version, or one that no longer fits its tools."""
+        return self._drafts(on_question).repair(target)
+
     # Runs.
+
+    def preview(self, workflow: Source, input: Any = None) -> list[PlannedCall]:
+        """The calls that `start` would lead to, with the arguments known so far. Nothing runs."""
+        _, found = self._intake.resolve(workflow)
+        return preview(found, json.loads(self._intake.encode(found, [input])[0]))
 
     def start(self, workflow: Source, input: Any = None, key: str | None = None) -> Run:
         """Start a run of a reference, or try a source without making it current.
@@ -160,9 +201,17 @@ class Client:
 
     # One-off tasks. `mode` is direct, plan, plan-direct or a saved one, under the other options.
 
-    def ask(self, task: str, mode: str = "plan", *, key: str | None = None, **options: Any) -> Run:
-        """Start a run in which a model works a task with the tools."""
-        return self._ask({"task": task}, self._options(mode, options), key)
+    def ask(
+        self,
+        task: str,
+        mode: str = "plan",
+        *,
+        values: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        **options: Any,
+    ) -> Run:
+        """Start a run in which a model works a task with the tools, on these `values` if any."""
+        return self._ask({"task": task, "values": values}, self._options(mode, options), key)
 
     def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> Conversation:
         """The conversation of this name, as it was left."""
@@ -192,7 +241,7 @@ class Client:
         return self._stores.roster.workers()
 
     def doctor(self) -> list[Check]:
-        return Doctor(self._stores, self._intake.local_tools).examine()
+        return Doctor(self._stores, self._intake.local_tools, self._intake.drift).examine()
 
     def migrate(self) -> bool:
         """Bring the database up to date. False if it already was."""
@@ -213,6 +262,11 @@ class Client:
         while archiving.archive_batch(self._stores, age):
             pass
         return archiving.prune(self._stores, age)
+
+    def _drafts(self, on_question: "OnQuestion | None" = None) -> "Drafts":
+        from runner.drafts import Drafts  # The compiler is large, and a run never needs it.
+
+        return Drafts(self._stores, self._intake, self._engine.history, on_question)
 
     def _options(self, mode: str, options: Mapping[str, Any]) -> AskOptions:
         return self._stores.modes.get(mode).overlaid(options)

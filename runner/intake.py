@@ -5,7 +5,7 @@ Everything is checked before anything is stored.
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 from runner import compiler
 from runner.engine.operations import check_runnable, encode_input
 from runner.engine.stores import Stores
-from runner.errors import InputError, InvalidWorkflowError, NotFoundError
+from runner.errors import Fault, InputError, InvalidWorkflowError, NotFoundError
 from runner.llm import ModelSettings
 from runner.records.versions import Version
 from runner.settings import Settings
 from runner.state.embedded import socket_path
 from runner.tools import load_tools
 from runner.workflow import ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
+from runner.workflow.drift import drift
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
 """A brief or workflow file, or a workflow document."""
@@ -58,6 +59,37 @@ class Intake:
         advertised = self._stores.roster.tools() if self._may_have_workers() else {}
         return advertised | self.local_tools().specs()
 
+    def tools_at_work(self) -> dict[str, ToolSpec]:
+        """As `tools`, but where the two differ it is a worker's that would be called."""
+        advertised = self._stores.roster.tools() if self._may_have_workers() else {}
+        return self.local_tools().specs() | advertised
+
+    def drift(self, version: Version) -> list[Fault]:
+        """A tool that is unknown here is not missed while a worker that has it may yet start."""
+        stores = self._stores
+        workflow = stores.versions.workflow(version.name, version.version)
+        tools = self.tools_at_work()
+        if fingerprint(workflow, tools) == version.tools_fingerprint:
+            return []
+        workers = stores.roster.serving() if self._may_have_workers() else []
+        served = {queue for worker in workers for queue in worker.queues}
+        served |= {"default"} if tools and not self._settings.redis_url else set()
+        unserved = (step for step in workflow.steps if step.queue not in served)
+        unknown = {n: ToolSpec(name=n) for step in unserved for n in workflow.tools_of(step)}
+        faults = drift(workflow, unknown | tools, self._settings)
+        return [replace(fault, file=str(version)) for fault in faults]
+
+    def resolve(self, source: Source) -> tuple[Version | Checked, Workflow]:
+        """A stored version that still fits its tools, or a source that is valid."""
+        self.local_tools()
+        if (version := self._named_version(source)) is None:
+            checked = self.compile(source)
+            return checked, checked.compiled.workflow
+        if faults := self.drift(version):
+            advice = f"The tools have changed. `briefrun repair {version}` proposes a new version."
+            raise InvalidWorkflowError([*faults, Fault(advice)])
+        return version, self._stores.versions.workflow(version.name, version.version)
+
     def compile(self, source: Source) -> Checked:
         source = Path(source) if isinstance(source, os.PathLike) else source
         tools = self.local_tools().specs()
@@ -82,16 +114,11 @@ class Intake:
 
     def prepare(self, source: Source, inputs: list[Any]) -> tuple[Version, list[str]]:
         """The version to run, and the inputs as JSON."""
-        self.local_tools()
-        if version := self._named_version(source):
-            workflow = self._stores.versions.workflow(version.name, version.version)
-        else:
-            checked = self.compile(source)
-            workflow = checked.compiled.workflow
+        found, workflow = self.resolve(source)
         self.check_model(workflow)
-        texts = self._encode(workflow, inputs)
+        texts = self.encode(workflow, inputs)
         self._stores.pair()
-        version = version or self.store(checked, promote=False)
+        version = found if isinstance(found, Version) else self.store(found, promote=False)
         check_runnable(version)
         return version, texts
 
@@ -120,7 +147,7 @@ class Intake:
                 return None
             raise
 
-    def _encode(self, workflow: Workflow, inputs: list[Any]) -> list[str]:
+    def encode(self, workflow: Workflow, inputs: list[Any]) -> list[str]:
         texts = []
         for position, input in enumerate(inputs):
             try:

@@ -53,10 +53,21 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
     return options | ({"progress": False} if given["no_progress"] else {})
 
 
+def _values(pairs: list[str] | None) -> dict[str, str] | None:
+    values = {name: value for name, _, value in (pair.partition("=") for pair in pairs or ())}
+    if pairs and (len(values) < len(pairs) or not all(pair.find("=") > 0 for pair in pairs)):
+        raise InputError("write each -i as NAME=VALUE, and each name once")
+    return values or None
+
+
 @app.command()
 def ask(
     context: Context,
     task: Annotated[str | None, Argument(metavar="TASK")] = None,
+    pairs: Annotated[
+        list[str] | None,
+        Option("-i", metavar="K=V", help="A value to work on. `freeze` makes it an input."),
+    ] = None,
     mode: Mode = "plan",
     require_approval: RequireApproval = False,
     max_steps: MaxSteps = None,
@@ -83,7 +94,7 @@ def ask(
             note(f"Saved. Use it with `briefrun ask --mode {save_mode} TASK`.")
             if task is None:
                 return
-        run = client.ask(task or "", mode, key=key, **options)
+        run = client.ask(task or "", mode, values=_values(pairs), key=key, **options)
         if detach:
             leave(run, json)
             return

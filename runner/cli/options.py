@@ -12,6 +12,9 @@ Tools = Annotated[
     str | None,
     Option("--tools", metavar="A,B", help="Modules or .py files with tools. Default: tools.py."),
 ]
+Pairs = Annotated[
+    list[str] | None, Option("-i", metavar="K=V", help="One input, converted to its declared type.")
+]
 Detach = Annotated[bool, Option("--detach", help="Return at once, without waiting.")]
 Key = Annotated[str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or a unique beginning of it.")]

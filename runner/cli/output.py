@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, TextIO
 
@@ -25,6 +26,18 @@ def say(text: str = "", file: TextIO | None = None) -> None:
 
 def note(text: str) -> None:
     say(text, sys.stderr)
+
+
+def confirm(question: str) -> bool | None:
+    """A person's yes or no. `None` where there is no terminal; the end of input is no."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return None
+    with suppress(EOFError):
+        while True:
+            print(f"{plain(question)} [y/n] ", end="", file=sys.stderr, flush=True)
+            if (answer := input().strip().lower()) in ("y", "yes", "n", "no"):
+                return answer.startswith("y")
+    return False
 
 
 def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:

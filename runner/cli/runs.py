@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from runner.cli import report
 from runner.cli.following import follow, interruptible, latest_cursor, leave
@@ -13,6 +13,7 @@ from runner.cli.options import (
     Json,
     Key,
     OfWorkflow,
+    Pairs,
     RunId,
     Since,
     Tools,
@@ -23,6 +24,7 @@ from runner.errors import WaitTimeoutError
 
 if TYPE_CHECKING:
     from runner.state.events import Event
+    from runner.workflow.preview import PlannedCall
 
 app = Typer()
 
@@ -30,15 +32,15 @@ app = Typer()
 @app.command()
 def run(
     workflow: Annotated[str, Argument(metavar="NAME[@V]|FILE")],
-    pairs: Annotated[
-        list[str] | None,
-        Option("-i", metavar="K=V", help="One input, converted to its declared type."),
-    ] = None,
+    pairs: Pairs = None,
     input: Annotated[
         str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
     ] = None,
     key: Key = None,
     detach: Detach = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the calls with the arguments known so far.")
+    ] = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -46,6 +48,10 @@ def run(
     from runner.intake import TypedInput
 
     with open_client(tools) as client:
+        if dry_run:
+            calls = client.preview(workflow, TypedInput(pairs or [], input))
+            say_json(calls) if json else say("\n".join(map(_planned_line, calls)))
+            raise Exit(2 if any(call.error for call in calls) else 0)
         started = client.start(workflow, TypedInput(pairs or [], input), key)
         if detach:
             leave(started, json)
@@ -147,6 +153,23 @@ def runs(
         say_json(found)
     else:
         say_table(report.SUMMARY_HEADER, [*map(report.summary_row, found)], "No runs found.")
+
+
+def _planned_line(call: "PlannedCall") -> str:
+    def shown(name: str) -> str:
+        value = call.args[name]
+        is_template = name in call.unknown and isinstance(value, str)
+        return one_line(value if is_template else as_json(value, indent=None, ascii=False))
+
+    items = f"{call.for_each} items" if isinstance(call.for_each, int) else call.for_each
+    notes = [
+        "skipped" if call.when is False else isinstance(call.when, str) and f"if {call.when}",
+        items and f"for each of {items}",
+        call.error and f"would fail: {call.error}",
+    ]
+    arguments = ", ".join(f"{name}={shown(name)}" for name in call.args)
+    remarks = "".join(f"; {one}" for one in notes if one)
+    return f"{call.step} = {call.tool or call.kind}({arguments}){remarks}"
 
 
 def _flat(event: "Event") -> dict[str, object]:

@@ -1,9 +1,9 @@
-"""The commands on briefs, workflows and their versions."""
+"""The commands on workflows and their versions."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import counted, note, say, say_json, say_table, when
@@ -11,28 +11,10 @@ from runner.cli.output import counted, note, say, say_json, say_table, when
 if TYPE_CHECKING:
     from runner.records.versions import Version
 
-app = Typer()
 group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)
 
 File = Annotated[Path, Argument(metavar="FILE", help="A brief, or a workflow in JSON or YAML.")]
 Numbered = Annotated[str, Argument(metavar="NAME@V")]
-
-
-@app.command()
-def compile(
-    brief: Annotated[Path, Argument(metavar="BRIEF")],
-    approve: Annotated[
-        bool, Option("--approve", help="Approve it. A brief that carries its calls always is.")
-    ] = False,
-    tools: Tools = None,
-    json: Json = False,
-) -> None:
-    """Compile a brief, and store it as the current version."""
-    with open_client(tools) as client:
-        version = client.add(brief)
-        if not json:
-            say(client.brief(str(version)))
-    _say_current(version, json)
 
 
 @group.command()
@@ -43,10 +25,12 @@ def add(file: File, tools: Tools = None, json: Json = False) -> None:
 
 
 @group.command()
-def validate(file: File, tools: Tools = None, json: Json = False) -> None:
-    """Report all the faults of a file, storing nothing."""
+def validate(
+    file: Annotated[str, Argument(metavar="FILE|NAME[@V]")], tools: Tools = None, json: Json = False
+) -> None:
+    """Report all the faults of a file, or where a version no longer fits its tools."""
     with open_client(tools) as client:
-        workflow = client.validate(file)
+        workflow = client.validate(Path(file) if Path(file).is_file() else file)
     if json:
         say_json({"valid": True, "name": workflow.name, "steps": len(workflow.steps)})
     else:

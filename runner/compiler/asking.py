@@ -1,6 +1,7 @@
 """Putting one small question to the model, and sending back what is wrong with its answer."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,15 @@ from typing import Any
 from runner.agent.answers import read_answer
 from runner.errors import CompileError, InputError
 from runner.llm import Message, ModelSettings, OpenAICompatibleModel
+from runner.masking import MASK, mask
 from runner.workflow.wording import shorten
 
 ATTEMPTS = 3
+_CREDENTIAL = re.compile(
+    r"""(://[^/\s:@]*:(?=[^/\s]*@)|\b(?:bearer|basic) (?=\S{8})"""
+    r"""|(?:password|token|secret|api.?key)["']?(?:=|: ?)["']?)[^\s"'&@]+""",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,10 @@ class Asker:
         if "_model" in vars(self):
             self._model.close()
 
+    def without_secrets(self, text: str) -> str:
+        """Masks the secrets of the settings, the model's key, and what looks like a credential."""
+        return _CREDENTIAL.sub(rf"\1{MASK}", self._model.without_secrets(mask(text)))
+
     def ask(
         self, lesson: Lesson, question: str, keys: dict[str, Any], about: str
     ) -> dict[str, Any]:
@@ -62,7 +73,7 @@ class Asker:
         }
         model = self._model
         self._on_question(about)
-        messages = [*lesson.messages(), Message(role="user", content=question)]
+        messages = [*lesson.messages(), Message(role="user", content=mask(question))]
         for _ in range(ATTEMPTS):
             self.calls += 1
             reply = model.complete(messages, schema=schema)

@@ -12,13 +12,13 @@ from typing import Any
 
 from runner.compiler import stated
 from runner.compiler.asking import Asker, one_of, text_or_null
+from runner.compiler.brief.expressions import write_value
 from runner.compiler.meaning import Interpreter, Meaning, Unclear, fits
 from runner.compiler.prose import lessons
 from runner.compiler.shortlist import parameters_of, signature, signs_of
 from runner.compiler.values import Value
 from runner.compiler.words import terms_of, words_of
 from runner.workflow import ToolSpec
-from runner.workflow.kinds import Kind
 from runner.workflow.schemas import Schema
 from runner.workflow.wording import quoted, shorten
 
@@ -36,7 +36,9 @@ class Bound:
 
 
 class Binder:
-    def __init__(self, spec: ToolSpec, interpreter: Interpreter, asker: Asker, note: str = "") -> None:
+    def __init__(
+        self, spec: ToolSpec, interpreter: Interpreter, asker: Asker, note: str = ""
+    ) -> None:
         self._spec, self._interpreter, self._asker = spec, interpreter, asker
         self._parameters = parameters_of(spec)
         self._required = spec.parameters.get("required", [])
@@ -49,14 +51,23 @@ class Binder:
         )
         self._task = f"Step: {self._step}\n{note}Call: {signature(spec)}{''.join(notes)}"
 
-    def bind(self) -> Bound:
+    def bind(self, earlier: dict[str, Any] | None = None) -> Bound:
+        """`earlier` are the arguments of a call that failed, whose wording then proves nothing."""
         answers = self._ask_for_all() if self._parameters else {}
         args: dict[str, Meaning] = {}
         for name, answer in answers.items():
+            old = [one for one in (earlier or {}).values() if answer in (one, write_value(one))]
             with suppress(Unclear):
                 if answer is not None:
-                    args[name] = self._read(name, answer)
+                    args[name] = (
+                        self._checked(name, Meaning(old[0])) if old else self._read(name, answer)
+                    )
         for name in self._parameters:
+            if earlier is not None and name not in args and name in earlier and answers[name]:
+                with suppress(Unclear):
+                    args[name] = self._checked(name, Meaning(earlier[name]))
+            if earlier is not None and name in args:
+                continue
             given = args.pop(name, None)
             if meaning := self._confirm(name, given, args, declined=answers[name] is None):
                 args[name] = meaning
@@ -66,16 +77,24 @@ class Binder:
     def _ask_for_all(self) -> dict[str, Any]:
         kinds = self._parameters.values()
         usable = [value for value in self._values if any(fits(value.kind, kind) for kind in kinds)]
-        question = f"Values: {self._interpreter.values.listed(usable, self._asker.budget)}\n{self._task}"
+        question = (
+            f"Values: {self._interpreter.values.listed(usable, self._asker.budget)}\n{self._task}"
+        )
         text = text_or_null(len(self._step) + 80)
         keys = {
-            name: {"anyOf": [text, {"type": kind.main}]} if kind.main in ("array", "object") else text
+            name: {"anyOf": [text, {"type": kind.main}]}
+            if kind.main in ("array", "object")
+            else text
             for name, kind in self._parameters.items()
         }
-        return self._asker.ask(lessons.ARGUMENTS, question, keys, f"the arguments of {self._spec.name}")
+        return self._asker.ask(
+            lessons.ARGUMENTS, question, keys, f"the arguments of {self._spec.name}"
+        )
 
     def _read(self, name: str, answer: Any) -> Meaning:
-        meaning = self._interpreter.read(answer, self._parameters[name])
+        return self._checked(name, self._interpreter.read(answer, self._parameters[name]))
+
+    def _checked(self, name: str, meaning: Meaning) -> Meaning:
         schema = Schema(self._spec.parameters | {"required": []})
         for _, message in schema.mismatches({name: meaning.written}, templated=True):
             raise Unclear(message)
@@ -107,7 +126,11 @@ class Binder:
 
     def _options(self, name: str, given: Meaning | None) -> Iterator[tuple[str, Meaning]]:
         labels = [value.label for value in reversed(self._values)]
-        constants = [*self._parameters[name].options, *stated.marked(self._step), *self._beside(name)]
+        constants = [
+            *self._parameters[name].options,
+            *stated.marked(self._step),
+            *self._beside(name),
+        ]
         seen = []
         for label in map(str, [*constants, *labels]):
             with suppress(Unclear):
@@ -123,7 +146,9 @@ class Binder:
         for index, word in enumerate(words[1:], 1):
             around = " ".join(words[max(index - 2, 0) : index + 2]).replace(word, "")
             is_special = not word.islower() or "-" in word
-            if is_special or (terms_of(name) & terms_of(around) and not terms_of(word) <= terms_of(name)):
+            if is_special or (
+                terms_of(name) & terms_of(around) and not terms_of(word) <= terms_of(name)
+            ):
                 yield word
 
     def _support(self, name: str, meaning: Meaning) -> float:
@@ -135,7 +160,11 @@ class Binder:
         return self._support_of_constant(name, meaning.written)
 
     def _is_plain(self, meaning: Meaning) -> bool:
-        return meaning.written.replace(" | string", "") == meaning.values[0].template if isinstance(meaning.written, str) else False
+        return (
+            meaning.written.replace(" | string", "") == meaning.values[0].template
+            if isinstance(meaning.written, str)
+            else False
+        )
 
     def _support_of_value(self, name: str, value: Value) -> float:
         kind, wanted, said = self._parameters[name], terms_of(name), terms_of(self._plain)
@@ -146,7 +175,11 @@ class Binder:
             by_name = 4.0 if own <= wanted else 3.0
         elif wanted == holder and own <= _NAMES_A_THING:
             by_name = 4.0
-        elif wanted & own - _NAMES_A_THING or about - _NAMES_A_THING or (not wanted and own & terms_of(self._spec.summary)):
+        elif (
+            wanted & own - _NAMES_A_THING
+            or about - _NAMES_A_THING
+            or (not wanted and own & terms_of(self._spec.summary))
+        ):
             by_name = 2.0
         else:
             by_name = 0.0
@@ -163,17 +196,30 @@ class Binder:
         kind, text = self._parameters[name], str(constant)
         if isinstance(constant, bool):
             return 4 if terms_of(name) & terms_of(self._plain) else 0
-        if not (stated.is_stated(constant, self._step) or (kind.options and terms_of(text) <= terms_of(self._step))):
+        if not (
+            stated.is_stated(constant, self._step)
+            or (kind.options and terms_of(text) <= terms_of(self._step))
+        ):
             return 1.5
         if kind.options:
             return 6
         signs = signs_of(constant)
-        about = terms_of(f"{name} {kind.description}") | ({"email"} if name in ("to", "recipient") else set())
+        about = terms_of(f"{name} {kind.description}") | (
+            {"email"} if name in ("to", "recipient") else set()
+        )
         if signs:
             return 7 if signs & about else 2
-        is_marked = constant in stated.marked(self._step) or text in map(str, stated.marked(self._step))
+        is_marked = constant in stated.marked(self._step) or text in map(
+            str, stated.marked(self._step)
+        )
         is_numeric = text.replace(".", "").isdigit()
-        base = (2 if is_numeric and kind.main == "string" else 4) if is_marked else 2 if text.islower() else 3
+        base = (
+            (2 if is_numeric and kind.main == "string" else 4)
+            if is_marked
+            else 2
+            if text.islower()
+            else 3
+        )
         return base + 3 * self._is_beside(name, text)
 
     def _is_beside(self, name: str, text: str) -> bool:
@@ -182,4 +228,6 @@ class Binder:
         argument = rf"\b(?:{'|'.join(re.escape(word.rstrip('e')[:6]) for word in words)})\w*"
         thing = rf"""["'`]?{re.escape(text).replace("_", ".")}["'`]?"""
         before = rf"{argument}:? (?:(?:of|is|as|it|the|with|its) ){{0,2}}{thing}"
-        return bool(re.search(rf"{before}|{thing},? (?:as (?:the|its|a) )?{argument}", self._step, re.I))
+        return bool(
+            re.search(rf"{before}|{thing},? (?:as (?:the|its|a) )?{argument}", self._step, re.I)
+        )

@@ -14,9 +14,9 @@ from runner.settings import ENV_PREFIX, Limits
 from runner.workflow import ToolSpec, Workflow, validate
 from runner.workflow.graph import references_in
 from runner.workflow.names import RESERVED_NAMES
-from runner.workflow.wording import shorten
 from runner.workflow.validation import MOST_FAULTS
 from runner.workflow.values import too_large
+from runner.workflow.wording import shorten
 
 _NOTATIONS = {
     ".json": "json",
@@ -77,10 +77,14 @@ def names_wanted(document: dict[str, Any]) -> list[str]:
     steps, inputs = document["steps"], document.get("inputs")
     references = references_in([steps, document.get("output")])
     used = [key if name == "steps" else name for name, key in references]
-    used += [name for step in steps if isinstance(step.get("needs"), list) for name in step["needs"]]
+    used += [
+        name for step in steps if isinstance(step.get("needs"), list) for name in step["needs"]
+    ]
     defined = [*RESERVED_NAMES, *(step["id"] for step in steps)]
     defined += inputs if isinstance(inputs, dict) else ()
-    return list(dict.fromkeys(name for name in used if isinstance(name, str) and name not in defined))
+    return list(
+        dict.fromkeys(name for name in used if isinstance(name, str) and name not in defined)
+    )
 
 
 def written_part(parsed: Parsed) -> Parsed:
@@ -140,7 +144,9 @@ def _parse(text: str, notation: str, limits: Limits) -> Parsed:
     return read_json(text, limits)
 
 
-def validate_parsed(parsed: Parsed, path: Path, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
+def validate_parsed(
+    parsed: Parsed, path: Path, tools: Mapping[str, ToolSpec], limits: Limits
+) -> Workflow:
     faults = parsed.faults[:MOST_FAULTS]
     try:
         workflow = validate(parsed.document, tools, limits)

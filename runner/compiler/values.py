@@ -20,7 +20,9 @@ _TIMES = {
     "tomorrow": (r"tomorrow|next day", "run.date | add_days(1)"),
 }
 _DAYS_AGO = re.compile(r"\b(\d{1,4}|a) (day|week)s? ago", re.IGNORECASE)
-_SECRET = re.compile(r"(?:secrets\.|BRIEFRUN_SECRET_|secret `?)([A-Z][A-Z0-9_]+)|([A-Z][A-Z0-9_]+)`? secret")
+_SECRET = re.compile(
+    r"(?:secrets\.|BRIEFRUN_SECRET_|secret `?)([A-Z][A-Z0-9_]+)|([A-Z][A-Z0-9_]+)`? secret"
+)
 _COUNTS = re.compile(r"\b(?:how many|number of|count|any|no|none|empty|there)\b", re.IGNORECASE)
 _FIRST = re.compile(r"\b(?:first|top)\b", re.IGNORECASE)
 _NAME = re.compile(rf"{STRING}|\|\s*\w+|(?P<name>len\([\w.]+\)|(?<![\w.])[^\W\d]\w*(?:\.\w+)*)")
@@ -48,7 +50,9 @@ class Value:
         return terms_of(self.label.rpartition(".")[2])
 
     def field(self, key: str) -> "Value":
-        return Value(f"{self.label}.{key}", with_key(self.expression, key), self.kind.at(key), self.loop)
+        return Value(
+            f"{self.label}.{key}", with_key(self.expression, key), self.kind.at(key), self.loop
+        )
 
 
 def with_key(expression: str, key: str) -> str:

@@ -8,9 +8,10 @@ import redis
 
 from runner.engine.standby import no_worker_notice
 from runner.engine.stores import Stores
-from runner.errors import BriefrunError, UnreachableError
+from runner.errors import BriefrunError, Fault, UnreachableError
 from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.records.database import REVISION, Database
+from runner.records.versions import Version
 from runner.state.views import View
 from runner.tools import ToolRegistry
 from runner.workflow import Workflow
@@ -29,7 +30,14 @@ Checks = Iterator[Check]
 class Doctor:
     """To report on the migrations, it opens the database without migrating it."""
 
-    def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
+    def __init__(
+        self,
+        stores: Stores,
+        load_tools: Callable[[], ToolRegistry],
+        drift: Callable[[Version], list[Fault]],
+    ) -> None:
+        self._drift = drift
+        self._current: list[Version] = []
         self._stores = stores
         self._load_tools = load_tools
         self._workflows: list[Workflow] = []
@@ -104,8 +112,8 @@ class Doctor:
             if self._redis_answers:
                 self._stores.pair()
             versions = self._stores.versions
-            current = [version for version in versions.workflows() if version.current]
-            self._workflows = [versions.workflow(v.name, v.version) for v in current]
+            self._current = [version for version in versions.workflows() if version.current]
+            self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
             yield _ok("migrations", f"up to date, at {REVISION}")
         elif revision is None or revision < REVISION:
             state = f"at {revision}" if revision else "not made yet"
@@ -132,6 +140,11 @@ class Doctor:
             yield _bad("tools", "failed", "; ".join(faults), remedy)
         else:
             yield _ok("tools", f"{len(local)} here, {len(advertised)} on live workers")
+        current = self._current if self._redis_answers and not faults else []
+        for version, misfits in zip(current, map(self._drift, current), strict=True):
+            if misfits:
+                remedy = f"restore the tools, or run `briefrun repair {version}`"
+                yield _bad("drift", "failed", "; ".join(map(str, misfits)), remedy)
 
     def _workers(self) -> Checks:
         if not self._redis_answers:

@@ -33,6 +33,12 @@ def check_runnable(version: Version) -> None:
         )
 
 
+def _check_approved(version: Version) -> None:
+    check_runnable(version)
+    if version.status == "draft":
+        raise ConflictError(f"{version} is a draft; first `briefrun workflow approve {version}`")
+
+
 def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
     return encode_value(check_input(workflow, input, limits), limits, "the run's input")
 
@@ -69,7 +75,7 @@ class Operations:
             old = new = self._plan(header.workflow, header.version)
             input = snapshot.fields["input"]
             if version not in (None, header.version):
-                check_runnable(self._stores.versions.find(f"{header.workflow}@{version}"))
+                _check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
                 input = encode_input(new.workflow, snapshot.input, self._stores.settings)
             if from_step is not None:

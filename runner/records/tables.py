@@ -75,3 +75,15 @@ class IdentityRow(Table, table=True):
     __tablename__ = "briefrun_identity"
 
     id: str = Field(primary_key=True)
+
+
+class NotesRow(Table, table=True):
+    """What the compiler worked out for a brief. Without it, a model is only asked again."""
+
+    __tablename__ = "briefrun_notes"
+
+    workflow: str = Field(primary_key=True)
+    version: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    brief_digest: str = Field(primary_key=True)
+    notes: str = Field(sa_type=Text)
+    written_at: datetime

@@ -19,6 +19,7 @@ from runner.records.tables import VersionRow
 from runner.workflow import Workflow
 
 _REFERENCE = re.compile(r"([^@\x00\ud800-\udfff]+)(?:@v?([0-9]{1,9}))?")
+_BY_A_MODEL = ("model", "freeze", "repair")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
 
 
@@ -55,7 +56,11 @@ class Versions:
     def add(
         self, workflow: Workflow, *, brief: str | None, origin: str, fingerprint: str, promote: bool
     ) -> Version:
-        """Store a workflow, unless that content is stored; with `promote`, make it current."""
+        """Store a workflow, unless that content is stored; with `promote`, make it current.
+
+        What a model wrote is a draft, and only `approve` makes a draft current.
+        """
+        is_proposed = origin in _BY_A_MODEL
         with self._database.writing(alone=True) as session:
             same = _of(workflow.name).where(VersionRow.digest == workflow.digest)
             row = session.exec(same).first() or VersionRow(
@@ -66,11 +71,13 @@ class Versions:
                 brief=brief,
                 origin=origin,
                 tools_fingerprint=fingerprint,
-                status="approved",
+                status="draft" if is_proposed else "approved",
                 promotion=None,
                 created_at=datetime.now(UTC),
             )
-            if promote:
+            if promote and (
+                row.status == "approved" or (row.status, is_proposed) == ("rejected", False)
+            ):
                 _promote(session, row)
             session.add(row)
             return _describe(session, row)
@@ -160,8 +167,8 @@ def _find(session: Session, reference: str) -> VersionRow:
         raise _unknown(session, name)
     if number is None:
         raise NotFoundError(
-            f'workflow "{name}" has no current version: its versions were only tried, or were '
-            f"rejected. Name one ({name}@{latest}), or make it current with "
+            f'workflow "{name}" has no current version: its versions are drafts, were only tried, '
+            f"or were rejected. Name one ({name}@{latest}), or make it current with "
             f"`briefrun workflow approve {name}@{latest}`"
         )
     raise NotFoundError(f'workflow "{name}" has no version {number}; its latest is {latest}')

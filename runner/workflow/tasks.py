@@ -18,6 +18,7 @@ MODES = ("direct", "plan", "plan-direct")
 
 TASK_INPUTS: dict[str, dict[str, Any]] = {
     "task": {"type": "string", "pattern": r"\S"},
+    "values": {"type": "object", "default": None},
     "history": {"type": "array", "default": []},
     "plan": {"type": "array", "default": []},
     "scratchpad": {"type": "string", "default": ""},
@@ -34,12 +35,19 @@ def check_name(name: str, kind: str) -> str:
 
 
 class Task(BaseModel):
-    """The input of such a workflow. All but the task is what a conversation carries along."""
+    """The input of such a workflow. The last three are what a conversation carries along."""
 
     task: str
+    values: dict[str, Any] | None = None
     history: list[dict[str, Any]] = []
     plan: list[dict[str, Any]] = []
     scratchpad: str = ""
+
+    @property
+    def text(self) -> str:
+        """The task as the model is given it."""
+        values = json.dumps(self.values, ensure_ascii=False)
+        return f"{self.task}\n\nInput:\n{values}" if self.values else self.task
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -63,7 +63,9 @@ class Context:
         about = f"{spec.name} {spec.summary}" if spec else step.get("content", "")
         noun = declared_noun(spec) if spec else ""
         takes_one = spec and any(terms_of(noun) <= terms_of(name) for name in parameters_of(spec))
-        if "approval" in step or (noun and takes_one and {noun, plural(noun)} & self.results.keys()):
+        if "approval" in step or (
+            noun and takes_one and {noun, plural(noun)} & self.results.keys()
+        ):
             self.unoffered.add(step["id"])
         self.results[step["id"]] = replace(kind, description=f"{kind.description} {about}")
 
@@ -112,28 +114,43 @@ class Builder:
             own = own or self._judged(words)
             own = own.negated() if clause.is_negated else own
         elif clause.filter and any(value.loop for value in self._interpreter("").values):
-            own = conditions.work_out(clause.filter, self._interpreter(clause.filter), self._context.asker)
+            own = conditions.work_out(
+                clause.filter, self._interpreter(clause.filter), self._context.asker
+            )
             own = own if own and own.loop else Condition("", "?")
         if not (clause.is_otherwise and earlier):
             return own
         if own is None:
             return earlier.negated()
-        return Condition(f"{earlier.negated().expression} and ({own.expression})", own.loop or earlier.loop)
+        return Condition(
+            f"{earlier.negated().expression} and ({own.expression})", own.loop or earlier.loop
+        )
 
     def _judged(self, words: str) -> Condition:
         """A condition that takes judgement is put to a model on every run."""
-        if clauses.speaks_of_many(self._clause.whole) and any(v.loop for v in self._interpreter("").values):
+        if clauses.speaks_of_many(self._clause.whole) and any(
+            v.loop for v in self._interpreter("").values
+        ):
             return Condition("", "?")
         name = self._context.name_for(Choice(AGENT, as_name(" ".join(words_of(words)[-2:]))))
         question = f"Answer true or false: {words}."
-        step = {"id": name, "content": question, "toolNames": [], "outputSchema": {"type": "boolean"}}
+        step = {
+            "id": name,
+            "content": question,
+            "toolNames": [],
+            "outputSchema": {"type": "boolean"},
+        }
         self._built.steps.append(step)
         self._context.add(step)
         return Condition(expression_for(name, "steps"), None)
 
     def _agent(self, condition: Condition | None) -> dict[str, Any]:
         """It is given the results so far. Only `for each` over a list makes it many calls."""
-        lists = [v.loop for v in self._interpreter("").values if v.loop and v.terms & terms_of(self._clause.whole)]
+        lists = [
+            v.loop
+            for v in self._interpreter("").values
+            if v.loop and v.terms & terms_of(self._clause.whole)
+        ]
         loop = condition.kept_items() if condition and condition.loop else next(iter(lists), None)
         is_many = re.search(r"(?i)\b(each|every)\b", self._clause.whole)
         return {"forEach": f"{{{{ {loop} }}}}"} if loop and is_many else {}
@@ -147,13 +164,21 @@ class Builder:
         loops = (loops | {condition and condition.loop}) - {None}
         items = condition.kept_items() if condition and condition.loop else next(iter(loops), None)
         if bound.missing or len(loops) > 1 or (loops and not items):
-            why = f"nothing gives its {listing(bound.missing)}" if bound.missing else "it needs more than a loop over one list"
-            self._built.warnings.append(f"Step {quoted(self._name)} is left to a model with {spec.name}, because {why}.")
+            why = (
+                f"nothing gives its {listing(bound.missing)}"
+                if bound.missing
+                else "it needs more than a loop over one list"
+            )
+            self._built.warnings.append(
+                f"Step {quoted(self._name)} is left to a model with {spec.name}, because {why}."
+            )
             return {"toolNames": [spec.name]}
         step = _as_call(spec, bound) | ({"forEach": f"{{{{ {items} }}}}"} if items else {})
         self._warn_of_unused(step, text)
         if self._task.choice.is_far:
-            self._built.warnings.append(f"Step {quoted(self._name)} has no word in common with its tool, {spec.name}.")
+            self._built.warnings.append(
+                f"Step {quoted(self._name)} has no word in common with its tool, {spec.name}."
+            )
         return step
 
     def _bind(self, spec: ToolSpec, text: str, look_ups: int) -> Bound:
@@ -171,20 +196,28 @@ class Builder:
             for name, spec in context.tools.items()
             if name != wanting.name
             and not spec.may_change_things
-            and any(terms_of(key) <= wanted and len(terms_of(key)) > 1 for key in Kind.of_schema(spec.returns).fields)
+            and any(
+                terms_of(key) <= wanted and len(terms_of(key)) > 1
+                for key in Kind.of_schema(spec.returns).fields
+            )
         ]
         if not givers:
             return False
         text = f"Find the {' '.join(words_of(argument))} for this: {self._clause.text}"
         choice = context.chooser.choose(text, [], [NOTHING], givers)
-        if choice.tool == NOTHING or (bound := self._bind(context.tools[choice.tool], text, 0)).missing:
+        if (
+            choice.tool == NOTHING
+            or (bound := self._bind(context.tools[choice.tool], text, 0)).missing
+        ):
             return False
         if any(value.loop for meaning in bound.args.values() for value in meaning.values):
             return False
         name = context.name_for(choice._replace(noun=words_of(argument)[0]))
         step = {"id": name, "content": text, **_as_call(context.tools[choice.tool], bound)}
         self._built.steps.append(step)
-        self._built.warnings.append(f"Step {quoted(name)} is not in the brief: {wanting.name} needs its {argument}.")
+        self._built.warnings.append(
+            f"Step {quoted(name)} is not in the brief: {wanting.name} needs its {argument}."
+        )
         context.add(step)
         return True
 
@@ -195,12 +228,16 @@ class Builder:
         if not (context.may_add_inputs and is_new and not context.results):
             return False
         context.inputs[name] = Kind()
-        self._built.warnings.append(f"The brief names no input {quoted(name)}; {spec.name} needs it.")
+        self._built.warnings.append(
+            f"The brief names no input {quoted(name)}; {spec.name} needs it."
+        )
         return True
 
     def _check(self, step: dict[str, Any]) -> dict[str, Any]:
         words = self._task.check
-        kind = result_of(Step.model_validate(step).model_copy(update={"for_each": None}), self._context.tools)
+        kind = result_of(
+            Step.model_validate(step).model_copy(update={"for_each": None}), self._context.tools
+        )
         interpreter = self._interpreter(words, Value(self._name, "output", kind))
         found = conditions.work_out(words, interpreter, self._context.asker)
         if found and not found.loop and re.search(r"\boutput\b", found.expression):
@@ -220,8 +257,12 @@ class Builder:
 
     def _warn_of_unused(self, step: dict[str, Any], text: str) -> None:
         for constant in stated.marked(text):
-            if str(as_literal(constant)) not in " ".join(map(str, [*step["args"].values(), step.get("forEach")])):
-                self._built.warnings.append(f"Step {quoted(self._name)} makes no use of {constant!r}.")
+            if str(as_literal(constant)) not in " ".join(
+                map(str, [*step["args"].values(), step.get("forEach")])
+            ):
+                self._built.warnings.append(
+                    f"Step {quoted(self._name)} makes no use of {constant!r}."
+                )
 
 
 def _as_call(spec: ToolSpec, bound: Bound) -> dict[str, Any]:

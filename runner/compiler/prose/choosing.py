@@ -36,7 +36,9 @@ class Choice(NamedTuple):
 
 class Chooser:
     def __init__(self, tools: Mapping[str, ToolSpec], asker: Asker) -> None:
-        others = [ToolSpec.model_construct(name=n, description=d) for n, d in _OTHER_CHOICES.items()]
+        others = [
+            ToolSpec.model_construct(name=n, description=d) for n, d in _OTHER_CHOICES.items()
+        ]
         self._shortlist = Shortlist([*tools.values(), *others], asker.budget)
         self._tools, self._asker = tools, asker
 
@@ -76,7 +78,11 @@ class Chooser:
         taken = (name for other in self._tools.values() for name in parameters_of(other))
         fitting = (name for name in taken if terms_of(name) and terms_of(name) <= made)
         is_own = terms_of(" ".join(own)).issuperset
-        nouns = [] if spec.may_change_things else [name for name in fitting if not is_own(terms_of(name))]
+        nouns = (
+            []
+            if spec.may_change_things
+            else [name for name in fitting if not is_own(terms_of(name))]
+        )
         return as_name(next((one for one in [*nouns, suggested] if not is_own(terms_of(one))), ""))
 
     def resembles_a_step(self, text: str) -> bool:

@@ -18,7 +18,9 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _OBJECT = r"(?:the|an?|it|its|them|their|that|this|those|these|each|every|all|me|us|our|my|up)\b"
-_NO_VERB = r"(?:so|but|with|for|to|from|in|on|at|by|as|of|into|under|and|or|not|is|are|was|has|have)\b"
+_NO_VERB = (
+    r"(?:so|but|with|for|to|from|in|on|at|by|as|of|into|under|and|or|not|is|are|was|has|have)\b"
+)
 _CONSENT = r"""(?:ask|check with|confirm with|check in with|run (?:it|this) (?:by|past))
      (?:me|us|a (?:person|human))\b|\bmy (?:approval|ok|okay|go-ahead|permission|consent|
     confirmation|sign-off|say-so)|(?:wait|ask|pause|stop) for (?:me\b|(?:\w+ )?(?:approval|
@@ -155,7 +157,11 @@ def _branch(text: str) -> Iterator[Clause]:
     found: list[Clause] = []
     for part in _split(text, _JOINT):
         clause = _clause(_take(_FILLER, part)[1], shared)
-        asks_late = clause.kind == "approval" and _ASKS_AFTERWARDS.search(part) and part in text[-len(part) :]
+        asks_late = (
+            clause.kind == "approval"
+            and _ASKS_AFTERWARDS.search(part)
+            and part in text[-len(part) :]
+        )
         found.insert(max(len(found) - 1, 0) if asks_late else len(found), clause)
     yield from found
 

@@ -43,7 +43,9 @@ class Condition(NamedTuple):
                 return None
             test = [repr(_TESTS[comparison["test"]]), comparison["right"]] if comparison else []
             arguments = [repr(field[1][1:]), *test] if field[1] else test
-            expression = f"{expression} | {verb}{'attr' if field[1] else ''}({', '.join(arguments)})"
+            expression = (
+                f"{expression} | {verb}{'attr' if field[1] else ''}({', '.join(arguments)})"
+            )
         return expression
 
 
@@ -53,7 +55,9 @@ def work_out(words: str, interpreter: Interpreter, asker: Asker) -> Condition | 
     question = f"Values: {interpreter.values.listed(plain, asker.budget)}\nCondition: {words}"
     keys = {"expression": text_or_null(len(words) + 80)}
     for _ in range(ATTEMPTS):
-        code = asker.ask(lessons.CONDITION, question, keys, f"a test of {quoted(words)}")["expression"]
+        code = asker.ask(lessons.CONDITION, question, keys, f"a test of {quoted(words)}")[
+            "expression"
+        ]
         if code is None:
             break
         try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.compiler import stated
 from runner.compiler.asking import Asker
-from runner.compiler.loading import Compiled, SourceFile, names_wanted, validate_parsed, written_part
+from runner.compiler.loading import Compiled, SourceFile, names_wanted, validate_parsed
 from runner.compiler.parsed import Parsed
 from runner.compiler.prose import clauses
 from runner.compiler.prose.building import Builder, Built, Context
@@ -30,10 +30,13 @@ _SPEAKS_OF_ORDER = re.compile(r"\b(?:sensible|any|right|whichever) order\b|comes
 
 
 def draft(
-    file: SourceFile, tools: Mapping[str, ToolSpec], limits: Limits, asker: Asker, earlier: Notes | None
+    file: SourceFile,
+    tools: Mapping[str, ToolSpec],
+    limits: Limits,
+    asker: Asker,
+    earlier: Notes | None,
 ) -> tuple[Compiled, Notes]:
     """`earlier` are the notes of the last compilation. No tool is run."""
-    validate_parsed(written_part(file.parsed), file.path, tools, limits)
     memo = Memo(earlier)
     drafter = _Drafter(file, tools, asker, memo)
     workflow = validate_parsed(drafter.write(), file.path, tools, limits)
@@ -41,11 +44,15 @@ def draft(
 
 
 class _Drafter:
-    def __init__(self, file: SourceFile, tools: Mapping[str, ToolSpec], asker: Asker, memo: Memo) -> None:
+    def __init__(
+        self, file: SourceFile, tools: Mapping[str, ToolSpec], asker: Asker, memo: Memo
+    ) -> None:
         self.warnings: list[str] = []
         self._file, self._tools, self._memo = file, tools, memo
         self._document = dict(file.parsed.document)
-        self._lines = {place: n for place, n in file.parsed.lines.items() if place[:1] != ("steps",)}
+        self._lines = {
+            place: n for place, n in file.parsed.lines.items() if place[:1] != ("steps",)
+        }
         self._steps: list[dict[str, Any]] = []
         self._written: list[dict[str, Any]] = self._document["steps"]
         self._written_so_far = 0
@@ -64,9 +71,19 @@ class _Drafter:
         inputs = {name: kind for name, kind in inputs.items() if name not in self._taken}
         inputs |= {name: Kind.of_schema(schema) for name, schema in self._declared.items()}
         self._taken |= inputs.keys()
-        background = [goal, *(one.text for one in prose if not one.is_item or one.section == "other")]
+        background = [
+            goal,
+            *(one.text for one in prose if not one.is_item or one.section == "other"),
+        ]
         self._context = Context(
-            tools, asker, self._outliner.chooser, "\n".join(background), is_english, self._name_for, inputs, may_add
+            tools,
+            asker,
+            self._outliner.chooser,
+            "\n".join(background),
+            is_english,
+            self._name_for,
+            inputs,
+            may_add,
         )
 
     def write(self) -> Parsed:
@@ -86,19 +103,26 @@ class _Drafter:
 
         self.warnings += map(remark_warning, self._outliner.remarks)
         self._memo.keep("background", context.brief)
-        self._document["steps"] = finish(self._steps, {step["id"] for step in self._written}, self._tools)
+        self._document["steps"] = finish(
+            self._steps, {step["id"] for step in self._written}, self._tools
+        )
         if context.inputs:
             added = [name for name in context.inputs if name not in self._declared]
-            self._document["inputs"] = self._declared | input_schemas(added, self._steps, self._tools)
+            self._document["inputs"] = self._declared | input_schemas(
+                added, self._steps, self._tools
+            )
         return Parsed(self._document, self._lines)
 
     def _in_working_order(self, tasks: list[Task]) -> Iterator[Task]:
         """A step whose tool takes a `slug` waits for the step that makes one."""
         while tasks:
+
             def waits(task: Task) -> bool:
                 spec = self._tools.get(task.choice.tool)
                 later = {other.choice.noun for other in tasks if other is not task}  # noqa: B023
-                return bool(spec and later & parameters_of(spec).keys() - self._context.inputs.keys())
+                return bool(
+                    spec and later & parameters_of(spec).keys() - self._context.inputs.keys()
+                )
 
             yield (ready := next((task for task in tasks if not waits(task)), tasks[0]))
             tasks = [task for task in tasks if task is not ready]
@@ -109,12 +133,16 @@ class _Drafter:
             clause = task.clause
             answered = condition if clause.is_otherwise else ""
             loop = task.passage.fields.get("forEach")
-            yield self._memo.key("steps", clause.whole, task.check, task.choice.tool, answered, loop)
+            yield self._memo.key(
+                "steps", clause.whole, task.check, task.choice.tool, answered, loop
+            )
             condition = answered + clause.condition or condition
 
     def _names(self, tasks: list[Task], keys: list[str]) -> list[str]:
         """A step keeps its id, and one that was reworded takes the id that its tool had."""
-        noted = {key: entry["steps"] for key, entry in self._memo.earlier("steps") if entry["steps"]}
+        noted = {
+            key: entry["steps"] for key, entry in self._memo.earlier("steps") if entry["steps"]
+        }
         kept = {key: noted[key][-1]["id"] for key in keys if key in noted}
         spare = [steps[-1] for key, steps in noted.items() if key not in kept]
         for task, key in zip(tasks, keys, strict=True):
@@ -127,12 +155,19 @@ class _Drafter:
 
         names = []
         for index, (task, key) in enumerate(zip(tasks, keys, strict=True)):
-            is_last = all(other.passage is not task.passage for other in tasks[index + 1 : index + 2])
+            is_last = all(
+                other.passage is not task.passage for other in tasks[index + 1 : index + 2]
+            )
             if is_last and "id" in task.passage.fields:
                 names.append(task.passage.fields["id"])
             elif task.clause.kind in ("action", "approval"):
                 is_approval = task.clause.kind == "approval"
-                names.append(kept.get(key) or self._name_for(Choice(APPROVAL, "") if is_approval else task.choice, task.clause.text))
+                names.append(
+                    kept.get(key)
+                    or self._name_for(
+                        Choice(APPROVAL, "") if is_approval else task.choice, task.clause.text
+                    )
+                )
             else:
                 names.append("")
         return names
@@ -189,18 +224,32 @@ class _Drafter:
         built = Built(**noted)
         if built.steps and name:
             built.steps[-1]["id"] = name
-        added = {} if context.results or not context.may_add_inputs else {one: Kind() for one in names_wanted({"steps": built.steps})}
+        added = (
+            {}
+            if context.results or not context.may_add_inputs
+            else {one: Kind() for one in names_wanted({"steps": built.steps})}
+        )
         known = added | context.inputs | context.results
         document = {"steps": built.steps, "inputs": known, "output": built.output}
-        gone = set(map(str, stated.marked(self._memo.recall("background") or ""))) - set(map(str, stated.marked(context.brief)))
-        if names_wanted(document) or not all(self._still_fits(step, known, gone) for step in built.steps):
+        gone = set(map(str, stated.marked(self._memo.recall("background") or ""))) - set(
+            map(str, stated.marked(context.brief))
+        )
+        if names_wanted(document) or not all(
+            self._still_fits(step, known, gone) for step in built.steps
+        ):
             return None
-        context.inputs = context.inputs | {k: v for k, v in added.items() if k not in context.inputs}
+        context.inputs = context.inputs | {
+            k: v for k, v in added.items() if k not in context.inputs
+        }
         return built
 
     def _still_fits(self, written: dict[str, Any], known: dict[str, Kind], gone: set[str]) -> bool:
         step = Step.model_validate(written)
-        if step.tool and Schema(self._tools[step.tool].parameters).mismatches(step.args, templated=True):
+        if step.tool and Schema(self._tools[step.tool].parameters).mismatches(
+            step.args, templated=True
+        ):
             return False
-        borrowed = {str(value) for value in step.args.values() if not stated.is_stated(value, step.content)}
+        borrowed = {
+            str(value) for value in step.args.values() if not stated.is_stated(value, step.content)
+        }
         return not (borrowed & gone or any(step_misfits(step, known, self._tools)))

@@ -22,14 +22,18 @@ def finish(
         if step["id"] not in written:
             _inherit_conditions(step, conditions, finished[-1] if finished else {})
             if step.get("approval") == "Go ahead?" and (following := steps[index + 1 :]):
-                step["approval"] = as_literal(f"Go ahead? {following[0].get('content', '')}".strip())
+                step["approval"] = as_literal(
+                    f"Go ahead? {following[0].get('content', '')}".strip()
+                )
         if step.get("when", _ALWAYS) != _ALWAYS:
             conditions[step["id"]] = step["when"]
         finished.append(step)
     return finished
 
 
-def _inherit_conditions(step: dict[str, Any], conditions: dict[str, str], before: dict[str, Any]) -> None:
+def _inherit_conditions(
+    step: dict[str, Any], conditions: dict[str, str], before: dict[str, Any]
+) -> None:
     """A skipped step gives null, so a step that reads its result is skipped with it."""
     read = references_in([step.get(field) for field in ("args", "forEach", "when")])
     found = [conditions.get(str(key if name == "steps" else name)) for name, key in read]
@@ -50,11 +54,17 @@ def input_schemas(
     return {name: {"type": _type_in_use(name, steps, tools) or "string"} for name in names}
 
 
-def _type_in_use(name: str, steps: list[dict[str, Any]], tools: Mapping[str, ToolSpec]) -> str | None:
+def _type_in_use(
+    name: str, steps: list[dict[str, Any]], tools: Mapping[str, ToolSpec]
+) -> str | None:
     alone, word = f"{{{{ {name} }}}}", rf"(?<![\w.]){re.escape(name)}(?![\w.])"
     for step in steps:
         for key, value in step.get("args", {}).items():
-            if value == alone and (kind := parameters_of(tools[step["tool"]]).get(key)) and kind.main:
+            if (
+                value == alone
+                and (kind := parameters_of(tools[step["tool"]]).get(key))
+                and kind.main
+            ):
                 return kind.main
         tests = " ".join(str(step.get(field, "")) for field in ("when", "doneWhen", "forEach"))
         if re.search(rf"([<>]=?|'[gl][te]',) *{word}|{word} *[<>]", tests):

@@ -5,10 +5,19 @@ from runner.compiler.asking import Lesson
 INPUTS = Lesson(
     "List the inputs of a job: the values that a person gives when starting it.",
     [
-        ("Whoever starts this supplies a card number and a branch.", {"inputs": ["card_number", "branch"]}),
-        ("Water a flower bed, which needs the right hose. The bed is passed in.", {"inputs": ["bed"]}),
+        (
+            "Whoever starts this supplies a card number and a branch.",
+            {"inputs": ["card_number", "branch"]},
+        ),
+        (
+            "Water a flower bed, which needs the right hose. The bed is passed in.",
+            {"inputs": ["bed"]},
+        ),
         ("The hedge needs a trim every spring.", {"inputs": []}),
-        ("Given a book isbn, author and year, print its card.", {"inputs": ["isbn", "author", "year"]}),
+        (
+            "Given a book isbn, author and year, print its card.",
+            {"inputs": ["isbn", "author", "year"]},
+        ),
     ],
 )
 
@@ -18,7 +27,12 @@ PARTS = Lesson(
     [
         (
             "Diese Aufgabe läuft jeden Abend. Suche das Buch und verlängere es, falls es fällig ist.",
-            {"actions": [{"if": None, "do": "Suche das Buch"}, {"if": "es fällig ist", "do": "verlängere es"}]},
+            {
+                "actions": [
+                    {"if": None, "do": "Suche das Buch"},
+                    {"if": "es fällig ist", "do": "verlängere es"},
+                ]
+            },
         ),
         ("Riega el jardín.", {"actions": [{"if": None, "do": "Riega el jardín"}]}),
     ],
@@ -113,6 +127,23 @@ CONDITION = Lesson(
         (
             "Values: card, member.fines, len(loans)\nCondition: they have at least 5 books out",
             {"expression": "len(loans) >= 5"},
+        ),
+    ],
+)
+
+MENDING = Lesson(
+    "The expression reads something that is not there. Write it again over the values, changing "
+    "as little as you can. Give null if none of them will do.",
+    [
+        (
+            "Values: card, member.mobile, member.fines\nExpression: member.phone\n"
+            'Fault: no field "phone".',
+            {"expression": "member.mobile"},
+        ),
+        (
+            "Values: bed, soil.depth_cm, soil.kind\nExpression: soil.depth > 20\n"
+            'Fault: no field "depth".',
+            {"expression": "soil.depth_cm > 20"},
         ),
     ],
 )

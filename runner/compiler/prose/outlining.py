@@ -59,13 +59,19 @@ class Outliner:
             name = {"type": "string", "maxLength": 40}
             keys = {"inputs": {"type": "array", "items": name, "maxItems": _MOST_INPUTS}}
             answer = self._asker.ask(lessons.INPUTS, text, keys, "the inputs")["inputs"]
-            named = (as_name(one) for one in answer if terms_of(one) and terms_of(one) <= terms_of(text))
+            named = (
+                as_name(one) for one in answer if terms_of(one) and terms_of(one) <= terms_of(text)
+            )
             names = list(dict.fromkeys(filter(None, map(self._as_tools_say, named))))
         self._memo.keep(key, names)
         return [name for name in names if name not in RESERVED_NAMES]
 
     def tasks(self, prose: list[Passage], nouns: list[str], *, has_calls: bool) -> list[Task]:
-        section = "Steps" if has_calls or any(p.section == "Steps" and p.is_item for p in prose) else "other"
+        section = (
+            "Steps"
+            if has_calls or any(p.section == "Steps" and p.is_item for p in prose)
+            else "other"
+        )
         has_list = has_calls or any(one.is_item and one.section == section for one in prose)
         tasks: list[Task] = []
         for passage in prose:
@@ -104,11 +110,16 @@ class Outliner:
                 found = clauses.clauses(sentence)
                 if passage.is_item or self._asks_for_something(sentence, found[0], is_aside):
                     yield from found
-                elif not (sentence.endswith(":") or (sentence in self._about_inputs and clauses.is_statement(sentence))):
+                elif not (
+                    sentence.endswith(":")
+                    or (sentence in self._about_inputs and clauses.is_statement(sentence))
+                ):
                     self.remarks.append(sentence)
 
     def _asks_for_something(self, sentence: str, first: Clause, is_aside: bool) -> bool:
-        if sentence.endswith(":") or (clauses.is_statement(sentence) and clauses.names_inputs(sentence)):
+        if sentence.endswith(":") or (
+            clauses.is_statement(sentence) and clauses.names_inputs(sentence)
+        ):
             return False
         return first.kind != "action" or not is_aside or self.chooser.resembles_a_step(first.text)
 
@@ -117,8 +128,16 @@ class Outliner:
         if (parts := self._memo.recall(key)) is None:
             fields = {"if": text_or_null(len(text)), "do": {"type": "string", "minLength": 1}}
             part = {"type": "object", "properties": fields, "required": ["if", "do"]}
-            keys = {"actions": {"type": "array", "items": part | {"additionalProperties": False}, "maxItems": 20}}
-            parts = self._asker.ask(lessons.PARTS, text, keys, f"the actions in {quoted(text)}")["actions"]
+            keys = {
+                "actions": {
+                    "type": "array",
+                    "items": part | {"additionalProperties": False},
+                    "maxItems": 20,
+                }
+            }
+            parts = self._asker.ask(lessons.PARTS, text, keys, f"the actions in {quoted(text)}")[
+                "actions"
+            ]
             if not all(terms_of(one["do"]) & terms_of(text) for one in parts):
                 parts = [{"if": None, "do": text}]
         self._memo.keep(key, parts)
@@ -134,20 +153,32 @@ class Outliner:
         if clause.kind not in ("action", "check"):
             tasks.append(task)
             return
-        follows = before is not None and before.passage is task.passage and before.clause.kind == "action"
+        follows = (
+            before is not None and before.passage is task.passage and before.clause.kind == "action"
+        )
         may_be_remark = clause.opens_sentence and (follows or not task.passage.is_item)
         may_be_remark &= not (clause.condition or self.chooser.resembles_a_step(clause.text))
         task.choice = self._choose(task, nouns, may_be_remark)
-        goes_on = before and follows and task.passage.is_item and (
-            task.choice.tool == NOTHING
-            or (task.choice.tool == before.choice.tool and (may_be_remark or task.choice.tool == AGENT))
+        goes_on = (
+            before
+            and follows
+            and task.passage.is_item
+            and (
+                task.choice.tool == NOTHING
+                or (
+                    task.choice.tool == before.choice.tool
+                    and (may_be_remark or task.choice.tool == AGENT)
+                )
+            )
         )
         if before and goes_on:
             before.clause = replace(before.clause, text=f"{before.clause.text} {clause.text}")
         elif task.choice.tool == NOTHING:
             self.remarks.append(clause.whole)
         else:
-            task.clause = replace(clause, kind="approval" if task.choice.tool == APPROVAL else "action")
+            task.clause = replace(
+                clause, kind="approval" if task.choice.tool == APPROVAL else "action"
+            )
             tasks.append(task)
             nouns.append(task.choice.noun)
 

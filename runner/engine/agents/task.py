@@ -80,7 +80,7 @@ class TaskAgent(Hands):
             system.append(f"{_ADVICE}\n{_numbered(plan)}")
         return desk.converse(
             desk.work,
-            self._task.task + note,
+            self._task.text + note,
             system="\n\n".join(filter(None, system)),
             tools=self.beside_user_tools(built_in),
             **self.loop_options(),
@@ -125,7 +125,7 @@ class TaskAgent(Hands):
         parts = {
             "Conversation so far": bounded(earlier, 4000),
             "Todos so far": format_todo_list(self._carried()) if task.plan else "",
-            "Task": task.task,
+            "Task": task.text,
         }
         prompt = "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
         may_skip = planning.mode == "plan" and not planning.require_approval

@@ -1,0 +1,85 @@
+"""The calls that a run would make, as far as its input decides them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from runner.workflow.document import Step, Workflow
+from runner.workflow.graph import Graph, references_in
+from runner.workflow.scope import make_scope
+from runner.workflow.templates import Scope, TemplateError, holds, render
+
+_MOST_ITEMS_SHOWN = 5
+
+
+class PlannedCall(BaseModel):
+    """What is not known before the run stays a template, and so does every secret."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+    step: str
+    kind: str
+    tool: str | None
+    args: dict[str, Any]
+    unknown: list[str]
+    """The arguments that are still templates."""
+    when: bool | str | None
+    for_each: int | str | None
+    """How many items there are. Each of the first few has a call of its own."""
+    error: str | None = None
+
+
+def preview(workflow: Workflow, input: Any) -> list[PlannedCall]:
+    now = datetime.now(UTC)
+    scope = make_scope(workflow, input=input, outputs={}, run_id="", scheduled_for=now)
+    steps = {step.id: step for step in workflow.steps}
+    return [call for name in Graph(workflow).order for call in _calls(steps[name], scope)]
+
+
+def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
+    kind = "tool" if step.tool else "agent" if step.is_agent else "approval"
+    args = step.args if step.approval is None else {"question": step.approval}
+    call = PlannedCall(
+        step=step.id,
+        kind=kind,
+        tool=step.tool,
+        args=args,
+        unknown=_unknown(args, {}),
+        when=step.when,
+        for_each=step.for_each,
+    )
+    try:
+        if step.when and _is_known(step.when, scope):
+            call = call.model_copy(update={"when": holds(step.when, scope)})
+        if call.when is False:
+            return [call]
+        scopes = [scope]
+        if step.for_each and _is_known(step.for_each, scope):
+            if not isinstance(items := render(step.for_each, scope), list):
+                raise TemplateError("forEach needs a list")
+            call = call.model_copy(update={"for_each": len(items)})
+            scopes = [{**scope, "item": item} for item in items[:_MOST_ITEMS_SHOWN]] or scopes
+        return [_filled(call, one) for one in scopes]
+    except TemplateError as error:
+        return [call.model_copy(update={"error": str(error)})]
+
+
+def _filled(call: PlannedCall, scope: Scope) -> PlannedCall:
+    unknown = _unknown(call.args, scope)
+    args = {name: one if name in unknown else render(one, scope) for name, one in call.args.items()}
+    return call.model_copy(update={"args": args, "unknown": unknown})
+
+
+def _unknown(args: dict[str, Any], scope: Scope) -> list[str]:
+    return [name for name, value in args.items() if not _is_known(value, scope)]
+
+
+def _is_known(value: Any, scope: Scope) -> bool:
+    return all(
+        name in scope
+        and name not in ("steps", "secrets")
+        and (name, key) not in (("run", "id"), ("run", None))
+        for name, key in references_in(value)
+    )
