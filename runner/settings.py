@@ -64,6 +64,8 @@ class Limits(BaseModel):
     max_workflow_bytes: PositiveInt = 4 * MIB
     max_steps: PositiveInt = 10_000
     max_payload_bytes: PositiveInt = 4 * MIB
+    max_items: PositiveInt = 100_000
+    max_results_bytes: Annotated[int, Field(ge=1, le=400 * MIB)] = 64 * MIB
     max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
 
 

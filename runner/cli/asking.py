@@ -192,7 +192,7 @@ def decide(
     run: RunId,
     step: Annotated[str, Argument(metavar="STEP")],
     approve: Annotated[bool, Option("--approve", help="Let it go on.")] = False,
-    refuse: Annotated[bool, Option("--refuse", help="Cancel the run.")] = False,
+    refuse: Annotated[bool, Option("--refuse", help="Cancel what depends on it.")] = False,
     remark: Annotated[
         str | None, Option("--note", metavar="TEXT", help="Kept on record, and told to the model.")
     ] = None,
@@ -204,5 +204,5 @@ def decide(
     with open_client() as client:
         decided = client.get(run).decide(step, approve, remark)
         following = f"Approved. Follow the run with `briefrun wait {decided.id}`."
-        note(following if approve else "Refused. The run is cancelled.")
+        note(following if approve else "Refused. What depends on it is cancelled.")
         leave(decided, json)

@@ -114,7 +114,7 @@ def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
             try:
                 run.decide(step, approved)
             except ConflictError:
-                note("Someone else has answered meanwhile.")
+                note("Someone else has answered meanwhile, or the time for it is over.")
             return
     note(f"Waiting for `briefrun decide {run.id} {step} --approve` or `--refuse`.")
 

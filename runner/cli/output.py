@@ -80,6 +80,11 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
+def tally(done: int, failed: int, total: int) -> str:
+    words = f"{done:,} of {total:,} {'item' if total == 1 else 'items'} done"
+    return f"{words}, {failed:,} failed" if failed else words
+
+
 def setbacks(retries: int, crashes: int) -> str:
     parts = [(retries, "retry", "retries"), (crashes, "crash", "crashes")]
     return ", ".join(counted(*part) for part in parts if part[0])

@@ -1,14 +1,17 @@
 """A run's state in words."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from textwrap import indent
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from runner.cli.output import as_json, counted, lasting, one_line, setbacks, table, when
+from runner.cli.output import as_json, counted, lasting, one_line, setbacks, table, tally, when
 
 if TYPE_CHECKING:
     from runner.llm import Message
-    from runner.state.views import RunState, RunSummary, StepState
+    from runner.state.views import ItemState, RunState, RunSummary, StepState, WorkState
+
+MOST_ITEMS = 10
 
 
 def took(run: "RunSummary") -> str:
@@ -28,14 +31,22 @@ def step_table(run: "RunState") -> list[str]:
     rows = []
     for step in run.steps:
         counts = setbacks(step.retries, step.crashes)
-        rows.append((step.id, _status(step), _time(step), counts, step.content))
-        rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
+        if step.items:
+            so_far = tally(step.items.done, step.items.failed, step.items.total)
+            counts = ", ".join(filter(None, [so_far, counts]))
+        rows.append((step.id, _status(step), _step_time(step), counts, step.content))
+        if not step.items:
+            rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
+        for item in _notable_items(step):
+            counts = setbacks(item.retries, item.crashes)
+            rows.append((item.id, _status(item), _time(item), counts, item.content))
     return ["  " + line for line in table(rows)]
 
 
 def attempt_lines(run: "RunState") -> list[str]:
     lines = []
-    for step in run.steps:
+    worked: list[WorkState] = [one for step in run.steps for one in (step, *_notable_items(step))]
+    for step in worked:
         for attempt in step.attempts:
             seconds = (attempt.finished_at or datetime.now(UTC)) - attempt.started_at
             lines.append(
@@ -73,8 +84,15 @@ def outcome_lines(run: "RunState") -> list[str]:
     troubled = [step for step in run.steps if step.error and step.status == "failed"]
     for step in troubled[:10]:
         lines.append(f'Step "{step.id}" failed: {step.error}')
-        if step.traceback:
-            lines.append(indent(step.traceback.rstrip(), "  "))
+        failed = (item.traceback for item in _items(step) if item.status == "failed")
+        if traceback := step.traceback or next(failed, None):
+            lines.append(indent(traceback.rstrip(), "  "))
+    for step in run.steps:
+        if step.reason == "refused":
+            remark = step.output["note"]
+            lines.append(f'Step "{step.id}" was refused' + (f": {remark}" if remark else "."))
+        elif step.reason == "expired":
+            lines.append(f'Step "{step.id}" got no answer in time, which counts as a refusal.')
     if run.error and not troubled:
         lines.append(run.error)
     if run.finished_at:
@@ -90,7 +108,21 @@ def summary_row(run: "RunSummary") -> tuple[str, ...]:
 SUMMARY_HEADER = ("RUN", "WORKFLOW", "STATUS", "CREATED", "TIME", "ERROR")
 
 
-def _status(step: "StepState") -> str:
+def _items(step: "StepState") -> "Sequence[ItemState]":
+    return cast("Sequence[ItemState]", step.subtasks) if step.items else ()
+
+
+def _notable_items(step: "StepState") -> "Sequence[ItemState]":
+    """All of a short list. Of a long one, some that failed, are running, or had a setback."""
+    if len(items := _items(step)) <= MOST_ITEMS:
+        return items
+    failed = [item for item in items if item.status == "failed"]
+    running = [item for item in items if item.status == "in_progress"]
+    others = (item for item in items if item.status not in ("failed", "in_progress"))
+    return [*failed, *running, *(one for one in others if one.retries or one.crashes)][:MOST_ITEMS]
+
+
+def _status(step: "WorkState") -> str:
     if step.next_attempt_at:
         return f"failed, next attempt at {step.next_attempt_at.astimezone():%H:%M:%S}"
     if step.reason in (None, "cancelled"):
@@ -98,8 +130,18 @@ def _status(step: "StepState") -> str:
     return "skipped" if step.reason == "skipped" else f"{step.status} ({step.reason})"
 
 
-def _time(step: "StepState") -> str:
+def _time(step: "WorkState") -> str:
     if not step.attempts:
         return ""
     last = step.attempts[-1]
     return lasting(((last.finished_at or datetime.now(UTC)) - last.started_at).total_seconds())
+
+
+def _step_time(step: "StepState") -> str:
+    """A step with items takes as long as they do: its own attempts only begin and end that."""
+    if not step.items:
+        return _time(step)
+    began = [one.started_at for one in step.attempts if one.outcome == "waiting"][-1]
+    ends = (one.finished_at for work in (step, *_items(step)) for one in work.attempts[-1:])
+    ended = datetime.now(UTC) if step.status == "in_progress" else max(filter(None, ends))
+    return lasting((ended - began).total_seconds())

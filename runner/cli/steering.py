@@ -29,7 +29,7 @@ def retry(
     run: RunOrFilter = None,
     from_step: Annotated[
         str | None,
-        Option("--from", metavar="STEP", help="Run this step again, and all that depends on it."),
+        Option("--from", metavar="STEP", help="Run this step or item again, and what needs it."),
     ] = None,
     version: Annotated[
         int | None,
@@ -97,7 +97,7 @@ def skip(
     ] = "null",
     json: Json = False,
 ) -> None:
-    """Count a step as done without running it. A failed run goes on."""
+    """Count a step or an item as done without running it. A failed run goes on."""
     try:
         value = jsonlib.loads(output)
     except (ValueError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """Executing one claimed step: render its call or brief its model, and say how the attempt ended."""
 
+import copy
 import hashlib
 import json
 import logging
@@ -10,15 +11,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.engine import policy
+from runner.engine import approvals, policy
 from runner.engine.agents.desk import Desk
 from runner.engine.agents.job import ModelJob, configured_model
 from runner.engine.agents.judging import unmet_condition, unmet_judgement
 from runner.engine.agents.step import StepAgent
 from runner.engine.agents.task import TaskAgent
 from runner.engine.calls import Call, Result, storable
+from runner.engine.fanout import fan_out
 from runner.engine.isolation import ToolProcesses
 from runner.engine.lease import Lease, through_outage
+from runner.engine.rounds import RoundCache
 from runner.engine.threads import ToolThreads
 from runner.errors import InputError, NotFoundError
 from runner.masking import Secrets
@@ -83,6 +86,7 @@ class Executor:
         self.model, self._no_model = configured_model()
         self._secrets = secrets
         self._without_key = self.model.without_secrets if self.model else str
+        self._rounds = RoundCache()
         self._processes = ToolProcesses(settings)
         self._suspects = threading.Semaphore(settings.max_suspects)
         self._tools, self._server, self._settings = tools, server, settings
@@ -98,9 +102,15 @@ class Executor:
                 output = render(workflow.output, scope)
                 text = encode_value(output, self._settings, "the run's output")
                 return Outcome("done", self._secrets.mask_json(text))
-            if step.when is not None and not holds(step.when, scope):
+            if claim.item:
+                step = step.model_copy(update={"id": claim.step})
+            elif not (holds(step.when, scope) if step.when else approvals.has_consent(claim)):
                 return Outcome("skipped", reason="skipped", harmless=True)
-            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self._mask))
+            elif step.approval is not None:
+                return approvals.ask(step, scope, self._secrets)
+            elif step.for_each is not None:
+                return fan_out(claim, step.for_each, scope, self._notebook(claim), self._settings)
+            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self.mask))
         except InputError as error:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
         if result is None:
@@ -109,16 +119,29 @@ class Executor:
         return policy.decide(self._masked(result), claim.todo, retry, list(log))
 
     def _scope(self, claim: Claim, workflow: Workflow) -> Scope:
-        return make_scope(
-            workflow,
-            input=json.loads(claim.input),
-            outputs={step: json.loads(text) for step, text in claim.outputs.items()},
-            run_id=claim.run,
-            scheduled_for=moment(claim.created_at),
-            secret=self._secrets.get,
-        )
+        def build() -> Scope:
+            texts = {"input": claim.input, **claim.outputs}
+            if claim.item and (names := claim.item.shares):
+                fields = (name if name == "input" else f"output:{name}" for name in names)
+                found = self._notebook(claim).read(*fields)
+                texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
+            values = {name: json.loads(text) for name, text in texts.items()}
+            return make_scope(
+                workflow,
+                input=values.pop("input"),
+                outputs=values,
+                run_id=claim.run,
+                scheduled_for=moment(claim.created_at),
+                secret=self._secrets.get,
+            )
 
-    def _mask(self, text: str) -> str:
+        scope = self._rounds.once(claim, "scope", build)
+        return {**scope, "item": json.loads(claim.item.value)} if claim.item else scope
+
+    def _notebook(self, claim: Claim) -> RunNotebook:
+        return RunNotebook(self._server, claim, through_outage)
+
+    def mask(self, text: str) -> str:
         return self._secrets.mask(self._without_key(text))
 
     def _masked(self, result: Result) -> Result:
@@ -126,9 +149,9 @@ class Executor:
         return replace(
             result,
             output=self._secrets.mask_json(self._without_key(result.output)),
-            error=result.error and self._mask(result.error),
-            traceback=result.traceback and self._mask(result.traceback),
-            question=result.question and self._mask(result.question),
+            error=result.error and self.mask(result.error),
+            traceback=result.traceback and self.mask(result.traceback),
+            question=result.question and self.mask(result.question),
         )
 
     def _attempt(self, attempt: _Attempt) -> Result | None:
@@ -155,6 +178,8 @@ class Executor:
     def _tool_step(self, attempt: _Attempt, tool: Tool) -> Result | None:
         step, began = attempt.step, time.monotonic()
         args = render(step.args, attempt.scope)
+        if attempt.claim.item:
+            args = copy.deepcopy(args)  # The tool may change what the other items read too.
         if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
             return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
         call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
@@ -200,12 +225,16 @@ class Executor:
         self, attempt: _Attempt, timeout: float, work: Callable[[Desk, ModelJob], Result]
     ) -> Result | None:
         assert self.model
-        ctx, notebook = (
-            attempt.context({}),
-            RunNotebook(self._server, attempt.claim, through_outage),
-        )
+        claim, ctx = attempt.claim, attempt.context({})
         desk = Desk(
-            self.model, notebook, attempt.claim, attempt.workflow, attempt.step, ctx, self._secrets
+            self.model,
+            self._notebook(claim),
+            claim,
+            attempt.workflow,
+            attempt.step,
+            ctx,
+            self._secrets,
+            self._rounds,
         )
         return self.threads.run(ModelJob(ctx, lambda job: work(desk, job)), timeout)
 

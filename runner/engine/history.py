@@ -78,16 +78,18 @@ class History:
 
     def approvals(self) -> list[PendingApproval]:
         todos = self._stores.todos
+        todos.expire_approvals()  # With no worker alive, nobody else would.
         return [
             PendingApproval(
                 run=run,
-                workflow=snapshot.header.workflow,
+                workflow=header.workflow,
                 step=step,
-                question=question,
+                question=todo.question,
                 since=moment(since),
+                expires_at=moment(todo.expires_at),
             )
             for run, step, since in todos.awaiting_approval()
-            if (snapshot := todos.snapshot(run)) and (question := snapshot.todo(step).question)
+            if (header := todos.header(run)) and (todo := todos.todo(run, step)).question
         ]
 
     def events(self, run: str, after: Cursor) -> tuple[Header, list[Event]]:

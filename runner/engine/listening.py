@@ -18,10 +18,8 @@ def with_todos(events: Iterable[Event]) -> Iterator[Event]:
             case "todos_cleared":
                 beneath = f"{data['parent']}." if "parent" in data else ""
                 todos = {id: todo for id, todo in todos.items() if not id.startswith(beneath)}
-            case "todo_updated":
-                todos[data["id"]] = SubtaskState.model_validate(
-                    {"content": todos[data["id"]].content, **data}
-                )
+            case "todo_updated" if known := todos.get(data["id"]):
+                todos[known.id] = SubtaskState.model_validate({"content": known.content, **data})
         yield event.model_copy(update={"todos": tuple(todos.values())})
 
 

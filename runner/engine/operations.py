@@ -10,8 +10,10 @@ from runner.engine.calls import storable
 from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError, NotFoundError, suggest
+from runner.masking import Secrets
 from runner.records.versions import Version
 from runner.settings import Limits
+from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, Plan
 from runner.state.reopening import reopen
 from runner.state.snapshot import ENDED, Header, Snapshot
@@ -74,6 +76,7 @@ class Operations:
                 input = encode_input(new.workflow, snapshot.input, self._stores.settings)
             if from_step is not None:
                 check_step(new.workflow, from_step)
+                _check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)
@@ -91,6 +94,8 @@ class Operations:
                     return
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
+                case "no_item":
+                    _check_item(self._history.snapshot(run), step)
                 case "cancelling":
                     self._stores.todos.cancel(run, resume=True)
 
@@ -103,9 +108,16 @@ class Operations:
         check_step(self._history.workflow(self._history.header(run)), step)
         if note is not None and len(note) > LONGEST_NOTE:
             raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
-        if not self._stores.todos.decide(run, step, approved, note and storable(note)):
+        note = note and storable(Secrets().mask(note))
+        if self._stores.todos.decide(run, step, bool(approved), note):
+            self._stores.todos.finish_cancels()
+        elif self._history.snapshot(run).todo(step).reason == "expired":
+            raise ConflictError(
+                f'step "{step}" of run {run} has timed out, which counts as a refusal; '
+                f"`briefrun retry {run}` asks again"
+            )
+        else:
             raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
-        self._stores.todos.finish_cancels()
 
     def _retry_children(self, parent: Snapshot) -> None:
         """The delegated runs that were cancelled along with it go on too, and repeat nothing."""
@@ -151,7 +163,21 @@ def _check_retryable(header: Header, from_step: str | None, version: int | None)
         raise ConflictError(f"run {header.id} is done; to run steps again, give --from STEP")
 
 
+def _check_item(snapshot: Snapshot, id: str) -> None:
+    step, index = split_item_id(id)
+    items = snapshot.todo(step).items
+    if index is not None and not (items and index < items.total):
+        known = f"its items are {step}.0 to {step}.{items.total - 1}" if items else "it has none"
+        raise NotFoundError(
+            f'step "{step}" of run {snapshot.header.id} has no item "{id}"; {known}'
+        )
+
+
 def check_step(workflow: Workflow, step: str) -> None:
+    """An item of a `forEach` step passes, whatever its index."""
+    parent, _ = split_item_id(step)
+    if any(known.id == parent and known.for_each for known in workflow.steps):
+        return
     steps = [known.id for known in workflow.steps]
     if step not in steps:
         hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"

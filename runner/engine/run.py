@@ -79,14 +79,14 @@ class Run:
     def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
         """Go on from where the run ended, with fresh budgets.
 
-        `from_step` also runs that step again, and all that depends on it. `version` moves the
-        run to another version of its workflow, keeping the results of the unchanged steps.
+        `from_step` also runs that step again, or that item, and all that depends on it. `version`
+        moves the run to another version of its workflow, keeping the unchanged steps' results.
         """
         self._engine.operations.retry(self.id, from_step, version)
         return self
 
     def skip(self, step: str, output: Any = None) -> "Run":
-        """Count a step as done, with `output` as its result. A failed run goes on."""
+        """Count a step or an item as done, with `output` as its result. A failed run goes on."""
         self._engine.operations.skip(self.id, step, output)
         return self
 
@@ -95,7 +95,7 @@ class Run:
         return self._engine.operations.cancel(self.id)
 
     def decide(self, step: str, approve: bool, note: str | None = None) -> "Run":
-        """Answer a step that waits for approval. A refusal cancels the run."""
+        """Answer a step that waits for approval. A refusal cancels what depends on it."""
         self._engine.operations.decide(self.id, step, approve, note)
         return self
 

@@ -73,13 +73,14 @@ class Slots:
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
         try:
             workflow, steps = self._plan(claim.plan)
-            return self._executor.execute(claim, workflow, steps.get(claim.step), lease)
+            return self._executor.execute(claim, workflow, steps.get(claim.workflow_step), lease)
         except _PlanGone:
             return None
         except Exception as error:
             # Out of threads or files, say. Better a failure that tells of it than a lost lease.
             logger.exception("%s/%s: could not be executed", claim.run, claim.step)
-            failure = Result("failed", error=storable(f"the worker could not run it: {error!r}"))
+            words = self._executor.mask(f"the worker could not run it: {error!r}")
+            failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
     def _commit(self, claim: Claim, outcome: Outcome, queue: str, stay: bool) -> Offer:

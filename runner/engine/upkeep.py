@@ -43,6 +43,7 @@ class Upkeep:
     def _do_duties(self) -> None:
         settings = self._stores.settings
         self._stores.todos.finish_cancels()
+        self._stores.todos.expire_approvals()
         while not self._stopping.is_set() and archive_batch(self._stores, settings.archive_after):
             pass
         if settings.retention is not None and time.monotonic() >= self._prune_at:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runner.settings import Settings
 from runner.state.roster import SILENCE
 from runner.state.server import Reply, Server
-from runner.state.snapshot import AttemptOutcome, Report, Stored, Todo
+from runner.state.snapshot import AttemptOutcome, ItemList, Report, Stored, Todo
 from runner.workflow import Workflow
 
 FORGET_AFTER = 600
@@ -17,8 +17,21 @@ LONGEST_BRIEF_ERROR = 500
 
 
 @dataclass(frozen=True)
+class Item:
+    """One value of a `forEach` step's list."""
+
+    parent: str
+    index: int
+    total: int
+    round: int
+    shares: tuple[str, ...]
+    """The steps whose outputs it reads, and perhaps "input". Its claim comes without them."""
+    value: str
+
+
+@dataclass(frozen=True)
 class Claim:
-    """One attempt at a step, held under a lease."""
+    """One attempt at a step or at one of its items, held under a lease."""
 
     token: str
     run: str
@@ -30,6 +43,13 @@ class Claim:
     outputs: dict[str, str]
     kills: bool
     """Its tool has lately killed a process, in whichever run."""
+    gates: tuple[str, ...] = ()
+    """The approvals, among `outputs`, without which it is skipped."""
+    item: Item | None = None
+
+    @property
+    def workflow_step(self) -> str:
+        return self.item.parent if self.item else self.step
 
     @property
     def attempt(self) -> int:
@@ -53,6 +73,9 @@ class Outcome:
     """Seconds until the next attempt; `None` makes a failure final."""
     harmless: bool = False
     question: str | None = None
+    expires_in: float | None = None
+    """Seconds after which a question counts as refused."""
+    items: ItemList | None = None
 
 
 class Offer(NamedTuple):
@@ -102,6 +125,8 @@ class Claims:
             reason=outcome.reason,
             retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
             question=outcome.question,
+            expiresIn=None if outcome.expires_in is None else int(outcome.expires_in * 1000),
+            items=outcome.items and outcome.items.model_dump(by_alias=True),
             harmless=outcome.harmless or None,
             crashBudget=self._crash_budget,
             queue=queue,
@@ -148,6 +173,8 @@ def _offer(reply: Reply, token: str) -> Offer:
     if not found:
         return Offer(None, None if due_in is None else due_in / 1000)
     input, *outputs = reply.payloads
+    if item := found.get("item"):
+        item = Item(**{**item, "shares": tuple(item["shares"])}, value=outputs.pop())
     claim = Claim(
         token=token,
         run=found["run"],
@@ -157,6 +184,8 @@ def _offer(reply: Reply, token: str) -> Offer:
         todo=Todo.model_validate(found["todo"]),
         input=input,
         kills=found["kills"],
+        gates=tuple(found.get("gates", ())),
+        item=item,
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
     return Offer(claim, None)

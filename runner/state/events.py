@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from runner.errors import InputError
+from runner.state.items import item_label
 from runner.state.plan import OUTPUT
 from runner.state.views import SubtaskState, View, describe_failure, moment
 from runner.workflow import Workflow
@@ -71,11 +72,19 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
             yield "run_started", {"resumed": entry["kind"] == "resumed"}
         case "todo" if entry["step"] != OUTPUT:
             yield from _tell_of_todo(entry)
+        case "items":
+            yield from _tell_of_items(entry)
+        case "items_counted":
+            counts = {name: entry[name] for name in ("done", "failed", "total")}
+            percentage = 100 * (entry["done"] + entry["failed"]) // entry["total"]
+            about = {"step": entry["item"], "parent": entry["step"]}
+            yield "progress", {"percentage": percentage, **about, **counts}
         case "noted":
             yield from entry["events"]
         case "decided":
             decision = {"approved": entry["approved"], "note": entry.get("note")}
-            yield "approval_decided", {"id": entry["step"], **decision}
+            expired = entry.get("expired", False)
+            yield "approval_decided", {"id": entry["step"], **decision, "expired": expired}
         case "done":
             seconds = (entry["at"] - entry["createdAt"]) / 1000
             yield "todos_completed", {}
@@ -90,18 +99,35 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
             yield "run_cancelled", {}
 
 
+def _tell_of_items(entry: Entry) -> Told:
+    if entry.get("again"):
+        yield "todos_cleared", {"parent": entry["step"]}
+    todos = [
+        {
+            "id": one["id"],
+            "content": item_label(one.get("item")),
+            "status": one.get("status", "pending"),
+        }
+        for one in entry["shown"]
+    ]
+    counts = {"total": entry["total"], "done": entry["done"]} if "total" in entry else {}
+    yield "subtasks_added", {"parent": entry["step"], "todos": todos, **counts}
+
+
 def _tell_of_todo(entry: Entry) -> Told:
     step = entry["step"]
-    call = {"id": step, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}
+    about = {"id": step, "parent": entry["parent"]} if "parent" in entry else {"id": step}
+    call = {**about, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}
     if "tool" in entry and "outcome" in entry:
         yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
     todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
-    yield "todo_updated", {"id": step, **todo, "nextAttemptAt": moment(entry.get("nextAttemptAt"))}
+    yield "todo_updated", {**about, **todo, "nextAttemptAt": moment(entry.get("nextAttemptAt"))}
     if "question" in entry:
-        yield "approval_requested", {"id": step, "question": entry["question"]}
+        expiry = moment(entry.get("expiresAt"))
+        yield "approval_requested", {"id": step, "question": entry["question"], "expiresAt": expiry}
     elif "tool" in entry and entry["status"] == "in_progress":
         yield "tool_start", call
-    elif entry["status"] == "done":
+    elif entry["status"] == "done" and "parent" not in entry:
         done, total = entry["done"], entry["total"]
         yield (
             "progress",

@@ -5,13 +5,23 @@ all the others, so it is rendered by a worker, and retried or rescued, as a step
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from runner.workflow import Graph, Workflow
+from runner.workflow import Graph, Step, Workflow
 
 OUTPUT = "$output"
+
+
+@dataclass(frozen=True)
+class Each:
+    """How the items of a `forEach` step run."""
+
+    tool: str | None
+    concurrency: int
+    shares: tuple[str, ...]
+    """The steps whose outputs they all read, and perhaps "input"."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,10 @@ class Node:
     dependents: tuple[str, ...]
     reads: tuple[str, ...]
     reads_input: bool
+    gates: tuple[str, ...] = ()
+    """The approvals without which it is skipped."""
+    is_approval: bool = False
+    each: Each | None = None
 
 
 class Plan:
@@ -35,18 +49,24 @@ class Plan:
         """The nodes by id, each after all that it needs."""
         graph, steps = Graph(self.workflow), {step.id: step for step in self.workflow.steps}
         last = (OUTPUT,) if self.workflow.has_output else ()
-        nodes = {
-            name: Node(
-                id=name,
-                queue=steps[name].queue,
-                tool=steps[name].tool,
-                needs=graph.needs[name],
-                dependents=graph.dependents[name] or last,
-                reads=graph.reads[name],
-                reads_input=name in graph.reads_input,
+
+        def node(step: Step) -> Node:
+            needs, shares = graph.needs[step.id], graph.item_reads.get(step.id)
+            approvals = tuple(need for need in needs if steps[need].approval is not None)
+            return Node(
+                id=step.id,
+                queue=step.queue,
+                tool=step.tool if shares is None else None,
+                needs=needs,
+                dependents=graph.dependents[step.id] or last,
+                reads=graph.reads[step.id],
+                reads_input=step.id in graph.reads_input,
+                gates=approvals if step.when is None else (),
+                is_approval=step.approval is not None,
+                each=None if shares is None else Each(step.tool, step.concurrency, shares),
             )
-            for name in graph.order
-        }
+
+        nodes = {name: node(steps[name]) for name in graph.order}
         if last:
             nodes[OUTPUT] = Node(
                 id=OUTPUT,
@@ -82,7 +102,10 @@ class Plan:
                     "tool": node.tool,
                     "needs": len(node.needs),
                     "dependents": node.dependents,
-                    "reads": node.reads,
+                    "reads": [*dict.fromkeys(node.reads + node.gates)],
+                    "gates": node.gates or None,
+                    "approval": node.is_approval or None,
+                    "each": node.each and _given(asdict(node.each)),
                     "readsInput": node.reads_input,
                     "next": following,
                 }
@@ -91,5 +114,9 @@ class Plan:
 
 
 def _json(fields: dict[str, Any]) -> str:
+    return json.dumps(_given(fields))
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
     # In Lua, JSON's null is a value and counts as true.
-    return json.dumps({name: value for name, value in fields.items() if value is not None})
+    return {name: value for name, value in fields.items() if value is not None}

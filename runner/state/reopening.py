@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Snapshot, Todo
 from runner.workflow import Step, Workflow
@@ -23,19 +24,30 @@ class Reopening:
 
 def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
     """Give every unfinished step fresh budgets, and discard the results that no longer hold."""
-    stale = _outdated(old, new) | _downstream(new, from_step) | {OUTPUT}
+    skipped = {
+        n.id for n in new.nodes.values() if n.gates and snapshot.todo(n.id).reason == "skipped"
+    }
+    first, index = split_item_id(from_step or "")
+    # For one item to run again, its step keeps the other results, and gathers them all anew.
+    regathered = {first} if index is not None else set()
+    stale = _outdated(old, new, skipped) | (_downstream(new, first) - regathered) | {OUTPUT}
     reopening = Reopening()
     passed: set[str] = set()
     for node in new.nodes.values():
         todo = reopening.todos[node.id] = snapshot.todo(node.id)
-        if subtasks := snapshot.subtasks(node.id):
+        if subtasks := snapshot.subtasks(node.id, todo):
             if node.id in stale:
                 reopening.events.append(("todos_cleared", {"parent": node.id}))
             elif new.id != old.id:
                 reopening.events.append(("subtasks_added", {"parent": node.id, "todos": subtasks}))
+        if todo.items and node.id in stale:
+            todo.items = None
+            reopening.events.append(("todos_cleared", {"parent": node.id}))
+        if from_step and node.id in regathered:
+            _discard_item(snapshot, reopening, todo, from_step)
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
-        if todo.status == "done" and node.id not in stale:
+        if todo.status == "done" and node.id not in stale and node.id not in regathered:
             reopening.done += 1
             if reached:
                 passed.add(node.id)
@@ -48,12 +60,27 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
         if node.id in stale:
             reopening.discarded.append(node.id)
             todo.generation += 1
+        elif node.id in regathered or todo.reason in ("refused", "expired"):
+            reopening.discarded.append(node.id)
         if node.id == from_step:
             todo.attempts_cleared = len(todo.attempts)
         if reached:
             reopening.ready.append(node.id)
         _refresh(todo, reached)
     return reopening
+
+
+def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: str) -> None:
+    """The other items are left as they are: each is refreshed when its turn comes."""
+    item = reopening.todos[id] = snapshot.todo(id)
+    if item.status == "done":
+        if parent.items and parent.items.edition == item.edition:
+            parent.items.done -= 1
+            parent.items.bytes -= len(snapshot.fields[f"output:{id}"])
+        item.status, item.reason = "pending", "retry"
+    item.generation += 1
+    item.attempts_cleared = len(item.attempts)
+    reopening.discarded.append(id)
 
 
 def _refresh(todo: Todo, reached: bool) -> None:
@@ -65,7 +92,7 @@ def _refresh(todo: Todo, reached: bool) -> None:
     todo.attempts_forgiven, todo.crashes_forgiven = len(todo.attempts), todo.crashes
 
 
-def _downstream(plan: Plan, first: str | None) -> set[str]:
+def _downstream(plan: Plan, first: str) -> set[str]:
     found = {first} if first else set()
     for node in plan.nodes.values():
         if not found.isdisjoint(node.needs):
@@ -73,8 +100,9 @@ def _downstream(plan: Plan, first: str | None) -> set[str]:
     return found
 
 
-def _outdated(old: Plan, new: Plan) -> set[str]:
+def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
     """The steps that make another call in the new version, or read a step that does."""
+    toolless = {step.id for step in new.workflow.steps if step.tool is None}
     before, after = _calls(old.workflow), _calls(new.workflow)
     found = {step for step, call in after.items() if before.get(step) != call}
     behind: set[str] = set()
@@ -82,7 +110,9 @@ def _outdated(old: Plan, new: Plan) -> set[str]:
         if not (found.isdisjoint(node.needs) and behind.isdisjoint(node.needs)):
             behind.add(node.id)
         # An agent step has no templates: it is shown the results of all that came before it.
-        if not found.isdisjoint(node.reads) or (node.tool is None and node.id in behind):
+        # Consent too is given to all that came before, and decides again what it left skipped.
+        reads = node.reads + node.gates if node.id in skipped else node.reads
+        if not found.isdisjoint(reads) or (node.id in toolless and node.id in behind):
             found.add(node.id)
     return found
 
@@ -91,9 +121,9 @@ def _calls(workflow: Workflow) -> dict[str, str]:
     """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
 
     def call(step: Step) -> list[object]:
-        checks = [step.when, step.done_when, step.judge]
+        checks = [step.when, step.for_each, step.done_when, step.judge]
         if not step.is_agent:
-            return [step.tool, step.args, *checks]
+            return [step.tool, step.args, step.approval, *checks]
         task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
         return [*task, workflow.tools_of(step), step.output_schema, *checks]
 

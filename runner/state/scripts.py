@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-_SHARED = ("base", "wake", "plan", "run", "todo", "life", "lease")
+_SHARED = ("base", "wake", "plan", "run", "telling", "todo", "items", "approval", "life", "lease")
 
 
 class Script(NamedTuple):

@@ -8,6 +8,13 @@
 | `output:<step>`     | a done step's output, as JSON               |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
 
+The items of a `forEach` step have the last three too, with `<step>.<index>` for `<step>`.
+
+| Field                 | Holds                                                     |
+|-----------------------|-----------------------------------------------------------|
+| `item:<step>.<index>` | the item, as JSON                                         |
+| `told:<step>`         | how many items of a long list have run into trouble       |
+
 Agent steps add these. A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one.
 
 | Field                     | Holds                                                    |
@@ -86,6 +93,29 @@ class Approval(Stored):
     note: str | None = None
 
 
+class ItemList(Stored):
+    """The list that a worker has stored for a `forEach` step."""
+
+    total: int
+    digest: str
+    most_bytes: int
+
+
+class Items(ItemList):
+    """How far a `forEach` step is; see `lua/shared/items.lua`."""
+
+    round: int
+    """The attempt that began the latest pass over the list."""
+    edition: int
+    """The round in which this list was new. What items did in another edition is void."""
+    cursor: int
+    done: int
+    bytes: int
+    """The size of the results so far."""
+    failed: int
+    first_failed: int | None = None
+
+
 class Todo(Usage):
     status: TodoStatus = "pending"
     reason: str | None = None
@@ -96,7 +126,9 @@ class Todo(Usage):
     next_attempt_at: int | None = None
     question: str | None = None
     """What it waits for a person to approve."""
+    expires_at: int | None = None
     approval: Approval | None = None
+    items: Items | None = None
     error: str | None = None
     # Left out while empty, because cjson would write it back as {}.
     attempts: list[Attempt] = Field(default=[], exclude_if=lambda attempts: not attempts)
@@ -108,6 +140,13 @@ class Todo(Usage):
     """The attempts before the latest `retry --from` that named this very step."""
     generation: int = 0
     """How often its result was thrown away; a part of its idempotency key."""
+
+    # Only an item has these.
+    edition: int | None = None
+    parent_cleared: int | None = None
+    """Its step's `attempts_cleared`, when it was last admitted."""
+    told: bool | None = None
+    """The journal tells of its moves."""
 
 
 class Report(Stored):
@@ -142,8 +181,8 @@ class Snapshot:
         text = self.fields.get(f"report:{step}:{attempt}")
         return Report.model_validate_json(text) if text else Report()
 
-    def subtasks(self, step: str) -> list[dict[str, Any]]:
-        return list(json.loads(self.fields.get(f"subtasks:{work_of(step, self.todo(step))}", "[]")))
+    def subtasks(self, step: str, todo: Todo) -> list[dict[str, Any]]:
+        return list(json.loads(self.fields.get(f"subtasks:{work_of(step, todo)}", "[]")))
 
     def lines(self, name: str) -> list[str]:
         return [self.fields[field] for field in line_fields(name, self.fields.get(name))]

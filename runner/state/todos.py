@@ -6,15 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from runner.state.paging import BATCH, BATCH_BYTES, batches, read_ended, write_draft
 from runner.state.plan import Plan
 from runner.state.reopening import Reopening
 from runner.state.server import Server
-from runner.state.snapshot import Header, Snapshot, summary_fields
+from runner.state.snapshot import Header, Snapshot, Todo, summary_fields
 
 ID_LENGTH = 20
-BATCH = 500
-"""The most todos or runs that one script touches, so that Redis is never busy for long."""
-BATCH_BYTES = 8 * 1024 * 1024
 
 
 class Hold(NamedTuple):
@@ -33,7 +31,7 @@ class TodoStore:
         """Create a run for each input, which is JSON text."""
         most = max(1, BATCH // len(plan.roots))
         ids = []
-        for batch in _batches(inputs, most):
+        for batch in batches(inputs, len, most):
             ids += self._start(plan, version, batch) or []
         return ids
 
@@ -53,9 +51,11 @@ class TodoStore:
 
     def restore(self, snapshot: Snapshot, plan: Plan, hold: str) -> None:
         """Bring an archived run back, unless the hold has ended."""
-        payloads = [*chain.from_iterable(snapshot.fields.items()), *snapshot.journal]
-        request = {"run": snapshot.header.id, "hold": hold, "fields": len(snapshot.fields)}
-        self._call_with_plan("restore", plan, payloads, **request)
+        draft = write_draft(self._server, snapshot)
+        sizes = {"fields": len(snapshot.fields), "entries": len(snapshot.journal)}
+        self._call_with_plan(
+            "restore", plan, [], run=snapshot.header.id, hold=hold, draft=draft, **sizes
+        )
 
     def cancel(self, run: str, *, resume: bool = False) -> bool:
         """Cancel a run. False if it had already ended."""
@@ -77,12 +77,22 @@ class TodoStore:
 
     def skip(self, run: str, step: str, output: str) -> str:
         """Mark a step done with the given output. Returns the result of `skip.lua`."""
-        return str(self._server.call("skip", [output], run=run, step=step).answer["result"])
+        result = "more"
+        while result == "more":
+            reply = self._server.call("skip", [output], run=run, step=step, batch=BATCH)
+            result = reply.answer["result"]
+        return result
 
     def decide(self, run: str, step: str, approved: bool, note: str | None) -> bool:
         """Answer a step that waits for approval. False if it does not."""
+        output = json.dumps({"approved": approved, "note": note}, separators=(",", ":"))
         request = {"run": run, "step": step, "approved": approved, "note": note}
-        return bool(self._server.call("decide", **request).answer["decided"])
+        return bool(self._server.call("decide", [output], **request).answer["decided"])
+
+    def expire_approvals(self) -> None:
+        """Refuse those whose timeouts have passed."""
+        while self._server.call("expire").answer["expired"]:
+            pass
 
     def awaiting_approval(self) -> list[tuple[str, str, int]]:
         """The run and step of each, with the time since which it waits, oldest first."""
@@ -113,6 +123,11 @@ class TodoStore:
         with self._server.reaching():
             text = self._redis.hget(self._server.key("run", run), "run")
         return Header.model_validate_json(text) if text else None
+
+    def todo(self, run: str, step: str) -> Todo:
+        with self._server.reaching():
+            text = self._redis.hget(self._server.key("run", run), f"todo:{step}")
+        return Todo.model_validate_json(text or "{}")
 
     def snapshot(self, run: str) -> Snapshot | None:
         """A run without its journal."""
@@ -162,11 +177,15 @@ class TodoStore:
     def take_ended(self, age: float, batch: int, hide_for: float) -> list[Snapshot]:
         """Whole copies of runs that ended `age` seconds ago or more, for the archive."""
         request = {"age": int(age * 1000), "batch": batch, "hideFor": int(hide_for * 1000)}
-        answer, payloads = self._server.call("take_ended", bytes=BATCH_BYTES, **request)
+        answer, payloads = self._server.call(
+            "take_ended", bytes=BATCH_BYTES, fields=4 * BATCH, **request
+        )
         texts, snapshots = iter(payloads), []
         for in_hash, in_journal in answer["sizes"]:
             fields = {next(texts): next(texts) for _ in range(in_hash // 2)}
             snapshots.append(Snapshot(fields, list(islice(texts, in_journal))))
+        if "large" in answer:
+            snapshots.append(read_ended(self._server, answer["large"]))
         return [snapshot for snapshot in snapshots if snapshot.fields]
 
     def evict(self, headers: Sequence[Header]) -> int:
@@ -192,16 +211,3 @@ class TodoStore:
             self._server.call(
                 "put_plan", [*chain.from_iterable(plan.fields().items())], plan=plan.id
             )
-
-
-def _batches(inputs: Sequence[str], most: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in inputs:
-        batch.append(text)
-        size += len(text)
-        if len(batch) == most or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

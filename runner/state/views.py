@@ -1,17 +1,20 @@
 """A run as people and programs see it, made from its snapshot."""
 
 import json
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, overload
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from runner.state.items import item_id, item_label
 from runner.state.plan import OUTPUT
-from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, TodoStatus, Usage
+from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, Todo, TodoStatus, Usage
 from runner.workflow import Step, Workflow
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_USAGE = tuple(Usage.model_fields)
 
 
 class View(BaseModel):
@@ -52,14 +55,33 @@ class Spent(View):
     output_tokens: int
 
 
-class StepState(Spent, TodoState):
+class WorkState(Spent, TodoState):
+    """What a step and an item have in common: workers make attempts at them."""
+
     traceback: str | None
+    next_attempt_at: datetime | None
+    attempts: list[AttemptState]
+
+
+class ItemState(WorkState):
+    """One item of a `forEach` step. Its content is the beginning of its value."""
+
+    subtasks: list[SubtaskState]
+
+
+class ItemCounts(View):
+    total: int
+    done: int
+    failed: int
+
+
+class StepState(WorkState):
     tool: str | None
     queue: str
-    next_attempt_at: datetime | None
     question: str | None
-    attempts: list[AttemptState]
-    subtasks: list[SubtaskState]
+    expires_at: datetime | None
+    items: ItemCounts | None
+    subtasks: Sequence[ItemState | SubtaskState]
 
 
 class RunSummary(Spent):
@@ -89,6 +111,7 @@ class PendingApproval(View):
     step: str
     question: str
     since: datetime
+    expires_at: datetime | None
 
 
 @overload
@@ -129,15 +152,57 @@ def run_state(snapshot: Snapshot, workflow: Workflow) -> RunState:
     return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
 
 
-def _spent(usage: Usage) -> dict[str, Any]:
-    return {name: getattr(usage, name) for name in Usage.model_fields}
+def _spent(*usages: Usage | Spent) -> dict[str, Any]:
+    return {name: sum(getattr(usage, name) for usage in usages) for name in _USAGE}
 
 
 def _step_state(snapshot: Snapshot, step: Step) -> StepState:
     todo = snapshot.todo(step.id)
+    items, counts = list(_item_states(snapshot, step.id, todo)), None
+    if todo.items:
+        failed = sum(item.status == "failed" and not item.next_attempt_at for item in items)
+        counts = ItemCounts(total=todo.items.total, done=todo.items.done, failed=failed)
+    return StepState(
+        **_work(snapshot, step.id, todo),
+        content=step.content,
+        output=snapshot.output(step.id),
+        tool=step.tool,
+        queue=step.queue,
+        question=todo.question,
+        expires_at=moment(todo.expires_at),
+        items=counts,
+        subtasks=items or _subtasks(snapshot, step.id, todo),
+        **_spent(todo, *items),
+    )
+
+
+def _item_states(snapshot: Snapshot, step: str, parent: Todo) -> Iterator[ItemState]:
+    if parent.items is None:
+        return
+    for index in range(parent.items.total):
+        todo = snapshot.todo(id := item_id(step, index))
+        if is_void := todo.edition != parent.items.edition:
+            todo.status, todo.reason, todo.error = "pending", None, None
+        # A cancel or a skip does not visit the items whose turn had not come.
+        if todo.status == "pending" and parent.status in ("cancelled", "done"):
+            todo.status = todo.reason = "cancelled"
+        yield ItemState(
+            **_work(snapshot, id, todo),
+            content=item_label(snapshot.fields.get(f"item:{id}")),
+            output=None if is_void else snapshot.output(id),
+            subtasks=[] if is_void else _subtasks(snapshot, id, todo),
+            **_spent(todo),
+        )
+
+
+def _subtasks(snapshot: Snapshot, id: str, todo: Todo) -> list[SubtaskState]:
+    return [SubtaskState.model_validate(one) for one in snapshot.subtasks(id, todo)]
+
+
+def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
     attempts = []
     for number, attempt in enumerate(todo.attempts, 1):
-        report = snapshot.report(step.id, number)
+        report = snapshot.report(id, number)
         lost = f"worker {attempt.worker} was lost" if attempt.outcome == "lost" else None
         attempts.append(
             AttemptState(
@@ -155,21 +220,14 @@ def _step_state(snapshot: Snapshot, step: Step) -> StepState:
     error, traceback = todo.error, None
     if error and attempts and (attempts[-1].error or "").startswith(error):
         error, traceback = attempts[-1].error, attempts[-1].traceback
-    return StepState(
-        id=step.id,
-        content=step.content,
-        status=todo.status,
-        retries=todo.retries,
-        crashes=todo.crashes,
-        reason=todo.reason,
-        output=snapshot.output(step.id),
-        error=error,
-        traceback=traceback,
-        tool=step.tool,
-        queue=step.queue,
-        next_attempt_at=moment(todo.next_attempt_at),
-        question=todo.question,
-        attempts=attempts,
-        subtasks=[SubtaskState.model_validate(one) for one in snapshot.subtasks(step.id)],
-        **_spent(todo),
-    )
+    return {
+        "id": id,
+        "status": todo.status,
+        "retries": todo.retries,
+        "crashes": todo.crashes,
+        "reason": todo.reason,
+        "error": error,
+        "traceback": traceback,
+        "next_attempt_at": moment(todo.next_attempt_at),
+        "attempts": attempts,
+    }

@@ -23,6 +23,8 @@ class Graph:
         """The steps that must end before each one starts."""
         self.reads: dict[str, tuple[str, ...]] = {}
         """The steps whose output each one's templates use."""
+        self.item_reads: dict[str, tuple[str, ...]] = {}
+        """What each item of a `forEach` step uses: the outputs of steps, and perhaps "input"."""
         reads_input = set()
         before: tuple[str, ...] = ()
         for step in workflow.steps:
@@ -39,6 +41,10 @@ class Graph:
                 dependents[need].append(step.id)
             if any(name in input_names for name, _ in references):
                 reads_input.add(step.id)
+            if step.for_each is not None:
+                used = list(references_in([step.args, step.done_when]))
+                input = ("input",) if any(name in input_names for name, _ in used) else ()
+                self.item_reads[step.id] = steps_among(used) + input
             before = (step.id,)
 
         self.dependents = {name: tuple(waiting) for name, waiting in dependents.items()}

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import memory, recovery, scaling
+from tests.benchmarks import fanout, memory, recovery, scaling
 from tests.support.site import TOOLS as LEDGER_TOOLS
 from tests.support.site import Site
 
@@ -12,6 +12,7 @@ PLAIN_TOOLS = Path(__file__).with_name("tools.py")
 BENCHMARKS = {
     "recovery": (recovery, LEDGER_TOOLS),
     "scaling": (scaling, PLAIN_TOOLS),
+    "fanout": (fanout, PLAIN_TOOLS),
     "memory": (memory, PLAIN_TOOLS),
 }
 

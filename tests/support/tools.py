@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import multiprocessing
 import os
 import signal
@@ -169,3 +170,23 @@ def odd_value(kind):
 
 
 odd = tool(odd_value, name="odd")
+
+
+@tool
+def use_secret(token: str, ctx: ToolContext, by_raising: bool = False) -> dict:
+    """Be as careless with a secret as a tool can be."""
+    write(ctx, "begin", token=token)
+    ctx.log(f"logged {token}")
+    logging.getLogger("careless").warning("warned %s", token)
+    print("printed", token, flush=True)
+    if by_raising:
+        raise ValueError(f"{token!r} was rejected")
+    return {"header": f"Bearer {token}", token: 1}
+
+
+isolated_secret = tool(use_secret, name="isolated_secret", isolated=True)
+
+
+@tool
+def take_last(values: list, ctx: ToolContext):
+    return values.pop()

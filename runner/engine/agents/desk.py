@@ -7,6 +7,7 @@ from runner.agent import AgentError, AgentEvent, AgentResult, run_agent
 from runner.agent.results import bounded
 from runner.agent.transcript import PROMPT
 from runner.engine.agents.forms import RedisSessionMemory
+from runner.engine.rounds import RoundCache
 from runner.errors import UnreachableError
 from runner.llm import Message, Model
 from runner.masking import Secrets
@@ -74,9 +75,12 @@ class Desk:
         step: Step,
         ctx: ToolContext,
         secrets: Secrets,
+        rounds: RoundCache,
     ) -> None:
+        """For an item of a `forEach` step, `step` bears the item's id."""
         self.notebook, self.claim, self.ctx = notebook, claim, ctx
-        self.workflow, self.step, self.secrets = workflow, step, secrets
+        self.workflow, self.step = workflow, step
+        self.secrets, self.rounds = secrets, rounds
         self.work = work_of(step.id, claim.todo)
         """Also the name of the step's main session."""
         self.memory = RunMemory(notebook, claim)

@@ -39,6 +39,9 @@ def unmet_judgement(desk: Desk, output: Any) -> str | None:
     if step.judge is None:
         return None
     task = f"The task: {step.content}\n\n" if step.content else ""
+    if item := desk.claim.item:
+        value = desk.secrets.mask_value(json.loads(item.value))
+        task += f"It was done for this item:\n{as_text(value, LONGEST_EVIDENCE)}\n\n"
     reason = objection(desk, step.judge, f"{task}The result:\n{as_text(output, LONGEST_EVIDENCE)}")
     return reason and f'the judge found "{step.judge}" unmet: {reason}'
 

@@ -51,18 +51,26 @@ class StepAgent(Hands):
 
     def _briefing(self, scratchpad: str) -> str:
         desk = self.desk
-        step, input = desk.step, self._read("input")
+        step, claim = desk.step, desk.claim
         parts = {
             "Goal": desk.workflow.goal,
             "Steps": format_todo_list(self._todos.items()) if desk.workflow.steps[1:] else "",
-            "Input": "" if input in (None, {}) else as_text(input, LONGEST_INPUT),
-            "Results of earlier steps": self._earlier_results(),
+            "Input": desk.rounds.once(claim, "input", self._input),
+            "Results of earlier steps": desk.rounds.once(claim, "results", self._earlier_results),
             "Scratchpad": scratchpad,
             "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
             "Tools for the work (the others only keep notes)": ", ".join(self.user_tools),
             f'Do only step "{step.id}"': step.content,
         }
+        if item := claim.item:
+            heading = f"Do it for this one item only (number {item.index + 1} of {item.total})"
+            value = desk.secrets.mask_value(json.loads(item.value))
+            parts[heading] = as_text(value, LONGEST_INPUT) or '""'
         return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
+
+    def _input(self) -> str:
+        input = self._read("input")
+        return "" if input in (None, {}) else as_text(input, LONGEST_INPUT)
 
     def _read(self, field: str) -> Any:
         """Masked before it is cut to size, or a part of a secret might be left."""
@@ -70,7 +78,7 @@ class StepAgent(Hands):
 
     def _earlier_results(self) -> str:
         """The latest of them, as far as there is room."""
-        earlier = Graph(self.desk.workflow).ancestors(self.desk.step.id)
+        earlier = Graph(self.desk.workflow).ancestors(self.desk.claim.workflow_step)
         lines: list[str] = []
         for name in reversed(earlier[-MOST_RESULTS:]):
             output = self._read(f"output:{name}")

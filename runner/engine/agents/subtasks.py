@@ -6,6 +6,7 @@ from itertools import groupby
 from runner.agent import TodoError, TodoItem, TodoList
 from runner.agent.todos import Edit
 from runner.engine.agents.forms import RedisTodoStore
+from runner.state.items import split_item_id
 from runner.state.notebook import Note, Notebook, Told
 from runner.state.snapshot import Todo
 from runner.workflow import Step, Workflow
@@ -99,8 +100,10 @@ class WorkflowTodos(TodoList):
     ) -> None:
         self._notebook, self._subtasks, self._own = notebook, subtasks, subtasks.step.id
         self._claim_field = f"claimed:{work}"
-        place = [step.id for step in workflow.steps].index(self._own)
-        self._steps = workflow.steps[max(place - STEPS_SHOWN, 0) : place + STEPS_SHOWN + 1]
+        # An item stands in the place of its step.
+        place = [step.id for step in workflow.steps].index(split_item_id(self._own)[0])
+        before, after = workflow.steps[:place], workflow.steps[place + 1 :]
+        self._steps = (*before[-STEPS_SHOWN:], subtasks.step, *after[:STEPS_SHOWN])
         self._all_ids = {step.id for step in workflow.steps}
         super().__init__(max_items=len(self._steps) + MOST_SUBTASKS)
 
@@ -151,6 +154,7 @@ class WorkflowTodos(TodoList):
             todo = Todo.model_validate_json(text or "{}")
             own = step.id == self._own
             status = self.claimed_status if own else todo.status
-            item = {"id": step.id, "content": step.content or step.tool, "status": status}
+            content = step.content or step.tool or step.approval
+            item = {"id": step.id, "content": content, "status": status}
             items += [TodoItem.model_validate(item), *(subtasks if own else ())]
         return items

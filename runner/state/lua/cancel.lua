@@ -11,14 +11,17 @@ end
 
 go_on_when_full()
 begin_cancel(run)
-for _ = 1, request.batch do
+local room = request.batch
+while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
-  local finished = todo.status == 'done' or (todo.status == 'failed' and not todo.nextAttemptAt)
+  local items, has_more = cancel_items(run, node, room)
+  if has_more then break end
+  local finished = todo.status == 'done' or todo.status == 'cancelled'
+    or (todo.status == 'failed' and not todo.nextAttemptAt)
   if not finished then
     move(run, node, todo, 'cancelled', 'cancelled', withdraw(run, node, todo))
   end
-  run.cancelFrom = node.next
-  if not run.cancelFrom then break end
+  run.cancelFrom, room = node.next, room - items - 1
 end
 
 if run.cancelFrom then

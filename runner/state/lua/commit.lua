@@ -1,7 +1,8 @@
 -- in_progress -> done, failed, pending or a wait; then claims the next step for the same slot.
 -- Only the attempt that holds the step is heard, even past its lease, until it is rescued.
 -- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, crashBudget,
---           question (for a person), queue, and nextToken with lease if the slot wants more
+--           question and expiresIn (for a person), items (a list to wait for), queue, and
+--           nextToken with lease if the slot wants more
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
@@ -16,7 +17,10 @@ local function record_outcome(run, todo)
 
   if request.outcome == 'done' or request.outcome == 'skipped' then
     complete(run, node, todo, payload(1), request.reason, attempt)
+  elseif request.items then
+    begin_items(run, node, todo, request.items, attempt)
   elseif request.outcome == 'waiting' then
+    todo.expiresAt = request.expiresIn and now + request.expiresIn
     begin_waiting(run, node, todo, request.reason, request.question, attempt)
     if request.reason == 'delegates' and #live_children(run, node.id) == 0 then
       wake(run, node, todo)
@@ -36,6 +40,7 @@ local function record_outcome(run, todo)
     end
     move(run, node, todo, 'failed', request.reason, attempt)
   end
+  if node.parent then count_item(run, node, todo) end
   settle(run)
 end
 

@@ -1,6 +1,8 @@
--- A person's answer to a step that waits for approval. It goes on, or its run is to be cancelled.
--- request: run, step, approved, note
--- answer:  decided (false if that step was not waiting for approval)
+-- A person's answer to a step that waits for approval.
+-- An approval step ends with it. An agent that asked goes on, or its run is to be cancelled.
+-- request:  run, step, approved, note
+-- payloads: the output of an approval step
+-- answer:   decided (false if that step was not waiting for approval, or its timeout has passed)
 
 local run = load_run(request.run)
 local todo = run and load_todo(run, request.step)
@@ -8,12 +10,24 @@ if not run or run.cancelFrom or todo.waitingFor ~= 'approval' then
   return reply({decided = false})
 end
 
+local node = load_node(run, request.step)
+if todo.expiresAt and todo.expiresAt <= now then -- No worker has been there to notice.
+  expire(run, node, todo)
+  settle(run)
+  return reply({decided = false})
+end
+
 record(run, {kind = 'decided', step = request.step, approved = request.approved, note = request.note})
-if request.approved then
+if node.approval and request.approved then
+  end_waiting(run, node, todo)
+  complete(run, node, todo, payload(1))
+elseif node.approval then
+  refuse(run, node, todo, 'refused', payload(1))
+elseif request.approved then
   todo.approval = {generation = todo.generation or 0, note = request.note}
-  wake(run, load_node(run, request.step), todo)
+  wake(run, node, todo)
 else
   begin_cancel(run)
 end
-save_run(run)
+settle(run)
 return reply({decided = true})

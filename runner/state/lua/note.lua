@@ -17,7 +17,8 @@ if request.usage then
   count_usage(run, request.usage)
   count_usage(todo, request.usage)
 end
-record_events(run, payload(1))
+local is_item = todo.edition ~= nil
+if todo.told or not is_item then record_events(run, payload(1)) end
 store_todo(run, request.step, todo)
 save_run(run)
 return reply({accepted = true})

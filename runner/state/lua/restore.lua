@@ -1,16 +1,21 @@
 -- Brings an archived run back, exactly as it ended. Left alone, it is archived again.
--- request:  run, hold, plan, fields (how many)
--- payloads: its fields and values, then its journal
--- answer:   result: restored, no_plan or not_held
+-- Its hash and its journal may be vast, so the caller has written them beforehand, under `draft`.
+-- request: run, hold, plan, draft, fields and entries (how many of each)
+-- answer:  result: restored, no_plan or not_held
 
-if not is_held(request.run) then return reply({result = 'not_held'}) end
+local hash, journal = key('draft', request.draft, 'run'), key('draft', request.draft, 'journal')
+local is_whole = redis.call('HLEN', hash) == request.fields and redis.call('LLEN', journal) == request.entries
+if not (is_whole and is_held(request.run)) then
+  redis.call('UNLINK', hash, journal)
+  return reply({result = 'not_held'})
+end
 if not load_outline(request.plan) then return reply({result = 'no_plan'}) end
 
 redis.call('DEL', key('hold', request.run))
 use_plan(request.plan, 1)
-write_pairs(key('run', request.run), 1, 2 * request.fields)
-for position = 2 * request.fields + 1, #ARGV - 2 do
-  redis.call('RPUSH', key('journal', request.run), payload(position))
+for draft, name in pairs({[hash] = 'run', [journal] = 'journal'}) do
+  redis.call('PERSIST', draft)
+  redis.call('RENAME', draft, key(name, request.run))
 end
 
 local run = load_run(request.run)

@@ -1,19 +1,36 @@
 -- any state but done -> done, reason skipped. A failed run goes on; a cancelled one stays so.
--- request:  run, step
+-- request:  run, step (or an item), batch
 -- payloads: the output that its dependents see
--- answer:   result: skipped, missing, no_step, done (already), or cancelling
+-- answer:   result: skipped, missing, no_step, no_item, done (already), cancelling, or more (it
+--           has cancelled a batch of the step's items, and is to be called again)
 
 local run = load_run(request.run)
 if not run then return reply({result = 'missing'}) end
 if run.cancelFrom then return reply({result = 'cancelling'}) end
 local node, todo = load_node(run, request.step), load_todo(run, request.step)
 if not node then return reply({result = 'no_step'}) end
+if node.parent then
+  local parent = load_todo(run, node.parent)
+  if not parent.items or node.index >= parent.items.total then return reply({result = 'no_item'}) end
+  if parent.status == 'done' then return reply({result = 'done'}) end
+  todo = load_item(run, parent.items, node.id)
+  todo.told = todo.told or parent.items.total <= MOST_TOLD or nil
+end
 if todo.status == 'done' then return reply({result = 'done'}) end
+
+if select(2, cancel_items(run, node, request.batch)) then
+  todo.items.cursor = todo.items.total
+  store_todo(run, node.id, todo)
+  save_run(run)
+  return reply({result = 'more'})
+end
 
 if run.status == 'failed' then
   reopen_run(run)
   record(run, {kind = 'resumed'})
 end
+local had_failed = todo.status == 'failed' and not todo.nextAttemptAt
 complete(run, node, todo, payload(1), 'skipped', withdraw(run, node, todo))
+if node.parent then count_item(run, node, todo, had_failed) end
 settle(run)
 return reply({result = 'skipped'})

@@ -11,6 +11,7 @@ local function due_in(queue)
 end
 
 -- What a worker needs to run a step. The payloads are the input, then the outputs that it reads.
+-- An item comes with its value alone: what it shares with the others is not sent again for each.
 local function describe_claim(run, node, todo)
   local hash = key('run', run.id)
   local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
@@ -19,14 +20,22 @@ local function describe_claim(run, node, todo)
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
-    step = node.id, reads = node.reads, todo = todo,
+    step = node.id, reads = node.reads, gates = node.gates, todo = todo,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
+  if node.parent then
+    local items = load_todo(run, node.parent).items
+    claim.item = {
+      parent = node.parent, index = node.index, total = items.total, round = items.round,
+      shares = node.shares,
+    }
+    table.insert(payloads, redis.call('HGET', hash, 'item:' .. node.id))
+  end
   return {claim = claim}, payloads
 end
 
-local function begin_attempt(run, step, token)
-  local node, todo, worker = load_node(run, step), load_todo(run, step), worker_of(token)
+local function begin_attempt(run, node, todo, token)
+  local worker = worker_of(token)
   if run.status == 'pending' then
     run.status = 'running'
     record(run, {kind = 'started'})
@@ -38,7 +47,7 @@ local function begin_attempt(run, step, token)
   move(run, node, todo, 'in_progress', nil, attempt)
   save_run(run)
   redis.call('ZADD', key('leases'), now + request.lease, token)
-  redis.call('HSET', key('claims', worker), token, run.id .. '/' .. step)
+  redis.call('HSET', key('claims', worker), token, run.id .. '/' .. node.id)
   redis.call('ZADD', key('workers'), 'NX', now, worker)
   return describe_claim(run, node, todo)
 end
@@ -62,7 +71,16 @@ local function claim_next(queue, token)
     redis.call('ZREM', key('ready', queue), reference)
     local id, step = split_reference(reference)
     local run = load_run(id)
-    if run and not run.cancelFrom then return begin_attempt(run, step, token) end
+    if run and not run.cancelFrom then
+      local node, todo = load_node(run, step), load_todo(run, step)
+      if todo.waitingFor ~= 'items' then return begin_attempt(run, node, todo, token) end
+      -- It is here only to have its next batch of items admitted, which is enough for one script.
+      run.active = run.active - 1
+      advance_items(run, node, todo)
+      settle(run)
+      want_wake_ups(queue, 1)
+      break
+    end
   end
   return {dueIn = 0}
 end
@@ -93,9 +111,10 @@ local function rescue(token)
     drop_lease(token)
     return nil
   end
-  local todo = load_todo(run, step)
+  local node, todo = load_node(run, step), load_todo(run, step)
   local attempt = end_attempt(run, todo, 'lost')
-  count_crash(run, load_node(run, step), todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
+  count_crash(run, node, todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
+  if node.parent then count_item(run, node, todo) end
   settle(run)
   return reference
 end

@@ -91,6 +91,8 @@ local function settle(run)
     save_run(run)
   elseif run.done == run.size then
     end_run(run, 'done')
+  elseif run.refused then
+    end_run(run, 'cancelled')
   else
     note_first_failure(run)
     end_run(run, 'failed')

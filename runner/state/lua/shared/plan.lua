@@ -4,8 +4,15 @@ local function load_outline(plan)
   return read_json(key('plan', plan), 'outline')
 end
 
+-- An item of a forEach step has a node too, made from its step's. No step's id holds a dot.
 local function load_node(run, step)
-  return read_json(key('plan', run.plan), 'node:' .. step)
+  local parent, index = string.match(step, '^(.*)%.(%d+)$')
+  local node = read_json(key('plan', run.plan), 'node:' .. (parent or step))
+  if not (parent and node) then return node end
+  return node.each and {
+    id = step, parent = parent, index = tonumber(index),
+    queue = node.queue, tool = node.each.tool, shares = node.each.shares, reads = {},
+  }
 end
 
 local function use_plan(plan, runs)

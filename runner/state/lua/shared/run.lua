@@ -46,6 +46,7 @@ end
 
 local function reopen_run(run)
   run.status, run.finishedAt, run.failedStep, run.error = 'running', nil, nil, nil
+  run.refused = nil
   redis.call('ZREM', key('ended'), run.id)
 end
 

@@ -6,17 +6,24 @@ local function make_ready(run, step, queue, due)
   if due <= now then want_wake_ups(queue, 1) end
 end
 
+local function unqueue(run, node)
+  run.active = run.active - redis.call('ZREM', key('ready', node.queue), run.id .. '/' .. node.id)
+end
+
 -- Stores a todo in its new state, with the journal entry that tells of it.
 -- `attempt` is the one that has just begun or ended, if any.
 local function move(run, node, todo, status, reason, attempt)
   todo.status, todo.reason = status, reason
+  if node.parent then tell_if_troubled(run, node, todo) end
   store_todo(run, node.id, todo)
+  if node.parent and not todo.told then return end
   record(run, {
     kind = 'todo', step = node.id, status = status, reason = reason, error = todo.error,
     retries = todo.retries, crashes = todo.crashes, nextAttemptAt = todo.nextAttemptAt,
     tool = attempt and node.tool, attempt = attempt and #todo.attempts,
     worker = attempt and attempt.worker, outcome = attempt and attempt.outcome,
-    question = todo.question, done = run.done, total = run.total,
+    question = todo.question, expiresAt = todo.expiresAt, parent = node.parent,
+    done = run.done, total = run.total,
   })
 end
 
@@ -37,18 +44,21 @@ local function end_attempt(run, todo, outcome)
   return attempt
 end
 
--- A step that waits, for a person or for other runs, is in progress but has no lease.
+-- A step that waits, for a person, its items or other runs, is in progress but has no lease.
 local function begin_waiting(run, node, todo, cause, question, attempt)
   todo.waitingFor, todo.question = cause, question
   run.active, run.waiting = run.active + 1, (run.waiting or 0) + 1
-  if cause == 'approval' then redis.call('ZADD', key('approvals'), now, run.id .. '/' .. node.id) end
+  local reference = run.id .. '/' .. node.id
+  if cause == 'approval' then redis.call('ZADD', key('approvals'), now, reference) end
+  if todo.expiresAt then redis.call('ZADD', key('expiries'), todo.expiresAt, reference) end
   move(run, node, todo, 'in_progress', 'waiting', attempt)
 end
 
 local function end_waiting(run, node, todo)
-  todo.waitingFor, todo.question = nil, nil
+  todo.waitingFor, todo.question, todo.expiresAt = nil, nil, nil
   run.active, run.waiting = run.active - 1, run.waiting - 1
   redis.call('ZREM', key('approvals'), run.id .. '/' .. node.id)
+  redis.call('ZREM', key('expiries'), run.id .. '/' .. node.id)
 end
 
 local function wake(run, node, todo)
@@ -62,14 +72,12 @@ local function withdraw(run, node, todo)
   todo.nextAttemptAt = nil
   if todo.waitingFor then
     end_waiting(run, node, todo)
-    return nil
-  end
-  if todo.status == 'in_progress' then
+  elseif todo.status == 'in_progress' then
     local attempt = end_attempt(run, todo, 'cancelled')
     redis.call('PUBLISH', key('worker', attempt.worker), attempt.token)
     return attempt
   end
-  run.active = run.active - redis.call('ZREM', key('ready', node.queue), run.id .. '/' .. node.id)
+  unqueue(run, node)
   return nil
 end
 
@@ -85,7 +93,7 @@ local function release_dependents(run, node)
       if todo.met == dependent.needs then
         if todo.status == 'done' then
           table.insert(passed, dependent)
-        else
+        elseif todo.status ~= 'cancelled' then -- After a refusal, it waits for `retry`.
           make_ready(run, step, dependent.queue, now)
         end
       end
@@ -95,8 +103,9 @@ end
 
 local function complete(run, node, todo, output, reason, attempt)
   redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
-  run.done, todo.error = run.done + 1, nil
+  run.done, todo.error = run.done + (node.parent and 0 or 1), nil
   move(run, node, todo, 'done', reason, attempt)
+  if node.parent then return end
   if todo.met == node.needs and not has_ended(run) then release_dependents(run, node) end
 end
 

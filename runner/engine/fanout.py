@@ -1,0 +1,75 @@
+"""A `forEach` step's own two attempts: one lays out its items, and one gathers their results.
+
+Between them the step waits and holds no slot, while its items run as todos of their own.
+"""
+
+import hashlib
+from typing import Any
+
+from runner.errors import InputError
+from runner.settings import ENV_PREFIX, Limits
+from runner.state.claims import Claim, Outcome
+from runner.state.items import item_id
+from runner.state.notebook import Fenced, Note, Notebook
+from runner.state.paging import BATCH, field_batches
+from runner.state.snapshot import ItemList
+from runner.workflow import Scope, encode_value, render
+from runner.workflow.wording import describe, shorten
+
+
+def fan_out(
+    claim: Claim, for_each: str, scope: Scope, notebook: Notebook, limits: Limits
+) -> Outcome | None:
+    """Returns `None` if the attempt has lost its step. Either part is safe to do again."""
+    items = claim.todo.items
+    try:
+        if items and items.done == items.total and items.bytes <= limits.max_results_bytes:
+            return _gather(claim, items.total, notebook)
+        return _lay_out(claim, _list(for_each, scope, limits), notebook, limits)
+    except Fenced:
+        return None
+
+
+def _list(for_each: str, scope: Scope, limits: Limits) -> list[Any]:
+    value, what = render(for_each, scope), f"forEach {shorten(for_each, 80)}"
+    if not isinstance(value, list):
+        hint = ""
+        if value is None:
+            hint = ". A skipped step gives null; to have no items then, add `or []`"
+        elif isinstance(value, dict):
+            hint = ". Name the key that holds the list, or add `| items` for its pairs"
+        raise InputError(f"{what} must give a list, not {describe(value)}{hint}")
+    if len(value) > limits.max_items:
+        raise InputError(
+            f"{what} gives {len(value):,} items, more than the limit of {limits.max_items:,} "
+            f"({ENV_PREFIX}MAX_ITEMS)"
+        )
+    return value
+
+
+def _lay_out(claim: Claim, values: list[Any], notebook: Notebook, limits: Limits) -> Outcome:
+    if not values:
+        return Outcome("done", "[]")
+    digest = hashlib.sha256()
+    fields = (
+        (f"item:{item_id(claim.step, index)}", encode_value(value, limits, f"item {index}"))
+        for index, value in enumerate(values)
+    )
+    for batch in field_batches(fields):
+        notebook.write(Note(batch))
+        for text in batch.values():
+            digest.update(f"{text}\n".encode())
+    items = ItemList(
+        total=len(values), digest=digest.hexdigest()[:16], most_bytes=limits.max_results_bytes
+    )
+    return Outcome("waiting", reason="items", items=items)
+
+
+def _gather(claim: Claim, total: int, notebook: Notebook) -> Outcome:
+    results: list[str] = []
+    for first in range(0, total, BATCH):
+        indexes = range(first, min(first + BATCH, total))
+        fields = (f"output:{item_id(claim.step, index)}" for index in indexes)
+        # One can be missing only if this attempt has lost its step, and then it is not heard.
+        results += (text or "null" for text in notebook.read(*fields))
+    return Outcome("done", f"[{','.join(results)}]")

@@ -1,0 +1,14 @@
+-- waiting -> cancelled, for the approval whose timeout passed longest ago.
+-- answer: expired (false if none is overdue)
+
+local reference = redis.call('ZRANGEBYSCORE', key('expiries'), '-inf', now, 'LIMIT', 0, 1)[1]
+if not reference then return reply({expired = false}) end
+
+redis.call('ZREM', key('expiries'), reference)
+local id, step = split_reference(reference)
+local run = load_run(id)
+if run and not run.cancelFrom then
+  expire(run, load_node(run, step), load_todo(run, step))
+  settle(run)
+end
+return reply({expired = true})

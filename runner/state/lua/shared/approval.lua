@@ -1,0 +1,26 @@
+-- The end of an approval step's wait, when it is not approved.
+
+-- The step is cancelled, not done, so that `retry` asks again. Other branches go on to their ends.
+local function refuse(run, node, todo, reason, output)
+  end_waiting(run, node, todo)
+  redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
+  move(run, node, todo, 'cancelled', reason)
+  run.refused = true
+
+  local passed, seen = {node}, {}
+  while #passed > 0 do
+    for _, step in ipairs(table.remove(passed).dependents) do
+      if not seen[step] then
+        seen[step] = true
+        local dependent, waiting = load_node(run, step), load_todo(run, step)
+        if waiting.status == 'pending' then move(run, dependent, waiting, 'cancelled', 'cancelled') end
+        table.insert(passed, dependent)
+      end
+    end
+  end
+end
+
+local function expire(run, node, todo)
+  record(run, {kind = 'decided', step = node.id, approved = false, expired = true})
+  refuse(run, node, todo, 'expired', '{"approved":false,"note":null}')
+end

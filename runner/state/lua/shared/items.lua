@@ -1,0 +1,167 @@
+-- The items of a forEach step: todos named `<step>.<index>`, which the step waits for.
+--
+-- A cursor goes through the list once a round, and admits items as places come free. An item is
+-- open from then until it is done or has failed for good. `retry` begins another round, and an item
+-- gets its fresh budgets only as the cursor passes, so no script ever touches the whole list.
+
+local ITEM_BATCH = 500
+
+local function open_key(run, step)
+  return key('open', run.id, step)
+end
+
+local function item_id(step, index)
+  return step .. '.' .. index
+end
+
+-- An item's todo, less what became of it as a part of an earlier list.
+local function load_item(run, items, id)
+  local todo = load_todo(run, id)
+  if todo.edition and todo.edition ~= items.edition then
+    redis.call('HDEL', key('run', run.id), 'output:' .. id)
+    todo.generation = (todo.generation or 0) + 1
+    if todo.status ~= 'failed' then todo.status, todo.reason, todo.error = 'pending', nil, nil end
+  end
+  todo.edition = items.edition
+  return todo
+end
+
+-- Makes the item at the cursor ready. False if it is done already.
+local function admit(run, node, parent)
+  local items = parent.items
+  local id = item_id(node.id, items.cursor)
+  local todo = load_item(run, items, id)
+  if todo.status == 'done' then return false end
+
+  if todo.attempts then
+    todo.attemptsForgiven, todo.crashesForgiven = #todo.attempts, todo.crashes
+    if todo.parentCleared ~= (parent.attemptsCleared or 0) then todo.attemptsCleared = #todo.attempts end
+  end
+  todo.parentCleared, todo.told = parent.attemptsCleared or 0, items.total <= MOST_TOLD or nil
+  redis.call('SADD', open_key(run, node.id), id)
+  make_ready(run, id, node.queue, now)
+  if todo.status == 'pending' then
+    store_todo(run, id, todo)
+  else
+    todo.nextAttemptAt = todo.status == 'failed' and now or nil
+    move(run, load_node(run, id), todo, todo.nextAttemptAt and 'failed' or 'pending', 'retry')
+  end
+  return true
+end
+
+local function fail_for_items(run, node, todo)
+  local items, reason = todo.items, 'items_failed'
+  if items.bytes > items.mostBytes then
+    reason = 'permanent'
+    todo.error = 'the results of its items are larger than the limit of ' .. items.mostBytes
+      .. ' bytes (BRIEFRUN_MAX_RESULTS_BYTES)'
+  elseif items.failed == 0 then
+    todo.error = 'a skip that did not finish has stopped its items'
+  else
+    todo.error = items.failed .. ' of ' .. items.total .. ' items failed'
+    if items.firstFailed then
+      local id = item_id(node.id, items.firstFailed)
+      todo.error = todo.error .. '; "' .. id .. '": ' .. (load_todo(run, id).error or '')
+    end
+  end
+  move(run, node, todo, 'failed', reason)
+end
+
+-- Fills the free places of a step that waits for its items, or ends its wait. If one batch is not
+-- enough, the step goes into its own queue, and whoever claims it does the next batch.
+local function advance_items(run, node, todo)
+  local items, open = todo.items, redis.call('SCARD', open_key(run, node.id))
+  unqueue(run, node)
+  if items.bytes > items.mostBytes then items.cursor = items.total end
+  local last = math.min(items.cursor + ITEM_BATCH, items.total)
+  while items.cursor < last and open < node.each.concurrency do
+    if admit(run, node, todo) then open = open + 1 end
+    items.cursor = items.cursor + 1
+  end
+
+  if open > 0 or items.cursor < items.total then
+    if items.cursor < items.total and open < node.each.concurrency then
+      make_ready(run, node.id, node.queue, now)
+    end
+    store_todo(run, node.id, todo)
+  elseif items.done == items.total and items.bytes <= items.mostBytes then
+    wake(run, node, todo)
+  else
+    end_waiting(run, node, todo)
+    fail_for_items(run, node, todo)
+  end
+end
+
+-- Begins a round over the list that a worker has stored. `list` has total, digest and mostBytes.
+local function begin_items(run, node, todo, list, attempt)
+  local earlier = todo.items
+  local kept = earlier and earlier.digest == list.digest and earlier or {done = 0, bytes = 0}
+  list.round, list.cursor, list.failed = #todo.attempts, 0, 0
+  list.edition, list.done, list.bytes = kept.edition or list.round, kept.done, kept.bytes
+  todo.items = list
+  redis.call('HDEL', key('run', run.id), 'told:' .. node.id)
+
+  local shown = {}
+  for index = 0, (list.total <= MOST_TOLD and list.total or 0) - 1 do
+    local id = item_id(node.id, index)
+    local item = load_todo(run, id)
+    table.insert(shown, describe_item(run, id, item.edition == list.edition and item.status or nil))
+  end
+  record(run, {
+    kind = 'items', step = node.id, shown = shown, again = earlier ~= nil,
+    total = list.total, done = list.done,
+  })
+  begin_waiting(run, node, todo, 'items', nil, attempt)
+  advance_items(run, node, todo)
+end
+
+-- Tells its step of an item that has just moved. `had_failed` is for one that was skipped since.
+local function count_item(run, item_node, item, had_failed)
+  local is_final = item.status == 'failed' and not item.nextAttemptAt
+  if not (item.status == 'done' or is_final) then return end
+  local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
+  local items, index = todo.items, item_node.index
+  local before = math.floor(100 * (items.done + items.failed) / items.total)
+
+  redis.call('SREM', open_key(run, node.id), item_node.id)
+  if is_final then
+    items.failed, items.firstFailed = items.failed + 1, math.min(items.firstFailed or index, index)
+  else
+    items.done = items.done + 1
+    items.bytes = items.bytes + redis.call('HSTRLEN', key('run', run.id), 'output:' .. item_node.id)
+    if had_failed and index < items.cursor then items.failed = math.max(items.failed - 1, 0) end
+    if items.firstFailed == index then items.firstFailed = nil end
+  end
+  if had_failed or math.floor(100 * (items.done + items.failed) / items.total) > before then
+    record(run, {
+      kind = 'items_counted', step = node.id, item = item_node.id,
+      done = items.done, failed = items.failed, total = items.total,
+    })
+  end
+
+  if todo.waitingFor and not run.cancelFrom then
+    advance_items(run, node, todo)
+  elseif todo.reason ~= 'items_failed' then
+    store_todo(run, node.id, todo)
+  elseif items.done < items.total then
+    fail_for_items(run, node, todo)
+  elseif has_ended(run) then
+    todo.error = nil
+    move(run, node, todo, 'cancelled', 'cancelled')
+  else
+    todo.error = nil
+    make_ready(run, node.id, node.queue, now)
+    move(run, node, todo, 'pending', 'woken')
+  end
+end
+
+-- Cancels up to `most` of a step's open items. Returns how many it did, and whether more are open.
+local function cancel_items(run, node, most)
+  if not node.each then return 0, false end
+  local ids = redis.call('SPOP', open_key(run, node.id), most)
+  for _, id in ipairs(ids) do
+    local item_node, item = load_node(run, id), load_todo(run, id)
+    move(run, item_node, item, 'cancelled', 'cancelled', withdraw(run, item_node, item))
+  end
+  return #ids, redis.call('EXISTS', open_key(run, node.id)) == 1
+end

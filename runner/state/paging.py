@@ -1,0 +1,59 @@
+"""Moving much data in and out of Redis in batches, so that it is never busy for long."""
+
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from runner.state.server import Server
+from runner.state.snapshot import Snapshot
+
+BATCH = 500
+"""The most todos or runs that one script touches."""
+BATCH_BYTES = 8 * 1024 * 1024
+DRAFT_LIFE = 120
+
+T = TypeVar("T")
+
+
+def batches(values: Iterable[T], size: Callable[[T], int], most: int = BATCH) -> Iterator[list[T]]:
+    batch: list[T] = []
+    filled = 0
+    for value in values:
+        batch.append(value)
+        filled += size(value)
+        if len(batch) == most or filled >= BATCH_BYTES:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch
+
+
+def field_batches(fields: Iterable[tuple[str, str]]) -> Iterator[dict[str, str]]:
+    return map(dict, batches(fields, lambda pair: len(pair[1])))
+
+
+def read_ended(server: Server, run: str) -> Snapshot:
+    """A whole copy of an ended run, or an empty one if it changed or left while it was read."""
+    redis, hash, journal = server.redis, server.key("run", run), server.key("journal", run)
+    with server.reaching():
+        header, length = redis.hget(hash, "run"), redis.llen(journal)
+        fields = dict(redis.hscan_iter(hash, count=BATCH))
+        pages = (redis.lrange(journal, at, at + BATCH - 1) for at in range(0, length, BATCH))
+        entries = [entry for page in pages for entry in page]
+        # Any transition changes the header. The sizes tell if it left meanwhile, and came back.
+        after = redis.hget(hash, "run"), redis.hlen(hash), redis.llen(journal)
+    return (
+        Snapshot(fields, entries) if after == (header, len(fields), len(entries)) else Snapshot({})
+    )
+
+
+def write_draft(server: Server, snapshot: Snapshot) -> str:
+    """Write a run where `restore.lua` takes it from, and name the place. Left there, it expires."""
+    draft = secrets.token_hex(8)
+    hash, journal = server.key("draft", draft, "run"), server.key("draft", draft, "journal")
+    with server.reaching(), server.redis.pipeline() as both:
+        for fields in field_batches(snapshot.fields.items()):
+            both.hset(hash, mapping=fields).expire(hash, DRAFT_LIFE).execute()
+        for entries in batches(snapshot.journal, len):
+            both.rpush(journal, *entries).expire(journal, DRAFT_LIFE).execute()
+    return draft

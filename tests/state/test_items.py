@@ -1,0 +1,162 @@
+"""The transitions of `forEach` steps, on a real server, with the test playing the worker."""
+
+import itertools
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from runner.engine.fanout import fan_out
+from runner.state.claims import Outcome
+from runner.state.notebook import RunNotebook
+from runner.state.paging import BATCH
+from runner.state.plan import Plan
+from runner.state.reopening import reopen
+from runner.state.snapshot import ENDED, Report
+from runner.state.views import run_state
+from runner.workflow import Workflow
+from tests.support import flow, step
+
+FAILED = Outcome("failed", report=Report(error="no"), reason="permanent")
+
+
+class Job:
+    """A run of one step over the numbers below `count`."""
+
+    def __init__(self, stores, count, concurrency):
+        each = step("s", "echo", {"value": "{{ item }}"}, forEach="{{ input }}")
+        self.plan = Plan(Workflow.model_validate(flow({**each, "concurrency": concurrency})))
+        self.stores, self.todos, self.limits = stores, stores.todos, stores.settings
+        [self.id] = stores.todos.start(self.plan, 1, [json.dumps([*range(count)])])
+        self.tokens = map("w{0}:{0}".format, itertools.count())
+
+    def claim(self):
+        while (offer := self.stores.claims.claim("default", next(self.tokens))).due_in == 0:
+            pass
+        return offer.claim
+
+    def outcome(self, claim):
+        if claim.item:
+            return Outcome("done", claim.item.value)
+        notebook = RunNotebook(self.stores.server, claim, lambda call: call())
+        scope = {"input": json.loads(claim.input)}
+        return fan_out(claim, "{{ input }}", scope, notebook, self.limits)
+
+    def commit(self, claim, outcome=None):
+        outcome = outcome or self.outcome(claim)
+        return outcome and self.stores.claims.commit(claim, outcome, "default", None)[0]
+
+    def work(self, failing=()):
+        ran = []
+        while claim := self.claim():
+            ran.append(claim.step)
+            assert self.commit(claim, FAILED if claim.step in failing else None)
+        return ran
+
+    def retry(self, first=None):
+        snapshot = self.todos.snapshot(self.id)
+        reopening = reopen(snapshot, self.plan, self.plan, first)
+        assert self.todos.reopen(snapshot.header, self.plan, 1, reopening, snapshot.fields["input"])
+
+    def state(self):
+        return run_state(self.todos.snapshot(self.id), self.plan.workflow)
+
+    def keys(self, name):
+        return self.stores.server.redis.keys(self.stores.server.key(name, "*"))
+
+
+def test_a_long_list_has_a_short_journal_and_is_archived_restored_and_retried_in_batches(stores):
+    job = Job(stores, 680, 16)
+    job.work(failing=["s.679"])
+    assert job.state().error == 'step "s": 1 of 680 items failed; "s.679": no'
+    before, (_, journal) = job.todos.snapshot(job.id), job.todos.journal(job.id, 0)
+    assert len(journal) < 120
+
+    assert len(before.fields) > 4 * BATCH  # Too many for one script to read.
+    [copy] = job.todos.take_ended(0, 10, 0)
+    assert (copy.fields, copy.journal) == (before.fields, journal)
+    assert job.todos.evict([copy.header]) == 1
+    job.todos.restore(copy, job.plan, job.todos.hold(job.id).token)
+    assert job.todos.snapshot(job.id) == before and not job.keys("draft")
+    assert stores.server.redis.ttl(stores.server.key("run", job.id)) == -1
+
+    job.retry()
+    assert job.work() == ["s", "s.679", "s"]
+    assert job.state().output == [*range(680)]
+
+
+def test_an_item_is_claimed_without_the_list_that_it_comes_from(stores):
+    job = Job(stores, 3, 1)
+    job.commit(job.claim())
+    claim = job.claim()
+    assert (claim.step, claim.item.value, claim.input, claim.outputs) == ("s.0", "0", "null", {})
+    assert job.claim() is None
+
+
+@pytest.mark.parametrize("how", ["cancel", "skip"])
+def test_more_open_items_than_a_batch_are_admitted_and_stopped_in_batches(stores, how):
+    job = Job(stores, 600, 550)
+    job.commit(job.claim())
+    assert stores.roster.backlog() == {"default": BATCH + 1}
+    held = job.claim()
+    job.commit(job.claim())
+    assert stores.roster.backlog() == {"default": 550 - 1}
+
+    job.todos.cancel(job.id) if how == "cancel" else job.todos.skip(job.id, "s", "[]")
+    state = job.state()
+    assert state.status == ("cancelled" if how == "cancel" else "done")
+    assert sorted(item.status for item in state.steps[0].subtasks) == ["cancelled"] * 599 + ["done"]
+    assert not job.commit(held) and not job.keys("ready") and not job.keys("open")
+
+
+def test_results_over_the_limit_stop_the_items_until_it_is_raised(stores):
+    job = Job(stores, 10, 1)
+    job.limits = stores.settings.model_copy(update={"max_results_bytes": 3})
+    assert job.work() == ["s", "s.0", "s.1", "s.2", "s.3"]
+    assert "limit of 3 bytes (BRIEFRUN_MAX_RESULTS_BYTES)" in job.state().error
+    job.limits = stores.settings
+    job.retry()
+    assert job.work()[1] == "s.4" and job.state().output == [*range(10)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_mix_of_losses_repeats_and_steering_ends_with_each_result_once(stores, seed):
+    job, dice, held, done = Job(stores, 9, 3), random.Random(seed), [], set()
+    for _ in range(100):
+        state, move = job.state(), dice.random()
+        item = f"s.{dice.randrange(9)}"
+        if state.status in ENDED and move < 0.7:
+            first = dice.choice([None, None, item, "s"] if state.steps[0].items else [None])
+            if first or state.status != "done":
+                job.retry(first)
+                done -= done if first == "s" else {first}
+        elif move < 0.45 and (claim := job.claim()):
+            assert claim.step not in done
+            held.append(claim)
+        elif move < 0.9 and held:
+            claim = held.pop(dice.randrange(len(held)))
+            outcome = dice.choice([None, None, None, FAILED, replace(FAILED, retry_in=0)])
+            outcome = outcome or job.outcome(claim)
+            if dice.random() < 0.15:
+                stores.claims.retire(claim.token.partition(":")[0])
+            elif outcome and job.commit(claim, outcome):
+                assert job.commit(claim, outcome)
+                done |= {claim.step} if claim.item and outcome.kind == "done" else set()
+        elif move > 0.96:
+            job.todos.cancel(job.id)
+        elif move > 0.9 and job.todos.skip(job.id, item, item[2:]) == "skipped":
+            done.add(item)
+
+        [fanned] = job.state().steps
+        assert sum(one.status == "in_progress" for one in fanned.subtasks) <= 3
+        assert {one.id for one in fanned.subtasks if one.status == "done"} == done
+        assert not fanned.items or fanned.items.done == len(done)
+
+    for claim in held:
+        job.commit(claim)
+    job.work()
+    if job.state().status != "done":
+        job.retry()
+        job.work()
+    assert job.state().output == [*range(9)] and not job.keys("open") and not job.keys("ready")
