@@ -127,7 +127,7 @@ class Client:
         fresh: bool = False,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
-        """Store a brief, as a draft if it has prose. `fresh` asks anew about the unchanged steps."""
+        """Store a brief, as a draft if it has prose. `fresh` asks anew about every step."""
         return self._drafts(on_question).compile(Path(brief), fresh=fresh)
 
     def rehearse(self, brief: str | os.PathLike[str], input: Any = None) -> Run:

@@ -4,7 +4,7 @@ Each stores a draft, and only once the whole of it is valid.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -81,7 +81,8 @@ class Drafts:
             c.kind == "approval" for one in sentences for c in clauses.clauses(one)
         ):
             raise InputError(
-                f"{path} asks for an approval, which a rehearsal would pass over. Compile it without --rehearse"
+                f"{path} asks for an approval, which a rehearsal would pass over. "
+                "Compile it without --rehearse"
             )
         values = json.loads(self._intake.encode(workflow, [input])[0])
         if not isinstance(values, dict | None):
@@ -134,9 +135,9 @@ class Drafts:
         tools, brief = self._intake.tools_at_work(), self._stores.versions.brief(version)
         with self._asking() as asker:
             repaired = Repairer(workflow, tools, asker, data).repair(failed, error, self._settings)
-        proposal = self._propose(
-            Checked(Compiled(repaired, brief, "repair"), tools), asker.calls, since=workflow
-        )
+        repeats = tuple(_repeats(state, diff(workflow, repaired))) if state else ()
+        compiled = Compiled(repaired, brief, "repair", repeats)
+        proposal = self._propose(Checked(compiled, tools), asker.calls, since=workflow)
         if brief and (notes := self._notes.nearest(version.name, brief, version.version)):
             for step in repaired.to_document()["steps"]:
                 notes = with_step(notes, step)
@@ -188,3 +189,13 @@ class Drafts:
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
         )
+
+
+def _repeats(state: RunState, changes: list[Change]) -> Iterator[str]:
+    changed = {change.step for change in changes}
+    for step in (step for step in state.steps if step.id in changed):
+        if any(todo.status == "done" for todo in (step, *step.subtasks)):
+            yield (
+                f'Step "{step.id}" has changed, so `retry --version` repeats what it has done '
+                "in this run."
+            )

@@ -122,9 +122,11 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
         say(f"{version} is current. Run it with `briefrun run {version.name}`.")
     elif version.status == "draft":
         say(
-            f"{version} is a draft. Try it with `briefrun run {version}`, and make it current with `briefrun workflow approve {version}`."
+            f"{version} is a draft. Try it with `briefrun run {version}`, and make it "
+            f"current with `briefrun workflow approve {version}`."
         )
     else:
         say(
-            f"This is {version}, which was {version.status} before. `briefrun workflow approve {version}` makes it current."
+            f"This is {version}, which was {version.status} before. "
+            f"`briefrun workflow approve {version}` makes it current."
         )

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from typer import Exit
 
 from runner.cli import report
-from runner.cli.output import note, say, say_json
+from runner.cli.output import confirm, note, say, say_json
 from runner.errors import ConflictError
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from runner.state.views import RunState
 
 INTERRUPTED = 130
-_ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 
 
 @contextmanager
@@ -104,18 +103,12 @@ def _is_open(run: "Run", request: "Event") -> bool:
 def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
     step = request.data["id"]
     note(request.data["question"])
-    if may_prompt and sys.stdin.isatty() and sys.stderr.isatty():
-        approved = None
-        with suppress(EOFError):
-            while approved is None:
-                print("Approve? [y/n] ", end="", file=sys.stderr, flush=True)
-                approved = _ANSWERS.get(input().strip().lower())
-        if approved is not None:
-            try:
-                run.decide(step, approved)
-            except ConflictError:
-                note("Someone else has answered meanwhile, or the time for it is over.")
-            return
+    if may_prompt and (approved := confirm("Approve?", at_end=None)) is not None:
+        try:
+            run.decide(step, approved)
+        except ConflictError:
+            note("Someone else has answered meanwhile.")
+        return
     note(f"Waiting for `briefrun decide {run.id} {step} --approve` or `--refuse`.")
 
 

@@ -28,8 +28,8 @@ def note(text: str) -> None:
     say(text, sys.stderr)
 
 
-def confirm(question: str) -> bool | None:
-    """A person's yes or no. `None` where there is no terminal; the end of input is no."""
+def confirm(question: str, at_end: bool | None = False) -> bool | None:
+    """A person's yes or no. `None` where there is no terminal, and `at_end` if input ends."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return None
     with suppress(EOFError):
@@ -37,7 +37,7 @@ def confirm(question: str) -> bool | None:
             print(f"{plain(question)} [y/n] ", end="", file=sys.stderr, flush=True)
             if (answer := input().strip().lower()) in ("y", "yes", "n", "no"):
                 return answer.startswith("y")
-    return False
+    return at_end
 
 
 def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:

@@ -4,28 +4,23 @@ The model answers freely first. An answer that means nothing, or that the step's
 out, is asked for again, as a choice among what exists.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from runner.compiler import stated
 from runner.compiler.asking import Asker, one_of, text_or_null
 from runner.compiler.brief.expressions import write_value
+from runner.compiler.evidence import CLEAR, SOME, Evidence
 from runner.compiler.meaning import Interpreter, Meaning, Unclear, fits
 from runner.compiler.prose import lessons
-from runner.compiler.shortlist import parameters_of, signature, signs_of
-from runner.compiler.values import Value
-from runner.compiler.words import terms_of, words_of
+from runner.compiler.shortlist import parameters_of, signature
 from runner.workflow import ToolSpec
 from runner.workflow.schemas import Schema
 from runner.workflow.wording import quoted, shorten
 
 _MOST_CHOICES = 12
 _CLOSE = 0.6
-_CLEAR = 3
-_NAMES_A_THING = terms_of("id name key number")
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class Binder:
         self._parameters = parameters_of(spec)
         self._required = spec.parameters.get("required", [])
         self._step, self._values = interpreter.step, list(interpreter.values)
-        self._plain = stated.QUOTE.sub(" ", self._step)
+        self._evidence = Evidence(spec, self._step, self._values)
         notes = (
             f"\n  {name}: {shorten(' or '.join(map(str, kind.options)) or kind.description, 120)}"
             for name, kind in self._parameters.items()
@@ -107,30 +102,26 @@ class Binder:
         options = dict(self._options(name, given))
         taken = [meaning.written for meaning in others.values()]
         support = {
-            label: self._support(name, meaning) / (2 if meaning.written in taken else 1)
+            label: self._evidence.weigh(name, meaning) / (2 if meaning.written in taken else 1)
             for label, meaning in options.items()
         }
         best = max(support.values(), default=0)
-        if name not in self._required and (declined or best < 2):
+        if name not in self._required and (declined or best < SOME):
             return None
         close = [label for label in options if support[label] >= _CLOSE * best]
-        if given and any(options[label].written == given.written for label in close):
+        if best < SOME or (given and any(options[one].written == given.written for one in close)):
             return given
-        if not close:
-            return None
         close = sorted(close, key=lambda label: -support[label])[:_MOST_CHOICES]
+        close += [label for label, one in options.items() if given and one.written == given.written]
         question = f"{self._task}\nChoices for {name}: {', '.join(close)}"
-        keys = {name: one_of([*close, None] if declined or best < _CLEAR else close)}
+        may_decline = name not in self._required or (declined and best < CLEAR)
+        keys = {name: one_of([*close, None] if may_decline else close)}
         about = f"the argument {quoted(name)} of {self._spec.name}"
         return options.get(self._asker.ask(lessons.ARGUMENT, question, keys, about)[name])
 
     def _options(self, name: str, given: Meaning | None) -> Iterator[tuple[str, Meaning]]:
         labels = [value.label for value in reversed(self._values)]
-        constants = [
-            *self._parameters[name].options,
-            *stated.marked(self._step),
-            *self._beside(name),
-        ]
+        constants = [*self._parameters[name].options, *self._evidence.constants_for(name)]
         seen = []
         for label in map(str, [*constants, *labels]):
             with suppress(Unclear):
@@ -139,95 +130,3 @@ class Binder:
                 yield label, meaning
         if given and given.written not in seen:
             yield str(given.written), given
-
-    def _beside(self, name: str) -> Iterator[str]:
-        """Plain words that look meant for an argument: `the oak shelf`, `to Lisbon`, `EUR`."""
-        words = re.findall(r"[\w'-]+", self._plain)
-        for index, word in enumerate(words[1:], 1):
-            around = " ".join(words[max(index - 2, 0) : index + 2]).replace(word, "")
-            is_special = not word.islower() or "-" in word
-            if is_special or (
-                terms_of(name) & terms_of(around) and not terms_of(word) <= terms_of(name)
-            ):
-                yield word
-
-    def _support(self, name: str, meaning: Meaning) -> float:
-        """How far the wording speaks for giving this as that argument."""
-        if len(meaning.values) == 1 and self._is_plain(meaning):
-            return self._support_of_value(name, meaning.values[0])
-        if meaning.values or isinstance(meaning.written, list | dict):
-            return 6
-        return self._support_of_constant(name, meaning.written)
-
-    def _is_plain(self, meaning: Meaning) -> bool:
-        return (
-            meaning.written.replace(" | string", "") == meaning.values[0].template
-            if isinstance(meaning.written, str)
-            else False
-        )
-
-    def _support_of_value(self, name: str, value: Value) -> float:
-        kind, wanted, said = self._parameters[name], terms_of(name), terms_of(self._plain)
-        told = terms_of(value.kind.description)
-        about = told & (wanted | terms_of(kind.description))
-        own, holder = value.own_terms, value.terms - value.own_terms
-        if wanted and wanted <= value.terms and own & wanted:
-            by_name = 4.0 if own <= wanted else 3.0
-        elif wanted == holder and own <= _NAMES_A_THING:
-            by_name = 4.0
-        elif (
-            wanted & own - _NAMES_A_THING
-            or about - _NAMES_A_THING
-            or (not wanted and own & terms_of(self._spec.summary))
-        ):
-            by_name = 2.0
-        else:
-            by_name = 0.0
-        if kind.options and not by_name:
-            return 0
-        spoken = (own & said) - wanted - terms_of(self._spec.name)
-        by_step = 3 * len(spoken) / len(own or "?") + 0.5 * bool(holder & said)
-        by_step += min(len(told & said - wanted - own - terms_of(self._spec.name)), 2) * 1.5
-        is_latest = value is self._values[-1] and not holder
-        near = 2 * self._is_beside(name, value.label.rpartition(".")[2]) if spoken else 0
-        return by_name + by_step + near + is_latest + bool(value.loop)
-
-    def _support_of_constant(self, name: str, constant: Any) -> float:
-        kind, text = self._parameters[name], str(constant)
-        if isinstance(constant, bool):
-            return 4 if terms_of(name) & terms_of(self._plain) else 0
-        if not (
-            stated.is_stated(constant, self._step)
-            or (kind.options and terms_of(text) <= terms_of(self._step))
-        ):
-            return 1.5
-        if kind.options:
-            return 6
-        signs = signs_of(constant)
-        about = terms_of(f"{name} {kind.description}") | (
-            {"email"} if name in ("to", "recipient") else set()
-        )
-        if signs:
-            return 7 if signs & about else 2
-        is_marked = constant in stated.marked(self._step) or text in map(
-            str, stated.marked(self._step)
-        )
-        is_numeric = text.replace(".", "").isdigit()
-        base = (
-            (2 if is_numeric and kind.main == "string" else 4)
-            if is_marked
-            else 2
-            if text.islower()
-            else 3
-        )
-        return base + 3 * self._is_beside(name, text)
-
-    def _is_beside(self, name: str, text: str) -> bool:
-        """Whether the step names an argument next to this text, as in `the subject "Hello"`."""
-        words = [*words_of(name)[:1], *words_of(name)[-1:]]
-        argument = rf"\b(?:{'|'.join(re.escape(word.rstrip('e')[:6]) for word in words)})\w*"
-        thing = rf"""["'`]?{re.escape(text).replace("_", ".")}["'`]?"""
-        before = rf"{argument}:? (?:(?:of|is|as|it|the|with|its) ){{0,2}}{thing}"
-        return bool(
-            re.search(rf"{before}|{thing},? (?:as (?:the|its|a) )?{argument}", self._step, re.I)
-        )

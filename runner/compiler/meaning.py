@@ -117,13 +117,13 @@ class Interpreter:
             if same := [one for one in constants if fold(one) == fold(text)]:
                 return same[0]
         terms = terms_of(text)
-        describes = any(terms <= value.terms for value in self.values)
+        describes = any(terms <= value.terms | value.told for value in self.values)
         if describes or _POINTS_ELSEWHERE & {*words_of(text)}:
             return None
         return stated.spelling(text, stated.QUOTE.sub(" ", self._brief))
 
     def _template(self, text: str) -> Meaning:
-        written, used = "", []
+        written, used = "", list[Value]()
         for index, part in enumerate(re.split(r"\{\{(.*?)\}\}", text)):
             if index % 2:
                 inner = self.expression(part.strip(), Kind())

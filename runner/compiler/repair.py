@@ -68,7 +68,7 @@ class Repairer:
 
     def _why_unchanged(self, failed: str | None) -> str:
         if any(step.id == failed and step.tool is None for step in self._workflow.steps):
-            return f"repair mends calls and templates, and step {quoted(str(failed))} has no fault in either"
+            return f"step {quoted(str(failed))} has no call or template that repair could mend"
         return "the model proposes no change. If the cause has passed, use `briefrun retry`"
 
     def _interpreter(self, step: Step | None, error: str = "") -> Interpreter:
@@ -120,7 +120,8 @@ class Repairer:
         else:
             return match[0]
         code, values = match[1].strip(), interpreter.values
-        question = f"Values: {values.listed(list(values), self._asker.budget)}\nExpression: {code}\nFault: {why}"
+        listed = values.listed(list(values), self._asker.budget)
+        question = f"Values: {listed}\nExpression: {code}\nFault: {why}"
         for _ in range(ATTEMPTS):
             keys = {"expression": text_or_null(len(code) + 80)}
             answer = self._asker.ask(lessons.MENDING, question, keys, f"a mended {code}")[

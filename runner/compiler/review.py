@@ -16,7 +16,8 @@ def warnings(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]
         if step.needs_model:
             yield f"{subject} calls a model on every run."
         if used := sorted(changing.intersection(workflow.tools_of(step))):
-            yield f"{subject} {'may call' if step.is_agent else 'calls'} {listing(used)}, which may have side effects."
+            verb = "may call" if step.is_agent else "calls"
+            yield f"{subject} {verb} {listing(used)}, which may have side effects."
         templated = [written.get(field) for field in ("args", "when", "doneWhen")]
         for key in dict.fromkeys(
             key for name, key in references_in(templated) if name == "secrets"

@@ -49,6 +49,11 @@ class Value:
         """Those of its last part: `email` of `customer.email`."""
         return terms_of(self.label.rpartition(".")[2])
 
+    @property
+    def told(self) -> frozenset[str]:
+        """The terms of its description, or of the tool that gives it."""
+        return terms_of(self.kind.description) if self.kind.main != "object" else frozenset()
+
     def field(self, key: str) -> "Value":
         return Value(
             f"{self.label}.{key}", with_key(self.expression, key), self.kind.at(key), self.loop
@@ -93,8 +98,8 @@ class Values:
     def listed(self, wanted: list[Value], budget: int) -> str:
         """Their labels. If they do not all fit, the latest and those that the step names stay."""
         said = terms_of(self._text)
-        ranked = sorted(reversed(wanted), key=lambda value: -len(value.terms & said))
-        kept = set(within(budget, (value.label for value in ranked)))
+        ranked = sorted(wanted, key=lambda value: len(value.terms & said))
+        kept = set(within(budget, (value.label for value in reversed(ranked))))
         return ", ".join(value.label for value in wanted if value.label in kept) or "none"
 
     def translate(self, code: str) -> tuple[str, list[Value]]:

@@ -28,7 +28,7 @@ class CompilerNotes:
             session.merge(row)
 
     def nearest(self, name: str, brief: str, version: int | None = None) -> dict[str, Any] | None:
-        """The latest on this very brief, or else on any. Those of a rejected version don't count."""
+        """The latest on this very brief, or else on any. A rejected version's don't count."""
         own = and_(
             col(VersionRow.workflow) == NotesRow.workflow,
             col(VersionRow.number) == NotesRow.version,

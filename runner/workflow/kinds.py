@@ -77,7 +77,8 @@ class Kind:
                 inner(schema["items"]) if "items" in schema else None,
                 options,
             )
-        return replace(kind, description=" ".join(schema.get("description", "").split()))
+        about = f"{schema.get('description', '')} {schema.get('format', '')}"
+        return replace(kind, description=" ".join(about.split()) or kind.description)
 
     @property
     def main(self) -> str | None:
@@ -168,6 +169,8 @@ def _of_node(node: nodes.Node | None, names: Mapping[str, Kind]) -> Kind:
         case nodes.Filter():
             return _of_filter(node, _of_node(node.node, names))
     parts = [_of_node(child, names) for child in node.iter_child_nodes()]
+    if isinstance(node, nodes.List | nodes.Tuple):
+        return Kind.of("array")
     if isinstance(node, nodes.Compare | nodes.Not | nodes.Test):
         return Kind.of("boolean")
     return _either(parts) if isinstance(node, nodes.And | nodes.Or) else Kind()

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ from runner.compiler import load
 from runner.errors import InputError
 from runner.settings import Limits
 from runner.workflow import ToolSpec
+from tests.support.model_server import ScriptedModel
+from tests.support.site import Site
 
 TOOLS = {name: ToolSpec(name=name) for name in ("word_count", "slugify", "save_draft", "a.b-c")}
 
@@ -32,3 +35,12 @@ def refusal(compiled):
         return str(caught.value)
 
     return refuse
+
+
+@pytest.fixture
+def library(tmp_path):
+    """A site with the library's tools, whose `model` is scripted."""
+    with Site(tmp_path, Path(__file__).with_name("library.py")) as site, ScriptedModel() as model:
+        os.environ.update(model.env)
+        site.model = model
+        yield site

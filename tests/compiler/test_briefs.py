@@ -166,7 +166,9 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
 @pytest.mark.parametrize(
     ("text", "line", "message"),
     [
-        ("1. Think hard.", 4, "step 1: has no call, and compiling prose with a model"),
+        ("1. Think hard.", 4, "Use `briefrun compile`"),
+        ("1. `x = slugify()`\n## Notes\nBe brief.", 6, "only a model can act on"),
+        ("## Plan\n1. `x = slugify()`", 4, 'no section "Plan"'),
         ("1. `x = slugfy()`", 4, 'step "x": no tool "slugfy". Did you mean "slugify"?'),
         ("1. `x = sleep('5m')`", 4, 'the step kind "sleep" is not supported yet'),
         ("1. `x = slugify(input)`", 4, "write name=input"),
@@ -188,7 +190,7 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. `x = approval(5)`", 4, "approval: must be text, not 5"),
         ("1. `x = slugify()`\n   - retry: 1\n   - retry: 2", 6, "already set on line 5"),
         ("1. `x = slugify()`\n   - only on Fridays", 5, '"field: value"'),
-        ("1. `x = slugify()`\n\nNever on Fridays.", 6, "only a model could act on"),
+        ("1. `x = slugify()`\n\nNever on Fridays.", 6, "only a model can act on"),
         ("1. Go. `x = agent()`\n## Tools\n- slugfy", 6, 'Did you mean "slugify"'),
         ("1. Go. `x = agent(a=1)`", 4, "agent() takes no arguments"),
         ("1. `x = agent()`", 4, "a task for a model"),

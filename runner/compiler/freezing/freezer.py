@@ -186,7 +186,7 @@ class Freezer:
             lists = [Source(one.expression, one.value[:1]) for one in lists]
         if not lists:
             return None
-        spec, args = self._tools[calls[0].tool], {}
+        spec, args = self._tools[calls[0].tool], dict[str, Any]()
         chosen = self._choose(step, spec, "the list", [one.expression for one in lists])
         items = next(one for one in lists if one.expression == chosen)
         for name in dict.fromkeys(name for call in calls for name in call.args):
@@ -237,7 +237,7 @@ class Freezer:
         return chosen
 
     def _settle(self, step: Step, spec: ToolSpec, name: str, found: list[str]) -> str | None:
-        """Several sources held the same value. Without a model's word, the step is left as it is."""
+        """Several sources held the same value. Only a model can say which is meant."""
         if not self._asker.is_configured:
             return None
         question = (
@@ -250,7 +250,8 @@ class Freezer:
             )[name]:
                 others = " and ".join(one for one in found if one != chosen)
                 self.warnings.append(
-                    f"In step {quoted(step.id)}, the model chose {chosen} for {name}; {others} held the same value."
+                    f"In step {quoted(step.id)}, the model chose {chosen} for {name}; "
+                    f"{others} held the same value."
                 )
                 return str(chosen)
         return None

@@ -152,7 +152,7 @@ def _pieces(
 
 
 def _stated_inputs(task: str, calls: list[Call], tools: Mapping[str, ToolSpec]) -> dict[str, Any]:
-    """The arguments that the task spells out, each under its label there or its parameter's name."""
+    """The arguments that the task spells out, named by their label or their parameter."""
     inputs: dict[str, Any] = {}
     known: list[Source] = []
     parts = list(unfold(Source("", task)))[1:]

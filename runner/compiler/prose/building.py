@@ -11,7 +11,7 @@ from runner.compiler.binding import Binder, Bound
 from runner.compiler.meaning import Interpreter
 from runner.compiler.prose import clauses, conditions
 from runner.compiler.prose.choosing import AGENT, NOTHING, Choice, Chooser, declared_noun
-from runner.compiler.prose.conditions import Condition
+from runner.compiler.prose.conditions import OF_EACH_ITEM, Condition
 from runner.compiler.prose.outlining import Task
 from runner.compiler.shortlist import parameters_of
 from runner.compiler.values import Value, Values, expression_for, roots_of
@@ -117,7 +117,7 @@ class Builder:
             own = conditions.work_out(
                 clause.filter, self._interpreter(clause.filter), self._context.asker
             )
-            own = own if own and own.loop else Condition("", "?")
+            own = own if own and own.loop else OF_EACH_ITEM
         if not (clause.is_otherwise and earlier):
             return own
         if own is None:
@@ -131,7 +131,7 @@ class Builder:
         if clauses.speaks_of_many(self._clause.whole) and any(
             v.loop for v in self._interpreter("").values
         ):
-            return Condition("", "?")
+            return OF_EACH_ITEM
         name = self._context.name_for(Choice(AGENT, as_name(" ".join(words_of(words)[-2:]))))
         question = f"Answer true or false: {words}."
         step = {

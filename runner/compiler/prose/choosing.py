@@ -20,6 +20,7 @@ _OTHER_CHOICES = {
     APPROVAL: "Ask a person for approval.",
     NOTHING: "The text is only a remark, and asks for no action.",
 }
+_RETURNS = re.compile(r"\b[Rr]eturns? (?:the|its|an?) ([\w']+(?: (?!there)\w+(?=\.?$))?)")
 _TAKES_THOUGHT = re.compile(
     r"\b(?:write|compose|draft|word|summar|translat|classif|categori|decide|judge|assess|explain"
     r"|suggest|re(?:write|phrase|view)|pick|choose|describe|think|work out|come up|analy)",
@@ -71,19 +72,23 @@ class Chooser:
         return Choice(spec.name, self._noun(spec, step, noun), not scores[spec.name])
 
     def _noun(self, spec: ToolSpec, step: str, suggested: str) -> str:
-        """The class that the tool returns, or what other tools call the thing that it makes."""
+        """What the tool says that it returns, or what other tools call the thing that it makes."""
         if declared := declared_noun(spec):
             return declared
-        own, made = parameters_of(spec), terms_of(step) & terms_of(spec.summary)
+        if returned := _RETURNS.search(spec.summary):
+            return as_name(returned[1].replace("'s", ""))
+        if spec.may_change_things:
+            return ""
+        own, made = terms_of(" ".join(parameters_of(spec))), terms_of(step) & terms_of(spec.summary)
         taken = (name for other in self._tools.values() for name in parameters_of(other))
-        fitting = (name for name in taken if terms_of(name) and terms_of(name) <= made)
-        is_own = terms_of(" ".join(own)).issuperset
-        nouns = (
-            []
-            if spec.may_change_things
-            else [name for name in fitting if not is_own(terms_of(name))]
-        )
-        return as_name(next((one for one in [*nouns, suggested] if not is_own(terms_of(one))), ""))
+        nouns = [*(name for name in taken if terms_of(name) <= made), suggested]
+        return as_name(next((noun for noun in nouns if not terms_of(noun) <= own), ""))
+
+    def named_by(self, text: str) -> list[str]:
+        """The tools that a phrase is close to, if their names hold its verb."""
+        verb = terms_of(text.partition(" ")[0])
+        near = closest(self._shortlist.scores(text, ()))
+        return [name for name in near if name in self._tools and verb & terms_of(name)]
 
     def resembles_a_step(self, text: str) -> bool:
         return self._shortlist.knows_verb(text)

@@ -21,11 +21,12 @@ _OBJECT = r"(?:the|an?|it|its|them|their|that|this|those|these|each|every|all|me
 _NO_VERB = (
     r"(?:so|but|with|for|to|from|in|on|at|by|as|of|into|under|and|or|not|is|are|was|has|have)\b"
 )
-_CONSENT = r"""(?:ask|check with|confirm with|check in with|run (?:it|this) (?:by|past))
-     (?:me|us|a (?:person|human))\b|\bmy (?:approval|ok|okay|go-ahead|permission|consent|
-    confirmation|sign-off|say-so)|(?:wait|ask|pause|stop) for (?:me\b|(?:\w+ )?(?:approval|
-    confirmation|sign-off|permission))|(?:get|request|require|need)s? (?:an? )?approval|
-    (?:let|have) me (?:approve|confirm)|\bI(?: have|'ve)? (?:approve|agree|confirm|say (?:yes|so))"""
+_CONSENT = r"""(?:ask|asking|(?:check|confirm)(?:ing)? (?:in )?with|run (?:it|this) (?:by|past))
+    [ ](?:me|us|a (?:person|human))\b
+    |\bmy (?:approval|ok|okay|go-ahead|permission|consent|confirmation|sign-off|say-so)
+    |(?:wait|ask|pause|stop) for (?:me\b|(?:\w+ )?(?:approval|confirmation|sign-off|permission))
+    |(?:get|request|require|need)s? (?:an? )?approval|(?:let|have) me (?:approve|confirm)
+    |\bI(?: have|'ve)? (?:approve|agree|confirm|sign(?:ed)? off|say (?:yes|so))"""
 
 _ENGLISH = _pattern(r"\b(?:the|and|with|this|that|it|each|from|of|to|then|for)\b")
 _SENTENCE_END = re.compile(r"""(?:(?<=[.!?;])|(?<=[.!?]["']))(?<!\b\w\.\w\.) +|(?<=。)""")
@@ -36,7 +37,7 @@ _FILLER = _pattern(
 )
 _OTHERWISE = _pattern(r"(?:otherwise|or else|else|if not|if it (?:is not|isn't)(?=,)),? ")
 _BEFORE_OTHERWISE = _pattern(r",? (?:and )?(?=otherwise\b)|, (?=(?:or )?else\b)")
-_SETTING = _pattern(r"(?:given|for|each|every|once a|at|on) [^,]{1,100}, ")
+_SETTING = _pattern(r"(?:given|for|each|every|once a|at|on) [^,]{1,100}(?:, an? [^,]{1,40}){0,8}, ")
 _LOOP = _pattern(r"for (?:each|every|all|any|those)\b")
 _IF = r"(?:only )?(?:(?P<unless>unless)|if|when|whenever|in case|provided(?: that)?) "
 _IF_FIRST = _pattern(rf"{_IF}(?P<condition>.{{1,300}}?)(?:, then|,| then) ")
@@ -54,7 +55,12 @@ _JOINT = _pattern(
     |,? and (?=(?:make sure|ensure|return)\b)"""
 )
 _ASKS = _pattern(_CONSENT)
-_ASKS_AFTERWARDS = _pattern(rf"(?:{_CONSENT}).{{0,20}}\b(?:first|beforehand)\b")
+_ASKS_FIRST = _pattern(rf"(?:{_CONSENT}).{{0,20}}\b(?:first|beforehand)\b")
+_ASKS_LAST = _pattern(
+    rf""",? (?:but )?(?:only )?(?:once|after|if|when|with|subject to|pending) (?:\w+ ){{0,2}}
+    (?:{_CONSENT})[^,]*$"""
+)
+_BEFORE = _pattern(r"\bbefore (?:you |we |it )?([^,.]+)")
 _RETURNS = _pattern(
     r"""^(?:return|output|give back|the (?:final )?(?:output|result) (?:is|should be))\b
     |as the (?:run's |job's )?(?:result|output)\W*$"""
@@ -101,6 +107,16 @@ class Clause:
         return f"{opening[0].upper()}{opening[1:]}, {self.text[0].lower()}{self.text[1:]}"
 
     @property
+    def comes_first(self) -> bool:
+        return bool(_ASKS_FIRST.search(self.text))
+
+    @property
+    def before(self) -> str:
+        """What an approval is to come before, if it says."""
+        found = _BEFORE.search(self.text)
+        return found[1] if found and self.kind == "approval" else ""
+
+    @property
     def filter(self) -> str:
         """The words that pick some items of a list, as in `each order over 100`."""
         found = _FILTER.search(_masked(self.action))
@@ -118,6 +134,13 @@ def speaks_of_many(text: str) -> bool:
 
 def names_inputs(sentence: str) -> bool:
     return bool(_NAMES_INPUTS.search(_masked(sentence)))
+
+
+def about_inputs(sentence: str) -> str:
+    """`Given a name, greet them` names its inputs in its opening alone."""
+    setting = "".join(one.setting for one in clauses(sentence)[:1])
+    is_whole = setting and re.match(r"[\w-]+(?: [\w-]+)? ?(?:,|and )", sentence[len(setting) + 2 :])
+    return f"{setting}." if names_inputs(setting) and not is_whole else sentence
 
 
 def is_statement(sentence: str) -> bool:
@@ -151,19 +174,15 @@ def _branch(text: str) -> Iterator[Clause]:
     if opening := _IF_FIRST.match(_masked(text)):
         shared, text = _under(opening, text, shared), text[opening.end() :]
         if _ASKS.search(shared.condition):
-            yield Clause("Go ahead?", "approval")
+            yield Clause("Ask me.", "approval")
             shared = replace(shared, condition="")
 
-    found: list[Clause] = []
     for part in _split(text, _JOINT):
-        clause = _clause(_take(_FILLER, part)[1], shared)
-        asks_late = (
-            clause.kind == "approval"
-            and _ASKS_AFTERWARDS.search(part)
-            and part in text[-len(part) :]
-        )
-        found.insert(max(len(found) - 1, 0) if asks_late else len(found), clause)
-    yield from found
+        action = _take(_FILLER, part)[1]
+        if (ending := _ASKS_LAST.search(_masked(action))) and not _ASKS.match(action):
+            yield replace(shared, text="Ask me.", kind="approval")
+            action = action[: ending.start()]
+        yield _clause(action, shared)
 
 
 def _clause(text: str, shared: Clause) -> Clause:

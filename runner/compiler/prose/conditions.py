@@ -1,12 +1,14 @@
 """From a condition in words to an expression."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from runner.compiler.asking import ATTEMPTS, Asker, text_or_null
-from runner.compiler.meaning import Interpreter, Meaning, Unclear
+from runner.compiler.asking import Asker, one_of, text_or_null
+from runner.compiler.meaning import Interpreter, Meaning, Unclear, fits
 from runner.compiler.prose import lessons
 from runner.compiler.stated import marked
+from runner.compiler.values import Value
 from runner.compiler.words import terms_of
 from runner.workflow.kinds import Kind
 from runner.workflow.wording import quoted
@@ -19,6 +21,7 @@ _WORDINGS = {
     "<": r"(?:less|fewer|lower|smaller|shorter|lighter) than|under|below",
 }
 _COMPARISON = re.compile(r"(?P<left>[^<>=!]+?) *(?P<test>[<>]=?|[=!]=) *(?P<right>[^<>=!]+)")
+_MOST_CHOICES = 8
 _TESTS = {">": "gt", ">=": "ge", "<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 
 
@@ -49,36 +52,67 @@ class Condition(NamedTuple):
         return expression
 
 
+OF_EACH_ITEM = Condition("", "the items")
+"""Stands for a condition on each item that no expression decides."""
+
+
 def work_out(words: str, interpreter: Interpreter, asker: Asker) -> Condition | None:
     """`None` if no expression over the values can decide it."""
     plain = [value for value in interpreter.values if value.kind.main not in ("object", "array")]
     question = f"Values: {interpreter.values.listed(plain, asker.budget)}\nCondition: {words}"
-    keys = {"expression": text_or_null(len(words) + 80)}
-    for _ in range(ATTEMPTS):
-        code = asker.ask(lessons.CONDITION, question, keys, f"a test of {quoted(words)}")[
-            "expression"
-        ]
-        if code is None:
-            break
+    keys, about = {"expression": text_or_null(len(words) + 80)}, f"a test of {quoted(words)}"
+    comparisons = list(_comparisons(words, plain))[:_MOST_CHOICES]
+    for _ in range(2):
+        code = asker.ask(lessons.CONDITION, question, keys, about)["expression"]
         try:
-            meaning = interpreter.expression(_as_worded(code, words), Kind.of("boolean"))
-            return _checked(meaning, words)
+            if code is not None:
+                meaning = interpreter.expression(_as_worded(code, words), Kind.of("boolean"))
+                return _checked(meaning, words)
         except Unclear as why:
             question += f"\nNot {code}, as {why}."
+        if comparisons:
+            keys = {"expression": one_of(comparisons)}
+            question += f"\nChoices: {'; '.join(comparisons)}"
+        elif code is None:
+            break
     return None
+
+
+def _test_in(words: str) -> str | None:
+    said = (test for test, one in _WORDINGS.items() if re.search(rf"\b(?:{one})\b", words, re.I))
+    return next(said, None)
+
+
+def _comparisons(words: str, values: list[Value]) -> Iterator[str]:
+    """Where the words compare one number with something, the values that it could be."""
+    test, said = _test_in(words), terms_of(words)
+    numbers = [one for one in marked(words) if not isinstance(one, str)]
+    if not test or len(numbers) > 1 or re.search(r"\band\b", words):
+        return
+    fitting = [value for value in reversed(values) if fits(value.kind, Kind.of("number"))]
+    fitting.sort(key=lambda value: -len((value.own_terms | value.told) & said))
+    tail = terms_of(" ".join(words.split()[-2:]))
+    limits = numbers or [value.label for value in fitting if value.own_terms <= tail][:1]
+    for value in (value for value in fitting if value.label not in limits):
+        yield from (f"{value.label} {test} {limit}" for limit in limits)
 
 
 def _as_worded(code: str, words: str) -> str:
     """Small models mix up > and >=. Where the words are plain about it, they decide."""
-    comparison = _COMPARISON.fullmatch(code)
-    said = [test for test, one in _WORDINGS.items() if re.search(rf"\b(?:{one})\b", words, re.I)]
-    if comparison and said and comparison["test"][0] == said[0][0]:
-        return f"{comparison['left']} {said[0]} {comparison['right']}"
+    comparison, test = _COMPARISON.fullmatch(code), _test_in(words)
+    if comparison and test and comparison["test"][0] == test[0]:
+        return f"{comparison['left']} {test} {comparison['right']}"
     return code
 
 
 def _checked(meaning: Meaning, words: str) -> Condition:
     expression = meaning.written[3:-3]
+    comparison, test = _COMPARISON.fullmatch(expression), _test_in(words)
+    is_plain = (
+        comparison and comparison["right"] in map(str, marked(words)) and " not " not in words
+    )
+    if comparison and test and is_plain and comparison["test"] != test:
+        raise Unclear(f"the words say {test}")
     for constant in marked(words):
         if str(constant) not in expression:
             raise Unclear(f"it leaves out {constant}")

@@ -13,7 +13,7 @@ from runner.compiler.prose import clauses
 from runner.compiler.prose.building import Builder, Built, Context
 from runner.compiler.prose.choosing import AGENT, APPROVAL, Choice
 from runner.compiler.prose.conditions import Condition
-from runner.compiler.prose.finishing import finish, input_schemas
+from runner.compiler.prose.finishing import allowing_for_skips, finish, input_schemas
 from runner.compiler.prose.memo import Memo, Notes
 from runner.compiler.prose.outlining import Outliner, Task, remark_warning
 from runner.compiler.shortlist import parameters_of
@@ -89,7 +89,9 @@ class _Drafter:
     def write(self) -> Parsed:
         context, prose = self._context, self._file.parsed.prose
         nouns = [*context.inputs, *(step["id"] for step in self._written)]
-        tasks = self._outliner.tasks(prose, nouns, has_calls=bool(self._written))
+        tasks = self._outliner.tasks(
+            self._document.get("goal", ""), prose, nouns, has_calls=bool(self._written)
+        )
         if any(map(_SPEAKS_OF_ORDER.search, self._outliner.remarks)):
             tasks = list(self._in_working_order(tasks))
         keys = list(self._keys(tasks))
@@ -106,6 +108,10 @@ class _Drafter:
         self._document["steps"] = finish(
             self._steps, {step["id"] for step in self._written}, self._tools
         )
+        if "output" in self._document and "output" not in self._file.parsed.document:
+            self._document["output"] = allowing_for_skips(
+                self._document["output"], self._document["steps"]
+            )
         if context.inputs:
             added = [name for name in context.inputs if name not in self._declared]
             self._document["inputs"] = self._declared | input_schemas(
@@ -197,7 +203,10 @@ class _Drafter:
         self._memo.keep(key, asdict(built))
         self.warnings += built.warnings
         if built.output is not None:
-            self._document.setdefault("output", built.output)
+            if "output" in self._document or built.condition:
+                self.warnings.append(remark_warning(task.clause.whole) + ": write it under Output.")
+            else:
+                self._document["output"] = built.output
         if built.condition and task.clause.kind == "stop":
             self._guards.append(Condition(*built.condition).negated().expression)
         if built.condition and task.clause.condition:

@@ -7,7 +7,7 @@ from typing import Any
 from runner.compiler.shortlist import parameters_of
 from runner.workflow import ToolSpec
 from runner.workflow.graph import references_in
-from runner.workflow.templates import as_literal
+from runner.workflow.templates import as_literal, is_expression
 
 _ALWAYS = "{{ true }}"
 
@@ -45,6 +45,19 @@ def _inherit_conditions(
     elif "when" in before and "approval" in before:
         # `If it is large, ask me` does not mean that a small one is left undone.
         step["when"] = _ALWAYS
+
+
+def allowing_for_skips(output: Any, steps: list[dict[str, Any]]) -> Any:
+    """An output that reads a field of a skipped step's result is null."""
+    if isinstance(output, dict):
+        return {key: allowing_for_skips(part, steps) for key, part in output.items()}
+    skippable = {step["id"] for step in steps if step.get("when", _ALWAYS) != _ALWAYS}
+    read = [name for name, key in references_in(output) if name in skippable and key]
+    return (
+        f"{{{{ {output[3:-3]} if {read[0]} else none }}}}"
+        if read and is_expression(output)
+        else output
+    )
 
 
 def input_schemas(

@@ -26,7 +26,7 @@ PARTS = Lesson(
     'action, if it has one, under "if". Leave out what asks for no action.',
     [
         (
-            "Diese Aufgabe läuft jeden Abend. Suche das Buch und verlängere es, falls es fällig ist.",
+            "Das läuft abends. Suche das Buch und verlängere es, falls es fällig ist.",
             {
                 "actions": [
                     {"if": None, "do": "Suche das Buch"},
@@ -52,11 +52,13 @@ TOOL = Lesson(
             {"tool": "find_member", "result": "member"},
         ),
         (
-            "Step: Compose a kind note about the late loans.\nClosest in wording: agent, list_loans",
+            "Step: Compose a kind note about the late loans.\n"
+            "Closest in wording: agent, list_loans",
             {"tool": "agent", "result": "note"},
         ),
         (
-            "Step: Text the member how many loans are out.\nClosest in wording: list_loans, send_text",
+            "Step: Text the member how many loans are out.\n"
+            "Closest in wording: list_loans, send_text",
             {"tool": "send_text", "result": "sent"},
         ),
         (
@@ -113,7 +115,8 @@ CONDITION = Lesson(
     "tell, as when it takes judgement.",
     [
         (
-            "Values: bed, minimum, soil.moisture, soil.kind\nCondition: it is drier than the minimum",
+            "Values: bed, minimum, soil.moisture, soil.kind\n"
+            "Condition: it is drier than the minimum",
             {"expression": "soil.moisture < minimum"},
         ),
         (

@@ -21,7 +21,7 @@ _FOR_AGENTS = {"toolNames", "outputSchema", "maxTurns", "maxTokens"}
 _MOST_INPUTS = 12
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     clause: Clause
     passage: Passage
@@ -52,7 +52,9 @@ class Outliner:
                 if is_certain or not self._is_english or clauses.names_inputs(text)
             )
         )
-        if not (text := " ".join(self._about_inputs)[: self._asker.budget]):
+        if not (
+            text := " ".join(map(clauses.about_inputs, self._about_inputs))[: self._asker.budget]
+        ):
             return []
         key = self._memo.key("inputs", text)
         if (names := self._memo.recall(key)) is None:
@@ -66,7 +68,9 @@ class Outliner:
         self._memo.keep(key, names)
         return [name for name in names if name not in RESERVED_NAMES]
 
-    def tasks(self, prose: list[Passage], nouns: list[str], *, has_calls: bool) -> list[Task]:
+    def tasks(
+        self, goal: str, prose: list[Passage], nouns: list[str], *, has_calls: bool
+    ) -> list[Task]:
         section = (
             "Steps"
             if has_calls or any(p.section == "Steps" and p.is_item for p in prose)
@@ -82,7 +86,39 @@ class Outliner:
                     self._take(Task(clause, passage), tasks, nouns)
             elif passage.section == "other":
                 self.remarks.append(passage.text)
+        for clause in (one for text in clauses.sentences(goal) for one in clauses.clauses(text)):
+            if clause.before and all(task.clause.kind != "approval" for task in tasks):
+                tasks.insert(0, Task(clause, replace(prose[0], fields={})))
+        for approval in [task for task in tasks if task.clause.kind == "approval"]:
+            self._place(approval, tasks, nouns)
         return tasks
+
+    def _place(self, approval: Task, tasks: list[Task], nouns: list[str]) -> None:
+        """Put an approval before the step that it is about, wherever the brief mentions it."""
+        clause, index = approval.clause, tasks.index(approval)
+        own = [task for task in tasks if task.passage is approval.passage]
+        about = own[-2] if clause.comes_first and own[1:] and own[-1] is approval else None
+        if meant := self.chooser.named_by(clause.before):
+            alike = [task for task in [*tasks[index:], *tasks] if task.choice.tool in meant]
+            said = terms_of(clause.before)
+            about = max(
+                alike, key=lambda task: len(said & terms_of(task.clause.text)), default=None
+            )
+            if about is None:  # Nothing but `Ask me before watering it` says to water it.
+                about = Task(
+                    replace(
+                        clause, text=f"Go on with {clause.before}.", kind="action", condition=""
+                    ),
+                    approval.passage,
+                )
+                about.choice = self._choose(
+                    replace(about, clause=Clause(clause.before)), nouns, False
+                )
+                tasks.insert(index + 1, about)
+        if about:
+            tasks.remove(approval)
+            approval.passage = replace(approval.passage, position=about.passage.position)
+            tasks.insert(tasks.index(about), approval)
 
     def _as_tools_say(self, name: str) -> str:
         """`post_title` is `title`, if that is what the tools take."""
