@@ -11,7 +11,7 @@ from typing import Any
 
 from runner.compiler.asking import Asker, one_of, text_or_null
 from runner.compiler.brief.expressions import write_value
-from runner.compiler.evidence import CLEAR, SOME, Evidence
+from runner.compiler.evidence import CERTAIN, CLEAR, SOME, Evidence
 from runner.compiler.meaning import Interpreter, Meaning, Unclear, fits
 from runner.compiler.prose import lessons
 from runner.compiler.shortlist import parameters_of, signature
@@ -106,15 +106,16 @@ class Binder:
             for label, meaning in options.items()
         }
         best = max(support.values(), default=0)
-        if name not in self._required and (declined or best < SOME):
+        if name not in self._required and best < (CLEAR if declined else SOME):
             return None
         close = [label for label in options if support[label] >= _CLOSE * best]
         if best < SOME or (given and any(options[one].written == given.written for one in close)):
             return given
         close = sorted(close, key=lambda label: -support[label])[:_MOST_CHOICES]
-        close += [label for label, one in options.items() if given and one.written == given.written]
+        first = [label for label, one in options.items() if given and one.written == given.written]
+        close += [label for label in first if support[label] > best - CLEAR]
         question = f"{self._task}\nChoices for {name}: {', '.join(close)}"
-        may_decline = name not in self._required or (declined and best < CLEAR)
+        may_decline = declined and best < CLEAR if name in self._required else best < CERTAIN
         keys = {name: one_of([*close, None] if may_decline else close)}
         about = f"the argument {quoted(name)} of {self._spec.name}"
         return options.get(self._asker.ask(lessons.ARGUMENT, question, keys, about)[name])

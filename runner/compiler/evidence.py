@@ -23,7 +23,7 @@ _LOOKS_BACK = re.compile(r"\b(?:it|that|them|result\w*|outcome)\b")
 class Evidence:
     def __init__(self, spec: ToolSpec, step: str, values: list[Value]) -> None:
         self._parameters, self._step = parameters_of(spec), step
-        self._plain = stated.QUOTE.sub(" ", step)
+        self._plain = stated.unmarked(step)
         self._said = terms_of(self._plain) - terms_of(spec.name)
         self._marked = list(map(str, stated.marked(step)))
         self._latest = values[-1] if values and "." not in values[-1].label else None
@@ -32,7 +32,8 @@ class Evidence:
         """The marked ones, and words that look meant for it: `the oak shelf`, `Lisbon`, `EUR`."""
         yield from self._marked
         for word in re.findall(r"[\w'-]+", self._plain)[1:]:
-            if not word.islower() or "-" in word or self._is_beside(name, word):
+            is_object = re.search(rf"\b(?:for|as|in|to) {re.escape(word)}\W*$", self._plain)
+            if not word.islower() or "-" in word or is_object or self._is_beside(name, word):
                 yield word
 
     def weigh(self, name: str, meaning: Meaning) -> float:
@@ -56,6 +57,7 @@ class Evidence:
 
     def _by_step(self, name: str, value: Value) -> float:
         own, said = value.own_terms, self._said - terms_of(name)
+        holder = value.terms - own
         spoken = own & (said | kin_of(" ".join(words_of(self._plain)[1:])) - kin_of(name))
         is_beside = spoken and self._is_beside(name, value.label.rpartition(".")[2])
         is_meant = value is self._latest and _LOOKS_BACK.search(self._plain)
@@ -63,7 +65,9 @@ class Evidence:
             [
                 3 * len(spoken) / len(own or "?"),
                 1.5 * min(len(value.told & said - own), 2),
-                0.5 * bool((value.terms - own) & terms_of(self._plain)),
+                0.5 * bool(holder & terms_of(self._plain)),
+                3 * (value.label.startswith("len(") and spoken == own),
+                3 * (len(holder) > 1 and holder <= terms_of(self._plain)),
                 2 * bool(is_beside) + 2 * bool(is_meant) + bool(value.loop),
             ]
         )
@@ -81,9 +85,11 @@ class Evidence:
             return CERTAIN if signs & about else SOME
         if text in self._marked:
             weight = SOME if text.isdigit() and kind.main == "string" else CLEAR
+            unit = re.search(rf"\b{re.escape(text)} (\w+)", self._plain)
+            weight += 3 * bool(unit and terms_of(unit[1]) & terms_of(f"{name} {kind.description}"))
         else:
             weight = SOME if text.islower() else SOME + 1
-        return weight + 3 * self._is_beside(name, text)
+        return min(weight + 3 * self._is_beside(name, text), CERTAIN)
 
     def _is_beside(self, name: str, text: str) -> bool:
         """Whether the step names an argument next to this text, as in `the subject "Hello"`."""

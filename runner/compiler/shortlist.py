@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from runner.compiler.stated import QUOTE, marked
+from runner.compiler.stated import marked, unmarked
 from runner.compiler.words import kin_of, stem, terms_of, words_of
 from runner.workflow import ToolSpec
 from runner.workflow.kinds import Kind
@@ -60,14 +60,12 @@ class Shortlist:
 
     def scores(self, step: str, nouns: Collection[str]) -> dict[str, float]:
         """Best first. `nouns` name values at hand, which say more of arguments than of the tool."""
-        constants, plain = marked(step), QUOTE.sub(" ", step)
-        for constant in constants:
-            plain = plain.replace(str(constant), " ")
+        constants, plain = marked(step), unmarked(step)
         known = frozenset().union(*map(terms_of, nouns))
         verb = next(iter(words_of(plain)), "")
         reads = stem(verb) in READING_VERBS
         said = dict.fromkeys(kin_of(verb), 0.7)
-        said |= {term: 0.3 if term in known else 1.0 for term in terms_of(plain)}
+        said |= {term: 0.3 if term in known else 1.0 for term in terms_of(plain) - READING_VERBS}
         said |= {sign: 1.0 for constant in constants for sign in signs_of(constant)}
         said |= dict.fromkeys(terms_of("day date"), 1.0) if _A_DAY.search(plain) else {}
         said |= {"get": 1.0} if reads else {stem(verb): 1.0 if verb in _VAGUE_VERBS else 2.0}

@@ -24,6 +24,11 @@ def marked(text: str) -> list[Any]:
     return [*quotations(text), *addresses, *_dates(rest), *map(_number, numbers)]
 
 
+def unmarked(text: str) -> str:
+    """A text without its quotations and addresses, whose words say nothing of the step."""
+    return _ADDRESS.sub(" ", QUOTE.sub(" ", text))
+
+
 def spelling(value: str, text: str) -> str | None:
     """A value as the text spells it, if the text holds it as whole words."""
     if value in _dates(text):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from runner.compiler.shortlist import within
-from runner.compiler.stated import QUOTE
+from runner.compiler.stated import unmarked
 from runner.compiler.typography import STRING
 from runner.compiler.words import singular, terms_of
 from runner.workflow.kinds import Kind
@@ -75,7 +75,7 @@ class Values:
     """`roots` are the inputs and the earlier results, in order. `text` is the step's."""
 
     def __init__(self, roots: list[Value], text: str, *, with_items: bool) -> None:
-        self._text, self._with_items = QUOTE.sub(" ", text), with_items
+        self._text, self._with_items = unmarked(text), with_items
         self._by_label: dict[str, Value] = {}
         for root in [*_of_the_run(text), *roots]:
             for value in self._unfold(root, 0):
@@ -87,6 +87,9 @@ class Values:
 
     def get(self, label: str) -> Value | None:
         return self._by_label.get(label)
+
+    def drop_items(self) -> None:
+        self._by_label = {value.label: value for value in self if not value.loop}
 
     def find(self, words: str) -> Value | None:
         """The value with this label, or the only one whose label ends so."""

@@ -14,6 +14,7 @@ _KIN = [
     "amount total cost price fee sum",
     "to recipient email address",
     "day date",
+    "len count number many",
     "url link",
     "path file",
     "create raise issue open make file new",

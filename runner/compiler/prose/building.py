@@ -95,7 +95,7 @@ class Builder:
             step |= self._check(step)
         self._built.steps.append(step)
 
-    def _interpreter(self, text: str, *more: Value) -> Interpreter:
+    def _interpreter(self, text: str, *more: Value, has_items: bool = True) -> Interpreter:
         context = self._context
         offered = {name: k for name, k in context.results.items() if name not in context.unoffered}
         roots = [*roots_of(context.inputs, offered), *more]
@@ -104,6 +104,8 @@ class Builder:
             item = kind_of(written, context.inputs | context.results).at(0)
             roots, with_items = [*roots, Value("item", "item", item, written[3:-3])], False
         values = Values(roots, f"{self._clause.whole} {text}", with_items=with_items)
+        if not has_items:
+            values.drop_items()
         return Interpreter(values, text, context.brief)
 
     def _condition(self) -> Condition | None:
@@ -247,9 +249,11 @@ class Builder:
     def _output(self) -> Any:
         found = []
         for part in re.split(r",? and |, ", self._clause.text):
-            bound = Binder(_OUTPUT, self._interpreter(part), self._context.asker).bind()
+            bound = Binder(
+                _OUTPUT, self._interpreter(part, has_items=False), self._context.asker
+            ).bind()
             meaning = bound.args.get("output")
-            if meaning and meaning.values and not any(value.loop for value in meaning.values):
+            if meaning and meaning.values:
                 found.append((as_name(meaning.values[0].label.rpartition(".")[2]), meaning.written))
             else:
                 self._built.warnings.append(f"The output leaves out {quoted(part)}: no value fits.")

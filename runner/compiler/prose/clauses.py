@@ -5,7 +5,7 @@ quotation marks are never taken for joints.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -157,12 +157,13 @@ def sentences(text: str) -> list[str]:
     return _split(text, _SENTENCE_END)
 
 
-def clauses(sentence: str) -> list[Clause]:
-    found = [one for part in _split(sentence, _BEFORE_OTHERWISE) for one in _branch(part)]
+def clauses(sentence: str, nouns: Collection[str] = ()) -> list[Clause]:
+    """`nouns` are words that begin no clause, as `body` does not in `and body "Hello"`."""
+    found = [one for part in _split(sentence, _BEFORE_OTHERWISE) for one in _branch(part, nouns)]
     return [replace(one, opens_sentence=not index) for index, one in enumerate(found)]
 
 
-def _branch(text: str) -> Iterator[Clause]:
+def _branch(text: str, nouns: Collection[str]) -> Iterator[Clause]:
     """The clauses that share one opening."""
     _, text = _take(_FILLER, text)
     otherwise, text = _take(_OTHERWISE, text)
@@ -177,7 +178,7 @@ def _branch(text: str) -> Iterator[Clause]:
             yield Clause("Ask me.", "approval")
             shared = replace(shared, condition="")
 
-    for part in _split(text, _JOINT):
+    for part in _split(text, _JOINT, nouns):
         action = _take(_FILLER, part)[1]
         if (ending := _ASKS_LAST.search(_masked(action))) and not _ASKS.match(action):
             yield replace(shared, text="Ask me.", kind="approval")
@@ -231,7 +232,12 @@ def _take(opening: re.Pattern[str], text: str) -> tuple[str, str]:
     return text[:end], text[end:]
 
 
-def _split(text: str, joint: re.Pattern[str]) -> list[str]:
-    edges = [0, *(end for match in joint.finditer(_masked(text)) for end in match.span()), None]
+def _split(text: str, joint: re.Pattern[str], nouns: Collection[str] = ()) -> list[str]:
+    joints = (
+        one
+        for one in joint.finditer(_masked(text))
+        if text[one.end() :].partition(" ")[0] not in nouns
+    )
+    edges = [0, *(edge for one in joints for edge in one.span()), None]
     parts = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
     return [part for part in parts if words_of(part)]

@@ -182,8 +182,10 @@ class _Drafter:
         said = terms_of(f"{text} {choice.noun}")
         wanted = [name for name in self._wanted if terms_of(name) <= said]
         fallback = "answer" if choice.tool == AGENT else as_name(choice.tool) or "result"
+        is_made = choice.noun and terms_of(choice.tool) & terms_of("create new make")
+        second = f"new_{choice.noun}" if is_made else ""
         names_an_item = plural(choice.noun) in self._taken
-        nouns = [*wanted, "" if names_an_item else choice.noun, fallback]
+        nouns = [*wanted, "" if names_an_item else choice.noun, second, fallback]
         nouns += (f"{fallback}_{number}" for number in range(2, len(self._taken) + 3))
         name = next(noun for noun in nouns if noun and noun not in self._taken)
         self._taken.add(name)

@@ -12,7 +12,7 @@ from runner.compiler.prose.choosing import AGENT, APPROVAL, NOTHING, Choice, Cho
 from runner.compiler.prose.clauses import Clause
 from runner.compiler.prose.memo import Memo
 from runner.compiler.shortlist import parameters_of
-from runner.compiler.words import as_name, terms_of
+from runner.compiler.words import as_name, terms_of, words_of
 from runner.workflow import ToolSpec
 from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.wording import quoted, shorten
@@ -39,6 +39,8 @@ class Outliner:
         """The sentences that became nothing."""
         self._tools, self._asker, self._memo, self._is_english = tools, asker, memo, is_english
         self._about_inputs: list[str] = []
+        self._parameters = {name for spec in tools.values() for name in parameters_of(spec)}
+        self._nouns = self._parameters.difference(*map(words_of, tools))
 
     def inputs(self, goal: str, prose: list[Passage]) -> list[str]:
         """Those that the prose names."""
@@ -122,13 +124,12 @@ class Outliner:
 
     def _as_tools_say(self, name: str) -> str:
         """`post_title` is `title`, if that is what the tools take."""
-        taken = {parameter for spec in self._tools.values() for parameter in parameters_of(spec)}
         words = name.removeprefix("the_").split("_")
         forms = ["_".join(words[start:]) for start in range(len(words))]
         if words[0] in ("name", "id") and words[1:2] == ["of"]:
             forms += [words[-1], f"{words[-1]}_{words[0]}"]
         forms += ["_".join(words[:-1])] if words[-1] == "name" else []
-        return next((form for form in forms if form in taken - {"id", "name"}), forms[0])
+        return next((form for form in forms if form in self._parameters - {"id", "name"}), forms[0])
 
     def _clauses(self, passage: Passage, *, is_aside: bool) -> Iterator[Clause]:
         texts = [" ".join([passage.text, "; ".join(passage.details)]).strip().replace("; ", ", ")]
@@ -143,7 +144,7 @@ class Outliner:
             yield from self._cut_by_model(" ".join(texts))
         else:
             for sentence in (one for text in texts for one in clauses.sentences(text)):
-                found = clauses.clauses(sentence)
+                found = clauses.clauses(sentence, self._nouns)
                 if passage.is_item or self._asks_for_something(sentence, found[0], is_aside):
                     yield from found
                 elif not (
