@@ -1,4 +1,4 @@
-"""Agent steps with a real model: `make test-model`. Each test prints what the model did.
+"""Agent steps and compiling with a real model: `make test-model`. Each prints what it did.
 
 It uses the model of the LLM_ settings or, with none, a small local one if that is at hand.
 """
@@ -90,3 +90,22 @@ def test_a_model_held_to_a_schema_gives_a_typed_answer(work):
 def test_a_model_with_a_free_hand_gives_a_typed_answer_or_is_stopped(work):
     _, state = work(MOOD, LETTER)
     assert state.output == {"mood": "angry"} or state.status == "failed"
+
+
+def test_the_sample_brief_compiles_and_then_replays_with_no_model(model_settings, site):
+    sample = ROOT.parent / "shared/samples/blog-post.brief.md"
+    if not sample.exists():
+        pytest.skip("the samples are not here")
+    shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
+    compiling = site.spawn("briefrun", "compile", sample, "--approve", env=model_settings)
+    shown, said = compiling.communicate(timeout=3000)
+    print("\n" + shown + said)
+    workflow = site.client.workflow("publish-blog-post")
+    assert [step.tool for step in workflow.steps] == ["word_count", "slugify", "save_draft"]
+    assert list(workflow.inputs) == ["title", "body"]
+    assert f'warning: The result of step "{workflow.steps[0].id}" is not used.' in said
+
+    body = "One paragraph.\n\nAnd another."
+    run = site.json("run", "publish-blog-post", "-i", "title=A New Post", "-i", f"body={body}")
+    assert (run["modelCalls"], run["steps"][0]["output"]) == (0, 4)
+    assert Path("drafts/a-new-post.md").read_text() == body

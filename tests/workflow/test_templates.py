@@ -15,6 +15,7 @@ SCOPE = {
     "page": {"items": [1, 2], "first name": "Ada", "next": None},
     "rows": [{"id": 2, "tag": "b"}, {"id": 1, "tag": "A"}, {"id": 3}],
     "sly": "{{ n }}",
+    "post": "Title: A: B\r\nBy: Ada\n\nBody:\nOne.\n\nNote: two.\n",
 }
 
 
@@ -44,6 +45,11 @@ SCOPE = {
         ("{% for r in rows if r.id > 1 %}{{ loop.index }}:{{ r.id }} {% endfor %}", "1:2 2:3 "),
         ("{% for k, v in rows[2] | items %}{{ k }}={{ v }}{% endfor %}", "id=3"),
         ("{% if n > 5 %}a{% elif n > 2 %}b{% else %}c{% endif %}", "b"),
+        ("{{ [post | field('title'), post | field('By')] }}", ["A: B", "Ada"]),
+        ("{{ post | field('Body') }}", "One.\n\nNote: two."),
+        ("{{ post | field('Body', until='Note') }}", "One."),
+        ("{{ '2028-03-01' | add_days(-1) | strftime('%d.%m.%Y') }}", "29.02.2028"),
+        ("{{ '2030-12-31T02:30:00+01:00' | add_days(1) }}", "2031-01-01T02:30:00+01:00"),
         ("{% raw %}{{ n }}{% endraw %}", "{{ n }}"),
         ("a\r\n{{ n }}\r\nb\n${#list} {# kept #}\n", "a\r\n3\r\nb\n${#list} {# kept #}\n"),
         ({"a": ["{{ n }}", 1, None]}, {"a": [3, 1, None]}),
@@ -56,6 +62,9 @@ def test_a_template_gives_its_value(template, result):
 @pytest.mark.parametrize(
     ("template", "message"),
     [
+        ("{{ post | field('Tags') }}", 'no line of the text begins with "Tags:"'),
+        ("{{ word | add_days(1) }}", "expected a date"),
+        ("{{ '2030-01-01' | strftime('%999999d') }}", '"strftime" has no %9'),
         ("{{ wrod }}", 'no name "wrod". Did you mean "word"?'),
         ("{{ page.item }}", 'no key "item". Did you mean "items"?'),
         ("{{ page.next.id }}", 'no key "id" in null'),
