@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +13,7 @@ from runner.engine import archiving
 from runner.engine.agents.forms import Session
 from runner.engine.conversation import Conversation
 from runner.engine.doctor import Check, Doctor
-from runner.engine.filters import RunFilter
+from runner.engine.filters import RunFilter, time_since
 from runner.engine.history import History
 from runner.engine.operations import Operations, check_key
 from runner.engine.run import Engine, Run, deadline_in
@@ -26,6 +27,7 @@ from runner.records.versions import Version
 from runner.settings import Settings, parse_age
 from runner.state.notebook import SessionNotebook
 from runner.state.roster import WorkerState
+from runner.state.snapshot import Header
 from runner.state.views import PendingApproval, RunState, RunSummary
 from runner.workflow import (
     Change,
@@ -38,6 +40,9 @@ from runner.workflow.tasks import AskOptions, check_name
 
 if TYPE_CHECKING:
     from runner.drafts import Drafts, OnQuestion, Proposal
+    from runner.scheduling.applying import Applied
+    from runner.scheduling.reporting import Report
+    from runner.scheduling.schedules import Schedules
 
 
 class Client:
@@ -65,7 +70,8 @@ class Client:
         self._standby = Standby(stores, self._intake.local_tools)
         history = History(stores)
         waiter = Waiter(stores, history, self._standby)
-        self._engine = Engine(stores, history, Operations(stores, history), waiter)
+        operations = Operations(stores, history, self._start_afresh)
+        self._engine = Engine(stores, history, operations, waiter)
 
     def __enter__(self) -> Self:
         return self
@@ -199,6 +205,28 @@ class Client:
         """The steps that wait for a person, oldest first."""
         return self._engine.history.approvals()
 
+    # Schedules.
+
+    @cached_property
+    def schedules(self) -> "Schedules":
+        from runner.scheduling.schedules import Schedules
+
+        return Schedules(self._engine, self._intake)
+
+    def apply(
+        self, folder: str | os.PathLike[str], *, dry_run: bool = False, prune: bool = False
+    ) -> "list[Applied]":
+        """Store a folder's workflows and its `schedules.yaml`, all or nothing, with no model."""
+        from runner.scheduling.applying import Applier
+
+        return Applier(self._stores, self._intake, Path(folder)).apply(dry_run=dry_run, prune=prune)
+
+    def report(self, since: datetime | timedelta | str = "24h") -> "Report":
+        """What ran since then, what failed and why, and what is waiting."""
+        from runner.scheduling.reporting import report
+
+        return report(self._stores, self._engine.history, time_since(since))
+
     # One-off tasks. `mode` is direct, plan, plan-direct or a saved one, under the other options.
 
     def ask(
@@ -262,6 +290,11 @@ class Client:
         while archiving.archive_batch(self._stores, age):
             pass
         return archiving.prune(self._stores, age)
+
+    def _start_afresh(self, header: Header, version: int | None) -> tuple[Version, str]:
+        from runner.scheduling.starting import Starter
+
+        return Starter(self._stores, self._intake).afresh(header, version)
 
     def _drafts(self, on_question: "OnQuestion | None" = None) -> "Drafts":
         from runner.drafts import Drafts  # The compiler is large, and a run never needs it.

@@ -102,7 +102,7 @@ class Drafts:
             workflow=workflow,
             brief=self._stores.versions.brief(version),
             input=state.input,
-            started_at=state.created_at,
+            started_at=state.scheduled_for,
             outputs={step.id: step.output for step in state.steps},
             transcripts={step: self._history.transcript(state.id, step) for step in agents},
             todos=[todo.model_dump() for todo in state.steps[0].subtasks],

@@ -18,7 +18,7 @@ from runner.llm import ModelSettings
 from runner.records.versions import Version
 from runner.settings import Settings
 from runner.state.embedded import socket_path
-from runner.tools import load_tools
+from runner.tools import ToolRegistry, load_tools
 from runner.workflow import ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
 from runner.workflow.drift import drift
 
@@ -50,9 +50,11 @@ class Checked(NamedTuple):
 
 
 class Intake:
-    def __init__(self, stores: Stores) -> None:
+    def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
         self._stores, self._settings = stores, stores.settings
-        self.local_tools = cache(lambda: load_tools(stores.settings.tools))
+        self.local_tools = cache(
+            lambda: load_tools(stores.settings.tools) if loaded is None else loaded
+        )
 
     def tools(self) -> dict[str, ToolSpec]:
         """Those that live workers advertise, and those that are loaded here."""
@@ -85,10 +87,13 @@ class Intake:
         if (version := self._named_version(source)) is None:
             checked = self.compile(source)
             return checked, checked.compiled.workflow
+        return version, self.fitting(version)
+
+    def fitting(self, version: Version) -> Workflow:
         if faults := self.drift(version):
             advice = f"The tools have changed. `briefrun repair {version}` proposes a new version."
             raise InvalidWorkflowError([*faults, Fault(advice)])
-        return version, self._stores.versions.workflow(version.name, version.version)
+        return self._stores.versions.workflow(version.name, version.version)
 
     def compile(self, source: Source) -> Checked:
         source = Path(source) if isinstance(source, os.PathLike) else source

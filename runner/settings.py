@@ -2,10 +2,12 @@
 
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from runner.errors import InputError
@@ -57,6 +59,14 @@ def from_environment(prefix: str) -> SettingsConfigDict:
     )
 
 
+def _check_smtp_url(url: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("smtp", "smtps") and parts.hostname and parts.port != 0:
+            return url
+    raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
+
+
 class Limits(BaseModel):
     """The most that Briefrun accepts. A refusal names the setting that raises the limit."""
 
@@ -79,6 +89,12 @@ class Settings(BaseSettings, Limits):
     redis_prefix: str = Field(default="briefrun", pattern=r"^[\w.:-]+$")
     database_url: str | None = Field(default=None, repr=False)
     tools: str | None = None
+
+    webhook_secret: str | None = Field(default=None, repr=False)
+    smtp_url: Annotated[str, AfterValidator(_check_smtp_url)] | None = Field(
+        default=None, repr=False
+    )
+    email_from: str | None = None
 
     lease: Annotated[Duration, Field(ge=2)] = 15
     crash_budget: PositiveInt = 5

@@ -1,4 +1,4 @@
-"""All that a worker process is besides Celery: its slots, its heartbeat and its upkeep."""
+"""All that a worker process is besides Celery: its slots, its heartbeat and its duties."""
 
 import logging
 from collections.abc import Callable
@@ -8,13 +8,13 @@ from runner.engine.discretion import mask_output
 from runner.engine.executor import Executor
 from runner.engine.slots import Slots
 from runner.engine.stores import Stores
-from runner.engine.upkeep import Upkeep
 from runner.errors import UnreachableError
 from runner.masking import Secrets
 from runner.processes import tame_forks
 from runner.settings import Settings
 from runner.state.roster import Profile, new_worker_id
 from runner.tools import load_tools
+from workers.duties import Duties
 from workers.heartbeat import Heartbeat
 
 logger = logging.getLogger("briefrun.worker")
@@ -46,13 +46,13 @@ class Service:
             model=self._executor.model.name if self._executor.model else None,
         )
         self._heartbeat = Heartbeat(self.id, self._profile, self._stores, self._check_wear)
-        self._upkeep = Upkeep(self._stores)
+        self._duties = Duties(self._stores, tools, secrets, temporary)
         self.slots = Slots(self.id, self._stores.claims, self._executor, self._heartbeat.beat_in)
 
     def start(self) -> None:
         tame_forks()
         self._heartbeat.start(self.slots)
-        self._upkeep.start()
+        self._duties.start()
         profile = self._profile
         logger.info(
             "worker %s is ready: process %d, %d slots, %d tools, queues %s",
@@ -64,10 +64,10 @@ class Service:
         self.slots.draining = True
 
     def stop(self) -> None:
-        self._upkeep.stop()
         self._heartbeat.stop()
         with suppress(UnreachableError):  # The other workers will notice the silence.
             self._stores.claims.retire(self.id)
+        self._duties.stop()
         logger.info("worker %s has stopped", self.id)
 
     def _check_wear(self) -> None:

@@ -15,6 +15,9 @@ Tools = Annotated[
 Pairs = Annotated[
     list[str] | None, Option("-i", metavar="K=V", help="One input, converted to its declared type.")
 ]
+WholeInput = Annotated[
+    str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
+]
 Detach = Annotated[bool, Option("--detach", help="Return at once, without waiting.")]
 Key = Annotated[str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or a unique beginning of it.")]

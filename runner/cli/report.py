@@ -21,6 +21,10 @@ def took(run: "RunSummary") -> str:
 def headline(run: "RunSummary") -> str:
     link = "after" if run.finished_at else "for"
     line = f"Run {run.id} of {run.workflow}@{run.version}: {run.status} {link} {took(run)}"
+    if run.schedule:
+        line += (
+            f", for the tick of {run.schedule} at {run.scheduled_for.isoformat(timespec='seconds')}"
+        )
     tokens = counted(run.input_tokens + run.output_tokens, "token")
     return (
         f"{line} ({counted(run.model_calls, 'model call')}, {tokens})" if run.model_calls else line

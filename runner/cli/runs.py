@@ -17,6 +17,7 @@ from runner.cli.options import (
     RunId,
     Since,
     Tools,
+    WholeInput,
     open_client,
 )
 from runner.cli.output import as_json, note, one_line, say, say_json, say_table
@@ -33,9 +34,7 @@ app = Typer()
 def run(
     workflow: Annotated[str, Argument(metavar="NAME[@V]|FILE")],
     pairs: Pairs = None,
-    input: Annotated[
-        str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
-    ] = None,
+    input: WholeInput = None,
     key: Key = None,
     detach: Detach = False,
     dry_run: Annotated[

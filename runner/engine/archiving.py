@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from runner.engine.stores import Stores
-from runner.state.snapshot import ENDED, Snapshot
-from runner.state.views import moment
+from runner.state.snapshot import ENDED, Snapshot, success_scope
+from runner.state.views import milliseconds, moment, time_of
 
 if TYPE_CHECKING:
-    from runner.records.tables import RunRow
+    from runner.records.tables import RunRow, SuccessRow
 
 BATCH = 100
 HIDE_FOR = 10
@@ -26,14 +26,40 @@ def archive_batch(stores: Stores, age: float) -> int:
     ended = [snapshot for snapshot in taken if snapshot.header.status in ENDED]
     if ended:
         stores.pair()
-        stores.archive.store([to_row(snapshot) for snapshot in ended])
+        stores.archive.store([to_row(snapshot) for snapshot in ended], _successes(ended))
         stores.todos.evict([snapshot.header for snapshot in ended])
     return len(taken)
 
 
 def prune(stores: Stores, older_than: float) -> int:
-    """Delete the archived runs that ended more than `older_than` seconds ago."""
-    return stores.archive.prune(datetime.now(UTC) - timedelta(seconds=older_than))
+    """Delete the archived runs that ended more than `older_than` seconds ago, and old records."""
+    before = datetime.now(UTC) - timedelta(seconds=older_than)
+    stores.schedules.prune(milliseconds(before))
+    stores.outbox.prune(milliseconds(before))
+    return stores.archive.prune(before)
+
+
+def _successes(ended: list[Snapshot]) -> list["SuccessRow"]:
+    done = sorted((one for one in ended if one.header.status == "done"), key=_tick_of)
+    latest = {
+        success_scope(one.header.workflow, schedule): one
+        for one in done
+        for schedule in (None, one.header.schedule)
+    }
+    return [success_row(scope, snapshot) for scope, snapshot in sorted(latest.items())]
+
+
+def _tick_of(snapshot: Snapshot) -> int:
+    return snapshot.header.tick or snapshot.header.created_at
+
+
+def success_row(scope: str, snapshot: Snapshot) -> "SuccessRow":
+    from runner.records.tables import SuccessRow
+
+    header = snapshot.header
+    time = time_of(header.scheduled_for, header.created_at).isoformat()
+    value = {"id": header.id, "scheduledFor": time, "output": snapshot.output(header.result)}
+    return SuccessRow(scope=scope, at=_tick_of(snapshot), value=json.dumps(value))
 
 
 def to_row(snapshot: Snapshot) -> "RunRow":

@@ -1,5 +1,6 @@
 """The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -41,7 +42,7 @@ class Doctor:
         self._stores = stores
         self._load_tools = load_tools
         self._workflows: list[Workflow] = []
-        self._redis_answers = False
+        self._redis_answers = self._has_schedules = False
 
     def examine(self) -> list[Check]:
         parts = [
@@ -114,6 +115,8 @@ class Doctor:
             versions = self._stores.versions
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
+            with self._stores.schedules.reading() as book:
+                self._has_schedules = bool(book.due(sys.maxsize, 1))
             yield _ok("migrations", f"up to date, at {REVISION}")
         elif revision is None or revision < REVISION:
             state = f"at {revision}" if revision else "not made yet"
@@ -151,6 +154,9 @@ class Doctor:
             return
         roster = self._stores.roster
         live = roster.serving()
+        if self._has_schedules and all(worker.temporary for worker in live):
+            lack = "no worker is alive, so no schedule fires"
+            yield _bad("schedules", "failed", lack, "start one with `briefrun worker`")
         needed = {step.queue for workflow in self._workflows for step in workflow.steps}
         backlog = roster.backlog()
         unserved = (needed | set(backlog) or {"default"}).difference(*(w.queues for w in live))

@@ -29,7 +29,7 @@ from runner.settings import Settings
 from runner.state.claims import Claim, Outcome
 from runner.state.notebook import RunNotebook
 from runner.state.server import Server
-from runner.state.views import moment
+from runner.state.views import time_of
 from runner.tools import Tool, ToolContext, ToolRegistry
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
 from runner.workflow.graph import references_in
@@ -126,12 +126,14 @@ class Executor:
                 found = self._notebook(claim).read(*fields)
                 texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
             values = {name: json.loads(text) for name, text in texts.items()}
+            last = self._notebook(claim).read("last")[0] if claim.reads_last else None
             return make_scope(
                 workflow,
                 input=values.pop("input"),
                 outputs=values,
                 run_id=claim.run,
-                scheduled_for=moment(claim.created_at),
+                scheduled_for=time_of(claim.scheduled_for, claim.created_at),
+                last_success=json.loads(last or "null"),
                 secret=self._secrets.get,
             )
 

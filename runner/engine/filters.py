@@ -26,7 +26,7 @@ class RunFilter:
             hint = suggest(status, statuses) or f" It is one of: {', '.join(statuses)}"
             raise InputError(f'"{status}" is not the status of a run.{hint}')
         name, version = (None, None) if workflow is None else parse_reference(workflow)
-        return cls(name, version, status, None if since is None else _time(since))
+        return cls(name, version, status, None if since is None else time_since(since))
 
     def is_recent(self, header: Header) -> bool:
         return self.since is None or moment(header.created_at) >= self.since
@@ -39,7 +39,7 @@ class RunFilter:
         )
 
 
-def _time(since: datetime | timedelta | str) -> datetime:
+def time_since(since: datetime | timedelta | str) -> datetime:
     if isinstance(since, str):
         try:
             since = datetime.fromisoformat(since)

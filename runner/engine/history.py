@@ -7,17 +7,17 @@ still found; and while Redis has a run, its copy is the newer one.
 import heapq
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice, takewhile
 
-from runner.engine.archiving import from_row
+from runner.engine.archiving import from_row, success_row
 from runner.engine.filters import RunFilter
 from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
 from runner.llm import Message
 from runner.state.events import Cursor, Event, read_events
-from runner.state.snapshot import Header, Snapshot, work_of
+from runner.state.snapshot import Header, Snapshot, success_scope, work_of
 from runner.state.todos import ID_LENGTH
 from runner.state.views import PendingApproval, RunState, RunSummary, moment, run_state, run_summary
 from runner.workflow import Workflow
@@ -76,6 +76,20 @@ class History:
             messages += map(Message.from_json, lines)
         return messages
 
+    def last_success(self, workflow: str, schedule: str | None) -> str:
+        """`run.lastSuccess` for a run that starts now, as JSON."""
+        scope, todos, found = success_scope(workflow, schedule), self._stores.todos, []
+        header = (run := self._stores.watch.last_success(scope)) and todos.header(run)
+        if header and (summary := todos.summary(header)) and summary.header.status == "done":
+            found.append(success_row(scope, summary))
+        found += filter(None, [self._stores.archive.last_success(scope)])
+        return max(found, key=lambda row: row.at).value if found else "null"
+
+    def statuses(self, runs: Sequence[str]) -> dict[str, str]:
+        """Those that have been pruned are left out."""
+        live = {run: one.status for run, one in self._stores.todos.headers(runs).items()}
+        return self._stores.archive.statuses([run for run in runs if run not in live]) | live
+
     def approvals(self) -> list[PendingApproval]:
         todos = self._stores.todos
         todos.expire_approvals()  # With no worker alive, nobody else would.
@@ -104,6 +118,13 @@ class History:
 
     def runs(self, wanted: RunFilter, limit: int | None) -> list[RunSummary]:
         """The newest runs that match."""
+        return list(self.each_run(wanted, limit))
+
+    def summary(self, run: str) -> RunSummary:
+        live = (header := self._stores.todos.header(run)) and self._stores.todos.summary(header)
+        return run_summary(live or self._archived_summary(run))
+
+    def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
         recent = takewhile(wanted.is_recent, self._stores.todos.newest_first())
         live = {header.id: header for header in islice(filter(wanted.matches, recent), limit)}
         archived = (s for s in self._only_archived(wanted, limit) if s.header.id not in live)
@@ -113,7 +134,7 @@ class History:
             key=lambda snapshot: (snapshot.header.created_at, snapshot.header.id),
             reverse=True,
         )
-        return [run_summary(snapshot) for snapshot in islice(summaries, limit)]
+        return map(run_summary, islice(summaries, limit))
 
     def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
         """The matching rows, but for those of runs that were retried since they were archived."""

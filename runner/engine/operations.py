@@ -1,7 +1,7 @@
 """What a person can do to runs: start, retry, skip and cancel them, in Redis or archived."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -14,13 +14,17 @@ from runner.masking import Secrets
 from runner.records.versions import Version
 from runner.settings import Limits
 from runner.state.items import split_item_id
-from runner.state.plan import OUTPUT, Plan
+from runner.state.plan import OUTPUT, START, Plan
 from runner.state.reopening import reopen
-from runner.state.snapshot import ENDED, Header, Snapshot
+from runner.state.snapshot import ENDED, Header, Origin, Snapshot
+from runner.state.views import moment
 from runner.workflow import Workflow, check_input, encode_value
 
 LONGEST_KEY = 256
 LONGEST_NOTE = 10_000
+
+StartAfresh = Callable[[Header, int | None], tuple[Version, str]]
+"""The version and the input that a tick which could not start would have now."""
 
 
 def check_key(key: str) -> None:
@@ -35,7 +39,7 @@ def check_runnable(version: Version) -> None:
         )
 
 
-def _check_approved(version: Version) -> None:
+def check_approved(version: Version) -> None:
     check_runnable(version)
     if version.status == "draft":
         raise ConflictError(f"{version} is a draft; first `briefrun workflow approve {version}`")
@@ -46,28 +50,47 @@ def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
 
 
 class Operations:
-    def __init__(self, stores: Stores, history: History) -> None:
-        self._stores = stores
+    def __init__(self, stores: Stores, history: History, start_afresh: StartAfresh) -> None:
+        self._stores, self._start_afresh = stores, start_afresh
         self._history = history
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
     def start(self, version: Version, inputs: Sequence[str]) -> list[str]:
         plan = self._plan(version.name, version.version)
-        return self._stores.todos.start(plan, version.version, inputs)
+        return self._stores.todos.start(plan, version.version, inputs, self._last(plan, None))
 
     def start_keyed(self, version: Version, input: str, key: str) -> str:
         """The run of a key, which is created if there is none."""
+        plan = self._plan(version.name, version.version)
+        run, is_new = self._start_once(version, input, key, self._last(plan, None), None)
+        if not is_new:
+            self._check_same_input(run, plan.workflow, input, key)
+        return run
+
+    def start_tick(self, version: Version, input: str, last: str, origin: Origin) -> str:
+        """The one run of a tick, which is created if there is none."""
+        key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
+        is_read = self._plan(version.name, version.version).reads_last
+        return self._start_once(version, input, key, last if is_read else None, origin)[0]
+
+    def _start_once(
+        self, version: Version, input: str, key: str, last: str | None, origin: Origin | None
+    ) -> tuple[str, bool]:
         todos, plan = self._stores.todos, self._plan(version.name, version.version)
         name = f"{version.name}/{key}"
         while True:
             run, hold = todos.hold(name)
             if hold and (run := self._stores.archive.id_of_key(version.name, key)):
                 todos.release(name)
-            elif hold and (created := todos.start_keyed(plan, version.version, input, key, hold)):
-                return created
+            elif hold and (
+                new := todos.start_keyed(plan, version.version, input, key, hold, last, origin)
+            ):
+                return new, True
             if run:
-                self._check_same_input(run, plan.workflow, input, key)
-                return run
+                return run, False
+
+    def _last(self, plan: Plan, schedule: str | None) -> str | None:
+        return self._history.last_success(plan.workflow.name, schedule) if plan.reads_last else None
 
     def retry(self, run: str, from_step: str | None, version: int | None) -> None:
         while True:
@@ -76,14 +99,18 @@ class Operations:
             _check_retryable(header, from_step, version)
             old = new = self._plan(header.workflow, header.version)
             input = snapshot.fields["input"]
-            if version not in (None, header.version):
-                _check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
+            if header.failed_step == START:
+                started, input = self._start_afresh(header, version)
+                new, version = self._plan(started.name, started.version), started.version
+            elif version not in (None, header.version):
+                check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
                 input = encode_input(new.workflow, snapshot.input, self._stores.settings)
             if from_step is not None:
                 check_step(new.workflow, from_step)
                 _check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
+            reopening.last = None if "last" in snapshot.fields else self._last(new, header.schedule)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)
             self._bring_back(run)
@@ -93,7 +120,9 @@ class Operations:
     def skip(self, run: str, step: str, output: Any) -> None:
         text = encode_value(output, self._stores.settings, "the output")
         while True:
-            check_step(self._history.workflow(self._history.header(run)), step)
+            check_step(self._history.workflow(header := self._history.header(run)), step)
+            if header.failed_step == START:
+                raise ConflictError(f"run {run} never started; mend the cause, and retry it")
             self._bring_back(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":

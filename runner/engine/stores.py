@@ -10,11 +10,14 @@ from runner.state.claims import Claims
 from runner.state.roster import Roster
 from runner.state.server import Server
 from runner.state.todos import TodoStore
+from runner.state.watch import Watch
 
 if TYPE_CHECKING:
     from runner.records.archive import Archive
     from runner.records.database import Database
     from runner.records.modes import Modes
+    from runner.records.outbox import Outbox
+    from runner.records.schedules import ScheduleRecords
     from runner.records.versions import Versions
 
 
@@ -56,6 +59,10 @@ class Stores:
     def roster(self) -> Roster:
         return Roster(self.server, self.settings)
 
+    @property
+    def watch(self) -> Watch:
+        return Watch(self.server)
+
     @cached_property
     def versions(self) -> "Versions":
         from runner.records.versions import Versions
@@ -73,6 +80,18 @@ class Stores:
         from runner.records.modes import Modes
 
         return Modes(self.database)
+
+    @property
+    def schedules(self) -> "ScheduleRecords":
+        from runner.records.schedules import ScheduleRecords
+
+        return ScheduleRecords(self.database)
+
+    @property
+    def outbox(self) -> "Outbox":
+        from runner.records.outbox import Outbox
+
+        return Outbox(self.database)
 
     def pair(self) -> None:
         """Refuse a database other than the one that this Redis's runs belong to.

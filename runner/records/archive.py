@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import delete, tuple_
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import col, select
 
 from runner.records.database import Database
-from runner.records.tables import RunRow
+from runner.records.tables import RunRow, SuccessRow
 
 PAGE = 200
 
@@ -17,9 +17,9 @@ class Archive:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def store(self, rows: Sequence[RunRow]) -> None:
+    def store(self, rows: Sequence[RunRow], successes: Sequence[SuccessRow] = ()) -> None:
         """Insert runs, or replace them where the stored revision is lower."""
-        insert = (sqlite if self._database.is_sqlite else postgresql).insert(RunRow)
+        insert = self._database.insert(RunRow)
         upsert = insert.on_conflict_do_update(
             index_elements=["id"],
             set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
@@ -29,6 +29,30 @@ class Archive:
         values = [row.model_dump() for row in sorted(rows, key=lambda row: row.id)]
         with self._database.writing() as session:
             session.connection().execute(upsert, values)
+            if successes:
+                session.connection().execute(
+                    self._later_success(), [one.model_dump() for one in successes]
+                )
+
+    def _later_success(self) -> Any:
+        insert = self._database.insert(SuccessRow)
+        return insert.on_conflict_do_update(
+            index_elements=["scope"],
+            set_={"at": insert.excluded.at, "value": insert.excluded.value},
+            where=col(SuccessRow.at) <= insert.excluded.at,
+        )
+
+    def last_success(self, scope: str) -> SuccessRow | None:
+        with self._database.reading() as session:
+            return session.get(SuccessRow, scope)
+
+    def statuses(self, runs: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        with self._database.reading() as session:
+            for start in range(0, len(runs), PAGE):
+                among = col(RunRow.id).in_(runs[start : start + PAGE])
+                found.update(session.exec(select(RunRow.id, RunRow.status).where(among)).all())
+        return found
 
     def get(self, run: str) -> RunRow | None:
         with self._database.reading() as session:

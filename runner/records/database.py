@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
-from sqlmodel import Session, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, SQLModel, select
 
 from runner.errors import InputError, UnreachableError
 from runner.records.tables import IdentityRow
 from runner.settings import Settings, without_password
 
-REVISION = "0002"
+REVISION = "0003"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -61,6 +62,10 @@ class Database:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
             yield session
             session.commit()
+
+    def insert(self, table: type[SQLModel]) -> Any:
+        """An insert that can say what to do on a conflict."""
+        return (sqlite if self.is_sqlite else postgresql).insert(table)
 
     @cached_property
     def identity(self) -> str:

@@ -1,11 +1,12 @@
 """The tables. A change here needs a migration in `migrations/versions/`.
 
-JSON is kept as ASCII text: PostgreSQL's JSON types would refuse NUL and reorder keys.
+JSON is kept as ASCII text: PostgreSQL's JSON types would refuse NUL and reorder keys. Times that
+are integers are milliseconds on Redis's clock.
 """
 
 from datetime import datetime
 
-from sqlalchemy import CheckConstraint, Index, Text, UniqueConstraint
+from sqlalchemy import BigInteger, CheckConstraint, Index, Text, UniqueConstraint
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -87,3 +88,77 @@ class NotesRow(Table, table=True):
     brief_digest: str = Field(primary_key=True)
     notes: str = Field(sa_type=Text)
     written_at: datetime
+
+
+class SuccessRow(Table, table=True):
+    """The latest archived success of a workflow or a schedule. Pruning leaves it."""
+
+    __tablename__ = "briefrun_successes"
+
+    scope: str = Field(primary_key=True)
+    at: int = Field(sa_type=BigInteger)
+    value: str = Field(sa_type=Text)
+
+
+class ScheduleRow(Table, table=True):
+    __tablename__ = "briefrun_schedules"
+    __table_args__ = (Index("schedules_by_due", "due_at"),)
+
+    name: str = Field(primary_key=True)
+    spec: str = Field(sa_type=Text)
+    paused: bool = False
+    applied: bool = False
+    """It came from a `schedules.yaml`."""
+    next_at: int | None = Field(sa_type=BigInteger)
+    """Its first tick that has no record yet."""
+    due_at: int | None = Field(sa_type=BigInteger)
+    """When a worker must next look at it."""
+
+
+class TickRow(Table, table=True):
+    """`due` → `queued` → `starting` → `started`; or, from the first two, `skipped`."""
+
+    __tablename__ = "briefrun_ticks"
+    __table_args__ = (
+        Index("ticks_by_state", "schedule", "state", "kind", "at"),
+        Index("ticks_by_time", "state", "at"),
+    )
+
+    schedule: str = Field(primary_key=True)
+    at: int = Field(primary_key=True, sa_type=BigInteger)
+    kind: str = "cron"
+    state: str = "due"
+    reason: str | None = None
+    since: int | None = Field(default=None, sa_type=BigInteger)
+    """Set if it also stands for all the ticks from then on, which were too many to record."""
+    run: str | None = None
+    concurrency: int | None = None
+    spec: str | None = Field(default=None, sa_type=Text)
+    """While it is starting: the schedule as it stood when that was decided."""
+    held_until: int | None = Field(default=None, sa_type=BigInteger)
+
+
+class StandingRow(Table, table=True):
+    """Whether the latest run of a workflow or a schedule failed, so that a recovery is known."""
+
+    __tablename__ = "briefrun_standings"
+
+    scope: str = Field(primary_key=True)
+    failing: bool
+    at: int = Field(sa_type=BigInteger)
+
+
+class NoticeRow(Table, table=True):
+    __tablename__ = "briefrun_notices"
+    __table_args__ = (Index("notices_by_due", "due_at"), Index("notices_by_state", "state", "at"))
+
+    id: str = Field(primary_key=True)
+    at: int = Field(sa_type=BigInteger)
+    channel: str
+    target: str = Field(sa_type=Text)
+    body: str = Field(sa_type=Text)
+    state: str = "pending"
+    """Or `delivered`, or `abandoned`."""
+    attempts: int = 0
+    due_at: int | None = Field(sa_type=BigInteger)
+    error: str | None = Field(default=None, sa_type=Text)

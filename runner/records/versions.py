@@ -60,27 +60,8 @@ class Versions:
 
         What a model wrote is a draft, and only `approve` makes a draft current.
         """
-        is_proposed = origin in _BY_A_MODEL
         with self._database.writing(alone=True) as session:
-            same = _of(workflow.name).where(VersionRow.digest == workflow.digest)
-            row = session.exec(same).first() or VersionRow(
-                workflow=workflow.name,
-                number=_next(session, workflow.name, VersionRow.number),
-                digest=workflow.digest,
-                document=json.dumps(workflow.to_document()),
-                brief=brief,
-                origin=origin,
-                tools_fingerprint=fingerprint,
-                status="draft" if is_proposed else "approved",
-                promotion=None,
-                created_at=datetime.now(UTC),
-            )
-            if promote and (
-                row.status == "approved" or (row.status, is_proposed) == ("rejected", False)
-            ):
-                _promote(session, row)
-            session.add(row)
-            return _describe(session, row)
+            return add_version(session, workflow, brief, origin, fingerprint, promote=promote)
 
     def approve(self, reference: str) -> Version:
         """Make a version current. Approving an old one is the rollback."""
@@ -98,8 +79,7 @@ class Versions:
 
     def find(self, reference: str) -> Version:
         with self._database.reading() as session:
-            row = _find(session, reference)
-            return _describe(session, row) if "@" in reference else _version(row, current=True)
+            return find_version(session, reference)
 
     def history(self, name: str) -> list[Version]:
         """Every version of a workflow, oldest first."""
@@ -132,6 +112,46 @@ class Versions:
                 "is BRIEFRUN_DATABASE_URL the one that the run was started with?"
             )
         return Workflow.model_validate(json.loads(row.document))
+
+
+def add_version(
+    session: Session,
+    workflow: Workflow,
+    brief: str | None,
+    origin: str,
+    fingerprint: str,
+    *,
+    promote: bool,
+) -> Version:
+    """`Versions.add`, within a transaction that does more."""
+    is_proposed = origin in _BY_A_MODEL
+    same = _of(workflow.name).where(VersionRow.digest == workflow.digest)
+    row = session.exec(same).first() or VersionRow(
+        workflow=workflow.name,
+        number=_next(session, workflow.name, VersionRow.number),
+        digest=workflow.digest,
+        document=json.dumps(workflow.to_document()),
+        brief=brief,
+        origin=origin,
+        tools_fingerprint=fingerprint,
+        status="draft" if is_proposed else "approved",
+        promotion=None,
+        created_at=datetime.now(UTC),
+    )
+    if promote and (row.status == "approved" or (row.status, is_proposed) == ("rejected", False)):
+        _promote(session, row)
+    session.add(row)
+    return _describe(session, row)
+
+
+def find_version(session: Session, reference: str) -> Version:
+    row = _find(session, reference)
+    return _describe(session, row) if "@" in reference else _version(row, current=True)
+
+
+def workflow_in(session: Session, version: Version) -> Workflow:
+    row = session.get_one(VersionRow, (version.name, version.version))
+    return Workflow.model_validate(json.loads(row.document))
 
 
 def _of(name: str) -> Any:

@@ -46,6 +46,8 @@ class Claim:
     gates: tuple[str, ...] = ()
     """The approvals, among `outputs`, without which it is skipped."""
     item: Item | None = None
+    scheduled_for: str | None = None
+    reads_last: bool = False
 
     @property
     def workflow_step(self) -> str:
@@ -186,6 +188,8 @@ def _offer(reply: Reply, token: str) -> Offer:
         kills=found["kills"],
         gates=tuple(found.get("gates", ())),
         item=item,
+        scheduled_for=found.get("scheduledFor"),
+        reads_last="readsLast" in found,
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
     return Offer(claim, None)

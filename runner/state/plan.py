@@ -10,8 +10,11 @@ from functools import cached_property
 from typing import Any
 
 from runner.workflow import Graph, Step, Workflow
+from runner.workflow.graph import reads_last_success
 
 OUTPUT = "$output"
+START = "$start"
+"""Stands for the failed step of a tick that could not start."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Node:
     """The approvals without which it is skipped."""
     is_approval: bool = False
     each: Each | None = None
+    reads_last: bool = False
 
 
 class Plan:
@@ -64,6 +68,9 @@ class Plan:
                 gates=approvals if step.when is None else (),
                 is_approval=step.approval is not None,
                 each=None if shares is None else Each(step.tool, step.concurrency, shares),
+                reads_last=reads_last_success(
+                    [step.when, step.for_each, step.approval, step.args, step.done_when]
+                ),
             )
 
         nodes = {name: node(steps[name]) for name in graph.order}
@@ -76,12 +83,17 @@ class Plan:
                 dependents=(),
                 reads=graph.output_reads,
                 reads_input=True,
+                reads_last=reads_last_success(self.workflow.output),
             )
         return nodes
 
     @cached_property
     def roots(self) -> list[Node]:
         return [node for node in self.nodes.values() if not node.needs]
+
+    @cached_property
+    def reads_last(self) -> bool:
+        return any(node.reads_last for node in self.nodes.values())
 
     def fields(self) -> dict[str, str]:
         """The plan's hash in Redis."""
@@ -92,6 +104,8 @@ class Plan:
             "size": len(order),
             "total": len(self.workflow.steps),
             "result": OUTPUT if self.workflow.has_output else self.workflow.steps[-1].id,
+            "notifies": bool(self.workflow.notify) or None,
+            "deadline": self.workflow.deadline and round(self.workflow.deadline * 1000),
         }
         fields = {"document": json.dumps(self.workflow.to_document()), "outline": _json(outline)}
         for node, following in zip(self.nodes.values(), [*order[1:], None], strict=True):
@@ -107,6 +121,7 @@ class Plan:
                     "approval": node.is_approval or None,
                     "each": node.each and _given(asdict(node.each)),
                     "readsInput": node.reads_input,
+                    "readsLast": node.reads_last or None,
                     "next": following,
                 }
             )

@@ -20,6 +20,8 @@ class Reopening:
     done: int = 0
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """What becomes of the subtasks."""
+    last: str | None = None
+    """The last success, for a run that has had no need of it until now."""
 
 
 def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:

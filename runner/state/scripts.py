@@ -5,7 +5,19 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-_SHARED = ("base", "wake", "plan", "run", "telling", "todo", "items", "approval", "life", "lease")
+_SHARED = (
+    "base",
+    "wake",
+    "plan",
+    "news",
+    "run",
+    "telling",
+    "todo",
+    "items",
+    "approval",
+    "life",
+    "lease",
+)
 
 
 class Script(NamedTuple):

@@ -4,6 +4,7 @@
 |---------------------|---------------------------------------------|
 | `run`               | the `Header`                                |
 | `input`             | the input, as JSON                          |
+| `last`              | `run.lastSuccess`, if the workflow reads it |
 | `todo:<step>`       | the `Todo`; absent while nothing has moved  |
 | `output:<step>`     | a done step's output, as JSON               |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
@@ -75,6 +76,35 @@ class Header(Usage):
     finished_at: int | None = None
     failed_step: str | None = None
     error: str | None = None
+    active: int = 0
+    """How many of its steps are ready, running, waiting or in a back-off."""
+    asking: int = 0
+    """How many of those wait for a person."""
+    schedule: str | None = None
+    tick: int | None = None
+    scheduled_for: str | None = None
+    """The tick, in its schedule's zone."""
+    backfill: bool = False
+
+    @property
+    def only_waits_for_a_person(self) -> bool:
+        return 0 < self.active == self.asking
+
+
+class Origin(Stored):
+    """What the header of a tick's run begins with."""
+
+    schedule: str
+    tick: int
+    scheduled_for: str
+    backfill: bool | None = None
+    deadline: int | None = None
+    failed_step: str | None = None
+    error: str | None = None
+
+
+def success_scope(workflow: str, schedule: str | None) -> str:
+    return f"{workflow}@{schedule}" if schedule else workflow
 
 
 class Attempt(Stored):

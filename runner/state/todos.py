@@ -10,7 +10,7 @@ from runner.state.paging import BATCH, BATCH_BYTES, batches, read_ended, write_d
 from runner.state.plan import Plan
 from runner.state.reopening import Reopening
 from runner.state.server import Server
-from runner.state.snapshot import Header, Snapshot, Todo, summary_fields
+from runner.state.snapshot import Header, Origin, Snapshot, Todo, summary_fields
 
 ID_LENGTH = 20
 
@@ -27,17 +27,29 @@ class TodoStore:
         self._server = server
         self._redis = server.redis
 
-    def start(self, plan: Plan, version: int, inputs: Sequence[str]) -> list[str]:
-        """Create a run for each input, which is JSON text."""
+    def start(
+        self, plan: Plan, version: int, inputs: Sequence[str], last: str | None = None
+    ) -> list[str]:
+        """Create a run for each input. That and the `last` success are JSON text."""
         most = max(1, BATCH // len(plan.roots))
         ids = []
-        for batch in batches(inputs, len, most):
-            ids += self._start(plan, version, batch) or []
+        for batch in batches(inputs, lambda input: len(input) + len(last or ""), most):
+            ids += self._start(plan, version, batch, last) or []
         return ids
 
-    def start_keyed(self, plan: Plan, version: int, input: str, key: str, hold: str) -> str | None:
+    def start_keyed(
+        self,
+        plan: Plan,
+        version: int,
+        input: str,
+        key: str,
+        hold: str,
+        last: str | None = None,
+        origin: Origin | None = None,
+    ) -> str | None:
         """Create the run of a key, unless the hold has ended."""
-        ids = self._start(plan, version, [input], key=key, hold=hold)
+        header = origin and origin.model_dump(by_alias=True, exclude_none=True)
+        ids = self._start(plan, version, [input], last, key=key, hold=hold, origin=header)
         return ids[0] if ids else None
 
     def hold(self, name: str) -> Hold:
@@ -105,6 +117,7 @@ class TodoStore:
     ) -> bool:
         """Set an ended run going again. False if it has changed since `header` was read."""
         fields = {f"todo:{step}": todo.to_json() for step, todo in reopening.todos.items()}
+        fields |= {} if reopening.last is None else {"last": reopening.last}
         result = self._call_with_plan(
             "reopen",
             plan,
@@ -193,11 +206,14 @@ class TodoStore:
         return int(self._server.call("evict", revisions=revisions).answer["evicted"])
 
     def _start(
-        self, plan: Plan, version: int, inputs: Sequence[str], **keyed: str
+        self, plan: Plan, version: int, inputs: Sequence[str], last: str | None, **keyed: Any
     ) -> list[str] | None:
         ids = [secrets.token_hex(ID_LENGTH // 2) for _ in inputs]
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
-        return ids if self._call_with_plan("start", plan, inputs, **request) == "started" else None
+        payloads = inputs if last is None else [*inputs, last]
+        return (
+            ids if self._call_with_plan("start", plan, payloads, **request) == "started" else None
+        )
 
     def _call_with_plan(
         self, name: str, plan: Plan, payloads: Sequence[str], /, **request: Any

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from runner.state.items import item_id, item_label
-from runner.state.plan import OUTPUT
+from runner.state.plan import OUTPUT, START
 from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, Todo, TodoStatus, Usage
 from runner.workflow import Step, Workflow
 
@@ -90,6 +90,8 @@ class RunSummary(Spent):
     version: int
     key: str | None
     parent: str | None
+    schedule: str | None
+    scheduled_for: datetime
     status: RunStatus
     input: Any
     output: Any
@@ -115,17 +117,27 @@ class PendingApproval(View):
 
 
 @overload
-def moment(milliseconds: int) -> datetime: ...
+def moment(time: int) -> datetime: ...
 @overload
-def moment(milliseconds: int | None) -> datetime | None: ...
-def moment(milliseconds: int | None) -> datetime | None:
-    return None if milliseconds is None else _EPOCH + timedelta(milliseconds=milliseconds)
+def moment(time: int | None) -> datetime | None: ...
+def moment(time: int | None) -> datetime | None:
+    return None if time is None else _EPOCH + timedelta(milliseconds=time)
+
+
+def time_of(scheduled_for: str | None, created_at: int) -> datetime:
+    """`run.scheduledFor`: its tick, or else when it was created."""
+    return datetime.fromisoformat(scheduled_for) if scheduled_for else moment(created_at)
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // timedelta(milliseconds=1)
 
 
 def describe_failure(step: str | None, error: str | None) -> str | None:
     if step is None:
         return None
-    return f"output: {error}" if step == OUTPUT else f'step "{step}": {error}'
+    subject = {OUTPUT: "output", START: "could not start"}.get(step, f'step "{step}"')
+    return f"{subject}: {error}"
 
 
 def run_summary(snapshot: Snapshot) -> RunSummary:
@@ -136,6 +148,8 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         version=header.version,
         key=header.key,
         parent=header.parent,
+        schedule=header.schedule,
+        scheduled_for=time_of(header.scheduled_for, header.created_at),
         status=header.status,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,

@@ -40,7 +40,7 @@ def diff(old: Workflow, new: Workflow) -> list[Change]:
     positions = {name: position for position, name in enumerate(old_steps, 1)}
     unmoved = _longest_rising([positions[name] for name in new_steps if name in positions])
 
-    changes = list(_field_changes(None, before, after))
+    changes = list(field_changes(None, before, after))
     for name, step in old_steps.items():
         if name not in new_steps:
             changes.append(Change(kind="removed", step=name, before=step))
@@ -50,11 +50,11 @@ def diff(old: Workflow, new: Workflow) -> list[Change]:
             continue
         if positions[name] not in unmoved:
             changes.append(Change(kind="moved", step=name, before=positions[name], after=position))
-        changes.extend(_field_changes(name, old_steps[name], step))
+        changes.extend(field_changes(name, old_steps[name], step))
     return changes
 
 
-def _field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+def field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
     for field in old | new:
         if field not in old:
             yield Change(kind="added", step=step, field=field, after=new[field])

@@ -21,7 +21,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from runner.settings import Duration
-from runner.workflow import names
+from runner.workflow import names, targets
 from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
 
@@ -43,6 +43,14 @@ def _expression(value: Any) -> Any:
 
 def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+def _joined(value: Any) -> Any:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _whole(value: Any) -> Any:
@@ -138,6 +146,40 @@ class Planning(_Model):
         return self
 
 
+class Notify(_Model):
+    """Where to send notices, and on which occasions. A target may be a template over `secrets`."""
+
+    on: Annotated[
+        tuple[Annotated[str, AfterValidator(targets.check_occasion)], ...],
+        BeforeValidator(_one_or_many),
+        AfterValidator(_each_once),
+        Field(min_length=1),
+    ] = targets.TROUBLES
+    webhook: Annotated[str, AfterValidator(targets.check_url)] | None = None
+    slack: Annotated[str, AfterValidator(targets.check_url)] | None = None
+    email: Annotated[str, BeforeValidator(_joined), AfterValidator(targets.check_emails)] | None = (
+        None
+    )
+
+    @model_validator(mode="after")
+    def _check_one_target(self) -> Self:
+        if len(self._given()) != 1:
+            raise ValueError('needs exactly one of "webhook", "slack" and "email"')
+        return self
+
+    @property
+    def target(self) -> tuple[str, str]:
+        """Its channel and its address."""
+        return self._given()[0]
+
+    def _given(self) -> list[tuple[str, str]]:
+        return [(name, to) for name in targets.CHANNELS if (to := getattr(self, name)) is not None]
+
+
+NotifyList = Annotated[tuple[Notify, ...], BeforeValidator(_listed)]
+Deadline = Annotated[Duration, Field(gt=0)]
+
+
 class Step(_Model):
     """One call of a tool, a question for a person or, with neither, a task for a model.
 
@@ -201,6 +243,8 @@ class Workflow(_Model):
     inputs: dict[str, dict[str, Any]] | None = None
     steps: Annotated[tuple[Step, ...], Field(min_length=1)]
     output: Annotated[Any, AfterValidator(respace)] = None
+    deadline: Deadline | None = None
+    notify: NotifyList = ()
 
     @field_validator("format")
     @classmethod

@@ -94,3 +94,7 @@ def references_in(value: Any) -> Iterator[Reference]:
     for _, source in templates_in(value):
         with suppress(TemplateError):
             yield from parse(source).references
+
+
+def reads_last_success(value: Any) -> bool:
+    return any(name == "run" and key in ("lastSuccess", None) for name, key in references_in(value))

@@ -80,6 +80,6 @@ def _is_known(value: Any, scope: Scope) -> bool:
     return all(
         name in scope
         and name not in ("steps", "secrets")
-        and (name, key) not in (("run", "id"), ("run", None))
+        and (name != "run" or key in ("scheduledFor", "date"))
         for name, key in references_in(value)
     )

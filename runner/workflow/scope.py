@@ -9,10 +9,10 @@ from runner.workflow.document import Workflow
 from runner.workflow.templates import Scope
 from runner.workflow.templates.data import MissingError
 
-RUN_KEYS = ("id", "scheduledFor", "date")
+RUN_KEYS = ("id", "scheduledFor", "date", "lastSuccess")
 
 
-class _Secrets(dict[str, str]):
+class SecretNames(dict[str, str]):
     """Holds no value: it asks for each one at the moment that a template uses it."""
 
     def __init__(self, look_up: Callable[[str], str | None]) -> None:
@@ -37,16 +37,22 @@ def make_scope(
     outputs: Mapping[str, Any],
     run_id: str,
     scheduled_for: datetime,
+    last_success: Any = None,
     secret: Callable[[str], str | None] = lambda name: None,
 ) -> Scope:
     """Gather what one step can see. `outputs` need hold only the steps that it reads."""
     named_inputs = input if workflow.inputs and input else {}
-    run = (run_id, scheduled_for.isoformat(), scheduled_for.date().isoformat())
     return {
         **named_inputs,
         **outputs,
         "input": input,
         "steps": dict(outputs),
-        "secrets": _Secrets(secret),
-        "run": dict(zip(RUN_KEYS, run, strict=True)),
+        "secrets": SecretNames(secret),
+        "run": {"id": run_id, **time_of_run(scheduled_for, last_success)},
     }
+
+
+def time_of_run(scheduled_for: datetime, last_success: Any) -> dict[str, Any]:
+    """What is known of `run` before it exists, and so to a schedule's inputs."""
+    times = {"scheduledFor": scheduled_for.isoformat(), "date": scheduled_for.date().isoformat()}
+    return {**times, "lastSuccess": last_success}

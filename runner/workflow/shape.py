@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from runner.errors import Fault
-from runner.workflow.document import Planning, Retry, Step, Workflow
+from runner.workflow.document import Notify, Planning, Retry, Step, Workflow
 from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.wording import Place, choices, describe, quoted
 
@@ -25,10 +25,9 @@ _WANTED = {
     "less_than_equal": "at most {le:,.0f}",
 }
 _NOT_YET_IN: dict[type[BaseModel], tuple[str, ...]] = {
-    Workflow: ("workflow key",),
     Step: ("step kind", "step field"),
 }
-_PARTS: dict[str | int, type[BaseModel]] = {"retry": Retry, "planning": Planning}
+_PARTS: dict[str | int, type[BaseModel]] = {"retry": Retry, "planning": Planning, "notify": Notify}
 
 
 class KeyFault(Fault):
@@ -85,7 +84,7 @@ def _salvage(
         return model.model_validate(written)
     except ValidationError as error:
         details = error.errors(include_url=False)
-    faults += [_fault(model, path, detail) for detail in details]
+    faults += [fault_of(model, path, detail) for detail in details]
     known = {*keys_of(model), *model.model_fields}
     sound = {key: value for key, value in written.items() if key in known}
     for key, *within in (detail["loc"] for detail in details if detail["loc"]):
@@ -102,7 +101,7 @@ def _salvage(
     return model.model_construct(**(blanks | sound))
 
 
-def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
+def fault_of(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
     kind, place = detail["type"], detail["loc"]
     if kind == "extra_forbidden":
         owner, key = _PARTS[place[0]] if len(place) > 1 else model, str(place[-1])
@@ -112,7 +111,7 @@ def _fault(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
         return KeyFault(f'"{place[-1]}" is missing', path + place)
     if kind == "too_short":
         message = "there must be at least one"
-    elif kind == "model_type" and place == ("planning",):
+    elif kind == "model_type" and place[:1] in [("planning",), ("notify",)]:
         message = f"must be an object, not {describe(detail['input'])}"
     elif kind == "string_type" and place == ("forEach",):
         message = f"must be one {{{{ … }}}} that gives a list, not {describe(detail['input'])}"

@@ -1,10 +1,9 @@
 """Parts of the workflow format that do not work yet. Each is refused, never ignored."""
 
 NOT_YET: dict[str, frozenset[str]] = {
-    "workflow key": frozenset({"deadline", "notify"}),
     "step kind": frozenset({"sleep", "workflow"}),
     "step field": frozenset({"always", "repeat", "onError"}),
-    "template name": frozenset({"previous", "run.lastSuccess"}),
+    "template name": frozenset({"previous"}),
     "tool option": frozenset({"concurrency", "rate"}),
 }
 

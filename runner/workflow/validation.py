@@ -217,8 +217,7 @@ class _Checks:
         if name == "steps" and key not in self._indexes:
             return self._no_step(key)
         if name == "run" and key not in RUN_KEYS:
-            unknown = f'"run" has no key {quoted(key)}.{choices(key, RUN_KEYS, "Keys")}'
-            return refusal(f"run.{key}", "template name") or unknown
+            return f'"run" has no key {quoted(key)}.{choices(key, RUN_KEYS, "Keys")}'
         if name == "input" and self._workflow.inputs is not None and key not in self._inputs:
             return f"no input {quoted(key)}.{choices(key, self._inputs, 'Inputs')}"
         return None

@@ -21,7 +21,12 @@ from tests.support.servers import RedisServer
 ROOT = Path(__file__).parents[2]
 TOOLS = Path(__file__).with_name("tools.py")
 BIN = Path(sys.executable).parent
-LASTING_KEYS = ("briefrun:format", "briefrun:database", "briefrun:celery:_kombu.binding")
+LASTING_KEYS = (
+    "briefrun:format",
+    "briefrun:database",
+    "briefrun:watch",
+    "briefrun:celery:_kombu.binding",
+)
 
 
 def is_running(pid):

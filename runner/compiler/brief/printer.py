@@ -49,6 +49,10 @@ def to_brief(workflow: Workflow) -> str:
         options.append(f"- instructions: {write_json(workflow.instructions)}")
     if workflow.tool_names:
         parts.append(_section("Tools", [f"- `{name}`" for name in workflow.tool_names]))
+    if workflow.deadline:
+        options.append(f"- deadline: {_duration(workflow.deadline)}")
+    if workflow.notify:
+        options.append(f"- notify: {write_json(document['notify'])}")
     if options:
         parts.append(_section("Options", options))
     return "\n\n".join(parts) + "\n"

@@ -24,7 +24,7 @@ from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.validation import too_many_steps
 from runner.workflow.wording import Place, choices, nearest, quoted, shorten
 
-_WORKFLOW_KEYS = (*keys_of(Workflow), *sorted(NOT_YET["workflow key"]))
+_WORKFLOW_KEYS = keys_of(Workflow)
 _STEP_KINDS = {"tool", "approval", *NOT_YET["step kind"]}
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
@@ -264,7 +264,7 @@ class _Reader:
         key = next((key for key in keys if key.lower() == field[0].lower()), field[0])
         try:
             # An unusable key is the validator's to refuse, whatever its value is.
-            is_usable = key in keys and not refusal(key, "step field", "step kind", "workflow key")
+            is_usable = key in keys and not refusal(key, "step field", "step kind")
             value = fields.read_field(key, field[1], self._limits) if is_usable else None
         except NotationError as error:
             raise NotationError(f"{key}: {error}") from None

@@ -15,6 +15,7 @@ for id, revision in pairs(request.revisions) do
     redis.call('UNLINK', key('run', id), key('journal', id))
     redis.call('ZREM', key('runs'), id)
     redis.call('ZREM', key('ended'), id)
+    forget_success(run)
     release_plan(run.plan)
     evicted = evicted + 1
   end

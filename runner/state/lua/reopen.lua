@@ -15,7 +15,7 @@ if request.version ~= run.version then
   use_plan(request.plan, 1)
   release_plan(run.plan)
   run.plan, run.version = request.plan, request.version
-  run.size, run.total, run.result = outline.size, outline.total, outline.result
+  take_outline(run, outline)
   record(run, {kind = 'planned', version = run.version, again = true})
 end
 

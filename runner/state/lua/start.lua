@@ -1,6 +1,7 @@
 -- Creates runs of one version, and makes their first steps ready.
--- request:  plan, workflow, version, ids; for one keyed run also key and hold
--- payloads: an input for each run
+-- request:  plan, workflow, version, ids; for one keyed run also key and hold; for a tick also
+--           origin, with more of the header, and in it an error if the run cannot start
+-- payloads: an input for each run, then the last success if the plan reads it
 -- answer:   result: started, no_plan or not_held
 
 local name = request.key and request.workflow .. '/' .. request.key
@@ -19,6 +20,10 @@ for position, id in ipairs(request.ids) do
     id = id, workflow = request.workflow, version = request.version, key = request.key,
     plan = request.plan,
   }
+  for field, value in pairs(request.origin or {}) do run[field] = value end
   create_run(run, outline, payload(position))
+  local last = payload(#request.ids + 1)
+  if last then redis.call('HSET', key('run', id), 'last', last) end
+  if run.error then end_run(run, 'failed') end
 end
 return reply({result = 'started'})

@@ -20,6 +20,7 @@ local function describe_claim(run, node, todo)
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
+    scheduledFor = run.scheduledFor, readsLast = node.readsLast,
     step = node.id, reads = node.reads, gates = node.gates, todo = todo,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }

@@ -1,12 +1,21 @@
 -- The beginning and the end of a run, and what they mean for the run that delegated to it.
 
-local function create_run(run, outline, input)
+local function take_outline(run, outline)
   run.size, run.total, run.result = outline.size, outline.total, outline.result
+  run.notifies = outline.notifies
+end
+
+-- One that comes with an error has no step made ready, and is for the caller to end.
+local function create_run(run, outline, input)
+  take_outline(run, outline)
   run.status, run.revision, run.createdAt, run.done, run.active = 'pending', 0, now, 0, 0
   redis.call('HSET', key('run', run.id), 'input', input)
   redis.call('ZADD', key('runs'), now, run.id)
   record(run, {kind = 'planned', version = run.version})
-  for _, root in ipairs(outline.roots) do
+  count_as_going(run)
+  run.deadline = run.deadline or outline.deadline
+  if run.deadline then redis.call('ZADD', key('deadlines'), now + run.deadline, run.id) end
+  for _, root in ipairs(run.error and {} or outline.roots) do
     make_ready(run, root.id, root.queue, now)
   end
   save_run(run)
@@ -64,6 +73,7 @@ local function end_run(run, status)
   })
   save_run(run)
   redis.call('ZADD', key('ended'), now, run.id)
+  count_as_ended(run)
   redis.call('PUBLISH', key('run', run.id), status)
   for _, child in ipairs(live_children(run)) do
     begin_cancel(child)

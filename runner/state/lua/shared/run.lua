@@ -47,6 +47,7 @@ end
 local function reopen_run(run)
   run.status, run.finishedAt, run.failedStep, run.error = 'running', nil, nil, nil
   run.refused = nil
+  count_as_going(run)
   redis.call('ZREM', key('ended'), run.id)
 end
 

@@ -49,12 +49,17 @@ local function begin_waiting(run, node, todo, cause, question, attempt)
   todo.waitingFor, todo.question = cause, question
   run.active, run.waiting = run.active + 1, (run.waiting or 0) + 1
   local reference = run.id .. '/' .. node.id
-  if cause == 'approval' then redis.call('ZADD', key('approvals'), now, reference) end
+  if cause == 'approval' then
+    run.asking = (run.asking or 0) + 1
+    redis.call('ZADD', key('approvals'), now, reference)
+    tell_watchers(run, 'approval', {step = node.id, question = question})
+  end
   if todo.expiresAt then redis.call('ZADD', key('expiries'), todo.expiresAt, reference) end
   move(run, node, todo, 'in_progress', 'waiting', attempt)
 end
 
 local function end_waiting(run, node, todo)
+  if todo.waitingFor == 'approval' then run.asking = math.max((run.asking or 0) - 1, 0) end
   todo.waitingFor, todo.question, todo.expiresAt = nil, nil, nil
   run.active, run.waiting = run.active - 1, run.waiting - 1
   redis.call('ZREM', key('approvals'), run.id .. '/' .. node.id)

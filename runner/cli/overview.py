@@ -1,0 +1,105 @@
+"""The commands on everything at once: `apply` and `report`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from runner.cli.options import Json, Tools, open_client
+from runner.cli.output import counted, note, one_line, say, say_json, table, when
+from runner.cli.report import took
+
+if TYPE_CHECKING:
+    from runner.scheduling.reporting import Report
+
+app = Typer()
+
+_MOST_SHOWN = 3
+
+
+@app.command()
+def apply(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Remove schedules that left the file.")] = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Store a folder's workflows and its schedules.yaml, all or nothing."""
+    with open_client(tools) as client:
+        applied = client.apply(folder, dry_run=dry_run, prune=prune)
+        scheduled = [
+            one.name for one in applied if one.kind == "schedule" and one.outcome != "removed"
+        ]
+        warnings = client.schedules.get(scheduled[0]).warnings if scheduled and not dry_run else []
+    if json:
+        say_json(applied)
+    for one in () if json else applied:
+        name = f"{one.name}@{one.version}" if one.version else one.name
+        hint = "; it has left the file, and --prune removes it" if one.outcome == "kept" else ""
+        say("\n  ".join([f"{one.kind} {name}: {one.outcome}{hint}", *map(str, one.changes)]))
+    for warning in warnings:
+        note(f"warning: {warning}")
+    if dry_run:
+        note("This was a dry run: nothing was stored.")
+
+
+@app.command()
+def report(
+    since: Annotated[str, Option(metavar="WHEN", help="As in 24h or 2030-01-31.")] = "24h",
+    json: Json = False,
+) -> None:
+    """Show what ran, what failed and why, and what is waiting."""
+    with open_client() as client:
+        found = client.report(since)
+    if json:
+        say_json(found)
+        return
+    sections = [f"{title}\n  " + "\n  ".join(lines) for title, lines in _sections(found) if lines]
+    say("\n\n".join(sections) or f"Nothing has run since {when(found.since)}, and nothing waits.")
+
+
+def _sections(found: "Report") -> Iterator[tuple[str, list[str]]]:
+    counts = [
+        ", ".join(f"{n} {status}" for status, n in sorted(one.statuses.items()))
+        for one in found.ran
+    ]
+    ran = [
+        (one.workflow, one.schedule or "by hand", count)
+        for one, count in zip(found.ran, counts, strict=True)
+    ]
+    yield f"Ran since {when(found.since)}", table(ran)
+    failures = []
+    for one in found.failures:
+        failures.append(f"{counted(one.count, 'run')} of {one.workflow}: {one_line(one.error)}")
+        failures += [f"  briefrun retry {run}" for run in one.runs[:_MOST_SHOWN]]
+        failures += [f"  and {one.count - _MOST_SHOWN} more"] if one.count > _MOST_SHOWN else []
+    yield "Failed", failures
+    asking = [
+        line
+        for one in found.approvals
+        for line in (
+            f"{one.workflow}, since {when(one.since)}: {one_line(one.question)}",
+            f"  briefrun decide {one.run} {one.step} --approve|--refuse",
+        )
+    ]
+    yield "Waiting for a person", asking
+    asked = {one.run for one in found.approvals}
+    going = (run for run in found.unfinished if run.id not in asked)
+    yield (
+        "Not finished",
+        table((run.id, run.workflow, run.status, f"for {took(run)}") for run in going),
+    )
+    yield (
+        "Skipped",
+        table((one.schedule, counted(one.count, "tick"), one.reason) for one in found.skipped),
+    )
+    yield (
+        "Overdue: is a worker alive?",
+        table((one.schedule, f"since {when(one.since)}") for one in found.overdue),
+    )
+    stuck = (
+        (one.count, f"by {one.channel}", one.state, one.error or "") for one in found.undelivered
+    )
+    yield "Notices not delivered", table(stuck)

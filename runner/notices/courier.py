@@ -1,0 +1,116 @@
+"""From the news of runs to notices in SQL, and from there to their receivers, at least once."""
+
+import json
+import logging
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import takewhile
+
+from runner.engine.stores import Stores
+from runner.errors import BriefrunError
+from runner.masking import Secrets
+from runner.notices.notice import about_run
+from runner.notices.senders import Undelivered, send
+from runner.records import outbox
+from runner.records.schedules import Book
+from runner.records.tables import NoticeRow
+from runner.state.snapshot import success_scope
+from runner.state.watch import News
+from runner.workflow import Notify, TemplateError, render
+from runner.workflow.scope import SecretNames
+
+AT_A_TIME = 8
+"""Targets. Each is sent its notices one after another."""
+BATCH = 20
+HOLD = 60
+"""Seconds after which another worker takes a notice whose sender has not reported."""
+LONGEST_PAUSE = 600
+GIVE_UP_AFTER = 7 * 86400
+
+logger = logging.getLogger("briefrun.worker")
+
+
+class Courier:
+    def __init__(self, stores: Stores, secrets: Secrets) -> None:
+        self._stores, self._secrets = stores, secrets
+        self._pool = ThreadPoolExecutor(AT_A_TIME, "notice")
+        self._sending: dict[str, Future[None]] = {}
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def do_round(self) -> bool:
+        """True if there may be more to do. It does not wait for any receiver."""
+        has_heard = self._hear()
+        self._sending = {to: sent for to, sent in self._sending.items() if not sent.done()}
+        if len(self._sending) >= AT_A_TIME:
+            return has_heard
+        by_target = defaultdict(list)
+        for row in self._stores.outbox.take(
+            self._stores.watch.now(), BATCH, HOLD * 1000, [*self._sending]
+        ):
+            by_target[row.target].append(row)
+        for target, rows in by_target.items():
+            self._sending[target] = self._pool.submit(self._deliver, rows)
+        return has_heard or bool(by_target)
+
+    def _hear(self) -> bool:
+        """News leaves Redis only once SQL has its notices, and hearing it twice adds none."""
+        if not (news := self._stores.watch.news()):
+            return False
+        self._stores.pair()
+        with self._stores.schedules.editing() as book:
+            for one in news.values():
+                outbox.post(book.session, list(self._notices(one, book)))
+        self._stores.watch.dismiss(list(news))
+        return True
+
+    def _notices(self, news: News, book: Book) -> Iterator[NoticeRow]:
+        notify = list(self._stores.versions.workflow(news.workflow, news.version).notify)
+        if news.schedule and (schedule := book.find(news.schedule)):
+            notify += map(Notify.model_validate, json.loads(schedule.spec).get("notify", ()))
+        events = [{"done": "success", "failed": "failure"}.get(news.kind, news.kind)]
+        if notify and news.kind in ("done", "failed"):
+            scope = success_scope(news.workflow, news.schedule)
+            if outbox.note_outcome(book.session, scope, news.at, failed=news.kind == "failed"):
+                events.append("recovery")
+        for event in events:
+            yield from about_run(event, news).addressed(
+                notify, [news.run, news.revision, news.step]
+            )
+
+    def _deliver(self, rows: list[NoticeRow]) -> None:
+        """With a slow receiver, the last of them are left for their hold to run out."""
+        until = time.monotonic() + HOLD / 2
+        try:
+            for row in takewhile(lambda _: time.monotonic() < until, rows):
+                error = self._attempt(row)
+                self._stores.outbox.settle(
+                    row.id, error, self._next_attempt(row) if error else None
+                )
+        except Exception as fault:  # Their hold runs out, and they are taken again.
+            logger.warning(
+                "notices are held up: %s", fault, exc_info=not isinstance(fault, BriefrunError)
+            )
+
+    def _attempt(self, row: NoticeRow) -> str | None:
+        try:
+            self._secrets.refresh()
+            target = render(row.target, {"secrets": SecretNames(self._secrets.get)})
+            send(row, str(target), self._stores.settings)
+        except (Undelivered, TemplateError) as error:
+            cause = self._secrets.mask(str(error))[:500].replace("\0", "")
+            if cause != row.error:
+                logger.warning("a notice by %s is not delivered yet: %s", row.channel, cause)
+            return cause
+        return None
+
+    def _next_attempt(self, row: NoticeRow) -> int | None:
+        now = self._stores.watch.now()
+        if now - row.at > GIVE_UP_AFTER * 1000 and row.attempts >= 10:
+            return None
+        pause = min(2 ** min(row.attempts, 20), LONGEST_PAUSE) * random.uniform(1, 1.1)
+        return now + int(pause * 1000)

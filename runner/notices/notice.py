@@ -1,0 +1,111 @@
+"""What a notice says."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+
+from runner.records.tables import NoticeRow
+from runner.state.plan import OUTPUT, START
+from runner.state.views import View, describe_failure, milliseconds, moment
+from runner.state.watch import News
+from runner.workflow import Notify
+from runner.workflow.values import digest_of
+
+SKIP_REASONS = {
+    "overlap": "the run before it was still going",
+    "missed": "no worker was there at its time",
+    "queue_full": "too many ticks were waiting already",
+    "paused": "the schedule was paused",
+}
+
+
+class Notice(View):
+    """A webhook's body is this, as JSON."""
+
+    event: str
+    at: datetime
+    summary: str
+    workflow: str
+    version: int | None = None
+    schedule: str | None = None
+    scheduled_for: str | None = None
+    run: str | None = None
+    step: str | None = None
+    error: str | None = None
+    question: str | None = None
+    reason: str | None = None
+    command: str | None = None
+
+    def lines(self) -> list[str]:
+        """All but the summary, for a person."""
+        facts = {
+            "Workflow": self.workflow + (f"@{self.version}" if self.version else ""),
+            "Scheduled for": self.scheduled_for,
+            "Run": self.run,
+            "Step": self.step,
+            "Error": self.error,
+            "Question": self.question,
+            "Time": self.at.isoformat(timespec="seconds"),
+            "Next": self.command,
+        }
+        return [f"{label}: {fact}" for label, fact in facts.items() if fact]
+
+    def addressed(self, notify: Iterable[Notify], occasion: object) -> list[NoticeRow]:
+        """A row for each target that wants it. The same `occasion` gives the same ids."""
+        body = json.dumps(self.model_dump(by_alias=True) | {"at": self.at.isoformat()})
+        at = milliseconds(self.at)
+        return [
+            NoticeRow(
+                id=digest_of([self.event, occasion, channel, target])[:32],
+                at=at,
+                channel=channel,
+                target=target,
+                body=body,
+                due_at=at,
+            )
+            for channel, target in dict.fromkeys(
+                one.target for one in notify if self.event in one.on
+            )
+        ]
+
+
+def about_run(event: str, news: News) -> Notice:
+    subject, run = news.schedule or news.workflow, news.run
+    summary, command = {
+        "failure": (f"failed: {describe_failure(news.step, news.error)}", f"retry {run}"),
+        "recovery": ("works again", None),
+        "success": ("is done", None),
+        "approval": ("waits for approval", f"decide {run} {news.step} --approve"),
+        "deadline": (
+            f"has run past its deadline of {(news.deadline or 0) / 1000:g}s",
+            f"status {run}",
+        ),
+    }[event]
+    return Notice(
+        event=event,
+        at=moment(news.at),
+        summary=" ".join(f"{subject} {summary}".split())[:200],
+        step=None if news.step in (START, OUTPUT) else news.step,
+        command=command and f"briefrun {command}",
+        **news.model_dump(
+            include={"workflow", "version", "schedule", "scheduled_for", "run", "error", "question"}
+        ),
+    )
+
+
+def about_skips(schedule: str, workflow: str, times: list[str], reason: str, now: int) -> Notice:
+    which = (
+        f"its tick of {times[0]}"
+        if len(times) == 1
+        else f"its ticks from {times[0]} to {times[-1]}"
+    )
+    return Notice(
+        event="skipped",
+        at=moment(now),
+        summary=f"{schedule} skipped {which}: {SKIP_REASONS[reason]}",
+        workflow=workflow,
+        schedule=schedule,
+        scheduled_for=times[-1],
+        reason=reason,
+        command=f"briefrun schedule backfill {schedule} --from {times[0]} --to {times[-1]}",
+    )

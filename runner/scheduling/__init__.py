@@ -1,0 +1,1 @@
+"""Schedules: what they are, how workers fire them, and how people manage them."""

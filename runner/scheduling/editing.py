@@ -1,0 +1,94 @@
+"""Changing a schedule, within a transaction. All that would fail every night is refused here."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from runner.engine.history import History
+from runner.engine.operations import check_approved, encode_input
+from runner.engine.stores import Stores
+from runner.errors import InputError
+from runner.records.schedules import Book
+from runner.records.tables import ScheduleRow
+from runner.records.versions import find_version, workflow_in
+from runner.scheduling import ticks
+from runner.scheduling.scheduler import plan_visit, record
+from runner.scheduling.spec import Spec
+from runner.settings import Settings
+from runner.workflow import Notify, Workflow
+from runner.workflow.graph import reads_last_success
+from runner.workflow.tasks import check_name
+from runner.workflow.wording import quoted
+
+Outcome = Literal["added", "changed", "unchanged"]
+
+
+def save(
+    stores: Stores, book: Book, name: str, spec: Spec, now: int
+) -> tuple[ScheduleRow, Outcome]:
+    """One that keeps its times also keeps its place among them."""
+    first = _check(stores, book, check_name(name, "schedule"), spec, now)
+    if (row := book.find(name)) is None:
+        book.add(row := ScheduleRow(name=name, spec=spec.to_json(), next_at=first, due_at=first))
+        return row, "added"
+    if row.spec == spec.to_json():
+        return row, "unchanged"
+    old = json.loads(row.spec)
+    if (old["cron"], old.get("tz", "UTC")) != (spec.cron, spec.tz):
+        _close_gap(book, row, now)
+        row.next_at = first
+    row.spec = spec.to_json()
+    plan_visit(book, row, now)
+    return row, "changed"
+
+
+def pause(book: Book, row: ScheduleRow, now: int) -> None:
+    """Its runs and its backfills go on."""
+    if not row.paused:
+        _close_gap(book, row, now)
+        ticks.skip(book.pending(row.name, "cron"), "paused")
+        row.paused = True
+        plan_visit(book, row, now)
+
+
+def resume(book: Book, row: ScheduleRow, now: int) -> None:
+    if row.paused:
+        _close_gap(book, row, now)
+        row.paused = False
+        plan_visit(book, row, now)
+
+
+def _close_gap(book: Book, row: ScheduleRow, now: int) -> None:
+    """Record the ticks up to now that no worker has seen. None of them will run."""
+    if row.next_at is not None and row.next_at <= now:
+        spec = Spec.from_json(row.spec)
+        passed = ticks.ticks_between(row.name, spec, row.next_at, now)
+        ticks.skip(passed, "paused" if row.paused else "missed")
+        record(book, passed)
+        row.next_at = next(spec.times.after(now), None)
+
+
+def _check(stores: Stores, book: Book, name: str, spec: Spec, now: int) -> int:
+    """Returns its first tick."""
+    if (first := next(spec.times.after(now), None)) is None:
+        raise InputError(f"the cron expression {quoted(spec.cron)} names a date that never comes")
+    version = find_version(book.session, spec.workflow)
+    check_approved(version)
+    is_read = reads_last_success(spec.input)
+    last = History(stores).last_success(version.name, name) if is_read else "null"
+    input = spec.input_at(spec.times.local(first), json.loads(last))
+    encode_input(workflow_in(book.session, version), input, stores.settings)
+    return first
+
+
+def setting_warnings(spec: Spec, workflow: Workflow, settings: Settings) -> Iterator[str]:
+    notify: list[Notify] = [*spec.notify, *workflow.notify]
+    if any(one.email for one in notify) and not settings.smtp_url:
+        yield "BRIEFRUN_SMTP_URL is not set here; the workers need it to send email"
+    if (
+        any(one.webhook and one.on != ("success",) for one in notify)
+        and not settings.webhook_secret
+    ):
+        yield "BRIEFRUN_WEBHOOK_SECRET is not set here; without it, workers do not sign webhooks"
+    if (spec.deadline or workflow.deadline) and not any("deadline" in one.on for one in notify):
+        yield "it has a deadline, and nobody is notified of that"

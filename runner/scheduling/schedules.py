@@ -1,0 +1,248 @@
+"""What a person can do with schedules."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from itertools import islice
+from typing import Any
+
+from runner.engine.run import Engine, Run, deadline_in
+from runner.errors import InputError, WaitTimeoutError
+from runner.intake import Intake, TypedInput
+from runner.records.schedules import Book
+from runner.records.tables import ScheduleRow, TickRow
+from runner.scheduling import editing
+from runner.scheduling.scheduler import HOLD, LOOK_AGAIN, Scheduler, plan_visit
+from runner.scheduling.spec import Spec
+from runner.scheduling.views import Schedule, Tick
+from runner.state.snapshot import ENDED
+
+RECENT = 7
+MOST_BACKFILLED = 10_000
+NO_WORKER = "no worker is alive, so no schedule fires; start one with `briefrun worker`"
+
+
+class Schedules:
+    """`client.schedules`. A time is a `datetime`, a `date` or ISO text, local to the schedule."""
+
+    def __init__(self, engine: Engine, intake: Intake) -> None:
+        self._engine, self._stores, self._intake = engine, engine.stores, intake
+        self._scheduler = Scheduler(self._stores, intake, lambda: (self._now(), 0))
+
+    def add(
+        self,
+        name: str,
+        workflow: str,
+        cron: str,
+        *,
+        tz: str = "UTC",
+        input: Any = None,
+        overlap: str = "skip",
+        catch_up: str = "latest",
+        deadline: float | str | None = None,
+        notify: Sequence[Mapping[str, Any]] = (),
+    ) -> Schedule:
+        """Create a schedule, or replace the one of this name. Repeating it changes nothing."""
+        found = self._intake.fitting(self._stores.versions.find(workflow))
+        if isinstance(input, TypedInput):
+            input = input.read(found, self._stores.settings)
+        written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
+        written |= {"catchUp": catch_up, "deadline": deadline, "notify": notify}
+        spec, now = Spec.read(written, self._stores.settings), self._now()
+        self._stores.pair()
+        with self._stores.schedules.editing() as book:
+            editing.save(self._stores, book, name, spec, now)
+        schedule = self.get(name)
+        warnings = [
+            *schedule.warnings,
+            *editing.setting_warnings(spec, found, self._stores.settings),
+        ]
+        return schedule.model_copy(update={"warnings": warnings})
+
+    def get(self, name: str) -> Schedule:
+        with self._stores.schedules.reading() as book:
+            return self._described(book, [book.get(name)])[0]
+
+    def remove(self, name: str) -> None:
+        """Its runs go on, and stay on record."""
+        with self._stores.schedules.editing() as book:
+            book.remove(book.get(name))
+
+    def pause(self, name: str) -> Schedule:
+        with self._stores.schedules.editing() as book:
+            editing.pause(book, book.get(name), self._now())
+        return self.get(name)
+
+    def resume(self, name: str) -> Schedule:
+        """Nothing fires for the time that it was paused."""
+        with self._stores.schedules.editing() as book:
+            editing.resume(book, book.get(name), self._now())
+        return self.get(name)
+
+    def next(self, name: str, count: int = 5, after: str | date | None = None) -> list[datetime]:
+        """The times that its expression gives, paused or not."""
+        _check_range("count", count, 10_000)
+        times = self._spec(name).times
+        start = self._now() if after is None else times.read_time(after)
+        return [times.local(at) for at in islice(times.after(start), count)]
+
+    def ticks(self, name: str, limit: int = 20) -> list[Tick]:
+        """What became of its ticks, newest first."""
+        _check_range("limit", limit, 1_000_000)
+        with self._stores.schedules.reading() as book:
+            return self._told(Spec.from_json(book.get(name).spec), book.latest(name, limit))
+
+    def trigger(self, name: str) -> Run:
+        """Start a run as a tick would now, whether or not it is paused or has a run going."""
+        self._stores.pair()
+        with self._stores.schedules.editing() as book:
+            row, now = book.get(name), self._now()
+            # A whole second could be a tick of its own.
+            at = next(
+                one for one in range(now, now + 10_000) if one % 1000 and not book.tick(name, one)
+            )
+            tick = TickRow(
+                schedule=name,
+                at=at,
+                kind="trigger",
+                state="starting",
+                spec=row.spec,
+                held_until=now + HOLD,
+            )
+            book.add(tick)
+            plan_visit(book, row, now)
+        self._scheduler.start([tick])
+        return Run(str(tick.run), self._engine)
+
+    def backfill(
+        self,
+        name: str,
+        start: str | date,
+        end: str | date,
+        *,
+        concurrency: int = 1,
+        dry_run: bool = False,
+    ) -> list[Tick]:
+        """Queue the past ticks of a span that have no run. Returns all its ticks, oldest first."""
+        _check_range("concurrency", concurrency, 1000)
+        records = self._stores.schedules
+        with records.reading() if dry_run else records.editing() as book:
+            row, now = book.get(name), self._now()
+            spec = Spec.from_json(row.spec)
+            span = _span(spec, start, end, now)
+            known = book.between(name, span[0], span[-1]) if span else {}
+            ticks = [known.get(at) or TickRow(schedule=name, at=at, state="skipped") for at in span]
+            for index, tick in enumerate(ticks):
+                if tick.state == "skipped" or (tick.state, tick.kind) == ("queued", "backfill"):
+                    queued = TickRow(
+                        schedule=name,
+                        at=tick.at,
+                        kind="backfill",
+                        state="queued",
+                        concurrency=concurrency,
+                    )
+                    ticks[index] = queued if dry_run else book.session.merge(queued)
+            if not dry_run:
+                plan_visit(book, row, now)
+        return self._told(spec, ticks)
+
+    def follow(
+        self, name: str, ticks: Sequence[Tick], timeout: float | None = None
+    ) -> Iterator[Tick]:
+        """Each of these ticks, in order, once it has ended. A backfill goes on meanwhile."""
+        spec, deadline = self._spec(name), deadline_in(timeout)
+        for at in (spec.times.read_time(tick.at) for tick in ticks):
+            while (tick := self._tick(name, spec, at)).outcome not in (*ENDED, "skipped", "pruned"):
+                if time.monotonic() > deadline:
+                    raise WaitTimeoutError(f"the tick of {tick.at.isoformat()} has not ended yet")
+                self._scheduler.advance_backfill(name)
+                self._wait_a_moment(name)
+            yield tick
+
+    def _wait_a_moment(self, name: str) -> None:
+        """On a run if it has one, since that brings a temporary worker where there is none."""
+        going = [run for run in self._stores.watch.going(name) if not run.only_waits_for_a_person]
+        if not going:
+            time.sleep(LOOK_AGAIN / 1000)
+        for run in going[:1]:
+            with suppress(WaitTimeoutError):
+                Run(run.id, self._engine).wait(LOOK_AGAIN / 1000)
+
+    def _now(self) -> int:
+        return self._stores.watch.now()
+
+    def _spec(self, name: str) -> Spec:
+        with self._stores.schedules.reading() as book:
+            return Spec.from_json(book.get(name).spec)
+
+    def _tick(self, name: str, spec: Spec, at: int) -> Tick:
+        with self._stores.schedules.reading() as book:
+            book.get(name)
+            row = book.tick(name, at) or TickRow(schedule=name, at=at, state="skipped")
+        return self._told(spec, [row])[0]
+
+    def _told(
+        self, spec: Spec, rows: Sequence[TickRow], statuses: Mapping[str, str] | None = None
+    ) -> list[Tick]:
+        if statuses is None:
+            statuses = self._engine.history.statuses([row.run for row in rows if row.run])
+        unrun = {"skipped": "skipped", "started": "pruned"}
+        return [
+            Tick(
+                at=spec.times.local(row.at),
+                outcome=statuses.get(row.run or "") or unrun.get(row.state, "queued"),
+                since=None if row.since is None else spec.times.local(row.since),
+                **row.model_dump(include={"kind", "run", "reason"}),
+            )
+            for row in rows
+        ]
+
+    def _described(self, book: Book, rows: Sequence[ScheduleRow]) -> list[Schedule]:
+        ticks = {
+            row.name: (book.latest(row.name, RECENT), book.latest(row.name, 1, "started"))
+            for row in rows
+        }
+        runs = {tick.run for recent, last in ticks.values() for tick in recent + last if tick.run}
+        statuses, now, described = self._engine.history.statuses(list(runs)), self._now(), []
+        is_watched = any(not worker.temporary for worker in self._stores.roster.serving())
+        for row in rows:
+            spec = Spec.from_json(row.spec)
+            recent, last = (self._told(spec, some, statuses) for some in ticks[row.name])
+            coming = () if row.paused else islice(spec.times.after(now), 3)
+            described.append(
+                Schedule(
+                    name=row.name,
+                    words=spec.times.in_words(),
+                    paused=row.paused,
+                    next=[spec.times.local(at) for at in coming],
+                    last=last[0] if last else None,
+                    recent=recent,
+                    warnings=[] if is_watched else [NO_WORKER],
+                    notify=[one.model_dump(exclude_none=True) for one in spec.notify],
+                    **spec.model_dump(exclude={"notify"}),
+                )
+            )
+        return described
+
+    # Last, because within the class its name hides the type.
+    def list(self) -> list[Schedule]:
+        with self._stores.schedules.reading() as book:
+            return self._described(book, book.all())
+
+
+def _check_range(name: str, number: int, most: int) -> None:
+    if not 1 <= number <= most:
+        raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
+
+
+def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]:
+    first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
+    if first > min(last, now):
+        raise InputError(
+            f"a backfill cannot begin {'after its end' if first > last else 'in the future'}"
+        )
+    span = list(islice(spec.times.between(first, min(last, now)), MOST_BACKFILLED + 1))
+    if len(span) > MOST_BACKFILLED:
+        raise InputError(f"that span has over {MOST_BACKFILLED:,} ticks; backfill it in parts")
+    return span

@@ -1,0 +1,88 @@
+"""What a person says of a schedule."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from runner.errors import InputError
+from runner.scheduling.cron import Cron
+from runner.settings import Limits
+from runner.workflow import TemplateError, encode_value, render
+from runner.workflow.document import Deadline, NotifyList
+from runner.workflow.scope import time_of_run
+from runner.workflow.shape import KeyFault, fault_of
+from runner.workflow.templates import parse, templates_in
+from runner.workflow.wording import choices, quoted, spell_place
+
+_KNOWN_AT_A_TICK = ("scheduledFor", "date", "lastSuccess")
+
+
+def _one_of(*words: str) -> AfterValidator:
+    def check(word: str) -> str:
+        if word not in words:
+            raise ValueError(f"cannot be {quoted(word)}.{choices(word, words, 'Choices')}")
+        return word
+
+    return AfterValidator(check)
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
+    )
+
+    workflow: str
+    """`NAME` follows the current version, and `NAME@V` pins one."""
+    cron: Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
+    tz: str = "UTC"
+    input: Any = None
+    overlap: Annotated[str, _one_of("skip", "queue", "allow")] = "skip"
+    catch_up: Annotated[str, _one_of("latest", "all", "none")] = "latest"
+    deadline: Deadline | None = None
+    notify: NotifyList = ()
+
+    @classmethod
+    def read(cls, written: Mapping[str, Any], limits: Limits) -> Self:
+        """Check all that can be checked without the workflow."""
+        try:
+            spec = cls.model_validate(json.loads(encode_value(written, limits, "the schedule")))
+        except ValidationError as error:
+            fault = fault_of(cls, (), error.errors()[0])
+            place = spell_place(fault.path[:-1] if isinstance(fault, KeyFault) else fault.path)
+            raise InputError(f"{place}: {fault.message}" if place else fault.message) from None
+        Cron(spec.cron, spec.tz)
+        for _, template in templates_in(spec.input):
+            for name, key in parse(template).references:
+                if name != "run" or key not in _KNOWN_AT_A_TICK:
+                    known = ", ".join(f"run.{one}" for one in _KNOWN_AT_A_TICK)
+                    raise InputError(f"the input {template} may use only {known}")
+        return spec
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls.model_validate(json.loads(text))
+
+    def to_json(self) -> str:
+        return json.dumps(self.model_dump(by_alias=True, exclude_defaults=True), sort_keys=True)
+
+    @cached_property
+    def times(self) -> Cron:
+        return Cron(self.cron, self.tz)
+
+    @property
+    def workflow_name(self) -> str:
+        return self.workflow.partition("@")[0]
+
+    def input_at(self, tick: datetime, last_success: Any) -> Any:
+        try:
+            return render(self.input, {"run": time_of_run(tick, last_success)})
+        except TemplateError as error:
+            hint = ""
+            if last_success is None and "lastSuccess" in json.dumps(self.input):
+                hint = " Until a run has succeeded, run.lastSuccess is null: add | default(…)."
+            raise InputError(f"the schedule's input: {str(error).rstrip('.')}.{hint}") from None

@@ -1,0 +1,55 @@
+-- What outsiders must learn of a run. It is queued with the transition itself, so none is lost.
+-- See watch.py.
+
+local function tell_watchers(run, kind, news)
+  if not (run.notifies or run.schedule) then return end
+  news.kind, news.at, news.run, news.revision = kind, now, run.id, run.revision
+  news.workflow, news.version = run.workflow, run.version
+  news.schedule, news.scheduledFor = run.schedule, run.scheduledFor
+  redis.call('RPUSH', key('news'), cjson.encode(news))
+end
+
+local function count_as_going(run)
+  if run.schedule then redis.call('SADD', key('going', run.schedule), run.id) end
+end
+
+local function pass_deadline(run)
+  redis.call('ZREM', key('deadlines'), run.id)
+  tell_watchers(run, 'deadline', {deadline = run.deadline})
+end
+
+-- A run succeeds for its workflow and, apart from that, for its schedule. The latest tick wins.
+local function success_scopes(run)
+  return {run.workflow, run.schedule and run.workflow .. '@' .. run.schedule}
+end
+
+local function note_success(run)
+  local at = run.tick or run.createdAt
+  for _, scope in ipairs(success_scopes(run)) do
+    local best = read_json(key('successes'), scope)
+    if not best or best.at <= at then
+      redis.call('HSET', key('successes'), scope, cjson.encode({at = at, run = run.id}))
+    end
+  end
+end
+
+-- Once a run is archived, SQL knows of its success.
+local function forget_success(run)
+  for _, scope in ipairs(success_scopes(run)) do
+    local best = read_json(key('successes'), scope)
+    if best and best.run == run.id then redis.call('HDEL', key('successes'), scope) end
+  end
+end
+
+local function count_as_ended(run)
+  if run.schedule then redis.call('SREM', key('going', run.schedule), run.id) end
+  if run.deadline then
+    local due = redis.call('ZSCORE', key('deadlines'), run.id)
+    if due and tonumber(due) < now then pass_deadline(run) end
+    redis.call('ZREM', key('deadlines'), run.id)
+  end
+  if run.status == 'done' then note_success(run) end
+  if run.status ~= 'cancelled' then
+    tell_watchers(run, run.status, {step = run.failedStep, error = run.error})
+  end
+end

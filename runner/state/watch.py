@@ -1,0 +1,71 @@
+"""What schedules and notices need to know of runs, as `lua/shared/news.lua` keeps it."""
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from runner.state.paging import BATCH
+from runner.state.server import Server
+from runner.state.snapshot import Header, Stored
+from runner.state.todos import TodoStore
+
+LONGEST_GAP = 5
+"""Seconds without any worker looking at the schedules that count as downtime."""
+
+
+class News(Stored):
+    kind: Literal["done", "failed", "approval", "deadline"]
+    at: int
+    run: str
+    revision: int
+    workflow: str
+    version: int
+    schedule: str | None = None
+    scheduled_for: str | None = None
+    step: str | None = None
+    error: str | None = None
+    question: str | None = None
+    deadline: int | None = None
+
+
+class Watch:
+    def __init__(self, server: Server) -> None:
+        self._server, self._redis = server, server.redis
+
+    def now(self) -> int:
+        with self._server.reaching():
+            seconds, microseconds = self._redis.time()
+        return int(seconds * 1000 + microseconds // 1000)
+
+    def keep(self) -> tuple[int, int]:
+        """The time, and since when some worker has always been looking at the schedules."""
+        answer = self._server.call("watch", gap=LONGEST_GAP * 1000).answer
+        return answer["now"], answer["since"]
+
+    def going(self, schedule: str) -> list[Header]:
+        """The runs of a schedule that have not ended."""
+        with self._server.reaching():
+            runs = self._redis.smembers(self._server.key("going", schedule))
+        return list(TodoStore(self._server).headers(sorted(runs)).values())
+
+    def last_success(self, scope: str) -> str | None:
+        """The id of the latest run that is done and not yet archived."""
+        with self._server.reaching():
+            text = self._redis.hget(self._server.key("successes"), scope)
+        return str(json.loads(text)["run"]) if text else None
+
+    def note_overdue(self) -> None:
+        while self._server.call("overdue", batch=BATCH).answer["overdue"]:
+            pass
+
+    def news(self) -> dict[str, News]:
+        """The oldest, each under its text. It stays until it is dismissed."""
+        with self._server.reaching():
+            texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
+        return {text: News.model_validate_json(text) for text in texts}
+
+    def dismiss(self, texts: Sequence[str]) -> None:
+        with self._server.reaching(), self._redis.pipeline() as each:
+            for text in texts:
+                each.lrem(self._server.key("news"), 1, text)
+            each.execute()

@@ -1,0 +1,60 @@
+"""What a worker does beside its steps. Each has a thread, as SQL and receivers may block."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from runner.engine import upkeep
+from runner.engine.duty import Duty
+from runner.engine.stores import Stores
+from runner.masking import Secrets
+from runner.tools import ToolRegistry
+
+if TYPE_CHECKING:
+    from runner.notices.courier import Courier
+    from runner.scheduling.scheduler import Scheduler
+
+INTERVAL = 0.25
+
+
+class Duties:
+    """A temporary worker fires no schedules, and loads SQL only once it has a notice to send."""
+
+    def __init__(
+        self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
+    ) -> None:
+        self._stores, self._tools, self._secrets = stores, tools, secrets
+        self._temporary, self._has_post = temporary, not temporary
+        self._notices = Duty("notifying", 2 * INTERVAL, self._notify)
+        self._all = [Duty("upkeep", upkeep.INTERVAL, upkeep.Upkeep(stores).do_round), self._notices]
+        if not temporary:
+            self._all.append(Duty("scheduling", INTERVAL, lambda: self._scheduler.fire_due()))
+
+    def start(self) -> None:
+        for duty in self._all:
+            duty.start()
+
+    def stop(self) -> None:
+        for duty in self._all:
+            duty.stop()
+        if self._temporary:  # No other worker may come for a long time.
+            self._notices.do_once()
+        if "_courier" in vars(self):
+            self._courier.close()
+
+    def _notify(self) -> bool:
+        self._stores.watch.note_overdue()
+        self._has_post = self._has_post or bool(self._stores.watch.news())
+        return self._has_post and self._courier.do_round()
+
+    @cached_property
+    def _courier(self) -> "Courier":
+        from runner.notices.courier import Courier
+
+        return Courier(self._stores, self._secrets)
+
+    @cached_property
+    def _scheduler(self) -> "Scheduler":
+        from runner.intake import Intake
+        from runner.scheduling.scheduler import Scheduler
+
+        return Scheduler(self._stores, Intake(self._stores, self._tools))
