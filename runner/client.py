@@ -33,6 +33,7 @@ from runner.workflow import (
     Workflow,
     diff,
 )
+from runner.workflow.names import check_input_name
 from runner.workflow.preview import PlannedCall, preview
 from runner.workflow.tasks import AskOptions, check_name
 
@@ -211,6 +212,11 @@ class Client:
         **options: Any,
     ) -> Run:
         """Start a run in which a model works a task with the tools, on these `values` if any."""
+        for name in values or ():
+            try:
+                check_input_name(name)
+            except ValueError as error:
+                raise InputError(f"the name of a value: {error}") from None
         return self._ask({"task": task, "values": values}, self._options(mode, options), key)
 
     def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> Conversation:

@@ -13,8 +13,8 @@ from runner.compiler import review
 from runner.compiler.asking import Asker
 from runner.compiler.freezing.recording import Recording
 from runner.compiler.freezing.run import freeze
+from runner.compiler.freezing.tasks import beyond_rehearsal
 from runner.compiler.loading import Compiled, read_source, validate_parsed, written_part
-from runner.compiler.prose import clauses
 from runner.compiler.prose.drafting import draft
 from runner.compiler.prose.memo import with_step
 from runner.compiler.repair import Repairer
@@ -71,18 +71,11 @@ class Drafts:
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
             raise InputError(f"{path} has no prose, so there is nothing to rehearse")
-        workflow = validate_parsed(
-            written_part(file.parsed), path, self._intake.tools(), self._settings
-        )
-        sentences = (
-            one for passage in file.parsed.prose for one in clauses.sentences(passage.text)
-        )
-        if any(step.approval for step in workflow.steps) or any(
-            c.kind == "approval" for one in sentences for c in clauses.clauses(one)
-        ):
+        tools = self._intake.tools()
+        workflow = validate_parsed(written_part(file.parsed), path, tools, self._settings)
+        if lost := beyond_rehearsal(file.parsed):
             raise InputError(
-                f"{path} asks for an approval, which a rehearsal would pass over. "
-                "Compile it without --rehearse"
+                f"{path} {lost}, which a rehearsal would pass over. Compile it without --rehearse"
             )
         values = json.loads(self._intake.encode(workflow, [input])[0])
         if not isinstance(values, dict | None):
@@ -134,9 +127,10 @@ class Drafts:
                 raise ConflictError(f"{version} fits its tools. To mend a failure, give its run")
         tools, brief = self._intake.tools_at_work(), self._stores.versions.brief(version)
         with self._asking() as asker:
-            repaired = Repairer(workflow, tools, asker, data).repair(failed, error, self._settings)
+            repairer = Repairer(workflow, tools, asker, data)
+            repaired = repairer.repair(failed, error, self._settings)
         repeats = tuple(_repeats(state, diff(workflow, repaired))) if state else ()
-        compiled = Compiled(repaired, brief, "repair", repeats)
+        compiled = Compiled(repaired, brief, "repair", (*repairer.warnings, *repeats))
         proposal = self._propose(Checked(compiled, tools), asker.calls, since=workflow)
         if brief and (notes := self._notes.nearest(version.name, brief, version.version)):
             for step in repaired.to_document()["steps"]:

@@ -72,7 +72,7 @@ class Intake:
         if fingerprint(workflow, tools) == version.tools_fingerprint:
             return []
         workers = stores.roster.serving() if self._may_have_workers() else []
-        served = {queue for worker in workers for queue in worker.queues}
+        served = {queue for worker in workers if not worker.temporary for queue in worker.queues}
         served |= {"default"} if tools and not self._settings.redis_url else set()
         unserved = (step for step in workflow.steps if step.queue not in served)
         unknown = {n: ToolSpec(name=n) for step in unserved for n in workflow.tools_of(step)}

@@ -19,7 +19,7 @@ from runner.settings import Limits
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, Workflow, validate
 from runner.workflow.drift import step_misfits
 from runner.workflow.graph import references_in
-from runner.workflow.kinds import Kind, kind_of, names_of
+from runner.workflow.kinds import Kind, kind_of, names_of, result_of
 from runner.workflow.schemas import Schema
 from runner.workflow.wording import listing, quoted, shorten
 
@@ -41,6 +41,7 @@ class Repairer:
         data: Mapping[str, Any],
     ) -> None:
         self._workflow, self._tools, self._asker, self._data = workflow, tools, asker, data
+        self.warnings: list[str] = []
         self._graph, self._names = Graph(workflow), names_of(workflow, tools)
         for name, value in data.items():
             if not self._names[name].at(0).fields and not self._names[name].fields:
@@ -84,6 +85,9 @@ class Repairer:
         if step.for_each:
             with suppress(TemplateError):
                 roots.append(Value("item", "item", kind_of(step.for_each, self._names).at(0)))
+        if step.done_when:
+            once = step.model_copy(update={"for_each": None})
+            roots.append(Value("output", "output", result_of(once, self._tools)))
         templates = [step.args, step.when, step.for_each, step.approval, step.done_when]
         secrets = " ".join(
             f"secrets.{key}" for name, key in references_in(templates) if name == "secrets"
@@ -112,9 +116,9 @@ class Repairer:
         return _EXPRESSION.sub(lambda match: self._mend_expression(match, interpreter), value)
 
     def _mend_expression(self, match: re.Match[str], interpreter: Interpreter) -> str:
-        item = interpreter.values.get("item")
+        own = {one.label: one.kind for one in interpreter.values if one.label in ("item", "output")}
         try:
-            kind_of(match[0], self._names | {"item": item.kind if item else Kind()})
+            kind_of(match[0], self._names | own)
         except TemplateError as error:
             why = str(error)
         else:
@@ -156,6 +160,12 @@ class Repairer:
         note = f"This call failed: {step.tool}({write_arguments(step.args)})\nThe error: {fault}\n"
         binder = Binder(self._tools[tool], self._interpreter(step, fault), self._asker, note)
         bound = binder.bind(earlier=step.args)
+        for name, one in bound.args.items():
+            if any(references_in(step.args.get(name))) and not any(references_in(one.written)):
+                self.warnings.append(
+                    f"Step {quoted(step.id)} would give every run the {name} {one.written!r}, "
+                    f"in place of {step.args[name]}."
+                )
         if bound.missing:
             raise CompileError(
                 f"step {quoted(step.id)}: nothing gives {tool} its {listing(bound.missing)}. Add "

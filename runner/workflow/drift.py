@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from runner.errors import Fault, InvalidWorkflowError
 from runner.settings import Limits
 from runner.workflow.document import Step, Workflow
-from runner.workflow.kinds import Kind, kind_of, names_of
+from runner.workflow.kinds import Kind, kind_of, names_of, result_of
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.validation import validate
@@ -40,10 +40,10 @@ def step_misfits(
     """The field and the message of each."""
     wanted = Kind.of_schema(spec.parameters if (spec := tools.get(step.tool or "")) else {}).fields
     fields = {"when": step.when, "forEach": step.for_each, "approval": step.approval}
-    item = Kind()
-    for place, template in templates_in(fields | {"args": step.args}):
+    item, output = Kind(), result_of(step.model_copy(update={"for_each": None}), tools)
+    for place, template in templates_in(fields | {"args": step.args, "doneWhen": step.done_when}):
         try:
-            kind = kind_of(template, names | {"item": item})
+            kind = kind_of(template, names | {"item": item, "output": output})
         except TemplateError as error:
             yield str(place[0]), f"{template}: {error}"
             continue

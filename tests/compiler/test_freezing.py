@@ -65,6 +65,16 @@ def frozen(content, input, *made, model=None, before=None, **document):
         ("Do it.", {"a": "rose"}, "A lovely rose", None),
         ("Do it.", {"a": ["rose", "lily"]}, "rose", None),
         ("Do it.", {"a": 1}, 1, None),
+        ("Give it stars, from 1 to 5.", {"a": "rose"}, 5, None),
+        ("Label it: herb, shrub, tree.", {"a": "rose"}, "herb", None),
+        ("Label it: herb, shrub, tree.", {"a": "rose"}, "tree", None),
+        ("Pay the fee, by day 50.", {"a": "The fee is 50"}, 50, None),
+        ("Write to them, e.g. a@b.example.", {"a": "rose"}, "a@b.example", None),
+        ("Never x it.", {"a": "rose"}, True, None),
+        ("Do it.", {"a": "rose"}, [], None),
+        ("Do it.", {"a": ""}, "", None),
+        ("Translate it.", {"a": "Paris"}, "Paris", None),
+        ("Keep it for 30 days.", {"a": "rose"}, 30, 30),
         ("Do it.", {"a": "rose"}, True, None),
         ("Mark it wilted or fresh.", {"a": "rose"}, "wilted", None),
         ("If it is dry, do it.", {"a": "rose"}, "rose", None),
@@ -104,6 +114,16 @@ def test_calls_for_some_of_the_items_are_no_loop():
             ("t", {"x": "aaa"}, 0),
             ("t", {"x": "ccc"}, 0),
         )
+
+
+def test_a_rule_or_a_kind_of_item_keeps_the_step_with_a_model():
+    made = [("t", {"x": name}, 0) for name in ("rose", "lily")]
+    with pytest.raises(ConflictError, match="subject to"):
+        frozen(
+            "Do it.", {"a": "rose"}, ("u", {"x": "rose"}, 0), instructions="Only u if it is dry."
+        )
+    with pytest.raises(ConflictError, match=r"some items only \(dry\)"):
+        frozen("Water each dry u.", {}, *made, before=["rose", "lily"])
 
 
 def test_two_calls_become_two_steps_unless_the_answer_is_read():
@@ -154,9 +174,11 @@ def test_a_rehearsal_is_a_task_that_is_then_frozen(library):
     assert 'Make a slug of "<title>"' in said.stdout and Path("old-roses.txt").exists()
     replays_on_a_new_post(library, "post", {"title": "New Tulips", "body": NEW_BODY})
 
-    library.write("post.md", "# Post\n\n- Ask me first.\n- Save the post.")
-    with pytest.raises(InputError, match="asks for an approval"):
-        library.client.rehearse("post.md")
+    for brief in ("Ask me before saving.\n- Save it.", "- Save it.\n  - retry: 1"):
+        with pytest.raises(InputError, match="a rehearsal would pass over"):
+            library.client.rehearse(library.write("post.md", f"# Post\n\n{brief}"))
+    with pytest.raises(InputError, match="reserved"):
+        library.client.ask("Save it.", values={"item": 3})
 
 
 def test_what_a_task_states_becomes_an_input(library):

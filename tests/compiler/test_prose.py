@@ -6,7 +6,7 @@ import pytest
 
 from runner import CompileError, InputError, InvalidWorkflowError, ModelError, NotFoundError
 from runner.compiler.shortlist import Shortlist
-from runner.workflow import ToolSpec
+from runner.workflow import ToolSpec, holds
 from tests.compiler.library import compiler_model
 from tests.support.model_server import stall
 
@@ -91,6 +91,13 @@ def test_a_fault_in_the_written_part_costs_no_call(library, propose, line):
         "3. If I agree, close each loan as lost.",
         "3. Close each loan as lost.\n\nAsk me before closing anything.",
         "3. Ask me before closing each loan as lost.",
+        "3. Close each loan as lost.\n4. Ask me first.",
+        "3. Close each loan as lost (ask me first).",
+        "3. Do not close each loan as lost without my approval.",
+        "3. Close each loan as lost once the librarian approves.",
+        "3. Close each loan as lost, but get my sign off first.",
+        "3. Before closing each loan as lost, ask me first.",
+        "3. Close each loan as lost.\n## Notes\nAlways ask me before closing a loan.",
     ],
 )
 def test_an_approval_comes_before_its_step_wherever_it_is_written(propose, words):
@@ -114,6 +121,100 @@ def test_conditions_reach_the_steps_that_depend_on_them(propose):
         "{{ true }}",
         "{{ not (member.fines < 1) }}",
     ]
+
+
+OVER_10 = "member.fines > 10"
+
+
+@pytest.mark.parametrize(
+    ("words", "when"),
+    [
+        ('Text them "A" (if their fines are over 10).', OVER_10),
+        ('Text them "A" as long as their fines are over 10.', OVER_10),
+        ('Text them "A", except where their fines are over 10.', f"not ({OVER_10})"),
+        ('Text them "A". Only do this if their fines are over 10.', OVER_10),
+        ('Text them "A". Skip this if their fines are over 10.', f"not ({OVER_10})"),
+        ('If their fines are over 10:\n   - text them "A"', OVER_10),
+        (
+            'If their fines are over 10, text them "A".\n   - when: `card != "1"`',
+            f'(card != "1") and ({OVER_10})',
+        ),
+        (
+            'If their fines are over 10, text them "B" and stop.\n3. Text them "A".',
+            f"not ({OVER_10})",
+        ),
+        (
+            'If their fines are over 10, text them "B". Then stop.\n3. Text them "A".',
+            f"not ({OVER_10})",
+        ),
+    ],
+)
+def test_a_condition_is_found_wherever_it_stands(propose, words, when):
+    last = steps_of(propose(f"{HEAD}2. {words}", expression=[OVER_10]))[-1]
+    assert (last["args"]["text"], last["when"]) == ("A", f"{{{{ {when} }}}}")
+
+
+def test_one_branch_of_a_chain_runs_also_after_an_edit(propose):
+    text = (
+        f'{HEAD}2. If their fines are over 1,000, text them "A".\n'
+        '3. Otherwise, if their fines are over 5, text them "B".\n4. Otherwise, text them "C".'
+    )
+
+    def sent(brief):
+        steps = propose(
+            brief, expression=["member.fines > 1000", "member.fines > 5"]
+        ).workflow.steps
+        scopes = [{"member": {"fines": fines}} for fines in (2000, 6, 0)]
+        return [
+            "".join(one.args["text"] for one in steps[1:] if holds(one.when, scope))
+            for scope in scopes
+        ]
+
+    assert sent(text) == ["A", "B", "C"]
+    assert sent(text.replace("2. If", "2. Unless")) == ["B", "A", "A"]
+
+
+@pytest.mark.parametrize(
+    "words", ['If the member is blocked text them "A".', "Close each overdue loan as lost."]
+)
+def test_a_condition_that_cannot_be_worked_out_is_never_dropped(propose, words):
+    proposal = propose(f"{LOANS}3. {words}", expression=[None])
+    assert proposal.workflow.steps[-1].is_agent and "is left to a model" in proposal.warnings[0]
+
+
+def test_a_rule_in_the_goal_and_a_ban_are_warned_of(propose):
+    goal = "# Job\n\nOnly text members whose fines are high.\n"
+    proposal = propose(HEAD.replace("# Job\n", goal) + "2. Do not text them twice.")
+    assert (
+        len(proposal.workflow.steps) == 1
+        and len([one for one in proposal.warnings if "No step comes" in one]) == 2
+    )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        '3. Ask me.\n4. Otherwise, text them "No".',
+        '3. Stop.\n4. Text them "No".',
+        "3. For each loan, if it is over 7 days late, stop.",
+    ],
+)
+def test_a_stop_or_an_otherwise_that_cannot_work_is_refused(propose, words):
+    with pytest.raises(InvalidWorkflowError, match=r'job\.md:(9|10): .*"(stop|otherwise)"'):
+        propose(LOANS + words, expression=["loan.days_late > 7"])
+
+
+def test_a_constant_from_the_goal_and_an_input_follow_an_edit(propose):
+    text = "# Job\n\nIt takes a card. The limit is 10.\n\n1. Look up the member.\n"
+    text += '2. If their fines are over the limit, text them "A".'
+    propose(text, inputs=["card"], expression=["member.fines > 10"])
+    edited = propose(text.replace("10", "50"), expression=["member.fines > 50"])
+    assert edited.workflow.steps[1].when == "{{ member.fines > 50 }}"
+    finding = {"Look up": ("find_member", {"card": "badge"})}
+    renamed = propose(
+        text.replace("card", "badge"), finding, inputs=["badge"], expression=[OVER_10]
+    )
+    assert list(renamed.workflow.inputs) == ["badge"]
 
 
 def test_a_check_and_an_output_are_understood(propose):

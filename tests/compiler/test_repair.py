@@ -62,6 +62,20 @@ def test_drift_is_told_before_any_step_runs_and_repair_mends_it(library):
         assert (again.version, again.model_calls) == (proposal.version, 0)
 
 
+def test_drift_in_a_check_is_found_too(library):
+    step = {
+        "id": "a",
+        "tool": "find_member",
+        "args": {"card": "1"},
+        "doneWhen": "{{ output.fines > 0 }}",
+    }
+    library.client.add({"name": "job", "steps": [step]})
+    edit_tools("    fines: float", "    owed: float")
+    library.model.play([{"expression": "output.owed > 0"}])
+    with Client() as client:
+        assert client.repair("job").workflow.steps[0].done_when == "{{ output.owed > 0 }}"
+
+
 def test_a_failed_run_is_repaired_without_showing_secrets_and_then_finished(library):
     library.write("tools.py", FLAKY)
     library.set(secret_token="very-secret-token")

@@ -1,6 +1,5 @@
 """Replacing each agent step by the calls that it made, where those hold for any input."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,12 +7,12 @@ from itertools import count
 from typing import Any
 
 from runner.compiler.asking import Asker, one_of
+from runner.compiler.freezing.decisions import decisions, is_one_of_several
 from runner.compiler.freezing.recording import Call, Recording
 from runner.compiler.freezing.sources import Source, days_around, unfold
 from runner.compiler.freezing.tracing import Tracer, Untraceable, expressions_for, same
-from runner.compiler.prose import clauses, lessons
+from runner.compiler.prose import clauses, cues, lessons
 from runner.compiler.shortlist import parameters_of, signature
-from runner.compiler.stated import QUOTE
 from runner.compiler.values import expression_for
 from runner.compiler.words import as_name
 from runner.errors import CompileError
@@ -22,12 +21,6 @@ from runner.workflow import Graph, Step, TemplateError, ToolSpec, make_scope, re
 from runner.workflow.kinds import Kind
 from runner.workflow.wording import quoted
 
-_DECIDES = re.compile(
-    r"\b(?:if|unless|when|whether|until|only|otherwise|decide|choose|pick|select|classify"
-    r"|categori[sz]e|judge|depending)\b",
-    re.IGNORECASE,
-)
-_OFFERS_CHOICE = re.compile(r"\b(?:or|either|one of)\b", re.IGNORECASE)
 _KEPT_FIELDS = ("content", "when", "retry", "timeout", "queue")
 
 
@@ -119,9 +112,14 @@ class Freezer:
             raise Untraceable("it called no tool in this run")
         if unknown := [call.tool for call in calls if call.tool not in self._tools]:
             raise Untraceable(f"it called {unknown[0]}, which no tool step can")
-        picks = any(clause.filter for clause in clauses.clauses(step.content))
-        if picks or _DECIDES.search(QUOTE.sub("", step.content)):
-            raise Untraceable("its text asks for a decision, and one run shows only one outcome")
+        rules = f"{self._workflow.goal}\n{self._workflow.instructions}"
+        listed = " ".join(self._about[name] for name in self._graph.ancestors(step.id))
+        for why in decisions(step.content, rules, calls, listed):
+            raise Untraceable(why)
+        if not clauses.is_english(step.content):
+            self.warnings.append(
+                f"Check that step {quoted(step.id)} has no condition; only English is read."
+            )
 
     def _grouped(self, step: Step, calls: list[Call]) -> Iterator[list[Call]]:
         """The calls of one tool are one step if a list is gone through, and else a step each."""
@@ -131,7 +129,7 @@ class Freezer:
             sources += unfold(Source("earlier", call.result))
             if call.tool in looped:
                 continue
-            if clauses.speaks_of_many(step.content) or any(self._lists_behind(alike, sources)):
+            if clauses.has(cues.MANY, step.content) or any(self._lists_behind(alike, sources)):
                 looped.add(call.tool)
                 yield alike
             else:
@@ -172,7 +170,7 @@ class Freezer:
 
     def _loop(self, step: Step, calls: list[Call], sources: list[Source]) -> dict[str, Any] | None:
         lists = list(self._lists_behind(calls, sources))
-        if len(calls) == 1 and clauses.speaks_of_many(step.content):
+        if len(calls) == 1 and clauses.has(cues.MANY, step.content):
             lists = list(
                 self._lists_behind(
                     calls * 2,
@@ -224,10 +222,9 @@ class Freezer:
             for name, value in args.items()
             if not _is_default(spec, name, value) or expressions_for(name, value, sources)
         }
-        if tracer.constants and _OFFERS_CHOICE.search(QUOTE.sub("", step.content)):
-            raise Untraceable(
-                f"its text leaves a choice, and {tracer.constants[0]!r} was this run's"
-            )
+        for constant in tracer.constants:
+            if is_one_of_several(constant, f"{step.content}\n{text}"):
+                raise Untraceable(f"its text leaves a choice, and {constant!r} was this run's")
         return traced
 
     def _choose(self, step: Step, spec: ToolSpec, name: str, found: list[str]) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from runner.compiler.asking import Asker
 from runner.compiler.freezing.freezer import Freezer
+from runner.compiler.freezing.pieces import does_work
 from runner.compiler.freezing.recording import Recording, calls_in
-from runner.compiler.freezing.tasks import Retold, does_work, retell
+from runner.compiler.freezing.tasks import Retold, retell
 from runner.compiler.loading import Compiled
 from runner.errors import ConflictError
 from runner.settings import Limits
@@ -35,6 +36,8 @@ def freeze(
     freezer = Freezer(told.recording, tools, asker, told.text, trusts_steps=not is_task)
     document = freezer.freeze(told.calls) | ({"name": name} if name else {})
     frozen, warnings = validate(document, tools, limits), (*told.warnings, *freezer.warnings)
+    for step in (one for one in frozen.steps if one.is_agent and one.id in told.by_model):
+        warnings += (f'A model wrote the text of step "{step.id}"; check that it suits any input.',)
     if frozen.steps == told.recording.workflow.steps and not is_task:
         raise ConflictError("\n".join([f"no step of run {run} can be frozen.", *warnings]))
     return Compiled(frozen, told.recording.brief, "freeze", warnings)

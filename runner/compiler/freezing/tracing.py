@@ -76,14 +76,14 @@ class Tracer:
             choices = [*found, json.dumps(value, ensure_ascii=False)] if is_marked else found
             if (chosen := self._one_of(name, choices)) in found:
                 return f"{{{{ {chosen} }}}}"
-        elif isinstance(value, list):
+        elif isinstance(value, list) and value:
             return [self.trace(name, item, kind.at(0)) for item in value]
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) and value:
             return {
                 self._key(name, key, kind): self.trace(key, part, kind.fields.get(key, Kind()))
                 for key, part in value.items()
             }
-        if is_marked or self._is_constant(name, value):
+        if found or value in stated.quotations(self._text) or self._is_constant(value):
             self.constants.append(value)
             return as_literal(value)
         if isinstance(value, str) and (template := self._template(name, value)):
@@ -100,16 +100,18 @@ class Tracer:
         return chosen
 
     def _key(self, name: str, key: str, kind: Kind) -> str:
-        if key in kind.fields or self._is_constant(name, key):
+        if key in kind.fields or self._is_constant(key):
             return key
         raise Untraceable(f"the model made up a key of its argument {quoted(name)}")
 
-    def _is_constant(self, name: str, value: Any) -> bool:
+    def _is_constant(self, value: Any) -> bool:
         """Words that the sample has too may have been taken from there."""
-        if isinstance(value, bool | None):
-            return bool(terms_of(name)) and terms_of(name) <= terms_of(self._text)
         text = _as_text(value)
-        return stated.is_stated(value, self._text) and not stated.spelling(text, self._sample)
+        is_number = type(value) in (int, float)
+        is_stated = (
+            stated.is_stated(value, self._text) if is_number else stated.spelling(text, self._text)
+        )
+        return bool(is_stated) and not stated.spelling(text, self._sample)
 
     def _template(self, name: str, value: str) -> str | None:
         """Values at hand, with nothing between them but punctuation and stated words."""
@@ -134,7 +136,7 @@ class Tracer:
     def _is_glue(self, text: str) -> bool:
         core = re.sub(r"^[\W_]+|(?<![\W_])[\W_]+$", "", text)
         is_quoted = any(core in one for one in map(str, stated.marked(self._text)))
-        return not words_of(text) or is_quoted or self._is_constant("", core)
+        return not words_of(text) or is_quoted or self._is_constant(core)
 
 
 def _texts_in(value: Any) -> Iterator[str]:

@@ -1,21 +1,19 @@
 """From one task of the outline to its steps, given the values that exist by then."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from runner.compiler import stated
-from runner.compiler.asking import Asker
 from runner.compiler.binding import Binder, Bound
 from runner.compiler.meaning import Interpreter
-from runner.compiler.prose import clauses, conditions
-from runner.compiler.prose.choosing import AGENT, NOTHING, Choice, Chooser, declared_noun
+from runner.compiler.prose import clauses, conditions, cues
+from runner.compiler.prose.choosing import AGENT, NOTHING, Choice
+from runner.compiler.prose.clauses import Clause
 from runner.compiler.prose.conditions import OF_EACH_ITEM, Condition
+from runner.compiler.prose.context import Built, Context
 from runner.compiler.prose.outlining import Task
-from runner.compiler.shortlist import parameters_of
 from runner.compiler.values import Value, Values, expression_for, roots_of
-from runner.compiler.words import as_name, plural, terms_of, words_of
+from runner.compiler.words import as_name, terms_of, words_of
 from runner.workflow import Step, ToolSpec
 from runner.workflow.kinds import Kind, kind_of, result_of
 from runner.workflow.templates import as_literal
@@ -27,47 +25,6 @@ _OUTPUT = ToolSpec(
     description="Give the result of the job.",
     parameters={"type": "object", "properties": {"output": {}}, "required": ["output"]},
 )
-
-
-@dataclass
-class Built:
-    """What a task came to. It is JSON, for the memo."""
-
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    condition: Any = None
-    """Its `Condition`, for an `otherwise` that follows."""
-    output: Any = None
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Context:
-    """What exists before a task."""
-
-    tools: Mapping[str, ToolSpec]
-    asker: Asker
-    chooser: Chooser
-    brief: str
-    is_english: bool
-    name_for: Callable[[Choice], str]
-    inputs: dict[str, Kind]
-    may_add_inputs: bool
-    results: dict[str, Kind] = field(default_factory=dict)
-    unoffered: set[str] = field(default_factory=set)
-    """Results that add nothing, as when a tool changes a thing and returns it."""
-    condition: Condition | None = None
-
-    def add(self, step: dict[str, Any]) -> None:
-        kind = result_of(Step.model_validate(step), self.tools)
-        spec = self.tools.get(step.get("tool", ""))
-        about = f"{spec.name} {spec.summary}" if spec else step.get("content", "")
-        noun = declared_noun(spec) if spec else ""
-        takes_one = spec and any(terms_of(noun) <= terms_of(name) for name in parameters_of(spec))
-        if "approval" in step or (
-            noun and takes_one and {noun, plural(noun)} & self.results.keys()
-        ):
-            self.unoffered.add(step["id"])
-        self.results[step["id"]] = replace(kind, description=f"{kind.description} {about}")
 
 
 class Builder:
@@ -99,42 +56,56 @@ class Builder:
         context = self._context
         offered = {name: k for name, k in context.results.items() if name not in context.unoffered}
         roots = [*roots_of(context.inputs, offered), *more]
-        with_items = not context.is_english or clauses.speaks_of_many(self._clause.whole)
+        with_items = not context.is_english or clauses.has(cues.MANY, self._clause.whole)
         if written := self._task.passage.fields.get("forEach"):
             item = kind_of(written, context.inputs | context.results).at(0)
             roots, with_items = [*roots, Value("item", "item", item, written[3:-3])], False
         values = Values(roots, f"{self._clause.whole} {text}", with_items=with_items)
         if not has_items:
             values.drop_items()
-        return Interpreter(values, text, context.brief)
+        return Interpreter(values, text, context.background)
+
+    def _items(self) -> list[Value]:
+        """An item of each list that the step may go through."""
+        return [one for one in self._interpreter("").values if one.expression == "item"]
 
     def _condition(self) -> Condition | None:
-        clause, earlier = self._clause, self._context.condition
-        own = None
+        branches, words = self._context.branches, branch_of(self._clause)
+        own = self._built.own = branches.get(words) or self._own_condition()
+        others = [one for key, one in branches.items() if key != words]
+        parts = [one.negated() for one in others if self._clause.is_otherwise]
+        return conditions.all_of([*parts, *filter(None, [own])])
+
+    def _own_condition(self) -> Condition | None:
+        clause, parts = self._clause, []
         if words := clause.condition:
-            own = conditions.work_out(words, self._interpreter(words), self._context.asker)
-            own = own or self._judged(words)
-            own = own.negated() if clause.is_negated else own
-        elif clause.filter and any(value.loop for value in self._interpreter("").values):
-            own = conditions.work_out(
-                clause.filter, self._interpreter(clause.filter), self._context.asker
-            )
-            own = own if own and own.loop else OF_EACH_ITEM
-        if not (clause.is_otherwise and earlier):
-            return own
-        if own is None:
-            return earlier.negated()
-        return Condition(
-            f"{earlier.negated().expression} and ({own.expression})", own.loop or earlier.loop
-        )
+            found = self._work_out(words) or self._judged(words)
+            parts.append(found.negated() if clause.is_negated else found)
+        if words := self._filter():
+            picking = self._work_out(words)
+            parts.append(picking if picking and picking.loop else OF_EACH_ITEM)
+        return conditions.all_of(parts)
+
+    def _filter(self) -> str:
+        """`each late loan` picks among the loans, unless it was late ones that were listed."""
+        items, action = self._items(), self._clause.action
+        if not items or self._clause.filter:
+            return self._clause.filter if items else ""
+        for item in items:
+            listed = self._context.results.get(item.loop or "", Kind()).description
+            words = " ".join(clauses.modifiers(action, item.label))
+            if terms_of(words) - terms_of(listed):
+                return f"the {item.label} is {words}"
+        return ""
+
+    def _work_out(self, words: str) -> Condition | None:
+        return conditions.work_out(words, self._interpreter(words), self._context.asker)
 
     def _judged(self, words: str) -> Condition:
         """A condition that takes judgement is put to a model on every run."""
-        if clauses.speaks_of_many(self._clause.whole) and any(
-            v.loop for v in self._interpreter("").values
-        ):
+        if clauses.has(cues.EACH_ONE, self._clause.whole) and self._items():
             return OF_EACH_ITEM
-        name = self._context.name_for(Choice(AGENT, as_name(" ".join(words_of(words)[-2:]))))
+        name = self._context.namer.name(Choice(AGENT, as_name(" ".join(words_of(words)[-2:]))))
         question = f"Answer true or false: {words}."
         step = {
             "id": name,
@@ -148,40 +119,36 @@ class Builder:
 
     def _agent(self, condition: Condition | None) -> dict[str, Any]:
         """It is given the results so far. Only `for each` over a list makes it many calls."""
-        lists = [
-            v.loop
-            for v in self._interpreter("").values
-            if v.loop and v.terms & terms_of(self._clause.whole)
-        ]
-        loop = condition.kept_items() if condition and condition.loop else next(iter(lists), None)
-        is_many = re.search(r"(?i)\b(each|every)\b", self._clause.whole)
+        said = terms_of(self._clause.whole)
+        loop = next((item.loop for item in self._items() if item.terms & said), None)
+        loop = condition.kept_items() if condition and condition.loop else loop
+        is_many = clauses.has(cues.EACH_ONE, self._clause.whole)
         return {"forEach": f"{{{{ {loop} }}}}"} if loop and is_many else {}
 
     def _call(self, condition: Condition | None) -> dict[str, Any]:
         spec, text = self._context.tools[self._task.choice.tool], self._clause.action
         if self._clause.filter and condition:
             text = text.replace(self._clause.filter, " ".join(self._clause.filter.split()[:2]))
+        if clauses.has(cues.ANY_IF, text):
+            return self._left_to_a_model(spec, "its condition could not be told from its action")
         bound = self._bind(spec, text, _MOST_LOOK_UPS)
+        if bound.missing:
+            return self._left_to_a_model(spec, f"nothing gives its {listing(bound.missing)}")
         loops = {value.loop for meaning in bound.args.values() for value in meaning.values}
         loops = (loops | {condition and condition.loop}) - {None}
         items = condition.kept_items() if condition and condition.loop else next(iter(loops), None)
-        if bound.missing or len(loops) > 1 or (loops and not items):
-            why = (
-                f"nothing gives its {listing(bound.missing)}"
-                if bound.missing
-                else "it needs more than a loop over one list"
-            )
-            self._built.warnings.append(
-                f"Step {quoted(self._name)} is left to a model with {spec.name}, because {why}."
-            )
-            return {"toolNames": [spec.name]}
+        if len(loops) > 1 or (loops and not items):
+            return self._left_to_a_model(spec, "it needs more than a loop over one list")
         step = _as_call(spec, bound) | ({"forEach": f"{{{{ {items} }}}}"} if items else {})
-        self._warn_of_unused(step, text)
-        if self._task.choice.is_far:
-            self._built.warnings.append(
-                f"Step {quoted(self._name)} has no word in common with its tool, {spec.name}."
-            )
+        self._warn_of_guesses(step, text)
         return step
+
+    def _left_to_a_model(self, spec: ToolSpec, why: str) -> dict[str, Any]:
+        self._warn(f"is left to a model with {spec.name}, because {why}")
+        return {"toolNames": [spec.name]}
+
+    def _warn(self, words: str) -> None:
+        self._built.warnings.append(f"Step {quoted(self._name)} {words}.")
 
     def _bind(self, spec: ToolSpec, text: str, look_ups: int) -> Bound:
         """Where an argument has no source, add the look-up or the input that gives it."""
@@ -214,7 +181,7 @@ class Builder:
             return False
         if any(value.loop for meaning in bound.args.values() for value in meaning.values):
             return False
-        name = context.name_for(choice._replace(noun=words_of(argument)[0]))
+        name = context.namer.name(choice._replace(noun=words_of(argument)[0]))
         step = {"id": name, "content": text, **_as_call(context.tools[choice.tool], bound)}
         self._built.steps.append(step)
         self._built.warnings.append(
@@ -230,6 +197,7 @@ class Builder:
         if not (context.may_add_inputs and is_new and not context.results):
             return False
         context.inputs[name] = Kind()
+        self._built.inputs.append(name)
         self._built.warnings.append(
             f"The brief names no input {quoted(name)}; {spec.name} needs it."
         )
@@ -259,14 +227,21 @@ class Builder:
                 self._built.warnings.append(f"The output leaves out {quoted(part)}: no value fits.")
         return found[0][1] if len(found) == 1 else dict(found) or None
 
-    def _warn_of_unused(self, step: dict[str, Any], text: str) -> None:
+    def _warn_of_guesses(self, step: dict[str, Any], text: str) -> None:
+        written = " ".join(map(str, [*step["args"].values(), step.get("forEach")]))
         for constant in stated.marked(text):
-            if str(as_literal(constant)) not in " ".join(
-                map(str, [*step["args"].values(), step.get("forEach")])
-            ):
-                self._built.warnings.append(
-                    f"Step {quoted(self._name)} makes no use of {constant!r}."
-                )
+            if str(as_literal(constant)) not in written:
+                self._warn(f"makes no use of {constant!r}")
+        for name, value in step["args"].items():
+            if isinstance(value, bool) and not terms_of(name) & terms_of(text):
+                self._warn(f"sets {name} to {str(value).lower()}, which its text does not state")
+        if self._task.choice.is_far:
+            self._warn(f"has no word in common with its tool, {step['tool']}")
+
+
+def branch_of(clause: Clause) -> str:
+    """The words that decide whether it runs. The clauses of one branch have the same."""
+    return "unless " * clause.is_negated + clause.condition + clause.filter
 
 
 def _as_call(spec: ToolSpec, bound: Bound) -> dict[str, Any]:

@@ -85,8 +85,8 @@ class Chooser:
         return as_name(next((noun for noun in nouns if not terms_of(noun) <= own), ""))
 
     def named_by(self, text: str) -> list[str]:
-        """The tools that a phrase is close to, if their names hold its verb."""
-        verb = terms_of(text.partition(" ")[0])
+        """The tools that a phrase is close to, if their names hold its first word."""
+        verb = terms_of(next((word for word in text.split() if terms_of(word)), ""))
         near = closest(self._shortlist.scores(text, ()))
         return [name for name in near if name in self._tools and verb & terms_of(name)]
 

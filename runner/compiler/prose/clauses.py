@@ -9,200 +9,163 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from runner.compiler.prose import cues
 from runner.compiler.stated import QUOTE
 from runner.compiler.words import words_of
 
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source.replace("\n", "").replace("    ", ""), re.IGNORECASE)
-
-
-_OBJECT = r"(?:the|an?|it|its|them|their|that|this|those|these|each|every|all|me|us|our|my|up)\b"
-_NO_VERB = (
-    r"(?:so|but|with|for|to|from|in|on|at|by|as|of|into|under|and|or|not|is|are|was|has|have)\b"
-)
-_CONSENT = r"""(?:ask|asking|(?:check|confirm)(?:ing)? (?:in )?with|run (?:it|this) (?:by|past))
-    [ ](?:me|us|a (?:person|human))\b
-    |\bmy (?:approval|ok|okay|go-ahead|permission|consent|confirmation|sign-off|say-so)
-    |(?:wait|ask|pause|stop) for (?:me\b|(?:\w+ )?(?:approval|confirmation|sign-off|permission))
-    |(?:get|request|require|need)s? (?:an? )?approval|(?:let|have) me (?:approve|confirm)
-    |\bI(?: have|'ve)? (?:approve|agree|confirm|sign(?:ed)? off|say (?:yes|so))"""
-
-_ENGLISH = _pattern(r"\b(?:the|and|with|this|that|it|each|from|of|to|then|for)\b")
-_SENTENCE_END = re.compile(r"""(?:(?<=[.!?;])|(?<=[.!?]["']))(?<!\b\w\.\w\.) +|(?<=。)""")
-_FILLER = _pattern(
-    r"""(?:(?:and|then|next|now|first|finally|lastly|also|afterwards|after that|please|either way
-    |in (?:any|either) case|(?:when|once) (?:that is |that's )?(?:done|finished)
-    |(?:if|once|when) approved),? )*"""
-)
-_OTHERWISE = _pattern(r"(?:otherwise|or else|else|if not|if it (?:is not|isn't)(?=,)),? ")
-_BEFORE_OTHERWISE = _pattern(r",? (?:and )?(?=otherwise\b)|, (?=(?:or )?else\b)")
-_SETTING = _pattern(r"(?:given|for|each|every|once a|at|on) [^,]{1,100}(?:, an? [^,]{1,40}){0,8}, ")
-_LOOP = _pattern(r"for (?:each|every|all|any|those)\b")
-_IF = r"(?:only )?(?:(?P<unless>unless)|if|when|whenever|in case|provided(?: that)?) "
-_IF_FIRST = _pattern(rf"{_IF}(?P<condition>.{{1,300}}?)(?:, then|,| then) ")
-_IF_LAST = _pattern(
-    rf"""(?<!check)(?<!see)(?<! out)(?<!decide)(?<!even)(?<!done)(?<! me),? (?:but )?{_IF}
-    (?P<condition>[^,]+?)[.;]?$"""
-)
-_FILTER = _pattern(
-    r"""\b(?:each|every|all|any|those|the ones)\b(?: [\w-]+){0,4}? (?:that|which|whose|where|
-    over|above|under|below|worth|(?:\w+er|more|less) than) [^,]+"""
-)
-_JOINT = _pattern(
-    rf""",? (?:and )?(?:then|finally|afterwards) |,? but (?=(?:first )?(?:{_CONSENT}))|
-    (?:,? and|,) (?=(?!{_OBJECT}|{_NO_VERB}|\w+ing\b|\w+[^e]ed\b)[a-z-]+ (?:{_OBJECT}|["'`#]|\S+@))
-    |,? and (?=(?:make sure|ensure|return)\b)"""
-)
-_ASKS = _pattern(_CONSENT)
-_ASKS_FIRST = _pattern(rf"(?:{_CONSENT}).{{0,20}}\b(?:first|beforehand)\b")
-_ASKS_LAST = _pattern(
-    rf""",? (?:but )?(?:only )?(?:once|after|if|when|with|subject to|pending) (?:\w+ ){{0,2}}
-    (?:{_CONSENT})[^,]*$"""
-)
-_BEFORE = _pattern(r"\bbefore (?:you |we |it )?([^,.]+)")
-_RETURNS = _pattern(
-    r"""^(?:return|output|give back|the (?:final )?(?:output|result) (?:is|should be))\b
-    |as the (?:run's |job's )?(?:result|output)\W*$"""
-)
-_CHECKS = _pattern(
-    r"""^(?:(?:it is |it's |this is )?done when:?|(?:make sure|ensure)(?: that)?
-    |(?:check|verify) that) """
-)
-_STOPS = _pattern(r"(?:(?:stop|end|finish)(?: here| there| the (?:run|job))?|skip the rest)\W*$")
-_IDLES = _pattern(r"(?:do nothing|leave (?:it|them)(?: alone| be)?|carry on|go on)\W*$")
-_NAMES_INPUTS = _pattern(
-    r"""\b(?:given|inputs?|takes|receives?|accepts?|expects?|needs|requires|parameters?|arguments?
-    |provided?|supplied|(?:started|starts|run|runs|called) (?:\w+ ){0,4}(?:with|for)|
-    (?:I|we|you)(?:'ll| will)? (?:give|pass|get|supply|name|tell|hand|specify))\b"""
-)
-_HAS_SUBJECT = _pattern(r"(?:this|it|its|you|I|we|the|there|each run|takes|runs|needs|inputs?)\b")
-_MANY = _pattern(r"\b(?:each|every|all|them|those|these|ones)\b")
+Kind = Literal["action", "approval", "output", "check", "guard", "stop", "nothing", "ban"]
 
 
 @dataclass(frozen=True)
 class Clause:
     text: str
-    kind: Literal["action", "approval", "output", "check", "stop", "nothing"] = "action"
+    kind: Kind = "action"
+    """A `guard` gives its condition to the clause before it. A `ban` says what not to do."""
     setting: str = ""
     """What its sentence begins with, such as `For each order`."""
     condition: str = ""
     is_negated: bool = False
     is_otherwise: bool = False
-    """It is for when the condition before it does not hold."""
+    """It is for when no condition of the branches before it holds."""
     opens_sentence: bool = False
 
     @property
     def action(self) -> str:
-        is_loop = _LOOP.match(self.setting)
-        return f"{self.setting}, {self.text[0].lower()}{self.text[1:]}" if is_loop else self.text
+        return _after(self.setting, self.text) if cues.LOOP.match(self.setting) else self.text
 
     @property
     def whole(self) -> str:
         """The clause as a sentence that stands alone."""
         condition = self.condition and f"{'unless' if self.is_negated else 'if'} {self.condition}"
-        parts = [self.is_otherwise and "otherwise", self.setting, condition]
-        if not (opening := ", ".join(filter(None, parts))):  # type: ignore[arg-type]
-            return self.text
-        return f"{opening[0].upper()}{opening[1:]}, {self.text[0].lower()}{self.text[1:]}"
-
-    @property
-    def comes_first(self) -> bool:
-        return bool(_ASKS_FIRST.search(self.text))
+        opening = ", ".join(
+            filter(None, ["otherwise" * self.is_otherwise, self.setting, condition])
+        )
+        return _after(opening[0].upper() + opening[1:], self.text) if opening else self.text
 
     @property
     def before(self) -> str:
         """What an approval is to come before, if it says."""
-        found = _BEFORE.search(self.text)
+        found = cues.BEFORE.search(self.text)
         return found[1] if found and self.kind == "approval" else ""
 
     @property
     def filter(self) -> str:
         """The words that pick some items of a list, as in `each order over 100`."""
-        found = _FILTER.search(_masked(self.action))
+        found = cues.FILTER.search(_masked(self.action))
         return self.action[found.start() : found.end()] if found else ""
+
+
+def has(cue: re.Pattern[str], text: str) -> bool:
+    return bool(cue.search(_masked(text)))
 
 
 def is_english(text: str) -> bool:
     count = len(words_of(text))
-    return len(_ENGLISH.findall(text)) * 20 >= count or (count < 12 and text.isascii())
+    return len(cues.ENGLISH.findall(text)) * 20 >= count or (count < 12 and text.isascii())
 
 
-def speaks_of_many(text: str) -> bool:
-    return bool(_MANY.search(_masked(text)))
+def is_about_inputs(sentence: str) -> bool:
+    """Whether it only says what the job is given, as `This takes a name` does."""
+    is_statement = cues.SUBJECT.match(sentence) and not has(cues.RETURNS, sentence)
+    return bool(is_statement) and has(cues.NAMES_INPUTS, sentence)
 
 
-def names_inputs(sentence: str) -> bool:
-    return bool(_NAMES_INPUTS.search(_masked(sentence)))
+def modifiers(text: str, noun: str) -> list[str]:
+    """The words between `each` and a noun, as `overdue` in `each overdue loan`."""
+    for found in cues.EACH.finditer(_masked(text)):
+        words = words_of(found[1])
+        if (
+            at := next((n for n, one in enumerate(words) if one.startswith(noun)), None)
+        ) is not None:
+            return words[:at]
+    return []
 
 
-def about_inputs(sentence: str) -> str:
-    """`Given a name, greet them` names its inputs in its opening alone."""
-    setting = "".join(one.setting for one in clauses(sentence)[:1])
-    is_whole = setting and re.match(r"[\w-]+(?: [\w-]+)? ?(?:,|and )", sentence[len(setting) + 2 :])
-    return f"{setting}." if names_inputs(setting) and not is_whole else sentence
-
-
-def is_statement(sentence: str) -> bool:
-    """Whether it says something of the job, as `This takes a name` does, and asks for nothing."""
-    return bool(_HAS_SUBJECT.match(sentence)) and not _RETURNS.search(sentence)
-
-
-def governs(lead: str) -> bool:
-    """Whether the sub-items of this item are steps under it, as they are under `If it rains:`."""
-    return any(one.match(lead.rstrip(":") + ", ") for one in (_LOOP, _IF_FIRST, _OTHERWISE))
+def under(lead: str, details: Collection[str]) -> list[str]:
+    """An item with its sub-items: a step each under `If it rains:`, and else all one text."""
+    opening = lead.rstrip(":")
+    if any(cue.match(f"{opening}, ") for cue in (cues.LOOP, cues.IF_FIRST, cues.OTHERWISE)):
+        return [_after(opening, detail) for detail in details if detail] or [lead]
+    return [f"{lead} {', '.join(details)}".strip()]
 
 
 def sentences(text: str) -> list[str]:
-    return _split(text, _SENTENCE_END)
+    return _split(text, cues.SENTENCE_END)
 
 
 def clauses(sentence: str, nouns: Collection[str] = ()) -> list[Clause]:
     """`nouns` are words that begin no clause, as `body` does not in `and body "Hello"`."""
-    found = [one for part in _split(sentence, _BEFORE_OTHERWISE) for one in _branch(part, nouns)]
+    for aside in reversed(list(cues.ASIDE.finditer(_masked(sentence)))):
+        inside = sentence[slice(*aside.span(1))]
+        sentence = f"{sentence[: aside.start()]}, {inside}{sentence[aside.end() :]}"
+    found = [
+        one for part in _split(sentence, cues.BEFORE_OTHERWISE) for one in _branch(part, nouns)
+    ]
     return [replace(one, opens_sentence=not index) for index, one in enumerate(found)]
+
+
+def all_clauses(text: str) -> list[Clause]:
+    return [clause for sentence in sentences(text) for clause in clauses(sentence)]
 
 
 def _branch(text: str, nouns: Collection[str]) -> Iterator[Clause]:
     """The clauses that share one opening."""
-    _, text = _take(_FILLER, text)
-    otherwise, text = _take(_OTHERWISE, text)
+    _, text = _take(cues.FILLERS, text)
+    otherwise, text = _take(cues.OTHERWISE, text)
     settings = []
-    while (taken := _take(_SETTING, text))[0]:
+    while (taken := _take(cues.SETTING, text))[0]:
         settings.append(taken[0].rstrip(", "))
         text = taken[1]
     shared = Clause("", setting=", ".join(settings), is_otherwise=bool(otherwise))
-    if opening := _IF_FIRST.match(_masked(text)):
-        shared, text = _under(opening, text, shared), text[opening.end() :]
-        if _ASKS.search(shared.condition):
-            yield Clause("Ask me.", "approval")
-            shared = replace(shared, condition="")
-
-    for part in _split(text, _JOINT, nouns):
-        action = _take(_FILLER, part)[1]
-        if (ending := _ASKS_LAST.search(_masked(action))) and not _ASKS.match(action):
+    while opening := cues.IF_FIRST.match(_masked(text)):
+        if has(cues.ASKS_ANYONE, opening["condition"]):
             yield replace(shared, text="Ask me.", kind="approval")
-            action = action[: ending.start()]
+        else:
+            shared = _under(opening, text, shared)
+        text = text[opening.end() :]
+
+    for part in _split(text, cues.JOINT, nouns):
+        action = _take(cues.FILLERS, part)[1]
+        ending = cues.ASKS_LAST.search(_masked(action))
+        if ending and not (cues.ASKS.match(action) or cues.BEFORE.match(action)):
+            yield replace(shared, text="Ask me.", kind="approval")
+            action = _take(cues.FORBIDS, action[: ending.start()])[1]
         yield _clause(action, shared)
 
 
 def _clause(text: str, shared: Clause) -> Clause:
-    masked = _masked(text)
-    if check := _CHECKS.match(masked):
+    if check := cues.CHECKS.match(_masked(text)):
         return replace(shared, text=_as_sentence(text[check.end() :]), kind="check")
-    if not shared.condition and (ending := _IF_LAST.search(masked)):
+    if ending := cues.IF_LAST.search(_masked(text)):
         shared, text = _under(ending, text, shared), text[: ending.start()]
-    clause = replace(shared, text=_as_sentence(text))
-    if _STOPS.match(text) or _IDLES.match(text):
-        return replace(clause, kind="stop" if _STOPS.match(text) else "nothing")
-    if _ASKS.search(_masked(text)):
-        return replace(clause, kind="approval")
-    return replace(clause, kind="output") if _RETURNS.search(_masked(text)) else clause
+    masked, guard = _masked(text), cues.GUARDS.match(text)
+    kinds: dict[Kind, object] = {
+        "guard": guard and shared.condition,
+        "stop": cues.STOPS.match(text),
+        "nothing": cues.IDLES.match(text),
+        "approval": cues.ASKS.search(masked),
+        "ban": cues.FORBIDS.match(text),
+        "output": cues.RETURNS.search(masked),
+    }
+    kind = next((kind for kind, applies in kinds.items() if applies), "action")
+    is_negated = shared.is_negated != bool(guard and guard["skip"])
+    return replace(shared, text=_as_sentence(text), kind=kind, is_negated=is_negated)  # type: ignore[arg-type]
 
 
 def _under(match: re.Match[str], text: str, clause: Clause) -> Clause:
-    condition = text[slice(*match.span("condition"))]
-    return replace(clause, condition=condition, is_negated=bool(match["unless"]))
+    return with_condition(clause, text[slice(*match.span("condition"))], bool(match["unless"]))
+
+
+def with_condition(clause: Clause, words: str, is_negated: bool) -> Clause:
+    if not clause.condition:
+        return replace(clause, condition=words, is_negated=is_negated)
+    both = [(clause.condition, clause.is_negated), (words, is_negated)]
+    joined = " and ".join(f"not ({one})" if negated else one for one, negated in both)
+    return replace(clause, condition=joined, is_negated=False)
+
+
+def _after(opening: str, text: str) -> str:
+    return f"{opening}, {text[0].lower()}{text[1:]}"
 
 
 def _as_sentence(text: str) -> str:

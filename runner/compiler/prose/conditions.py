@@ -22,6 +22,7 @@ _WORDINGS = {
 }
 _COMPARISON = re.compile(r"(?P<left>[^<>=!]+?) *(?P<test>[<>]=?|[=!]=) *(?P<right>[^<>=!]+)")
 _MOST_CHOICES = 8
+_NOTHINGS = ("0", "false", "none", "null", "''", '""')
 _TESTS = {">": "gt", ">=": "ge", "<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 
 
@@ -31,15 +32,14 @@ class Condition(NamedTuple):
     """The list whose items it is about."""
 
     def negated(self) -> "Condition":
-        return self._replace(expression=f"not ({self.expression})")
+        return self._replace(expression=self.expression and f"not ({self.expression})")
 
     def kept_items(self) -> str | None:
         """The list without the items that fail it, if filters can say that."""
-        negation = re.fullmatch(r"not \((.*)\)|not (\S+)", self.expression)
-        verb = "reject" if negation else "select"
-        parts = [negation[1] or negation[2]] if negation else self.expression.split(" and ")
         expression = self.loop
-        for part in parts:
+        for written in self.expression.split(" and "):
+            negation = re.fullmatch(r"not \((.*)\)|not (\S+)", written)
+            verb, part = ("reject", negation[1] or negation[2]) if negation else ("select", written)
             comparison = _COMPARISON.fullmatch(part)
             field = re.fullmatch(r"item((?:\.\w+)*)", comparison["left"] if comparison else part)
             if not field or (comparison and re.search(r"\b(item|and|or)\b", comparison["right"])):
@@ -54,6 +54,17 @@ class Condition(NamedTuple):
 
 OF_EACH_ITEM = Condition("", "the items")
 """Stands for a condition on each item that no expression decides."""
+
+
+def all_of(conditions: list[Condition]) -> Condition | None:
+    if len(conditions) < 2:
+        return next(iter(conditions), None)
+    loops = {one.loop for one in conditions} - {None}
+    if len(loops) > 1 or OF_EACH_ITEM in conditions:
+        return OF_EACH_ITEM
+    parts = (one.expression for one in conditions)
+    joined = " and ".join(f"({part})" if " or " in part else part for part in parts)
+    return Condition(joined, next(iter(loops), None))
 
 
 def work_out(words: str, interpreter: Interpreter, asker: Asker) -> Condition | None:
@@ -87,7 +98,7 @@ def _comparisons(words: str, values: list[Value]) -> Iterator[str]:
     """Where the words compare one number with something, the values that it could be."""
     test, said = _test_in(words), terms_of(words)
     numbers = [one for one in marked(words) if not isinstance(one, str)]
-    if not test or len(numbers) > 1 or re.search(r"\band\b", words):
+    if not test or len(numbers) > 1 or re.search(r"\band\b|(?<!or )\bnot (?:at|exceed)", words):
         return
     fitting = [value for value in reversed(values) if fits(value.kind, Kind.of("number"))]
     fitting.sort(key=lambda value: -len((value.own_terms | value.told) & said))
@@ -108,11 +119,17 @@ def _as_worded(code: str, words: str) -> str:
 def _checked(meaning: Meaning, words: str) -> Condition:
     expression = meaning.written[3:-3]
     comparison, test = _COMPARISON.fullmatch(expression), _test_in(words)
-    is_plain = (
-        comparison and comparison["right"] in map(str, marked(words)) and " not " not in words
-    )
+    denies = re.search(r"\bnot\b|n't\b", re.sub(_WORDINGS[test], "", words) if test else words)
+    is_plain = comparison and comparison["right"] in map(str, marked(words)) and not denies
     if comparison and test and is_plain and comparison["test"] != test:
         raise Unclear(f"the words say {test}")
+    if (
+        comparison
+        and denies
+        and comparison["test"] in ("==", test)
+        and comparison["right"].lower() not in _NOTHINGS
+    ):
+        raise Unclear('it leaves out the "not"')
     for constant in marked(words):
         if str(constant) not in expression:
             raise Unclear(f"it leaves out {constant}")

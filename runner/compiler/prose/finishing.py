@@ -1,7 +1,7 @@
 """What can be settled only when all the steps are known."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from runner.compiler.shortlist import parameters_of
@@ -12,15 +12,14 @@ from runner.workflow.templates import as_literal, is_expression
 _ALWAYS = "{{ true }}"
 
 
-def finish(
-    steps: list[dict[str, Any]], written: Collection[str], tools: Mapping[str, ToolSpec]
-) -> list[dict[str, Any]]:
+def finish(steps: list[dict[str, Any]], written: Collection[str]) -> list[dict[str, Any]]:
     """The steps that are `written` with their calls are left as they are."""
     finished: list[dict[str, Any]] = []
     conditions: dict[str, str] = {}
-    for index, step in enumerate(map(dict, steps)):
+    for index, given in enumerate(steps):
+        step = dict(given)
         if step["id"] not in written:
-            _inherit_conditions(step, conditions, finished[-1] if finished else {})
+            step = _with_inherited(step, conditions, finished[-1] if finished else {})
             if step.get("approval") == "Go ahead?" and (following := steps[index + 1 :]):
                 step["approval"] = as_literal(
                     f"Go ahead? {following[0].get('content', '')}".strip()
@@ -31,20 +30,29 @@ def finish(
     return finished
 
 
-def _inherit_conditions(
+def only_when(step: dict[str, Any], conditions: Sequence[Any]) -> dict[str, Any]:
+    """A step that also needs these to hold. They come first, and so guard its own."""
+    given = (one for one in [*conditions, step.get("when")] if one is not None)
+    parts = list(
+        dict.fromkeys(
+            one if isinstance(one, str) else f"{{{{ {str(one).lower()} }}}}" for one in given
+        )
+    )
+    if len(parts) > 1:
+        parts = [f"{{{{ {' and '.join(f'({part[2:-2].strip()})' for part in parts)} }}}}"]
+    return step | {"when": parts[0]} if parts else step
+
+
+def _with_inherited(
     step: dict[str, Any], conditions: dict[str, str], before: dict[str, Any]
-) -> None:
+) -> dict[str, Any]:
     """A skipped step gives null, so a step that reads its result is skipped with it."""
     read = references_in([step.get(field) for field in ("args", "forEach", "when")])
-    found = [conditions.get(str(key if name == "steps" else name)) for name, key in read]
-    parts = list(dict.fromkeys(filter(None, [*found, step.get("when")])))
-    if len(parts) > 1:
-        step["when"] = f"{{{{ {' and '.join(f'({part[3:-3]})' for part in parts)} }}}}"
-    elif parts:
-        step["when"] = parts[0]
-    elif "when" in before and "approval" in before:
-        # `If it is large, ask me` does not mean that a small one is left undone.
-        step["when"] = _ALWAYS
+    step = only_when(
+        step, [conditions.get(str(key if name == "steps" else name)) for name, key in read]
+    )
+    # `If it is large, ask me` does not mean that a small one is left undone.
+    return {"when": _ALWAYS} | step if "when" in before and "approval" in before else step
 
 
 def allowing_for_skips(output: Any, steps: list[dict[str, Any]]) -> Any:

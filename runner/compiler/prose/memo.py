@@ -2,10 +2,12 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from runner.workflow.values import digest_of
+
+T = TypeVar("T")
 
 Notes = dict[str, Any]
 """JSON. Each entry is under its topic and a digest of the words that it came from."""
@@ -28,6 +30,12 @@ class Memo:
 
     def keep(self, key: str, value: Any) -> None:
         self.notes[key] = copy.deepcopy(value)
+
+    def once(self, key: str, work_out: Callable[[], T]) -> T:
+        if (value := self.recall(key)) is None:
+            value = work_out()
+        self.keep(key, value)
+        return cast(T, value)
 
     def earlier(self, topic: str) -> Iterator[tuple[str, Any]]:
         return ((k, value) for k, value in self._earlier.items() if k.startswith(f"{topic}:"))

@@ -1,238 +1,169 @@
-"""The outline of a brief: its inputs, and each thing to do with the tool that does it."""
+"""The outline of a brief: each thing to do, in order, with the tool that does it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from runner.compiler.asking import Asker, text_or_null
 from runner.compiler.parsed import Passage
-from runner.compiler.prose import clauses, lessons
+from runner.compiler.prose import clauses, cues, lessons
 from runner.compiler.prose.choosing import AGENT, APPROVAL, NOTHING, Choice, Chooser
 from runner.compiler.prose.clauses import Clause
 from runner.compiler.prose.memo import Memo
 from runner.compiler.shortlist import parameters_of
-from runner.compiler.words import as_name, terms_of, words_of
+from runner.compiler.words import terms_of, words_of
 from runner.workflow import ToolSpec
-from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.wording import quoted, shorten
 
 _FOR_AGENTS = {"toolNames", "outputSchema", "maxTurns", "maxTokens"}
-_MOST_INPUTS = 12
+_NO_CHOICE = Choice(NOTHING, "")
 
 
 @dataclass(eq=False)
 class Task:
     clause: Clause
     passage: Passage
-    choice: Choice = Choice(NOTHING, "")  # noqa: RUF009
+    choice: Choice = _NO_CHOICE
     check: str = ""
     """What must hold of its result."""
 
 
+def remark_warning(remark: str) -> str:
+    return f'No step comes of "{shorten(remark, 100)}"'
+
+
 class Outliner:
+    """`nouns` name the values at hand, and grow with each task."""
+
     def __init__(
-        self, tools: Mapping[str, ToolSpec], asker: Asker, memo: Memo, *, is_english: bool
+        self,
+        tools: Mapping[str, ToolSpec],
+        asker: Asker,
+        memo: Memo,
+        nouns: list[str],
+        *,
+        is_english: bool,
     ) -> None:
         self.chooser = Chooser(tools, asker)
+        self.tasks: list[Task] = []
         self.remarks: list[str] = []
         """The sentences that became nothing."""
-        self._tools, self._asker, self._memo, self._is_english = tools, asker, memo, is_english
-        self._about_inputs: list[str] = []
-        self._parameters = {name for spec in tools.values() for name in parameters_of(spec)}
-        self._nouns = self._parameters.difference(*map(words_of, tools))
+        self._tools, self._asker, self._memo = tools, asker, memo
+        self._nouns, self._is_english = nouns, is_english
+        parameters = {name for spec in tools.values() for name in parameters_of(spec)}
+        self._no_verbs = parameters.difference(*map(words_of, tools))
 
-    def inputs(self, goal: str, prose: list[Passage]) -> list[str]:
-        """Those that the prose names."""
-        found = [(text, False) for text in clauses.sentences(goal)]
-        for one in prose:
-            found += [(text, one.section == "Inputs") for text in clauses.sentences(one.text)]
-        self._about_inputs = list(
-            dict.fromkeys(
-                text
-                for text, is_certain in found
-                if is_certain or not self._is_english or clauses.names_inputs(text)
-            )
-        )
-        if not (
-            text := " ".join(map(clauses.about_inputs, self._about_inputs))[: self._asker.budget]
-        ):
-            return []
-        key = self._memo.key("inputs", text)
-        if (names := self._memo.recall(key)) is None:
-            name = {"type": "string", "maxLength": 40}
-            keys = {"inputs": {"type": "array", "items": name, "maxItems": _MOST_INPUTS}}
-            answer = self._asker.ask(lessons.INPUTS, text, keys, "the inputs")["inputs"]
-            named = (
-                as_name(one) for one in answer if terms_of(one) and terms_of(one) <= terms_of(text)
-            )
-            names = list(dict.fromkeys(filter(None, map(self._as_tools_say, named))))
-        self._memo.keep(key, names)
-        return [name for name in names if name not in RESERVED_NAMES]
-
-    def tasks(
-        self, goal: str, prose: list[Passage], nouns: list[str], *, has_calls: bool
-    ) -> list[Task]:
-        section = (
-            "Steps"
-            if has_calls or any(p.section == "Steps" and p.is_item for p in prose)
-            else "other"
-        )
-        has_list = has_calls or any(one.is_item and one.section == section for one in prose)
-        tasks: list[Task] = []
+    def read(self, goal: str, prose: list[Passage], *, has_calls: bool) -> None:
+        """Where nothing is listed as steps, the other sections hold them."""
+        has_steps = has_calls or any(one.section == "Steps" and one.is_item for one in prose)
+        sections = {"Steps"} if has_steps else {"Steps", "other"}
+        has_list = has_steps or any(one.is_item and one.section in sections for one in prose)
+        if all(one.text != goal for one in prose):
+            self._read_goal(goal, replace(prose[0], fields={}, position=0))
         for passage in prose:
             if passage.section == "Output":
-                tasks.append(Task(Clause(passage.text, "output"), passage))
-            elif passage.section in ("Steps", section):
+                self.tasks.append(Task(Clause(passage.text, "output"), passage))
+            elif passage.section in sections:
                 for clause in self._clauses(passage, is_aside=has_list and not passage.is_item):
-                    self._take(Task(clause, passage), tasks, nouns)
+                    self._take(Task(clause, passage))
             elif passage.section == "other":
+                self._read_goal(passage.text, replace(passage, position=0))
                 self.remarks.append(passage.text)
-        for clause in (one for text in clauses.sentences(goal) for one in clauses.clauses(text)):
-            if clause.before and all(task.clause.kind != "approval" for task in tasks):
-                tasks.insert(0, Task(clause, replace(prose[0], fields={})))
-        for approval in [task for task in tasks if task.clause.kind == "approval"]:
-            self._place(approval, tasks, nouns)
-        return tasks
 
-    def _place(self, approval: Task, tasks: list[Task], nouns: list[str]) -> None:
-        """Put an approval before the step that it is about, wherever the brief mentions it."""
-        clause, index = approval.clause, tasks.index(approval)
-        own = [task for task in tasks if task.passage is approval.passage]
-        about = own[-2] if clause.comes_first and own[1:] and own[-1] is approval else None
-        if meant := self.chooser.named_by(clause.before):
-            alike = [task for task in [*tasks[index:], *tasks] if task.choice.tool in meant]
-            said = terms_of(clause.before)
-            about = max(
-                alike, key=lambda task: len(said & terms_of(task.clause.text)), default=None
-            )
-            if about is None:  # Nothing but `Ask me before watering it` says to water it.
-                about = Task(
-                    replace(
-                        clause, text=f"Go on with {clause.before}.", kind="action", condition=""
-                    ),
-                    approval.passage,
-                )
-                about.choice = self._choose(
-                    replace(about, clause=Clause(clause.before)), nouns, False
-                )
-                tasks.insert(index + 1, about)
-        if about:
-            tasks.remove(approval)
-            approval.passage = replace(approval.passage, position=about.passage.position)
-            tasks.insert(tasks.index(about), approval)
+    def choose(self, text: str, *, may_be_remark: bool = False) -> Choice:
+        others = [AGENT, *([NOTHING] if may_be_remark else [])]
+        if not self._is_english or clauses.has(cues.HINTS_AT_APPROVAL, text):
+            others.append(APPROVAL)
+        noted = self._memo.recall(key := self._memo.key("tool", text))
+        is_usable = noted and noted[0] in (*self._tools, *others)
+        choice = Choice(*noted) if is_usable else self.chooser.choose(text, self._nouns, others)
+        self._memo.keep(key, list(choice))
+        return choice
 
-    def _as_tools_say(self, name: str) -> str:
-        """`post_title` is `title`, if that is what the tools take."""
-        words = name.removeprefix("the_").split("_")
-        forms = ["_".join(words[start:]) for start in range(len(words))]
-        if words[0] in ("name", "id") and words[1:2] == ["of"]:
-            forms += [words[-1], f"{words[-1]}_{words[0]}"]
-        forms += ["_".join(words[:-1])] if words[-1] == "name" else []
-        return next((form for form in forms if form in self._parameters - {"id", "name"}), forms[0])
+    def _read_goal(self, text: str, passage: Passage) -> None:
+        """A goal only describes, but a rule in it must not pass unseen."""
+        for sentence in clauses.sentences(text):
+            asking = [one for one in clauses.clauses(sentence) if one.kind == "approval"]
+            self.tasks[:0] = [Task(replace(one, condition=""), passage) for one in asking]
+            is_rule = clauses.has(cues.RESTRICTS, sentence) and not asking
+            if is_rule and passage.section != "other" and not clauses.is_about_inputs(sentence):
+                self.remarks.append(sentence)
 
     def _clauses(self, passage: Passage, *, is_aside: bool) -> Iterator[Clause]:
-        texts = [" ".join([passage.text, "; ".join(passage.details)]).strip().replace("; ", ", ")]
-        if not passage.details:
-            texts = [passage.text]
-        elif clauses.governs(passage.text):
-            lead = passage.text.rstrip(":")
-            texts = [f"{lead}, {one[0].lower()}{one[1:]}" for one in filter(None, passage.details)]
+        texts = clauses.under(passage.text, passage.details)
         if passage.fields.keys() & _FOR_AGENTS:
             yield Clause(" ".join(texts))
         elif not self._is_english:
             yield from self._cut_by_model(" ".join(texts))
         else:
             for sentence in (one for text in texts for one in clauses.sentences(text)):
-                found = clauses.clauses(sentence, self._nouns)
-                if passage.is_item or self._asks_for_something(sentence, found[0], is_aside):
+                found = clauses.clauses(sentence, self._no_verbs)
+                if passage.is_item:
                     yield from found
-                elif not (
-                    sentence.endswith(":")
-                    or (sentence in self._about_inputs and clauses.is_statement(sentence))
-                ):
+                elif not (sentence.endswith(":") or clauses.is_about_inputs(sentence)):
+                    is_idle = found[0].kind == "action" and not self.chooser.resembles_a_step(
+                        found[0].text
+                    )
+                    self.remarks += [sentence] if is_aside and is_idle else []
+                    yield from () if is_aside and is_idle else found
+                elif clauses.has(cues.RESTRICTS, sentence) and sentence.endswith(":"):
                     self.remarks.append(sentence)
 
-    def _asks_for_something(self, sentence: str, first: Clause, is_aside: bool) -> bool:
-        if sentence.endswith(":") or (
-            clauses.is_statement(sentence) and clauses.names_inputs(sentence)
-        ):
-            return False
-        return first.kind != "action" or not is_aside or self.chooser.resembles_a_step(first.text)
-
     def _cut_by_model(self, text: str) -> list[Clause]:
-        key = self._memo.key("parts", text)
-        if (parts := self._memo.recall(key)) is None:
-            fields = {"if": text_or_null(len(text)), "do": {"type": "string", "minLength": 1}}
-            part = {"type": "object", "properties": fields, "required": ["if", "do"]}
-            keys = {
-                "actions": {
-                    "type": "array",
-                    "items": part | {"additionalProperties": False},
-                    "maxItems": 20,
-                }
-            }
-            parts = self._asker.ask(lessons.PARTS, text, keys, f"the actions in {quoted(text)}")[
-                "actions"
-            ]
-            if not all(terms_of(one["do"]) & terms_of(text) for one in parts):
-                parts = [{"if": None, "do": text}]
-        self._memo.keep(key, parts)
+        fields = {"if": text_or_null(len(text)), "do": {"type": "string", "minLength": 1}}
+        part = {"type": "object", "properties": fields, "required": list(fields)}
+        listed = {"type": "array", "items": part | {"additionalProperties": False}, "maxItems": 20}
+        about = f"the actions in {quoted(text)}"
+        parts = self._memo.once(
+            self._memo.key("parts", text),
+            lambda: self._asker.ask(lessons.PARTS, text, {"actions": listed}, about)["actions"],
+        )
+        if not all(terms_of(one["do"]) & terms_of(text) for one in parts):
+            return [Clause(text)]
         self.remarks += [] if parts else [text]
         return [Clause(one["do"], condition=one["if"] or "") for one in parts]
 
-    def _take(self, task: Task, tasks: list[Task], nouns: list[str]) -> None:
+    def _take(self, task: Task) -> None:
         """Make a clause a task of its own, a part of the task before it, or a remark."""
-        clause, before = task.clause, tasks[-1] if tasks else None
-        if clause.kind == "check" and before and before.clause.kind == "action":
+        clause = task.clause
+        before = self.tasks[-1] if self.tasks and self.tasks[-1].clause.kind == "action" else None
+        sibling = before if before and before.passage is task.passage else None
+        if clause.kind == "check" and before:
             before.check = " and ".join(filter(None, [before.check, clause.text.rstrip(".")]))
-            return
-        if clause.kind not in ("action", "check"):
-            tasks.append(task)
-            return
-        follows = (
-            before is not None and before.passage is task.passage and before.clause.kind == "action"
-        )
-        may_be_remark = clause.opens_sentence and (follows or not task.passage.is_item)
-        may_be_remark &= not (clause.condition or self.chooser.resembles_a_step(clause.text))
-        task.choice = self._choose(task, nouns, may_be_remark)
-        goes_on = (
-            before
-            and follows
-            and task.passage.is_item
-            and (
-                task.choice.tool == NOTHING
-                or (
-                    task.choice.tool == before.choice.tool
-                    and (may_be_remark or task.choice.tool == AGENT)
-                )
+        elif clause.kind == "guard" and before:
+            before.clause = clauses.with_condition(
+                before.clause, clause.condition, clause.is_negated
             )
+        elif clause.kind in ("guard", "ban"):
+            self.remarks.append(clause.whole)
+        elif clause.kind == "stop" and sibling and not (clause.condition or clause.is_otherwise):
+            task.clause = replace(
+                sibling.clause, text=clause.text, kind="stop", opens_sentence=False
+            )
+            self.tasks.append(task)
+        elif clause.kind in ("action", "check"):
+            self._take_action(task, sibling)
+        else:
+            self.tasks.append(task)
+
+    def _take_action(self, task: Task, sibling: Task | None) -> None:
+        clause, is_item = task.clause, task.passage.is_item
+        is_loose = clause.opens_sentence and (sibling is not None or not is_item)
+        may_be_remark = is_loose and not (
+            clause.condition or self.chooser.resembles_a_step(clause.text)
         )
-        if before and goes_on:
-            before.clause = replace(before.clause, text=f"{before.clause.text} {clause.text}")
-        elif task.choice.tool == NOTHING:
+        is_for_agent = task.passage.fields.keys() & _FOR_AGENTS
+        task.choice = (
+            Choice(AGENT, "")
+            if is_for_agent
+            else self.choose(clause.text, may_be_remark=may_be_remark)
+        )
+        tool = task.choice.tool
+        repeats = sibling and tool == sibling.choice.tool and (may_be_remark or tool == AGENT)
+        if sibling and is_item and not clause.condition and (tool == NOTHING or repeats):
+            sibling.clause = replace(sibling.clause, text=f"{sibling.clause.text} {clause.text}")
+        elif tool == NOTHING:
             self.remarks.append(clause.whole)
         else:
-            task.clause = replace(
-                clause, kind="approval" if task.choice.tool == APPROVAL else "action"
-            )
-            tasks.append(task)
-            nouns.append(task.choice.noun)
-
-    def _choose(self, task: Task, nouns: list[str], may_be_remark: bool) -> Choice:
-        if task.passage.fields.keys() & _FOR_AGENTS:
-            return Choice(AGENT, "")
-        text = task.clause.text
-        others = [AGENT, *([NOTHING] if may_be_remark else [])]
-        if not self._is_english or re.search(r"(?i)\b(approv|confirm|sign.off|permission)", text):
-            others.append(APPROVAL)
-        key = self._memo.key("tool", text)
-        noted: Any = self._memo.recall(key)
-        is_usable = noted and noted[0] in (*self._tools, *others)
-        choice = Choice(*noted) if is_usable else self.chooser.choose(text, nouns, others)
-        self._memo.keep(key, list(choice))
-        return choice
-
-
-def remark_warning(remark: str) -> str:
-    return f'No step comes of "{shorten(remark, 100)}"'
+            task.clause = replace(clause, kind="approval" if tool == APPROVAL else "action")
+            self.tasks.append(task)
+            self._nouns.append(task.choice.noun)
