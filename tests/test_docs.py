@@ -75,6 +75,13 @@ def test_links_lead_to_pages_and_headings(page):
 def test_every_command_and_setting_is_in_the_reference():
     reference = (ROOT / "docs/commands.md").read_text()
     commands = typer.main.get_command(app).commands
-    names = [*commands, *(f"workflow {name}" for name in commands["workflow"].commands)]
+    names = [
+        *commands,
+        *(
+            f"{group} {name}"
+            for group in ("workflow", "schedule")
+            for name in commands[group].commands
+        ),
+    ]
     names += [f"BRIEFRUN_{name.upper()}" for name in Settings.model_fields]
     assert [name for name in names if f"| `{name}" not in reference] == []

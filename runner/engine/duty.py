@@ -10,7 +10,7 @@ logger = logging.getLogger("briefrun.worker")
 
 
 class Duty:
-    """`work` returns whether there is more to do at once. A fault is logged when it first occurs."""
+    """`work` returns whether there is more to do at once. A lasting fault is logged once."""
 
     def __init__(self, name: str, interval: float, work: Callable[[], bool]) -> None:
         self._name, self._interval, self._work = name, interval, work

@@ -1,4 +1,4 @@
-"""One attempt to hand a notice over. What fails raises `Undelivered`, which never shows a secret."""
+"""One attempt to hand a notice over. What fails raises `Undelivered`."""
 
 import base64
 import binascii

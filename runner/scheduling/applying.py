@@ -1,6 +1,6 @@
 """Making the stored workflows and schedules match a folder, all or nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ class Applied(View):
     outcome: str
     """`added`, `changed`, `unchanged` or `removed`; `kept` for one that only pruning removes."""
     version: int | None = None
-    changes: list[Change] = []
+    changes: Sequence[Change] = ()
 
 
 class Applier:
@@ -166,9 +166,8 @@ def _entries(document: Any) -> Iterator[tuple[tuple[str | int, ...], str, Mappin
         enumerate(document) if isinstance(document, list) else (document or {}).items()
     ):
         if not isinstance(entry, dict) or (isinstance(key, int) and "name" not in entry):
-            raise InputError(
-                f"schedule {key + 1 if isinstance(key, int) else quoted(key)} needs a name, a workflow and a cron"
-            )
+            which = key + 1 if isinstance(key, int) else quoted(key)
+            raise InputError(f"schedule {which} needs a name, a workflow and a cron")
         written = {
             "input" if one == "inputs" and "input" not in entry else one: v
             for one, v in entry.items()

@@ -22,7 +22,7 @@ ALIASES = {
     "@midnight": "0 0 * * *",
     "@hourly": "0 * * * *",
 }
-_FORM = 'Write minute, hour, day, month and weekday, as in "30 2 * * *"; a sixth field, first, is seconds'
+_FORM = 'Write [second,] minute, hour, day, month and weekday, as in "30 2 * * *"'
 _SOME_DAY = datetime(2024, 1, 1)
 
 
@@ -74,9 +74,25 @@ class Cron:
         return moment(at).astimezone(self.zone)
 
     def after(self, at: int) -> Iterator[int]:
-        for tick in map(milliseconds, CronSim(self._fields, self.local(at))):
-            if tick > at:  # Begun within a repeated hour, the library can give a time in the past.
+        start = self.local(at)
+        if any(field.startswith("*") for field in self._fields.split()[-5:-3]):
+            ticks = map(milliseconds, CronSim(self._fields, start))
+        else:  # The library's own rule for these passes over a skipped time that has seconds.
+            ticks = map(self._first_moment, CronSim(self._fields, start.replace(tzinfo=None)))
+        for tick in ticks:
+            if tick > at:  # Begun within a repeated hour, it can be in the past.
                 yield (at := tick)
+
+    def _first_moment(self, wall: datetime) -> int:
+        """When clocks first show this time or, if they skip it, a later one."""
+        while (
+            self.local(at := milliseconds(wall.replace(tzinfo=self.zone, fold=0))).replace(
+                tzinfo=None
+            )
+            != wall
+        ):
+            wall = wall.replace(second=0) + timedelta(minutes=1)
+        return at
 
     def between(self, first: int, last: int) -> Iterator[int]:
         return takewhile(lambda tick: tick <= last, self.after(first - 1))

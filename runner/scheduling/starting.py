@@ -34,7 +34,7 @@ class Starter:
             tick=tick.at,
             scheduled_for=time.isoformat(),
             backfill=tick.kind == "backfill" or None,
-            deadline=spec.deadline and round(spec.deadline * 1000),  # type: ignore[arg-type]
+            deadline=spec.deadline and round(spec.deadline * 1000),
         )
         last = self._history.last_success(spec.workflow_name, tick.schedule)
         try:

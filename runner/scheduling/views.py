@@ -36,4 +36,4 @@ class Schedule(View):
     """The latest tick that ran."""
     recent: list[Tick]
     """Newest first."""
-    warnings: list[str] = []
+    warnings: list[str]

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import fanout, memory, recovery, scaling
+from tests.benchmarks import fanout, memory, recovery, scaling, schedules
 from tests.support.site import TOOLS as LEDGER_TOOLS
 from tests.support.site import Site
 
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "recovery": (recovery, LEDGER_TOOLS),
     "scaling": (scaling, PLAIN_TOOLS),
     "fanout": (fanout, PLAIN_TOOLS),
+    "schedules": (schedules, LEDGER_TOOLS),
     "memory": (memory, PLAIN_TOOLS),
 }
 

@@ -199,7 +199,7 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. `x = slugify()`\n## Inputs\n- a (integr)", 6, 'Did you mean "integer"?'),
         ("1. `x = slugify()`\n## Inputs\n- The post's title", 6, "write an input as"),
         ("1. `x = slugify()`\n## Output\n- a: x", 6, "put plain text in quotes"),
-        ("1. `x = slugify()`\n## Options\n- deadline: 1h", 6, '"deadline" is not supported yet'),
+        ("1. `x = slugify()`\n## Options\n- deadline: soon", 6, "is not a duration"),
         ("1. `x = slugify()`\n<!-- oops", 5, "has no -->"),
         ("", 1, "there are no steps"),
     ],

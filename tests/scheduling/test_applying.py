@@ -1,0 +1,76 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from runner import InvalidWorkflowError
+from tests.support.site import ROOT
+
+BRIEF = "# Job\n\n## Inputs\n- day\n\n## Steps\n1. `say = echo(value=day)`\n"
+NIGHTLY = "nightly:\n  workflow: job\n  cron: 30 2 * * *\n  input: {day: '{{ run.date }}'}\n"
+
+
+@pytest.fixture
+def apply(shared_site):
+    Path("jobs").mkdir()
+    Path("jobs/README.md").write_text("Not a brief.")
+
+    def write_and_apply(brief, schedules, **options):
+        Path("jobs/job.md").write_text(brief)
+        Path("jobs/schedules.yaml").write_text(schedules)
+        return {one.name: one.outcome for one in shared_site.client.apply("jobs", **options)}
+
+    return write_and_apply
+
+
+def test_applying_adds_changes_reverts_and_prunes(shared_site, database_url, apply):
+    shared_site.set(database_url=database_url)
+    client = shared_site.client
+    assert apply(BRIEF, NIGHTLY, dry_run=True) == {"job": "added", "nightly": "added"}
+    assert client.workflows() == client.schedules.list() == []
+    apply(BRIEF, NIGHTLY)
+    client.schedules.add("by-hand", "job", "@daily", input={"day": "x"})
+    assert apply(BRIEF, NIGHTLY) == {"job": "unchanged", "nightly": "unchanged"}
+    assert set(apply(BRIEF + "   - retry: 9\n", NIGHTLY + "  tz: Asia/Tokyo\n").values()) == {
+        "changed"
+    }
+    assert apply(BRIEF, "") == {"job": "changed", "nightly": "kept"}
+    assert client.version("job").version == 1
+    assert apply(BRIEF, "", prune=True, dry_run=True)["nightly"] == "removed"
+    assert len(client.schedules.list()) == 2
+    apply(BRIEF, "", prune=True)
+    assert [one.name for one in client.schedules.list()] == ["by-hand"]
+
+
+@pytest.mark.parametrize(
+    ("brief", "schedules", "message"),
+    [
+        (
+            BRIEF.replace("day", "date"),
+            NIGHTLY,
+            'schedules.yaml:1: schedule "nightly": input "date" is missing',
+        ),
+        (BRIEF, NIGHTLY + "  catchup: all\n", 'unknown key "catchup". Did you mean "catchUp"?'),
+        (BRIEF, NIGHTLY * 2, "schedules.yaml:5: "),
+        (BRIEF + "2. Think hard.\n", NIGHTLY, "job.md:8: only a model can act on"),
+    ],
+)
+def test_one_fault_and_nothing_is_applied(shared_site, apply, brief, schedules, message):
+    with pytest.raises(InvalidWorkflowError, match=re.escape(message)):
+        apply(brief, schedules)
+    assert shared_site.client.workflows() == shared_site.client.schedules.list() == []
+
+
+def test_the_page_on_schedules_runs_as_written(empty_site):
+    def example(language):
+        page = (ROOT / "docs/schedules.md").read_text()
+        return re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)[0]
+
+    Path("jobs").mkdir()
+    empty_site.write("tools.py", example("python"))
+    empty_site.write("jobs/export.md", example("markdown"))
+    empty_site.write("jobs/schedules.yaml", example("yaml"))
+    assert "schedule nightly-export: added" in empty_site.cli("apply", "jobs").stdout
+    [tick] = empty_site.client.schedules.backfill("nightly-export", "2024-03-01", "2024-03-01")
+    [ended] = empty_site.client.schedules.follow("nightly-export", [tick], timeout=60)
+    assert ended.outcome == "done" and Path("orders-2024-02-29.csv").exists()

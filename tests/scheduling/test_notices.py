@@ -1,0 +1,106 @@
+import base64
+import hmac
+from contextlib import closing
+
+import pytest
+
+from runner.masking import Secrets
+from runner.notices.courier import Courier
+from runner.state.watch import Watch
+from tests.support import flow, step, until
+from tests.support.receivers import MailReceiver, WebReceiver
+
+
+@pytest.fixture
+def web():
+    with closing(WebReceiver()) as receiver:
+        yield receiver
+
+
+def events(web, path="/hook"):
+    return [notice["event"] for notice in web.accepted(path)]
+
+
+def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_site, web):
+    site, error = shared_site, "<!channel> at very-secret-token\r\nBcc: x@y.example"
+    with closing(MailReceiver()) as mail:
+        site.set(smtp_url=mail.url, webhook_secret="key", secret_slack=f"{web.url}/slack")
+        site.set(secret_token="very-secret-token")
+        notify = [
+            {"webhook": f"{web.url}/hook"},
+            {"slack": "{{ secrets.SLACK }}"},
+            {"email": "ops@example.com"},
+        ]
+        web.status, first = 503, site.worker()
+        run = site.start(
+            flow(step("a", "raises", {"kind": "permanent", "text": error}), notify=notify)
+        )
+        until(lambda: len([one for one in site.client.report().undelivered if one.error]) == 3)
+        first.stop()
+        web.status = 200
+        mail.start()
+        site.worker()
+        until(lambda: mail.messages and events(web) and web.accepted("/slack"), "all three")
+
+    [notice], [slack], [message] = web.accepted("/hook"), web.accepted("/slack"), mail.messages
+    assert (notice["event"], notice["step"]) == ("failure", "a")
+    for text in (notice["error"] + notice["command"], slack["text"], message.get_content()):
+        assert "at ***" in text and f"briefrun retry {run.id}" in text
+    assert "<!channel>" not in slack["text"] and message["Bcc"] is None
+    assert message["Subject"].startswith('[briefrun] job failed: step "a"')
+
+    hooks = [(headers, body) for path, _, headers, body in web.posts if path == "/hook"]
+    assert len(hooks) > 1 and {headers["webhook-id"] for headers, _ in hooks} == {notice["id"]}
+    headers, body = hooks[-1]
+    signed = f"{notice['id']}.{headers['webhook-timestamp']}.".encode() + body
+    assert (
+        headers["webhook-signature"]
+        == f"v1,{base64.b64encode(hmac.digest(b'key', signed, 'sha256')).decode()}"
+    )
+    until(lambda: not site.client.report().undelivered)
+
+
+def test_each_occasion_sends_its_notice(shared_site, web):
+    site = shared_site
+    site.client.add(
+        flow({"id": "ok", "approval": "Go?"}, step("a", "fails_until", {"name": "g"}, retry=0))
+    )
+    notify = [{"webhook": f"{web.url}/hook"}, {"on": "success", "webhook": f"{web.url}/ping"}]
+    site.client.schedules.add("s", "job", "@yearly", deadline="200ms", notify=notify)
+    site.worker()
+    run = site.client.schedules.trigger("s")
+    until(lambda: sorted(events(web)) == ["approval", "deadline"], "two notices")
+    [asking] = [notice for notice in web.accepted("/hook") if notice["question"]]
+    assert (asking["question"], asking["command"]) == (
+        "Go?",
+        f"briefrun decide {run.id} ok --approve",
+    )
+    assert run.decide("ok", True).wait(60).status == "failed"
+    site.open("g")
+    run.retry()
+    until(lambda: events(web, "/ping") and len(events(web)) == 4, "the recovery")
+    assert (events(web)[2:], events(web, "/ping")) == (["failure", "recovery"], ["success"])
+
+
+def test_a_command_with_no_worker_still_sends_the_notice(site, web):
+    failing = step("a", "raises", {"kind": "permanent"})
+    site.write("job.json", flow(failing, notify={"on": "failure", "webhook": f"{web.url}/hook"}))
+    site.cli("run", "job.json", status=1)
+    until(lambda: events(web) == ["failure"])
+
+
+def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, monkeypatch):
+    notify = [{"on": ["skipped", "success"], "webhook": f"{web.url}/hook"}]
+    sim.schedules.add("s", "job", "* * * * *", notify=notify)
+    sim.go_to("00:03:30", after_downtime=True)
+    sim.end_runs()
+    monkeypatch.setattr(Watch, "now", lambda _: sim.now)
+    for dismiss in (lambda *_: None, Watch.dismiss):
+        monkeypatch.setattr(Watch, "dismiss", dismiss)
+        with closing(Courier(sim.site.stores, Secrets())) as courier:
+            courier.do_round()
+    assert sorted(events(web)) == ["skipped", "success"] and not sim.site.stores.watch.news()
+    [command] = [
+        notice["command"] for notice in web.accepted("/hook") if notice["reason"] == "missed"
+    ]
+    assert command.endswith("--from 2031-01-01T00:01:00+00:00 --to 2031-01-01T00:02:00+00:00")
