@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner import compiler
+from runner.engine import family
 from runner.engine.operations import check_runnable, encode_input
 from runner.engine.stores import Stores
 from runner.errors import Fault, InputError, InvalidWorkflowError, NotFoundError
@@ -120,12 +121,19 @@ class Intake:
     def prepare(self, source: Source, inputs: list[Any]) -> tuple[Version, list[str]]:
         """The version to run, and the inputs as JSON."""
         found, workflow = self.resolve(source)
-        self.check_model(workflow)
+        self.check_family(workflow)
         texts = self.encode(workflow, inputs)
         self._stores.pair()
         version = found if isinstance(found, Version) else self.store(found, promote=False)
         check_runnable(version)
         return version, texts
+
+    def check_family(self, workflow: Workflow) -> None:
+        """That it can run, with all its sub-workflows as they stand."""
+        self.check_model(workflow)
+        for reference, number in family.pin(workflow, self._stores).items():
+            child = self._stores.versions.find(f"{reference.partition('@')[0]}@{number}")
+            self.check_model(self.fitting(child))
 
     def check_model(self, workflow: Workflow) -> None:
         step = next((step for step in workflow.steps if step.needs_model), None)

@@ -76,6 +76,7 @@ class Limits(BaseModel):
     max_payload_bytes: PositiveInt = 4 * MIB
     max_items: PositiveInt = 100_000
     max_results_bytes: Annotated[int, Field(ge=1, le=400 * MIB)] = 64 * MIB
+    max_depth: PositiveInt = 8
     max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
 
 

@@ -10,10 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 
+from runner.engine.permits import Permits
 from runner.engine.slots import Slots
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
-from runner.state.claims import Pulse
+from runner.state.claims import Claims, Pulse
 from runner.state.roster import SILENCE, Profile
 
 INTERVAL = 0.5
@@ -50,10 +51,16 @@ class Contact:
 
 class Heartbeat:
     def __init__(
-        self, worker: str, profile: Profile, stores: Stores, on_beat: Callable[[], None]
+        self,
+        worker: str,
+        profile: Profile,
+        stores: Stores,
+        claims: Claims,
+        permits: Permits,
+        on_beat: Callable[[], None],
     ) -> None:
         self._worker, self._profile, self._stores = worker, profile, stores
-        self._on_beat = on_beat
+        self._claims, self._permits, self._on_beat = claims, permits, on_beat
         self._contact = Contact()
         self._in_outage = False
         self._stopping = self._resubscribe = False
@@ -106,8 +113,8 @@ class Heartbeat:
     def _beat(self, slots: Slots) -> Pulse:
         tokens = slots.working_on()
         idle = 0 if slots.draining else self._profile.slots - len(tokens)
-        return self._stores.claims.heartbeat(
-            self._worker, tokens, self._profile.queues, idle, slots.draining
+        return self._claims.heartbeat(
+            self._worker, tokens, self._profile.queues, idle, slots.draining, self._permits.held()
         )
 
     def _act_on(self, pulse: Pulse, slots: Slots) -> None:
@@ -119,7 +126,7 @@ class Heartbeat:
         if pulse.due_in is not None:
             self.beat_in(pulse.due_in / 1000)
         if self._contact.may_judge(pulse.now / 1000):
-            for step in self._stores.claims.rescue():
+            for step in self._claims.rescue():
                 logger.warning("%s: rescued from a lost worker", step)
 
     def _listen(self, slots: Slots) -> None:

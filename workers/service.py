@@ -6,12 +6,14 @@ from contextlib import suppress
 
 from runner.engine.discretion import mask_output
 from runner.engine.executor import Executor
+from runner.engine.permits import Permits
 from runner.engine.slots import Slots
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
 from runner.masking import Secrets
 from runner.processes import tame_forks
 from runner.settings import Settings
+from runner.state.claims import Claims
 from runner.state.roster import Profile, new_worker_id
 from runner.tools import load_tools
 from workers.duties import Duties
@@ -37,7 +39,9 @@ class Service:
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)
-        self._executor = Executor(tools, self._stores.server, settings, secrets, temporary)
+        claims = Claims(self._stores.server, settings, tools.specs().values())
+        permits = Permits(claims)
+        self._executor = Executor(tools, self._stores, permits, secrets, temporary)
         self._profile = Profile(
             queues=queues,
             slots=slots,
@@ -45,9 +49,11 @@ class Service:
             tools=[*tools.specs().values()],
             model=self._executor.model.name if self._executor.model else None,
         )
-        self._heartbeat = Heartbeat(self.id, self._profile, self._stores, self._check_wear)
+        self._heartbeat = Heartbeat(
+            self.id, self._profile, self._stores, claims, permits, self._check_wear
+        )
         self._duties = Duties(self._stores, tools, secrets, temporary)
-        self.slots = Slots(self.id, self._stores.claims, self._executor, self._heartbeat.beat_in)
+        self.slots = Slots(self.id, claims, self._executor, self._heartbeat.beat_in)
 
     def start(self) -> None:
         tame_forks()

@@ -94,6 +94,12 @@ def follow(
 
 
 def _is_open(run: "Run", request: "Event") -> bool:
+    if child := request.data.get("run"):
+        return any(
+            step.question
+            for step in run.child(child).state().steps
+            if step.id == request.data["id"]
+        )
     return not any(
         later.type == "todo_updated" and later.data["id"] == request.data["id"]
         for later in run.events(request.cursor)
@@ -102,6 +108,7 @@ def _is_open(run: "Run", request: "Event") -> bool:
 
 def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
     step = request.data["id"]
+    run = run.child(request.data["run"]) if "run" in request.data else run
     note(request.data["question"])
     if may_prompt and (approved := confirm("Approve?", at_end=None)) is not None:
         try:

@@ -129,6 +129,11 @@ def _notable_items(step: "StepState") -> "Sequence[ItemState]":
 def _status(step: "WorkState") -> str:
     if step.next_attempt_at:
         return f"failed, next attempt at {step.next_attempt_at.astimezone():%H:%M:%S}"
+    if step.wake_at:
+        rounds = f" after {counted(step.rounds, 'round')}" if step.rounds else ""
+        return f"waiting until {when(step.wake_at)}{rounds}"
+    if step.child and step.reason == "waiting":
+        return f"waiting for run {step.child}"
     if step.reason in (None, "cancelled"):
         return step.status
     return "skipped" if step.reason == "skipped" else f"{step.status} ({step.reason})"

@@ -78,6 +78,8 @@ def cancel(
             found = client.get(run)
             cancelled, state = found.cancel(), found.state()
             words = "is cancelled" if cancelled else f"had already ended: {state.status}"
+            if cancelled and state.finished_at is None:
+                words += ", and ends when its clean-up has run. To stop that too, cancel it again"
             say_json(state) if json else say(f"Run {state.id} {words}.")
             return
 

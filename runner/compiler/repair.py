@@ -19,12 +19,12 @@ from runner.settings import Limits
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, Workflow, validate
 from runner.workflow.drift import step_misfits
 from runner.workflow.graph import references_in
-from runner.workflow.kinds import Kind, kind_of, names_of, result_of
+from runner.workflow.kinds import Kind, kind_of, names_of, output_of
 from runner.workflow.schemas import Schema
 from runner.workflow.wording import listing, quoted, shorten
 
 _EXPRESSION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
-_TEMPLATED = ("forEach", "when", "args", "approval", "doneWhen")
+_TEMPLATED = ("forEach", "when", "args", "approval", "sleep", "doneWhen", "repeat")
 
 
 class Repairer:
@@ -85,10 +85,9 @@ class Repairer:
         if step.for_each:
             with suppress(TemplateError):
                 roots.append(Value("item", "item", kind_of(step.for_each, self._names).at(0)))
-        if step.done_when:
-            once = step.model_copy(update={"for_each": None})
-            roots.append(Value("output", "output", result_of(once, self._tools)))
-        templates = [step.args, step.when, step.for_each, step.approval, step.done_when]
+        if step.done_when or step.repeat:
+            roots.append(Value("output", "output", output_of(step, self._tools)))
+        templates = list(step.templates.values())
         secrets = " ".join(
             f"secrets.{key}" for name, key in references_in(templates) if name == "secrets"
         )

@@ -8,19 +8,17 @@ from runner.workflow.wording import listing, quoted
 
 
 def warnings(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
-    document = workflow.to_document()
     changing = {name for name, spec in tools.items() if spec.may_change_things}
     yield from _unused(workflow, changing)
-    for step, written in zip(workflow.steps, document["steps"], strict=True):
+    for step in workflow.steps:
         subject = f"Step {quoted(step.id)}"
         if step.needs_model:
             yield f"{subject} calls a model on every run."
         if used := sorted(changing.intersection(workflow.tools_of(step))):
             verb = "may call" if step.is_agent else "calls"
             yield f"{subject} {verb} {listing(used)}, which may have side effects."
-        templated = [written.get(field) for field in ("args", "when", "doneWhen")]
         for key in dict.fromkeys(
-            key for name, key in references_in(templated) if name == "secrets"
+            key for name, key in references_in(step.templates) if name == "secrets"
         ):
             yield f"{subject} uses the secret {key}."
 
@@ -31,9 +29,14 @@ def _unused(workflow: Workflow, changing: set[str]) -> Iterator[str]:
     read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
     read.update(*map(graph.ancestors, agents[-20:]))
     for step in workflow.steps:
-        if step.id not in read and step.tool and step.tool not in changing and not step.done_when:
+        if (
+            step.id not in read
+            and step.tool
+            and step.tool not in changing
+            and not (step.done_when or step.repeat)
+        ):
             yield f"The result of step {quoted(step.id)} is not used."
-    templated = [[s.args, s.when, s.for_each, s.approval, s.done_when] for s in workflow.steps]
+    templated = [step.templates for step in workflow.steps]
     names = {
         key if name == "input" else name
         for name, key in references_in([templated, workflow.output])

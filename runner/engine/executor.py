@@ -11,24 +11,26 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.engine import approvals, policy
+from runner.engine import approvals, policy, repeating
 from runner.engine.agents.desk import Desk
 from runner.engine.agents.job import ModelJob, configured_model
 from runner.engine.agents.judging import unmet_condition, unmet_judgement
 from runner.engine.agents.step import StepAgent
 from runner.engine.agents.task import TaskAgent
 from runner.engine.calls import Call, Result, storable
+from runner.engine.children import Children
 from runner.engine.fanout import fan_out
 from runner.engine.isolation import ToolProcesses
 from runner.engine.lease import Lease, through_outage
+from runner.engine.permits import Permits
 from runner.engine.rounds import RoundCache
+from runner.engine.sleeping import fall_asleep
+from runner.engine.stores import Stores
 from runner.engine.threads import ToolThreads
 from runner.errors import InputError, NotFoundError
 from runner.masking import Secrets
-from runner.settings import Settings
 from runner.state.claims import Claim, Outcome
 from runner.state.notebook import RunNotebook
-from runner.state.server import Server
 from runner.state.views import time_of
 from runner.tools import Tool, ToolContext, ToolRegistry
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
@@ -76,12 +78,13 @@ class Executor:
     def __init__(
         self,
         tools: ToolRegistry,
-        server: Server,
-        settings: Settings,
+        stores: Stores,
+        permits: Permits,
         secrets: Secrets,
         temporary: bool,
     ) -> None:
-        self._temporary = temporary
+        self._temporary, self._permits, settings = temporary, permits, stores.settings
+        self._children = Children(stores)
         self.threads = ToolThreads()
         self.model, self._no_model = configured_model()
         self._secrets = secrets
@@ -89,18 +92,20 @@ class Executor:
         self._rounds = RoundCache()
         self._processes = ToolProcesses(settings)
         self._suspects = threading.Semaphore(settings.max_suspects)
-        self._tools, self._server, self._settings = tools, server, settings
+        self._tools, self._server, self._settings = tools, stores.server, settings
 
     def execute(
         self, claim: Claim, workflow: Workflow, step: Step | None, lease: Lease
     ) -> Outcome | None:
         """Returns `None` if the lease was lost first. With no step, it renders the run's output."""
-        scope, log = self._scope(claim, workflow), deque[str](maxlen=LOG_LINES)
+        log, give_back = deque[str](maxlen=LOG_LINES), self._permits.use(claim)
         try:
             self._secrets.refresh()
+            scope = self._scope(claim, workflow)
             if step is None:
-                output = render(workflow.output, scope)
-                text = encode_value(output, self._settings, "the run's output")
+                text = encode_value(
+                    render(workflow.output, scope), self._settings, "the run's output"
+                )
                 return Outcome("done", self._secrets.mask_json(text))
             if claim.item:
                 step = step.model_copy(update={"id": claim.step})
@@ -108,15 +113,39 @@ class Executor:
                 return Outcome("skipped", reason="skipped", harmless=True)
             elif step.approval is not None:
                 return approvals.ask(step, scope, self._secrets)
+            elif step.sleep is not None:
+                return fall_asleep(step, scope)
             elif step.for_each is not None:
                 return fan_out(claim, step.for_each, scope, self._notebook(claim), self._settings)
-            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self.mask))
+            if step.repeat:
+                scope = {
+                    **scope,
+                    "previous": repeating.previous_output(claim, self._notebook(claim)),
+                }
+            return self._outcome(_Attempt(claim, workflow, step, scope, lease, log, self.mask))
         except InputError as error:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
-        if result is None:
+            return policy.decide(self._masked(result), claim.todo, Retry(), list(log))
+        finally:
+            give_back()
+
+    def _outcome(self, attempt: _Attempt) -> Outcome | None:
+        claim, step, log = attempt.claim, attempt.step, attempt.log
+        if (result := self._attempt(attempt)) is None:
             return None
-        retry = step.retry if step else Retry()
-        return policy.decide(self._masked(result), claim.todo, retry, list(log))
+        outcome = policy.decide(self._masked(result), claim.todo, step.retry, list(log))
+        if outcome.reason == "child" and outcome.kind == "waiting":
+            return replace(outcome, expires_in=step.timeout)
+        if not (step.repeat and outcome.kind == "done"):
+            return outcome
+        try:
+            notebook = self._notebook(claim)
+            return repeating.after_round(
+                outcome, step.repeat, claim, attempt.scope, notebook, self._settings
+            )
+        except InputError as error:  # Unlike other faults of templates, it comes after the call.
+            result = Result("failed", error=storable(str(error)), permanent=True)
+            return policy.decide(self._masked(result), claim.todo, step.retry, list(log))
 
     def _scope(self, claim: Claim, workflow: Workflow) -> Scope:
         def build() -> Scope:
@@ -166,6 +195,11 @@ class Executor:
             return self._lacking(f"no model: {self._no_model}")
         if step.is_agent:
             return self._with_model(attempt, step.time_limit, self._agent(attempt, tools))
+        if step.workflow is not None:
+            began, notebook = time.monotonic(), self._notebook(attempt.claim)
+            return self._checked(
+                attempt, self._children.work(attempt.claim, step, attempt.scope, notebook), began
+            )
         result = self._tool_step(attempt, tools[0])
         return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
 
@@ -185,7 +219,15 @@ class Executor:
         if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
             return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
         call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
-        result = self._call(attempt, call, lambda: self.threads.run(call, step.time_limit))
+
+        def in_thread() -> Result | None:
+            return self.threads.run(call, step.time_limit, self._permits.use(attempt.claim))
+
+        return self._checked(attempt, self._call(attempt, call, in_thread), began)
+
+    def _checked(self, attempt: _Attempt, result: Result | None, began: float) -> Result | None:
+        """A result that is done, held to the step's `doneWhen` and `judge`."""
+        step = attempt.step
         if result is None or result.kind != "done" or not (step.done_when or step.judge):
             return result
 
@@ -207,7 +249,10 @@ class Executor:
         step = attempt.step
 
         def make_call(call: Call) -> Result | None:
-            return self._call(attempt, call, call.run)
+            if not (call.tool.spec.concurrency or call.tool.spec.rate):
+                return self._call(attempt, call, call.run)
+            with self._permits.waiting_for(call.tool.name, attempt.claim, call.ctx.stop) as may:
+                return self._call(attempt, call, call.run) if may else None
 
         def work(desk: Desk, job: ModelJob) -> Result:
             kind = TaskAgent if step.planning else StepAgent

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from runner.engine import family
 from runner.engine.calls import storable
 from runner.engine.history import History
 from runner.engine.stores import Stores
@@ -17,6 +18,7 @@ from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, START, Plan
 from runner.state.reopening import reopen
 from runner.state.snapshot import ENDED, Header, Origin, Snapshot
+from runner.state.todos import Outset
 from runner.state.views import moment
 from runner.workflow import Workflow, check_input, encode_value
 
@@ -50,19 +52,21 @@ def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
 
 
 class Operations:
-    def __init__(self, stores: Stores, history: History, start_afresh: StartAfresh) -> None:
+    def __init__(
+        self, stores: Stores, history: History, start_afresh: StartAfresh | None = None
+    ) -> None:
         self._stores, self._start_afresh = stores, start_afresh
         self._history = history
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
     def start(self, version: Version, inputs: Sequence[str]) -> list[str]:
         plan = self._plan(version.name, version.version)
-        return self._stores.todos.start(plan, version.version, inputs, self._last(plan, None))
+        return self._stores.todos.start(plan, version.version, inputs, self._outset(plan))
 
     def start_keyed(self, version: Version, input: str, key: str) -> str:
         """The run of a key, which is created if there is none."""
         plan = self._plan(version.name, version.version)
-        run, is_new = self._start_once(version, input, key, self._last(plan, None), None)
+        run, is_new = self._start_once(version, input, key, self._outset(plan))
         if not is_new:
             self._check_same_input(run, plan.workflow, input, key)
         return run
@@ -70,11 +74,13 @@ class Operations:
     def start_tick(self, version: Version, input: str, last: str, origin: Origin) -> str:
         """The one run of a tick, which is created if there is none."""
         key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
-        is_read = self._plan(version.name, version.version).reads_last
-        return self._start_once(version, input, key, last if is_read else None, origin)[0]
+        plan = self._plan(version.name, version.version)
+        pins = None if origin.error else family.pin(plan.workflow, self._stores)
+        outset = Outset(last if plan.reads_last else None, pins, origin)
+        return self._start_once(version, input, key, outset)[0]
 
     def _start_once(
-        self, version: Version, input: str, key: str, last: str | None, origin: Origin | None
+        self, version: Version, input: str, key: str, outset: Outset
     ) -> tuple[str, bool]:
         todos, plan = self._stores.todos, self._plan(version.name, version.version)
         name = f"{version.name}/{key}"
@@ -83,11 +89,15 @@ class Operations:
             if hold and (run := self._stores.archive.id_of_key(version.name, key)):
                 todos.release(name)
             elif hold and (
-                new := todos.start_keyed(plan, version.version, input, key, hold, last, origin)
+                new := todos.start_keyed(plan, version.version, input, key, hold, outset)
             ):
                 return new, True
             if run:
                 return run, False
+
+    def _outset(self, plan: Plan) -> Outset:
+        pins = family.pin(plan.workflow, self._stores) if plan.has_children else None
+        return Outset(self._last(plan, None), pins)
 
     def _last(self, plan: Plan, schedule: str | None) -> str | None:
         return self._history.last_success(plan.workflow.name, schedule) if plan.reads_last else None
@@ -99,7 +109,7 @@ class Operations:
             _check_retryable(header, from_step, version)
             old = new = self._plan(header.workflow, header.version)
             input = snapshot.fields["input"]
-            if header.failed_step == START:
+            if header.failed_step == START and self._start_afresh:
                 started, input = self._start_afresh(header, version)
                 new, version = self._plan(started.name, started.version), started.version
             elif version not in (None, header.version):
@@ -111,6 +121,7 @@ class Operations:
                 _check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             reopening.last = None if "last" in snapshot.fields else self._last(new, header.schedule)
+            reopening.pins = family.pin(new.workflow, self._stores, header.pins)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)
             self._bring_back(run)
@@ -126,7 +137,7 @@ class Operations:
             self._bring_back(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":
-                    return
+                    return self._stores.todos.finish_cancels()  # That of its sub-workflow.
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "no_item":
@@ -136,7 +147,7 @@ class Operations:
 
     def cancel(self, run: str) -> bool:
         cancelled = self._stores.todos.cancel(run)
-        self._stores.todos.finish_cancels()  # Those of the runs that it delegated to.
+        self._stores.todos.finish_cancels()  # Those of the runs that it started.
         return cancelled
 
     def decide(self, run: str, step: str, approved: bool, note: str | None) -> None:

@@ -91,13 +91,20 @@ class Run:
         return self
 
     def cancel(self) -> bool:
-        """Cancel every unfinished step. False if the run had already ended."""
+        """Cancel every unfinished step. False if the run had already ended.
+
+        Its `always` steps still run, unless it is cancelled again.
+        """
         return self._engine.operations.cancel(self.id)
 
     def decide(self, step: str, approve: bool, note: str | None = None) -> "Run":
         """Answer a step that waits for approval. A refusal cancels what depends on it."""
         self._engine.operations.decide(self.id, step, approve, note)
         return self
+
+    def child(self, id: str) -> "Run":
+        """The run of a sub-workflow, by the id that a step or an event gives."""
+        return Run(self._engine.history.resolve(id), self._engine)
 
     def transcript(self, step: str) -> list[Message]:
         """What the model of an agent step has been told, and has said."""

@@ -49,11 +49,12 @@ class Standby:
         self._last_notice: str | None = None
         self._lock = threading.Lock()
 
-    def cover(self, workflow: Workflow) -> None:
-        """Called again and again while waiting for a run of this workflow."""
-        queues = {step.queue for step in workflow.steps}
-        tools = {tool for step in workflow.steps for tool in workflow.tools_of(step)}
-        needs_model = any(step.needs_model for step in workflow.steps)
+    def cover(self, workflows: list[Workflow]) -> None:
+        """Called again and again while waiting for a run of these: one and its sub-workflows."""
+        steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
+        queues = {step.queue for _, step in steps}
+        tools = {tool for workflow, step in steps for tool in workflow.tools_of(step)}
+        needs_model = any(step.needs_model for _, step in steps)
 
         def is_fit(worker: WorkerState) -> bool:
             has_all = tools <= set(worker.tools) and bool(worker.model or not needs_model)

@@ -27,6 +27,7 @@ class Call(Protocol):
 @dataclass(eq=False)
 class _Job:
     call: Call
+    on_end: Callable[[], None]
     result: Result | None = None
     ended: bool = False
 
@@ -44,10 +45,19 @@ class ToolThreads:
         """How many threads are still in a call that timed out or was cancelled."""
         return len(self._abandoned)
 
-    def run(self, call: Call, timeout: float) -> Result | None:
-        """The result of a call; `None` if the attempt was stopped first."""
-        job = _Job(call)
-        self._inbox().put(job)
+    def run(
+        self, call: Call, timeout: float, on_end: Callable[[], None] = lambda: None
+    ) -> Result | None:
+        """The result of a call; `None` if the attempt was stopped first.
+
+        `on_end` is called when the call has really ended, which may be long after this returns.
+        """
+        job = _Job(call, on_end)
+        try:
+            self._inbox().put(job)
+        except BaseException:
+            on_end()
+            raise
         woken = call.ctx.stop.wait(timeout)
         with self._lock:
             if job.ended:
@@ -78,3 +88,4 @@ class ToolThreads:
             self._abandoned.discard(job)
             self._idle.append(inbox)
         job.call.ctx.stop.set()
+        job.on_end()

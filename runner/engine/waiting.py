@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from runner.engine import family
 from runner.engine.history import History
 from runner.engine.standby import Standby
 from runner.engine.stores import Stores
@@ -93,7 +94,8 @@ class Waiter:
             raise WaitTimeoutError(f"run {header.id} is still {header.status}; it is not cancelled")
         if now - self._checked.get(version, -math.inf) >= CHECK_INTERVAL * 0.9:
             self._checked[version] = now
-            self._standby.cover(self._history.workflow(header))
+            workflow = self._history.workflow(header)
+            self._standby.cover(list(family.members(workflow, header.pins, self._stores)))
         return deadline - now
 
 

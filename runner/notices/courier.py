@@ -79,7 +79,7 @@ class Courier:
                 events.append("recovery")
         for event in events:
             yield from about_run(event, news).addressed(
-                notify, [news.run, news.revision, news.step]
+                notify, [news.run, news.revision, news.step, news.asker, news.at]
             )
 
     def _deliver(self, rows: list[NoticeRow]) -> None:

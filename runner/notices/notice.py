@@ -75,7 +75,7 @@ def about_run(event: str, news: News) -> Notice:
         "failure": (f"failed: {describe_failure(news.step, news.error)}", f"retry {run}"),
         "recovery": ("works again", None),
         "success": ("is done", None),
-        "approval": ("waits for approval", f"decide {run} {news.step} --approve"),
+        "approval": ("waits for approval", f"decide {news.asker or run} {news.step} --approve"),
         "deadline": (
             f"has run past its deadline of {(news.deadline or 0) / 1000:g}s",
             f"status {run}",

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
+from runner.engine import family
 from runner.engine.run import Engine, Run, deadline_in
 from runner.errors import InputError, WaitTimeoutError
 from runner.intake import Intake, TypedInput
@@ -45,6 +46,7 @@ class Schedules:
     ) -> Schedule:
         """Create a schedule, or replace the one of this name. Repeating it changes nothing."""
         found = self._intake.fitting(self._stores.versions.find(workflow))
+        family.pin(found, self._stores)
         if isinstance(input, TypedInput):
             input = input.read(found, self._stores.settings)
         written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
@@ -162,7 +164,7 @@ class Schedules:
 
     def _wait_a_moment(self, name: str) -> None:
         """On a run if it has one, since that brings a temporary worker where there is none."""
-        going = [run for run in self._stores.watch.going(name) if not run.only_waits_for_a_person]
+        going = self._stores.watch.going(name)
         if not going:
             time.sleep(LOOK_AGAIN / 1000)
         for run in going[:1]:

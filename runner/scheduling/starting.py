@@ -62,7 +62,7 @@ class Starter:
         version = self._stores.versions.find(reference)
         check_approved(version)
         workflow = self._intake.fitting(version)
-        self._intake.check_model(workflow)
+        self._intake.check_family(workflow)
         return version, encode_input(
             workflow, spec.input_at(time, json.loads(last)), self._stores.settings
         )

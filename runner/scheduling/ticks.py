@@ -36,10 +36,9 @@ def catch_up(spec: Spec, ticks: list[TickRow], watched_since: int) -> None:
 
 
 def admit(
-    spec: Spec, regular: list[TickRow], backfill: list[TickRow], going: Sequence[Header]
+    spec: Spec, regular: list[TickRow], backfill: list[TickRow], busy: Sequence[Header]
 ) -> list[TickRow]:
     """The ticks to start now. Of the others, those that were due are queued or skipped."""
-    busy = [run for run in going if not run.only_waits_for_a_person]
     if regular and spec.overlap == "allow":
         return regular
     if regular and not busy:

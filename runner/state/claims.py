@@ -1,7 +1,8 @@
 """The todo store as a worker sees it: claim a step, keep its lease, commit its outcome."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from runner.settings import Settings
 from runner.state.roster import SILENCE
 from runner.state.server import Reply, Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Report, Stored, Todo
-from runner.workflow import Workflow
+from runner.workflow import ToolSpec, Workflow
 
 FORGET_AFTER = 600
 """Seconds after which a silent worker that holds nothing is forgotten, though subscribed."""
@@ -48,6 +49,8 @@ class Claim:
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
+    has_permit: bool = False
+    """Its token is also a permit to call its tool, which the worker must give back."""
 
     @property
     def workflow_step(self) -> str:
@@ -78,6 +81,10 @@ class Outcome:
     expires_in: float | None = None
     """Seconds after which a question counts as refused."""
     items: ItemList | None = None
+    wake_in: float | None = None
+    """Seconds until a sleep ends, or until the next round."""
+    round: str | None = None
+    """If it ends a round and not the step: `keep` its output for collecting, or only the `last`."""
 
 
 class Offer(NamedTuple):
@@ -100,15 +107,28 @@ class Pulse(Stored):
 class Claims:
     """Every call here can be sent again after a lost reply, and then gives the same answer."""
 
-    def __init__(self, server: Server, settings: Settings) -> None:
+    def __init__(self, server: Server, settings: Settings, tools: Iterable[ToolSpec] = ()) -> None:
+        """A step whose tool is among `tools` is claimed only within that tool's limits."""
         self._server = server
+        self._limits = {
+            tool.name: {"most": tool.concurrency or 0, "gap": 1000 / tool.rate if tool.rate else 0}
+            for tool in tools
+            if tool.concurrency or tool.rate
+        } or None
         self._lease = int(settings.lease * 1000)
         self._crash_budget = settings.crash_budget
 
     def claim(self, queue: str, token: str) -> Offer:
-        return _offer(
-            self._server.call("claim", queue=queue, token=token, lease=self._lease), token
-        )
+        request = {"queue": queue, "token": token, "lease": self._lease, "limits": self._limits}
+        return _offer(self._server.call("claim", **request), token)
+
+    def take_permit(self, tool: str, permit: str) -> float:
+        """0 if the permit is granted, or else the seconds after which to ask again."""
+        request = {"tool": tool, "permit": permit, "lease": self._lease, "limits": self._limits}
+        return float(self._server.call("take_permit", **request).answer["wait"] / 1000)
+
+    def release_permit(self, permit: str) -> None:
+        self._server.call("release_permit", permit=permit, limits=self._limits)
 
     def commit(
         self, claim: Claim, outcome: Outcome, queue: str, next_token: str | None
@@ -129,6 +149,9 @@ class Claims:
             question=outcome.question,
             expiresIn=None if outcome.expires_in is None else int(outcome.expires_in * 1000),
             items=outcome.items and outcome.items.model_dump(by_alias=True),
+            wakeIn=None if outcome.wake_in is None else math.ceil(outcome.wake_in * 1000),
+            round=outcome.round,
+            limits=self._limits,
             harmless=outcome.harmless or None,
             crashBudget=self._crash_budget,
             queue=queue,
@@ -142,9 +165,16 @@ class Claims:
         return bool(self._server.call("renew", token=token, lease=self._lease).answer["held"])
 
     def heartbeat(
-        self, worker: str, tokens: Sequence[str], queues: Sequence[str], idle: int, draining: bool
+        self,
+        worker: str,
+        tokens: Sequence[str],
+        queues: Sequence[str],
+        idle: int,
+        draining: bool,
+        permits: Sequence[str] = (),
     ) -> Pulse:
         request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
+        request |= {"permits": permits, "limits": self._limits}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
         return Pulse.model_validate({**answer, "lost": list(answer["lost"])})
 
@@ -190,6 +220,7 @@ def _offer(reply: Reply, token: str) -> Offer:
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,
+        has_permit="hasPermit" in found,
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
     return Offer(claim, None)

@@ -79,6 +79,9 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
             percentage = 100 * (entry["done"] + entry["failed"]) // entry["total"]
             about = {"step": entry["item"], "parent": entry["step"]}
             yield "progress", {"percentage": percentage, **about, **counts}
+        case "child_asks":
+            asked = {"run": entry["asker"], "question": entry["question"], "expiresAt": None}
+            yield "approval_requested", {"id": entry["step"], **asked}
         case "noted":
             yield from entry["events"]
         case "decided":
@@ -121,11 +124,12 @@ def _tell_of_todo(entry: Entry) -> Told:
     if "tool" in entry and "outcome" in entry:
         yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
     todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
-    yield "todo_updated", {**about, **todo, "nextAttemptAt": moment(entry.get("nextAttemptAt"))}
+    times = {name: moment(entry.get(name)) for name in ("nextAttemptAt", "wakeAt")}
+    yield "todo_updated", {**about, **todo, **times, "child": entry.get("child")}
     if "question" in entry:
         expiry = moment(entry.get("expiresAt"))
         yield "approval_requested", {"id": step, "question": entry["question"], "expiresAt": expiry}
-    elif "tool" in entry and entry["status"] == "in_progress":
+    elif "tool" in entry and "outcome" not in entry:
         yield "tool_start", call
     elif entry["status"] == "done" and "parent" not in entry:
         done, total = entry["done"], entry["total"]

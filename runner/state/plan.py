@@ -41,6 +41,11 @@ class Node:
     is_approval: bool = False
     each: Each | None = None
     reads_last: bool = False
+    always: bool = False
+    tolerates: bool = False
+    """The run goes on past its failure."""
+    is_sleep: bool = False
+    has_child: bool = False
 
 
 class Plan:
@@ -65,12 +70,14 @@ class Plan:
                 dependents=graph.dependents[step.id] or last,
                 reads=graph.reads[step.id],
                 reads_input=step.id in graph.reads_input,
-                gates=approvals if step.when is None else (),
+                gates=approvals if step.when is None and not step.always else (),
                 is_approval=step.approval is not None,
                 each=None if shares is None else Each(step.tool, step.concurrency, shares),
-                reads_last=reads_last_success(
-                    [step.when, step.for_each, step.approval, step.args, step.done_when]
-                ),
+                reads_last=reads_last_success(step.templates),
+                always=step.always,
+                tolerates=step.on_error == "continue",
+                is_sleep=step.sleep is not None,
+                has_child=step.workflow is not None,
             )
 
         nodes = {name: node(steps[name]) for name in graph.order}
@@ -95,6 +102,10 @@ class Plan:
     def reads_last(self) -> bool:
         return any(node.reads_last for node in self.nodes.values())
 
+    @cached_property
+    def has_children(self) -> bool:
+        return any(node.has_child for node in self.nodes.values())
+
     def fields(self) -> dict[str, str]:
         """The plan's hash in Redis."""
         order = list(self.nodes)
@@ -104,6 +115,7 @@ class Plan:
             "size": len(order),
             "total": len(self.workflow.steps),
             "result": OUTPUT if self.workflow.has_output else self.workflow.steps[-1].id,
+            "tidies": any(step.always for step in self.workflow.steps) or None,
             "notifies": bool(self.workflow.notify) or None,
             "deadline": self.workflow.deadline and round(self.workflow.deadline * 1000),
         }
@@ -122,6 +134,10 @@ class Plan:
                     "each": node.each and _given(asdict(node.each)),
                     "readsInput": node.reads_input,
                     "readsLast": node.reads_last or None,
+                    "always": node.always or None,
+                    "tolerates": node.tolerates or None,
+                    "sleep": node.is_sleep or None,
+                    "hasChild": node.has_child or None,
                     "next": following,
                 }
             )

@@ -22,6 +22,7 @@ class Reopening:
     """What becomes of the subtasks."""
     last: str | None = None
     """The last success, for a run that has had no need of it until now."""
+    pins: dict[str, int] = field(default_factory=dict)
 
 
 def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
@@ -33,6 +34,8 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
     # For one item to run again, its step keeps the other results, and gathers them all anew.
     regathered = {first} if index is not None else set()
     stale = _outdated(old, new, skipped) | (_downstream(new, first) - regathered) | {OUTPUT}
+    # A clean-up that ran for a failure has yet to clean up after the steps that now follow.
+    stale |= {node.id for node in new.nodes.values() if snapshot.todo(node.id).forced}
     reopening = Reopening()
     passed: set[str] = set()
     for node in new.nodes.values():
@@ -49,7 +52,8 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             _discard_item(snapshot, reopening, todo, from_step)
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
-        if todo.status == "done" and node.id not in stale and node.id not in regathered:
+        is_settled = todo.status == "done" or todo.tolerated
+        if is_settled and node.id not in stale and node.id not in regathered:
             reopening.done += 1
             if reached:
                 passed.add(node.id)
@@ -61,7 +65,7 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             reopening.changed.append(node.id)
         if node.id in stale:
             reopening.discarded.append(node.id)
-            todo.generation += 1
+            _begin_anew(todo)
         elif node.id in regathered or todo.reason in ("refused", "expired"):
             reopening.discarded.append(node.id)
         if node.id == from_step:
@@ -75,14 +79,19 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
 def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: str) -> None:
     """The other items are left as they are: each is refreshed when its turn comes."""
     item = reopening.todos[id] = snapshot.todo(id)
-    if item.status == "done":
+    if item.status == "done" or item.tolerated:
         if parent.items and parent.items.edition == item.edition:
             parent.items.done -= 1
             parent.items.bytes -= len(snapshot.fields[f"output:{id}"])
         item.status, item.reason = "pending", "retry"
-    item.generation += 1
+    _begin_anew(item)
     item.attempts_cleared = len(item.attempts)
     reopening.discarded.append(id)
+
+
+def _begin_anew(todo: Todo) -> None:
+    todo.generation += 1
+    todo.child = todo.rounds = todo.tolerated = todo.forced = None
 
 
 def _refresh(todo: Todo, reached: bool) -> None:
@@ -91,6 +100,8 @@ def _refresh(todo: Todo, reached: bool) -> None:
         todo.status, todo.error = "pending", None
     todo.reason = "retry" if todo.attempts else None
     todo.next_attempt_at = None
+    if todo.rounds:
+        todo.rounds.forgiven = todo.rounds.done
     todo.attempts_forgiven, todo.crashes_forgiven = len(todo.attempts), todo.crashes
 
 
@@ -104,7 +115,7 @@ def _downstream(plan: Plan, first: str) -> set[str]:
 
 def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
     """The steps that make another call in the new version, or read a step that does."""
-    toolless = {step.id for step in new.workflow.steps if step.tool is None}
+    toolless = {step.id for step in new.workflow.steps if step.kind in ("agent", "approval")}
     before, after = _calls(old.workflow), _calls(new.workflow)
     found = {step for step, call in after.items() if before.get(step) != call}
     behind: set[str] = set()
@@ -123,9 +134,9 @@ def _calls(workflow: Workflow) -> dict[str, str]:
     """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
 
     def call(step: Step) -> list[object]:
-        checks = [step.when, step.for_each, step.done_when, step.judge]
+        checks = [step.when, step.for_each, step.done_when, step.judge, repr(step.repeat)]
         if not step.is_agent:
-            return [step.tool, step.args, step.approval, *checks]
+            return [step.tool, step.args, step.approval, step.sleep, step.workflow, *checks]
         task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
         return [*task, workflow.tools_of(step), step.output_schema, *checks]
 

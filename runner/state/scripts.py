@@ -6,17 +6,8 @@ from importlib.resources import files
 from typing import NamedTuple
 
 _SHARED = (
-    "base",
-    "wake",
-    "plan",
-    "news",
-    "run",
-    "telling",
-    "todo",
-    "items",
-    "approval",
-    "life",
-    "lease",
+    *("base", "wake", "plan", "news", "run", "telling", "permits", "todo"),
+    *("items", "approval", "tidying", "life", "lease"),
 )
 
 

@@ -7,9 +7,10 @@
 | `last`              | `run.lastSuccess`, if the workflow reads it |
 | `todo:<step>`       | the `Todo`; absent while nothing has moved  |
 | `output:<step>`     | a done step's output, as JSON               |
+| `round:<step>:<n>`  | the output of a round of a `repeat`         |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
 
-The items of a `forEach` step have the last three too, with `<step>.<index>` for `<step>`.
+The items of a `forEach` step have the last four too, with `<step>.<index>` for `<step>`.
 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
@@ -80,15 +81,17 @@ class Header(Usage):
     """How many of its steps are ready, running, waiting or in a back-off."""
     asking: int = 0
     """How many of those wait for a person."""
+    gathering: int = 0
+    """How many wait for their items."""
+    depth: int = 0
+    """How many runs of sub-workflows lead down to it."""
+    pins: dict[str, int] = {}
+    """The version of each sub-workflow, by the reference to it."""
     schedule: str | None = None
     tick: int | None = None
     scheduled_for: str | None = None
     """The tick, in its schedule's zone."""
     backfill: bool = False
-
-    @property
-    def only_waits_for_a_person(self) -> bool:
-        return 0 < self.active == self.asking
 
 
 class Origin(Stored):
@@ -146,6 +149,17 @@ class Items(ItemList):
     first_failed: int | None = None
 
 
+class Rounds(Stored):
+    """How far a step with `repeat` has come."""
+
+    done: int = 0
+    forgiven: int = 0
+    bytes: int = 0
+    """Of the outputs that are kept for collecting."""
+    is_between: bool | None = None
+    """The attempts on record are those of a round that is over."""
+
+
 class Todo(Usage):
     status: TodoStatus = "pending"
     reason: str | None = None
@@ -159,6 +173,16 @@ class Todo(Usage):
     expires_at: int | None = None
     approval: Approval | None = None
     items: Items | None = None
+    wake_at: int | None = None
+    """The end of a sleep, or of the pause between two rounds."""
+    tolerated: bool | None = None
+    """It has failed for good, and its `onError` has let the run go on."""
+    forced: bool | None = None
+    """An `always` step that began although some of its needs were not done."""
+    child: str | None = None
+    """The run of its sub-workflow."""
+    child_timed_out: bool | None = None
+    rounds: Rounds | None = None
     error: str | None = None
     # Left out while empty, because cjson would write it back as {}.
     attempts: list[Attempt] = Field(default=[], exclude_if=lambda attempts: not attempts)

@@ -22,35 +22,51 @@ class Hold(NamedTuple):
     token: str | None = None
 
 
+class Outset(NamedTuple):
+    """What is fixed as a run starts, beside its version and its input."""
+
+    last: str | None = None
+    """The last success, as JSON, if its plan reads that."""
+    pins: dict[str, int] | None = None
+    origin: Origin | None = None
+
+
+_PLAIN = Outset()
+
+
+def _new_id() -> str:
+    return secrets.token_hex(ID_LENGTH // 2)
+
+
 class TodoStore:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._redis = server.redis
 
     def start(
-        self, plan: Plan, version: int, inputs: Sequence[str], last: str | None = None
+        self, plan: Plan, version: int, inputs: Sequence[str], outset: Outset = _PLAIN
     ) -> list[str]:
-        """Create a run for each input. That and the `last` success are JSON text."""
-        most = max(1, BATCH // len(plan.roots))
+        """Create a run for each input, which is JSON text."""
+        most, extra = max(1, BATCH // len(plan.roots)), len(outset.last or "")
         ids = []
-        for batch in batches(inputs, lambda input: len(input) + len(last or ""), most):
-            ids += self._start(plan, version, batch, last) or []
+        for batch in batches(inputs, lambda input: len(input) + extra, most):
+            ids += self._start(plan, version, batch, outset) or []
         return ids
 
     def start_keyed(
-        self,
-        plan: Plan,
-        version: int,
-        input: str,
-        key: str,
-        hold: str,
-        last: str | None = None,
-        origin: Origin | None = None,
+        self, plan: Plan, version: int, input: str, key: str, hold: str, outset: Outset = _PLAIN
     ) -> str | None:
         """Create the run of a key, unless the hold has ended."""
-        header = origin and origin.model_dump(by_alias=True, exclude_none=True)
-        ids = self._start(plan, version, [input], last, key=key, hold=hold, origin=header)
+        ids = self._start(plan, version, [input], outset, key=key, hold=hold)
         return ids[0] if ids else None
+
+    def start_child(
+        self, fence: dict[str, object], plan: Plan, version: int, input: str, last: str | None
+    ) -> bool:
+        """Give a step its sub-workflow's run, unless it has one. False if the attempt is void."""
+        request = {"workflow": plan.workflow.name, "version": version, "child": _new_id(), **fence}
+        payloads = [input] if last is None else [input, last]
+        return self._call_with_plan("start_child", plan, payloads, **request) == "started"
 
     def hold(self, name: str) -> Hold:
         answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer
@@ -82,10 +98,13 @@ class TodoStore:
 
     def finish_cancels(self) -> None:
         """Go on with the cancels whose callers may have died midway."""
-        with self._server.reaching():
-            runs = self._redis.smembers(self._server.key("cancelling"))
-        for run in runs:
-            self.cancel(run, resume=True)
+        while True:  # Each may begin those of its sub-workflows.
+            with self._server.reaching():
+                runs = self._redis.srandmember(self._server.key("cancelling"), BATCH)
+            if not runs:
+                return
+            for run in runs:
+                self.cancel(run, resume=True)
 
     def skip(self, run: str, step: str, output: str) -> str:
         """Mark a step done with the given output. Returns the result of `skip.lua`."""
@@ -129,6 +148,7 @@ class TodoStore:
             dropOutputs=reopening.discarded,
             changed=reopening.changed,
             ready=reopening.ready,
+            pins=reopening.pins or None,
         )
         return result == "reopened"
 
@@ -206,14 +226,15 @@ class TodoStore:
         return int(self._server.call("evict", revisions=revisions).answer["evicted"])
 
     def _start(
-        self, plan: Plan, version: int, inputs: Sequence[str], last: str | None, **keyed: Any
+        self, plan: Plan, version: int, inputs: Sequence[str], outset: Outset, **keyed: str
     ) -> list[str] | None:
-        ids = [secrets.token_hex(ID_LENGTH // 2) for _ in inputs]
+        ids, origin = [_new_id() for _ in inputs], outset.origin
+        header = origin.model_dump(by_alias=True, exclude_none=True) if origin else {}
+        header |= {"pins": outset.pins} if outset.pins else {}
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
-        payloads = inputs if last is None else [*inputs, last]
-        return (
-            ids if self._call_with_plan("start", plan, payloads, **request) == "started" else None
-        )
+        payloads = inputs if outset.last is None else [*inputs, outset.last]
+        result = self._call_with_plan("start", plan, payloads, header=header, **request)
+        return ids if result == "started" else None
 
     def _call_with_plan(
         self, name: str, plan: Plan, payloads: Sequence[str], /, **request: Any

@@ -60,6 +60,10 @@ class WorkState(Spent, TodoState):
 
     traceback: str | None
     next_attempt_at: datetime | None
+    wake_at: datetime | None
+    rounds: int
+    """How many rounds of its `repeat` have ended."""
+    child: str | None
     attempts: list[AttemptState]
 
 
@@ -197,6 +201,7 @@ def _item_states(snapshot: Snapshot, step: str, parent: Todo) -> Iterator[ItemSt
         todo = snapshot.todo(id := item_id(step, index))
         if is_void := todo.edition != parent.items.edition:
             todo.status, todo.reason, todo.error = "pending", None, None
+            todo.child = todo.rounds = None
         # A cancel or a skip does not visit the items whose turn had not come.
         if todo.status == "pending" and parent.status in ("cancelled", "done"):
             todo.status = todo.reason = "cancelled"
@@ -244,4 +249,7 @@ def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
         "traceback": traceback,
         "next_attempt_at": moment(todo.next_attempt_at),
         "attempts": attempts,
+        "wake_at": moment(todo.wake_at),
+        "rounds": todo.rounds.done if todo.rounds else 0,
+        "child": todo.child,
     }

@@ -25,6 +25,8 @@ class News(Stored):
     step: str | None = None
     error: str | None = None
     question: str | None = None
+    asker: str | None = None
+    """The run of a sub-workflow, if the question is its."""
     deadline: int | None = None
 
 
@@ -43,9 +45,19 @@ class Watch:
         return answer["now"], answer["since"]
 
     def going(self, schedule: str) -> list[Header]:
-        """The runs of a schedule that have not ended."""
+        """The runs of a schedule that have not ended, but for those that only wait for a person."""
+        return [run for run in self._members("going", schedule) if not self._only_asks(run)]
+
+    def _only_asks(self, run: Header) -> bool:
+        if run.status != "waiting":
+            return False
+        children = self._members("children", run.id)
+        waits = run.asking + run.gathering + len(children)
+        return run.active == waits and all(map(self._only_asks, children))
+
+    def _members(self, *key: str) -> list[Header]:
         with self._server.reaching():
-            runs = self._redis.smembers(self._server.key("going", schedule))
+            runs = self._redis.smembers(self._server.key(*key))
         return list(TodoStore(self._server).headers(sorted(runs)).values())
 
     def last_success(self, scope: str) -> str | None:

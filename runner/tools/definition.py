@@ -20,7 +20,6 @@ from runner.tools.parameters import (
     result_schema,
 )
 from runner.workflow import ToolSpec
-from runner.workflow.unsupported import refusal
 from runner.workflow.wording import choices
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,6 +32,8 @@ class Options(TypedDict, total=False):
     isolated: bool
     at_most_once: bool
     side_effects: bool | None
+    concurrency: int | None
+    rate: float | str | None
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def _defining(name: str, function: object, options: Options) -> Iterator[None]:
         for option in options:
             if option not in known:
                 unknown = f'no option "{option}".{choices(option, known, "Options")}'
-                raise InputError(refusal(option, "tool option") or unknown)
+                raise InputError(unknown)
         yield
     except ValidationError as error:
         fault = error.errors()[0]

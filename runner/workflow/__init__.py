@@ -1,7 +1,7 @@
 """The workflow document: its models, templates, validation and diff. Nothing here does I/O."""
 
 from runner.workflow.changes import Change, diff
-from runner.workflow.document import Notify, Planning, Retry, Step, Workflow
+from runner.workflow.document import Notify, Planning, Repeat, Retry, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.inputs import check_input, input_from_text
 from runner.workflow.names import check_queue_name
@@ -17,6 +17,7 @@ __all__ = [
     "Graph",
     "Notify",
     "Planning",
+    "Repeat",
     "Retry",
     "Scope",
     "Step",

@@ -20,12 +20,13 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from runner.settings import Duration
+from runner.settings import Duration, parse_duration
 from runner.workflow import names, targets
 from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
 
 FORMAT = 1
+KINDS = ("approval", "sleep", "workflow", "tool")
 AGENT_FIELDS = ("tool_names", "output_schema", "max_turns", "max_tokens", "planning")
 DEFAULT_TIMEOUT = 3600.0
 _JITTER = 0.1
@@ -53,6 +54,20 @@ def _joined(value: Any) -> Any:
     return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
+def _flag_or_text(value: Any) -> Any:
+    if not isinstance(value, bool | str):
+        raise ValueError("must be true, false, or one {{ … }} that gives a list")
+    return value
+
+
+def _pause(value: Any) -> float | str:
+    return respace(value) if isinstance(value, str) and "{{" in value else parse_duration(value)
+
+
+def _until_or_rounds(value: Any) -> Any:
+    return {"until": value} if isinstance(value, str) else value
+
+
 def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -65,6 +80,12 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
     return text
+
+
+def _fail_or_continue(word: str) -> str:
+    if word not in ("fail", "continue"):
+        raise ValueError(f'must be "fail" or "continue", not {word!r}')
+    return word
 
 
 def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -130,6 +151,16 @@ class Retry(_Model):
         return min(delay, longest) * random.uniform(1, 1 + _JITTER)
 
 
+class Repeat(_Model):
+    """Rounds of one step, until a condition over a round's `output` holds."""
+
+    until: Annotated[str, BeforeValidator(_condition)]
+    every: Duration = 0.0
+    limit: Annotated[_Count, Field(le=1_000_000)] = 1000
+    collect: Annotated[Any, BeforeValidator(_expression), AfterValidator(_flag_or_text)] = False
+    """True for a list of the rounds' outputs, or an expression whose lists are joined."""
+
+
 class Planning(_Model):
     """Makes an agent step a task of its own, which the model may plan. `ask` writes these."""
 
@@ -181,7 +212,7 @@ Deadline = Annotated[Duration, Field(gt=0)]
 
 
 class Step(_Model):
-    """One call of a tool, a question for a person or, with neither, a task for a model.
+    """A call of a tool or a workflow, a question, a sleep or, with none, a task for a model.
 
     `needs` is as written; `Graph` has what the step really waits for.
     """
@@ -191,14 +222,19 @@ class Step(_Model):
     tool: _ToolName | None = None
     args: Annotated[dict[str, Any], AfterValidator(respace)] = {}
     approval: Annotated[str, AfterValidator(_not_blank), AfterValidator(respace)] | None = None
+    sleep: Annotated[float | str, BeforeValidator(_pause)] | None = None
+    workflow: Annotated[str, AfterValidator(names.check_reference)] | None = None
     needs: Annotated[tuple[str, ...] | None, BeforeValidator(_one_or_many)] = None
     when: _Condition = None
+    always: StrictBool = False
+    repeat: Annotated[Repeat, BeforeValidator(_until_or_rounds)] | None = None
     for_each: Annotated[str | None, BeforeValidator(_expression)] = None
     concurrency: Annotated[_Count, Field(le=100_000)] = 16
     done_when: _Condition = None
     judge: Annotated[str, AfterValidator(_not_blank)] | None = None
     retry: Annotated[Retry, BeforeValidator(_limit_or_policy)] = Retry()
     timeout: Annotated[Duration, Field(gt=0)] | None = None
+    on_error: Annotated[str, AfterValidator(_fail_or_continue)] = "fail"
     queue: Annotated[str, AfterValidator(names.check_queue_name)] = "default"
 
     tool_names: _ToolNames | None = None
@@ -208,12 +244,28 @@ class Step(_Model):
     planning: Planning | None = None
 
     @property
+    def kind(self) -> str:
+        return next((name for name in KINDS if getattr(self, name) is not None), "agent")
+
+    @property
     def is_agent(self) -> bool:
-        return self.tool is None and self.approval is None
+        return self.kind == "agent"
+
+    @property
+    def call_templates(self) -> dict[str, Any]:
+        """The fields with templates that each item of a `forEach` renders for itself."""
+        rounds = self.repeat and {"until": self.repeat.until, "collect": self.repeat.collect}
+        return {"args": self.args, "doneWhen": self.done_when, "repeat": rounds}
+
+    @property
+    def templates(self) -> dict[str, Any]:
+        """All the fields that may hold templates."""
+        own = {"when": self.when, "forEach": self.for_each, "approval": self.approval}
+        return {**own, "sleep": self.sleep, **self.call_templates}
 
     @property
     def time_limit(self) -> float:
-        """The seconds that one attempt has. An approval with no `timeout` waits for ever."""
+        """The seconds that one attempt has. A wait with no `timeout` has no end."""
         return self.timeout or DEFAULT_TIMEOUT
 
     @property
@@ -228,8 +280,8 @@ class Step(_Model):
     @field_validator("timeout")
     @classmethod
     def _drop_default_timeout(cls, timeout: float | None, info: ValidationInfo) -> float | None:
-        is_default = timeout == DEFAULT_TIMEOUT and info.data.get("approval") is None
-        return None if is_default else timeout
+        waits = info.data.get("approval") or info.data.get("workflow")
+        return None if timeout == DEFAULT_TIMEOUT and not waits else timeout
 
 
 class Workflow(_Model):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from runner.errors import Fault, InvalidWorkflowError
 from runner.settings import Limits
 from runner.workflow.document import Step, Workflow
-from runner.workflow.kinds import Kind, kind_of, names_of, result_of
+from runner.workflow.kinds import Kind, kind_of, names_of, output_of
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.validation import validate
@@ -39,9 +39,8 @@ def step_misfits(
 ) -> Iterator[tuple[str, str]]:
     """The field and the message of each."""
     wanted = Kind.of_schema(spec.parameters if (spec := tools.get(step.tool or "")) else {}).fields
-    fields = {"when": step.when, "forEach": step.for_each, "approval": step.approval}
-    item, output = Kind(), result_of(step.model_copy(update={"for_each": None}), tools)
-    for place, template in templates_in(fields | {"args": step.args, "doneWhen": step.done_when}):
+    item, output = Kind(), output_of(step, tools)
+    for place, template in templates_in(step.templates):
         try:
             kind = kind_of(template, names | {"item": item, "output": output})
         except TemplateError as error:
@@ -51,6 +50,6 @@ def step_misfits(
             item = kind.at(0)
             if kind.cannot_be(Kind.of("array")):
                 yield "forEach", f"forEach needs a list, and {template} is {kind}"
-        elif len(place) == 2 and kind.cannot_be(need := wanted.get(str(place[1]), Kind())):
+        elif place[:-1] == ("args",) and kind.cannot_be(need := wanted.get(str(place[1]), Kind())):
             name = quoted(str(place[1]))
             yield "args", f"argument {name} must be {need}, and {template} is {kind}"

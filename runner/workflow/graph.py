@@ -30,8 +30,7 @@ class Graph:
         for step in workflow.steps:
             if step.id in self.needs:
                 continue
-            templates = [step.when, step.for_each, step.approval, step.args, step.done_when]
-            references = list(references_in(templates))
+            references = list(references_in(step.templates))
             written = before if step.needs is None else step.needs
             self.reads[step.id] = steps_among(references)
             self.needs[step.id] = tuple(
@@ -42,7 +41,7 @@ class Graph:
             if any(name in input_names for name, _ in references):
                 reads_input.add(step.id)
             if step.for_each is not None:
-                used = list(references_in([step.args, step.done_when]))
+                used = list(references_in(step.call_templates))
                 input = ("input",) if any(name in input_names for name, _ in used) else ()
                 self.item_reads[step.id] = steps_among(used) + input
             before = (step.id,)

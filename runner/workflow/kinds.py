@@ -127,11 +127,17 @@ def _either(kinds: list[Kind]) -> Kind:
 def result_of(step: Step, tools: Mapping[str, ToolSpec]) -> Kind:
     if step.approval is not None:
         return Kind.of_value({"approved": True, "note": ""})
-    if step.tool is None:
-        kind = Kind.of_schema(step.output_schema or {"type": "string"})
-    else:
-        kind = Kind.of_schema(tools[step.tool].returns if step.tool in tools else {})
+    kind = output_of(step, tools)
+    if step.repeat and step.repeat.collect:
+        kind = Kind.list_of(kind if step.repeat.collect is True else Kind())
     return kind if step.for_each is None else Kind.list_of(kind)
+
+
+def output_of(step: Step, tools: Mapping[str, ToolSpec]) -> Kind:
+    """What one call gives, for one item and in one round."""
+    if step.is_agent:
+        return Kind.of_schema(step.output_schema or {"type": "string"})
+    return Kind.of_schema(spec.returns if (spec := tools.get(step.tool or "")) else {})
 
 
 def names_of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[str, Kind]:

@@ -30,6 +30,14 @@ def check_workflow_name(name: str) -> str:
     return name
 
 
+def check_reference(reference: str) -> str:
+    name, at, version = reference.partition("@")
+    if "{{" in name or (at and not re.fullmatch("[1-9][0-9]{0,8}", version)):
+        raise ValueError(f"{quoted(reference)} must be NAME or NAME@V, and no template")
+    check_workflow_name(name)
+    return reference
+
+
 def check_input_name(name: str) -> str:
     _check_length(name)
     if any(char == "=" or _is_control(char) for char in name):

@@ -22,6 +22,7 @@ class PlannedCall(BaseModel):
     step: str
     kind: str
     tool: str | None
+    """Or the workflow that it runs."""
     args: dict[str, Any]
     unknown: list[str]
     """The arguments that are still templates."""
@@ -39,12 +40,12 @@ def preview(workflow: Workflow, input: Any) -> list[PlannedCall]:
 
 
 def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
-    kind = "tool" if step.tool else "agent" if step.is_agent else "approval"
-    args = step.args if step.approval is None else {"question": step.approval}
+    own = {"question": step.approval, "duration": step.sleep}
+    args = {name: value for name, value in own.items() if value is not None} or step.args
     call = PlannedCall(
         step=step.id,
-        kind=kind,
-        tool=step.tool,
+        kind=step.kind,
+        tool=step.tool or step.workflow,
         args=args,
         unknown=_unknown(args, {}),
         when=step.when,

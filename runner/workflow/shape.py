@@ -6,8 +6,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from runner.errors import Fault
-from runner.workflow.document import Notify, Planning, Retry, Step, Workflow
-from runner.workflow.unsupported import NOT_YET, refusal
+from runner.workflow.document import KINDS, Notify, Planning, Repeat, Retry, Step, Workflow
 from runner.workflow.wording import Place, choices, describe, quoted
 
 M = TypeVar("M", bound=BaseModel)
@@ -24,10 +23,12 @@ _WANTED = {
     "greater_than_equal": "at least {ge:,.0f}",
     "less_than_equal": "at most {le:,.0f}",
 }
-_NOT_YET_IN: dict[type[BaseModel], tuple[str, ...]] = {
-    Step: ("step kind", "step field"),
+_PARTS: dict[str | int, type[BaseModel]] = {
+    "retry": Retry,
+    "planning": Planning,
+    "notify": Notify,
+    "repeat": Repeat,
 }
-_PARTS: dict[str | int, type[BaseModel]] = {"retry": Retry, "planning": Planning, "notify": Notify}
 
 
 class KeyFault(Fault):
@@ -58,15 +59,17 @@ def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
         return Step.model_construct(id="", tool="")
     name = written.get("id")
     blanks: dict[str, Any] = {"id": name if isinstance(name, str) else "", "tool": ""}
-    if written.get("approval") is not None:
-        blanks |= {"tool": None, "approval": ""}
-    elif written.get("tool") is None and not written.keys() & NOT_YET["step kind"]:
+    if kind := next((one for one in KINDS[:-1] if written.get(one) is not None), None):
+        blanks |= {"tool": None, kind: ""}
+    elif written.get("tool") is None:
         # A slip must not turn a tool step into one that calls a model.
         content = written.get("content", "")
         if "tool" in written or "args" in written:
             faults.append(KeyFault('"tool" is missing', (*path, "tool")))
         elif "approval" in written:
             faults.append(Fault("must be a question, not null", (*path, "approval")))
+        elif blank := written.keys() & KINDS:
+            faults.append(Fault("must not be null", (*path, blank.pop())))
         elif isinstance(content, str) and not content.strip():
             faults.append(Fault('needs a "tool" to call, or "content": a task for a model', path))
     return _salvage(Step, written, path, faults, blanks)
@@ -98,6 +101,7 @@ def _salvage(
     for key in ("when", "forEach", "doneWhen"):
         if not isinstance(sound.get(key), str):
             sound.pop(key, None)
+    sound.pop("repeat", None)
     return model.model_construct(**(blanks | sound))
 
 
@@ -106,12 +110,12 @@ def fault_of(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault
     if kind == "extra_forbidden":
         owner, key = _PARTS[place[0]] if len(place) > 1 else model, str(place[-1])
         unknown = f"unknown key {quoted(key)}.{choices(key, keys_of(owner), 'Keys')}"
-        return KeyFault(refusal(key, *_NOT_YET_IN.get(owner, ())) or unknown, path + place)
+        return KeyFault(unknown, path + place)
     if kind == "missing":
         return KeyFault(f'"{place[-1]}" is missing', path + place)
     if kind == "too_short":
         message = "there must be at least one"
-    elif kind == "model_type" and place[:1] in [("planning",), ("notify",)]:
+    elif kind == "model_type" and place[:1] in [("planning",), ("notify",), ("repeat",)]:
         message = f"must be an object, not {describe(detail['input'])}"
     elif kind == "string_type" and place == ("forEach",):
         message = f"must be one {{{{ … }}}} that gives a list, not {describe(detail['input'])}"

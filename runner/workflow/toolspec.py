@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 from pydantic.alias_generators import to_camel
 
 from runner.workflow.document import Workflow
 from runner.workflow.names import check_tool_name
 from runner.workflow.values import digest_of
 
+_UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
+_UNITS |= {"h": 3600, "hour": 3600, "d": 86400, "day": 86400}
 _READS = frozenset({"get", "fetch", "find", "list", "load", "read", "search", "check", "count"})
 _CHANGES = frozenset(
     """add append approve archive assign backup book buy cancel charge close commit copy create
@@ -18,6 +21,17 @@ _CHANGES = frozenset(
     push put refund remove rename reply reserve reset restart run save schedule send set start stop
     store submit sync transfer update upload write""".split()  # noqa: SIM905
 )
+
+
+def _per_second(rate: object) -> float:
+    written = re.fullmatch(r"\s*([\d.]+)\s*/\s*([\d.]*)\s*([a-z]+)\s*", str(rate))
+    with suppress(ValueError, KeyError, TypeError, ZeroDivisionError):
+        if written:
+            unit = _UNITS[written[3] if written[3] == "s" else written[3].removesuffix("s")]
+            rate = float(written[1]) / (float(written[2] or 1) * unit)
+        if isinstance(rate, int | float) and not isinstance(rate, bool) and 1e-8 < rate < 1e9:
+            return float(rate)
+    raise ValueError('must be calls a second, or text such as "10/s", "100/m" or "5/10m"')
 
 
 class ToolSpec(BaseModel):
@@ -38,6 +52,10 @@ class ToolSpec(BaseModel):
     at_most_once: bool = False
     side_effects: bool | None = None
     """Whether a call changes anything; `None` if the tool does not say."""
+    concurrency: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+    """The most calls at a time, across all workers."""
+    rate: Annotated[float, BeforeValidator(_per_second)] | None = None
+    """The most calls that begin in a second, across all workers."""
 
     @property
     def may_change_things(self) -> bool:

@@ -17,17 +17,26 @@ from runner.workflow.shape import KeyFault, read_shape
 from runner.workflow.tasks import TASK_INPUTS
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 from runner.workflow.toolspec import ToolSpec
-from runner.workflow.unsupported import refusal
 from runner.workflow.values import UnstorableError, encode
 from runner.workflow.wording import Place, choices, describe, listing, quoted, spell_place
 
 MOST_FAULTS = 100
 
-_NOT_FOR_APPROVALS = ("tool", "args", "for_each", "done_when", "judge", "retry", *AGENT_FIELDS)
+_FOR_CALLS = ("args", "for_each", "repeat", "done_when", "judge", "retry", *AGENT_FIELDS)
+_NOT_FOR = {
+    "approval": (
+        "an approval, which only asks a person",
+        ("tool", "sleep", "workflow", *_FOR_CALLS),
+    ),
+    "sleep": ("a sleep, which only waits", ("tool", "workflow", "timeout", *_FOR_CALLS)),
+    "workflow": ("a step that runs a workflow", ("tool", *AGENT_FIELDS)),
+}
 _WHERE_SECRETS_WOULD_SHOW = {
     "output": "a run's output is stored",
     "approval": "a question is stored and shown",
     "forEach": "the items are stored",
+    "collect": "what is collected is stored",
+    "sleep": "its end is stored",
 }
 
 
@@ -117,6 +126,10 @@ class _Checks:
             yield from self._expression(step.when, (*path, "when"), step)
             yield from self._expression(step.for_each, (*path, "forEach"), step)
             yield from self._expression(step.done_when, (*path, "doneWhen"), step)
+            yield from self._templates(step.sleep, (*path, "sleep"), step)
+            for key, source in (step.call_templates["repeat"] or {}).items():
+                if isinstance(source, str):
+                    yield from self._expression(source, (*path, "repeat", key), step)
             for need in step.needs or ():
                 if need not in self._indexes:
                     yield Fault(self._no_step(need), (*path, "needs"))
@@ -147,9 +160,11 @@ class _Checks:
                 yield Fault(no_such_tool(name, self._tools), path)
 
     def _kind(self, step: Step, path: Place) -> Iterator[Fault]:
-        if step.approval is not None:
-            for key in _keys_set(step, *_NOT_FOR_APPROVALS):
-                yield Fault("is not for an approval, which only asks a person", (*path, key))
+        if step.kind in _NOT_FOR:
+            what, fields = _NOT_FOR[step.kind]
+            yield from (
+                Fault(f"is not for {what}", (*path, key)) for key in _keys_set(step, *fields)
+            )
         else:
             yield from self._agent(step, path) if step.is_agent else self._call(step, path)
         if step.for_each is None:
@@ -159,7 +174,7 @@ class _Checks:
     def _agent(self, step: Step, path: Place) -> Iterator[Fault]:
         yield from self._tool_names(step.tool_names, (*path, "toolNames"))
         is_task = len(self._workflow.steps) == 1 and self._inputs == TASK_INPUTS
-        if step.planning and (step.for_each or not is_task):
+        if step.planning and (step.for_each or step.repeat or not is_task):
             yield Fault("is for the one-step workflows that `ask` makes", (*path, "planning"))
         if step.output_schema is not None:
             for place, message in Schema(step.output_schema).faults():
@@ -184,7 +199,7 @@ class _Checks:
         if faults := list(self._templates(source, path, step)):
             yield from faults
         elif parse(source.strip()).expression is None:
-            example = "{{ rows }}" if path[-1] == "forEach" else "{{ count >= 10 }}"
+            example = "{{ rows }}" if path[-1] in ("forEach", "collect") else "{{ count >= 10 }}"
             wanted = f"exactly one {{{{ … }}}}, such as {example}"
             yield Fault(f"must be {wanted}, not {describe(source)}", path)
 
@@ -196,7 +211,7 @@ class _Checks:
                 yield Fault(str(error), path + place)
                 continue
             for reference in references:
-                if reference.name in ("output", "item", "secrets"):
+                if reference.name in ("output", "item", "previous", "secrets"):
                     message = _misplaced(reference, str(path[-1]), step)
                 else:
                     message = self._dangling(reference, source)
@@ -209,7 +224,7 @@ class _Checks:
         """What is wrong with a reference, if it leads nowhere."""
         name, key = reference
         if name not in self._names:
-            return refusal(name, "template name") or self._no_name(name, source)
+            return self._no_name(name, source)
         if name == "steps" and key is None:
             return "\"steps\" must be followed by a step's id, as in steps['step-1']"
         if key is None:
@@ -256,8 +271,16 @@ def _keys_set(step: Step, *names: str) -> list[str]:
 def _misplaced(reference: Reference, field: str, step: Step | None) -> str | None:
     """What is wrong with using, in this field, a name that only some fields know."""
     match reference:
-        case ("output", _) if field != "doneWhen":
-            return '"output" is known only in doneWhen'
+        case ("output", _) if field not in ("doneWhen", "until", "collect"):
+            return '"output" is known only in doneWhen and under repeat'
+        case ("previous", _) if not (
+            step and step.repeat and field in ("args", "doneWhen", "until")
+        ):
+            return (
+                '"previous" is known only in the args, doneWhen and until of a step with "repeat"'
+            )
+        case ("secrets", _) if step and step.workflow and field == "args":
+            return "a secret cannot be passed on, as a run's input is stored"
         case ("item", _) if step is None or step.for_each is None:
             return '"item" is known only in a step with "forEach"'
         case ("item", _) if field == "when":

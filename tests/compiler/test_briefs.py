@@ -170,7 +170,8 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. `x = slugify()`\n## Notes\nBe brief.", 6, "only a model can act on"),
         ("## Plan\n1. `x = slugify()`", 4, 'no section "Plan"'),
         ("1. `x = slugfy()`", 4, 'step "x": no tool "slugfy". Did you mean "slugify"?'),
-        ("1. `x = sleep('5m')`", 4, 'the step kind "sleep" is not supported yet'),
+        ("1. `x = sleep()`", 4, "takes just its duration"),
+        ("1. `x = workflow(name='w')`", 4, "takes a name and then its inputs"),
         ("1. `x = slugify(input)`", 4, "write name=input"),
         ("1. `x = slugify(a=1, a=2)`", 4, "given twice"),
         ("1. `x = slugify(a='b)`", 4, "never closed"),
@@ -183,7 +184,7 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. ~~Old. `x = slugify()`~~", 4, "struck out"),
         ("1. `x = slugify()`\n   - when: input > 1", 5, "put the condition in backticks"),
         ("1. `x = slugify()`\n   - wen: `true`", 5, 'Did you mean "when"?'),
-        ("1. `x = slugify()`\n   - always: true", 5, '"always" is not supported yet'),
+        ("1. `x = slugify()`\n   - always: often", 5, "must be true or false"),
         ("1. `x = slugify()`\n   - forEach: input", 5, "put the list in backticks"),
         ("1. `x = approval()`", 4, "takes just its question"),
         ("1. `x = approval(question='Go?')`", 4, "takes just its question"),
@@ -259,3 +260,22 @@ and be kind.
             }
         ],
     }
+
+
+def test_control_flow_is_read_and_printed_back(compiled):
+    text = """1. `pause = sleep("5m")`
+2. `page = workflow("fetch@2", cursor=previous.next | default(none))`
+   - repeat: {until: `output.next == null`, every: 1s, collect: `output.rows`}
+   - onError: continue
+3. `x = slugify()`
+   - always: true
+   - repeat: `output`"""
+    pause, page, last = (workflow := compiled(steps(text)).workflow).steps
+    assert (pause.sleep, page.workflow, page.on_error, last.always) == (
+        300,
+        "fetch@2",
+        "continue",
+        True,
+    )
+    assert (page.repeat.collect, last.repeat.until) == ("{{ output.rows }}", "{{ output }}")
+    assert compiled(to_brief(workflow)).workflow == workflow

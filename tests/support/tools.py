@@ -190,3 +190,22 @@ isolated_secret = tool(use_secret, name="isolated_secret", isolated=True)
 @tool
 def take_last(values: list, ctx: ToolContext):
     return values.pop()
+
+
+@tool(concurrency=3)
+def three_at_a_time(ctx: ToolContext, seconds: float = 0.05) -> None:
+    write(ctx, "begin")
+    time.sleep(seconds)
+    write(ctx, "end")
+
+
+@tool(concurrency=1)
+def alone(name: str, ctx: ToolContext) -> None:
+    write(ctx, "begin")
+    block_until_open(name)
+    write(ctx, "end")
+
+
+@tool(rate="10/s")
+def paced(ctx: ToolContext) -> None:
+    write(ctx, "begin")

@@ -113,7 +113,7 @@ def takes_an_event(event: threading.Event):
 @pytest.mark.parametrize(
     ("function", "options", "message"),
     [
-        (repeat, {"rate": 1}, 'the tool option "rate" is not supported yet'),
+        (repeat, {"rate": "5/fortnight"}, 'text such as "10/s"'),
         (repeat, {"isolate": True}, 'Did you mean "isolated"?'),
         (repeat, {"name": "sleep"}, "reserved"),
         (repeat, {"name": "a b"}, "may hold only"),

@@ -82,7 +82,7 @@ def test_what_a_file_prints_stays_off_stdout(capsys):
         ("import shop_absent", "No module named 'shop_absent'"),
         ("import json; json.loads('x')", "JSONDecodeError"),
         ("raise SystemExit(3)", "sys.exit(3)"),
-        ("from runner.tools import tool; tool(rate=1)(lambda: 0)", "not supported yet"),
+        ("from runner.tools import tool; tool(rat=1)(lambda: 0)", "Did you mean"),
     ],
 )
 def test_a_failed_import_names_the_file_the_line_and_the_cause(code, cause):

@@ -5,7 +5,6 @@ import pytest
 from runner.errors import InvalidWorkflowError
 from runner.settings import Limits
 from runner.workflow import Graph, ToolSpec, validate
-from runner.workflow.unsupported import NOT_YET
 
 SEND = {
     "type": "object",
@@ -162,15 +161,24 @@ def test_a_dashed_id_in_a_template_gets_its_proper_spelling():
     assert "write steps['step-1']" in fault
 
 
-def test_what_does_not_work_yet_is_refused_by_name():
-    cases = [
-        *((key, document(**{key: "x"})) for key in NOT_YET["workflow key"]),
-        *((key, document({key: "x"})) for key in NOT_YET["step field"] | NOT_YET["step kind"]),
-        *((name, document(output=f"{{{{ {name} }}}}")) for name in NOT_YET["template name"]),
-    ]
-    for name, written in cases:
-        [fault] = faults(written)
-        assert f'"{name}" is not supported yet' in fault
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ({"sleep": "soon"}, "is not a duration"),
+        ({"sleep": 1, "retry": 1}, "retry: is not for a sleep"),
+        ({"sleep": None}, "sleep: must not be null"),
+        ({"workflow": "{{ input }}"}, "must be NAME or NAME@V"),
+        ({"workflow": "w", "args": {"a": "{{ secrets.A }}"}}, "a secret cannot be passed on"),
+        ({"workflow": "w", "args": {"a": "{{ previous }}"}}, '"previous" is known only'),
+        ({"workflow": "w", "repeat": {"every": 1}}, '"until" is missing'),
+        ({"workflow": "w", "repeat": {"until": "done"}}, "repeat.until: must be exactly one"),
+        ({"workflow": "w", "repeat": {"until": True, "evry": 1}}, 'Did you mean "every"'),
+        ({"workflow": "w", "onError": "ignore"}, 'must be "fail" or "continue"'),
+    ],
+)
+def test_a_slip_in_control_flow_is_refused(step, message):
+    [fault] = faults({"name": "w", "steps": [{"id": "a", **step}]})
+    assert message in fault
 
 
 def test_each_limit_is_refused_by_the_name_of_its_setting():

@@ -18,7 +18,7 @@ _NAME = re.compile(
     | (?P<bare>[^\s:\uff1a()`"']+)""",
     re.VERBOSE,
 )
-_TEMPLATED_FIELDS = ("args", "approval", "output")
+_TEMPLATED_FIELDS = ("args", "approval", "sleep", "output")
 
 
 def split_name(text: str) -> tuple[str, str] | None:
@@ -43,6 +43,8 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
         return _condition(text, code, limits)
     if key == "forEach":
         return _list_expression(text, code, limits)
+    if key == "repeat":
+        return _rounds(text, code, limits)
     if key in _TEMPLATED_FIELDS:
         return read_templated(text, limits)
     if key in ("needs", "toolNames"):
@@ -60,6 +62,16 @@ def _condition(text: str, code: str | None, limits: Limits) -> Any:
     if not (isinstance(condition, bool) or (isinstance(condition, str) and "{{" in condition)):
         raise NotationError("put the condition in backticks, as in: - when: `count > 0`")
     return condition
+
+
+def _rounds(text: str, code: str | None, limits: Limits) -> Any:
+    """YAML, in which an expression may stand in backticks. One alone is the `until`."""
+    if code is not None:
+        return as_template(straighten(code))
+    quoted = CODE_SPAN.sub(
+        lambda span: json.dumps(as_template(straighten(span["code"].strip()))), text
+    )
+    return read_data(quoted, limits)
 
 
 def _list_expression(text: str, code: str | None, limits: Limits) -> str:

@@ -17,9 +17,8 @@ from runner.compiler.parsed import NotationError
 from runner.compiler.typography import plain_line_ends, plain_spaces
 from runner.workflow.document import Step
 from runner.workflow.shape import keys_of
-from runner.workflow.unsupported import NOT_YET
 
-STEP_KEYS = (*keys_of(Step), *sorted(NOT_YET["step field"] | NOT_YET["step kind"]))
+STEP_KEYS = keys_of(Step)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n((?:.*\n)*?)(?:\1|\.\.\.) *$", re.MULTILINE)

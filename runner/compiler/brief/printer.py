@@ -95,6 +95,12 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
 def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
     if "approval" in step:
         call = f"approval({write_value(step.pop('approval'))})"
+    elif "sleep" in step:
+        pause = step.pop("sleep")
+        call = f"sleep({write_value(_duration(pause) if isinstance(pause, int) else pause)})"
+    elif "workflow" in step:
+        parts = [write_json(step.pop("workflow")), write_arguments(step.pop("args", {}))]
+        call = f"workflow({', '.join(filter(None, parts))})"
     else:
         call = f"{step.pop('tool', 'agent')}({write_arguments(step.pop('args', {}))})"
     text = f"`{step.pop('id')} = {call}`"
@@ -128,7 +134,7 @@ def _field(key: str, value: Any) -> str:
             for name, one in value.items()
         )
         return f"{{{', '.join(pairs)}}}"
-    return _word(value) if key == "queue" else write_json(value)
+    return _word(value) if key in ("queue", "onError") else write_json(value)
 
 
 def _word(text: str) -> str:

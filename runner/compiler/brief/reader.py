@@ -18,14 +18,18 @@ from runner.compiler.yaml_reader import read_yaml
 from runner.errors import Fault
 from runner.settings import Limits
 from runner.workflow import Workflow
+from runner.workflow.document import KINDS
 from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.shape import keys_of
-from runner.workflow.unsupported import NOT_YET, refusal
 from runner.workflow.validation import too_many_steps
 from runner.workflow.wording import Place, choices, nearest, quoted, shorten
 
 _WORKFLOW_KEYS = keys_of(Workflow)
-_STEP_KINDS = {"tool", "approval", *NOT_YET["step kind"]}
+_FIRST_ARGUMENTS = {
+    "approval": 'just its question, as in approval("Refund?")',
+    "sleep": 'just its duration, as in sleep("5m")',
+    "workflow": 'a name and then its inputs, as in workflow("refund", order=id)',
+}
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
 
@@ -42,7 +46,7 @@ def _sets_field(text: str) -> bool:
 def _is_prose(item: Block) -> bool:
     keys = {field[0] for child in item.children if (field := fields.split_field(child.text))}
     with suppress(NotationError):
-        return bool(item.text) and not (split_call(item.text)[1] or keys & _STEP_KINDS)
+        return bool(item.text) and not (split_call(item.text)[1] or keys.intersection(KINDS))
     return False
 
 
@@ -232,25 +236,27 @@ class _Reader:
         call = read_call(code)
         if call.id:
             self._set(step, (*path, "id"), call.id, block)
-        if message := refusal(call.tool, "step kind"):
-            raise NotationError(message)
-        if call.tool == "approval":
-            self._set(step, (*path, "approval"), self._question(call.arguments), block)
-            return
-        arguments = read_arguments(call.arguments, self._limits.max_nesting)
+        rest = call.arguments
+        if call.tool in _FIRST_ARGUMENTS:
+            first, rest = self._first_argument(call.tool, rest)
+            self._set(step, (*path, call.tool), first, block)
+        arguments = read_arguments(rest, self._limits.max_nesting)
         if call.tool == "agent":
             if arguments:
                 raise NotationError("agent() takes no arguments; it sees the input and the results")
             return
         if arguments:
             self._set(step, (*path, "args"), arguments, block)
-        self._set(step, (*path, "tool"), call.tool, block)
+        if call.tool not in _FIRST_ARGUMENTS:
+            self._set(step, (*path, "tool"), call.tool, block)
 
-    def _question(self, arguments: str) -> Any:
+    def _first_argument(self, kind: str, arguments: str) -> tuple[Any, str]:
+        """The one that has no name, and the others."""
         parts, rest = split_brackets(arguments)
-        if len(parts) != 1 or rest.strip(" ;") or re.match(r"\w+\s*=(?!=)", parts[0]):
-            raise NotationError('approval takes just its question, as in approval("Refund?")')
-        return read_value(parts[0], self._limits.max_nesting)
+        is_wrong = not parts or (parts[1:] and kind != "workflow")
+        if is_wrong or re.match(r"\w+\s*=(?!=)", parts[0]):
+            raise NotationError(f"{kind} takes {_FIRST_ARGUMENTS[kind]}")
+        return read_value(parts[0], self._limits.max_nesting), f"({', '.join(parts[1:])}){rest}"
 
     def _field(
         self, holder: dict[str, Any], path: Place, block: Block, keys: Sequence[str]
@@ -263,9 +269,8 @@ class _Reader:
             )
         key = next((key for key in keys if key.lower() == field[0].lower()), field[0])
         try:
-            # An unusable key is the validator's to refuse, whatever its value is.
-            is_usable = key in keys and not refusal(key, "step field", "step kind")
-            value = fields.read_field(key, field[1], self._limits) if is_usable else None
+            # An unknown key is the validator's to refuse, whatever its value is.
+            value = fields.read_field(key, field[1], self._limits) if key in keys else None
         except NotationError as error:
             raise NotationError(f"{key}: {error}") from None
         self._set(holder, (*path, key), value, block)
@@ -278,7 +283,7 @@ class _Reader:
         numbers: dict[str, Iterator[int]] = {}
         for position, step in enumerate(self._steps, 1):
             if "id" not in step:
-                kind = "approval" if "approval" in step else f"step-{position}"
+                kind = next((one for one in _FIRST_ARGUMENTS if one in step), f"step-{position}")
                 stem = str(step.get("tool", kind)).replace(".", "_")
                 numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
                 step["id"] = next(name for name in chain([stem], numbered) if name not in taken)

@@ -18,10 +18,11 @@ from runner.compiler.words import as_name
 from runner.errors import CompileError
 from runner.llm import ModelError
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, make_scope, render
+from runner.workflow.document import KINDS
 from runner.workflow.kinds import Kind
 from runner.workflow.wording import quoted
 
-_KEPT_FIELDS = ("content", "when", "retry", "timeout", "queue")
+_KEPT_FIELDS = ("content", "when", "always", "retry", "timeout", "onError", "queue")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Freezer:
                 self._outputs[step.id] = self._recording.outputs.get(step.id)
                 self.warnings.append(f"Step {quoted(step.id)} stays an agent step: {why}.")
         document["steps"] = [one for made in steps.values() for one in made]
-        if all("tool" in step or "approval" in step for step in document["steps"]):
+        if all(step.keys() & KINDS for step in document["steps"]):
             document.pop("instructions", None)
             document.pop("toolNames", None)
         return document
@@ -106,8 +107,8 @@ class Freezer:
         return [one.step for one in made]
 
     def _check_freezable(self, step: Step, calls: list[Call]) -> None:
-        if step.for_each:
-            raise Untraceable("it is worked once for each item")
+        if step.for_each or step.repeat:
+            raise Untraceable("it is worked once for each item or round")
         if not calls:
             raise Untraceable("it called no tool in this run")
         if unknown := [call.tool for call in calls if call.tool not in self._tools]:

@@ -9,6 +9,7 @@ from runner.engine.agents.forms import RedisScratchpad
 from runner.engine.agents.hands import FAIL_STEP, Hands
 from runner.engine.agents.judging import as_text
 from runner.engine.agents.subtasks import Subtasks, WorkflowTodos
+from runner.engine.repeating import previous_output
 from runner.workflow import Graph
 
 LONGEST_INPUT = 16_000
@@ -57,6 +58,7 @@ class StepAgent(Hands):
             "Steps": format_todo_list(self._todos.items()) if desk.workflow.steps[1:] else "",
             "Input": desk.rounds.once(claim, "input", self._input),
             "Results of earlier steps": desk.rounds.once(claim, "results", self._earlier_results),
+            "Your result in the round before": self._previous(),
             "Scratchpad": scratchpad,
             "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
             "Tools for the work (the others only keep notes)": ", ".join(self.user_tools),
@@ -75,6 +77,11 @@ class StepAgent(Hands):
     def _read(self, field: str) -> Any:
         """Masked before it is cut to size, or a part of a secret might be left."""
         return json.loads(self.desk.secrets.mask_json(self.desk.notebook.read(field)[0] or "null"))
+
+    def _previous(self) -> str:
+        claim = self.desk.claim
+        output = previous_output(claim, self.desk.notebook)
+        return as_text(output, LONGEST_RESULT) if claim.todo.rounds else ""
 
     def _earlier_results(self) -> str:
         """The latest of them, as far as there is room."""

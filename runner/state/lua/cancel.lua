@@ -1,5 +1,6 @@
 -- any unfinished state -> cancelled, for one batch of a run's todos.
 -- The first call fences the whole run off. If its caller dies, upkeep makes the later calls.
+-- The `always` steps of a run that has begun are then run, unless it is cancelled a second time.
 -- request: run, batch, resume (true to go on with a cancel, and never to begin one)
 -- answer:  result: cancelled, more, or ended (it had ended before)
 
@@ -10,24 +11,30 @@ if not run or has_ended(run) or (request.resume and not run.cancelFrom) then
 end
 
 go_on_when_full()
+run.cancelAll = run.cancelled or run.status == 'pending' or nil
 begin_cancel(run)
 local room = request.batch
 while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
   local items, has_more = cancel_items(run, node, room)
   if has_more then break end
-  local finished = todo.status == 'done' or todo.status == 'cancelled'
-    or (todo.status == 'failed' and not todo.nextAttemptAt)
-  if not finished then
-    move(run, node, todo, 'cancelled', 'cancelled', withdraw(run, node, todo))
+  if not is_over(todo) then
+    local attempt = withdraw(run, node, todo)
+    if run.cancelAll or not node.always then
+      move(run, node, todo, 'cancelled', 'cancelled', attempt)
+    elseif todo.status ~= 'pending' then
+      todo.attemptsForgiven = #todo.attempts
+      move(run, node, todo, 'pending', 'retry', attempt)
+    end
   end
   run.cancelFrom, room = node.next, room - items - 1
 end
 
-if run.cancelFrom then
-  save_run(run)
-else
+if not run.cancelFrom then
   redis.call('SREM', key('cancelling'), run.id)
-  end_run(run, 'cancelled')
+  run.cancelled, run.active = true, 0
+  run.troubled, run.mayTidy = run.tidies, run.tidies
+  cancel_delegates(run)
 end
+settle(run)
 return reply({result = run.cancelFrom and 'more' or 'cancelled'})

@@ -1,4 +1,4 @@
--- waiting -> cancelled, for the approval whose timeout passed longest ago.
+-- Ends the wait, for an approval or a sub-workflow, whose timeout passed longest ago.
 -- answer: expired (false if none is overdue)
 
 local reference = redis.call('ZRANGEBYSCORE', key('expiries'), '-inf', now, 'LIMIT', 0, 1)[1]

@@ -1,5 +1,5 @@
 -- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
--- request: worker, tokens, lease, queues, idle (slots), draining
+-- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits
 -- answer:  now; lost (tokens that hold nothing any more); dueIn (the next timer);
 --          known (its profile is stored); subscribed
 
@@ -14,6 +14,12 @@ redis.call('HSET', profile, 'draining', request.draining and 1 or 0)
 for _, token in ipairs(request.tokens) do
   if not renew(token) then table.insert(answer.lost, token) end
 end
+
+for _, permit in ipairs(request.permits) do
+  redis.call('ZADD', key('permit_leases'), 'XX', now + request.lease, permit)
+end
+-- A step that was unparked may have been cancelled before it took its permit.
+for tool in pairs(request.limits or {}) do unpark(tool) end
 
 for _, queue in ipairs(request.queues) do
   local ready = key('ready', queue)

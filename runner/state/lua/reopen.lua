@@ -1,6 +1,6 @@
 -- Sets an ended run going again, with the todos that reopening.py worked out from its snapshot.
 -- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
---           changed (steps to tell of), ready
+--           changed (steps to tell of), ready, pins
 -- payloads: events of its subtasks (a JSON list), then the fields and values to write
 -- answer:   result: reopened, no_plan, or changed (since the snapshot)
 
@@ -19,7 +19,7 @@ if request.version ~= run.version then
   record(run, {kind = 'planned', version = run.version, again = true})
 end
 
-run.done = request.done
+run.done, run.pins, run.troubled = request.done, request.pins, nil
 record_events(run, payload(1))
 write_pairs(key('run', run.id), 2, #ARGV - 2)
 for _, step in ipairs(request.dropOutputs) do
@@ -30,7 +30,7 @@ for _, step in ipairs(request.ready) do
 end
 for _, step in ipairs(request.changed) do
   local todo = load_todo(run, step)
-  if todo.status == 'failed' then todo.nextAttemptAt = now end
+  if todo.status == 'failed' and not todo.tolerated then todo.nextAttemptAt = now end
   move(run, load_node(run, step), todo, todo.status, todo.reason)
 end
 settle(run)

@@ -10,6 +10,10 @@ for _, token in ipairs(expired) do
   rescued[#rescued + 1] = rescue(token)
 end
 
+for _, permit in ipairs(redis.call('ZRANGEBYSCORE', key('permit_leases'), '-inf', now, 'LIMIT', 0, 500)) do
+  release_permit(permit)
+end
+
 for _, worker in ipairs(redis.call('ZRANGEBYSCORE', key('workers'), '-inf', now - request.silence)) do
   local silent_for = now - redis.call('ZSCORE', key('workers'), worker)
   local long_gone = silent_for > request.forgetAfter

@@ -12,11 +12,11 @@ if not node then return reply({result = 'no_step'}) end
 if node.parent then
   local parent = load_todo(run, node.parent)
   if not parent.items or node.index >= parent.items.total then return reply({result = 'no_item'}) end
-  if parent.status == 'done' then return reply({result = 'done'}) end
+  if is_settled(parent) then return reply({result = 'done'}) end
   todo = load_item(run, parent.items, node.id)
   todo.told = todo.told or parent.items.total <= MOST_TOLD or nil
 end
-if todo.status == 'done' then return reply({result = 'done'}) end
+if is_settled(todo) then return reply({result = 'done'}) end
 
 if select(2, cancel_items(run, node, request.batch)) then
   todo.items.cursor = todo.items.total
@@ -28,6 +28,11 @@ end
 if run.status == 'failed' then
   reopen_run(run)
   record(run, {kind = 'resumed'})
+  if run.tidies then
+    each_node(run, function(other, ended)
+      if ended.forced and other.id ~= node.id then undo_forcing(run, other, ended) end
+    end)
+  end
 end
 local had_failed = todo.status == 'failed' and not todo.nextAttemptAt
 complete(run, node, todo, payload(1), 'skipped', withdraw(run, node, todo))

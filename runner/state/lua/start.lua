@@ -1,6 +1,6 @@
 -- Creates runs of one version, and makes their first steps ready.
--- request:  plan, workflow, version, ids; for one keyed run also key and hold; for a tick also
---           origin, with more of the header, and in it an error if the run cannot start
+-- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
+--           start); for one keyed run also key and hold
 -- payloads: an input for each run, then the last success if the plan reads it
 -- answer:   result: started, no_plan or not_held
 
@@ -20,7 +20,7 @@ for position, id in ipairs(request.ids) do
     id = id, workflow = request.workflow, version = request.version, key = request.key,
     plan = request.plan,
   }
-  for field, value in pairs(request.origin or {}) do run[field] = value end
+  for field, value in pairs(request.header) do run[field] = value end
   create_run(run, outline, payload(position))
   local last = payload(#request.ids + 1)
   if last then redis.call('HSET', key('run', id), 'last', last) end

@@ -1,8 +1,9 @@
--- The end of an approval step's wait, when it is not approved.
+-- The end of an approval step's wait when it is not approved, and of any wait that times out.
 
 -- The step is cancelled, not done, so that `retry` asks again. Other branches go on to their ends.
 local function refuse(run, node, todo, reason, output)
   end_waiting(run, node, todo)
+  if node.tolerates then return complete(run, node, todo, output, reason) end
   redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
   move(run, node, todo, 'cancelled', reason)
   run.refused = true
@@ -13,7 +14,9 @@ local function refuse(run, node, todo, reason, output)
       if not seen[step] then
         seen[step] = true
         local dependent, waiting = load_node(run, step), load_todo(run, step)
-        if waiting.status == 'pending' then move(run, dependent, waiting, 'cancelled', 'cancelled') end
+        if waiting.status == 'pending' and not dependent.always then
+          move(run, dependent, waiting, 'cancelled', 'cancelled')
+        end
         table.insert(passed, dependent)
       end
     end
@@ -21,6 +24,11 @@ local function refuse(run, node, todo, reason, output)
 end
 
 local function expire(run, node, todo)
+  if todo.waitingFor == 'child' then
+    cancel_child(todo)
+    todo.childTimedOut = true
+    return wake(run, node, todo)
+  end
   record(run, {kind = 'decided', step = node.id, approved = false, expired = true})
   refuse(run, node, todo, 'expired', '{"approved":false,"note":null}')
 end

@@ -19,7 +19,7 @@ local function load_item(run, items, id)
   local todo = load_todo(run, id)
   if todo.edition and todo.edition ~= items.edition then
     redis.call('HDEL', key('run', run.id), 'output:' .. id)
-    todo.generation = (todo.generation or 0) + 1
+    begin_anew(todo)
     if todo.status ~= 'failed' then todo.status, todo.reason, todo.error = 'pending', nil, nil end
   end
   todo.edition = items.edition
@@ -31,7 +31,8 @@ local function admit(run, node, parent)
   local items = parent.items
   local id = item_id(node.id, items.cursor)
   local todo = load_item(run, items, id)
-  if todo.status == 'done' then return false end
+  if is_settled(todo) then return false end
+  if todo.rounds then todo.rounds.forgiven = todo.rounds.done end
 
   if todo.attempts then
     todo.attemptsForgiven, todo.crashesForgiven = #todo.attempts, todo.crashes
@@ -64,7 +65,7 @@ local function fail_for_items(run, node, todo)
       todo.error = todo.error .. '; "' .. id .. '": ' .. (load_todo(run, id).error or '')
     end
   end
-  move(run, node, todo, 'failed', reason)
+  fail_for_good(run, node, todo, reason)
 end
 
 -- Fills the free places of a step that waits for its items, or ends its wait. If one batch is not
@@ -117,8 +118,8 @@ end
 
 -- Tells its step of an item that has just moved. `had_failed` is for one that was skipped since.
 local function count_item(run, item_node, item, had_failed)
-  local is_final = item.status == 'failed' and not item.nextAttemptAt
-  if not (item.status == 'done' or is_final) then return end
+  local is_final = item.status == 'failed' and not (item.nextAttemptAt or item.tolerated)
+  if not (is_settled(item) or is_final) then return end
   local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
   local items, index = todo.items, item_node.index
   local before = math.floor(100 * (items.done + items.failed) / items.total)
@@ -141,7 +142,7 @@ local function count_item(run, item_node, item, had_failed)
 
   if todo.waitingFor and not run.cancelFrom then
     advance_items(run, node, todo)
-  elseif todo.reason ~= 'items_failed' then
+  elseif todo.reason ~= 'items_failed' or todo.tolerated then
     store_todo(run, node.id, todo)
   elseif items.done < items.total then
     fail_for_items(run, node, todo)

@@ -12,16 +12,17 @@ end
 
 -- What a worker needs to run a step. The payloads are the input, then the outputs that it reads.
 -- An item comes with its value alone: what it shares with the others is not sent again for each.
-local function describe_claim(run, node, todo)
+local function describe_claim(run, node, todo, token)
   local hash = key('run', run.id)
   local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
   for _, step in ipairs(node.reads) do
-    table.insert(payloads, redis.call('HGET', hash, 'output:' .. step))
+    table.insert(payloads, redis.call('HGET', hash, 'output:' .. step) or 'null')
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     scheduledFor = run.scheduledFor, readsLast = node.readsLast,
     step = node.id, reads = node.reads, gates = node.gates, todo = todo,
+    hasPermit = limit_of(node.tool) and redis.call('ZSCORE', key('permit_leases'), token) and true or nil,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
   if node.parent then
@@ -35,6 +36,18 @@ local function describe_claim(run, node, todo)
   return {claim = claim}, payloads
 end
 
+-- A round is a new call with fresh budgets. Only its own attempts stay on record, so that a todo
+-- does not grow with its rounds.
+local function begin_round(run, node, todo)
+  for number = 1, #todo.attempts do
+    redis.call('HDEL', key('run', run.id), 'report:' .. node.id .. ':' .. number)
+  end
+  if todo.child then redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child) end
+  todo.generation, todo.crashesForgiven = (todo.generation or 0) + 1, todo.crashes
+  todo.attempts, todo.attemptsForgiven, todo.attemptsCleared = nil, nil, nil
+  todo.child, todo.rounds.isBetween = nil, nil
+end
+
 local function begin_attempt(run, node, todo, token)
   local worker = worker_of(token)
   if run.status == 'pending' then
@@ -42,6 +55,7 @@ local function begin_attempt(run, node, todo, token)
     record(run, {kind = 'started'})
   end
   if todo.status == 'failed' then todo.retries = todo.retries + 1 end
+  if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end
   local attempt = {token = token, worker = worker, startedAt = now}
   todo.attempts, todo.nextAttemptAt, todo.error = todo.attempts or {}, nil, nil
   table.insert(todo.attempts, attempt)
@@ -50,7 +64,16 @@ local function begin_attempt(run, node, todo, token)
   redis.call('ZADD', key('leases'), now + request.lease, token)
   redis.call('HSET', key('claims', worker), token, run.id .. '/' .. node.id)
   redis.call('ZADD', key('workers'), 'NX', now, worker)
-  return describe_claim(run, node, todo)
+  return describe_claim(run, node, todo, token)
+end
+
+local function park(run, node, todo, due)
+  redis.call('ZADD', key('blocked', node.tool), due, parked_name(node.queue, run.id .. '/' .. node.id))
+  if todo.status ~= 'failed' and todo.reason ~= 'tool_limit' then
+    move(run, node, todo, 'pending', 'tool_limit')
+    save_run(run)
+  end
+  unpark(node.tool)
 end
 
 -- Claims the oldest due step of a queue. Sent again, it gives the step that the token holds.
@@ -60,7 +83,7 @@ local function claim_next(queue, token)
     local id, step = split_reference(held)
     local run = load_run(id)
     if not run or run.cancelFrom then return {} end
-    return describe_claim(run, load_node(run, step), load_todo(run, step))
+    return describe_claim(run, load_node(run, step), load_todo(run, step), token)
   end
   for _ = 1, 500 do
     local wait, reference = due_in(queue)
@@ -74,15 +97,29 @@ local function claim_next(queue, token)
     local run = load_run(id)
     if run and not run.cancelFrom then
       local node, todo = load_node(run, step), load_todo(run, step)
-      if todo.waitingFor ~= 'items' then return begin_attempt(run, node, todo, token) end
-      -- It is here only to have its next batch of items admitted, which is enough for one script.
-      run.active = run.active - 1
-      advance_items(run, node, todo)
-      settle(run)
-      want_wake_ups(queue, 1)
-      break
+      if todo.waitingFor == 'items' then
+        -- It is here only to have its next batch of items admitted, which is enough for one script.
+        run.active = run.active - 1
+        advance_items(run, node, todo)
+        settle(run)
+        break
+      elseif todo.waitingFor and node.sleep then
+        end_waiting(run, node, todo)
+        complete(run, node, todo, 'null')
+        settle(run)
+      else
+        if todo.waitingFor then -- Its next round is due.
+          end_waiting(run, node, todo)
+          run.active = run.active + 1
+        end
+        if not limit_of(node.tool) or take_permit(node.tool, token) == 0 then
+          return begin_attempt(run, node, todo, token)
+        end
+        park(run, node, todo, now + wait)
+      end
     end
   end
+  want_wake_ups(queue, 1)
   return {dueIn = 0}
 end
 
@@ -124,6 +161,7 @@ local function forget_worker(worker, rescued)
   for _, token in ipairs(redis.call('HKEYS', key('claims', worker))) do
     rescued[#rescued + 1] = rescue(token)
   end
+  for _, permit in ipairs(redis.call('HKEYS', key('held', worker))) do release_permit(permit) end
   redis.call('ZREM', key('workers'), worker)
   redis.call('DEL', key('worker', worker))
 end

@@ -1,8 +1,8 @@
--- The beginning and the end of a run, and what they mean for the run that delegated to it.
+-- The beginning and the end of a run, and what they mean for the run that started it.
 
 local function take_outline(run, outline)
   run.size, run.total, run.result = outline.size, outline.total, outline.result
-  run.notifies = outline.notifies
+  run.notifies, run.tidies = outline.notifies, outline.tidies
 end
 
 -- One that comes with an error has no step made ready, and is for the caller to end.
@@ -33,12 +33,6 @@ local function live_children(run, step)
   return live
 end
 
--- Fences a run off. Its todos are cancelled in batches by cancel.lua.
-local function begin_cancel(run)
-  run.cancelFrom = run.cancelFrom or load_outline(run.plan).first
-  redis.call('SADD', key('cancelling'), run.id)
-end
-
 -- The parent gets a copy of the result, so the child can be archived like any other run.
 local function hear_from(parent, todo, child)
   local hash = key('run', parent.id)
@@ -53,15 +47,42 @@ local function hear_from(parent, todo, child)
   end
 end
 
+-- A sub-workflow may end several times, and each time adds only what it has spent since.
+local function hear_from_workflow(parent, todo, child)
+  local spent, heard = {}, child.heard or {}
+  count_usage(spent, child)
+  for name, total in pairs(spent) do spent[name], heard[name] = total - (heard[name] or 0), total end
+  count_usage(parent, spent)
+  count_usage(todo, spent)
+  child.heard = heard
+  save_run(child)
+  if child.status == 'done' and todo.child == child.id and not is_settled(todo) then
+    local output = redis.call('HGET', key('run', child.id), 'output:' .. child.result)
+    redis.call('HSET', key('run', parent.id), 'answer:' .. child.id, output or 'null')
+  end
+  store_todo(parent, child.parentStep, todo)
+end
+
 local function tell_parent(run)
   local parent = run.parent and load_run(run.parent)
   if not parent or has_ended(parent) then return end
-  local todo = load_todo(parent, run.parentStep)
-  hear_from(parent, todo, run)
-  if todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0 then
-    wake(parent, load_node(parent, run.parentStep), todo)
+  local todo, is_awaited = load_todo(parent, run.parentStep), false
+  if run.depth then
+    hear_from_workflow(parent, todo, run)
+    is_awaited = todo.waitingFor == 'child' and todo.child == run.id
+  else
+    hear_from(parent, todo, run)
+    is_awaited = todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0
   end
+  if is_awaited then wake(parent, load_node(parent, run.parentStep), todo) end
   save_run(parent)
+end
+
+local function cancel_delegates(run)
+  for _, child in ipairs(live_children(run)) do
+    begin_cancel(child)
+    save_run(child)
+  end
 end
 
 local function end_run(run, status)
@@ -75,10 +96,7 @@ local function end_run(run, status)
   redis.call('ZADD', key('ended'), now, run.id)
   count_as_ended(run)
   redis.call('PUBLISH', key('run', run.id), status)
-  for _, child in ipairs(live_children(run)) do
-    begin_cancel(child)
-    save_run(child)
-  end
+  cancel_delegates(run)
   tell_parent(run)
 end
 
@@ -86,7 +104,7 @@ local function note_first_failure(run)
   local step = load_outline(run.plan).first
   while step do
     local todo = load_todo(run, step)
-    if todo.status == 'failed' then
+    if todo.status == 'failed' and not todo.tolerated then
       run.failedStep, run.error = step, todo.error
       return
     end
@@ -97,8 +115,11 @@ end
 -- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
 -- back-off.
 local function settle(run)
+  if run.mayTidy and not (run.cancelFrom or has_ended(run)) then tidy(run) end
   if run.active > 0 or run.cancelFrom or has_ended(run) then
     save_run(run)
+  elseif run.cancelled then
+    end_run(run, 'cancelled')
   elseif run.done == run.size then
     end_run(run, 'done')
   elseif run.refused then

@@ -11,6 +11,7 @@ end
 
 local function count_as_going(run)
   if run.schedule then redis.call('SADD', key('going', run.schedule), run.id) end
+  if run.depth then redis.call('SADD', key('children', run.parent), run.id) end
 end
 
 local function pass_deadline(run)
@@ -43,6 +44,7 @@ end
 
 local function count_as_ended(run)
   if run.schedule then redis.call('SREM', key('going', run.schedule), run.id) end
+  if run.depth then redis.call('SREM', key('children', run.parent), run.id) end
   if run.deadline then
     local due = redis.call('ZSCORE', key('deadlines'), run.id)
     if due and tonumber(due) < now then pass_deadline(run) end

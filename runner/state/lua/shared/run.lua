@@ -44,9 +44,15 @@ local function count_usage(holder, usage)
   end
 end
 
+-- Fences a run off. Its todos are cancelled in batches by cancel.lua.
+local function begin_cancel(run)
+  run.cancelFrom = run.cancelFrom or load_outline(run.plan).first
+  redis.call('SADD', key('cancelling'), run.id)
+end
+
 local function reopen_run(run)
   run.status, run.finishedAt, run.failedStep, run.error = 'running', nil, nil, nil
-  run.refused = nil
+  run.refused, run.cancelled, run.cancelAll = nil, nil, nil
   count_as_going(run)
   redis.call('ZREM', key('ended'), run.id)
 end

@@ -7,14 +7,54 @@ local function make_ready(run, step, queue, due)
 end
 
 local function unqueue(run, node)
-  run.active = run.active - redis.call('ZREM', key('ready', node.queue), run.id .. '/' .. node.id)
+  local reference = run.id .. '/' .. node.id
+  run.active = run.active - redis.call('ZREM', key('ready', node.queue), reference)
+  if node.tool then
+    local name = parked_name(node.queue, reference)
+    run.active = run.active - redis.call('ZREM', key('blocked', node.tool), name)
+  end
+end
+
+local function is_queued(run, node)
+  local reference = run.id .. '/' .. node.id
+  return redis.call('ZSCORE', key('ready', node.queue), reference)
+    or (node.tool and redis.call('ZSCORE', key('blocked', node.tool), parked_name(node.queue, reference)))
+end
+
+-- Done, or failed in a way that lets the run go on.
+local function is_settled(todo)
+  return todo.status == 'done' or todo.tolerated
+end
+
+local function is_over(todo)
+  return todo.status == 'done' or todo.status == 'cancelled'
+    or (todo.status == 'failed' and not todo.nextAttemptAt)
+end
+
+-- Throws away what a todo has come to, so that its next call is a new one.
+local function begin_anew(todo)
+  todo.generation = (todo.generation or 0) + 1
+  todo.child, todo.rounds, todo.tolerated, todo.forced = nil, nil, nil, nil
+end
+
+local function cancel_child(todo)
+  local child = todo.child and load_run(todo.child)
+  if child and not has_ended(child) and not child.cancelled then
+    begin_cancel(child)
+    save_run(child)
+  end
 end
 
 -- Stores a todo in its new state, with the journal entry that tells of it.
 -- `attempt` is the one that has just begun or ended, if any.
 local function move(run, node, todo, status, reason, attempt)
   todo.status, todo.reason = status, reason
-  if node.parent then tell_if_troubled(run, node, todo) end
+  if node.parent then
+    tell_if_troubled(run, node, todo)
+  elseif run.tidies and is_over(todo) then
+    run.troubled = run.troubled or not is_settled(todo) or nil
+    run.mayTidy = run.troubled
+  end
   store_todo(run, node.id, todo)
   if node.parent and not todo.told then return end
   record(run, {
@@ -23,12 +63,9 @@ local function move(run, node, todo, status, reason, attempt)
     tool = attempt and node.tool, attempt = attempt and #todo.attempts,
     worker = attempt and attempt.worker, outcome = attempt and attempt.outcome,
     question = todo.question, expiresAt = todo.expiresAt, parent = node.parent,
+    wakeAt = todo.wakeAt, child = todo.child,
     done = run.done, total = run.total,
   })
-end
-
-local function worker_of(token)
-  return string.match(token, '^(.*):')
 end
 
 local function drop_lease(token)
@@ -44,26 +81,47 @@ local function end_attempt(run, todo, outcome)
   return attempt
 end
 
--- A step that waits, for a person, its items or other runs, is in progress but has no lease.
+-- A question in a sub-workflow is also one for those who follow the runs above it.
+local function tell_of_question(run, step, question)
+  tell_watchers(run, 'approval', {step = step, question = question})
+  local above = run.depth and load_run(run.parent)
+  while above and not has_ended(above) do
+    record(above, {kind = 'child_asks', asker = run.id, step = step, question = question})
+    tell_watchers(above, 'approval', {asker = run.id, step = step, question = question})
+    above = above.depth and load_run(above.parent)
+  end
+end
+
+local function count_wait(run, cause, change)
+  run.active, run.waiting = run.active + change, (run.waiting or 0) + change
+  local counter = ({approval = 'asking', items = 'gathering'})[cause]
+  if counter then run[counter] = math.max((run[counter] or 0) + change, 0) end
+end
+
+-- A step that waits, for a person, a time, its items or other runs, is in progress with no lease.
+-- One that waits for a time stands in its queue, due then.
 local function begin_waiting(run, node, todo, cause, question, attempt)
   todo.waitingFor, todo.question = cause, question
-  run.active, run.waiting = run.active + 1, (run.waiting or 0) + 1
+  count_wait(run, cause, 1)
   local reference = run.id .. '/' .. node.id
   if cause == 'approval' then
-    run.asking = (run.asking or 0) + 1
     redis.call('ZADD', key('approvals'), now, reference)
-    tell_watchers(run, 'approval', {step = node.id, question = question})
+    tell_of_question(run, node.id, question)
+  elseif cause == 'timer' then
+    redis.call('ZADD', key('ready', node.queue), todo.wakeAt, reference)
+    if todo.wakeAt <= now then want_wake_ups(node.queue, 1) end
   end
   if todo.expiresAt then redis.call('ZADD', key('expiries'), todo.expiresAt, reference) end
   move(run, node, todo, 'in_progress', 'waiting', attempt)
 end
 
 local function end_waiting(run, node, todo)
-  if todo.waitingFor == 'approval' then run.asking = math.max((run.asking or 0) - 1, 0) end
-  todo.waitingFor, todo.question, todo.expiresAt = nil, nil, nil
-  run.active, run.waiting = run.active - 1, run.waiting - 1
-  redis.call('ZREM', key('approvals'), run.id .. '/' .. node.id)
-  redis.call('ZREM', key('expiries'), run.id .. '/' .. node.id)
+  local reference = run.id .. '/' .. node.id
+  if todo.waitingFor == 'timer' then redis.call('ZREM', key('ready', node.queue), reference) end
+  count_wait(run, todo.waitingFor, -1)
+  todo.waitingFor, todo.question, todo.expiresAt, todo.wakeAt = nil, nil, nil, nil
+  redis.call('ZREM', key('approvals'), reference)
+  redis.call('ZREM', key('expiries'), reference)
 end
 
 local function wake(run, node, todo)
@@ -75,6 +133,7 @@ end
 -- Takes a step away from its worker, its wait or its queue. Returns the attempt that this ended.
 local function withdraw(run, node, todo)
   todo.nextAttemptAt = nil
+  cancel_child(todo)
   if todo.waitingFor then
     end_waiting(run, node, todo)
   elseif todo.status == 'in_progress' then
@@ -86,6 +145,14 @@ local function withdraw(run, node, todo)
   return nil
 end
 
+-- Has a clean-up that ran early run again, as steps before it are now to run after all.
+local function undo_forcing(run, node, todo)
+  if is_settled(todo) then run.done = run.done - 1 end
+  begin_anew(todo)
+  todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})
+  move(run, node, todo, 'pending', 'retry')
+end
+
 -- Tells the dependents of a done step. One that is done already (skipped ahead of time, or kept
 -- from another version) passes the word on, so that the order of the rest still holds.
 local function release_dependents(run, node)
@@ -94,11 +161,14 @@ local function release_dependents(run, node)
     for _, step in ipairs(table.remove(passed).dependents) do
       local dependent, todo = load_node(run, step), load_todo(run, step)
       todo.met = todo.met + 1
+      if todo.forced and is_over(todo) and todo.met == dependent.needs then
+        undo_forcing(run, dependent, todo)
+      end
       store_todo(run, step, todo)
       if todo.met == dependent.needs then
-        if todo.status == 'done' then
+        if is_settled(todo) then
           table.insert(passed, dependent)
-        elseif todo.status ~= 'cancelled' then -- After a refusal, it waits for `retry`.
+        elseif todo.status ~= 'cancelled' and not todo.forced then -- Else it waits for `retry`.
           make_ready(run, step, dependent.queue, now)
         end
       end
@@ -106,12 +176,28 @@ local function release_dependents(run, node)
   end
 end
 
-local function complete(run, node, todo, output, reason, attempt)
+local function pass_on(run, node, todo, output, status, reason, attempt)
   redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
-  run.done, todo.error = run.done + (node.parent and 0 or 1), nil
-  move(run, node, todo, 'done', reason, attempt)
+  run.done = run.done + (node.parent and 0 or 1)
+  move(run, node, todo, status, reason, attempt)
   if node.parent then return end
   if todo.met == node.needs and not has_ended(run) then release_dependents(run, node) end
+end
+
+local function complete(run, node, todo, output, reason, attempt)
+  todo.error = nil
+  if todo.child then redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child) end
+  pass_on(run, node, todo, output, 'done', reason, attempt)
+end
+
+local function fail_for_good(run, node, todo, reason, attempt)
+  cancel_child(todo)
+  todo.tolerated = node.tolerates
+  if node.tolerates then
+    pass_on(run, node, todo, 'null', 'failed', reason, attempt)
+  else
+    move(run, node, todo, 'failed', reason, attempt)
+  end
 end
 
 -- Counts an attempt that died with its process, and runs the step again if the budget allows.
@@ -124,6 +210,6 @@ local function count_crash(run, node, todo, attempt, cause)
   else
     todo.error = cause .. '; that is ' .. request.crashBudget
       .. ' crashes, the most that BRIEFRUN_CRASH_BUDGET allows'
-    move(run, node, todo, 'failed', 'crash_budget', attempt)
+    fail_for_good(run, node, todo, 'crash_budget', attempt)
   end
 end

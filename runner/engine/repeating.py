@@ -1,0 +1,69 @@
+"""A step with `repeat`: whether a round is its last, and what the step then gives."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from runner.engine.calls import storable
+from runner.errors import InputError
+from runner.settings import ENV_PREFIX, Limits
+from runner.state.claims import Claim, Outcome
+from runner.state.notebook import Notebook
+from runner.state.paging import BATCH
+from runner.state.snapshot import Report, Rounds
+from runner.workflow import Repeat, Scope, holds, render
+from runner.workflow.wording import describe
+
+
+def previous_output(claim: Claim, notebook: Notebook) -> Any:
+    rounds = claim.todo.rounds
+    return json.loads(notebook.read(_field(claim, rounds.done))[0] or "null") if rounds else None
+
+
+def after_round(
+    outcome: Outcome, repeat: Repeat, claim: Claim, scope: Scope, notebook: Notebook, limits: Limits
+) -> Outcome:
+    """`outcome` is that of a round that is done."""
+    rounds = claim.todo.rounds or Rounds()
+    if repeat.collect and rounds.bytes + len(outcome.output) > limits.max_results_bytes:
+        raise InputError(
+            f"the outputs of its rounds are larger than the limit of {limits.max_results_bytes:,} "
+            f"bytes ({ENV_PREFIX}MAX_RESULTS_BYTES)"
+        )
+    scope = {**scope, "output": json.loads(outcome.output)}
+    part = _part(repeat, scope)  # Now, so that a slip in it shows in the first round.
+    if holds(repeat.until, scope):
+        if not repeat.collect:
+            return outcome
+        earlier = ({**scope, "output": one} for one in _outputs(claim, rounds.done, notebook))
+        collected = [item for one in earlier for item in _part(repeat, one)] + part
+        return replace(outcome, output=json.dumps(collected, separators=(",", ":")))
+    outcome = replace(outcome, round="keep" if repeat.collect else "last", wake_in=repeat.every)
+    if rounds.done + 1 - rounds.forgiven < repeat.limit:
+        return outcome
+    error = storable(
+        f"until {repeat.until} is still false after {repeat.limit:,} rounds, its limit"
+    )
+    report = Report(error=error, log=outcome.report.log if outcome.report else [])
+    return replace(outcome, report=report, reason="round_limit")
+
+
+def _part(repeat: Repeat, scope: Scope) -> list[Any]:
+    if isinstance(repeat.collect, bool):
+        return [scope["output"]]
+    if not isinstance(part := render(repeat.collect, scope), list):
+        raise InputError(f"collect {repeat.collect} must give a list, not {describe(part)}")
+    return part
+
+
+def _outputs(claim: Claim, count: int, notebook: Notebook) -> list[Any]:
+    texts: list[str | None] = []
+    for first in range(1, count + 1, BATCH):
+        texts += notebook.read(
+            *(_field(claim, n) for n in range(first, min(first + BATCH, count + 1)))
+        )
+    return [json.loads(text or "null") for text in texts]
+
+
+def _field(claim: Claim, number: int) -> str:
+    return f"round:{claim.step}:{number}"

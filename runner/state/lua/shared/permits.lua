@@ -1,0 +1,73 @@
+-- Tools' limits on calls at a time and on their rate, across all workers.
+--
+-- A worker sends the limits of its tools as `request.limits`. A step that must wait is parked in
+-- `blocked:<tool>`, where it costs nothing, until a permit comes free. A permit is named as a token
+-- is, and lasts while its worker renews it: that can be longer than its attempt.
+
+local function worker_of(token)
+  return string.match(token, '^(.*):')
+end
+
+local function limit_of(tool)
+  return tool and request.limits and request.limits[tool]
+end
+
+local function parked_name(queue, reference)
+  return queue .. ' ' .. reference
+end
+
+local function is_full(tool, limit)
+  return limit.most > 0 and redis.call('SCARD', key('permits', tool)) >= limit.most
+end
+
+local function next_start(tool)
+  return tonumber(redis.call('HGET', key('pace', tool), 'next')) or 0
+end
+
+-- Puts the step that has waited longest back in its queue. Under a rate, one is out at a time.
+local function unpark(tool)
+  local limit, due = limit_of(tool) or {most = 0, gap = 0}, now
+  if is_full(tool, limit) then return end
+  if limit.gap > 0 then
+    local queue, reference = string.match(redis.call('HGET', key('pace', tool), 'out') or '', '^(%S*) (.*)$')
+    if queue and redis.call('ZSCORE', key('ready', queue), reference) then return end
+    due = math.max(now, math.ceil(next_start(tool)))
+  end
+  local first = redis.call('ZPOPMIN', key('blocked', tool))
+  if not first[1] then return end
+  local queue, reference = string.match(first[1], '^(%S*) (.*)$')
+  redis.call('ZADD', key('ready', queue), due > now and due or first[2], reference)
+  if due <= now then want_wake_ups(queue, 1) end
+  if limit.gap > 0 then
+    redis.call('HSET', key('pace', tool), 'out', first[1])
+    redis.call('PEXPIRE', key('pace', tool), due - now + 1000)
+  end
+end
+
+-- 0 if the call may begin, or else the milliseconds until it might.
+local function take_permit(tool, permit)
+  local limit = limit_of(tool)
+  if redis.call('ZSCORE', key('permit_leases'), permit) then return 0 end
+  if is_full(tool, limit) then return 50 end
+  if limit.gap > 0 then
+    local wait = next_start(tool) - now
+    if wait >= 1 then return wait end
+    local following = math.max(now, now + wait) + limit.gap
+    redis.call('HSET', key('pace', tool), 'next', string.format('%.3f', following))
+    redis.call('PEXPIRE', key('pace', tool), math.ceil(limit.gap) + 1000)
+  end
+  redis.call('SADD', key('permits', tool), permit)
+  redis.call('HSET', key('held', worker_of(permit)), permit, tool)
+  redis.call('ZADD', key('permit_leases'), now + request.lease, permit)
+  unpark(tool)
+  return 0
+end
+
+local function release_permit(permit)
+  local tool = redis.call('HGET', key('held', worker_of(permit)), permit)
+  redis.call('ZREM', key('permit_leases'), permit)
+  if not tool then return end
+  redis.call('HDEL', key('held', worker_of(permit)), permit)
+  redis.call('SREM', key('permits', tool), permit)
+  unpark(tool)
+end

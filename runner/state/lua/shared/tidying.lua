@@ -1,0 +1,28 @@
+-- `always` steps after a failure or a cancel. Until then they are released like any other.
+
+local function each_node(run, visit)
+  local step = load_outline(run.plan).first
+  while step do
+    local node = load_node(run, step)
+    visit(node, load_todo(run, step))
+    step = node.next
+  end
+end
+
+-- Makes each ready once all before it have ended or cannot run. It goes through the whole plan, so
+-- it is done only in a run that has such steps and has met trouble, and only when a step ends.
+local function tidy(run)
+  run.mayTidy = nil
+  local over = {}
+  each_node(run, function(node, todo)
+    if (over[node.id] or 0) < node.needs then return end
+    local is_stuck = todo.status == 'pending' and not is_queued(run, node)
+    if is_stuck and node.always then
+      todo.forced = todo.met < node.needs or nil
+      store_todo(run, node.id, todo)
+      make_ready(run, node.id, node.queue, now)
+    elseif is_stuck or is_over(todo) then
+      for _, step in ipairs(node.dependents) do over[step] = (over[step] or 0) + 1 end
+    end
+  end)
+end
