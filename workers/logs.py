@@ -11,3 +11,5 @@ def log_to_stderr() -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
     logging.getLogger("alembic").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", category=PendingDeprecationWarning, module="celery")
+    # It logs each request's whole address, and a webhook's is a secret.
+    logging.getLogger("httpx").setLevel(logging.WARNING)

@@ -39,7 +39,7 @@ def apply(
         name = f"{one.name}@{one.version}" if one.version else one.name
         hint = "; it has left the file, and --prune removes it" if one.outcome == "kept" else ""
         say("\n  ".join([f"{one.kind} {name}: {one.outcome}{hint}", *map(str, one.changes)]))
-    for warning in warnings:
+    for warning in dict.fromkeys([*warnings, *(text for one in applied for text in one.warnings)]):
         note(f"warning: {warning}")
     if dry_run:
         note("This was a dry run: nothing was stored.")
@@ -93,13 +93,16 @@ def _sections(found: "Report") -> Iterator[tuple[str, list[str]]]:
     )
     yield (
         "Skipped",
-        table((one.schedule, counted(one.count, "tick"), one.reason) for one in found.skipped),
+        table(
+            (one.schedule, counted(one.count, "tick") + " or more" * one.or_more, one.reason)
+            for one in found.skipped
+        ),
     )
     yield (
         "Overdue: is a worker alive?",
         table((one.schedule, f"since {when(one.since)}") for one in found.overdue),
     )
     stuck = (
-        (one.count, f"by {one.channel}", one.state, one.error or "") for one in found.undelivered
+        (one.count, f"to {one.target}", one.state, one.error or "") for one in found.undelivered
     )
     yield "Notices not delivered", table(stuck)

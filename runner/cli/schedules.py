@@ -8,10 +8,11 @@ from typer import Argument, Exit, Option, Typer
 
 from runner.cli.following import follow, interruptible, leave
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
-from runner.cli.output import counted, note, say, say_json, say_table
+from runner.cli.output import as_json, counted, note, say, say_json, say_table, table
 
 if TYPE_CHECKING:
     from runner.scheduling.views import Schedule, Tick
+    from runner.state.views import PendingApproval
 
 group = Typer(help="Run workflows at set times.", no_args_is_help=True)
 
@@ -93,8 +94,11 @@ def show(
     """Show a schedule, and what became of each of its latest ticks."""
     with open_client() as client:
         ticks = client.schedules.ticks(name, limit)
-        _describe(client.schedules.get(name).model_copy(update={"recent": ticks}), json)
+        _describe(
+            (schedule := client.schedules.get(name)).model_copy(update={"recent": ticks}), json
+        )
     if not json:
+        say("\n".join(["", *table(_settings(schedule)), ""]))
         say_table(("TICK", "KIND", "OUTCOME", "RUN"), [*map(_tick_row, ticks)], "No tick yet.")
 
 
@@ -163,7 +167,7 @@ def backfill(
                 note(f"warning: {warning}")
         else:
             try:
-                for tick in client.schedules.follow(name, queued):
+                for tick in client.schedules.follow(name, queued, on_question=_tell_of_question):
                     ended[tick.at.isoformat()] = tick
                     say("  ".join(_tick_row(tick)), sys.stderr if json else sys.stdout)
             except KeyboardInterrupt:
@@ -188,6 +192,10 @@ def remove(name: Name, json: Json = False) -> None:
     say_json({"removed": name}) if json else say(f"Removed {name}.")
 
 
+def _tell_of_question(asked: "PendingApproval") -> None:
+    note(f"{asked.question}\n  briefrun decide {asked.run} {asked.step} --approve|--refuse")
+
+
 def _describe(schedule: "Schedule", json: bool) -> None:
     if json:
         say_json(schedule)
@@ -198,6 +206,12 @@ def _describe(schedule: "Schedule", json: bool) -> None:
         say("It is paused." if schedule.paused else "\n".join(["Next:", *times]))
     for warning in schedule.warnings:
         note(f"warning: {warning}")
+
+
+def _settings(schedule: "Schedule") -> list[tuple[str, str]]:
+    told = ("cron", "input", "overlap", "catch_up", "deadline")
+    rows = [(name, as_json(getattr(schedule, name), None, ascii=False)) for name in told]
+    return rows + [("notify", as_json(one, None, ascii=False)) for one in schedule.notify]
 
 
 def _spelt(time: datetime) -> str:

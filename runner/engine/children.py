@@ -29,7 +29,9 @@ class Children:
     def __init__(self, stores: Stores) -> None:
         self._stores, self._history = stores, History(stores)
         self._operations = Operations(stores, self._history)
-        self._plan = lru_cache(maxsize=64)(lambda *pin: Plan(family.pinned(*pin, stores)))
+        self._plan = lru_cache(maxsize=64)(
+            lambda name, number: Plan(family.pinned(name, number, stores))
+        )
 
     def work(self, claim: Claim, step: Step, scope: Scope, notebook: Notebook) -> Result | None:
         """Returns `None` if the attempt has lost its step. It is safe to do again."""
@@ -47,7 +49,8 @@ class Children:
         settings, reference = self._stores.settings, str(step.workflow)
         if parent.depth >= settings.max_depth:
             raise InputError(
-                f"sub-workflows are nested deeper than the limit of {settings.max_depth} ({ENV_PREFIX}MAX_DEPTH)"
+                f"sub-workflows are nested deeper than the limit of {settings.max_depth} "
+                f"({ENV_PREFIX}MAX_DEPTH)"
             )
         plan = self._plan(reference, version := parent.pins[reference])
         try:

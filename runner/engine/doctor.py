@@ -1,6 +1,5 @@
 """The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -116,7 +115,7 @@ class Doctor:
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
             with self._stores.schedules.reading() as book:
-                self._has_schedules = bool(book.due(sys.maxsize, 1))
+                self._has_schedules = book.soonest() is not None
             yield _ok("migrations", f"up to date, at {REVISION}")
         elif revision is None or revision < REVISION:
             state = f"at {revision}" if revision else "not made yet"

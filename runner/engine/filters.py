@@ -17,6 +17,8 @@ class RunFilter:
     version: int | None
     status: str | None
     since: datetime | None
+    or_ended: bool = False
+    """Whether one that was created earlier counts, if it has ended since."""
 
     @classmethod
     def parse(
@@ -29,13 +31,16 @@ class RunFilter:
         return cls(name, version, status, None if since is None else time_since(since))
 
     def is_recent(self, header: Header) -> bool:
-        return self.since is None or moment(header.created_at) >= self.since
+        return self.since is None or self.or_ended or moment(header.created_at) >= self.since
 
     def matches(self, header: Header) -> bool:
         return (
             self.workflow in (None, header.workflow)
             and self.version in (None, header.version)
             and self.status in (None, header.status)
+            and (
+                self.since is None or moment(header.finished_at or header.created_at) >= self.since
+            )
         )
 
 

@@ -120,7 +120,8 @@ class Operations:
                 check_step(new.workflow, from_step)
                 _check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
-            reopening.last = None if "last" in snapshot.fields else self._last(new, header.schedule)
+            if "last" not in snapshot.fields or header.failed_step == START:
+                reopening.last = self._last(new, header.schedule)
             reopening.pins = family.pin(new.workflow, self._stores, header.pins)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)

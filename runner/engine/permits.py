@@ -14,7 +14,7 @@ LONGEST_PAUSE = 0.5
 
 
 class Permits:
-    """A permit goes back when its last user is through, which may be a thread that was abandoned."""
+    """A permit goes back when its last user is through, be that an abandoned thread."""
 
     def __init__(self, claims: Claims) -> None:
         self._claims = claims

@@ -4,7 +4,6 @@ import json
 import logging
 import random
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import takewhile
@@ -13,18 +12,17 @@ from runner.engine.stores import Stores
 from runner.errors import BriefrunError
 from runner.masking import Secrets
 from runner.notices.notice import about_run
-from runner.notices.senders import Undelivered, send
+from runner.notices.senders import ReceiverDown, send
 from runner.records import outbox
 from runner.records.schedules import Book
 from runner.records.tables import NoticeRow
 from runner.state.snapshot import success_scope
 from runner.state.watch import News
-from runner.workflow import Notify, TemplateError, render
+from runner.workflow import Notify, render
 from runner.workflow.scope import SecretNames
 
 AT_A_TIME = 8
 """Targets. Each is sent its notices one after another."""
-BATCH = 20
 HOLD = 60
 """Seconds after which another worker takes a notice whose sender has not reported."""
 LONGEST_PAUSE = 600
@@ -48,14 +46,11 @@ class Courier:
         self._sending = {to: sent for to, sent in self._sending.items() if not sent.done()}
         if len(self._sending) >= AT_A_TIME:
             return has_heard
-        by_target = defaultdict(list)
-        for row in self._stores.outbox.take(
-            self._stores.watch.now(), BATCH, HOLD * 1000, [*self._sending]
-        ):
-            by_target[row.target].append(row)
-        for target, rows in by_target.items():
-            self._sending[target] = self._pool.submit(self._deliver, rows)
-        return has_heard or bool(by_target)
+        now, room = self._stores.watch.now(), AT_A_TIME - len(self._sending)
+        taken = self._stores.outbox.take(now, room, HOLD * 1000, [*self._sending])
+        for rows in taken:
+            self._sending[rows[0].target] = self._pool.submit(self._deliver, rows)
+        return has_heard or bool(taken)
 
     def _hear(self) -> bool:
         """News leaves Redis only once SQL has its notices, and hearing it twice adds none."""
@@ -87,26 +82,29 @@ class Courier:
         until = time.monotonic() + HOLD / 2
         try:
             for row in takewhile(lambda _: time.monotonic() < until, rows):
-                error = self._attempt(row)
-                self._stores.outbox.settle(
-                    row.id, error, self._next_attempt(row) if error else None
-                )
+                error, is_down = self._attempt(row)
+                again_at = self._next_attempt(row) if error else None
+                self._stores.outbox.settle(row.id, error, again_at)
+                if error and is_down and again_at:
+                    self._stores.outbox.put_off(row.target, error, again_at)
+                    return
         except Exception as fault:  # Their hold runs out, and they are taken again.
             logger.warning(
                 "notices are held up: %s", fault, exc_info=not isinstance(fault, BriefrunError)
             )
 
-    def _attempt(self, row: NoticeRow) -> str | None:
+    def _attempt(self, row: NoticeRow) -> tuple[str | None, bool]:
+        """What went wrong, if anything, and whether the receiver was out of reach."""
         try:
             self._secrets.refresh()
             target = render(row.target, {"secrets": SecretNames(self._secrets.get)})
             send(row, str(target), self._stores.settings)
-        except (Undelivered, TemplateError) as error:
+        except Exception as error:
             cause = self._secrets.mask(str(error))[:500].replace("\0", "")
             if cause != row.error:
                 logger.warning("a notice by %s is not delivered yet: %s", row.channel, cause)
-            return cause
-        return None
+            return cause or type(error).__name__, isinstance(error, ReceiverDown)
+        return None, False
 
     def _next_attempt(self, row: NoticeRow) -> int | None:
         now = self._stores.watch.now()

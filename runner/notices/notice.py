@@ -1,7 +1,7 @@
 """What a notice says."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from runner.records.tables import NoticeRow
@@ -9,6 +9,7 @@ from runner.state.plan import OUTPUT, START
 from runner.state.views import View, describe_failure, milliseconds, moment
 from runner.state.watch import News
 from runner.workflow import Notify
+from runner.workflow.targets import addresses_in
 from runner.workflow.values import digest_of
 
 SKIP_REASONS = {
@@ -63,10 +64,15 @@ class Notice(View):
                 body=body,
                 due_at=at,
             )
-            for channel, target in dict.fromkeys(
-                one.target for one in notify if self.event in one.on
-            )
+            for channel, target in dict.fromkeys(_each_target(notify, self.event))
         ]
+
+
+def _each_target(notify: Iterable[Notify], event: str) -> Iterator[tuple[str, str]]:
+    """Each email address apart, so that one which is refused costs the others no repeat."""
+    for channel, target in (one.target for one in notify if event in one.on):
+        is_list = channel == "email" and "{{" not in target
+        yield from ((channel, one) for one in (addresses_in(target) if is_list else [target]))
 
 
 def about_run(event: str, news: News) -> Notice:

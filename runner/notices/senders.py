@@ -28,6 +28,10 @@ class Undelivered(Exception):
     pass
 
 
+class ReceiverDown(Undelivered):
+    """Any other notice to it would fail too."""
+
+
 def send(row: NoticeRow, target: str, settings: Settings) -> None:
     notice = Notice.model_validate(json.loads(row.body))
     if row.channel == "email":
@@ -68,7 +72,7 @@ def _post(url: str, body: str, headers: dict[str, str]) -> None:
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise Undelivered("the target is not an http:// or https:// address") from None
     except httpx.HTTPError as error:
-        raise Undelivered(f"{type(error).__name__}: {error}") from None
+        raise ReceiverDown(f"{type(error).__name__}: {error}") from None
 
 
 def _mail(id: str, notice: Notice, addresses: list[str], settings: Settings) -> None:

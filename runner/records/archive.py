@@ -82,13 +82,14 @@ class Archive:
         status: str | None,
         since: datetime | None,
         page: int | None,
+        or_ended: bool = False,
     ) -> Iterator[list[str]]:
         """The summaries of the matching runs, a page at a time."""
         query = select(RunRow.created_at, RunRow.id, RunRow.summary)
         equal = {"workflow": workflow, "version": version, "status": status}
         query = query.filter_by(**{name: v for name, v in equal.items() if v is not None})
         if since is not None:
-            query = query.where(RunRow.created_at >= since)
+            query = query.where((RunRow.finished_at if or_ended else RunRow.created_at) >= since)
         created_at, run = col(RunRow.created_at), col(RunRow.id)
         size = min(page or PAGE, PAGE)
         query = following = query.order_by(created_at.desc(), run.desc()).limit(size)

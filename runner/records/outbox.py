@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete
-from sqlmodel import Session, col, select
+from sqlalchemy import delete, update
+from sqlmodel import Session, col, func, select
 
 from runner.records.database import Database
 from runner.records.tables import NoticeRow, StandingRow
+
+BATCH = 20
 
 
 def post(session: Session, notices: Sequence[NoticeRow]) -> None:
@@ -31,21 +33,29 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def take(self, now: int, most: int, hold: int, busy: Sequence[str]) -> list[NoticeRow]:
-        """Some due notices, oldest first, hidden from other workers for `hold` milliseconds.
+    def take(self, now: int, targets: int, hold: int, busy: Sequence[str]) -> list[list[NoticeRow]]:
+        """The oldest due notices of so many targets, hidden from other workers for `hold` ms.
 
-        Those to the `busy` targets are left.
+        The targets that have failed least go first, so that those which hang hold up no other.
         """
-        is_due = col(NoticeRow.due_at) <= now, col(NoticeRow.target).not_in(busy)
-        due = select(NoticeRow).where(*is_due).order_by(col(NoticeRow.at)).limit(most)
+        target, is_due = col(NoticeRow.target), col(NoticeRow.due_at) <= now
+        chosen = select(target).where(is_due, target.not_in(busy)).group_by(target)
+        chosen = chosen.order_by(func.max(NoticeRow.attempts), func.min(NoticeRow.due_at))
         with self._database.reading() as session:
-            if session.exec(due).first() is None:
+            if not (names := session.exec(chosen.limit(targets)).all()):
                 return []
         with self._database.writing(alone=True) as session:
-            notices = list(session.exec(due))
-            for notice in notices:
+            oldest = select(NoticeRow).where(is_due).order_by(col(NoticeRow.at)).limit(BATCH)
+            taken = [list(session.exec(oldest.where(target == name))) for name in names]
+            for notice in (notice for some in taken for notice in some):
                 notice.due_at = now + hold
-            return notices
+            return [some for some in taken if some]
+
+    def put_off(self, target: str, error: str, until: int) -> None:
+        """Have all that is pending for a target that cannot be reached wait together."""
+        pending = col(NoticeRow.target) == target, col(NoticeRow.state) == "pending"
+        with self._database.writing(alone=True) as session:
+            session.exec(update(NoticeRow).where(*pending).values(due_at=until, error=error))
 
     def settle(self, id: str, error: str | None, again_at: int | None) -> None:
         """Record an attempt. A failed one with no time to try again is the last."""

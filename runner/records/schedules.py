@@ -32,6 +32,9 @@ class Book:
     def all(self) -> Sequence[ScheduleRow]:
         return self.session.exec(select(ScheduleRow).order_by(ScheduleRow.name)).all()
 
+    def soonest(self) -> int | None:
+        return self.session.exec(select(func.min(ScheduleRow.due_at))).one()
+
     def due(self, now: int, most: int) -> Sequence[ScheduleRow]:
         due_at = col(ScheduleRow.due_at)
         query = select(ScheduleRow).where(due_at <= now).order_by(due_at).limit(most)
@@ -70,10 +73,11 @@ class Book:
         query = _of(schedule) if state is None else _of(schedule).where(TickRow.state == state)
         return list(self.session.exec(query.order_by(col(TickRow.at).desc()).limit(most)))
 
-    def skipped_since(self, time: int) -> list[tuple[str, str | None, int]]:
-        """How many ticks were skipped, by schedule and reason."""
+    def skipped_since(self, time: int) -> list[tuple[str, str | None, int, int]]:
+        """How many ticks were skipped, by schedule and reason, and how many stand for more."""
         by = col(TickRow.schedule), col(TickRow.reason)
-        query = select(*by, func.count()).where(TickRow.state == "skipped", TickRow.at >= time)
+        query = select(*by, func.count(), func.count(col(TickRow.since)))
+        query = query.where(TickRow.state == "skipped", TickRow.at >= time)
         return list(self.session.exec(query.group_by(*by).order_by(*by)))
 
 

@@ -1,6 +1,6 @@
 """Making the stored workflows and schedules match a folder, all or nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,12 @@ from runner.scheduling.spec import Spec
 from runner.state.views import View
 from runner.workflow import Change, diff, fingerprint
 from runner.workflow.changes import field_changes
+from runner.workflow.targets import shown
 from runner.workflow.wording import quoted
 
 SCHEDULE_FILES = ("schedules.yaml", "schedules.yml")
 _SUFFIXES = (".md", ".markdown", ".json", ".yaml", ".yml")
-_NOT_WORKFLOWS = ("readme", "changelog", "license", "contributing")
+_NOT_WORKFLOWS = ("README", "Readme", "readme", "CHANGELOG", "LICENSE", "CONTRIBUTING")
 
 
 class Applied(View):
@@ -33,6 +34,7 @@ class Applied(View):
     """`added`, `changed`, `unchanged` or `removed`; `kept` for one that only pruning removes."""
     version: int | None = None
     changes: Sequence[Change] = ()
+    warnings: Sequence[str] = ()
 
 
 class Applier:
@@ -43,9 +45,10 @@ class Applier:
     def apply(self, *, dry_run: bool, prune: bool) -> list[Applied]:
         if not self._folder.is_dir():
             raise InputError(f"{self._folder} is not a folder")
-        listing = next(
-            (file for name in SCHEDULE_FILES if (file := self._folder / name).is_file()), None
-        )
+        listings = [file for name in SCHEDULE_FILES if (file := self._folder / name).is_file()]
+        if listings[1:]:
+            raise InputError(f"{self._folder} has both {' and '.join(SCHEDULE_FILES)}; keep one")
+        listing = next(iter(listings), None)
         workflows, specs = self._workflows(), self._schedules(listing) if listing else {}
         if not (listing or workflows or self._faults):
             raise InputError(f"{self._folder} has no workflow and no schedules.yaml")
@@ -67,6 +70,13 @@ class Applier:
                 )
                 if prune:
                     book.remove(row)
+            changed = {
+                one.name for one in applied if (one.kind, one.outcome) == ("workflow", "changed")
+            }
+            for row in (row for row in book.all() if row.name not in specs):
+                if (spec := Spec.from_json(row.spec)).workflow in changed:
+                    with self._noting(self._folder, None, row.name):
+                        editing.check(self._stores, book, row.name, spec, now)
             self._stop_at_faults()
             if dry_run:
                 book.session.rollback()
@@ -97,7 +107,7 @@ class Applier:
         files: dict[str, Path] = {}
         for file in sorted(self._folder.rglob("*")):
             parts = file.relative_to(self._folder).parts
-            is_other = file.stem.lower() in _NOT_WORKFLOWS or parts[0] in SCHEDULE_FILES
+            is_other = file.stem in _NOT_WORKFLOWS or parts[0] in SCHEDULE_FILES
             if (
                 is_other
                 or file.suffix.lower() not in _SUFFIXES
@@ -128,7 +138,7 @@ class Applier:
         workflow = compiled.workflow
         with suppress(NotFoundError):
             before = workflow_in(book.session, find_version(book.session, workflow.name))
-        changes = diff(before, workflow) if before else []
+        changes = _discreet(diff(before, workflow) if before else [])
         tools = fingerprint(workflow, checked.tools)
         version = add_version(
             book.session, workflow, compiled.brief, compiled.origin, tools, promote=True
@@ -150,9 +160,31 @@ class Applier:
         row, outcome = editing.save(self._stores, book, name, spec, now)
         row.applied = True
         sides = [one.model_dump(mode="json", by_alias=True) for one in (before or spec, spec)]
+        workflow = workflow_in(book.session, find_version(book.session, spec.workflow))
         return Applied(
-            kind="schedule", name=name, outcome=outcome, changes=[*field_changes(None, *sides)]
+            kind="schedule",
+            name=name,
+            outcome=outcome,
+            changes=_discreet(field_changes(None, *sides)),
+            warnings=list(editing.setting_warnings(spec, workflow, self._stores.settings)),
         )
+
+
+def _discreet(changes: Iterable[Change]) -> list[Change]:
+    """What is printed ends in a CI log, where a webhook's address must not."""
+
+    def short(entries: Any) -> Any:
+        return entries and [
+            {key: shown(to) if isinstance(to, str) else to for key, to in one.items() if to}
+            for one in entries
+        ]
+
+    return [
+        one.model_copy(update={"before": short(one.before), "after": short(one.after)})
+        if (one.step, one.field) == (None, "notify")
+        else one
+        for one in changes
+    ]
 
 
 def _entries(document: Any) -> Iterator[tuple[tuple[str | int, ...], str, Mapping[str, Any]]]:
@@ -165,7 +197,7 @@ def _entries(document: Any) -> Iterator[tuple[tuple[str | int, ...], str, Mappin
     for key, entry in (
         enumerate(document) if isinstance(document, list) else (document or {}).items()
     ):
-        if not isinstance(entry, dict) or (isinstance(key, int) and "name" not in entry):
+        if not isinstance(entry, dict) or (isinstance(key, int) and not entry.get("name")):
             which = key + 1 if isinstance(key, int) else quoted(key)
             raise InputError(f"schedule {which} needs a name, a workflow and a cron")
         written = {

@@ -1,8 +1,10 @@
 """When a cron expression fires in a zone. Times here are milliseconds, and so compare in UTC."""
 
+import re
 import zoneinfo
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from difflib import get_close_matches
 from itertools import islice, takewhile
@@ -35,7 +37,11 @@ def zone_named(name: str) -> zoneinfo.ZoneInfo:
     names = sorted(zoneinfo.available_timezones() - {"localtime"}, key=len, reverse=True)
     spellings = {form.lower(): one for one in names for form in (one, one.rpartition("/")[2])}
     near = get_close_matches(name.lower().replace(" ", "_")[:100], spellings, n=1)
-    hint = f'Did you mean "{spellings[near[0]]}"?' if near else "Give one such as Europe/Berlin."
+    hint = (
+        f'Did you mean "{spellings[near[0]]}"?'
+        if near and not re.fullmatch(r"[A-Z]{2,5}|.*[+-]\d.*", name)
+        else "Give one such as Europe/Berlin."
+    )
     raise InputError(f"no time zone {quoted(name)}. {hint}")
 
 
@@ -48,7 +54,7 @@ class Cron:
         alias = expression.strip().lower()
         if alias.startswith("@") and alias not in ALIASES:
             raise InputError(f"no cron alias {quoted(alias)}.{choices(alias, ALIASES, 'Aliases')}")
-        self._fields = ALIASES.get(alias, expression)
+        self._fields = ALIASES.get(alias) or re.sub("(?i)(?<!sun)-sun", "-7", expression)
         try:
             self._parsed = CronSim(self._fields, _SOME_DAY)
         except (CronSimError, ValueError) as error:
@@ -79,9 +85,10 @@ class Cron:
             ticks = map(milliseconds, CronSim(self._fields, start))
         else:  # The library's own rule for these passes over a skipped time that has seconds.
             ticks = map(self._first_moment, CronSim(self._fields, start.replace(tzinfo=None)))
-        for tick in ticks:
-            if tick > at:  # Begun within a repeated hour, it can be in the past.
-                yield (at := tick)
+        with suppress(OverflowError):  # The calendar ends with the year 9999.
+            for tick in ticks:
+                if tick > at:  # Begun within a repeated hour, it can be in the past.
+                    yield (at := tick)
 
     def _first_moment(self, wall: datetime) -> int:
         """When clocks first show this time or, if they skip it, a later one."""

@@ -8,11 +8,12 @@ from runner.engine.history import History
 from runner.engine.operations import check_approved, encode_input
 from runner.engine.stores import Stores
 from runner.errors import InputError
+from runner.llm import ModelSettings
 from runner.records.schedules import Book
 from runner.records.tables import ScheduleRow
 from runner.records.versions import find_version, workflow_in
 from runner.scheduling import ticks
-from runner.scheduling.scheduler import plan_visit, record
+from runner.scheduling.scheduler import plan_visit, record, tell_of_skips
 from runner.scheduling.spec import Spec
 from runner.settings import Settings
 from runner.workflow import Notify, Workflow
@@ -27,7 +28,7 @@ def save(
     stores: Stores, book: Book, name: str, spec: Spec, now: int
 ) -> tuple[ScheduleRow, Outcome]:
     """One that keeps its times also keeps its place among them."""
-    first = _check(stores, book, check_name(name, "schedule"), spec, now)
+    first = check(stores, book, check_name(name, "schedule"), spec, now)
     if (row := book.find(name)) is None:
         book.add(row := ScheduleRow(name=name, spec=spec.to_json(), next_at=first, due_at=first))
         return row, "added"
@@ -59,17 +60,21 @@ def resume(book: Book, row: ScheduleRow, now: int) -> None:
 
 
 def _close_gap(book: Book, row: ScheduleRow, now: int) -> None:
-    """Record the ticks up to now that no worker has seen. None of them will run."""
+    """Record the ticks up to now that no worker has seen, as one would."""
     if row.next_at is not None and row.next_at <= now:
         spec = Spec.from_json(row.spec)
         passed = ticks.ticks_between(row.name, spec, row.next_at, now)
-        ticks.skip(passed, "paused" if row.paused else "missed")
-        record(book, passed)
+        if row.paused:
+            ticks.skip(passed, "paused")
+            record(book, passed)
+        else:
+            ticks.catch_up(spec, passed, now)
+            tell_of_skips(book, row, spec, record(book, passed), now)
         row.next_at = next(spec.times.after(now), None)
 
 
-def _check(stores: Stores, book: Book, name: str, spec: Spec, now: int) -> int:
-    """Returns its first tick."""
+def check(stores: Stores, book: Book, name: str, spec: Spec, now: int) -> int:
+    """That its next tick could start. Returns that tick."""
     if (first := next(spec.times.after(now), None)) is None:
         raise InputError(f"the cron expression {quoted(spec.cron)} names a date that never comes")
     version = find_version(book.session, spec.workflow)
@@ -90,5 +95,7 @@ def setting_warnings(spec: Spec, workflow: Workflow, settings: Settings) -> Iter
         and not settings.webhook_secret
     ):
         yield "BRIEFRUN_WEBHOOK_SECRET is not set here; without it, workers do not sign webhooks"
+    if any(step.needs_model for step in workflow.steps) and not ModelSettings.load().configured:
+        yield f"{workflow.name} needs a model, and none is set here; the workers need one"
     if (spec.deadline or workflow.deadline) and not any("deadline" in one.on for one in notify):
         yield "it has a deadline, and nobody is notified of that"

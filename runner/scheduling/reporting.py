@@ -10,6 +10,7 @@ from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.state.snapshot import ENDED
 from runner.state.views import PendingApproval, RunSummary, View, milliseconds, moment
+from runner.workflow.targets import shown
 
 MOST_LISTED = 100
 _OVERDUE = 60_000
@@ -35,6 +36,8 @@ class Skipped(View):
     schedule: str
     reason: str | None
     count: int
+    or_more: bool
+    """A gap had too many to record."""
 
 
 class Overdue(View):
@@ -43,7 +46,7 @@ class Overdue(View):
 
 
 class Undelivered(View):
-    channel: str
+    target: str
     state: str
     error: str | None
     count: int
@@ -66,7 +69,7 @@ class Report(View):
 def report(stores: Stores, history: History, since: datetime) -> Report:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     failed = []
-    for run in history.each_run(RunFilter(None, None, None, since)):
+    for run in history.each_run(RunFilter(None, None, None, since, or_ended=True)):
         counts[run.workflow, run.schedule or ""][run.status] += 1
         failed += [(run.id, run.workflow, run.error or "")] if run.status == "failed" else []
     going = [one.id for one in stores.todos.newest_first() if one.status not in ENDED]
@@ -79,7 +82,7 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
             if not row.paused and (row.next_at or late) < late
         ]
     stuck = Counter(
-        (row.channel, row.state, row.error)
+        (shown(row.target), row.state, row.error)
         for row in stores.outbox.undelivered(milliseconds(since))
     )
     return Report(
@@ -91,10 +94,13 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
         failures=_by_cause(failed),
         approvals=history.approvals(),
         unfinished=[history.summary(run) for run in going[-MOST_LISTED:]],
-        skipped=[Skipped(schedule=name, reason=reason, count=n) for name, reason, n in skipped],
+        skipped=[
+            Skipped(schedule=name, reason=reason, count=n, or_more=bool(more))
+            for name, reason, n, more in skipped
+        ],
         overdue=[Overdue(schedule=row.name, since=moment(row.next_at or 0)) for row in overdue],
         undelivered=[
-            Undelivered(channel=key[0], state=key[1], error=key[2], count=n)
+            Undelivered(target=key[0], state=key[1], error=key[2], count=n)
             for key, n in stuck.items()
         ],
     )

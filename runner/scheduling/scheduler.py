@@ -40,10 +40,11 @@ class Scheduler:
 
     def fire_due(self) -> bool:
         """True if more may be due. With nothing due, it costs one look-up in an index."""
-        now, since = self._clock()
         with self._stores.schedules.reading() as book:
-            if not book.due(now, 1):
-                return False
+            soonest = book.soonest()
+        now, since = self._clock()  # Only now: a worker that has no database is not watching.
+        if soonest is None or soonest > now:
+            return False
         self._stores.pair()
         with self._stores.schedules.editing() as book:
             rows = book.due(now, BATCH)
@@ -91,7 +92,7 @@ class Scheduler:
         new, row.next_at = record(book, new), following
         regular = book.pending(row.name, "cron")
         starting = self._admit(book, row, spec, regular, now)
-        _tell_of_skips(book, row, spec, [*new, *regular], now)
+        tell_of_skips(book, row, spec, [*new, *regular], now)
         plan_visit(book, row, now)
         return starting
 
@@ -123,7 +124,7 @@ def plan_visit(book: Book, row: ScheduleRow, now: int) -> None:
     row.due_at = min(filter(None, times), default=None)
 
 
-def _tell_of_skips(
+def tell_of_skips(
     book: Book, row: ScheduleRow, spec: Spec, decided: list[TickRow], now: int
 ) -> None:
     skipped = {tick.at: tick for tick in decided if tick.state == "skipped"}

@@ -1,7 +1,7 @@
 """What a person can do with schedules."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
@@ -14,10 +14,11 @@ from runner.intake import Intake, TypedInput
 from runner.records.schedules import Book
 from runner.records.tables import ScheduleRow, TickRow
 from runner.scheduling import editing
-from runner.scheduling.scheduler import HOLD, LOOK_AGAIN, Scheduler, plan_visit
+from runner.scheduling.scheduler import HOLD, LOOK_AGAIN, Scheduler, plan_visit, record
 from runner.scheduling.spec import Spec
 from runner.scheduling.views import Schedule, Tick
 from runner.state.snapshot import ENDED
+from runner.state.views import PendingApproval
 
 RECENT = 7
 MOST_BACKFILLED = 10_000
@@ -144,22 +145,36 @@ class Schedules:
                         state="queued",
                         concurrency=concurrency,
                     )
+                    if tick.since and not dry_run:
+                        _keep_the_gap(book, spec, tick)
                     ticks[index] = queued if dry_run else book.session.merge(queued)
             if not dry_run:
                 plan_visit(book, row, now)
         return self._told(spec, ticks)
 
     def follow(
-        self, name: str, ticks: Sequence[Tick], timeout: float | None = None
+        self,
+        name: str,
+        ticks: Sequence[Tick],
+        timeout: float | None = None,
+        *,
+        on_question: Callable[[PendingApproval], object] = lambda _: None,
     ) -> Iterator[Tick]:
         """Each of these ticks, in order, once it has ended. A backfill goes on meanwhile."""
         spec, deadline = self._spec(name), deadline_in(timeout)
+        history = self._engine.history
+        told = {(one.run, one.step) for one in history.approvals()}
         for at in (spec.times.read_time(tick.at) for tick in ticks):
             while (tick := self._tick(name, spec, at)).outcome not in (*ENDED, "skipped", "pruned"):
                 if time.monotonic() > deadline:
                     raise WaitTimeoutError(f"the tick of {tick.at.isoformat()} has not ended yet")
                 self._scheduler.advance_backfill(name)
                 self._wait_a_moment(name)
+                for asked in (
+                    one for one in history.approvals() if (one.run, one.step) not in told
+                ):
+                    told.add((asked.run, asked.step))
+                    on_question(asked)
             yield tick
 
     def _wait_a_moment(self, name: str) -> None:
@@ -248,3 +263,10 @@ def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]
     if len(span) > MOST_BACKFILLED:
         raise InputError(f"that span has over {MOST_BACKFILLED:,} ticks; backfill it in parts")
     return span
+
+
+def _keep_the_gap(book: Book, spec: Spec, tick: TickRow) -> None:
+    """A record that stands for many ticks is to run, so the tick before it stands for the rest."""
+    for at in spec.times.latest(tick.since or tick.at, tick.at - 1, 1):
+        since = tick.since if tick.since != at else None
+        record(book, [TickRow.model_validate(tick, update={"at": at, "since": since})])

@@ -56,3 +56,9 @@ def _is_secret(text: str) -> bool:
     if not all(name == "secrets" and key for name, key in references):
         raise ValueError("may use no name but secrets.NAME")
     return True
+
+
+def shown(target: str) -> str:
+    """Enough to know a target by. The rest of a webhook's address is as good as a password."""
+    address = re.match(r"(https?://)(?:[^/]*@)?([^/?#]*)", target)
+    return f"{address[1]}{address[2]}/…" if address else target

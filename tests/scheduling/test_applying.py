@@ -74,3 +74,15 @@ def test_the_page_on_schedules_runs_as_written(empty_site):
     [tick] = empty_site.client.schedules.backfill("nightly-export", "2024-03-01", "2024-03-01")
     [ended] = empty_site.client.schedules.follow("nightly-export", [tick], timeout=60)
     assert ended.outcome == "done" and Path("orders-2024-02-29.csv").exists()
+
+
+def test_applying_breaks_no_other_schedule_and_shows_no_address(shared_site, apply):
+    apply(BRIEF, NIGHTLY)
+    shared_site.client.schedules.add("by-hand", "job", "@daily", input={"day": "x"})
+    with pytest.raises(InvalidWorkflowError, match='schedule "by-hand": input "date" is missing'):
+        apply(BRIEF.replace("day", "date"), "")
+    Path("jobs/job.md").write_text(BRIEF)
+    Path("jobs/schedules.yaml").write_text(NIGHTLY + "  notify: {webhook: 'http://u:pw@h/token'}")
+    nightly = shared_site.client.apply("jobs")[-1]
+    assert nightly.changes[0].after[0]["webhook"] == "http://h/…"
+    assert "BRIEFRUN_WEBHOOK_SECRET" in nightly.warnings[0]

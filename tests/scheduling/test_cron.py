@@ -40,6 +40,11 @@ def times(expression, zone, after, count):
         ("@hourly", "2027-10-31T01:30", ["2027-10-31T02:00:00+02:00", "2027-10-31T02:00:00+01:00"]),
         ("0 9 * jan MON-fri", "2027-01-01T10:00", ["2027-01-04T09:00:00+01:00"]),
         ("0 0 13 * 7", "2027-01-09", ["2027-01-10T00:00:00+01:00", "2027-01-13T00:00:00+01:00"]),
+        (
+            "0 0 * * sat-sun",
+            "2027-01-01",
+            ["2027-01-02T00:00:00+01:00", "2027-01-03T00:00:00+01:00"],
+        ),
         ("0 0 29 2 *", "2027-01-01", ["2028-02-29T00:00:00+01:00"]),
     ],
 )
@@ -69,6 +74,7 @@ def test_a_daily_job_has_one_tick_each_day_in_every_zone_that_changes_its_clocks
         ("@daily", "Europe/Berlni", 'Did you mean "Europe/Berlin"'),
         ("@daily", "new york", 'Did you mean "America/New_York"'),
         ("@daily", "../../etc/passwd", "no time zone"),
+        ("@daily", "CEST", "Give one such as"),
         ("@daily", "Europe", "no time zone"),
     ],
 )

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from runner import Client, ConflictError, InputError
+from runner import Client, ConflictError, InputError, UnreachableError
 from runner.engine.archiving import archive_batch
 from runner.intake import Intake
+from runner.records.schedules import Book
 from runner.scheduling.scheduler import Scheduler
 from runner.scheduling.starting import Starter
 from tests.scheduling.conftest import ECHO, Simulation
-from tests.support import flow, step
+from tests.support import flow, step, until
 
 MINUTELY = "* * * * *"
 
@@ -86,6 +87,8 @@ def test_a_long_downtime_is_bounded_and_all_on_record(sim):
     ticks = sim.schedules.ticks("s", 5000)
     assert sum(tick.outcome != "skipped" for tick in ticks) <= 102 and len(ticks) == 1000
     assert ticks[-1].since.isoformat() == "2031-01-01T00:00:31+00:00"
+    sim.schedules.backfill("s", ticks[-1].at, ticks[-1].at)
+    assert sim.schedules.ticks("s", 5000)[-1].since == ticks[-1].since
 
 
 def test_a_pause_fires_nothing_and_is_on_record(sim):
@@ -226,3 +229,32 @@ def test_a_draft_cannot_be_scheduled(sim):
         for reference in ("new", "new@1"):
             with pytest.raises(InputError, match="draft"):
                 client.schedules.add("s", reference, "@daily")
+
+
+def test_an_edit_during_downtime_still_catches_up(sim):
+    sim.schedules.add("s", "job", MINUTELY)
+    sim.set("2031-01-03T00:00:30")
+    sim.schedules.add("s", "job", "@yearly")
+    sim.settle()
+    assert sim.outcomes()[-2:] == ["missed", "pending"]
+
+
+def test_a_worker_without_its_database_does_not_count_as_watching(shared_site, monkeypatch):
+    def fail(_):
+        raise UnreachableError
+
+    stores = shared_site.stores
+    monkeypatch.setattr(Book, "soonest", fail)
+    with pytest.raises(UnreachableError):
+        Scheduler(stores, Intake(stores)).fire_due()
+    assert not stores.server.redis.exists(stores.server.key("watch"))
+
+
+def test_the_report_has_a_run_that_began_before_its_span(shared_site):
+    run = shared_site.start(ECHO)
+    since = run.state().created_at + timedelta(milliseconds=1)
+    until(lambda: shared_site.stores.watch.now() > since.timestamp() * 1000 + 1)
+    run.cancel()
+    for _ in ("in Redis", "archived"):
+        assert [one.statuses for one in shared_site.client.report(since).ran] == [{"cancelled": 1}]
+        archive_batch(shared_site.stores, 0)

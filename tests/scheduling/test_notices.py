@@ -6,7 +6,11 @@ import pytest
 
 from runner.masking import Secrets
 from runner.notices.courier import Courier
+from runner.notices.notice import about_skips
+from runner.records.outbox import post
+from runner.state.claims import Outcome
 from runner.state.watch import Watch
+from runner.workflow import Notify
 from tests.support import flow, step, until
 from tests.support.receivers import MailReceiver, WebReceiver
 
@@ -58,6 +62,7 @@ def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_
         == f"v1,{base64.b64encode(hmac.digest(b'key', signed, 'sha256')).decode()}"
     )
     until(lambda: not site.client.report().undelivered)
+    assert "/hook" not in first.log.read_text()
 
 
 def test_each_occasion_sends_its_notice(shared_site, web):
@@ -104,3 +109,26 @@ def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, m
         notice["command"] for notice in web.accepted("/hook") if notice["reason"] == "missed"
     ]
     assert command.endswith("--from 2031-01-01T00:01:00+00:00 --to 2031-01-01T00:02:00+00:00")
+
+
+def test_a_target_that_has_not_failed_goes_first_and_each_address_has_its_own_notice(shared_site):
+    notice = about_skips("s", "job", ["a time"], "missed", 5)
+    notify = [Notify(webhook="http://127.0.0.1:1/"), Notify(email="a@b.example, c@d.example")]
+    outbox, rows = shared_site.stores.outbox, notice.addressed(notify, "once")
+    with shared_site.stores.schedules.editing() as book:
+        post(book.session, rows)
+    outbox.settle(rows[0].id, "no answer", 0)
+    assert {some[0].target for some in outbox.take(9, 2, 1000, [])} == {
+        "a@b.example",
+        "c@d.example",
+    }
+
+
+def test_an_approval_that_times_out_is_told_of(shared_site):
+    asking = {"id": "ok", "approval": "Go?", "timeout": "1ms"}
+    run = shared_site.start(flow(asking, notify={"email": "a@b.example"}))
+    claims = shared_site.stores.claims
+    waiting = Outcome("waiting", reason="approval", question="Go?", expires_in=0.001)
+    claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
+    until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
+    assert [one.kind for one in shared_site.stores.watch.news().values()] == ["approval", "failed"]

@@ -30,5 +30,8 @@ local function expire(run, node, todo)
     return wake(run, node, todo)
   end
   record(run, {kind = 'decided', step = node.id, approved = false, expired = true})
+  if not node.tolerates then
+    tell_watchers(run, 'failed', {step = node.id, error = 'nobody answered in time'})
+  end
   refuse(run, node, todo, 'expired', '{"approved":false,"note":null}')
 end
