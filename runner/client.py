@@ -140,7 +140,8 @@ class Client:
     def rehearse(self, brief: str | os.PathLike[str], input: Any = None) -> Run:
         """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""
         task, values = self._drafts().rehearsal(Path(brief), input)
-        return self.ask(task, values=values)
+        tools = self._intake.offer(self._intake.tools(), task, only_named=True)
+        return self.ask(task, values=values, allow_tools=list(tools))
 
     def freeze(
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
@@ -268,7 +269,7 @@ class Client:
     # The installation.
 
     def tools(self) -> list[ToolSpec]:
-        """The tools that are loaded here, and those that live workers advertise."""
+        """The tools that are loaded here, those that live workers advertise, and the built-in."""
         return sorted(self._intake.tools().values(), key=lambda spec: spec.name)
 
     def workers(self) -> list[WorkerState]:

@@ -57,7 +57,7 @@ class Drafts:
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
             return self._propose(self._intake.compile(path), 0, promote=True)
-        tools = self._intake.tools()
+        tools = self._intake.offer(self._intake.tools(), file.brief)
         name = validate_parsed(written_part(file.parsed), path, tools, self._settings).name
         earlier = None if fresh else self._notes.nearest(name, file.brief)
         with self._asking() as asker:
@@ -100,7 +100,7 @@ class Drafts:
             transcripts={step: self._history.transcript(state.id, step) for step in agents},
             todos=[todo.model_dump() for todo in state.steps[0].subtasks],
         )
-        tools = self._intake.tools()
+        tools = self._intake.offer(self._intake.tools(), _tools_named(workflow), only_named=True)
         with self._asking() as asker:
             compiled = freeze(recording, tools, self._settings, asker, name)
         return self._propose(Checked(compiled, tools), asker.calls)
@@ -125,7 +125,8 @@ class Drafts:
             workflow = self._stores.versions.workflow(version.name, version.version)
             if not self._intake.drift(version):
                 raise ConflictError(f"{version} fits its tools. To mend a failure, give its run")
-        tools, brief = self._intake.tools_at_work(), self._stores.versions.brief(version)
+        tools = self._intake.offer(self._intake.tools_at_work(), _tools_named(workflow))
+        brief = self._stores.versions.brief(version)
         with self._asking() as asker:
             repairer = Repairer(workflow, tools, asker, data)
             repaired = repairer.repair(failed, error, self._settings)
@@ -183,6 +184,10 @@ class Drafts:
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
         )
+
+
+def _tools_named(workflow: Workflow) -> str:
+    return " ".join(name for step in workflow.steps for name in workflow.tools_of(step))
 
 
 def _repeats(state: RunState, changes: list[Change]) -> Iterator[str]:

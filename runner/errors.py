@@ -1,4 +1,4 @@
-"""One family of exceptions, and the two that a tool raises to steer its retries."""
+"""One family of exceptions, and those that a tool raises to steer its retries."""
 
 import difflib
 import math
@@ -66,6 +66,10 @@ class InvalidWorkflowError(InputError):
 
 class CompileError(BriefrunError):
     """The model gave no usable answer. Nothing was stored."""
+
+
+class ToolError(Exception):
+    """A call of a built-in or MCP tool failed in a way that may pass, so it is tried again."""
 
 
 class PermanentError(Exception):

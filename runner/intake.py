@@ -4,6 +4,7 @@ Everything is checked before anything is stored.
 """
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,8 +19,9 @@ from runner.llm import ModelSettings
 from runner.records.versions import Version
 from runner.settings import Settings
 from runner.state.embedded import socket_path
-from runner.tools import ToolRegistry, load_tools
-from runner.workflow import ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
+from runner.tools import ToolRegistry, load_registry
+from runner.tools.registry import step_needs_model
+from runner.workflow import Step, ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
 from runner.workflow.drift import drift
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
@@ -53,32 +55,46 @@ class Intake:
     def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
         self._stores, self._settings = stores, stores.settings
         self.local_tools = cache(
-            lambda: load_tools(stores.settings.tools) if loaded is None else loaded
+            lambda: load_registry(stores.settings) if loaded is None else loaded
         )
 
-    def tools(self) -> dict[str, ToolSpec]:
-        """Those that live workers advertise, and those that are loaded here."""
-        advertised = self._stores.roster.tools() if self._may_have_workers() else {}
-        return advertised | self.local_tools().specs()
+    def tools(self) -> Mapping[str, ToolSpec]:
+        """Those that are loaded here, those that live workers advertise, and the built-in ones."""
+        local = self.local_tools()
+        return local.with_built_in(self._advertised() | local.specs())
 
-    def tools_at_work(self) -> dict[str, ToolSpec]:
+    def tools_at_work(self) -> Mapping[str, ToolSpec]:
         """As `tools`, but where the two differ it is a worker's that would be called."""
-        advertised = self._stores.roster.tools() if self._may_have_workers() else {}
-        return self.local_tools().specs() | advertised
+        local = self.local_tools()
+        return local.with_built_in(local.specs() | self._advertised())
+
+    def offer(
+        self, tools: Mapping[str, ToolSpec], text: str, *, only_named: bool = False
+    ) -> dict[str, ToolSpec]:
+        """What a model may choose from: the user's tools, and the built-in ones that a text names.
+
+        A user with no tools is offered all the built-in ones that are on, unless `only_named`.
+        """
+        own = {name for name, spec in tools.items() if not spec.is_built_in}
+        wanted = own | set(re.findall(r"\w+", text))
+        if not (own or only_named):
+            wanted |= tools.keys() - ([] if self._settings.allow_commands else ["run_command"])
+        return {name: spec for name, spec in tools.items() if name in wanted}
 
     def drift(self, version: Version) -> list[Fault]:
         """A tool that is unknown here is not missed while a worker that has it may yet start."""
         stores = self._stores
         workflow = stores.versions.workflow(version.name, version.version)
-        tools = self.tools_at_work()
+        own = self.local_tools().specs() | self._advertised()
+        tools = self.local_tools().with_built_in(own)
         if fingerprint(workflow, tools) == version.tools_fingerprint:
             return []
         workers = stores.roster.serving() if self._may_have_workers() else []
         served = {queue for worker in workers if not worker.temporary for queue in worker.queues}
-        served |= {"default"} if tools and not self._settings.redis_url else set()
+        served |= {"default"} if own and not self._settings.redis_url else set()
         unserved = (step for step in workflow.steps if step.queue not in served)
         unknown = {n: ToolSpec(name=n) for step in unserved for n in workflow.tools_of(step)}
-        faults = drift(workflow, unknown | tools, self._settings)
+        faults = drift(workflow, self.local_tools().with_built_in(unknown | own), self._settings)
         return [replace(fault, file=str(version)) for fault in faults]
 
     def resolve(self, source: Source) -> tuple[Version | Checked, Workflow]:
@@ -97,13 +113,14 @@ class Intake:
 
     def compile(self, source: Source) -> Checked:
         source = Path(source) if isinstance(source, os.PathLike) else source
-        tools = self.local_tools().specs()
+        tools: Mapping[str, ToolSpec] = self.local_tools().specs()
         try:
             return Checked(compiler.load(source, tools, self._settings), tools)
         except InvalidWorkflowError as error:
             if not any(fault.path[-1:] in [("tool",), ("toolNames",)] for fault in error.faults):
                 raise
         # Only now is Redis asked: with all its tools at hand, a workflow needs no server.
+        # A built-in tool is not at hand in that sense, as a worker may have its own of that name.
         tools = self.tools()
         return Checked(compiler.load(source, tools, self._settings), tools)
 
@@ -128,7 +145,7 @@ class Intake:
         return version, texts
 
     def check_model(self, workflow: Workflow) -> None:
-        step = next((step for step in workflow.steps if step.needs_model), None)
+        step = next((step for step in workflow.steps if self._needs_model(step)), None)
         if step is None or (settings := ModelSettings.load()).configured:
             return
         if not (self._may_have_workers() and any(w.model for w in self._stores.roster.serving())):
@@ -137,6 +154,14 @@ class Intake:
                 f"{what} needs a model, and no live worker has one: "
                 f"set {' and '.join(settings.missing)}"
             )
+
+    def _needs_model(self, step: Step) -> bool:
+        return step_needs_model(step, self.local_tools) and (
+            step.tool is None or step.judge is not None or step.tool not in self._advertised()
+        )
+
+    def _advertised(self) -> dict[str, ToolSpec]:
+        return self._stores.roster.tools() if self._may_have_workers() else {}
 
     def _may_have_workers(self) -> bool:
         """False where asking would only start an embedded server that has none."""
@@ -174,7 +199,7 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
         except ValueError as error:
             raise InputError(f"--queues: a queue's name {error}") from None
     settings = Settings.load(tools=tools)
-    load_tools(settings.tools)
+    load_registry(settings)
     stores = Stores(settings)
     try:
         stores.pair()

@@ -5,9 +5,12 @@ import ctypes
 import gc
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _PR_SET_PDEATHSIG = 1
 
@@ -68,6 +71,23 @@ def tame_forks() -> None:
         after()
 
     os.register_at_fork(before=before, after_in_parent=after, after_in_child=in_child)
+
+
+@contextmanager
+def process_group() -> Iterator[int]:
+    """A process group that is killed at the end of the block, or when this process dies.
+
+    Its leader waits on a pipe from us, so it acts even while the tool holds the GIL.
+    """
+    leader = subprocess.Popen(
+        ["/bin/sh", "-c", "read line; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
+    )
+    with leader:
+        try:
+            yield leader.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(leader.pid, signal.SIGKILL)
 
 
 def describe_exit(status: int) -> str:

@@ -90,6 +90,11 @@ class Settings(BaseSettings, Limits):
     database_url: str | None = Field(default=None, repr=False)
     tools: str | None = None
 
+    workspace: Path = Path("workspace")
+    http_hosts: str | None = None
+    http_timeout: Annotated[Duration, Field(gt=0)] = 60
+    allow_commands: bool = False
+
     webhook_secret: str | None = Field(default=None, repr=False)
     smtp_url: Annotated[str, AfterValidator(_check_smtp_url)] | None = Field(
         default=None, repr=False
@@ -119,6 +124,7 @@ class Settings(BaseSettings, Limits):
         except (OSError, UnicodeError) as error:
             raise InputError(f".env: cannot be read as UTF-8 text: {error}") from None
         settings.home = settings.home.expanduser().resolve()
+        settings.workspace = settings.workspace.expanduser().absolute()
         return settings
 
     def to_environment(self) -> dict[str, str]:

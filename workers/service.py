@@ -13,7 +13,7 @@ from runner.masking import Secrets
 from runner.processes import tame_forks
 from runner.settings import Settings
 from runner.state.roster import Profile, new_worker_id
-from runner.tools import load_tools
+from runner.tools import load_registry
 from workers.duties import Duties
 from workers.heartbeat import Heartbeat
 
@@ -33,7 +33,7 @@ class Service:
     ) -> None:
         """`replace` ends this process in favour of a new one, where something can start one."""
         mask_output(secrets := Secrets())
-        tools = load_tools(settings.tools)
+        tools = load_registry(settings)
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)

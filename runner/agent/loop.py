@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from runner.agent.answers import check_schema, read_answer
 from runner.agent.calling import Caller
 from runner.agent.errors import AgentError
 from runner.agent.events import AgentEvent, OnEvent
@@ -29,6 +28,7 @@ from runner.llm import (
     schema_instruction,
     with_unique_ids,
 )
+from runner.llm.answers import check_schema, read_answer
 from runner.tools import Tool, ToolRegistry
 from runner.workflow.wording import listing, quoted, shorten
 

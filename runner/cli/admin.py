@@ -98,15 +98,21 @@ def workers(
 
 @app.command()
 def tools(tools: Tools = None, json: Json = False) -> None:
-    """List the tools that are loaded here or advertised by live workers."""
+    """List the tools that are loaded here, advertised by live workers, or built in."""
     with open_client(tools) as client:
         specs = client.tools()
     if json:
         say_json(specs)
     else:
-        rows = [(_signature(spec), spec.description.partition("\n")[0]) for spec in specs]
-        hint = "No tools found. Write them in tools.py, or name their file with --tools."
-        say_table(("TOOL", "DESCRIPTION"), rows, hint)
+        for header, built_in in (("TOOL", False), ("BUILT-IN TOOL", True)):
+            listed = [spec for spec in specs if spec.is_built_in == built_in]
+            rows = [(_signature(spec), spec.description.partition("\n")[0]) for spec in listed]
+            hint = "You have no tools. Write them in tools.py, or name their file with --tools."
+            if built_in and not rows:
+                break
+            if built_in:
+                say("")
+            say_table((header, "DESCRIPTION"), rows, hint)
 
 
 @app.command()

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from runner.agent.answers import read_answer
 from runner.errors import CompileError, InputError
 from runner.llm import Message, ModelSettings, OpenAICompatibleModel
+from runner.llm.answers import read_answer
 from runner.masking import MASK, mask
 from runner.workflow.wording import shorten
 

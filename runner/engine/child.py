@@ -14,7 +14,7 @@ from runner.engine.discretion import mask_output
 from runner.errors import InputError
 from runner.masking import Secrets
 from runner.settings import Settings
-from runner.tools import ToolContext, load_tools
+from runner.tools import ToolContext, load_registry
 
 
 def main(replies_fd: int) -> None:
@@ -28,11 +28,15 @@ def main(replies_fd: int) -> None:
     try:
         settings = Settings.load()
         mask_output(Secrets())
-        tool = load_tools(settings.tools).get(request["tool"])
+        tool = load_registry(settings).get(request["tool"])
     except InputError as error:
         result = Result("failed", error=storable(str(error)), harmless=True)
     else:
-        ctx = ToolContext(**request["context"], on_log=lambda message: reply(log=message))
+        ctx = ToolContext(
+            **request["context"],
+            on_log=lambda message: reply(log=message),
+            on_model_call=lambda *tokens: reply(tokens=tokens),
+        )
         reply(started=True)
         result = Call(tool, request["args"], ctx, settings).run()
     reply(result=asdict(result))

@@ -15,6 +15,8 @@ from runner.records.database import REVISION, Database
 from runner.records.versions import Version
 from runner.state.views import View
 from runner.tools import ToolRegistry
+from runner.tools.builtin import BUILT_IN_NAMES
+from runner.tools.registry import step_needs_model
 from runner.workflow import Workflow
 
 
@@ -132,7 +134,7 @@ class Doctor:
         faults = []
         for workflow in self._workflows:
             uses = {(t, step.queue) for step in workflow.steps for t in workflow.tools_of(step)}
-            for tool, queue in sorted(uses):
+            for tool, queue in sorted(use for use in uses if use[0] not in BUILT_IN_NAMES):
                 serving = [worker for worker in workers if queue in worker.queues]
                 if lacking := [worker.id for worker in serving if tool not in worker.tools]:
                     faults.append(f'{workflow.name} needs "{tool}", which {lacking[0]} lacks')
@@ -173,7 +175,10 @@ class Doctor:
         settings = ModelSettings.load()
         workers = self._stores.roster.serving() if self._redis_answers else []
         needs = {
-            (w.name, step.queue) for w in self._workflows for step in w.steps if step.needs_model
+            (w.name, step.queue)
+            for w in self._workflows
+            for step in w.steps
+            if step_needs_model(step, self._load_tools)
         }
         remedy = "set LLM_BASE_URL and LLM_MODEL for the workers, and restart them"
         for name, queue in sorted(needs):

@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,10 +28,12 @@ from runner.errors import InputError, NotFoundError
 from runner.masking import Secrets
 from runner.settings import Settings
 from runner.state.claims import Claim, Outcome
-from runner.state.notebook import RunNotebook
+from runner.state.notebook import Fenced, Note, RunNotebook
 from runner.state.server import Server
+from runner.state.snapshot import Usage
 from runner.state.views import time_of
 from runner.tools import Tool, ToolContext, ToolRegistry
+from runner.tools.registry import step_needs_model
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
 from runner.workflow.graph import references_in
 
@@ -49,6 +52,7 @@ class _Attempt:
     lease: Lease
     log: deque[str]
     mask: Callable[[str], str]
+    notebook: RunNotebook
 
     def context(self, args: dict[str, Any]) -> ToolContext:
         claim, written = self.claim, self.step.args
@@ -65,7 +69,13 @@ class _Attempt:
             idempotency_key=key,
             stop=self.lease.new_stop(),
             on_log=self._keep,
+            on_model_call=self._count,
         )
+
+    def _count(self, read: int, written: int) -> None:
+        usage = Usage(model_calls=1, input_tokens=read, output_tokens=written)
+        with suppress(Fenced):
+            self.notebook.write(Note(usage=usage))
 
     def _keep(self, message: str) -> None:
         self.log.append(line := storable(self.mask(message), LONGEST_LOG_LINE))
@@ -110,7 +120,10 @@ class Executor:
                 return approvals.ask(step, scope, self._secrets)
             elif step.for_each is not None:
                 return fan_out(claim, step.for_each, scope, self._notebook(claim), self._settings)
-            result = self._attempt(_Attempt(claim, workflow, step, scope, lease, log, self.mask))
+            notebook = self._notebook(claim)
+            result = self._attempt(
+                _Attempt(claim, workflow, step, scope, lease, log, self.mask, notebook)
+            )
         except InputError as error:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
         if result is None:
@@ -162,7 +175,7 @@ class Executor:
             tools = self._tools.resolve(attempt.workflow.tools_of(step))
         except NotFoundError as error:
             return self._lacking(str(error))
-        if step.needs_model and not self.model:
+        if not self.model and step_needs_model(step, lambda: self._tools):
             return self._lacking(f"no model: {self._no_model}")
         if step.is_agent:
             return self._with_model(attempt, step.time_limit, self._agent(attempt, tools))
@@ -230,7 +243,7 @@ class Executor:
         claim, ctx = attempt.claim, attempt.context({})
         desk = Desk(
             self.model,
-            self._notebook(claim),
+            attempt.notebook,
             claim,
             attempt.workflow,
             attempt.step,

@@ -2,17 +2,14 @@
 
 import json
 import os
-import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from runner.engine.calls import Call, Result, timed_out
-from runner.processes import describe_exit, python_command
+from runner.processes import describe_exit, process_group, python_command
 from runner.settings import Settings
 
 POLL = 0.02
@@ -33,7 +30,7 @@ class ToolProcesses:
         with tempfile.TemporaryFile("w+") as request, tempfile.TemporaryFile("w+") as replies:
             json.dump(_request(call), request)
             request.seek(0)
-            with _process_group() as group:
+            with process_group() as group:
                 child = subprocess.Popen(
                     python_command("runner.engine.child", replies.fileno()),
                     stdin=request,
@@ -51,23 +48,6 @@ class ToolProcesses:
         if not ended:
             return timed_out(timeout)
         return Result("crashed", error=f"the tool's process {describe_exit(child.returncode)}")
-
-
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """A process group that is killed at the end of the block, or when this process dies.
-
-    Its leader waits on a pipe from us, so it acts even while the tool holds the GIL.
-    """
-    leader = subprocess.Popen(
-        ["/bin/sh", "-c", "read line; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
-    )
-    with leader:
-        try:
-            yield leader.pid
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(leader.pid, signal.SIGKILL)
 
 
 def _request(call: Call) -> dict[str, object]:
@@ -93,6 +73,8 @@ def _read(replies: IO[str], call: Call) -> Result | None:
         match json.loads(line) if line.endswith("\n") else None:
             case {"log": message}:
                 call.ctx.log(message)
+            case {"tokens": tokens}:
+                call.ctx.on_model_call(*tokens)
             case {"result": fields}:
                 return Result(**fields)
     return None

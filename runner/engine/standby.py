@@ -14,6 +14,8 @@ from runner.llm import ModelSettings
 from runner.processes import describe_exit, python_command
 from runner.state.roster import WorkerState, new_worker_id
 from runner.tools import ToolRegistry
+from runner.tools.builtin import BUILT_IN_NAMES
+from runner.tools.registry import step_needs_model
 from runner.workflow import Workflow
 
 DRAIN_WAIT = 3
@@ -53,10 +55,12 @@ class Standby:
         """Called again and again while waiting for a run of this workflow."""
         queues = {step.queue for step in workflow.steps}
         tools = {tool for step in workflow.steps for tool in workflow.tools_of(step)}
-        needs_model = any(step.needs_model for step in workflow.steps)
+        needs_model = any(step_needs_model(step, self._load_tools) for step in workflow.steps)
 
         def is_fit(worker: WorkerState) -> bool:
-            has_all = tools <= set(worker.tools) and bool(worker.model or not needs_model)
+            has_all = tools <= {*worker.tools, *BUILT_IN_NAMES} and bool(
+                worker.model or not needs_model
+            )
             return has_all or not worker.temporary
 
         with self._lock:

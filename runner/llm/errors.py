@@ -100,10 +100,17 @@ def _error_in(body: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+def seconds_to_wait(headers: Mapping[str, str]) -> float | None:
+    """What `Retry-After` asks for, as a number or as a date."""
     header = headers.get("retry-after", "").strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", header):
         return float(header)
     with suppress(ValueError, OverflowError):
         return max(0, parsedate_to_datetime(header).timestamp() - time.time())
+    return None
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    if (seconds := seconds_to_wait(headers)) is not None:
+        return seconds
     return float(found[1]) if (found := _RETRY_DELAY.search(body)) else None

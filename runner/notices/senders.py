@@ -4,24 +4,18 @@ import base64
 import binascii
 import hmac
 import json
-import smtplib
-import socket
-import ssl
 import time
 from contextlib import suppress
-from email.message import EmailMessage
-from email.utils import format_datetime
-from urllib.parse import unquote, urlsplit
 
 import httpx
 
+from runner.mail import MailError, printable, send_mail
 from runner.notices.notice import Notice
 from runner.records.tables import NoticeRow
 from runner.settings import Settings
 from runner.workflow.targets import addresses_in
 
 TIMEOUT = 10
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Undelivered(Exception):
@@ -72,45 +66,8 @@ def _post(url: str, body: str, headers: dict[str, str]) -> None:
 
 
 def _mail(id: str, notice: Notice, addresses: list[str], settings: Settings) -> None:
-    if not settings.smtp_url:
-        raise Undelivered("this worker has no BRIEFRUN_SMTP_URL")
-    message = EmailMessage()
+    body = printable("\n".join([notice.summary, "", *notice.lines()]))
     try:
-        message["From"] = settings.email_from or f"briefrun@{socket.gethostname()}"
-        message["To"] = ", ".join(addresses)
-        message["Subject"] = _printable(f"[briefrun] {notice.summary}").replace("=?", "= ?")
-        message["Date"] = format_datetime(notice.at)
-        message["Message-ID"] = f"<{id}@briefrun.invalid>"
-        message.set_content(_printable("\n".join([notice.summary, "", *notice.lines()])))
-        with _connect(settings.smtp_url) as server:
-            if refused := server.send_message(message):
-                raise Undelivered(f"the server refused {', '.join(refused)}")
-    except (OSError, ValueError) as error:
-        raise Undelivered(f"{type(error).__name__}: {error}") from None
-
-
-def _connect(url: str) -> smtplib.SMTP:
-    parts, context = urlsplit(url), ssl.create_default_context()
-    host = parts.hostname or ""
-    if parts.scheme == "smtps":
-        server: smtplib.SMTP = smtplib.SMTP_SSL(
-            host, parts.port or 465, timeout=TIMEOUT, context=context
-        )
-    else:
-        server = smtplib.SMTP(host, parts.port or (587 if parts.username else 25), timeout=TIMEOUT)
-    try:
-        server.ehlo_or_helo_if_needed()
-        # A password crosses a network only under TLS. A local relay's certificate is rarely valid.
-        wants_tls = parts.username or server.has_extn("starttls")
-        if parts.scheme == "smtp" and host not in _LOOPBACK and wants_tls:
-            server.starttls(context=context)
-        if parts.username:
-            server.login(unquote(parts.username), unquote(parts.password or ""))
-    except BaseException:
-        server.close()
-        raise
-    return server
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+        send_mail(settings, id, addresses, f"[briefrun] {notice.summary}", body, notice.at)
+    except MailError as error:
+        raise Undelivered(str(error)) from None

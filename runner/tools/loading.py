@@ -10,13 +10,19 @@ from pathlib import Path
 from types import ModuleType
 
 from runner.errors import BriefrunError, ConflictError, InputError
-from runner.settings import ENV_PREFIX
+from runner.settings import ENV_PREFIX, Settings
+from runner.tools.builtin import BuiltInTools
 from runner.tools.definition import Tool, as_tool
 from runner.tools.registry import ToolRegistry
 
 DEFAULT_FILE = "tools.py"
 _SETTING = f"{ENV_PREFIX}TOOLS"
 _OUR_PACKAGES = ("runner", "workers")
+
+
+def load_registry(settings: Settings) -> ToolRegistry:
+    """All that a step can call: the user's tools, and behind them the built-in ones."""
+    return ToolRegistry(load_tools(settings.tools), built_in=BuiltInTools(settings))
 
 
 def load_tools(setting: str | None) -> ToolRegistry:

@@ -1,18 +1,27 @@
 """The tools that a process knows, by name."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from runner.errors import ConflictError, NotFoundError
 from runner.tools.definition import Tool, as_tool
-from runner.workflow import ToolSpec
+from runner.workflow import Step, ToolSpec
 from runner.workflow.validation import no_such_tool
 
 
 class ToolRegistry:
-    """A set of tools. Iterating gives the tools; `in` takes a name."""
+    """A set of tools. Iterating gives the tools; `in` takes a name.
 
-    def __init__(self, tools: Iterable[Tool | Callable[..., Any]] = ()) -> None:
+    Those that are `built_in` are found by name where no other has it, but are never listed.
+    """
+
+    def __init__(
+        self,
+        tools: Iterable[Tool | Callable[..., Any]] = (),
+        *,
+        built_in: Mapping[str, Tool] | None = None,
+    ) -> None:
+        self._built_in = built_in or {}
         self._tools: dict[str, Tool] = {}
         for one in tools:
             self.register(one)
@@ -29,15 +38,19 @@ class ToolRegistry:
         return tool
 
     def get(self, name: str) -> Tool:
-        if name not in self._tools:
-            raise NotFoundError(no_such_tool(name, self._tools))
-        return self._tools[name]
+        if name not in self:
+            raise NotFoundError(no_such_tool(name, self.with_built_in(self.specs())))
+        return self._tools.get(name) or self._built_in[name]
 
     def resolve(self, names: Iterable[str]) -> list[Tool]:
         return [self.get(name) for name in names]
 
     def specs(self) -> dict[str, ToolSpec]:
         return {name: tool.spec for name, tool in self._tools.items()}
+
+    def with_built_in(self, specs: Mapping[str, ToolSpec]) -> Mapping[str, ToolSpec]:
+        """These specs, and behind them the built-in tools', each made only if it is read."""
+        return _Specs(specs, self._built_in)
 
     def __len__(self) -> int:
         return len(self._tools)
@@ -46,4 +59,29 @@ class ToolRegistry:
         return iter(self._tools.values())
 
     def __contains__(self, name: object) -> bool:
-        return name in self._tools
+        return name in self._tools or name in self._built_in
+
+
+class _Specs(Mapping[str, ToolSpec]):
+    def __init__(self, own: Mapping[str, ToolSpec], built_in: Mapping[str, Tool]) -> None:
+        self._own, self._built_in = own, built_in
+        self._names = dict.fromkeys([*own, *built_in])
+
+    def __getitem__(self, name: str) -> ToolSpec:
+        return self._own.get(name) or self._built_in[name].spec
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def step_needs_model(step: Step, load_tools: Callable[[], ToolRegistry]) -> bool:
+    """As the step says, unless that is only for an `ask_model` which the user has replaced."""
+    if step.needs_model and step.tool is not None and step.judge is None:
+        return load_tools().get(step.tool).spec.is_built_in
+    return step.needs_model

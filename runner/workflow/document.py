@@ -218,7 +218,7 @@ class Step(_Model):
 
     @property
     def needs_model(self) -> bool:
-        return self.is_agent or self.judge is not None
+        return self.is_agent or self.judge is not None or self.tool == "ask_model"
 
     @field_validator("needs")
     @classmethod

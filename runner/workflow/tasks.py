@@ -99,7 +99,8 @@ class AskOptions(BaseModel):
         }
 
     def _tool_names(self, tools: Mapping[str, ToolSpec]) -> list[str]:
-        allowed = set(tools) if self.allow_tools is None else _meant(self.allow_tools, tools)
+        own = {name for name, spec in tools.items() if not spec.is_built_in}
+        allowed = own if self.allow_tools is None else _meant(self.allow_tools, tools)
         return [] if self.no_tools else sorted(allowed - _meant(self.block_tools, tools))
 
 

@@ -11,6 +11,9 @@ from runner.workflow.document import Workflow
 from runner.workflow.names import check_tool_name
 from runner.workflow.values import digest_of
 
+BUILT_IN = "built-in"
+"""The category of the tools that come with Briefrun."""
+
 _READS = frozenset({"get", "fetch", "find", "list", "load", "read", "search", "check", "count"})
 _CHANGES = frozenset(
     """add append approve archive assign backup book buy cancel charge close commit copy create
@@ -47,6 +50,10 @@ class ToolSpec(BaseModel):
         words = re.findall(r"[A-Z]?[a-z]+", self.name)
         verbs = [word.lower() for word in words if word.lower() in _READS | _CHANGES]
         return self.at_most_once or (bool(verbs) and verbs[0] in _CHANGES)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.category == BUILT_IN
 
     @property
     def summary(self) -> str:

@@ -19,7 +19,7 @@ from runner.workflow.templates import Reference, TemplateError, parse, templates
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.unsupported import refusal
 from runner.workflow.values import UnstorableError, encode
-from runner.workflow.wording import Place, choices, describe, listing, quoted, spell_place
+from runner.workflow.wording import Place, choices, describe, listing, nearest, quoted, spell_place
 
 MOST_FAULTS = 100
 
@@ -59,13 +59,15 @@ def too_many_steps(limits: Limits) -> str:
     return f"more steps than the limit of {limits.max_steps:,} ({ENV_PREFIX}MAX_STEPS)"
 
 
-def no_such_tool(name: str, registered: Mapping[str, object]) -> str:
+def no_such_tool(name: str, tools: Mapping[str, ToolSpec]) -> str:
+    registered = sorted(one for one, spec in tools.items() if not spec.is_built_in)
+    start = f"no tool {quoted(name)}.{nearest(name, sorted(tools))}"
     if not registered:
         return (
-            f"no tool {quoted(name)}. None is registered: "
+            f"{start} None is registered: "
             f"define it with @tool in tools.py, or name its file in {ENV_PREFIX}TOOLS."
         )
-    return f"no tool {quoted(name)}.{choices(name, sorted(registered), 'Registered')}"
+    return f"{start} Registered: {listing(registered)}."
 
 
 def _with_subject(fault: Fault, document: Mapping[str, Any]) -> Fault:

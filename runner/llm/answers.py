@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.errors import InputError
-from runner.llm import Message, find_json, parse_json
+from runner.llm.messages import Message
+from runner.llm.structured import find_json, parse_json
 from runner.workflow.schemas import Schema
 from runner.workflow.wording import spell_place
 
@@ -20,9 +21,9 @@ class Answer:
     """Why it cannot be used, in words that follow "the answer"."""
 
 
-def check_schema(schema: dict[str, Any]) -> None:
+def check_schema(schema: dict[str, Any], name: str = "output_schema") -> None:
     for place, message in Schema(schema).faults(unknown_keywords=False):
-        raise InputError(f"{spell_place(('output_schema', *place))}: {message}")
+        raise InputError(f"{spell_place((name, *place))}: {message}")
 
 
 def read_answer(reply: Message, schema: dict[str, Any] | None) -> Answer:

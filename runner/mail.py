@@ -1,0 +1,88 @@
+"""Handing one email to the server of the settings, for notices and for `send_email`."""
+
+import smtplib
+import socket
+import ssl
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from datetime import datetime
+from email import policy
+from email.message import EmailMessage
+from email.utils import format_datetime
+from urllib.parse import unquote, urlsplit
+
+from runner.settings import Settings
+
+TIMEOUT = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class MailError(Exception):
+    """If `permanent`, sending it again would fail again, or would reach someone twice."""
+
+    def __init__(self, message: str, *, permanent: bool) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+
+
+def send_mail(
+    settings: Settings, key: str, to: Sequence[str], subject: str, body: str, date: datetime
+) -> str:
+    """Returns the message's id. That follows from `key`, so a mailbox can tell a repeat."""
+    if not settings.smtp_url:
+        raise MailError("this worker has no BRIEFRUN_SMTP_URL", permanent=True)
+    message = EmailMessage(policy.default.clone(cte_type="7bit"))
+    id = f"<{key}@briefrun.invalid>"
+    try:
+        message["From"] = settings.email_from or f"briefrun@{socket.gethostname()}"
+        message["To"] = ", ".join(to)
+        # The library would decode what looks like an encoded word, line breaks and all.
+        message["Subject"] = printable(" ".join(subject.split())).replace("=?", "= ?")
+        message["Date"] = format_datetime(date)
+        message["Message-ID"] = id
+        message.set_content(body)
+        with closing(_connect(settings.smtp_url)) as server:
+            refused = server.send_message(message)
+            with suppress(OSError):  # It has the message, however it takes its leave.
+                server.quit()
+    except (OSError, ValueError) as error:
+        raise MailError(f"{type(error).__name__}: {error}", permanent=_lasts(error)) from None
+    if refused:
+        cause = f"the server refused {', '.join(refused)}, and took it for the others"
+        raise MailError(cause, permanent=True)
+    return id
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+
+
+def _lasts(error: Exception) -> bool:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _ in error.recipients.values())
+    if isinstance(error, smtplib.SMTPResponseException):
+        return error.smtp_code >= 500
+    return isinstance(error, ValueError | smtplib.SMTPNotSupportedError)
+
+
+def _connect(url: str) -> smtplib.SMTP:
+    parts, context = urlsplit(url), ssl.create_default_context()
+    host = parts.hostname or ""
+    if parts.scheme == "smtps":
+        server: smtplib.SMTP = smtplib.SMTP_SSL(
+            host, parts.port or 465, timeout=TIMEOUT, context=context
+        )
+    else:
+        server = smtplib.SMTP(host, parts.port or (587 if parts.username else 25), timeout=TIMEOUT)
+    try:
+        server.ehlo_or_helo_if_needed()
+        # A password crosses a network only under TLS. A local relay's certificate is rarely valid.
+        wants_tls = parts.username or server.has_extn("starttls")
+        if parts.scheme == "smtp" and host not in _LOOPBACK and wants_tls:
+            server.starttls(context=context)
+        if parts.username:
+            server.login(unquote(parts.username), unquote(parts.password or ""))
+    except BaseException:
+        server.close()
+        raise
+    return server

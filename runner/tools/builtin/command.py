@@ -1,0 +1,128 @@
+"""`run_command`."""
+
+import os
+import selectors
+import subprocess
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO, Annotated
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from runner.errors import PermanentError, ToolError
+from runner.processes import describe_exit, process_group
+from runner.settings import ENV_PREFIX, Settings
+from runner.tools.builtin.workspace import Workspace
+from runner.tools.context import ToolContext
+from runner.workflow.values import too_large
+from runner.workflow.wording import quoted
+
+_POLL = 0.05
+_CHUNK = 65536
+_STDERR_KEPT = 8000
+_OUR_SETTINGS = (ENV_PREFIX, "LLM_")
+
+Word = str | int | float
+
+
+class Finished(TypedDict):
+    stdout: str
+    stderr: str
+    path: str | None
+
+
+def run_command(
+    settings: Settings,
+    args: Annotated[list[Word], Field(min_length=1)],
+    env: dict[str, Word] | None = None,
+    cwd: str = ".",
+    stdout_to: str | None = None,
+    *,
+    ctx: ToolContext,
+) -> Finished:
+    """Run a program, with no shell, and return what it printed.
+
+    Args:
+        args: The program, and then each of its arguments.
+        env: Environment variables to add.
+        cwd: The folder to run it in, within the workspace.
+        stdout_to: A file within the workspace that gets its output, if it succeeds.
+
+    Returns:
+        Its output, the end of its error output, and the path of the stdout_to file.
+    """
+    if not settings.allow_commands:
+        raise PermanentError("run_command is off: set BRIEFRUN_ALLOW_COMMANDS=on for the workers")
+    workspace = Workspace(settings)
+    with workspace.explaining(cwd):
+        workspace.root.mkdir(parents=True, exist_ok=True)
+        if not (folder := workspace.locate(cwd)).is_dir():
+            raise PermanentError(f"{quoted(cwd)} is not a folder in {workspace.root}")
+    words, added = list(map(str, args)), {name: str(v) for name, v in (env or {}).items()}
+    inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(_OUR_SETTINGS)}
+    with nullcontext() if stdout_to is None else workspace.replacing(stdout_to, ctx) as file:
+        stdout, stderr = _run(words, inherited | added, folder, file, settings, ctx)
+    path = None if stdout_to is None else workspace.name_of(workspace.locate(stdout_to))
+    return {"stdout": stdout, "stderr": stderr, "path": path}
+
+
+def _run(
+    words: list[str],
+    env: dict[str, str],
+    folder: Path,
+    file: IO[bytes] | None,
+    settings: Settings,
+    ctx: ToolContext,
+) -> tuple[str, str]:
+    program = quoted(words[0])
+    with process_group() as group:
+        try:
+            child = subprocess.Popen(
+                words,
+                stdin=subprocess.DEVNULL,
+                stdout=file or subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=env,
+                process_group=group,
+            )
+        except (FileNotFoundError, PermissionError, ValueError) as error:
+            hint = ". There is no shell: give each argument apart" if " " in words[0] else ""
+            cause = getattr(error, "strerror", error)
+            raise PermanentError(f"cannot run {program}: {cause}{hint}") from None
+        with child:
+            try:
+                stdout, stderr = _listen(child, settings.max_payload_bytes, ctx)
+            finally:
+                child.kill()  # It may have left the group.
+    if child.returncode:
+        said = stderr.strip() or stdout[-_STDERR_KEPT:].strip()
+        raise ToolError(f"{program} {describe_exit(child.returncode)}: {said}".removesuffix(": "))
+    return stdout, stderr
+
+
+def _listen(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tuple[str, str]:
+    """Read until the program ends, though what it has started may still hold its pipes."""
+    stdout, stderr, was_cut = bytearray(), bytearray(), False
+    with selectors.DefaultSelector() as pipes:
+        for pipe, kept in ((child.stdout, stdout), (child.stderr, stderr)):
+            if pipe:
+                pipes.register(pipe, selectors.EVENT_READ, kept)
+        while True:
+            has_ended = child.poll() is not None
+            ready = pipes.select(0 if has_ended else _POLL)
+            for key, _ in ready:
+                key.data.extend(chunk := os.read(key.fd, _CHUNK))
+                if not chunk:
+                    pipes.unregister(key.fileobj)
+            was_cut |= len(stderr) > _STDERR_KEPT
+            del stderr[:-_STDERR_KEPT]
+            if ctx.cancelled:
+                raise ToolError("stopped, and its processes were killed")
+            if len(stdout) > most:
+                limit = too_large(most, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+                raise PermanentError(f'its output is {limit}; send it to a file with "stdout_to"')
+            if has_ended and not ready:
+                break
+    return stdout.decode(errors="replace"), "…" * was_cut + stderr.decode(errors="replace")

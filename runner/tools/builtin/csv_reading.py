@@ -1,0 +1,156 @@
+"""`read_csv`: a table as a spreadsheet saves it. What is ambiguous is refused, with its line."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from pydantic import NonNegativeInt
+
+from runner.errors import InputError, PermanentError
+from runner.settings import Settings
+from runner.tools.builtin.csv_writing import Delimiter, unescaped
+from runner.tools.builtin.files import decode_as
+from runner.tools.builtin.workspace import Workspace
+from runner.tools.context import ToolContext
+from runner.workflow import decode_text
+from runner.workflow.wording import quoted
+
+# A comma comes last, as files with the others have it in their numbers.
+_DELIMITERS = "\t;|,"
+_STATED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?\W*', re.IGNORECASE)
+_SAMPLE_ROWS = 200
+_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1259), 874, 932, 949, 950)]
+_CODE_PAGES += ["gb18030"]
+_REMEDY = 'If the table is misread, give "delimiter", or "skip_lines" for lines above the header.'
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+class _Unreadable(Exception):
+    """Takes the line and what is wrong there."""
+
+
+def read_csv(
+    settings: Settings,
+    path: str,
+    delimiter: Delimiter | None = None,
+    encoding: str | None = None,
+    skip_lines: NonNegativeInt = 0,
+    *,
+    ctx: ToolContext,
+) -> list[dict[str, str]]:
+    """Read a CSV file, and return its rows.
+
+    Args:
+        path: The file, within the workspace.
+        delimiter: The character between cells. By default it is worked out.
+        encoding: As in "cp1250". By default it is worked out.
+        skip_lines: How many lines come before the header.
+
+    Returns:
+        An object for each row, from the columns' names to the cells' text.
+    """
+    data = Workspace(settings).read(path)
+    text = decode_as(data, encoding, path) if encoding else _decode(data, path, ctx)
+    lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
+    if lines and (stated := _STATED_DELIMITER.fullmatch(lines[0])):
+        delimiter, skip_lines = delimiter or stated[1], max(skip_lines, 1)
+    lines = lines[skip_lines:]
+    try:
+        rows = list(_rows(lines, delimiter or _delimiter_of(lines), skip_lines))
+        start = _header_index(rows)
+        if any(row.filled for row in rows[:start]):
+            ctx.log(f"{path}: took line {rows[start].line} for the header, below a title")
+        return _records([row for row in rows[start:] if row.filled])
+    except _Unreadable as error:
+        line, cause = error.args
+        raise PermanentError(f"{path}:{line}: {cause}. {_REMEDY}") from None
+
+
+def _decode(data: bytes, path: str, ctx: ToolContext) -> str:
+    with suppress(InputError):
+        return decode_text(data, path)
+    from charset_normalizer import from_bytes
+
+    matches = [] if b"\0" in data else list(from_bytes(data, cp_isolation=_CODE_PAGES))
+    if not matches:
+        raise PermanentError(
+            f'{path} is not text in a known encoding. Save it as "CSV UTF-8", or give "encoding".'
+        )
+    # A few accents fit several code pages equally well, and then the commonest is the best bet.
+    western = [one for one in matches if "cp1252" in one.could_be_from_charset]
+    best = western[0] if western and western[0].chaos <= matches[0].chaos else matches[0]
+    name = "cp1252" if best in western else best.encoding
+    ctx.log(f'{path} is not Unicode, and was read as {name}; "encoding" overrides that')
+    return str(best)
+
+
+def _rows(lines: list[str], delimiter: str, skipped: int = 0) -> Iterator[_Row]:
+    reader, line = csv.reader(lines, delimiter=delimiter, strict=True), skipped + 1
+    try:
+        for cells in reader:
+            yield _Row(line, cells)
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise _Unreadable(line, f"this row is not valid CSV: {error}") from None
+
+
+def _delimiter_of(lines: list[str]) -> str:
+    """The one that cuts most rows into the same number of cells. `csv.Sniffer` fails on titles."""
+
+    def fit(delimiter: str) -> int:
+        widths: list[int] = []
+        with suppress(_Unreadable):
+            for row in islice(_rows(lines, delimiter), _SAMPLE_ROWS):
+                widths += [len(row.cells)] if row.filled else []
+        count = max(Counter(width for width in widths if width > 1).values(), default=0)
+        return count if count and (widths[0] > 1 or count * 2 >= len(widths)) else 0
+
+    best = max(_DELIMITERS, key=fit)
+    return best if fit(best) else ","
+
+
+def _header_index(rows: list[_Row]) -> int:
+    """A title has only its first cell, and is padded like the rest or has a blank row below."""
+    first = next((index for index, row in enumerate(rows) if row.filled > 1), 0)
+    above = rows[:first]
+    titles = [row for row in above if row.filled]
+    if not all(row.cells[0].strip() for row in titles):
+        return 0
+    is_set_off = all(len(row.cells) > 1 or row.cells[0].startswith("#") for row in titles)
+    return first if is_set_off or not above[-1].filled else 0
+
+
+def _records(rows: list[_Row]) -> list[dict[str, str]]:
+    if not rows:
+        return []
+    header, *body = rows
+    names = [unescaped(cell.strip()) for cell in header.cells]
+    if not names[0] and any(row.cells[0].strip() for row in body):
+        names[0] = "index"  # As data frames and pivot tables leave it.
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise _Unreadable(header.line, f"{count} columns are named {quoted(name)}")
+    records = []
+    for row in body:
+        record = dict.fromkeys(filter(None, names), "")
+        for index, cell in enumerate(row.cells):
+            if index < len(names) and names[index]:
+                record[names[index]] = unescaped(cell)
+            elif cell.strip():
+                place = f"column {index + 1}, which has no name in line {header.line}"
+                raise _Unreadable(row.line, f"{quoted(cell)} is in {place}")
+        records.append(record)
+    return records

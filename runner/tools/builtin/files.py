@@ -1,0 +1,68 @@
+"""`read_file`, `write_file` and `list_files`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from runner.errors import InputError, PermanentError
+from runner.settings import Settings
+from runner.tools.builtin.workspace import UNFINISHED, Workspace
+from runner.tools.context import ToolContext
+from runner.workflow import decode_text
+from runner.workflow.wording import quoted
+
+
+def read_file(settings: Settings, path: str, encoding: str | None = None) -> str:
+    """Read a text file, and return its text.
+
+    Args:
+        path: The file, within the workspace.
+        encoding: Needed only if it is not UTF-8 or UTF-16, as in "cp1252".
+    """
+    data = Workspace(settings).read(path)
+    try:
+        return decode_as(data, encoding, path) if encoding else decode_text(data, path)
+    except InputError as error:
+        raise PermanentError(f'{error} Or give its "encoding".') from None
+
+
+def write_file(settings: Settings, path: str, content: Any, *, ctx: ToolContext) -> str:
+    """Write text to a file, replacing what it held, and return its path.
+
+    Args:
+        path: The file, within the workspace. Its folders are made.
+        content: The text. Any other value is written as JSON.
+    """
+    if not isinstance(content, str):
+        content = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+    return Workspace(settings).write(path, content.encode(), ctx)
+
+
+def list_files(settings: Settings, folder: str = ".", pattern: str = "*") -> list[str]:
+    """List the paths of the files in a folder, sorted.
+
+    Args:
+        folder: The folder, within the workspace.
+        pattern: Which files, as in "*.csv", or "**/*.csv" to look in the folders below too.
+    """
+    workspace = Workspace(settings)
+    start, parts = workspace.locate(folder), Path(pattern).parts
+    if not parts or Path(pattern).is_absolute() or ".." in parts:
+        raise PermanentError(f"the pattern {quoted(pattern)} must name files within the folder")
+    with workspace.explaining(folder):
+        if start == workspace.root and not start.exists():
+            return []
+        next(start.iterdir(), None)  # A slip in its name must not pass for an empty folder.
+        try:
+            found = list(start.glob(f"{pattern}/*" if parts[-1] == "**" else pattern))
+        except ValueError as error:
+            raise PermanentError(f"the pattern {quoted(pattern)}: {error}") from None
+        files = (one for one in found if workspace.holds(one) and one.is_file())
+        return sorted(workspace.name_of(f) for f in files if not f.name.startswith(UNFINISHED))
+
+
+def decode_as(data: bytes, encoding: str, path: str) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise PermanentError(f"{path} cannot be read as {quoted(encoding)}: {error}") from None

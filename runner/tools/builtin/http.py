@@ -1,0 +1,202 @@
+"""`http_request`. It is async, so that a timeout or a cancel ends it wherever it is."""
+
+import asyncio
+import ssl
+from contextlib import aclosing, suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
+
+from typing_extensions import TypedDict
+
+from runner.errors import PermanentError, RetryAfter, ToolError
+from runner.llm import parse_json
+from runner.llm.errors import seconds_to_wait
+from runner.settings import Settings
+from runner.tools.builtin.hosts import is_allowed, is_link_local
+from runner.tools.context import ToolContext
+from runner.workflow.values import too_large
+from runner.workflow.wording import shorten
+
+if TYPE_CHECKING:
+    import httpx
+
+MOST_REDIRECTS = 10
+_LONGEST_EXCUSE = 500
+_FOR_ANY_HOST = ("accept", "content-type", "user-agent")
+
+Scalar = str | int | float | bool | None
+
+
+class Response(TypedDict):
+    status: int
+    headers: dict[str, str]
+    body: Any
+
+
+async def http_request(
+    settings: Settings,
+    url: str,
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET",
+    params: dict[str, Scalar | list[Scalar]] | None = None,
+    headers: dict[str, str | int | None] | None = None,
+    json: Any = None,
+    body: str | None = None,
+    *,
+    ctx: ToolContext,
+) -> Response:
+    """Fetch a web address, or call an HTTP API, and return the response.
+
+    Args:
+        url: The http:// or https:// address.
+        method: The HTTP method.
+        params: Query parameters to add to the address. Those that are null are left out.
+        headers: Request headers. Those that are null are left out.
+        json: A value to send as JSON.
+        body: Text to send as it is.
+
+    Returns:
+        The status, the headers with their names in lower case, and the body as JSON or text.
+    """
+    import httpx
+
+    if json is not None and body is not None:
+        raise PermanentError('give "json" or "body", not both')
+    own = {name.lower(): str(v) for name, v in (headers or {}).items() if v is not None}
+    ours = {"user-agent": "briefrun", "idempotency-key": ctx.idempotency_key}
+    query = {name: value for name, value in (params or {}).items() if value is not None}
+    async with httpx.AsyncClient(verify=_tls(), timeout=None) as client:
+        try:
+            address = httpx.URL(url)
+            request = client.build_request(
+                method,
+                address.copy_merge_params(query) if query else address,
+                headers=ours | own,
+                json=json,
+                content=body,
+                extensions={"trace": _check_peer},
+            )
+        except (httpx.InvalidURL, ValueError) as error:
+            raise PermanentError(f"the request cannot be made: {error}") from None
+        what = f"{method} {_shown(request.url)}"
+        try:
+            async with asyncio.timeout(settings.http_timeout):
+                response, data = await _follow(client, request, own, settings)
+        except TimeoutError:
+            raise ToolError(
+                f"{what} took over {settings.http_timeout:g}s; BRIEFRUN_HTTP_TIMEOUT allows more"
+            ) from None
+        except (httpx.LocalProtocolError, httpx.InvalidURL) as error:
+            raise PermanentError(f"{what} cannot be sent: {error}") from None
+        except httpx.HTTPError as error:
+            raise ToolError(f"{what} failed: {str(error) or type(error).__name__}") from None
+    _check_status(what, response, data)
+    return {
+        "status": response.status_code,
+        "headers": dict(response.headers),
+        "body": _body(what, response, data),
+    }
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """Made once, as loading the certificates takes longer than most requests."""
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
+async def _follow(
+    client: "httpx.AsyncClient", request: "httpx.Request", own: dict[str, str], settings: Settings
+) -> "tuple[httpx.Response, bytes]":
+    first = request.url
+    for _ in range(MOST_REDIRECTS + 1):
+        await _check_address(request.url, settings)
+        async with aclosing(await client.send(request, stream=True)) as response:
+            if response.next_request is None:
+                return response, await _read(response, settings.max_payload_bytes)
+        request = response.next_request
+        is_no_less_safe = request.url.scheme in (first.scheme, "https")
+        if not (request.url.netloc == first.netloc and is_no_less_safe):
+            # httpx drops only `Authorization`, but a key may be in any header.
+            for name in own.keys() - _FOR_ANY_HOST:
+                request.headers.pop(name, None)
+    raise PermanentError(f"{_shown(first)} redirects more than {MOST_REDIRECTS} times")
+
+
+async def _check_address(url: "httpx.URL", settings: Settings) -> None:
+    port = url.port or (443 if url.scheme == "https" else 80)
+    if url.scheme not in ("http", "https") or not url.host or not 0 < port < 65536:
+        raise PermanentError(f'"{_shown(url)}" is not an http:// or https:// address')
+    if not is_allowed(url.host, port, settings.http_hosts):
+        raise PermanentError(f"{url.netloc.decode()} is not in BRIEFRUN_HTTP_HOSTS")
+    refuse_link_local(url.host, url.host)
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, port)
+    except (OSError, UnicodeError):
+        return  # A proxy may know the name. If not, connecting says so.
+    for *_, address in found:
+        refuse_link_local(url.host, str(address[0]))
+
+
+async def _check_peer(event: str, info: dict[str, Any]) -> None:
+    """A name may resolve differently the second time, so look again before anything is sent."""
+    if event == "connection.connect_tcp.complete":
+        stream = info["return_value"]
+        try:
+            refuse_link_local("the server", stream.get_extra_info("server_addr")[0])
+        except PermanentError:
+            await stream.aclose()
+            raise
+
+
+def refuse_link_local(host: str, address: str) -> None:
+    if is_link_local(address):
+        raise PermanentError(f"{host} has a link-local address, and those are never requested")
+
+
+async def _read(response: "httpx.Response", most: int) -> bytes:
+    answer = f"the answer of {_shown(response.url)}"
+    if "," in response.headers.get("content-encoding", ""):
+        # One small piece of it could unpack to gigabytes before it is counted.
+        raise PermanentError(f"{answer} is compressed more than once")
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        if response.is_error and len(data) > _LONGEST_EXCUSE:
+            break
+        if len(data) > most:
+            raise PermanentError(f"{answer} is {too_large(most, 'BRIEFRUN_MAX_PAYLOAD_BYTES')}")
+    return bytes(data)
+
+
+def _check_status(what: str, response: "httpx.Response", data: bytes) -> None:
+    if (status := response.status_code) < 400:
+        return
+    excuse = shorten(" ".join(data.decode(errors="replace").split()), _LONGEST_EXCUSE)
+    message = f"{what} answered {status} {response.reason_phrase}".strip()
+    message += f": {excuse}" if excuse else ""
+    if status < 500 and status not in (408, 429):
+        raise PermanentError(message)
+    if (seconds := seconds_to_wait(response.headers)) is not None:
+        raise RetryAfter(seconds, message)
+    raise ToolError(message)
+
+
+def _body(what: str, response: "httpx.Response", data: bytes) -> Any:
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    try:
+        errors = "replace" if kind.startswith("text/") else "strict"
+        text = data.decode(response.encoding or "utf-8", errors).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise PermanentError(
+            f"{what} answered with {kind or 'data'} that is neither JSON nor text"
+        ) from None
+    if kind.endswith(("/json", "+json")):
+        with suppress(ValueError):
+            return parse_json(text) if text.strip() else None
+    return text
+
+
+def _shown(url: "httpx.URL") -> str:
+    """Without the login and the query, which is where keys go."""
+    return shorten(str(url.copy_with(userinfo=b"", query=None, fragment=None)), 200)

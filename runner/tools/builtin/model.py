@@ -1,0 +1,47 @@
+"""`ask_model`."""
+
+from typing import Any
+
+from runner.errors import InputError, PermanentError, RetryAfter, ToolError
+from runner.llm import Message, ModelError, OpenAICompatibleModel, Usage
+from runner.llm.answers import check_schema, read_answer
+from runner.masking import Secrets
+from runner.settings import Settings
+from runner.tools.context import ToolContext
+
+
+def ask_model(
+    settings: Settings,
+    prompt: str,
+    schema: dict[str, Any] | None = None,
+    system: str | None = None,
+    *,
+    ctx: ToolContext,
+) -> Any:
+    """Ask a language model one question, and return its answer.
+
+    Args:
+        prompt: The question, with all that is needed to answer it.
+        schema: A JSON Schema that the answer must fit. Without one, the answer is text.
+        system: Standing instructions for the model.
+    """
+    secrets = Secrets()
+    messages = [Message(role="system", content=secrets.mask(system))] if system else []
+    messages.append(Message(role="user", content=secrets.mask(prompt)))
+    try:
+        if schema is not None:
+            check_schema(schema, "schema")
+        with OpenAICompatibleModel() as model:
+            reply = model.complete(messages, schema=secrets.mask_value(schema), stop=ctx.stop)
+    except InputError as error:
+        raise PermanentError(str(error)) from None
+    except ModelError as error:
+        if error.retry_after is not None and not error.permanent:
+            raise RetryAfter(error.retry_after, str(error)) from None
+        raise (PermanentError if error.permanent else ToolError)(str(error)) from None
+    usage = reply.usage or Usage()
+    ctx.on_model_call(usage.input_tokens, usage.output_tokens)
+    answer = read_answer(reply, schema)
+    if answer.fault:
+        raise ToolError(f"the model's answer {answer.fault}")
+    return answer.output
