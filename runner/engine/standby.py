@@ -14,6 +14,8 @@ from runner.llm import ModelSettings
 from runner.processes import describe_exit, python_command
 from runner.state.roster import WorkerState, new_worker_id
 from runner.tools import ToolRegistry
+from runner.tools.builtin import BUILT_IN_NAMES
+from runner.tools.registry import step_needs_model
 from runner.workflow import Workflow
 
 DRAIN_WAIT = 3
@@ -54,10 +56,12 @@ class Standby:
         steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
         queues = {step.queue for _, step in steps}
         tools = {tool for workflow, step in steps for tool in workflow.tools_of(step)}
-        needs_model = any(step.needs_model for _, step in steps)
+        needs_model = any(step_needs_model(step, self._load_tools) for _, step in steps)
 
         def is_fit(worker: WorkerState) -> bool:
-            has_all = tools <= set(worker.tools) and bool(worker.model or not needs_model)
+            has_all = tools <= {*worker.tools, *BUILT_IN_NAMES} and bool(
+                worker.model or not needs_model
+            )
             return has_all or not worker.temporary
 
         with self._lock:

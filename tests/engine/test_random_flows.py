@@ -3,8 +3,6 @@
 import random
 import time
 
-import pytest
-
 from runner import InputError
 from runner.engine.archiving import archive_batch
 from runner.engine.executor import Executor
