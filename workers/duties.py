@@ -1,5 +1,6 @@
 """What a worker does beside its steps. Each has a thread, as SQL and receivers may block."""
 
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,20 +15,23 @@ if TYPE_CHECKING:
     from runner.scheduling.scheduler import Scheduler
 
 INTERVAL = 0.25
+SQL_DELAY = 10
+"""Loading SQLAlchemy would slow a new worker's first steps. So it waits, unless it is needed."""
 
 
 class Duties:
-    """A temporary worker fires no schedules, and loads SQL only once it has a notice to send."""
+    """A temporary worker fires no schedules, and sends notices only once a run has given news."""
 
     def __init__(
         self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
     ) -> None:
         self._stores, self._tools, self._secrets = stores, tools, secrets
-        self._temporary, self._has_post = temporary, not temporary
+        self._temporary, self._has_news = temporary, False
+        self._sql_from = time.monotonic() + SQL_DELAY
         self._notices = Duty("notifying", 2 * INTERVAL, self._notify)
         self._all = [Duty("upkeep", upkeep.INTERVAL, upkeep.Upkeep(stores).do_round), self._notices]
         if not temporary:
-            self._all.append(Duty("scheduling", INTERVAL, lambda: self._scheduler.fire_due()))
+            self._all.append(Duty("scheduling", INTERVAL, self._schedule))
 
     def start(self) -> None:
         for duty in self._all:
@@ -43,8 +47,16 @@ class Duties:
 
     def _notify(self) -> bool:
         self._stores.watch.note_overdue()
-        self._has_post = self._has_post or bool(self._stores.watch.news())
-        return self._has_post and self._courier.do_round()
+        if self._temporary:
+            self._has_news = self._has_news or bool(self._stores.watch.news())
+            return self._has_news and self._courier.do_round()
+        return self._is_time_for_sql() and self._courier.do_round()
+
+    def _schedule(self) -> bool:
+        return self._is_time_for_sql() and self._scheduler.fire_due()
+
+    def _is_time_for_sql(self) -> bool:
+        return time.monotonic() >= self._sql_from or self._stores.watch.is_announced()
 
     @cached_property
     def _courier(self) -> "Courier":

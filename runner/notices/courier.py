@@ -57,6 +57,7 @@ class Courier:
         if not (news := self._stores.watch.news()):
             return False
         self._stores.pair()
+        self._stores.watch.announce()
         with self._stores.schedules.editing() as book:
             for one in news.values():
                 outbox.post(book.session, list(self._notices(one, book)))

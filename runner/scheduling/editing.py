@@ -29,6 +29,7 @@ def save(
 ) -> tuple[ScheduleRow, Outcome]:
     """One that keeps its times also keeps its place among them."""
     first = check(stores, book, check_name(name, "schedule"), spec, now)
+    stores.watch.announce()
     if (row := book.find(name)) is None:
         book.add(row := ScheduleRow(name=name, spec=spec.to_json(), next_at=first, due_at=first))
         return row, "added"

@@ -44,6 +44,15 @@ class Watch:
         answer = self._server.call("watch", gap=LONGEST_GAP * 1000).answer
         return answer["now"], answer["since"]
 
+    def announce(self) -> None:
+        """Tell new workers that SQL has schedules or notices, so that they look at once."""
+        with self._server.reaching():
+            self._redis.set(self._server.key("watching"), 1)
+
+    def is_announced(self) -> bool:
+        with self._server.reaching():
+            return bool(self._redis.exists(self._server.key("watching"), self._server.key("news")))
+
     def going(self, schedule: str) -> list[Header]:
         """The runs of a schedule that have not ended, but for those that only wait for a person."""
         return [run for run in self._members("going", schedule) if not self._only_asks(run)]

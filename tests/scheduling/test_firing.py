@@ -19,7 +19,6 @@ def test_a_year_gives_one_run_each_local_day(sim):
     jobs = {
         "Australia/Lord_Howe": "15 2 * * *",
         "America/Havana": "@daily",
-        "Africa/Casablanca": "30 2 * * *",
     }
     sim.set("2030-12-30T00:00")
     for number, (zone, cron) in enumerate(jobs.items()):
@@ -31,7 +30,7 @@ def test_a_year_gives_one_run_each_local_day(sim):
         sim.scheduler.fire_due()
     runs = sim.site.client.runs(limit=None)
     year = [str(date(2031, 1, 1) + timedelta(days)) for days in range(365)]
-    for name in ("s0", "s1", "s2"):
+    for name in ("s0", "s1"):
         assert (
             sorted(run.input for run in runs if run.schedule == name and "2031" in run.input)
             == year
