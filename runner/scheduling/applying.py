@@ -54,7 +54,7 @@ class Applier:
             raise InputError(f"{self._folder} has no workflow and no schedules.yaml")
         if prune and not listing:
             raise InputError(
-                f"{self._folder} has no schedules.yaml; to remove them all, leave it empty"
+                f"{self._folder} has no schedules.yaml; to remove them all, write {{}} in one"
             )
         self._stop_at_faults()
         self._stores.pair()
@@ -190,6 +190,8 @@ def _discreet(changes: Iterable[Change]) -> list[Change]:
 def _entries(document: Any) -> Iterator[tuple[tuple[str | int, ...], str, Mapping[str, Any]]]:
     """Schedules stand under their names or in a list, at the top or under `schedules`."""
     place: tuple[str, ...] = ()
+    if document is None:
+        raise InputError("is empty. For no schedules, write {} in it")
     if isinstance(document, dict) and list(document) == ["schedules"]:
         document, place = document["schedules"], ("schedules",)
     if not isinstance(document, dict | list | None):

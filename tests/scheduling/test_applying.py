@@ -34,11 +34,11 @@ def test_applying_adds_changes_reverts_and_prunes(shared_site, database_url, app
     assert set(apply(BRIEF + "   - retry: 9\n", NIGHTLY + "  tz: Asia/Tokyo\n").values()) == {
         "changed"
     }
-    assert apply(BRIEF, "") == {"job": "changed", "nightly": "kept"}
+    assert apply(BRIEF, "{}") == {"job": "changed", "nightly": "kept"}
     assert client.version("job").version == 1
-    assert apply(BRIEF, "", prune=True, dry_run=True)["nightly"] == "removed"
+    assert apply(BRIEF, "{}", prune=True, dry_run=True)["nightly"] == "removed"
     assert len(client.schedules.list()) == 2
-    apply(BRIEF, "", prune=True)
+    apply(BRIEF, "{}", prune=True)
     assert [one.name for one in client.schedules.list()] == ["by-hand"]
 
 
@@ -51,6 +51,7 @@ def test_applying_adds_changes_reverts_and_prunes(shared_site, database_url, app
             'schedules.yaml:1: schedule "nightly": input "date" is missing',
         ),
         (BRIEF, NIGHTLY + "  catchup: all\n", 'unknown key "catchup". Did you mean "catchUp"?'),
+        (BRIEF, "", "schedules.yaml: is empty"),
         (BRIEF, NIGHTLY * 2, "schedules.yaml:5: "),
         (BRIEF + "2. Think hard.\n", NIGHTLY, "job.md:8: only a model can act on"),
     ],
@@ -80,7 +81,7 @@ def test_applying_breaks_no_other_schedule_and_shows_no_address(shared_site, app
     apply(BRIEF, NIGHTLY)
     shared_site.client.schedules.add("by-hand", "job", "@daily", input={"day": "x"})
     with pytest.raises(InvalidWorkflowError, match='schedule "by-hand": input "date" is missing'):
-        apply(BRIEF.replace("day", "date"), "")
+        apply(BRIEF.replace("day", "date"), "{}")
     Path("jobs/job.md").write_text(BRIEF)
     Path("jobs/schedules.yaml").write_text(NIGHTLY + "  notify: {webhook: 'http://u:pw@h/token'}")
     nightly = shared_site.client.apply("jobs")[-1]
