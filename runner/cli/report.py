@@ -36,7 +36,11 @@ def step_table(run: "RunState") -> list[str]:
     for step in run.steps:
         counts = setbacks(step.retries, step.crashes)
         if step.items:
-            so_far = tally(step.items.done, step.items.failed, step.items.total)
+            so_far = tally(
+                sum(one.status == "done" for one in step.subtasks),
+                step.items.failed,
+                step.items.total,
+            )
             counts = ", ".join(filter(None, [so_far, counts]))
         rows.append((step.id, _status(step), _step_time(step), counts, step.content))
         if not step.items:
@@ -142,8 +146,13 @@ def _status(step: "WorkState") -> str:
 def _time(step: "WorkState") -> str:
     if not step.attempts:
         return ""
-    last = step.attempts[-1]
-    return lasting(((last.finished_at or datetime.now(UTC)) - last.started_at).total_seconds())
+    last = first = step.attempts[-1]
+    if step.child:  # Its own attempts only begin and end the wait.
+        first = next((one for one in reversed(step.attempts) if one.outcome == "waiting"), last)
+    elif last.outcome == "waiting":
+        return ""
+    ended = None if step.status == "in_progress" else last.finished_at
+    return lasting(((ended or datetime.now(UTC)) - first.started_at).total_seconds())
 
 
 def _step_time(step: "StepState") -> str:

@@ -163,12 +163,21 @@ def _planned_line(call: "PlannedCall") -> str:
     items = f"{call.for_each} items" if isinstance(call.for_each, int) else call.for_each
     notes = [
         "skipped" if call.when is False else isinstance(call.when, str) and f"if {call.when}",
-        items and f"for each of {items}",
+        items
+        and (
+            f"for each of {items}"
+            if call.item is None
+            else f"item {call.item + 1} of {call.for_each}"
+        ),
+        call.until and f"until {call.until}",
+        call.always and "always",
+        call.on_error == "continue" and "goes on if it fails",
         call.error and f"would fail: {call.error}",
     ]
     arguments = ", ".join(f"{name}={shown(name)}" for name in call.args)
     remarks = "".join(f"; {one}" for one in notes if one)
-    return f"{call.step} = {call.tool or call.kind}({arguments}){remarks}"
+    name = f"workflow {call.tool}" if call.kind == "workflow" else call.tool or call.kind
+    return f"{call.step} = {name}({arguments}){remarks}"
 
 
 def _flat(event: "Event") -> dict[str, object]:

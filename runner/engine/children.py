@@ -20,6 +20,7 @@ from runner.state.claims import Claim
 from runner.state.notebook import Notebook
 from runner.state.plan import Plan
 from runner.state.snapshot import ENDED, Todo
+from runner.state.views import time_of
 from runner.workflow import Retry, Scope, Step, render
 
 _WAITING = Result("waiting", reason="child", harmless=True)
@@ -40,7 +41,8 @@ class Children:
         if (answer := notebook.read(f"answer:{child}")[0]) is not None:
             return Result("done", answer)
         if claim.todo.child_timed_out and _was_waiting(claim.todo):
-            return _final_unless_retried(timed_out(step.time_limit), step)
+            late = timed_out(step.time_limit)
+            return _final_unless_retried(replace(late, error=f"run {child} {late.error}"), step)
         return through_outage(partial(self._go_on, claim, step, child))
 
     def _start(self, claim: Claim, step: Step, scope: Scope) -> Result | None:
@@ -58,7 +60,8 @@ class Children:
         except InputError as error:
             raise InputError(f"{reference}: {error}") from None
         last = self._history.last_success(plan.workflow.name, None) if plan.reads_last else None
-        is_heard = self._stores.todos.start_child(claim.fence, plan, version, input, last)
+        time = time_of(claim.scheduled_for, claim.created_at).isoformat()
+        is_heard = self._stores.todos.start_child(claim.fence, plan, version, input, last, time)
         return _WAITING if is_heard else None
 
     def _go_on(self, claim: Claim, step: Step, child: str) -> Result:

@@ -205,12 +205,18 @@ class Executor:
         if step.is_agent:
             return self._with_model(attempt, step.time_limit, self._agent(attempt, tools))
         if step.workflow is not None:
-            began, notebook = time.monotonic(), attempt.notebook
-            return self._checked(
-                attempt, self._children.work(attempt.claim, step, attempt.scope, notebook), began
-            )
+            return self._child_step(attempt)
         result = self._tool_step(attempt, tools[0])
         return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
+
+    def _child_step(self, attempt: _Attempt) -> Result | None:
+        claim, began = attempt.claim, time.monotonic()
+        ended = self._children.work(claim, attempt.step, attempt.scope, attempt.notebook)
+        checked = self._checked(attempt, ended, began)
+        if checked is ended or not (checked and checked.reason == "unmet"):
+            return checked
+        again = f"`briefrun retry {claim.run} --from {claim.step}` runs the workflow anew"
+        return replace(checked, error=f"{checked.error}; {again}", permanent=True, reason="child")
 
     def _lacking(self, what: str) -> Result:
         """Worth a retry: in a rolling deployment, the next worker may have it.
@@ -225,7 +231,9 @@ class Executor:
         args = render(step.args, attempt.scope)
         if attempt.claim.item:
             args = copy.deepcopy(args)  # The tool may change what the other items read too.
-        if tool.spec.at_most_once and policy.may_have_acted(attempt.claim.todo):
+        if tool.spec.at_most_once and policy.may_have_acted(todo := attempt.claim.todo):
+            if step.always and any(one.outcome == "done" for one in todo.attempts):
+                return Result("done", reason="skipped")  # It has run, ahead of its needs.
             return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
         call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
 
@@ -324,4 +332,4 @@ def _has_secret(argument: Any) -> bool:
 
 
 def _unmet(reason: str) -> Result:
-    return Result("failed", error=storable(reason))
+    return Result("failed", error=storable(reason), reason="unmet")

@@ -134,7 +134,8 @@ def _calls(workflow: Workflow) -> dict[str, str]:
     """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
 
     def call(step: Step) -> list[object]:
-        checks = [step.when, step.for_each, step.done_when, step.judge, repr(step.repeat)]
+        rounds = step.call_templates["repeat"]
+        checks = [step.when, step.for_each, step.done_when, step.judge, rounds]
         if not step.is_agent:
             return [step.tool, step.args, step.approval, step.sleep, step.workflow, *checks]
         task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]

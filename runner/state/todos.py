@@ -61,12 +61,21 @@ class TodoStore:
         return ids[0] if ids else None
 
     def start_child(
-        self, fence: dict[str, object], plan: Plan, version: int, input: str, last: str | None
+        self,
+        fence: dict[str, object],
+        plan: Plan,
+        version: int,
+        input: str,
+        last: str | None,
+        time: str,
     ) -> bool:
         """Give a step its sub-workflow's run, unless it has one. False if the attempt is void."""
         request = {"workflow": plan.workflow.name, "version": version, "child": _new_id(), **fence}
         payloads = [input] if last is None else [input, last]
-        return self._call_with_plan("start_child", plan, payloads, **request) == "started"
+        return (
+            self._call_with_plan("start_child", plan, payloads, scheduledFor=time, **request)
+            == "started"
+        )
 
     def hold(self, name: str) -> Hold:
         answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer

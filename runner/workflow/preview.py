@@ -29,6 +29,10 @@ class PlannedCall(BaseModel):
     when: bool | str | None
     for_each: int | str | None
     """How many items there are. Each of the first few has a call of its own."""
+    item: int | None = None
+    until: str | None = None
+    always: bool = False
+    on_error: str = "fail"
     error: str | None = None
 
 
@@ -50,6 +54,9 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
         unknown=_unknown(args, {}),
         when=step.when,
         for_each=step.for_each,
+        until=step.repeat.until if step.repeat else None,
+        always=step.always,
+        on_error=step.on_error,
     )
     try:
         if step.when and _is_known(step.when, scope):
@@ -62,7 +69,10 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
                 raise TemplateError("forEach needs a list")
             call = call.model_copy(update={"for_each": len(items)})
             scopes = [{**scope, "item": item} for item in items[:_MOST_ITEMS_SHOWN]] or scopes
-        return [_filled(call, one) for one in scopes]
+        return [
+            _filled(call, one).model_copy(update={"item": n if "item" in one else None})
+            for n, one in enumerate(scopes)
+        ]
     except TemplateError as error:
         return [call.model_copy(update={"error": str(error)})]
 

@@ -65,7 +65,29 @@ def test_the_end_of_a_step_reaches_down_and_the_clean_up_there_runs(site, ending
     assert (
         run.wait(60).status == {"cancel": "cancelled", "skip": "done", "timeout": "failed"}[ending]
     )
-    assert (grandchild.wait(60).status, site.calls(run=grandchild.id)) == ("cancelled", ["tidy"])
+    assert (grandchild.state().status, site.calls(run=grandchild.id)) == ("cancelled", ["tidy"])
+
+
+def test_a_parent_cleans_up_after_its_child_and_a_second_cancel_reaches_down(site):
+    site.client.add(flow({"id": "nap", "sleep": "1d", "always": True}, name="slow-to-leave"))
+    run = site.start(flow(calling("slow-to-leave"), step("tidy", "echo", always=True)))
+    child = run.child(until(lambda: run.state().steps[0].child))
+    until(lambda: child.state().status == "waiting")
+    assert child.state().scheduled_for == run.state().scheduled_for
+    run.cancel()
+    assert site.start(flow(step("other", "echo"), name="other")).wait(60).status == "done"
+    assert (child.state().status, run.state().steps[1].attempts) == ("waiting", [])
+    run.cancel()
+    assert (child.state().status, run.state().status) == ("cancelled", "cancelled")
+
+
+def test_a_child_that_timed_out_is_retried_once_it_has_ended(site):
+    site.client.add(
+        flow({"id": "nap", "sleep": "1d"}, step("tidy", "echo", always=True), name="late")
+    )
+    run = site.start(flow(calling("late", timeout="300ms", retry={"limit": 1, "delay": 0})))
+    state = run.wait(60)
+    assert "timed out" in state.error and site.calls(run=state.steps[0].child) == ["tidy", "tidy"]
 
 
 def test_a_childs_question_is_heard_above_and_is_no_overlap(site):

@@ -149,3 +149,27 @@ def test_a_clean_up_runs_after_a_cancel_and_a_second_cancel_stops_it(start, endi
         "cancelled",
         None,
     )
+
+
+def test_a_skip_repeats_just_the_clean_ups_behind_it(busy_site, start):
+    second = FAILS | {"id": "second"}
+    apart = [FAILS | {"id": "other", "needs": []}, TIDY | {"id": "apart"}]
+    run = start(FAILS, second, TIDY, *apart, {"id": "alive", "sleep": "1d", "needs": []})
+    until(
+        lambda: (
+            {"tidy", "apart"} <= {*busy_site.calls(run=run.id)} and run.state().status == "waiting"
+        )
+    )
+    run.skip("fails")
+    until(lambda: busy_site.calls(run=run.id)[-2:] == ["second", "tidy"])
+    assert run.skip("alive").wait(60).status == "failed"
+    assert busy_site.calls(run=run.id).count("apart") == 1
+
+
+def test_a_clean_up_that_runs_at_most_once_survives_a_cancel_and_a_retry(busy_site, start):
+    run = start(FAILS, step("tidy", "add_once", {"n": 1, "seconds": 0.3}, always=True))
+    until(lambda: "tidy" in busy_site.calls(run=run.id))
+    run.cancel()
+    assert run.wait(60).steps[1].output == 2
+    busy_site.open(run.id)
+    assert run.retry().wait(60).status == "done" and busy_site.calls(run=run.id).count("tidy") == 1

@@ -16,15 +16,12 @@ begin_cancel(run)
 local room = request.batch
 while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
-  local items, has_more = cancel_items(run, node, room)
-  if has_more then break end
-  if not is_over(todo) then
-    local attempt = withdraw(run, node, todo)
-    if run.cancelAll or not node.always then
-      move(run, node, todo, 'cancelled', 'cancelled', attempt)
-    elseif todo.status ~= 'pending' then
-      todo.attemptsForgiven = #todo.attempts
-      move(run, node, todo, 'pending', 'retry', attempt)
+  local items, has_more = 0, false
+  if is_fenced(run, node.id) then
+    items, has_more = cancel_items(run, node, room)
+    if has_more then break end
+    if not is_over(todo) then
+      move(run, node, todo, 'cancelled', 'cancelled', withdraw(run, node, todo))
     end
   end
   run.cancelFrom, room = node.next, room - items - 1
@@ -32,7 +29,12 @@ end
 
 if not run.cancelFrom then
   redis.call('SREM', key('cancelling'), run.id)
-  run.cancelled, run.active = true, 0
+  for _, id in ipairs(run.cancelled and redis.call('SMEMBERS', key('leaving', run.id)) or {}) do
+    local child = load_run(id)
+    begin_cancel(child)
+    save_run(child)
+  end
+  run.cancelled = true
   run.troubled, run.mayTidy = run.tidies, run.tidies
   cancel_delegates(run)
 end

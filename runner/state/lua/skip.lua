@@ -28,14 +28,13 @@ end
 if run.status == 'failed' then
   reopen_run(run)
   record(run, {kind = 'resumed'})
-  if run.tidies then
-    each_node(run, function(other, ended)
-      if ended.forced and other.id ~= node.id then undo_forcing(run, other, ended) end
-    end)
-  end
 end
+if not node.parent then untidy(run, node.id) end
 local had_failed = todo.status == 'failed' and not todo.nextAttemptAt
 complete(run, node, todo, payload(1), 'skipped', withdraw(run, node, todo))
-if node.parent then count_item(run, node, todo, had_failed) end
+if node.parent then
+  count_item(run, node, todo, had_failed)
+  if load_todo(run, node.parent).status == 'pending' then untidy(run, node.parent) end
+end
 settle(run)
 return reply({result = 'skipped'})

@@ -25,8 +25,8 @@ end
 
 local function expire(run, node, todo)
   if todo.waitingFor == 'child' then
-    cancel_child(todo)
-    todo.childTimedOut = true
+    todo.childTimedOut, todo.expiresAt = true, nil
+    if cancel_child(todo) then return store_todo(run, node.id, todo) end
     return wake(run, node, todo)
   end
   record(run, {kind = 'decided', step = node.id, approved = false, expired = true})

@@ -140,7 +140,7 @@ local function count_item(run, item_node, item, had_failed)
     })
   end
 
-  if todo.waitingFor and not run.cancelFrom then
+  if todo.waitingFor and not is_fenced(run, node.id) then
     advance_items(run, node, todo)
   elseif todo.reason ~= 'items_failed' or todo.tolerated then
     store_todo(run, node.id, todo)

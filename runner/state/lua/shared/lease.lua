@@ -82,7 +82,7 @@ local function claim_next(queue, token)
   if held then
     local id, step = split_reference(held)
     local run = load_run(id)
-    if not run or run.cancelFrom then return {} end
+    if not run or is_fenced(run, step) then return {} end
     return describe_claim(run, load_node(run, step), load_todo(run, step), token)
   end
   for _ = 1, 500 do
@@ -95,7 +95,10 @@ local function claim_next(queue, token)
     redis.call('ZREM', key('ready', queue), reference)
     local id, step = split_reference(reference)
     local run = load_run(id)
-    if run and not run.cancelFrom then
+    if run and is_fenced(run, step) then
+      if load_todo(run, step).waitingFor ~= 'timer' then run.active = run.active - 1 end
+      save_run(run)
+    elseif run then
       local node, todo = load_node(run, step), load_todo(run, step)
       if todo.waitingFor == 'items' then
         -- It is here only to have its next batch of items admitted, which is enough for one script.
@@ -126,7 +129,7 @@ end
 -- The run, todo and attempt that the request names, if that attempt still holds its step.
 local function held_attempt()
   local run = load_run(request.run)
-  if not run or run.cancelFrom then return nil end
+  if not run or is_fenced(run, request.step) then return nil end
   local todo = load_todo(run, request.step)
   local attempt = (todo.attempts or {})[request.attempt]
   if not attempt or attempt.token ~= request.token or attempt.outcome then return nil end

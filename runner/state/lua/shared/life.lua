@@ -1,5 +1,7 @@
 -- The beginning and the end of a run, and what they mean for the run that started it.
 
+local settle -- The end of a run may end the one above it.
+
 local function take_outline(run, outline)
   run.size, run.total, run.result = outline.size, outline.total, outline.result
   run.notifies, run.tidies = outline.notifies, outline.tidies
@@ -75,7 +77,7 @@ local function tell_parent(run)
     is_awaited = todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0
   end
   if is_awaited then wake(parent, load_node(parent, run.parentStep), todo) end
-  save_run(parent)
+  settle(parent)
 end
 
 local function cancel_delegates(run)
@@ -114,9 +116,11 @@ end
 
 -- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
 -- back-off.
-local function settle(run)
-  if run.mayTidy and not (run.cancelFrom or has_ended(run)) then tidy(run) end
-  if run.active > 0 or run.cancelFrom or has_ended(run) then
+function settle(run)
+  local is_held_up = run.cancelFrom or has_ended(run)
+    or (run.pins and redis.call('EXISTS', key('leaving', run.id)) == 1)
+  if run.mayTidy and not is_held_up then tidy(run) end
+  if run.active > 0 or is_held_up then
     save_run(run)
   elseif run.cancelled then
     end_run(run, 'cancelled')

@@ -44,7 +44,10 @@ end
 
 local function count_as_ended(run)
   if run.schedule then redis.call('SREM', key('going', run.schedule), run.id) end
-  if run.depth then redis.call('SREM', key('children', run.parent), run.id) end
+  if run.depth then
+    redis.call('SREM', key('children', run.parent), run.id)
+    redis.call('SREM', key('leaving', run.parent), run.id)
+  end
   if run.deadline then
     local due = redis.call('ZSCORE', key('deadlines'), run.id)
     if due and tonumber(due) < now then pass_deadline(run) end

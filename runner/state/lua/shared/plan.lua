@@ -12,7 +12,7 @@ local function load_node(run, step)
   return node.each and {
     id = step, parent = parent, index = tonumber(index),
     queue = node.queue, tool = node.each.tool, shares = node.each.shares, reads = {},
-    readsLast = node.readsLast, tolerates = node.tolerates,
+    readsLast = node.readsLast, tolerates = node.tolerates, always = node.always,
   }
 end
 

@@ -50,6 +50,11 @@ local function begin_cancel(run)
   redis.call('SADD', key('cancelling'), run.id)
 end
 
+-- A clean-up goes on through a first cancel.
+local function is_fenced(run, step)
+  return run.cancelFrom and (run.cancelAll or not load_node(run, step).always)
+end
+
 local function reopen_run(run)
   run.status, run.finishedAt, run.failedStep, run.error = 'running', nil, nil, nil
   run.refused, run.cancelled, run.cancelAll = nil, nil, nil

@@ -26,3 +26,20 @@ local function tidy(run)
     end
   end)
 end
+
+-- A step is to pass after all, so each clean-up behind it that did not wait for that runs again.
+local function untidy(run, step)
+  if not run.troubled or run.cancelled or has_ended(run) then return end
+  local behind = {[step] = true}
+  each_node(run, function(node, todo)
+    if not behind[node.id] then return end
+    for _, dependent in ipairs(node.dependents) do behind[dependent] = true end
+    if node.id == step or not todo.forced then return end
+    if is_settled(todo) then run.done = run.done - 1 end
+    while select(2, cancel_items(run, node, ITEM_BATCH)) do end
+    local attempt = withdraw(run, node, todo)
+    begin_anew(todo)
+    todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})
+    move(run, node, todo, 'pending', 'retry', attempt)
+  end)
+end

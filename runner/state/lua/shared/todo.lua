@@ -37,12 +37,16 @@ local function begin_anew(todo)
   todo.child, todo.rounds, todo.tolerated, todo.forced = nil, nil, nil, nil
 end
 
+-- True if it has a child that has yet to end. Its run does not end or clean up before that does.
 local function cancel_child(todo)
   local child = todo.child and load_run(todo.child)
-  if child and not has_ended(child) and not child.cancelled then
+  if not child or has_ended(child) then return false end
+  if not child.cancelled then
     begin_cancel(child)
     save_run(child)
   end
+  redis.call('SADD', key('leaving', child.parent), child.id)
+  return true
 end
 
 -- Stores a todo in its new state, with the journal entry that tells of it.
@@ -145,14 +149,6 @@ local function withdraw(run, node, todo)
   return nil
 end
 
--- Has a clean-up that ran early run again, as steps before it are now to run after all.
-local function undo_forcing(run, node, todo)
-  if is_settled(todo) then run.done = run.done - 1 end
-  begin_anew(todo)
-  todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})
-  move(run, node, todo, 'pending', 'retry')
-end
-
 -- Tells the dependents of a done step. One that is done already (skipped ahead of time, or kept
 -- from another version) passes the word on, so that the order of the rest still holds.
 local function release_dependents(run, node)
@@ -161,9 +157,6 @@ local function release_dependents(run, node)
     for _, step in ipairs(table.remove(passed).dependents) do
       local dependent, todo = load_node(run, step), load_todo(run, step)
       todo.met = todo.met + 1
-      if todo.forced and is_over(todo) and todo.met == dependent.needs then
-        undo_forcing(run, dependent, todo)
-      end
       store_todo(run, step, todo)
       if todo.met == dependent.needs then
         if is_settled(todo) then
