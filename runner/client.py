@@ -83,6 +83,7 @@ class Client:
     def close(self) -> None:
         try:
             self._standby.close()
+            self._intake.close()
         finally:
             self._stores.close()
 
@@ -136,6 +137,10 @@ class Client:
     ) -> "Proposal":
         """Store a brief, as a draft if it has prose. `fresh` asks anew about every step."""
         return self._drafts(on_question).compile(Path(brief), fresh=fresh)
+
+    def propose(self, source: Source) -> "Proposal":
+        """Store a source that a model wrote as a draft. No model is called."""
+        return self._drafts().propose(source)
 
     def rehearse(self, brief: str | os.PathLike[str], input: Any = None) -> Run:
         """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""

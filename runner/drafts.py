@@ -6,6 +6,7 @@ Each stores a draft, and only once the whole of it is valid.
 import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from runner.compiler.repair import Repairer
 from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError, NotFoundError
-from runner.intake import Checked, Intake
+from runner.intake import Checked, Intake, Source
 from runner.llm import ModelSettings
 from runner.records.notes import CompilerNotes
 from runner.records.versions import Version
@@ -65,6 +66,10 @@ class Drafts:
         proposal = self._propose(Checked(compiled, tools), asker.calls, promote=True)
         self._notes.save(proposal.version, file.brief, notes)
         return proposal
+
+    def propose(self, source: Source) -> Proposal:
+        compiled, tools = self._intake.compile(source)
+        return self._propose(Checked(replace(compiled, origin="model"), tools), 0)
 
     def rehearsal(self, path: Path, input: Any) -> tuple[str, dict[str, Any]]:
         """The task and the values with which `ask` works a brief."""

@@ -5,9 +5,10 @@ Everything is checked before anything is stored.
 
 import os
 import re
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,9 +55,17 @@ class Checked(NamedTuple):
 class Intake:
     def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
         self._stores, self._settings = stores, stores.settings
-        self.local_tools = cache(
-            lambda: load_registry(stores.settings) if loaded is None else loaded
-        )
+        self._loaded, self._loading, self._resources = loaded, threading.Lock(), ExitStack()
+
+    def local_tools(self) -> ToolRegistry:
+        with self._loading:
+            if self._loaded is None:
+                self._loaded = self._resources.enter_context(closing(load_registry(self._settings)))
+            return self._loaded
+
+    def close(self) -> None:
+        """End the MCP servers that loading the tools has started."""
+        self._resources.close()
 
     def tools(self) -> Mapping[str, ToolSpec]:
         """Those that are loaded here, those that live workers advertise, and the built-in ones."""
@@ -199,7 +208,7 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
         except ValueError as error:
             raise InputError(f"--queues: a queue's name {error}") from None
     settings = Settings.load(tools=tools)
-    load_registry(settings)
+    load_registry(settings).close()
     stores = Stores(settings)
     try:
         stores.pair()

@@ -89,6 +89,7 @@ class Settings(BaseSettings, Limits):
     redis_prefix: str = Field(default="briefrun", pattern=r"^[\w.:-]+$")
     database_url: str | None = Field(default=None, repr=False)
     tools: str | None = None
+    mcp_servers: Path | None = None
 
     workspace: Path = Path("workspace")
     http_hosts: str | None = None

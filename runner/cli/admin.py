@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli.options import Json, Tools, open_client
 from runner.cli.output import counted, say, say_json, say_table
 from runner.errors import BriefrunError, InputError, UnreachableError
+from runner.extras import require_extra
 from runner.processes import python_command
 
 if TYPE_CHECKING:
@@ -113,6 +114,15 @@ def tools(tools: Tools = None, json: Json = False) -> None:
             if built_in:
                 say("")
             say_table((header, "DESCRIPTION"), rows, hint)
+
+
+@app.command()
+def mcp(tools: Tools = None) -> None:
+    """Serve MCP on stdio, for a coding assistant to draft workflows and start approved ones."""
+    require_extra("mcp", "this command")
+    from runner.mcp_server import make_server
+
+    make_server(lambda: open_client(tools)).run()
 
 
 @app.command()

@@ -5,11 +5,12 @@ import importlib
 import inspect
 import sys
 import traceback
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
 from runner.errors import BriefrunError, ConflictError, InputError
+from runner.extras import require_extra
 from runner.settings import ENV_PREFIX, Settings
 from runner.tools.builtin import BuiltInTools
 from runner.tools.definition import Tool, as_tool
@@ -21,8 +22,20 @@ _OUR_PACKAGES = ("runner", "workers")
 
 
 def load_registry(settings: Settings) -> ToolRegistry:
-    """All that a step can call: the user's tools, and behind them the built-in ones."""
-    return ToolRegistry(load_tools(settings.tools), built_in=BuiltInTools(settings))
+    """All that a step can call: the user's tools, their MCP servers', and the built-in ones."""
+    registry = ToolRegistry(load_tools(settings.tools), built_in=BuiltInTools(settings))
+    if settings.mcp_servers is None:
+        return registry
+    require_extra("mcp", f"{ENV_PREFIX}MCP_SERVERS")
+    from runner.tools.mcp.tools import connect
+
+    with ExitStack() as on_failure:
+        on_failure.callback(registry.close)
+        for tool in connect(settings.mcp_servers.expanduser(), registry.resources):
+            if tool.name not in registry:
+                registry.register(tool)
+        on_failure.pop_all()
+    return registry
 
 
 def load_tools(setting: str | None) -> ToolRegistry:

@@ -1,6 +1,7 @@
 """The tools that a process knows, by name."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from runner.errors import ConflictError, NotFoundError
@@ -21,6 +22,8 @@ class ToolRegistry:
         *,
         built_in: Mapping[str, Tool] | None = None,
     ) -> None:
+        self.resources = ExitStack()
+        """What its tools hold open, such as MCP servers."""
         self._built_in = built_in or {}
         self._tools: dict[str, Tool] = {}
         for one in tools:
@@ -51,6 +54,9 @@ class ToolRegistry:
     def with_built_in(self, specs: Mapping[str, ToolSpec]) -> Mapping[str, ToolSpec]:
         """These specs, and behind them the built-in tools', each made only if it is read."""
         return _Specs(specs, self._built_in)
+
+    def close(self) -> None:
+        self.resources.close()
 
     def __len__(self) -> int:
         return len(self._tools)

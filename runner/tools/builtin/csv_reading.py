@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pydantic import NonNegativeInt
 
-from runner.errors import InputError, PermanentError
+from runner.errors import InputError, PermanentError, ToolError
 from runner.settings import Settings
 from runner.tools.builtin.csv_writing import Delimiter, unescaped
 from runner.tools.builtin.files import decode_as
@@ -62,7 +62,8 @@ def read_csv(
     Returns:
         An object for each row, from the columns' names to the cells' text.
     """
-    data = Workspace(settings).read(path)
+    if not (data := Workspace(settings).read(path)):
+        raise ToolError(f"{path} is empty, with not even a header: did its export fail?")
     text = decode_as(data, encoding, path) if encoding else _decode(data, path, ctx)
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
     if lines and (stated := _STATED_DELIMITER.fullmatch(lines[0])):
@@ -84,8 +85,9 @@ def _decode(data: bytes, path: str, ctx: ToolContext) -> str:
         return decode_text(data, path)
     from charset_normalizer import from_bytes
 
-    matches = [] if b"\0" in data else list(from_bytes(data, cp_isolation=_CODE_PAGES))
-    if not matches:
+    if b"\0" in data:
+        raise PermanentError(f'{path} has NUL bytes, so it is not text. Save it as "CSV UTF-8".')
+    if not (matches := list(from_bytes(data, cp_isolation=_CODE_PAGES))):
         raise PermanentError(
             f'{path} is not text in a known encoding. Save it as "CSV UTF-8", or give "encoding".'
         )
@@ -98,7 +100,11 @@ def _decode(data: bytes, path: str, ctx: ToolContext) -> str:
 
 
 def _rows(lines: list[str], delimiter: str, skipped: int = 0) -> Iterator[_Row]:
-    reader, line = csv.reader(lines, delimiter=delimiter, strict=True), skipped + 1
+    # Spaces belong to a cell, unless the header too has one after each delimiter.
+    header = next((line for line in lines if delimiter in line), "")
+    is_spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+    line = skipped + 1
     try:
         for cells in reader:
             yield _Row(line, cells)

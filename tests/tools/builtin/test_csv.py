@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError
+from runner.errors import PermanentError, ToolError
 
 TABLE = "name;zip;price\r\nJürgen Müller;01067;1,50\r\nRenée;75001;2,00\r\n"
 ROWS = [
@@ -27,11 +27,12 @@ def read(use):
         *(TABLE.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "cp1252")),
         TABLE.replace(";", "\t").encode("utf-16"),
         TABLE.replace("\r\n", "\r"),
+        TABLE.replace(";", "; "),
         TABLE.replace("\r\n", ";;\n;;;;\n"),
         'name,zip,price\nJürgen Müller,01067,"1,50"\nRenée,75001,"2,00"',
         *(f"{top}\r\n{TABLE}" for top in ("sep=;", "", "Prices, 2030;;", "Prices\r\n")),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_table_as_spreadsheets_save_it_gives_the_same_rows(read, content):
     assert read(content) == ROWS
@@ -69,7 +70,10 @@ def test_arguments_settle_what_is_ambiguous(read):
     assert read("amount\n1,5\n", delimiter=";") == [{"amount": "1,5"}]
     assert read("By,me\na,b,c\n1\n", skip_lines=1) == [{"a": "1", "b": "", "c": ""}]
     assert read("a\nŁódź".encode("cp1250"), encoding="cp1250") == [{"a": "Łódź"}]
-    assert read("") == read("a,b\n") == []
+    assert read("a,b\n") == []
+    assert read("a,b\n1, 2\n") == [{"a": "1", "b": " 2"}]
+    with pytest.raises(ToolError, match="is empty"):
+        read("")
 
 
 def test_text_never_becomes_a_formula_and_reads_back_the_same(use):

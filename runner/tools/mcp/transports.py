@@ -1,0 +1,64 @@
+"""Reaching a server over stdio or HTTP."""
+
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from runner.tools.mcp.config import ServerConfig
+
+_TETHER = Path(__file__).with_name("tether.py")
+_CONNECT_TIMEOUT = 30
+
+
+@asynccontextmanager
+async def transport(config: ServerConfig, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+    """The streams to a server. `on_end` is called when it hangs up, even between calls."""
+    async with AsyncExitStack() as stack:
+        if config.url is None:
+            opening = stdio_client(_process(config), sys.__stderr__ or sys.stderr)
+        elif config.type == "sse":
+            opening = sse_client(config.url, config.headers, timeout=_CONNECT_TIMEOUT)
+        else:
+            # How long a call may take is for its step to say.
+            timeout = httpx2.Timeout(_CONNECT_TIMEOUT, read=None)
+            http = httpx2.AsyncClient(headers=config.headers, timeout=timeout)
+            await stack.enter_async_context(http)
+            opening = streamable_http_client(config.url, http_client=http, max_sse_event_size=None)
+        source, sink = await stack.enter_async_context(opening)
+        forward, incoming = anyio.create_memory_object_stream[Any]()
+
+        async def relay() -> None:
+            with forward, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in source:
+                    await forward.send(message)
+            on_end()
+
+        tasks = await stack.enter_async_context(anyio.create_task_group())
+        tasks.start_soon(relay)
+        with incoming:
+            yield incoming, sink
+        tasks.cancel_scope.cancel()
+
+
+def _process(config: ServerConfig) -> StdioServerParameters:
+    command = str(Path(config.command or "").expanduser())
+    command = str(config.cwd / command) if "/" in (config.command or "") else command
+    if not shutil.which(command, path=config.env.get("PATH")):
+        raise FileNotFoundError(f'no program "{command}"')
+    return StdioServerParameters(
+        command=sys.executable,
+        args=["-I", str(_TETHER), str(os.getpid()), command, *config.args],
+        # Were the server `briefrun mcp`, it would otherwise start this file's servers, for ever.
+        env={"BRIEFRUN_MCP_SERVERS": os.devnull, **config.env},
+        cwd=config.cwd,
+    )
