@@ -51,6 +51,11 @@ def test_the_agent_page_runs_as_written(site, capsys):
     assert capsys.readouterr().out.splitlines()[-3:] == ["[('answer', 'done')]", "Six.", "Hello!"]
 
 
+def test_the_brief_of_built_in_tools_is_valid(empty_site):
+    brief = examples("docs/built-in-tools.md", "markdown")[0]
+    assert len(empty_site.client.validate(empty_site.write("brief.md", brief)).steps) == 3
+
+
 def test_the_recipes_for_files_and_repeats_work(empty_site):
     site = empty_site
     recipes = examples("docs/deploy.md", "python") + examples("docs/guarantees.md", "python")

@@ -28,7 +28,7 @@ def main(replies_fd: int) -> None:
     try:
         settings = Settings.load()
         mask_output(Secrets())
-        tool = load_registry(settings).get(request["tool"])
+        tool = load_registry(settings, only_for=request["tool"]).get(request["tool"])
     except InputError as error:
         result = Result("failed", error=storable(str(error)), harmless=True)
     else:

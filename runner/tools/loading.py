@@ -21,10 +21,13 @@ _SETTING = f"{ENV_PREFIX}TOOLS"
 _OUR_PACKAGES = ("runner", "workers")
 
 
-def load_registry(settings: Settings) -> ToolRegistry:
-    """All that a step can call: the user's tools, their MCP servers', and the built-in ones."""
+def load_registry(settings: Settings, *, only_for: str | None = None) -> ToolRegistry:
+    """All that a step can call: the user's tools, their MCP servers', and the built-in ones.
+
+    `only_for` names the one tool that will be called, which may spare starting the servers.
+    """
     registry = ToolRegistry(load_tools(settings.tools), built_in=BuiltInTools(settings))
-    if settings.mcp_servers is None:
+    if settings.mcp_servers is None or only_for in registry:
         return registry
     require_extra("mcp", f"{ENV_PREFIX}MCP_SERVERS")
     from runner.tools.mcp.tools import connect

@@ -15,6 +15,8 @@ from runner.compiler.words import words_of
 
 Kind = Literal["action", "approval", "output", "check", "guard", "stop", "nothing", "ban"]
 
+_MOST_OPENINGS = 20  # Each costs a pass over the sentence.
+
 
 @dataclass(frozen=True)
 class Clause:
@@ -112,12 +114,14 @@ def _branch(text: str, nouns: Collection[str]) -> Iterator[Clause]:
     """The clauses that share one opening."""
     _, text = _take(cues.FILLERS, text)
     otherwise, text = _take(cues.OTHERWISE, text)
-    settings = []
-    while (taken := _take(cues.SETTING, text))[0]:
+    settings: list[str] = []
+    while len(settings) < _MOST_OPENINGS and (taken := _take(cues.SETTING, text))[0]:
         settings.append(taken[0].rstrip(", "))
         text = taken[1]
     shared = Clause("", setting=", ".join(settings), is_otherwise=bool(otherwise))
-    while opening := cues.IF_FIRST.match(_masked(text)):
+    for _ in range(_MOST_OPENINGS):
+        if not (opening := cues.IF_FIRST.match(_masked(text))):
+            break
         if has(cues.ASKS_ANYONE, opening["condition"]):
             yield replace(shared, text="Ask me.", kind="approval")
         else:

@@ -75,7 +75,7 @@ ASKS_ANYONE = _cue(_CONSENT, r"\b(?:approves|signs off)\b")
 ASKS_FIRST = _cue(rf"{_CONSENT}.{{0,20}}\b(?:first|beforehand)\b")
 ASKS_LAST = _cue(
     r",? (?:but )?(?:only )?(?:once|after|if|when|with|without|subject to|pending) "
-    rf"(?:\w+ ){{0,3}}{_OF_ANYONE}[^,]*$",
+    rf"(?:\w+ ){{0,3}}{_OF_ANYONE}[^,]{{0,2000}}+$",
     rf"(?:,| -|:) (?:but )?(?:\w+ )?{_CONSENT}.{{0,20}}\bfirst\W*$",
 )
 HINTS_AT_APPROVAL = _cue(r"\b(?:approv|confirm|sign.off|permission)")

@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
+from runner.engine.calls import Call
+from runner.engine.isolation import ToolProcesses
 from runner.errors import PermanentError, ToolError
+from runner.settings import Settings
 from tests.support import told
 from tests.support.model_server import ScriptedModel, fail, say
 
@@ -21,3 +26,14 @@ def test_one_call_gives_text_or_a_typed_answer_and_tells_no_secret(use, monkeypa
         with pytest.raises(PermanentError, match=r"^schema\.type"):
             use("ask_model", prompt="How many?", schema={"type": "wrong"})
         assert len(model.requests) == 4
+
+
+def test_a_call_in_a_child_process_is_counted_and_starts_no_mcp_server(use, monkeypatch):
+    counted, settings = [], Settings.load(mcp_servers="absent.json")
+    ctx = replace(use.ctx, on_model_call=lambda *tokens: counted.append(tokens))
+    call = Call(use.tools.get("ask_model"), {"prompt": "Greet."}, ctx, settings)
+    with ScriptedModel(["Hi."]) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        assert ToolProcesses(settings).run(call, 60).output == '"Hi."'
+    assert counted == [(10, 5)]
