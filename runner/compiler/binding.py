@@ -101,6 +101,7 @@ class Binder:
         """The answer for one argument if the wording bears it out, or else a second answer."""
         options = dict(self._options(name, given))
         taken = [meaning.written for meaning in others.values()]
+        taken += [[one] for one in taken]  # For a list argument, a constant is read as a list.
         support = {
             label: self._evidence.weigh(name, meaning) / (2 if meaning.written in taken else 1)
             for label, meaning in options.items()

@@ -10,6 +10,7 @@ from runner.errors import InputError
 from runner.intake import Intake
 from runner.tools.builtin import BUILT_IN_NAMES
 from runner.workflow.tasks import AskOptions
+from tests.compiler.library import compiler_model
 from tests.support import flow, offered, step
 from tests.support.model_server import ScriptedModel, call, say
 
@@ -79,3 +80,18 @@ def test_they_cost_nothing_until_they_are_used(empty_site):
         "sys.exit(' '.join(name for name in sys.modules if name.startswith(heavy)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_prose_compiles_to_built_in_tools(empty_site):
+    brief = '# Job\n\n## Inputs\n- file\n\n## Steps\n1. Read the rows.\n2. Save them to "b.csv".\n'
+    steps = {
+        "Read": ("read_csv", {"path": "file"}),
+        "Save": ("write_csv", {"path": "b.csv", "rows": "rows"}),
+    }
+    with ScriptedModel(compiler_model(steps)) as model:
+        os.environ.update(model.env)
+        proposal = empty_site.client.compile(empty_site.write("job.md", brief))
+    assert [(one.tool, one.args) for one in proposal.workflow.steps] == [
+        ("read_csv", {"path": "{{ file }}"}),
+        ("write_csv", {"path": "b.csv", "rows": "{{ rows }}"}),
+    ]
