@@ -42,6 +42,9 @@ class _Unreadable(Exception):
     """Takes the line and what is wrong there."""
 
 
+_LARGEST_CELL = 2**30
+
+
 def read_csv(
     settings: Settings,
     path: str,
@@ -103,6 +106,7 @@ def _rows(lines: list[str], delimiter: str, skipped: int = 0) -> Iterator[_Row]:
     # Spaces belong to a cell, unless the header too has one after each delimiter.
     header = next((line for line in lines if delimiter in line), "")
     is_spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
     line = skipped + 1
     try:

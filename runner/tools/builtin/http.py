@@ -185,8 +185,7 @@ def _check_status(what: str, response: "httpx.Response", data: bytes) -> None:
 def _body(what: str, response: "httpx.Response", data: bytes) -> Any:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     try:
-        errors = "replace" if kind.startswith("text/") else "strict"
-        text = data.decode(response.encoding or "utf-8", errors).removeprefix("\ufeff")
+        text = _decoded(data, response.charset_encoding, is_text=kind.startswith("text/"))
     except (UnicodeError, LookupError):
         raise PermanentError(
             f"{what} answered with {kind or 'data'} that is neither JSON nor text"
@@ -195,6 +194,16 @@ def _body(what: str, response: "httpx.Response", data: bytes) -> Any:
         with suppress(ValueError):
             return parse_json(text) if text.strip() else None
     return text
+
+
+def _decoded(data: bytes, charset: str | None, *, is_text: bool) -> str:
+    """Text that names no charset and is not UTF-8 is read as browsers read it."""
+    try:
+        return data.decode(charset or "utf-8").removeprefix("\ufeff")
+    except UnicodeError:
+        if not is_text:
+            raise
+        return data.decode(charset or "cp1252", "replace")
 
 
 def _shown(url: "httpx.URL") -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -69,13 +70,22 @@ def sql_query(
         with engine.begin() as connection, _interrupting(connection, ctx):
             if rows and dialect == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")  # Its driver would only for some.
-            answer = _answer(connection.execute(text(sql), values), settings)
+            if values[1:] and re.search(r"\breturning\b", sql, re.IGNORECASE):
+                # Drivers drop the rows of a statement that they run for many.
+                each = (_answer(connection.execute(text(sql), one), settings) for one in values)
+                found = [row for one in each for row in one["rows"]]
+                encode_value(found, settings, "the result")
+                answer: Answer = {"rows": found, "count": len(found)}
+            else:
+                answer = _answer(connection.execute(text(sql), values), settings)
             if ctx.cancelled:
                 raise ToolError("stopped, and rolled back")
             return answer
     except exc.StatementError as error:
         # Without the statement and its values, which SQLAlchemy would add.
         cause = str(error.orig).partition(" (Background on this error")[0].strip()
+        if "required for bind parameter" in cause:
+            cause += r"; write a colon that names no value as \:"
         kind = ToolError if _may_pass(error) else PermanentError
         raise kind(f"{without_password(url)}: {cause}") from None
     except (InputError, OverflowError) as error:

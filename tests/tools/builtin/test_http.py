@@ -78,6 +78,7 @@ def test_a_request_carries_its_query_its_json_and_the_idempotency_key(use, api):
         ("text/html; charset=latin-1", b"caf\xe9", "café"),
         ("application/problem+json", b"[1]", [1]),
         ("application/json", b"", None),
+        ("text/csv", b"caf\xe9", "café"),
         ("application/json", b"NaN", "NaN"),
     ],
 )

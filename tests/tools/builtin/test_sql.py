@@ -25,6 +25,8 @@ def test_values_are_bound_and_rows_are_stored_all_or_none(query):
     assert found == {"rows": rows, "count": 2}
     args = {"sql": f"{INSERT} RETURNING name", "params": {"id": 4, "name": {"a": [1]}}}
     assert query(**args)["rows"] == [{"name": '{"a": [1]}'}]
+    many = [{"id": id, "name": ""} for id in (5, 6)]
+    assert query(sql=f"{INSERT} RETURNING id", rows=many)["rows"] == [{"id": 5}, {"id": 6}]
 
 
 def test_a_bad_statement_fails_for_good_and_changes_nothing(query, use):
