@@ -9,7 +9,7 @@ demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 4
+	$(BIN)/pytest --numprocesses 4 $(ARGS)
 
 test-model: .venv/installed-dev
 	$(BIN)/pytest -m model --capture=no tests/model

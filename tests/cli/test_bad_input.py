@@ -19,7 +19,7 @@ FAULTY = """# Faulty
 ## Steps
 1. One. `a = ecoh()`
 2. Two. `b = add_one(m=nothing)`
-3. Think it over.
+3. `c = echo(1)`
 """
 
 
@@ -47,7 +47,7 @@ def test_all_the_faults_of_a_brief_come_at_once_with_their_lines(site, refused):
     lines = refused("compile", site.write("faulty.md", FAULTY)).splitlines()
     assert lines[0].startswith('faulty.md:4: step "a": no tool "ecoh". Did you mean "echo"?')
     assert [line.split(":")[1] for line in lines] == ["4", "5", "5", "5", "6"]
-    assert "model" in lines[-1]
+    assert "needs its name" in lines[-1]
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,12 @@ class Site:
     def json(self, *arguments, **options):
         return json.loads(self.cli(*arguments, "--json", **options).stdout)
 
-    def launch(self, *options, command=("briefrun", "worker"), env=None):
+    def launch(self, *options, command=None, env=None):
+        """Unless an option is the command's own, it skips the command's checks, which are slow."""
+        if command is None and not {"--tools", "--processes"} & {*options}:
+            queues = () if "--queues" in options else ("--queues=default",)
+            command = ("python", "-P", "-m", "workers", 1, *queues)
+        command = command or ("briefrun", "worker")
         return Worker(self, [*command, *options], env)
 
     def worker(self, *options, **keywords):

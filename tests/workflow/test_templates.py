@@ -109,7 +109,12 @@ def test_a_scope_holds_inputs_outputs_and_the_run():
     )
     assert render("{{ [title, input.title, steps['a-1'], run] }}", scope) == [
         *("Hi", "Hi", 5),
-        {"id": "r1", "scheduledFor": "2030-01-02T00:00:00+00:00", "date": "2030-01-02"},
+        {
+            "id": "r1",
+            "scheduledFor": "2030-01-02T00:00:00+00:00",
+            "date": "2030-01-02",
+            "lastSuccess": None,
+        },
     ]
 
 
