@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-model lint chaos bench eval constraints
+.PHONY: demo test test-slow test-model lint chaos bench eval constraints
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 -m 'not model and not slow' $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 4 -m slow $(ARGS)
 
 test-model: .venv/installed-dev
 	$(BIN)/pytest -m model --capture=no tests/model

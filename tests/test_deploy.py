@@ -16,6 +16,8 @@ from tests.support import chain, until
 from tests.support.servers import free_port, postgres_programs
 from tests.support.site import BIN, ROOT
 
+pytestmark = pytest.mark.slow
+
 PASSWORDS = {"REDIS_PASSWORD": "redispass1", "POSTGRES_PASSWORD": "postgrespass1"}
 
 

@@ -9,6 +9,8 @@ import pytest
 from tests.support import until
 from tests.support.site import ROOT
 
+pytestmark = pytest.mark.slow
+
 PACKAGED = ("runner", "workers", "pyproject.toml", "README.md", ".gitignore")
 
 

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import chain, flow, step, until
 
+pytestmark = pytest.mark.slow
+
 RUN_KEYS = {"id", "workflow", "version", "status", "input", "output", "error", "createdAt"}
 RUN_KEYS |= {"finishedAt", "modelCalls"}
 STEP_KEYS = {"id", "content", "status", "retries", "crashes", "reason", "output", "error"}

@@ -3,8 +3,12 @@
 import os
 import signal
 
+import pytest
+
 from tests.support import chain, flow, statuses, step, until
 from tests.support.site import is_running
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_tool_that_kills_its_process_fails_at_its_budget_and_the_others_finish(site):

@@ -15,6 +15,7 @@ from tests.support import flow, step, until
 MINUTELY = "* * * * *"
 
 
+@pytest.mark.slow
 def test_a_year_gives_one_run_each_local_day(sim):
     jobs = {
         "Australia/Lord_Howe": "15 2 * * *",

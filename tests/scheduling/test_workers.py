@@ -2,7 +2,11 @@
 
 from itertools import pairwise
 
+import pytest
+
 from tests.support import flow, step, until
+
+pytestmark = pytest.mark.slow
 
 EVERY_SECOND = "* * * * * *"
 TIME = flow(step("say", "echo", {"value": "{{ run.scheduledFor }}"}))

@@ -11,6 +11,8 @@ from tests.support.calling import Caller
 from tests.support.servers import free_port
 from tests.support.site import ROOT, is_running
 
+pytestmark = pytest.mark.slow
+
 SERVER = ROOT / "tests/support/mcp_server.py"
 STDIO = {"command": sys.executable, "args": [str(SERVER)], "env": {"TOKEN": "${SHOP_TOKEN}"}}
 

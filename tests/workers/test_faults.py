@@ -5,9 +5,12 @@ import signal
 import threading
 
 import psycopg
+import pytest
 
 from tests.support import chain, flow, step, until
 from tests.support.site import is_running
+
+pytestmark = pytest.mark.slow
 
 MESSAGES = "briefrun:celery:default"
 GATED = flow(step("a", "echo"), step("b", "gate", {"name": "g"}), step("c", "echo"))

@@ -9,6 +9,8 @@ from tests.support import flow, step, until
 from tests.support.servers import RedisServer
 from tests.support.site import BIN
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_client_with_no_tools_uses_those_that_workers_advertise(site, database_url):
     site.own_redis()
