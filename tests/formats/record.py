@@ -1,6 +1,7 @@
 """Record what this release stores, as a data set that every later release must open and finish.
 
-Run it once for each new format, and never again for that one: `python -m tests.formats.record N`
+Run it once for each new format, and never again for that one: `python -m tests.formats.record N`,
+and then with `N-waits`.
 """
 
 import json
@@ -95,6 +96,50 @@ def make_runs(site, model):
     return runs
 
 
+def make_waiting_runs(site, model):
+    """A draft, a schedule with a queued tick and an unsent notice, and runs that wait."""
+    client = site.client
+    model.play([{"tool": "add_one", "result": "sum"}, {"n": "n", "seconds": None}])
+    client.compile(
+        site.write("brief.md", "# Prose\n\n## Inputs\n- n (int)\n## Steps\n- Add one to n.")
+    )
+    client.add(
+        flow({"id": "nap", "sleep": "3000d"}, step("woke", "echo", {"value": 1}), name="kid")
+    )
+    rounds = {"until": "{{ output == 3 }}", "limit": 2, "collect": True}
+    counting = step("n", "add_one", {"n": "{{ previous or 0 }}"}, repeat=rounds)
+    tidy = step("tidy", "echo", {"value": "{{ n }}"}, always=True)
+    since = step(
+        "since", "echo", {"value": "{{ [run.date, run.lastSuccess.output | default(0)] }}"}
+    )
+    client.add(flow(since, name="nightly"))
+    notify = [{"on": "success", "webhook": "{{ secrets.HOOK }}"}]
+    client.schedules.add("yearly", "nightly", "@yearly", tz="Asia/Tokyo", notify=notify)
+    worker = site.worker()
+    parent = site.start(
+        flow({"id": "sub", "workflow": "kid", "forEach": "{{ [1] }}"}, name="parent")
+    )
+    counter = site.start(flow(counting, tidy, name="counter"))
+    [tick] = client.schedules.follow(
+        "yearly", client.schedules.backfill("yearly", "2020-01-01", "2020-01-01")
+    )
+    counter.wait(60)
+    child = parent.child(
+        until(
+            lambda: (
+                any(one.child for one in parent.state().steps[0].subtasks)
+                and parent.state().steps[0].subtasks[0].child
+            )
+        )
+    )
+    until(lambda: child.state().status == parent.state().status == "waiting")
+    until(lambda: any(one.error for one in client.report().undelivered))
+    worker.stop()
+    client.schedules.backfill("yearly", "2021-01-01", "2021-01-01")
+    client.schedules.pause("yearly")
+    return {"parent": parent, "child": child, "counter": counter, "tick": client.get(tick.run)}
+
+
 def dump(redis):
     """Plain commands, since the files of one Redis version do not load in every other."""
     for key in sorted(redis.scan_iter()):
@@ -112,19 +157,20 @@ def dump(redis):
                 yield from (["ZADD", key, int(score), member] for member, score in members)
 
 
-def record(target):
+def record(target, make):
     with tempfile.TemporaryDirectory() as folder, Site(folder) as site, ScriptedModel() as model:
         os.environ.update(model.env)
         site.set(archive_after="1d")
         server = site.own_redis()
-        states = {name: site.json("status", run.id) for name, run in make_runs(site, model).items()}
+        states = {name: site.json("status", run.id) for name, run in make(site, model).items()}
         (target / "runs.json").write_text(json.dumps(states, indent=1) + "\n")
         commands = "".join(json.dumps(command) + "\n" for command in dump(server.redis))
         (target / "redis.jsonl").write_text(commands)
         with closing(sqlite3.connect(".briefrun/briefrun.db")) as database:
             (target / "sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
         shutil.copy("brief.md", target)
-        (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
+        if make is make_runs:
+            (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
         for file in target.iterdir():  # Tracebacks name the folder.
             file.write_text(file.read_text().replace(str(site.folder), "/jobs"))
 
@@ -132,4 +178,4 @@ def record(target):
 if __name__ == "__main__":
     target = Path(__file__).with_name(sys.argv[1])
     target.mkdir()
-    record(target)
+    record(target, make_waiting_runs if target.name.endswith("-waits") else make_runs)

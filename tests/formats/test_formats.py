@@ -11,6 +11,7 @@ import pytest
 from runner.cli.output import as_json
 from tests.support import last_told, until
 from tests.support.model_server import ScriptedModel, call
+from tests.support.receivers import WebReceiver
 
 BIG = [10**30, {}]
 
@@ -35,9 +36,8 @@ def model(site):
         yield server
 
 
-@pytest.mark.parametrize("number", ["1"])
-def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
-    data = Path(__file__).with_name(number)
+def load(site, data):
+    """Put a data set in place, and check that each of its runs reads as it did."""
     site.set(database_url="sqlite:///old.db")
     with closing(sqlite3.connect("old.db")) as database:
         database.executescript((data / "sqlite.sql").read_text())
@@ -45,13 +45,37 @@ def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
     for line in (data / "redis.jsonl").read_text().splitlines():
         redis.execute_command(*json.loads(line))
 
-    client, recorded = site.client, json.loads((data / "runs.json").read_text())
-    runs = {name: client.get(state["id"]) for name, state in recorded.items()}
-    assert len(client.runs()) == len(runs)
+    recorded = json.loads((data / "runs.json").read_text())
+    runs = {name: site.client.get(state["id"]) for name, state in recorded.items()}
+    assert len(site.client.runs()) == len(runs)
     for name, run in runs.items():
         del recorded[name]["notice"]
         assert holds(json.loads(as_json(run.state())), recorded[name]), name
         assert next(run.events()).type == "plan_created"
+    return runs
+
+
+@pytest.mark.parametrize("number", ["1"])
+def test_stored_waits_schedules_notices_and_drafts_go_on(site, number):
+    data = Path(__file__).with_name(f"{number}-waits")
+    runs, client = load(site, data), site.client
+    again = client.compile(data / "brief.md")
+    assert (str(again.version), again.version.status, again.model_calls) == ("prose@1", "draft", 0)
+    runs["child"].skip("nap")
+    runs["counter"].retry()
+    with closing(WebReceiver()) as web:
+        site.set(secret_hook=f"{web.url}/hook")
+        site.worker()
+        assert (runs["parent"].wait(60).output, runs["counter"].wait(60).output) == ([1], [1, 2, 3])
+        until(lambda: len(web.accepted("/hook")) == 2, "the stored notice and a new one")
+    queued = client.get(client.schedules.get("yearly").last.run)
+    assert queued.state().output == ["2021-01-01", ["2020-01-01", 0]]
+
+
+@pytest.mark.parametrize("number", ["1"])
+def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
+    data = Path(__file__).with_name(number)
+    runs, client = load(site, data), site.client
     for place in ("archived", "in Redis"):
         assert client.start("stored-brief", {"word": "good"}, place).id == runs[f"done, {place}"].id
     assert str(client.add(data / "brief.md")) == "stored-brief@1"
