@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from runner import compiler
+from runner.compiler import Upload
 from runner.engine import archiving
 from runner.engine.agents.forms import Session
 from runner.engine.conversation import Conversation
 from runner.engine.doctor import Check, Doctor
+from runner.engine.feed import Feed
 from runner.engine.filters import RunFilter, time_since
 from runner.engine.history import History
 from runner.engine.operations import Operations, check_key
@@ -26,7 +28,7 @@ from runner.records.database import Database
 from runner.records.versions import Version
 from runner.settings import Settings, parse_age
 from runner.state.notebook import SessionNotebook
-from runner.state.roster import WorkerState
+from runner.state.roster import QueueState, WorkerState
 from runner.state.snapshot import Header
 from runner.state.views import PendingApproval, RunState, RunSummary
 from runner.workflow import (
@@ -44,6 +46,8 @@ if TYPE_CHECKING:
     from runner.scheduling.applying import Applied
     from runner.scheduling.reporting import Report
     from runner.scheduling.schedules import Schedules
+
+Brief = str | os.PathLike[str] | Upload
 
 
 class Client:
@@ -72,7 +76,7 @@ class Client:
         history = History(stores)
         waiter = Waiter(stores, history, self._standby)
         operations = Operations(stores, history, self._start_afresh)
-        self._engine = Engine(stores, history, operations, waiter)
+        self._engine = Engine(stores, history, operations, waiter, Feed(stores, history))
 
     def __enter__(self) -> Self:
         return self
@@ -106,12 +110,20 @@ class Client:
     def versions(self, name: str) -> list[Version]:
         return self._stores.versions.history(name)
 
+    def drafts(self) -> list[Version]:
+        """The drafts that wait for a review."""
+        return self._stores.versions.drafts()
+
     def version(self, reference: str) -> Version:
         return self._stores.versions.find(reference)
 
     def workflow(self, reference: str) -> Workflow:
         version = self.version(reference)
         return self._stores.versions.workflow(version.name, version.version)
+
+    def written_brief(self, reference: str) -> str | None:
+        """The brief that a version was compiled from, as its author wrote it."""
+        return self._stores.versions.brief(self.version(reference))
 
     def brief(self, reference: str) -> str:
         """A version in the notation of briefs, which compiles back to the same workflow."""
@@ -130,21 +142,21 @@ class Client:
 
     def compile(
         self,
-        brief: str | os.PathLike[str],
+        brief: Brief,
         *,
         fresh: bool = False,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
         """Store a brief, as a draft if it has prose. `fresh` asks anew about every step."""
-        return self._drafts(on_question).compile(Path(brief), fresh=fresh)
+        return self._drafting(on_question).compile(_file(brief), fresh=fresh)
 
     def propose(self, source: Source) -> "Proposal":
         """Store a source that a model wrote as a draft. No model is called."""
-        return self._drafts().propose(source)
+        return self._drafting().propose(source)
 
-    def rehearse(self, brief: str | os.PathLike[str], input: Any = None) -> Run:
+    def rehearse(self, brief: Brief, input: Any = None) -> Run:
         """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""
-        task, values = self._drafts().rehearsal(Path(brief), input)
+        task, values = self._drafting().rehearsal(_file(brief), input)
         tools = self._intake.offer(self._intake.tools(), task, only_named=True)
         return self.ask(task, values=values, allow_tools=list(tools))
 
@@ -152,11 +164,11 @@ class Client:
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
     ) -> "Proposal":
         """Store a draft with tool steps in place of what a model did in a successful run."""
-        return self._drafts(on_question).freeze(run, name)
+        return self._drafting(on_question).freeze(run, name)
 
     def repair(self, target: str, *, on_question: "OnQuestion | None" = None) -> "Proposal":
         """Store a draft that mends a failed run's version, or one that no longer fits its tools."""
-        return self._drafts(on_question).repair(target)
+        return self._drafting(on_question).repair(target)
 
     # Runs.
 
@@ -199,9 +211,13 @@ class Client:
         status: str | None = None,
         since: datetime | timedelta | str | None = None,
         limit: int | None = 20,
+        cursor: str | None = None,
     ) -> list[RunSummary]:
-        """The newest runs that match. `since` is a time, or a duration back from now."""
-        wanted = RunFilter.parse(workflow, status, since)
+        """The newest runs that match, or the next past the `cursor` of one.
+
+        `since` is a time, or a duration back from now.
+        """
+        wanted = RunFilter.parse(workflow, status, since, cursor)
         if limit is not None and not 1 <= limit <= 1_000_000_000:
             raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
         if workflow is not None:
@@ -280,6 +296,15 @@ class Client:
     def workers(self) -> list[WorkerState]:
         return self._stores.roster.workers()
 
+    def queues(self) -> list[QueueState]:
+        return self._stores.roster.queues()
+
+    def metrics(self) -> str:
+        """The installation's metrics, in Prometheus's text format."""
+        from runner.engine.metrics import Metrics
+
+        return Metrics(self._stores).text()
+
     def doctor(self) -> list[Check]:
         return Doctor(self._stores, self._intake.local_tools, self._intake.drift).examine()
 
@@ -308,7 +333,7 @@ class Client:
 
         return Starter(self._stores, self._intake).afresh(header, version)
 
-    def _drafts(self, on_question: "OnQuestion | None" = None) -> "Drafts":
+    def _drafting(self, on_question: "OnQuestion | None" = None) -> "Drafts":
         from runner.drafts import Drafts  # The compiler is large, and a run never needs it.
 
         return Drafts(self._stores, self._intake, self._engine.history, on_question)
@@ -320,3 +345,7 @@ class Client:
         if not (isinstance(input["task"], str) and input["task"].strip()):
             raise InputError("the task is empty")
         return self.start(options.document(self._intake.tools()), input, key)
+
+
+def _file(brief: Brief) -> Path | Upload:
+    return brief if isinstance(brief, Upload) else Path(brief)

@@ -7,11 +7,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from runner.compiler import review
 from runner.compiler.asking import Asker
+from runner.compiler.files import File
 from runner.compiler.freezing.recording import Recording
 from runner.compiler.freezing.run import freeze
 from runner.compiler.freezing.tasks import beyond_rehearsal
@@ -54,7 +54,7 @@ class Drafts:
         self._stores, self._intake, self._history = stores, intake, history
         self._settings, self._on_question = stores.settings, on_question or (lambda _: None)
 
-    def compile(self, path: Path, *, fresh: bool) -> Proposal:
+    def compile(self, path: File, *, fresh: bool) -> Proposal:
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
             return self._propose(self._intake.compile(path), 0, promote=True)
@@ -71,7 +71,7 @@ class Drafts:
         compiled, tools = self._intake.compile(source)
         return self._propose(Checked(replace(compiled, origin="model"), tools), 0)
 
-    def rehearsal(self, path: Path, input: Any) -> tuple[str, dict[str, Any]]:
+    def rehearsal(self, path: File, input: Any) -> tuple[str, dict[str, Any]]:
         """The task and the values with which `ask` works a brief."""
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):

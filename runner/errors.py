@@ -10,26 +10,39 @@ class BriefrunError(Exception):
     """Something went wrong that the message explains; a traceback would add nothing."""
 
     exit_status = 1
+    http_status = 500
 
 
 class InputError(BriefrunError):
     """A file, value or setting is wrong. Nothing was stored."""
 
     exit_status = 2
+    http_status = 400
 
 
 class NotFoundError(InputError):
     """No workflow, version, run, step or tool has that name."""
 
+    http_status = 404
+
 
 class ConflictError(InputError):
     """The request does not fit the present state, such as retrying a run that is still going."""
+
+    http_status = 409
+
+
+class TooLargeError(InputError):
+    """A file or a value is past the limit that the message names."""
+
+    http_status = 413
 
 
 class UnreachableError(BriefrunError):
     """Redis or the database does not answer, or cannot take writes."""
 
     exit_status = 3
+    http_status = 503
 
 
 class WaitTimeoutError(BriefrunError, TimeoutError):
@@ -64,8 +77,14 @@ class InvalidWorkflowError(InputError):
         return "\n".join(str(fault) for fault in self.faults)
 
 
+class WorkflowTooLargeError(InvalidWorkflowError, TooLargeError):
+    pass
+
+
 class CompileError(BriefrunError):
     """The model gave no usable answer. Nothing was stored."""
+
+    http_status = 502
 
 
 class ToolError(Exception):

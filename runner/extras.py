@@ -1,11 +1,15 @@
 """Saying what to install, where something needs an optional package."""
 
+from contextlib import suppress
 from importlib.util import find_spec
 
 from runner.errors import InputError
 
+_BRINGS = {"mcp": "mcp", "otel": "opentelemetry.exporter.otlp.proto.http"}
+
 
 def require_extra(name: str, what: str) -> None:
-    """`name` is that of both the extra and the package that it brings."""
-    if find_spec(name) is None:
-        raise InputError(f'{what} needs the "{name}" extra: pip install "briefrun[{name}]"')
+    with suppress(ModuleNotFoundError):
+        if find_spec(_BRINGS[name]):
+            return
+    raise InputError(f'{what} needs the "{name}" extra: pip install "briefrun[{name}]"')

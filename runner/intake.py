@@ -17,6 +17,7 @@ from runner.engine import family
 from runner.engine.operations import check_runnable, encode_input
 from runner.engine.stores import Stores
 from runner.errors import Fault, InputError, InvalidWorkflowError, NotFoundError
+from runner.extras import require_extra
 from runner.llm import ModelSettings
 from runner.records.versions import Version
 from runner.settings import Settings
@@ -26,7 +27,7 @@ from runner.tools.registry import step_needs_model
 from runner.workflow import Step, ToolSpec, Workflow, check_queue_name, fingerprint, input_from_text
 from runner.workflow.drift import drift
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | Workflow
+Source = str | os.PathLike[str] | compiler.Upload | Mapping[str, Any] | Workflow
 """A brief or workflow file, or a workflow document."""
 
 _FILE_ENDINGS = (".md", ".markdown", ".txt", ".json", ".yaml", ".yml")
@@ -34,14 +35,16 @@ _FILE_ENDINGS = (".md", ".markdown", ".txt", ".json", ".yaml", ".yml")
 
 @dataclass(frozen=True)
 class TypedInput:
-    """A run's input as it was typed on a command line: `-i K=V` pairs over `--input`."""
+    """A run's input as it was typed: `K=V` pairs over the whole of it, as `-i` over `--input`."""
 
     pairs: Sequence[str]
     whole: str | None
+    is_local: bool = False
+    """It was typed on this machine, so `@FILE` may name a file here."""
 
     def read(self, workflow: Workflow, settings: Settings) -> Any:
         whole = self.whole
-        if whole and whole.startswith("@"):
+        if self.is_local and whole and whole.startswith("@"):
             limit = settings.max_payload_bytes
             whole = compiler.read_text(Path(whole[1:]), limit, "BRIEFRUN_MAX_PAYLOAD_BYTES")
         return input_from_text(workflow, self.pairs, whole, settings)
@@ -204,7 +207,7 @@ class Intake:
             except InputError as error:
                 if len(inputs) == 1:
                     raise
-                raise InputError(f"inputs[{position}]: {error}") from None
+                raise type(error)(f"inputs[{position}]: {error}") from None
         return texts
 
 
@@ -216,6 +219,8 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
         except ValueError as error:
             raise InputError(f"--queues: a queue's name {error}") from None
     settings = Settings.load(tools=tools)
+    if settings.tracing:
+        require_extra("otel", "BRIEFRUN_TRACING")
     load_registry(settings).close()
     stores = Stores(settings)
     try:

@@ -1,10 +1,8 @@
 """What `briefrun mcp` lets a coding assistant do. Approving is for people, so it is not here."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
@@ -13,6 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from runner.client import Client
+from runner.compiler import Upload
 from runner.errors import BriefrunError, ConflictError, WaitTimeoutError
 
 LONGEST_WAIT = 300
@@ -63,13 +62,13 @@ class _Assistant:
 
     def validate(self, source: Text) -> dict[str, Any]:
         """Check a workflow against the tools, storing nothing. An error lists all its faults."""
-        with _as_file(source) as file, self._client() as client:
-            return {"workflow": client.validate(file).to_document()}
+        with self._client() as client:
+            return {"workflow": client.validate(Upload(source)).to_document()}
 
     def add_draft(self, source: Text) -> dict[str, Any]:
         """Store a workflow as a draft, which cannot run until a person has approved it."""
-        with _as_file(source) as file, self._client() as client:
-            proposal = client.propose(file)
+        with self._client() as client:
+            proposal = client.propose(Upload(source))
         stored = proposal.version
         ask = None if stored.current else f"Ask a person to run: briefrun workflow approve {stored}"
         return {**_plain(stored), "warnings": proposal.warnings, "next": ask}
@@ -115,18 +114,6 @@ def make_server(open_client: Callable[[], Client]) -> MCPServer:
     server.add_tool(it.add_draft, annotations=ToolAnnotations(destructive_hint=False))
     server.add_tool(it.start_run)
     return server
-
-
-@contextmanager
-def _as_file(source: str) -> Iterator[Path]:
-    """The text is never taken for a path, so an assistant reads no file through it."""
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "source")
-        file.write_text(source, encoding="utf-8", errors="replace")
-        try:
-            yield file
-        except ToolError as error:
-            raise ToolError(str(error).replace(str(file), file.name)) from None
 
 
 def _plain(model: BaseModel) -> dict[str, Any]:

@@ -12,6 +12,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+PARENT_VARIABLE = "_BRIEFRUN_PARENT"
+"""Gives a supervisor the id of a process that it is not to outlive."""
 _PR_SET_PDEATHSIG = 1
 
 

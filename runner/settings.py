@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
@@ -67,6 +67,15 @@ def _check_smtp_url(url: str) -> str:
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
 
 
+def _check_token(token: str) -> str:
+    if not re.fullmatch(r"[!-~]+", token):
+        raise ValueError("may hold only ASCII letters, digits and signs, with no space")
+    return token
+
+
+_Token = Annotated[str, AfterValidator(_check_token)]
+
+
 class Limits(BaseModel):
     """The most that Briefrun accepts. A refusal names the setting that raises the limit."""
 
@@ -102,6 +111,14 @@ class Settings(BaseSettings, Limits):
         default=None, repr=False
     )
     email_from: str | None = None
+
+    api_token: _Token | None = Field(default=None, repr=False)
+    api_read_token: _Token | None = Field(default=None, repr=False)
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+    tracing: bool = False
 
     lease: Annotated[Duration, Field(ge=2)] = 15
     crash_budget: PositiveInt = 5

@@ -3,18 +3,23 @@
 Usage: `python -m workers PROCESSES OPTION...`, with the options of `workers.process`.
 """
 
+import os
+import signal
 import sys
 from contextlib import suppress
 
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
+from runner.logs import log_to_stderr
+from runner.processes import PARENT_VARIABLE, signal_when_orphaned
 from runner.settings import Settings
-from workers.logs import log_to_stderr
 from workers.supervisor import Supervisor
 
 if __name__ == "__main__":
-    log_to_stderr()
     stores = Stores(Settings.load())
+    log_to_stderr(stores.settings)
+    if parent := os.environ.pop(PARENT_VARIABLE, None):
+        signal_when_orphaned(int(parent), signal.SIGTERM)
     with suppress(UnreachableError):
         _ = stores.server  # Keeps the embedded server going while the children start.
     Supervisor(stores, int(sys.argv[1]), sys.argv[2:]).run()

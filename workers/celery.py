@@ -7,6 +7,7 @@ from celery import Celery, bootsteps, signals
 from celery.concurrency import thread
 
 from runner.errors import BriefrunError, InputError
+from runner.logs import log_to_stderr
 from runner.settings import Settings
 from workers.broker import celery_settings
 from workers.service import Service
@@ -56,3 +57,5 @@ class ServiceStep(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 app.steps["worker"].add(ServiceStep)
+if settings.log_format == "json":  # Or `celery worker` sets up its own.
+    signals.setup_logging.connect(lambda **_: log_to_stderr(settings), weak=False)

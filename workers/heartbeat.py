@@ -14,6 +14,7 @@ from runner.engine.permits import Permits
 from runner.engine.slots import Slots
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
+from runner.logs import log_rescue
 from runner.state.claims import Claims, Pulse
 from runner.state.roster import SILENCE, Profile
 
@@ -127,7 +128,7 @@ class Heartbeat:
             self.beat_in(pulse.due_in / 1000)
         if self._contact.may_judge(pulse.now / 1000):
             for step in self._claims.rescue():
-                logger.warning("%s: rescued from a lost worker", step)
+                log_rescue(step)
 
     def _listen(self, slots: Slots) -> None:
         """Hold the subscription. What arrives on it is the token of an attempt to give up."""

@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 
+from runner.logs import log_to_stderr
 from runner.processes import collect_garbage_less_often, die_with, signal_when_orphaned
-from workers.logs import log_to_stderr
 
 EXIT_WAIT = 1
 
@@ -36,12 +36,13 @@ def main() -> int:
     serving = None if arguments.serving_fd is None else os.fdopen(arguments.serving_fd, "wb", 0)
     if serving:
         os.set_inheritable(serving.fileno(), False)
-    log_to_stderr()
 
     from celery.app.trace import setup_worker_optimizations
     from celery.worker import state
 
-    from workers.celery import app
+    from workers.celery import app, settings
+
+    log_to_stderr(settings, arguments.id)
 
     def drain(*_: object) -> None:
         app.service.drain()

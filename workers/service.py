@@ -53,7 +53,8 @@ class Service:
             self.id, self._profile, self._stores, claims, permits, self._check_wear
         )
         self._duties = Duties(self._stores, tools, secrets, temporary)
-        self.slots = Slots(self.id, claims, self._executor, self._heartbeat.beat_in)
+        self._tracer = self._stores.tracer
+        self.slots = Slots(self.id, claims, self._executor, self._heartbeat.beat_in, self._tracer)
 
     def start(self) -> None:
         tame_forks()
@@ -74,6 +75,8 @@ class Service:
         with suppress(UnreachableError):  # The other workers will notice the silence.
             self._stores.claims.retire(self.id)
         self._duties.stop()
+        if self._tracer:
+            self._tracer.flush()
         logger.info("worker %s has stopped", self.id)
 
     def _check_wear(self) -> None:

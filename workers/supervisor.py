@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
+from runner.logs import log_rescue
 from runner.processes import describe_exit, python_command
 from runner.state.roster import new_worker_id
 
@@ -44,7 +45,11 @@ class Supervisor:
         """Return once a signal has come and the children have drained."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
+        has_told = False
         while self._children or not self._stopping:
+            if self._stopping and not has_told:
+                logger.info("finishing the steps in progress; Ctrl-C now stops them at once")
+                has_told = True
             may_start = not self._stopping and time.monotonic() >= self._paused_until
             if may_start and len(self._serving()) < self._processes:
                 self._start()
@@ -53,8 +58,6 @@ class Supervisor:
 
     def _on_signal(self, number: int, _: object) -> None:
         force = self._stopping and number == signal.SIGINT
-        if not self._stopping:
-            os.write(2, b"finishing the steps in progress; Ctrl-C now stops them at once\n")
         self._stopping = True
         for child in self._children:
             child.process.send_signal(signal.SIGKILL if force else signal.SIGTERM)
@@ -101,4 +104,4 @@ class Supervisor:
             # Its death is certain, so its steps need not wait for the others to notice.
             with suppress(UnreachableError):
                 for step in self._stores.claims.retire(child.id):
-                    logger.warning("%s: rescued from a lost worker", step)
+                    log_rescue(step)

@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from runner.cli import admin, asking, drafts, overview, runs, schedules, steering, workflows
+from runner.cli import (
+    admin,
+    asking,
+    drafts,
+    overview,
+    runs,
+    schedules,
+    serving,
+    steering,
+    workflows,
+)
 from runner.cli.options import Tools
 from runner.cli.output import note
 from runner.errors import BriefrunError, InvalidWorkflowError
@@ -21,8 +31,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (drafts.app, runs.app, steering.app, asking.app, overview.app, admin.app):
-    app.add_typer(commands)
+for commands in (drafts, runs, steering, asking, overview, serving, admin):
+    app.add_typer(commands.app)
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")
 

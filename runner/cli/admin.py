@@ -1,6 +1,5 @@
 """The commands on the installation: its files, tools, workers and stores."""
 
-import os
 import socket
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli.options import Json, Tools, open_client
-from runner.cli.output import counted, say, say_json, say_table
+from runner.cli.output import say, say_json, say_table
 from runner.errors import BriefrunError, InputError, UnreachableError
 from runner.extras import require_extra
-from runner.processes import python_command
+from runner.showing import counted
 
 if TYPE_CHECKING:
     from runner.workflow import ToolSpec
@@ -44,27 +43,6 @@ def init(
     else:
         there = "" if folder == Path() else f"In {folder}, try"
         say(f"Wrote {' and '.join(map(str, files))}. {there or 'Try'}:\n  briefrun run brief.md")
-
-
-@app.command()
-def worker(
-    processes: Annotated[int, Option(min=1, metavar="N", help="Worker processes.")] = 1,
-    concurrency: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Steps at a time in each process.  [default: 16]"),
-    ] = None,
-    queues: Annotated[str, Option(metavar="A,B", help="The queues to serve.")] = "default",
-    tools: Tools = None,
-) -> None:
-    """Work on runs until stopped. SIGTERM or Ctrl-C lets the steps in progress finish."""
-    from runner.intake import check_worker_can_start
-
-    names = [name.strip() for name in queues.split(",")]
-    settings = check_worker_can_start(tools, names)
-    options = [f"--queues={','.join(names)}"]
-    options += [f"--concurrency={concurrency}"] if concurrency else []
-    command = python_command("workers", processes, *options)
-    os.execve(command[0], command, os.environ | settings.to_environment())
 
 
 @app.command()

@@ -8,8 +8,9 @@ from typer import Argument, Context, Exit, Option, Typer
 
 from runner.cli.following import follow, leave, watch
 from runner.cli.options import Detach, Json, Key, RunId, Tools, open_client
-from runner.cli.output import as_json, note, say, say_json, say_table, when
+from runner.cli.output import note, say, say_json, say_table, when
 from runner.errors import InputError
+from runner.showing import as_json
 
 if TYPE_CHECKING:
     from runner.engine.conversation import Conversation

@@ -8,7 +8,8 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from runner.cli.output import lasting, one_line, setbacks, tally
+from runner.cli.output import one_line
+from runner.showing import lasting, setbacks, tally
 
 if TYPE_CHECKING:
     from runner.state.events import Event

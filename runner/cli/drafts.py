@@ -9,8 +9,9 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli import report
 from runner.cli.following import watch
 from runner.cli.options import Json, Pairs, RunId, Tools, open_client
-from runner.cli.output import confirm, counted, note, one_line, say, say_json
+from runner.cli.output import confirm, note, one_line, say, say_json
 from runner.errors import InputError
+from runner.showing import counted
 
 if TYPE_CHECKING:
     from runner.client import Client

@@ -1,12 +1,13 @@
 """Printing. What users and tools wrote passes through `plain`, so it cannot steer a terminal."""
 
-import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TextIO
+
+from runner.showing import as_json
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -40,20 +41,8 @@ def confirm(question: str, at_end: bool | None = False) -> bool | None:
     return at_end
 
 
-def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:
-    return json.dumps(data, indent=indent, ensure_ascii=ascii, default=_jsonable)
-
-
 def say_json(data: Any) -> None:
     print(as_json(data))
-
-
-def _jsonable(value: Any) -> Any:
-    # Not pydantic's own JSON, which refuses the lone surrogates that an output may hold.
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    fields = type(value).model_fields
-    return {field.alias or name: getattr(value, name) for name, field in fields.items()}
 
 
 def table(rows: Iterable[Sequence[object]]) -> list[str]:
@@ -78,26 +67,3 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty:
 
 def when(moment: datetime) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S")
-
-
-def lasting(seconds: float) -> str:
-    if seconds < 1:
-        return f"{max(seconds, 0) * 1000:.0f}ms"
-    if seconds < 60:
-        return f"{seconds:.1f}s"
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes}m{seconds:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count} {one if count == 1 else many or one + 's'}"
-
-
-def tally(done: int, failed: int, total: int) -> str:
-    words = f"{done:,} of {total:,} {'item' if total == 1 else 'items'} done"
-    return f"{words}, {failed:,} failed" if failed else words
-
-
-def setbacks(retries: int, crashes: int) -> str:
-    parts = [(retries, "retry", "retries"), (crashes, "crash", "crashes")]
-    return ", ".join(counted(*part) for part in parts if part[0])

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from runner.cli.options import Json, Tools, open_client
-from runner.cli.output import counted, note, one_line, say, say_json, table, when
-from runner.cli.report import took
+from runner.cli.output import note, one_line, say, say_json, table, when
+from runner.showing import counted, took
 
 if TYPE_CHECKING:
     from runner.scheduling.reporting import Report

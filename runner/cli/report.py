@@ -5,17 +5,14 @@ from datetime import UTC, datetime
 from textwrap import indent
 from typing import TYPE_CHECKING, cast
 
-from runner.cli.output import as_json, counted, lasting, one_line, setbacks, table, tally, when
+from runner.cli.output import one_line, table, when
+from runner.showing import as_json, counted, lasting, setbacks, tally, time_taken, took
 
 if TYPE_CHECKING:
     from runner.llm import Message
     from runner.state.views import ItemState, RunState, RunSummary, StepState, WorkState
 
 MOST_ITEMS = 10
-
-
-def took(run: "RunSummary") -> str:
-    return lasting(((run.finished_at or datetime.now(UTC)) - run.created_at).total_seconds())
 
 
 def headline(run: "RunSummary") -> str:
@@ -42,12 +39,12 @@ def step_table(run: "RunState") -> list[str]:
                 step.items.total,
             )
             counts = ", ".join(filter(None, [so_far, counts]))
-        rows.append((step.id, _status(step), _step_time(step), counts, step.content))
+        rows.append((step.id, _status(step), time_taken(step), counts, step.content))
         if not step.items:
             rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
         for item in _notable_items(step):
             counts = setbacks(item.retries, item.crashes)
-            rows.append((item.id, _status(item), _time(item), counts, item.content))
+            rows.append((item.id, _status(item), time_taken(item), counts, item.content))
     return ["  " + line for line in table(rows)]
 
 
@@ -141,25 +138,3 @@ def _status(step: "WorkState") -> str:
     if step.reason in (None, "cancelled"):
         return step.status
     return "skipped" if step.reason == "skipped" else f"{step.status} ({step.reason})"
-
-
-def _time(step: "WorkState") -> str:
-    if not step.attempts:
-        return ""
-    last = first = step.attempts[-1]
-    if step.child:  # Its own attempts only begin and end the wait.
-        first = next((one for one in reversed(step.attempts) if one.outcome == "waiting"), last)
-    elif last.outcome == "waiting":
-        return ""
-    ended = None if step.status == "in_progress" else last.finished_at
-    return lasting(((ended or datetime.now(UTC)) - first.started_at).total_seconds())
-
-
-def _step_time(step: "StepState") -> str:
-    """A step with items takes as long as they do: its own attempts only begin and end that."""
-    if not step.items:
-        return _time(step)
-    began = [one.started_at for one in step.attempts if one.outcome == "waiting"][-1]
-    ends = (one.finished_at for work in (step, *_items(step)) for one in work.attempts[-1:])
-    ended = datetime.now(UTC) if step.status == "in_progress" else max(filter(None, ends))
-    return lasting((ended - began).total_seconds())

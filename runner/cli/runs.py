@@ -20,8 +20,9 @@ from runner.cli.options import (
     WholeInput,
     open_client,
 )
-from runner.cli.output import as_json, note, one_line, say, say_json, say_table
+from runner.cli.output import note, one_line, say, say_json, say_table
 from runner.errors import WaitTimeoutError
+from runner.showing import as_json
 
 if TYPE_CHECKING:
     from runner.state.events import Event
@@ -48,10 +49,10 @@ def run(
 
     with open_client(tools) as client:
         if dry_run:
-            calls = client.preview(workflow, TypedInput(pairs or [], input))
+            calls = client.preview(workflow, TypedInput(pairs or [], input, is_local=True))
             say_json(calls) if json else say("\n".join(map(_planned_line, calls)))
             raise Exit(2 if any(call.error for call in calls) else 0)
-        started = client.start(workflow, TypedInput(pairs or [], input), key)
+        started = client.start(workflow, TypedInput(pairs or [], input, is_local=True), key)
         if detach:
             leave(started, json)
         else:
@@ -130,11 +131,11 @@ def events(
         found = client.get(run)
         stream = found.events(after, follow=follow)
         if json and not follow:
-            say_json([_flat(event) for event in stream])
+            say_json([event.flat() for event in stream])
             return
         with interruptible(found.id):
             for event in stream:
-                say(as_json(_flat(event), indent=None) if json else _event_line(event))
+                say(as_json(event.flat(), indent=None) if json else _event_line(event))
 
 
 @app.command()
@@ -178,10 +179,6 @@ def _planned_line(call: "PlannedCall") -> str:
     remarks = "".join(f"; {one}" for one in notes if one)
     name = f"workflow {call.tool}" if call.kind == "workflow" else call.tool or call.kind
     return f"{call.step} = {name}({arguments}){remarks}"
-
-
-def _flat(event: "Event") -> dict[str, object]:
-    return {"cursor": event.cursor, "type": event.type, "at": event.at, **event.data}
 
 
 def _event_line(event: "Event") -> str:

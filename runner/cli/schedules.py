@@ -8,7 +8,8 @@ from typer import Argument, Exit, Option, Typer
 
 from runner.cli.following import follow, interruptible, leave
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
-from runner.cli.output import as_json, counted, note, say, say_json, say_table, table
+from runner.cli.output import note, say, say_json, say_table, table
+from runner.showing import as_json, counted
 
 if TYPE_CHECKING:
     from runner.scheduling.views import Schedule, Tick
@@ -58,7 +59,7 @@ def add(
             workflow,
             cron,
             tz="UTC" if tz is None else tz,
-            input=TypedInput(pairs or [], input),
+            input=TypedInput(pairs or [], input, is_local=True),
             overlap=overlap,
             catch_up=catch_up,
             deadline=deadline,

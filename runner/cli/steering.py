@@ -9,8 +9,9 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli import report
 from runner.cli.following import follow, interruptible, latest_cursor, leave
 from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
-from runner.cli.output import counted, note, say, say_json, say_table
+from runner.cli.output import note, say, say_json, say_table
 from runner.errors import InputError
+from runner.showing import counted
 
 if TYPE_CHECKING:
     from runner.client import Client

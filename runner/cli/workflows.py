@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
-from runner.cli.output import counted, note, say, say_json, say_table, when
+from runner.cli.output import note, say, say_json, say_table, when
+from runner.showing import counted
 
 if TYPE_CHECKING:
     from runner.records.versions import Version

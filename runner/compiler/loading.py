@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from runner.compiler.files import read_text
+from runner.compiler.files import File, Upload, read_text
 from runner.compiler.json_reader import read_json
 from runner.compiler.parsed import NotationError, Parsed, Passage
-from runner.errors import Fault, InputError, InvalidWorkflowError
+from runner.errors import Fault, InputError, InvalidWorkflowError, TooLargeError
 from runner.settings import ENV_PREFIX, Limits
 from runner.workflow import ToolSpec, Workflow, validate
 from runner.workflow.graph import references_in
@@ -42,19 +42,19 @@ class Compiled:
 
 @dataclass(frozen=True)
 class SourceFile:
-    path: Path
+    path: File
     brief: str | None
     parsed: Parsed
 
 
 def load(
-    source: str | Path | Mapping[str, Any] | Workflow, tools: Mapping[str, ToolSpec], limits: Limits
+    source: str | File | Mapping[str, Any] | Workflow, tools: Mapping[str, ToolSpec], limits: Limits
 ) -> Compiled:
     """Read and validate a brief without prose, a JSON or YAML file, a document or a `Workflow`."""
-    if not isinstance(source, str | Path):
+    if not isinstance(source, str | Path | Upload):
         document = source.to_document() if isinstance(source, Workflow) else source
         return Compiled(validate(document, tools, limits), None, "file")
-    file = read_source(Path(source), limits)
+    file = read_source(Path(source) if isinstance(source, str) else source, limits)
     parsed = file.parsed
     if parsed.prose:
         parsed = written_part(parsed)
@@ -63,7 +63,7 @@ def load(
     return Compiled(workflow, file.brief, "file" if file.brief is None else "brief")
 
 
-def read_source(path: Path, limits: Limits) -> SourceFile:
+def read_source(path: File, limits: Limits) -> SourceFile:
     text, notation = _read(path, limits)
     try:
         parsed = _parse(text, notation, limits)
@@ -109,7 +109,7 @@ def _needs_compiling(passage: Passage) -> Fault:
     return Fault(message, line=passage.line)
 
 
-def _read(path: Path, limits: Limits) -> tuple[str, str]:
+def _read(path: File, limits: Limits) -> tuple[str, str]:
     """The text of a file, and its notation: by its suffix, or else by its look."""
     notation = _NOTATIONS.get(path.suffix.lower())
     if notation == "brief":
@@ -125,7 +125,7 @@ def _read(path: Path, limits: Limits) -> tuple[str, str]:
     if all(re.search(rf"^{key}:", text, re.MULTILINE) for key in ("name", "steps")):
         return text, "yaml"
     if len(text.encode()) > limits.max_brief_bytes:
-        raise InputError(f"{path}: {too_large(limits.max_brief_bytes, _BRIEF_LIMIT)}")
+        raise TooLargeError(f"{path}: {too_large(limits.max_brief_bytes, _BRIEF_LIMIT)}")
     return text, "brief"
 
 
@@ -145,7 +145,7 @@ def _parse(text: str, notation: str, limits: Limits) -> Parsed:
 
 
 def validate_parsed(
-    parsed: Parsed, path: Path, tools: Mapping[str, ToolSpec], limits: Limits
+    parsed: Parsed, path: File, tools: Mapping[str, ToolSpec], limits: Limits
 ) -> Workflow:
     faults = parsed.faults[:MOST_FAULTS]
     try:

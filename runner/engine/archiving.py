@@ -26,7 +26,12 @@ def archive_batch(stores: Stores, age: float) -> int:
     ended = [snapshot for snapshot in taken if snapshot.header.status in ENDED]
     if ended:
         stores.pair()
+        tracer = stores.tracer
+        known = stores.archive.statuses([one.header.id for one in ended]) if tracer else {}
         stores.archive.store([to_row(snapshot) for snapshot in ended], _successes(ended))
+        if tracer:
+            for snapshot in ended:
+                tracer.run(snapshot, is_known=snapshot.header.id in known)
         stores.todos.evict([snapshot.header for snapshot in ended])
     return len(taken)
 

@@ -8,10 +8,12 @@ import os
 import sys
 import threading
 from dataclasses import asdict
+from operator import itemgetter
 
 from runner.engine.calls import Call, Result, storable
 from runner.engine.discretion import mask_output
 from runner.errors import InputError
+from runner.logs import log_to_stderr, working_on
 from runner.masking import Secrets
 from runner.settings import Settings
 from runner.tools import ToolContext, load_registry
@@ -28,6 +30,8 @@ def main(replies_fd: int) -> None:
     try:
         settings = Settings.load()
         mask_output(Secrets())
+        log_to_stderr(settings)
+        working_on.set(itemgetter("run_id", "step_id", "attempt")(request["context"]))
         tool = load_registry(settings, only_for=request["tool"]).get(request["tool"])
     except InputError as error:
         result = Result("failed", error=storable(str(error)), harmless=True)

@@ -17,9 +17,10 @@ from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
 from runner.llm import Message
 from runner.state.events import Cursor, Event, read_events
-from runner.state.snapshot import Header, Snapshot, success_scope, work_of
+from runner.state.reading import run_state, run_summary
+from runner.state.snapshot import ENDED, Header, Snapshot, success_scope, work_of
 from runner.state.todos import ID_LENGTH
-from runner.state.views import PendingApproval, RunState, RunSummary, moment, run_state, run_summary
+from runner.state.views import PendingApproval, RunState, RunSummary, milliseconds, moment
 from runner.workflow import Workflow
 
 
@@ -58,8 +59,8 @@ class History:
     def workflow(self, header: Header) -> Workflow:
         return self._stores.versions.workflow(header.workflow, header.version)
 
-    def state(self, snapshot: Snapshot) -> RunState:
-        return run_state(snapshot, self.workflow(snapshot.header))
+    def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
+        return run_state(snapshot, self.workflow(snapshot.header), most_items)
 
     def transcript(self, run: str, step: str) -> list[Message]:
         snapshot = self.snapshot(run)
@@ -125,7 +126,10 @@ class History:
         return run_summary(live or self._archived_summary(run))
 
     def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
-        recent = takewhile(wanted.is_recent, self._stores.todos.newest_first())
+        until = milliseconds(wanted.before[0]) if wanted.before else None
+        todos = self._stores.todos
+        held = todos.ended_newest_first() if wanted.status in ENDED else todos.newest_first(until)
+        recent = takewhile(wanted.is_recent, held)
         live = {header.id: header for header in islice(filter(wanted.matches, recent), limit)}
         archived = (s for s in self._only_archived(wanted, limit) if s.header.id not in live)
         summaries = heapq.merge(

@@ -9,12 +9,12 @@ from typing import Any
 from runner.engine import family
 from runner.engine.calls import storable
 from runner.engine.history import History
+from runner.engine.inspection import check_item, check_step
 from runner.engine.stores import Stores
-from runner.errors import ConflictError, InputError, NotFoundError, suggest
+from runner.errors import ConflictError, InputError
 from runner.masking import Secrets
 from runner.records.versions import Version
 from runner.settings import Limits
-from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, START, Plan
 from runner.state.reopening import reopen
 from runner.state.snapshot import ENDED, Header, Origin, Snapshot
@@ -118,7 +118,7 @@ class Operations:
                 input = encode_input(new.workflow, snapshot.input, self._stores.settings)
             if from_step is not None:
                 check_step(new.workflow, from_step)
-                _check_item(snapshot, from_step)
+                check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             if "last" not in snapshot.fields or header.failed_step == START:
                 reopening.last = self._last(new, header.schedule)
@@ -142,7 +142,7 @@ class Operations:
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "no_item":
-                    _check_item(self._history.snapshot(run), step)
+                    check_item(self._history.snapshot(run), step)
                 case "cancelling":
                     self._stores.todos.cancel(run, resume=True)
 
@@ -208,24 +208,3 @@ def _check_retryable(header: Header, from_step: str | None, version: int | None)
         )
     if header.status == "done" and from_step is None and version in (None, header.version):
         raise ConflictError(f"run {header.id} is done; to run steps again, give --from STEP")
-
-
-def _check_item(snapshot: Snapshot, id: str) -> None:
-    step, index = split_item_id(id)
-    items = snapshot.todo(step).items
-    if index is not None and not (items and index < items.total):
-        known = f"its items are {step}.0 to {step}.{items.total - 1}" if items else "it has none"
-        raise NotFoundError(
-            f'step "{step}" of run {snapshot.header.id} has no item "{id}"; {known}'
-        )
-
-
-def check_step(workflow: Workflow, step: str) -> None:
-    """An item of a `forEach` step passes, whatever its index."""
-    parent, _ = split_item_id(step)
-    if any(known.id == parent and known.for_each for known in workflow.steps):
-        return
-    steps = [known.id for known in workflow.steps]
-    if step not in steps:
-        hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"
-        raise NotFoundError(f'workflow "{workflow.name}" has no step "{step}".{hint}')

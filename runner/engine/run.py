@@ -2,20 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from runner.engine.feed import Feed
 from runner.engine.history import History
+from runner.engine.inspection import arguments_of, check_step, state_of
 from runner.engine.listening import with_todos
-from runner.engine.operations import Operations, check_step
+from runner.engine.operations import Operations
 from runner.engine.standby import no_worker_notice
 from runner.engine.stores import Stores
 from runner.engine.waiting import Waiter
 from runner.llm import Message
 from runner.state.events import Cursor, Event
 from runner.state.snapshot import ENDED
-from runner.state.views import RunState
+from runner.state.views import ItemState, RunState, RunSummary, StepState
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Engine:
     history: History
     operations: Operations
     waiter: Waiter
+    feed: Feed
 
 
 def deadline_in(timeout: float | None) -> float:
@@ -42,10 +45,14 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
 
-    def state(self) -> RunState:
-        """The run as it stands now."""
+    def summary(self) -> RunSummary:
+        """The run as it stands now, without its steps."""
+        return self._engine.history.summary(self.id)
+
+    def state(self, *, most_items: int | None = None) -> RunState:
+        """The run as it stands now. `most_items` bounds the items listed under each step."""
         history = self._engine.history
-        state = history.state(history.snapshot(self.id))
+        state = history.state(history.snapshot(self.id), most_items)
         if state.status in ENDED:
             return state
         live = self._engine.stores.roster.serving()
@@ -53,6 +60,19 @@ class Run:
         unserved = needed.difference(*(worker.queues for worker in live))
         notice = no_worker_notice(unserved, bool(live)) if unserved else None
         return state.model_copy(update={"notice": notice})
+
+    def step(
+        self, step: str, *, status: str | None = None, start: int = 0, limit: int = 100
+    ) -> StepState | ItemState:
+        """One step or item. The rest chooses a page of a step's items, from the index `start`."""
+        snapshot = self._engine.history.snapshot(self.id)
+        workflow = self._engine.history.workflow(snapshot.header)
+        return state_of(snapshot, workflow, step, status, start, limit)
+
+    def arguments(self, step: str) -> dict[str, Any]:
+        """Those of a step's or an item's latest call. One that is not known yet is its template."""
+        snapshot = self._engine.history.snapshot(self.id)
+        return arguments_of(snapshot, self._engine.history.workflow(snapshot.header), step)
 
     def wait(
         self, timeout: float | None = None, *, on_event: Callable[[Event], object] | None = None
@@ -75,6 +95,10 @@ class Run:
         if follow:
             return self._engine.waiter.follow(self.id, cursor, deadline_in(timeout))
         return iter(self._engine.history.events(self.id, cursor)[1])
+
+    def stream(self, after: str | None = None) -> AsyncGenerator[Event]:
+        """Follow the events in an event loop. It starts no worker, and waits out no outage."""
+        return self._engine.feed.follow(self.id, Cursor() if after is None else Cursor.parse(after))
 
     def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
         """Go on from where the run ended, with fresh budgets.

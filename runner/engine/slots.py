@@ -5,13 +5,18 @@ import logging
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from runner.engine.calls import Result, storable
 from runner.engine.executor import Executor
 from runner.engine.lease import Lease, through_outage
 from runner.engine.policy import decide
+from runner.logs import working_on
 from runner.state.claims import Claim, Claims, Offer, Outcome
 from runner.workflow import Retry, Step, Workflow
+
+if TYPE_CHECKING:
+    from runner.engine.tracing import Tracer
 
 SLICE = 1.0
 """Seconds after which a slot takes no further step, so that the other queues get their turn."""
@@ -25,13 +30,19 @@ class _PlanGone(Exception):
 
 class Slots:
     def __init__(
-        self, worker: str, claims: Claims, executor: Executor, on_timer: Callable[[float], None]
+        self,
+        worker: str,
+        claims: Claims,
+        executor: Executor,
+        on_timer: Callable[[float], None],
+        tracer: "Tracer | None" = None,
     ) -> None:
         """`on_timer` is told the seconds until a step that is in a back-off comes due."""
         self.draining = False
         self._claims = claims
         self._executor = executor
         self._on_timer = on_timer
+        self._worker, self._tracer = worker, tracer
         self._tokens = map(f"{worker}:{{}}".format, itertools.count(1))
         self._leases: dict[str, Lease] = {}
         self._plan = lru_cache(maxsize=64)(self._load_plan)
@@ -51,6 +62,7 @@ class Slots:
         offer = self._claim(queue)
         while claim := offer.claim:
             lease = self._leases[claim.token] = Lease(self._claims, claim.token, asked_at)
+            working_on.set((claim.run, claim.step, claim.attempt))
             try:
                 outcome = self._execute(claim, lease)
                 asked_at = time.time()
@@ -62,6 +74,7 @@ class Slots:
                     offer = self._claim(queue)
             finally:
                 del self._leases[claim.token]
+                working_on.set(None)
         if offer.due_in is not None and offer.due_in > 0:
             self._on_timer(offer.due_in)
 
@@ -73,7 +86,11 @@ class Slots:
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
         try:
             workflow, steps = self._plan(claim.plan)
-            return self._executor.execute(claim, workflow, steps.get(claim.workflow_step), lease)
+            step = steps.get(claim.workflow_step)
+            execute = partial(self._executor.execute, claim, workflow, step, lease)
+            if self._tracer and step:
+                return self._tracer.attempt(self._worker, claim, workflow, step, execute)
+            return execute()
         except _PlanGone:
             return None
         except Exception as error:
@@ -94,6 +111,10 @@ class Slots:
         elif outcome.report and outcome.report.error:
             error = outcome.report.error.partition("\n")[0]
             logger.warning("%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, error)
+        else:
+            logger.debug(
+                "%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, outcome.kind
+            )
         return offer
 
     def _load_plan(self, plan: str) -> tuple[Workflow, dict[str, Step]]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.errors import InputError
+from runner.extras import require_extra
 from runner.settings import Settings
 from runner.state.claims import Claims
 from runner.state.roster import Roster
@@ -13,6 +14,7 @@ from runner.state.todos import TodoStore
 from runner.state.watch import Watch
 
 if TYPE_CHECKING:
+    from runner.engine.tracing import Tracer
     from runner.records.archive import Archive
     from runner.records.database import Database
     from runner.records.modes import Modes
@@ -92,6 +94,15 @@ class Stores:
         from runner.records.outbox import Outbox
 
         return Outbox(self.database)
+
+    @property
+    def tracer(self) -> "Tracer | None":
+        if not self.settings.tracing:
+            return None
+        require_extra("otel", "BRIEFRUN_TRACING")
+        from runner.engine.tracing import tracer
+
+        return tracer()
 
     def pair(self) -> None:
         """Refuse a database other than the one that this Redis's runs belong to.

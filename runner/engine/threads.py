@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Protocol
 
@@ -28,6 +29,8 @@ class Call(Protocol):
 class _Job:
     call: Call
     on_end: Callable[[], None]
+    context: Context = field(default_factory=copy_context)
+    """The slot's, so that the tool's logs and spans belong to its attempt."""
     result: Result | None = None
     ended: bool = False
 
@@ -80,7 +83,7 @@ class ToolThreads:
 
     def _work(self, job: _Job, inbox: SimpleQueue[_Job]) -> None:
         try:
-            result = job.call.run() if job.call.may_begin() else None
+            result = job.context.run(job.call.run) if job.call.may_begin() else None
         except BaseException as error:  # Or its slot would wait out the whole timeout.
             result = failure(error)
         with self._lock:

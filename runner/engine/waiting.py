@@ -12,7 +12,7 @@ from runner.engine.history import History
 from runner.engine.standby import Standby
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError, WaitTimeoutError
-from runner.state.events import Cursor, Event, live_event
+from runner.state.events import Cursor, Event, in_order, live_event
 from runner.state.snapshot import ENDED, Header
 from runner.state.views import RunState
 
@@ -75,7 +75,7 @@ class Waiter:
                     outage.ended()
                     live += _heard(channel, 0)
                     read = Cursor.parse(stored[-1].cursor) if stored else after
-                    yield from _in_order(stored, live, read)
+                    yield from in_order(stored, live, read)
                     after = read
                     if header.status in ENDED:
                         return
@@ -104,15 +104,3 @@ def _heard(channel: Any, patience: float) -> list[tuple[Cursor, Event]]:
     while len(heard) < 1000 and (message := channel.get_message(timeout=0 if heard else patience)):
         heard.append(live_event(message["data"]))
     return heard
-
-
-def _in_order(
-    stored: list[Event], live: list[tuple[Cursor, Event]], read: Cursor
-) -> Iterator[Event]:
-    """Merge the two, leaving in `live` those that follow an entry which has not been read yet."""
-    for event in stored:
-        while live and live[0][0] < Cursor.parse(event.cursor):
-            yield live.pop(0)[1]
-        yield event
-    while live and live[0][0].entry <= read.entry + bool(read.event):
-        yield live.pop(0)[1]

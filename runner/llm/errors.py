@@ -24,6 +24,8 @@ _ADVICE = {401: _CHECK_THE_KEY, 403: _CHECK_THE_KEY, 404: _CHECK_THE_URL, 405: _
 class ModelError(BriefrunError):
     """A call of a model failed. If `permanent`, the same call would fail again."""
 
+    http_status = 502
+
     def __init__(
         self, message: str, *, permanent: bool = False, retry_after: float | None = None
     ) -> None:

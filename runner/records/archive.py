@@ -83,6 +83,7 @@ class Archive:
         since: datetime | None,
         page: int | None,
         or_ended: bool = False,
+        before: tuple[datetime, str] | None = None,
     ) -> Iterator[list[str]]:
         """The summaries of the matching runs, a page at a time."""
         query = select(RunRow.created_at, RunRow.id, RunRow.summary)
@@ -92,14 +93,15 @@ class Archive:
             query = query.where((RunRow.finished_at if or_ended else RunRow.created_at) >= since)
         created_at, run = col(RunRow.created_at), col(RunRow.id)
         size = min(page or PAGE, PAGE)
-        query = following = query.order_by(created_at.desc(), run.desc()).limit(size)
+        query = query.order_by(created_at.desc(), run.desc()).limit(size)
         while True:
+            following = query if before is None else query.where(tuple_(created_at, run) < before)
             with self._database.reading() as session:
                 rows = session.exec(following).all()
             if not rows:
                 return
             yield [summary for _, _, summary in rows]
-            following = query.where(tuple_(created_at, run) < tuple(rows[-1][:2]))
+            before = rows[-1][0], rows[-1][1]
 
     def prune(self, ended_before: datetime) -> int:
         """Delete old runs, in transactions short enough for others to write between them."""

@@ -16,7 +16,7 @@ from runner.errors import InputError, UnreachableError
 from runner.records.tables import IdentityRow
 from runner.settings import Settings, without_password
 
-REVISION = "0003"
+REVISION = "0004"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"

@@ -29,8 +29,9 @@ class Book:
         hint = suggest(name, self.session.exec(select(ScheduleRow.name).limit(2000)))
         raise NotFoundError(f"no schedule {name!r}.{hint or ' `briefrun schedule list` has them.'}")
 
-    def all(self) -> Sequence[ScheduleRow]:
-        return self.session.exec(select(ScheduleRow).order_by(ScheduleRow.name)).all()
+    def all(self, most: int | None = None, after: str = "") -> Sequence[ScheduleRow]:
+        query = select(ScheduleRow).where(ScheduleRow.name > after).order_by(ScheduleRow.name)
+        return self.session.exec(query.limit(most)).all()
 
     def soonest(self) -> int | None:
         return self.session.exec(select(func.min(ScheduleRow.due_at))).one()
@@ -68,9 +69,12 @@ class Book:
         pending = col(TickRow.schedule) == schedule, col(TickRow.state).in_(PENDING)
         return self.session.exec(select(func.count()).select_from(TickRow).where(*pending)).one()
 
-    def latest(self, schedule: str, most: int, state: str | None = None) -> list[TickRow]:
+    def latest(
+        self, schedule: str, most: int, state: str | None = None, before: int | None = None
+    ) -> list[TickRow]:
         """Newest first."""
         query = _of(schedule) if state is None else _of(schedule).where(TickRow.state == state)
+        query = query if before is None else query.where(TickRow.at < before)
         return list(self.session.exec(query.order_by(col(TickRow.at).desc()).limit(most)))
 
     def skipped_since(self, time: int) -> list[tuple[str, str | None, int, int]]:

@@ -42,8 +42,10 @@ class RunRow(Table, table=True):
     __tablename__ = "briefrun_runs"
     __table_args__ = (
         Index("runs_by_age", "created_at", "id"),
-        Index("runs_by_workflow", "workflow", "created_at"),
-        Index("runs_by_status", "status", "created_at"),
+        Index("runs_by_workflow", "workflow", "created_at", "id"),
+        Index("runs_by_status", "status", "created_at", "id"),
+        Index("runs_by_outcome", "workflow", "status", "created_at", "id"),
+        Index("runs_by_version", "workflow", "version", "created_at", "id"),
         Index("runs_by_key", "workflow", "key"),
         Index("runs_by_end", "finished_at"),
     )

@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
-from sqlalchemy.orm import defer
+from sqlalchemy import exists
+from sqlalchemy.orm import aliased, defer
 from sqlmodel import Session, col, func, select
 
 from runner.errors import InputError, NotFoundError, suggest
@@ -97,6 +98,23 @@ class Versions:
         ranked = sorted(rows, key=lambda row: (row.workflow, row.promotion or 0, row.number))
         best = {row.workflow: row for row in ranked}
         return [_version(row, current=row.promotion is not None) for row in best.values()]
+
+    def drafts(self) -> list[Version]:
+        """Those that no approved version has overtaken, oldest first."""
+        later = aliased(VersionRow)
+        overtaken = exists().where(
+            col(later.workflow) == VersionRow.workflow,
+            col(later.number) > VersionRow.number,
+            col(later.promotion).is_not(None),
+        )
+        query = (
+            select(VersionRow)
+            .options(*_WITHOUT_TEXTS)
+            .where(VersionRow.status == "draft", ~overtaken)
+        )
+        with self._database.reading() as session:
+            rows = session.exec(query.order_by(col(VersionRow.created_at))).all()
+        return [_version(row, current=False) for row in rows]
 
     def brief(self, version: Version) -> str | None:
         """The brief that a version was compiled from, as it was written."""

@@ -90,11 +90,13 @@ class Schedules:
         start = self._now() if after is None else times.read_time(after)
         return [times.local(at) for at in islice(times.after(start), count)]
 
-    def ticks(self, name: str, limit: int = 20) -> list[Tick]:
+    def ticks(self, name: str, limit: int = 20, before: str | date | None = None) -> list[Tick]:
         """What became of its ticks, newest first."""
         _check_range("limit", limit, 1_000_000)
         with self._stores.schedules.reading() as book:
-            return self._told(Spec.from_json(book.get(name).spec), book.latest(name, limit))
+            spec = Spec.from_json(book.get(name).spec)
+            end = None if before is None else spec.times.read_time(before)
+            return self._told(spec, book.latest(name, limit, before=end))
 
     def trigger(self, name: str) -> Run:
         """Start a run as a tick would now, whether or not it is paused or has a run going."""
@@ -243,9 +245,12 @@ class Schedules:
         return described
 
     # Last, because within the class its name hides the type.
-    def list(self) -> list[Schedule]:
+    def list(self, limit: int | None = None, after: str = "") -> list[Schedule]:
+        """In order of their names, from the one that follows `after`."""
+        if not after.isprintable():
+            raise InputError(f"{after!r} is not the name of a schedule")
         with self._stores.schedules.reading() as book:
-            return self._described(book, book.all())
+            return self._described(book, book.all(limit, after))
 
 
 def _check_range(name: str, number: int, most: int) -> None:

@@ -26,6 +26,10 @@ class Event(View):
     todos: Sequence[SubtaskState] | None = None
     """For a listener: the steps and their subtasks, as they stood after this event."""
 
+    def flat(self) -> dict[str, Any]:
+        """As it is printed and sent."""
+        return {"cursor": self.cursor, "type": self.type, "at": self.at, **self.data}
+
 
 class Cursor(NamedTuple):
     entry: int = 0
@@ -57,6 +61,18 @@ def live_event(message: str) -> tuple[Cursor, Event]:
     entries, at, text = message.split(" ", 2)
     place, (kind, data) = Cursor(int(entries), 0), json.loads(text)
     return place, Event(cursor=str(place), type=kind, at=moment(int(at)), data=data)
+
+
+def in_order(
+    stored: list[Event], live: list[tuple[Cursor, Event]], read: Cursor
+) -> Iterator[Event]:
+    """Merge the two, leaving in `live` those that follow an entry which has not been read yet."""
+    for event in stored:
+        while live and live[0][0] < Cursor.parse(event.cursor):
+            yield live.pop(0)[1]
+        yield event
+    while live and live[0][0].entry <= read.entry + bool(read.event):
+        yield live.pop(0)[1]
 
 
 def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:

@@ -51,6 +51,16 @@ class WorkerState(View):
     seen_at: datetime
 
 
+class QueueState(View):
+    name: str
+    ready: int
+    later: int
+    """The steps that are in a back-off, or asleep."""
+    oldest_seconds: float
+    """How long the oldest ready step has waited."""
+    workers: int
+
+
 class Roster:
     def __init__(self, server: Server, settings: Settings) -> None:
         self._server = server
@@ -72,12 +82,24 @@ class Roster:
         """The live workers that still take steps."""
         return [worker for worker in self.workers() if not worker.draining]
 
+    def queues(self) -> list[QueueState]:
+        workers = self.serving()
+        served = sorted({"default", *(queue for worker in workers for queue in worker.queues)})
+        found = self._server.call("list_queues", queues=served).answer["queues"]
+        return [
+            QueueState(
+                name=name,
+                ready=queue["ready"],
+                later=queue["later"],
+                oldest_seconds=queue["waited"] / 1000,
+                workers=sum(name in worker.queues for worker in workers),
+            )
+            for name, queue in sorted(found.items())
+        ]
+
     def backlog(self) -> dict[str, int]:
         """How many steps are ready or in a back-off, by queue."""
-        redis, start = self._server.redis, self._server.key("ready", "")
-        with self._server.reaching():
-            keys = sorted(set(redis.scan_iter(f"{start}*", count=5000)))
-            return {key.removeprefix(start): redis.zcard(key) for key in keys}
+        return {one.name: size for one in self.queues() if (size := one.ready + one.later)}
 
     def _live(self) -> list[tuple[WorkerState, Profile]]:
         answer, texts = self._server.call(

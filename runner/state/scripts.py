@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 _SHARED = (
-    *("base", "wake", "plan", "news", "run", "telling", "permits", "todo"),
+    *("base", "counting", "wake", "plan", "news", "run", "telling", "permits", "todo"),
     *("items", "approval", "tidying", "life", "lease"),
 )
 

@@ -117,9 +117,9 @@ class Server:
 
     @contextmanager
     def subscription(self, *parts: str) -> Iterator[Any]:
-        """A subscription to one channel that is in force by the time it is handed over."""
+        """A subscription that is in force by the time it is handed over. A part may be `*`."""
         with self.reaching(), self.redis.pubsub() as channel:
-            channel.subscribe(self.key(*parts))
+            (channel.psubscribe if "*" in parts else channel.subscribe)(self.key(*parts))
             if channel.get_message(timeout=TIMEOUT) is None:
                 raise redis.TimeoutError("the subscription was not confirmed")
             yield channel

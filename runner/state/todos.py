@@ -182,6 +182,12 @@ class TodoStore:
         answer, entries = self._server.call("read_journal", run=run, start=start)
         return (Header.model_validate_json(answer["header"]), entries) if answer else None
 
+    def journal_lengths(self, runs: Sequence[str]) -> dict[str, int]:
+        with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
+            for run in runs:
+                each.llen(self._server.key("journal", run))
+            return dict(zip(runs, each.execute(), strict=True))
+
     def headers(self, runs: Sequence[str]) -> dict[str, Header]:
         """The headers of those of `runs` that are in Redis."""
         with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
@@ -197,9 +203,9 @@ class TodoStore:
         fields = {name: value for name, value in zip(names, values, strict=True) if value}
         return Snapshot(fields) if fields else None
 
-    def newest_first(self) -> Iterator[Header]:
-        """Every run in Redis. Pages go by creation time, so runs that leave hide no others."""
-        key, latest = self._server.key("runs"), "+inf"
+    def newest_first(self, until: int | None = None) -> Iterator[Header]:
+        """The runs in Redis. Pages go by creation time, so runs that leave hide no others."""
+        key, latest = self._server.key("runs"), "+inf" if until is None else str(until)
         while True:
             with self._server.reaching():
                 page = self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH, withscores=True)
@@ -210,6 +216,13 @@ class TodoStore:
                 runs += self._redis.zrevrangebyscore(key, earliest, earliest)
             yield from self.headers(runs).values()
             latest = f"({earliest}"
+
+    def ended_newest_first(self) -> list[Header]:
+        """The few that wait for the archive, however many others are going."""
+        with self._server.reaching():
+            runs = self._redis.zrange(self._server.key("ended"), 0, -1)
+        found = (one for some in batches(runs, len) for one in self.headers(some).values())
+        return sorted(found, key=lambda header: (header.created_at, header.id), reverse=True)
 
     def ids_beginning(self, prefix: str) -> set[str]:
         with self._server.reaching():
@@ -254,6 +267,6 @@ class TodoStore:
             ]
             if result != "no_plan":
                 return result
-            self._server.call(
-                "put_plan", [*chain.from_iterable(plan.fields().items())], plan=plan.id
-            )
+            fields = [*chain.from_iterable(plan.fields().items())]
+            queues = sorted({step.queue for step in plan.workflow.steps})
+            self._server.call("put_plan", fields, plan=plan.id, queues=queues)

@@ -1,20 +1,16 @@
-"""A run as people and programs see it, made from its snapshot."""
+"""A run as people and programs see it. `reading.py` makes these from its snapshot."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, overload
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-from runner.state.items import item_id, item_label
 from runner.state.plan import OUTPUT, START
-from runner.state.snapshot import AttemptOutcome, RunStatus, Snapshot, Todo, TodoStatus, Usage
-from runner.workflow import Step, Workflow
+from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_USAGE = tuple(Usage.model_fields)
 
 
 class View(BaseModel):
@@ -72,6 +68,10 @@ class ItemState(WorkState):
 
     subtasks: list[SubtaskState]
 
+    @property
+    def index(self) -> int:
+        return int(self.id.rpartition(".")[2])
+
 
 class ItemCounts(View):
     total: int
@@ -102,6 +102,11 @@ class RunSummary(Spent):
     error: str | None
     created_at: datetime
     finished_at: datetime | None
+
+    @property
+    def cursor(self) -> str:
+        """Its place in a list of runs, from which the next page goes on."""
+        return f"{milliseconds(self.created_at)}-{self.id}"
 
 
 class RunState(RunSummary):
@@ -142,114 +147,3 @@ def describe_failure(step: str | None, error: str | None) -> str | None:
         return None
     subject = {OUTPUT: "output", START: "could not start"}.get(step, f'step "{step}"')
     return f"{subject}: {error}"
-
-
-def run_summary(snapshot: Snapshot) -> RunSummary:
-    header = snapshot.header
-    return RunSummary(
-        id=header.id,
-        workflow=header.workflow,
-        version=header.version,
-        key=header.key,
-        parent=header.parent,
-        schedule=header.schedule,
-        scheduled_for=time_of(header.scheduled_for, header.created_at),
-        status=header.status,
-        input=snapshot.input,
-        output=snapshot.output(header.result) if header.status == "done" else None,
-        error=describe_failure(header.failed_step, header.error),
-        created_at=moment(header.created_at),
-        finished_at=moment(header.finished_at),
-        **_spent(header),
-    )
-
-
-def run_state(snapshot: Snapshot, workflow: Workflow) -> RunState:
-    steps = [_step_state(snapshot, step) for step in workflow.steps]
-    scratchpad = json.loads(snapshot.fields.get("scratchpad", '""'))
-    return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
-
-
-def _spent(*usages: Usage | Spent) -> dict[str, Any]:
-    return {name: sum(getattr(usage, name) for usage in usages) for name in _USAGE}
-
-
-def _step_state(snapshot: Snapshot, step: Step) -> StepState:
-    todo = snapshot.todo(step.id)
-    items, counts = list(_item_states(snapshot, step.id, todo)), None
-    if todo.items:
-        failed = sum(item.status == "failed" and not item.next_attempt_at for item in items)
-        counts = ItemCounts(total=todo.items.total, done=todo.items.done, failed=failed)
-    return StepState(
-        **_work(snapshot, step.id, todo),
-        content=step.content,
-        output=snapshot.output(step.id),
-        tool=step.tool,
-        queue=step.queue,
-        question=todo.question,
-        expires_at=moment(todo.expires_at),
-        items=counts,
-        subtasks=items or _subtasks(snapshot, step.id, todo),
-        **_spent(todo, *items),
-    )
-
-
-def _item_states(snapshot: Snapshot, step: str, parent: Todo) -> Iterator[ItemState]:
-    if parent.items is None:
-        return
-    for index in range(parent.items.total):
-        todo = snapshot.todo(id := item_id(step, index))
-        if is_void := todo.edition != parent.items.edition:
-            todo.status, todo.reason, todo.error = "pending", None, None
-            todo.child = todo.rounds = None
-        # A cancel or a skip does not visit the items whose turn had not come.
-        if todo.status == "pending" and parent.status in ("cancelled", "done"):
-            todo.status = todo.reason = "cancelled"
-        yield ItemState(
-            **_work(snapshot, id, todo),
-            content=item_label(snapshot.fields.get(f"item:{id}")),
-            output=None if is_void else snapshot.output(id),
-            subtasks=[] if is_void else _subtasks(snapshot, id, todo),
-            **_spent(todo),
-        )
-
-
-def _subtasks(snapshot: Snapshot, id: str, todo: Todo) -> list[SubtaskState]:
-    return [SubtaskState.model_validate(one) for one in snapshot.subtasks(id, todo)]
-
-
-def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
-    attempts = []
-    for number, attempt in enumerate(todo.attempts, 1):
-        report = snapshot.report(id, number)
-        lost = f"worker {attempt.worker} was lost" if attempt.outcome == "lost" else None
-        attempts.append(
-            AttemptState(
-                attempt=number,
-                worker=attempt.worker,
-                started_at=moment(attempt.started_at),
-                finished_at=moment(attempt.finished_at),
-                outcome=attempt.outcome,
-                error=report.error or lost,
-                traceback=report.traceback,
-                log=report.log,
-            )
-        )
-    # The todo has only the beginning of a long error; the attempt has all of it.
-    error, traceback = todo.error, None
-    if error and attempts and (attempts[-1].error or "").startswith(error):
-        error, traceback = attempts[-1].error, attempts[-1].traceback
-    return {
-        "id": id,
-        "status": todo.status,
-        "retries": todo.retries,
-        "crashes": todo.crashes,
-        "reason": todo.reason,
-        "error": error,
-        "traceback": traceback,
-        "next_attempt_at": moment(todo.next_attempt_at),
-        "attempts": attempts,
-        "wake_at": moment(todo.wake_at),
-        "rounds": todo.rounds.done if todo.rounds else 0,
-        "child": todo.child,
-    }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from runner.errors import Fault, InvalidWorkflowError
+from runner.errors import Fault, InvalidWorkflowError, WorkflowTooLargeError
 from runner.settings import ENV_PREFIX, Limits
 from runner.workflow.document import AGENT_FIELDS, Step, Workflow
 from runner.workflow.graph import Graph
@@ -17,7 +17,7 @@ from runner.workflow.shape import KeyFault, read_shape
 from runner.workflow.tasks import TASK_INPUTS
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 from runner.workflow.toolspec import ToolSpec
-from runner.workflow.values import UnstorableError, encode
+from runner.workflow.values import OversizeError, UnstorableError, encode
 from runner.workflow.wording import Place, choices, describe, listing, nearest, quoted, spell_place
 
 MOST_FAULTS = 100
@@ -52,7 +52,8 @@ def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Wo
         plain = json.loads(encode(document, limits, "max_workflow_bytes"))
     except UnstorableError as error:
         fault = Fault(error.cause if error.place else f"the workflow: {error.cause}", error.place)
-        raise InvalidWorkflowError([_with_subject(fault, document)]) from None
+        kind = WorkflowTooLargeError if isinstance(error, OversizeError) else InvalidWorkflowError
+        raise kind([_with_subject(fault, document)]) from None
 
     workflow, faults = read_shape(plain)
     faults += islice(_Checks(workflow, tools).faults(), MOST_FAULTS + 1)

@@ -15,7 +15,7 @@ from uuid import UUID
 from pydantic import AnyUrl, BaseModel
 from pydantic_core import to_jsonable_python
 
-from runner.errors import InputError
+from runner.errors import InputError, TooLargeError
 from runner.settings import ENV_PREFIX, Limits
 from runner.workflow.wording import Place, shorten, spell_place
 
@@ -41,13 +41,18 @@ class UnstorableError(Exception):
             self.place = (key, *self.place)
 
 
+class OversizeError(UnstorableError):
+    pass
+
+
 def encode_value(value: Any, limits: Limits, what: str) -> str:
     """Return compact ASCII JSON, or raise `InputError` saying why `what` cannot be stored."""
     try:
         return encode(value, limits)
     except UnstorableError as error:
         place = f" at {spell_place(error.place)}" if error.place else ""
-        raise InputError(f"{what}{place}: {error.cause}") from None
+        kind = TooLargeError if isinstance(error, OversizeError) else InputError
+        raise kind(f"{what}{place}: {error.cause}") from None
 
 
 def encode(value: Any, limits: Limits, size_limit: str = "max_payload_bytes") -> str:
@@ -57,10 +62,10 @@ def encode(value: Any, limits: Limits, size_limit: str = "max_payload_bytes") ->
         plain = _Walk(most, limits.max_nesting).plain(value)
         text = _ascii_json(plain)
         if len(text) > most and len(_unicode_json(plain).encode(errors="replace")) > most:
-            raise _TooLargeError
-    except _TooLargeError:
+            raise _NoRoomError
+    except _NoRoomError:
         cause = too_large(most, ENV_PREFIX + size_limit.upper())
-        raise UnstorableError(cause, has_place=False) from None
+        raise OversizeError(cause, has_place=False) from None
     return text
 
 
@@ -78,7 +83,7 @@ def too_deep(most: int) -> str:
     return f"nested deeper than the limit of {most} levels ({ENV_PREFIX}MAX_NESTING)"
 
 
-class _TooLargeError(Exception):
+class _NoRoomError(Exception):
     pass
 
 
@@ -112,7 +117,7 @@ class _Walk:
                 return self._container(simpler, id(value))
             return self.plain(simpler)
         if self._room < 0:
-            raise _TooLargeError
+            raise _NoRoomError
         return value
 
     def _container(self, value: Any, identity: int) -> Any:
@@ -122,7 +127,7 @@ class _Walk:
             raise UnstorableError(cause, has_place=False)
         self._room -= len(value) + 1
         if self._room < len(value):
-            raise _TooLargeError
+            raise _NoRoomError
         self._parents.append(identity)
         copy = self._object(value) if type(value) is dict else self._array(value)
         self._parents.pop()

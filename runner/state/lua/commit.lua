@@ -31,7 +31,7 @@ end
 
 local function record_outcome(run, todo)
   local node = load_node(run, request.step)
-  local attempt = end_attempt(run, todo, request.outcome)
+  local attempt = end_attempt(run, node, todo, request.outcome)
   attempt.committed, attempt.harmless = true, request.harmless
   if payload(2) ~= '' then
     local field = 'report:' .. request.step .. ':' .. request.attempt

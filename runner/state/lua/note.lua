@@ -16,6 +16,7 @@ end
 if request.usage then
   count_usage(run, request.usage)
   count_usage(todo, request.usage)
+  for name, amount in pairs(request.usage) do count(amount, name .. ' ' .. run.workflow) end
 end
 local is_item = todo.edition ~= nil
 if todo.told or not is_item then record_events(run, payload(1)) end

@@ -1,9 +1,10 @@
 -- Stores a plan. It expires unless a run comes to use it.
--- request:  plan
+-- request:  plan, queues (those of its steps)
 -- payloads: its fields and values
 
 if not load_outline(request.plan) then
   write_pairs(key('plan', request.plan), 1, #ARGV - 2)
   redis.call('EXPIRE', key('plan', request.plan), 60)
+  for _, queue in ipairs(request.queues) do redis.call('SADD', key('queues'), queue) end
 end
 return reply({})

@@ -54,7 +54,10 @@ local function begin_attempt(run, node, todo, token)
     run.status = 'running'
     record(run, {kind = 'started'})
   end
-  if todo.status == 'failed' then todo.retries = todo.retries + 1 end
+  if todo.status == 'failed' then
+    todo.retries = todo.retries + 1
+    count(1, 'retries ' .. run.workflow)
+  end
   if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end
   local attempt = {token = token, worker = worker, startedAt = now}
   todo.attempts, todo.nextAttemptAt, todo.error = todo.attempts or {}, nil, nil
@@ -153,7 +156,8 @@ local function rescue(token)
     return nil
   end
   local node, todo = load_node(run, step), load_todo(run, step)
-  local attempt = end_attempt(run, todo, 'lost')
+  local attempt = end_attempt(run, node, todo, 'lost')
+  count(1, 'rescues ' .. run.workflow)
   count_crash(run, node, todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
   if node.parent then count_item(run, node, todo) end
   settle(run)

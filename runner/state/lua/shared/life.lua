@@ -15,6 +15,7 @@ local function create_run(run, outline, input)
   redis.call('ZADD', key('runs'), now, run.id)
   record(run, {kind = 'planned', version = run.version})
   count_as_going(run)
+  if run.tick and not run.backfill then count_time(now - run.tick, 'ticks ' .. run.schedule) end
   run.deadline = run.deadline or outline.deadline
   if run.deadline then redis.call('ZADD', key('deadlines'), now + run.deadline, run.id) end
   for _, root in ipairs(run.error and {} or outline.roots) do
@@ -97,6 +98,7 @@ local function end_run(run, status)
   save_run(run)
   redis.call('ZADD', key('ended'), now, run.id)
   count_as_ended(run)
+  count(1, 'runs ' .. run.workflow .. ' ' .. status)
   redis.call('PUBLISH', key('run', run.id), status)
   cancel_delegates(run)
   tell_parent(run)

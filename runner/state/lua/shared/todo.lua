@@ -77,10 +77,13 @@ local function drop_lease(token)
   redis.call('HDEL', key('claims', worker_of(token)), token)
 end
 
-local function end_attempt(run, todo, outcome)
+local function end_attempt(run, node, todo, outcome)
   local attempt = todo.attempts[#todo.attempts]
   attempt.outcome, attempt.finishedAt = outcome, now
   drop_lease(attempt.token)
+  if node.id ~= '$output' then
+    count_time(now - attempt.startedAt, 'attempts ' .. run.workflow .. ' ' .. (node.tool or '') .. ' ' .. outcome)
+  end
   run.active = run.active - 1
   return attempt
 end
@@ -141,7 +144,7 @@ local function withdraw(run, node, todo)
   if todo.waitingFor then
     end_waiting(run, node, todo)
   elseif todo.status == 'in_progress' then
-    local attempt = end_attempt(run, todo, 'cancelled')
+    local attempt = end_attempt(run, node, todo, 'cancelled')
     redis.call('PUBLISH', key('worker', attempt.worker), attempt.token)
     return attempt
   end

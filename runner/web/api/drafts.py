@@ -1,0 +1,84 @@
+"""What a model proposes. These requests last as long as it takes."""
+
+from typing import Any
+
+from runner.compiler import Upload
+from runner.drafts import Proposal
+from runner.records.versions import Version
+from runner.state.views import RunState, View
+from runner.web.routing import (
+    Body,
+    Briefrun,
+    Cursor,
+    Document,
+    Limit,
+    Page,
+    RunId,
+    Source,
+    new_router,
+    page_among,
+)
+from runner.workflow import Change
+
+router = new_router("drafts")
+
+
+class Compile(Body):
+    brief: str
+    fresh: bool = False
+
+
+class Rehearse(Body):
+    brief: str
+    input: Any = None
+
+
+class Freeze(Body):
+    name: str | None = None
+
+
+class Repair(Body):
+    target: str
+    """A failed run, or a version that no longer fits its tools."""
+
+
+class Proposed(View):
+    version: Version
+    workflow: Document
+    warnings: list[str]
+    changes: list[Change]
+    model_calls: int
+
+
+@router.get("/drafts")
+def drafts(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
+    """Those that wait for a review."""
+    return page_among(client.drafts(), lambda one: f"{one.name} {one.version:09}", cursor, limit)
+
+
+@router.post("/drafts", status_code=201, response_model=Proposed)
+def propose(client: Briefrun, body: Source) -> Proposal:
+    """Store what some other model wrote as a draft."""
+    return client.propose(body.read())
+
+
+@router.post("/compile", status_code=201, response_model=Proposed)
+def compile(client: Briefrun, body: Compile) -> Proposal:
+    """Store a brief, as a draft if it has prose."""
+    return client.compile(Upload(body.brief, "brief.md"), fresh=body.fresh)
+
+
+@router.post("/rehearse", status_code=201)
+def rehearse(client: Briefrun, body: Rehearse) -> RunState:
+    """Have a model work a brief on a sample input, really running the tools."""
+    return client.rehearse(Upload(body.brief, "brief.md"), body.input).state()
+
+
+@router.post("/runs/{run}/freeze", status_code=201, response_model=Proposed)
+def freeze(client: Briefrun, run: RunId, body: Freeze | None = None) -> Proposal:
+    return client.freeze(run, name=body.name if body else None)
+
+
+@router.post("/repair", status_code=201, response_model=Proposed)
+def repair(client: Briefrun, body: Repair) -> Proposal:
+    return client.repair(body.target)

@@ -1,0 +1,91 @@
+"""The installation as a whole."""
+
+from fastapi import Response
+from fastapi.responses import PlainTextResponse
+
+from runner.engine.doctor import Check
+from runner.errors import BriefrunError, UnreachableError
+from runner.scheduling.reporting import Report
+from runner.state.roster import QueueState, WorkerState
+from runner.state.views import View
+from runner.web.routing import (
+    Body,
+    Briefrun,
+    Cursor,
+    Limit,
+    Page,
+    new_router,
+    page_among,
+)
+from runner.workflow import ToolSpec
+
+router = new_router("installation", prefix="")
+
+
+class Prune(Body):
+    older_than: str | None = None
+
+
+class Pruned(View):
+    pruned: int
+
+
+class Migrated(View):
+    migrated: bool
+
+
+class Health(View):
+    status: str
+
+
+@router.get("/healthz")
+def health(client: Briefrun) -> Health:
+    """Whether both stores answer."""
+    try:
+        client.queues()
+        client.schedules.list(1)
+    except BriefrunError:  # Anyone may ask, and its message has their addresses.
+        raise UnreachableError("a store does not answer") from None
+    return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(client: Briefrun) -> Response:
+    return Response(client.metrics(), media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+@router.get("/api/tools")
+def tools(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[ToolSpec]:
+    return page_among(client.tools(), lambda one: one.name, cursor, limit)
+
+
+@router.get("/api/workers")
+def workers(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[WorkerState]:
+    return page_among(client.workers(), lambda one: one.id, cursor, limit)
+
+
+@router.get("/api/queues")
+def queues(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[QueueState]:
+    return page_among(client.queues(), lambda one: one.name, cursor, limit)
+
+
+@router.get("/api/report")
+def report(client: Briefrun, since: str = "24h") -> Report:
+    """What ran since then, what failed and why, and what is waiting."""
+    return client.report(since)
+
+
+@router.get("/api/doctor")
+def doctor(client: Briefrun) -> list[Check]:
+    return client.doctor()
+
+
+@router.post("/api/migrate")
+def migrate(client: Briefrun) -> Migrated:
+    return Migrated(migrated=client.migrate())
+
+
+@router.post("/api/prune")
+def prune(client: Briefrun, body: Prune | None = None) -> Pruned:
+    """Delete the runs that ended longer ago than that, or than the retention setting."""
+    return Pruned(pruned=client.prune(body.older_than if body else None))

@@ -1,0 +1,165 @@
+"""Starting, listing and steering runs."""
+
+from typing import Annotated, Any
+
+from fastapi import Header, Query
+from pydantic import Field
+
+from runner.errors import InputError
+from runner.llm import Message
+from runner.state.views import ItemState, PendingApproval, RunState, RunSummary, StepState, View
+from runner.web.routing import (
+    Body,
+    Briefrun,
+    Cursor,
+    Document,
+    Limit,
+    Page,
+    RunId,
+    new_router,
+    page_among,
+    page_of,
+    runnable,
+)
+from runner.workflow.preview import PlannedCall
+
+router = new_router("runs")
+MOST_ITEMS = 100
+
+
+class OfWorkflow(Body):
+    workflow: str | Document = Field(description="`NAME` or `NAME@V`; or a document, to try it.")
+
+
+class Preview(OfWorkflow):
+    input: Any = None
+
+
+class Start(Preview):
+    key: str | None = Field(None, description="Within a workflow, the same key gives the same run.")
+
+
+class Batch(OfWorkflow):
+    inputs: list[Any] = Field(max_length=10_000)
+
+
+class Started(View):
+    ids: list[str]
+
+
+class Retry(Body):
+    from_step: str | None = None
+    version: Annotated[int, Field(ge=1, le=999_999_999)] | None = None
+
+
+class Skip(Body):
+    output: Any = None
+
+
+class Decision(Body):
+    approve: bool
+    note: str | None = None
+
+
+@router.post("/runs", status_code=201)
+def start(
+    client: Briefrun, body: Start, idempotency_key: Annotated[str | None, Header()] = None
+) -> RunState:
+    """Start a run. With a `key` or an `Idempotency-Key`, the request is safe to repeat."""
+    keys = {body.key, idempotency_key} - {None}
+    if len(keys) > 1:
+        raise InputError("the key and the Idempotency-Key differ; give one of them")
+    run = client.start(runnable(client, body.workflow), body.input, next(iter(keys), None))
+    return run.state(most_items=MOST_ITEMS)
+
+
+@router.post("/batches", status_code=201)
+def start_many(client: Briefrun, body: Batch) -> Started:
+    """Start a run for each input. If any input is bad, none starts."""
+    runs = client.start_many(runnable(client, body.workflow), body.inputs)
+    return Started(ids=[run.id for run in runs])
+
+
+@router.post("/preview")
+def preview(client: Briefrun, body: Preview) -> list[PlannedCall]:
+    """The calls that a run would make, as far as its input decides them. Nothing runs."""
+    return client.preview(runnable(client, body.workflow), body.input)
+
+
+@router.get("/runs")
+def runs(
+    client: Briefrun,
+    workflow: str | None = None,
+    status: str | None = None,
+    since: Annotated[str | None, Query(description="An ISO time, or a duration like 24h.")] = None,
+    cursor: Cursor = "",
+    limit: Limit = 50,
+) -> Page[RunSummary]:
+    """Newest first."""
+    found = client.runs(
+        workflow=workflow, status=status, since=since, limit=limit + 1, cursor=cursor
+    )
+    return page_of(found, limit, lambda run: run.cursor)
+
+
+@router.get("/runs/{run}/steps/{step}")
+def step(client: Briefrun, run: RunId, step: str) -> StepState | ItemState:
+    """A step, with the first of its items; or one item."""
+    return client.get(run).step(step, limit=MOST_ITEMS)
+
+
+@router.get("/runs/{run}/steps/{step}/items")
+def items(
+    client: Briefrun,
+    run: RunId,
+    step: str,
+    status: str | None = None,
+    cursor: Annotated[str, Query(pattern="^[0-9]{0,9}$")] = "",
+    limit: Limit = 50,
+) -> Page[ItemState]:
+    """The items of a `forEach` step, in order."""
+    state = client.get(run).step(step, status=status, start=int(cursor or 0), limit=limit + 1)
+    found = [one for one in state.subtasks if isinstance(one, ItemState)]
+    return page_of(found, limit, lambda item: str(item.index + 1))
+
+
+@router.get("/runs/{run}/steps/{step}/arguments")
+def arguments(client: Briefrun, run: RunId, step: str) -> dict[str, Any]:
+    return client.get(run).arguments(step)
+
+
+@router.get("/runs/{run}/steps/{step}/transcript")
+def transcript(client: Briefrun, run: RunId, step: str) -> list[Message]:
+    return client.get(run).transcript(step)
+
+
+@router.post("/runs/{run}/retry")
+def retry(client: Briefrun, run: RunId, body: Retry | None = None) -> RunState:
+    """Go on from where the run ended; with `fromStep`, run that step again too."""
+    return client.get(run).retry(**dict(body or Retry())).state(most_items=MOST_ITEMS)
+
+
+@router.post("/runs/{run}/cancel")
+def cancel(client: Briefrun, run: RunId) -> RunState:
+    """A run that has ended stays as it is. A second cancel stops a clean-up too."""
+    (found := client.get(run)).cancel()
+    return found.state(most_items=MOST_ITEMS)
+
+
+@router.post("/runs/{run}/steps/{step}/skip")
+def skip(client: Briefrun, run: RunId, step: str, body: Skip | None = None) -> RunState:
+    """Count a step or an item as done, with this output."""
+    return client.get(run).skip(step, body and body.output).state(most_items=MOST_ITEMS)
+
+
+@router.post("/runs/{run}/steps/{step}/decide")
+def decide(client: Briefrun, run: RunId, step: str, body: Decision) -> RunState:
+    return client.get(run).decide(step, body.approve, body.note).state(most_items=MOST_ITEMS)
+
+
+@router.get("/approvals")
+def approvals(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[PendingApproval]:
+    """The steps that wait for a person, oldest first."""
+    return page_among(
+        client.approvals(), lambda one: f"{one.since:%F %T.%f} {one.run} {one.step}", cursor, limit
+    )

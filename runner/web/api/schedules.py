@@ -1,0 +1,141 @@
+"""Schedules, and applying a folder."""
+
+import tempfile
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import Field
+
+from runner.errors import Fault, InputError, InvalidWorkflowError
+from runner.scheduling.applying import Applied
+from runner.scheduling.views import Schedule, Tick
+from runner.state.views import RunState
+from runner.web.routing import (
+    Body,
+    Briefrun,
+    Cursor,
+    Limit,
+    Page,
+    new_router,
+    packed,
+    page_of,
+    unpacked,
+)
+
+router = new_router("schedules")
+
+
+class Spec(Body):
+    workflow: str
+    cron: str
+    tz: str = "UTC"
+    input: Any = None
+    overlap: str = "skip"
+    catch_up: str = "latest"
+    deadline: float | str | None = None
+    notify: list[dict[str, Any]] = Field(default_factory=list)
+
+
+class Backfill(Body):
+    start: str = Field(alias="from")
+    end: str = Field(alias="to")
+    concurrency: int = 1
+    dry_run: bool = False
+
+
+class Folder(Body):
+    files: dict[str, str] = Field(description="Their texts, by their paths.", max_length=10_000)
+    dry_run: bool = False
+    prune: bool = False
+
+
+@router.get("/schedules")
+def schedules(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Schedule]:
+    found = client.schedules.list(limit + 1, unpacked(cursor))
+    return page_of(found, limit, lambda one: packed(one.name))
+
+
+@router.get("/schedules/{name}")
+def get_schedule(client: Briefrun, name: str) -> Schedule:
+    return client.schedules.get(name)
+
+
+@router.put("/schedules/{name}")
+def add_schedule(client: Briefrun, name: str, body: Spec) -> Schedule:
+    """Create it, or replace it."""
+    return client.schedules.add(name, **dict(body))
+
+
+@router.delete("/schedules/{name}", status_code=204)
+def remove_schedule(client: Briefrun, name: str) -> None:
+    client.schedules.remove(name)
+
+
+@router.post("/schedules/{name}/pause")
+def pause_schedule(client: Briefrun, name: str) -> Schedule:
+    return client.schedules.pause(name)
+
+
+@router.post("/schedules/{name}/resume")
+def resume_schedule(client: Briefrun, name: str) -> Schedule:
+    return client.schedules.resume(name)
+
+
+@router.post("/schedules/{name}/trigger", status_code=201)
+def trigger_schedule(client: Briefrun, name: str) -> RunState:
+    return client.schedules.trigger(name).state()
+
+
+@router.post("/schedules/{name}/backfill")
+def backfill_schedule(client: Briefrun, name: str, body: Backfill) -> list[Tick]:
+    """Queue the past ticks of a span that have no run. Gives all its ticks."""
+    return client.schedules.backfill(name, **dict(body))
+
+
+@router.get("/schedules/{name}/next")
+def next_of_schedule(
+    client: Briefrun, name: str, count: int = 5, after: str | None = None
+) -> list[datetime]:
+    return client.schedules.next(name, count, after)
+
+
+@router.get("/schedules/{name}/ticks")
+def ticks_of_schedule(
+    client: Briefrun, name: str, cursor: Cursor = "", limit: Limit = 50
+) -> Page[Tick]:
+    """Newest first."""
+    found = client.schedules.ticks(name, limit + 1, unpacked(cursor) or None)
+    return page_of(found, limit, lambda tick: packed(tick.at.isoformat()))
+
+
+@router.post("/apply")
+def apply(client: Briefrun, body: Folder) -> list[Applied]:
+    """Store workflows and a `schedules.yaml`, all or nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in body.files.items():
+            _write(Path(folder), name, text)
+
+        def as_sent(text: str) -> str:
+            return text.replace(f"{folder}/", "").replace(folder, "the folder")
+
+        try:
+            return client.apply(folder, dry_run=body.dry_run, prune=body.prune)
+        except InvalidWorkflowError as error:
+            raise InvalidWorkflowError(
+                Fault(as_sent(one.message), one.path, one.file and as_sent(one.file), one.line)
+                for one in error.faults
+            ) from None
+        except InputError as error:
+            raise InputError(as_sent(str(error))) from None
+
+
+def _write(folder: Path, name: str, text: str) -> None:
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or len(path.parts) > 32:
+        raise InputError(f"{name!r} is not a path within the folder")
+    try:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(text.encode())
+    except (OSError, ValueError) as error:
+        raise InputError(f"the file {name!r}: {getattr(error, 'strerror', error)}") from None

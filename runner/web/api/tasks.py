@@ -1,0 +1,83 @@
+"""One-off tasks, conversations and their modes."""
+
+from typing import Any
+
+from runner.agent import TodoItem
+from runner.state.views import RunState, View
+from runner.web.routing import (
+    Body,
+    Briefrun,
+    new_router,
+)
+from runner.workflow.tasks import AskOptions
+
+router = new_router("tasks")
+
+
+class Options(Body):
+    """Those that are given win over the mode's."""
+
+    mode: str = "plan"
+    require_approval: bool | None = None
+    max_steps: int | None = None
+    max_turns: int | None = None
+    system: str | None = None
+    planning_prompt: str | None = None
+    allow_tools: list[str] | None = None
+    block_tools: list[str] | None = None
+    no_tools: bool | None = None
+    progress: bool | None = None
+
+
+class Ask(Options):
+    task: str
+    values: dict[str, Any] | None = None
+    key: str | None = None
+
+
+class Say(Options):
+    text: str
+
+
+class Chat(View):
+    messages: list[dict[str, Any]]
+    plan: list[TodoItem]
+    unfinished: str | None
+    """The run of the latest message, until it has ended."""
+
+
+@router.post("/ask", status_code=201)
+def ask(client: Briefrun, body: Ask) -> RunState:
+    """Start a run in which a model works a task with the tools."""
+    return client.ask(**dict(body)).state()
+
+
+@router.get("/chats/{name}")
+def chat(client: Briefrun, name: str) -> Chat:
+    found = client.chat(name)
+    run = found.unfinished()
+    return Chat.model_construct(
+        messages=found.messages(), plan=found.plan(), unfinished=run.id if run else None
+    )
+
+
+@router.post("/chats/{name}", status_code=201)
+def send(client: Briefrun, name: str, body: Say) -> RunState:
+    """Start the run that answers a message."""
+    return client.chat(name, **body.model_dump(exclude={"text"})).send(body.text).state()
+
+
+@router.delete("/chats/{name}", status_code=204)
+def clear_chat(client: Briefrun, name: str) -> None:
+    client.chat(name).clear()
+
+
+@router.get("/modes")
+def modes(client: Briefrun) -> dict[str, AskOptions]:
+    return client.modes()
+
+
+@router.put("/modes/{name}")
+def save_mode(client: Briefrun, name: str, body: Options) -> AskOptions:
+    client.save_mode(name, **dict(body))
+    return client.modes()[name]

@@ -1,0 +1,87 @@
+"""Workflows and their versions."""
+
+from runner.records.versions import Version
+from runner.web.routing import (
+    Briefrun,
+    Cursor,
+    Document,
+    Limit,
+    Page,
+    Reference,
+    Source,
+    new_router,
+    page_among,
+    runnable,
+)
+from runner.workflow import Change
+
+router = new_router("workflows")
+
+
+class WholeVersion(Version):
+    document: Document
+    brief: str
+    """In the notation of briefs."""
+    written_brief: str | None
+    """What it was compiled from."""
+
+
+@router.get("/workflows")
+def workflows(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
+    """For each name, its current version or, if it has none, its latest."""
+    return page_among(client.workflows(), lambda one: one.name, cursor, limit)
+
+
+@router.post("/workflows", status_code=201)
+def add(client: Briefrun, body: Source) -> Version:
+    """Store a version, unless that content is stored, and make it current."""
+    return client.add(body.read())
+
+
+@router.post("/validate")
+def validate(client: Briefrun, body: Source) -> Document:
+    """The canonical document, or all its faults. Nothing is stored."""
+    return client.validate(body.read()).to_document()
+
+
+@router.get("/workflows/{reference}")
+def version(client: Briefrun, reference: Reference) -> WholeVersion:
+    found = client.version(reference)
+    return WholeVersion.model_construct(
+        **dict(found),
+        document=client.workflow(str(found)).to_document(),
+        brief=client.brief(str(found)),
+        written_brief=client.written_brief(str(found)),
+    )
+
+
+@router.get("/workflows/{reference}/versions")
+def versions(
+    client: Briefrun, reference: Reference, cursor: Cursor = "", limit: Limit = 50
+) -> Page[Version]:
+    """Oldest first."""
+    return page_among(client.versions(reference), lambda one: f"{one.version:09}", cursor, limit)
+
+
+@router.get("/workflows/{reference}/diff")
+def diff(client: Briefrun, reference: Reference, against: str) -> list[Change]:
+    """The changes that lead to this version from another, such as `NAME@1`."""
+    return client.diff(against, reference)
+
+
+@router.get("/workflows/{reference}/validate")
+def validate_version(client: Briefrun, reference: Reference) -> Document:
+    """Its document if it still fits the tools, or else its faults."""
+    return client.validate(runnable(client, reference)).to_document()
+
+
+@router.post("/workflows/{reference}/approve")
+def approve(client: Briefrun, reference: Reference) -> Version:
+    """Make `NAME@V` current."""
+    return client.approve(reference)
+
+
+@router.post("/workflows/{reference}/reject")
+def reject(client: Briefrun, reference: Reference) -> Version:
+    """Bar `NAME@V` from new runs."""
+    return client.reject(reference)

@@ -1,0 +1,51 @@
+"""The web application: its routes, behind its guard."""
+
+import asyncio
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from runner.client import Client
+from runner.errors import BriefrunError
+from runner.settings import Settings
+from runner.web import api
+from runner.web.access import Keys
+from runner.web.guard import Guard
+from runner.web.pages import overview, run, runs, schedules, sign_in, workflows
+from runner.web.problems import Problem, Refusal, refuse
+
+
+def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
+    app = FastAPI(
+        title="Briefrun",
+        version=version("briefrun"),
+        docs_url=None,  # These pages would load their scripts from another host.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.client, app.state.keys, app.state.closing = client, keys, asyncio.Event()
+    problem = {"model": Problem, "description": "What is wrong"}
+    for router in api.ROUTERS:
+        app.include_router(router, responses={"4XX": problem, "5XX": problem})
+    for pages in (sign_in, overview, runs, run, workflows, schedules):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (Refusal, BriefrunError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, refuse)
+    app.add_middleware(Guard, keys, settings)
+    describe = app.openapi
+    app.openapi = lambda: _with_token(describe())  # type: ignore[method-assign]
+    return app
+
+
+def _with_token(spec: dict[str, Any]) -> dict[str, Any]:
+    spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    spec["paths"]["/healthz"]["get"]["security"] = []
+    return spec | {"security": [{"token": []}]}

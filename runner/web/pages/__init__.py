@@ -1,0 +1,1 @@
+"""The dashboard: pages that are rendered here, and forms that post back."""

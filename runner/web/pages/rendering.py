@@ -1,0 +1,101 @@
+"""Pages from templates, and the way back to one after a form. Every value is escaped."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+from urllib.parse import quote, unquote, urlencode
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.datastructures import ImmutableMultiDict
+
+from runner import showing
+from runner.workflow.targets import shown
+
+FLASH = "briefrun-flash"
+LONGEST_FLASH = 300
+
+
+async def _form(request: Request) -> ImmutableMultiDict[str, str]:
+    form: ImmutableMultiDict[str, str] = request.state.form
+    return form
+
+
+Form = Annotated[ImmutableMultiDict[str, str], Depends(_form)]
+
+
+def url(*parts: object, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value}
+    path = "/" + "/".join(quote(str(part), safe="@") for part in parts)
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def as_text(value: Any, indent: int | None = 2) -> str:
+    return value if isinstance(value, str) else showing.as_json(value, indent, ascii=False)
+
+
+def _clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= size:
+            return f"{showing.counted(int(seconds // size), unit)} ago"
+    return "just now"
+
+
+def _tick_time(at: datetime) -> str:
+    year = "" if at.year == datetime.now(at.tzinfo).year else " %Y"
+    return at.strftime(f"%a %d %b{year} %H:%M{':%S' if at.second else ''}")
+
+
+_templates = Environment(
+    loader=PackageLoader("runner.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {"url": url, "setbacks": showing.setbacks, "tally": showing.tally}
+_templates.filters |= {
+    "ago": _ago,
+    "as_text": as_text,
+    "as_json": lambda value, indent=None: showing.as_json(value, indent, ascii=False),
+    "clip": _clip,
+    "counted": showing.counted,
+    "lasting": showing.lasting,
+    "number": "{:,}".format,
+    "target": shown,
+    "tick_time": _tick_time,
+    "time_taken": showing.time_taken,
+    "took": showing.took,
+}
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+    # A page that refreshes itself must not take the message that is meant for the next one.
+    flash = "" if "x-refresh" in request.headers else unquote(request.cookies.get(FLASH, ""))
+    html = _templates.get_template(f"{template}.html").render(
+        visitor=getattr(request.state, "visitor", None),
+        section=request.scope["path"].split("/")[1:2],
+        flash=flash,
+        **values,
+    )
+    response = HTMLResponse(html.encode(errors="backslashreplace"), status)
+    if flash:
+        response.delete_cookie(FLASH)
+    return response
+
+
+def go_to(place: str, flash: str = "") -> Response:
+    """`place` may come from a form, so anything but a path on this server leads to the overview."""
+    is_here = re.fullmatch(r"/(?![/\\])[!-~]*", place)
+    response = RedirectResponse(place if is_here else "/", 303)
+    if flash:
+        text = quote(_clip(flash, LONGEST_FLASH), safe="", errors="replace")
+        response.set_cookie(FLASH, text, max_age=60, httponly=True)
+    return response

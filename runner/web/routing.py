@@ -1,0 +1,108 @@
+"""What the routes share: the client, bodies, replies and pages."""
+
+import base64
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from runner.client import Client
+from runner.compiler import Upload
+from runner.errors import InputError
+from runner.showing import as_json
+from runner.state.views import View
+
+T = TypeVar("T")
+
+
+async def _client(request: Request) -> Client:
+    client: Client = request.app.state.client
+    return client
+
+
+Briefrun = Annotated[Client, Depends(_client)]
+RunId = Annotated[str, Path(description="A run's id, or a unique beginning of it.")]
+Reference = Annotated[str, Path(description="`NAME` for the current version, or `NAME@V`.")]
+Cursor = Annotated[str, Query(description="The `next` of the page before.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Document = dict[str, Any]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
+
+
+class Source(Body):
+    source: str | Document = Field(description="A document; or the text of a brief, JSON or YAML.")
+
+    def read(self) -> Upload | Document:
+        return Upload(self.source) if isinstance(self.source, str) else self.source
+
+
+def runnable(client: Client, workflow: str | Document) -> str | Document:
+    """Text names a stored version. The client alone would also take it for a file on the server."""
+    return str(client.version(workflow)) if isinstance(workflow, str) else workflow
+
+
+class Page(View, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+def page_of(found: list[T], limit: int, cursor: Callable[[T], str]) -> Page[T]:
+    """`found` has more than `limit` if there is a further page."""
+    following = cursor(found[limit - 1]) if found[limit:] else None
+    return Page.model_construct(items=found[:limit], next=following)
+
+
+def page_among(
+    everything: Iterable[T], key: Callable[[T], str], cursor: str, limit: int
+) -> Page[T]:
+    """A page of a list that is short enough to be read whole, in order of a unique key."""
+    after = unpacked(cursor)
+    found = sorted((one for one in everything if key(one) > after), key=key)
+    return page_of(found, limit, lambda one: packed(key(one)))
+
+
+def packed(key: str) -> str:
+    """A cursor that needs no quoting in an address."""
+    return base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+
+
+def unpacked(cursor: str) -> str:
+    try:
+        return base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", validate=True).decode()
+    except ValueError:
+        raise InputError(f"{cursor!r} is not the `next` of a page") from None
+
+
+class Json(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return as_json(content, indent=None).encode()
+
+
+class _Route(APIRoute):
+    """Replies in the JSON of `--json`. FastAPI's own cannot carry all that an output may hold."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @wraps(endpoint)
+        def reply(**arguments: Any) -> Response:
+            result, status = endpoint(**arguments), self.status_code or 200
+            if isinstance(result, Response):
+                return result
+            return Response(status_code=status) if status == 204 else Json(result, status)
+
+        super().__init__(
+            path, endpoint if inspect.iscoroutinefunction(endpoint) else reply, **options
+        )
+
+
+def new_router(tag: str, prefix: str = "/api") -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_Route)
