@@ -1,4 +1,4 @@
-# Redis, PostgreSQL and any number of workers. See docs/deploy.md.
+# Redis, PostgreSQL, the dashboard and any number of workers. See docs/deploy.md.
 # The passwords go into URLs, so use letters and digits only.
 name: briefrun
 
@@ -8,11 +8,12 @@ x-briefrun: &briefrun
     context: .
     dockerfile: deploy/Dockerfile
   init: true
-  environment:
+  environment: &settings
     BRIEFRUN_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}@redis:6379/0
     BRIEFRUN_DATABASE_URL: postgresql://briefrun:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres:5432/briefrun
     BRIEFRUN_TOOLS: /app/tools.py
     BRIEFRUN_RETENTION: ${BRIEFRUN_RETENTION:-}
+    BRIEFRUN_LOG_FORMAT: ${BRIEFRUN_LOG_FORMAT:-}
     LLM_BASE_URL: ${LLM_BASE_URL:-}
     LLM_MODEL: ${LLM_MODEL:-}
     LLM_API_KEY: ${LLM_API_KEY:-}
@@ -84,6 +85,27 @@ services:
       start_period: 30s
     # A stopping worker first finishes its steps. One that takes longer is killed and run again.
     stop_grace_period: 10m
+    restart: unless-stopped
+
+  web:
+    <<: *briefrun
+    command: ["serve", "--host", "0.0.0.0", "--port", "8700"]
+    environment:
+      <<: *settings
+      BRIEFRUN_API_TOKEN: ${BRIEFRUN_API_TOKEN:?set BRIEFRUN_API_TOKEN in .env}
+      BRIEFRUN_API_READ_TOKEN: ${BRIEFRUN_API_READ_TOKEN:-}
+    # Plain HTTP, so only on loopback. For others, put a proxy with TLS in front.
+    ports:
+      - 127.0.0.1:8700:8700
+    depends_on:
+      redis:
+        condition: service_healthy
+      migrate:
+        condition: service_completed_successfully
+    healthcheck:
+      test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8700/healthz', trust_env=False).raise_for_status()"]
+      interval: 30s
+      start_period: 30s
     restart: unless-stopped
 
 volumes:

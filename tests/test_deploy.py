@@ -15,10 +15,15 @@ from ruamel.yaml import YAML
 from tests.support import chain, until
 from tests.support.servers import free_port, postgres_programs
 from tests.support.site import BIN, ROOT
+from tests.support.web import TOKEN, Web
 
 pytestmark = pytest.mark.slow
 
-PASSWORDS = {"REDIS_PASSWORD": "redispass1", "POSTGRES_PASSWORD": "postgrespass1"}
+PASSWORDS = {
+    "REDIS_PASSWORD": "redispass1",
+    "POSTGRES_PASSWORD": "postgrespass1",
+    "BRIEFRUN_API_TOKEN": TOKEN,
+}
 
 
 def compose_config(**env):
@@ -35,14 +40,15 @@ def compose_config(**env):
     pytest.skip("Docker Compose is not installed")
 
 
-def test_compose_accepts_the_file_which_has_no_default_password_and_no_open_port():
+def test_compose_accepts_the_file_which_has_no_default_password_and_no_open_store():
     checked = compose_config(**PASSWORDS)
     assert checked.returncode == 0, checked.stderr
     services = json.loads(checked.stdout)["services"]
+    assert [port["host_ip"] for port in services["web"].pop("ports")] == ["127.0.0.1"]
     assert not any({"ports", "container_name"} & set(service) for service in services.values())
-    assert all("healthcheck" in services[name] for name in ("redis", "postgres", "worker"))
-    for name, password in PASSWORDS.items():
-        refused = compose_config(**{name: password})
+    assert all("healthcheck" in services[name] for name in ("redis", "postgres", "worker", "web"))
+    for missing in PASSWORDS:
+        refused = compose_config(**{name: v for name, v in PASSWORDS.items() if name != missing})
         assert refused.returncode and "in .env" in refused.stderr
 
 
@@ -53,6 +59,8 @@ def localized_services(folder, redis_port, postgres_port):
     local = {
         "@redis": "@127.0.0.1",
         "@postgres": "@127.0.0.1",
+        "0.0.0.0": "127.0.0.1",
+        "8700": free_port(),
         "6379": redis_port,
         "5432": postgres_port,
         "/app": ROOT / "runner/cli/starter",
@@ -99,11 +107,15 @@ def test_the_commands_and_settings_of_the_compose_file_run_a_workflow(empty_site
     assert is_healthy(worker)
     assert site.client.start(ROOT / "runner/cli/starter/brief.md").wait(60).output["words"] == 9
     assert {check.status for check in site.client.doctor()} == {"ok"}
-    assert [one.stop() for one in scaled] == [0, 0]
+    assert not is_healthy(services["web"])
+    os.environ.update(environment(services["web"]))
+    with Web(site, *services["web"]["command"]) as web:
+        assert is_healthy(services["web"]) and len(web.all_of("workers")) == 2
+    assert [one.stop() for one in (*scaled, web.server)] == [0, 0, 0]
 
 
 def manifest(name):
-    return YAML(typ="safe").load(ROOT / "deploy/kubernetes" / f"{name}.yaml")
+    return next(YAML(typ="safe").load_all((ROOT / f"deploy/kubernetes/{name}.yaml").read_text()))
 
 
 def test_the_kubernetes_scaler_counts_ready_steps_and_its_worker_takes_them(site):
@@ -119,6 +131,14 @@ def test_the_kubernetes_scaler_counts_ready_steps_and_its_worker_takes_them(site
     assert site.stores.server.redis.zcard(key) == 0
 
 
+def test_the_kubernetes_web_server_answers_its_probe(site):
+    [container] = manifest("web")["spec"]["template"]["spec"]["containers"]
+    probe = container["readinessProbe"]["httpGet"]
+    assert container["args"][-1] == str(probe["port"])
+    with Web(site, *container["args"], "--host", "127.0.0.1", "--port", 0) as web:
+        assert web.stranger().get(probe["path"]).status_code == 200
+
+
 def test_the_commands_of_the_systemd_units_run(site):
     def command(unit):
         parser = configparser.ConfigParser(interpolation=None)
@@ -128,3 +148,5 @@ def test_the_commands_of_the_systemd_units_run(site):
     site.cli(*command("briefrun-migrate.service"))
     worker = site.worker(command=("briefrun", *command("briefrun-worker@.service")))
     assert (worker.state.queues, worker.stop()) == (["mail"], 0)
+    with Web(site, *command("briefrun-web.service"), "--port", 0) as web:
+        assert (web.get("/healthz").status_code, web.server.stop()) == (200, 0)

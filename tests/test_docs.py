@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its references are complete."""
 
+import json
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from runner.settings import Settings
 from tests.support import flow, step
 from tests.support.model_server import ScriptedModel, say
 from tests.support.site import ROOT
+from tests.support.web import Web
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -51,6 +53,18 @@ def test_the_agent_page_runs_as_written(site, capsys):
     assert capsys.readouterr().out.splitlines()[-3:] == ["[('answer', 'done')]", "Six.", "Hello!"]
 
 
+@pytest.mark.slow
+def test_the_api_page_runs_as_written(empty_site):
+    site = empty_site
+    site.cli("init")
+    site.client.add("brief.md")
+    with Web(site, "up", "--port", 0, token=None) as web:
+        script = examples("docs/http-api.md", "sh")[0].replace("http://127.0.0.1:8700", web.url)
+        said = site.cli("-ec", script, program="/bin/bash", env={"no_proxy": "*"}).stdout
+    assert "event: run_completed" in said
+    assert json.loads(said.splitlines()[-1])["output"]["path"] == "drafts/hi.md"
+
+
 def test_the_brief_of_built_in_tools_is_valid(empty_site):
     brief = examples("docs/built-in-tools.md", "markdown")[0]
     assert len(empty_site.client.validate(empty_site.write("brief.md", brief)).steps) == 3
@@ -71,7 +85,7 @@ def test_the_recipes_for_files_and_repeats_work(empty_site):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_pages_and_headings(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / file if file else page).read_text()
+        text = (page.parent / file if file else page).read_text(errors="replace")
         headings = re.findall(r"^#+ (.*)", text, re.M)
         anchors = {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
         assert not anchor or anchor in anchors, f"{file}#{anchor}"

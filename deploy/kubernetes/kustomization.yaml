@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - migrate.yaml
   - scaler.yaml
+  - web.yaml
   - worker.yaml
 images:
   # Name the image that holds your tools.

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import fanout, memory, recovery, scaling, schedules
+from tests.benchmarks import fanout, memory, recovery, scaling, schedules, web
 from tests.support.site import TOOLS as LEDGER_TOOLS
 from tests.support.site import Site
 
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "scaling": (scaling, PLAIN_TOOLS),
     "fanout": (fanout, PLAIN_TOOLS),
     "schedules": (schedules, LEDGER_TOOLS),
+    "web": (web, PLAIN_TOOLS),
     "memory": (memory, PLAIN_TOOLS),
 }
 

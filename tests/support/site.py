@@ -25,6 +25,8 @@ LASTING_KEYS = (
     "briefrun:format",
     "briefrun:database",
     "briefrun:watch",
+    "briefrun:counters",
+    "briefrun:queues",
     "briefrun:celery:_kombu.binding",
 )
 
