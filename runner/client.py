@@ -272,8 +272,13 @@ class Client:
     def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> Conversation:
         """The conversation of this name, as it was left."""
         chosen = self._options(mode, options)
-        self._intake.check_model(self.validate(chosen.document(self._intake.tools())))
-        return Conversation(name, self._engine, lambda task: self._ask(task.model_dump(), chosen))
+        workflow = self.validate(chosen.document(self._intake.tools()))
+        return Conversation(
+            name,
+            self._engine,
+            lambda task: self._ask(task.model_dump(), chosen),
+            lambda: self._intake.check_model(workflow),
+        )
 
     def session(self, name: str) -> Session:
         """A memory, a to-do list and a scratchpad in Redis, for `run_agent`."""

@@ -14,7 +14,7 @@ from runner.cli import app
 from runner.settings import Settings
 from tests.support import flow, step
 from tests.support.model_server import ScriptedModel, say
-from tests.support.site import ROOT
+from tests.support.site import BIN, ROOT
 from tests.support.web import Web
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,10 +57,14 @@ def test_the_agent_page_runs_as_written(site, capsys):
 def test_the_api_page_runs_as_written(empty_site):
     site = empty_site
     site.cli("init")
-    site.client.add("brief.md")
     with Web(site, "up", "--port", 0, token=None) as web:
         script = examples("docs/http-api.md", "sh")[0].replace("http://127.0.0.1:8700", web.url)
-        said = site.cli("-ec", script, program="/bin/bash", env={"no_proxy": "*"}).stdout
+        said = site.cli(
+            "-ec",
+            script,
+            program="/bin/bash",
+            env={"no_proxy": "*", "PATH": f"{BIN}:{os.environ['PATH']}"},
+        ).stdout
     assert "event: run_completed" in said
     assert json.loads(said.splitlines()[-1])["output"]["path"] == "drafts/hi.md"
 

@@ -125,6 +125,7 @@ def chat(
     options = _options(context.params)
     with open_client(tools) as client:
         conversation = client.chat(name, mode, **options)
+        conversation.check()
         quiet = not options.get("progress", client.modes()[mode].progress)
         answered = True
         if run := conversation.unfinished():

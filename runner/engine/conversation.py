@@ -22,7 +22,11 @@ _SESSION = "chat"
 
 
 class Conversation:
-    def __init__(self, name: str, engine: Engine, ask: Callable[[Task], Run]) -> None:
+    def __init__(
+        self, name: str, engine: Engine, ask: Callable[[Task], Run], check: Callable[[], None]
+    ) -> None:
+        self.check = check
+        """Raises if no model could answer. Reading and clearing need none."""
         self.name = check_name(name, "conversation")
         self._engine, self._ask = engine, ask
         self._notebook = SessionNotebook(engine.stores.server, f"chat:{name}")

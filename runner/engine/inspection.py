@@ -1,6 +1,7 @@
 """One step or item of a run, up close."""
 
 import json
+from contextlib import suppress
 from itertools import islice
 from typing import Any, get_args
 
@@ -73,14 +74,19 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
     elif step.for_each:
         unknown |= {"item", "previous"}
     if step.repeat:
-        before = todo.rounds.done - (todo.status == "done") if todo.rounds else 0
+        is_over = todo.status == "done" or todo.reason == "round_limit"
+        before = todo.rounds.done - is_over if todo.rounds else 0
+        if before and f"round:{id}:{before}" not in snapshot.fields:  # The last has replaced it.
+            unknown.add("previous")
         scope["previous"] = json.loads(snapshot.fields.get(f"round:{id}:{before}", "null"))
 
     def rendered(template: Any) -> Any:
-        names = (key if name == "steps" else name for name, key in references_in(template))
-        try:
-            return render(template, scope) if unknown.isdisjoint(names) else template
-        except TemplateError:  # The attempt's own error tells of it.
-            return template
+        names = {key if name == "steps" else name for name, key in references_in(template)}
+        with suppress(TemplateError):  # The attempt's own error tells of it.
+            value = render(template, scope)
+            # What is worked out from the mask, such as its length, is not what the tool got.
+            if not names & unknown and ("secrets" not in names or MASK in json.dumps(value)):
+                return value
+        return template
 
-    return {name: rendered(template) for name, template in step.args.items()}
+    return {name: rendered(template) for name, template in step.arguments.items()}

@@ -35,6 +35,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         schedule=header.schedule,
         scheduled_for=time_of(header.scheduled_for, header.created_at),
         status=header.status,
+        cleaning_up=header.cancelled and header.finished_at is None,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,
         error=describe_failure(header.failed_step, header.error),

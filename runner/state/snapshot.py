@@ -77,6 +77,8 @@ class Header(Usage):
     finished_at: int | None = None
     failed_step: str | None = None
     error: str | None = None
+    cancelled: bool = False
+    """A cancel has been through all its steps. It goes on only for its clean-up."""
     active: int = 0
     """How many of its steps are ready, running, waiting or in a back-off."""
     asking: int = 0

@@ -97,6 +97,8 @@ class RunSummary(Spent):
     schedule: str | None
     scheduled_for: datetime
     status: RunStatus
+    cleaning_up: bool
+    """It is cancelled, and its `always` steps have yet to end."""
     input: Any
     output: Any
     error: str | None

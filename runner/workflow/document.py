@@ -252,6 +252,12 @@ class Step(_Model):
         return self.kind == "agent"
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of its call, or its question, or how long it sleeps."""
+        own = {"question": self.approval, "duration": self.sleep}
+        return {name: value for name, value in own.items() if value is not None} or self.args
+
+    @property
     def call_templates(self) -> dict[str, Any]:
         """The fields with templates that each item of a `forEach` renders for itself."""
         rounds = self.repeat and {"until": self.repeat.until, "collect": self.repeat.collect}

@@ -44,8 +44,7 @@ def preview(workflow: Workflow, input: Any) -> list[PlannedCall]:
 
 
 def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
-    own = {"question": step.approval, "duration": step.sleep}
-    args = {name: value for name, value in own.items() if value is not None} or step.args
+    args = step.arguments
     call = PlannedCall(
         step=step.id,
         kind=step.kind,

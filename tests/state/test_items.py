@@ -12,9 +12,9 @@ from runner.state.claims import Outcome
 from runner.state.notebook import RunNotebook
 from runner.state.paging import BATCH
 from runner.state.plan import Plan
+from runner.state.reading import run_state
 from runner.state.reopening import reopen
 from runner.state.snapshot import ENDED, Report
-from runner.state.views import run_state
 from runner.workflow import Workflow
 from tests.support import flow, step
 

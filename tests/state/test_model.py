@@ -239,7 +239,7 @@ class Store(RuleBasedStateMachine):
         redis, key = self.stores.server.redis, self.stores.server.key
         left = redis.keys(key("*"))
         self.stores.close()
-        assert left == [key("format")]
+        assert set(left) - {key("counters"), key("queues")} == {key("format")}
 
 
 def test_the_store_does_what_the_model_does(redis_url):

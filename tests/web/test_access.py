@@ -56,6 +56,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
                 assert stranger.request(method, path, headers=headers).status_code == 401, path
         for path in ("/healthz", "/sign-in", "/static/style.css"):
             assert stranger.get(path).status_code == 200
+        assert stranger.head("/healthz").status_code == 200
         assert stranger.get("/api/runs").json()["error"]["code"] == "unauthorized"
         assert stranger.get("/static/%2e%2e/access.py").status_code == 404
 

@@ -87,6 +87,63 @@ def test_markup_is_shown_as_text_on_every_page(model, web, shared_site):
     assert f"Scratchpad {MARKUP}" in words_of(pages[run])
 
 
+def test_a_runs_page_names_its_cause_whatever_that_is(model, web, shared_site):
+    site, bad = shared_site, step("a", "raises", {"kind": "permanent"})
+    model.play(lambda _: "No JSON.")
+    site.client.add(flow(bad, name="kid"))
+    tolerated = bad | {"id": "t", "onError": "continue"}
+    causes = {
+        "timed out after": flow(step("a", "gate", {"name": "a"}, timeout=0.05, retry=0)),
+        'no key "x"': flow(tolerated, step("a", "echo", {"value": "{{ t.x }}"})),
+        "output: ": flow(tolerated, output="{{ t.x }}"),
+        "doneWhen": flow(step("a", "echo", doneWhen="{{ output == 2 }}", retry=0)),
+        "its limit": flow(step("a", "echo", repeat={"until": False, "limit": 1})),
+        "JSON": flow(
+            {"id": "a", "content": "Say.", "outputSchema": {"type": "object"}, "retry": 0}
+        ),
+        "no use": flow({"id": "a", "workflow": "kid"}),
+        "got no answer in time": flow({"id": "a", "approval": "Well?", "timeout": 0.01}),
+    }
+    site.worker()
+    runs = {words: site.start(workflow) for words, workflow in causes.items()}
+    site.client.wait_all(runs.values(), 60)
+    pages = crawl(web)
+    for words, run in runs.items():
+        above_the_steps = words_of(pages[f"/runs/{run.id}"]).partition(" Steps ")[0]
+        assert words in above_the_steps and "Step t failed" not in above_the_steps
+    assert "part of run" in words_of(pages["/"])
+
+
+def test_a_childs_question_is_asked_on_its_parents_page_and_a_refusal_is_explained(
+    web, shared_site
+):
+    site = shared_site
+    site.client.add(flow({"id": "ok", "approval": "Pay {{ 2 + 3 }}?"}, name="kid"))
+    site.worker()
+    parent = site.start(flow({"id": "a", "workflow": "kid"}))
+    until(lambda: "of kid waits for you Pay 5?" in words_of(web.get(f"/runs/{parent.id}")))
+    child = f"/runs/{parent.state().steps[0].child}"
+    web.post(f"{child}/steps/ok/decide", data={"answer": "refuse", "note": "Too much."})
+    assert "was refused Too much." in words_of(web.get(child))
+    assert "Pay 5?" in words_of(web.get(f"{child}/steps/ok"))
+
+
+def test_cancelling_twice_stops_no_clean_up_unless_that_is_asked_for(web, shared_site):
+    site = shared_site
+    site.worker()
+    run = site.start(
+        flow({"id": "nap", "sleep": "1h"}, step("tidy", "gate", {"name": "a"}, always=True))
+    )
+    until(lambda: run.state().status == "waiting")
+    web.post(f"/runs/{run.id}/cancel", data={"what": "run"})
+    site.began("tidy")
+    web.post(f"/runs/{run.id}/cancel", data={"what": "run"})
+    web.post("/runs", data={"action": "cancel", "run": run.id})
+    assert run.state().cleaning_up and "Stop the clean-up" in web.get(f"/runs/{run.id}").text
+    web.post(f"/runs/{run.id}/cancel", data={"what": "clean-up"})
+    assert (run.state().status, run.state().cleaning_up) == ("cancelled", False)
+
+
 def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, shared_site):
     site = shared_site
     inputs = {
@@ -97,10 +154,13 @@ def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, sh
         "loose": {"default": 10},
         "label": {"type": "string", "default": "x"},
         "maybe": {"type": "string", "default": None},
+        "choice": {"enum": ["", "a"], "default": "a"},
+        "either": {"type": ["string", "null"], "default": "x"},
     }
     site.client.add(flow(step("a", "echo"), inputs=inputs))
+    cleared = dict.fromkeys(["label", "maybe", "choice", "either"], "")
     typed = {"text": "007\r\nb", "count": "0", "flag": "false", "rows": "[1]", "loose": "10"}
-    form = {f"input.{name}": text for name, text in (typed | {"label": "", "maybe": ""}).items()}
+    form = {f"input.{name}": text for name, text in (typed | cleared).items()}
     refused = web.post("/workflows/job@1/run", data=form)
     assert 'input "count"' in words_of(refused, 400) and "\n007\nb</textarea>" in refused.text
 
@@ -109,7 +169,7 @@ def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, sh
         return site.client.get(place.removeprefix("/runs/")).state().input
 
     wanted = {"text": "007\nb", "count": 3, "flag": False, "rows": [1], "loose": 10}
-    assert started("job@1", form | {"input.count": ""}) == wanted | {"label": "", "maybe": None}
+    assert started("job@1", form | {"input.count": ""}) == wanted | cleared | {"maybe": None}
     site.client.add(chain(1))
     texts = ["@tools.py", '{"a": 1}', ""]
     assert [started("chain", {"input": text}) for text in texts] == ["@tools.py", {"a": 1}, None]
@@ -177,6 +237,14 @@ def test_arguments_are_those_of_the_call_less_its_secrets(shared_site):
     steps = [
         step("count", "add_one", {"n": "{{ previous or 0 }}"}, repeat="{{ output == 3 }}"),
         step(
+            "limit",
+            "add_one",
+            {"n": "{{ previous or 0 }}"},
+            repeat={"until": False, "limit": 3},
+            onError="continue",
+        ),
+        step("size", "echo", {"value": "{{ secrets.KEY | length }}"}),
+        step(
             "use",
             "use_secret",
             {"token": "{{ count }}:{{ secrets.KEY }}", "by_raising": True},
@@ -188,6 +256,8 @@ def test_arguments_are_those_of_the_call_less_its_secrets(shared_site):
     run.wait(60)
     assert [run.arguments(one["id"]) for one in steps] == [
         {"n": 2},
+        {"n": "{{ previous or 0 }}"},
+        {"value": "{{ secrets.KEY | length }}"},
         {"token": "3:***", "by_raising": True},
         {"n": "{{ use | default(1) }}", "seconds": 0},
     ]

@@ -38,6 +38,7 @@ class Health(View):
     status: str
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 def health(client: Briefrun) -> Health:
     """Whether both stores answer."""

@@ -40,7 +40,7 @@ class InputField:
 
     def is_given(self, text: str) -> bool:
         """A default that was left alone keeps its type, which its text may not tell."""
-        is_text = self.kind in ("", "string") and not self.choices
+        is_text = "" in self.choices if self.choices else not self.kind or "string" in self.kind
         return bool(text or is_text) and (self.is_required or text != self.default)
 
 

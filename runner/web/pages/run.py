@@ -1,11 +1,15 @@
 """One run, one of its steps, and what a person can do to them."""
 
 import json
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from runner.client import Client
 from runner.errors import InputError
+from runner.state.views import ItemState, RunState, StepState
 from runner.web.pages.graph import draw_graph
 from runner.web.pages.rendering import Form, go_to, render, url
 from runner.web.pages.timeline import draw_timeline
@@ -14,6 +18,7 @@ from runner.web.routing import Briefrun
 router = APIRouter()
 MOST_STEPS = 200
 MOST_ITEMS = 100
+MOST_QUESTIONS = 20
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
@@ -23,9 +28,13 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
     workflow = client.workflow(f"{state.workflow}@{state.version}")
     current = [one for one in client.versions(state.workflow) if one.current]
     steps = state.steps[start : start + MOST_STEPS]
+    tolerated = {step.id for step in workflow.steps if step.on_error == "continue"}
+    failed = [one for one in state.steps if one.status == "failed" and not one.next_attempt_at]
     return render(
         request,
         "run",
+        troubled=[step for step in failed if step.id not in tolerated],
+        questions=[*islice(_questions(client, state), MOST_QUESTIONS)],
         run=state,
         steps=steps,
         start=start,
@@ -53,7 +62,7 @@ def step(
         step=state,
         written=written,
         is_list=is_list,
-        arguments=written.args and found.arguments(step),
+        arguments={} if written.is_agent else found.arguments(step),
         transcript=found.transcript(step) if written.needs_model and not is_list else [],
         status=status,
         start=start,
@@ -70,8 +79,10 @@ def retry(client: Briefrun, form: Form, id: str) -> Response:
 
 
 @router.post("/runs/{id}/cancel")
-def cancel(client: Briefrun, id: str) -> Response:
+def cancel(client: Briefrun, form: Form, id: str) -> Response:
     found = client.get(id)
+    if found.summary().cleaning_up and form.get("what") != "clean-up":
+        return go_to(url("runs", found.id), "The run was cancelled already.")
     return go_to(url("runs", found.id), "" if found.cancel() else "The run had already ended.")
 
 
@@ -90,3 +101,12 @@ def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
         raise InputError("the answer is approve or refuse")
     client.get(id).decide(step, answer == "approve", form.get("note") or None)
     return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
+
+
+def _questions(client: Client, run: RunState) -> Iterator[tuple[RunState, StepState]]:
+    """The steps that wait for a person, in a run and in some of those beneath it."""
+    yield from ((run, step) for step in run.steps if step.question)
+    items = (one for step in run.steps for one in step.subtasks if isinstance(one, ItemState))
+    children = [one.child for one in (*run.steps, *items) if one.child and one.reason == "waiting"]
+    for child in children[:MOST_QUESTIONS]:
+        yield from _questions(client, client.get(child).state(most_items=MOST_QUESTIONS))

@@ -57,6 +57,8 @@ def change_many(client: Briefrun, form: Form) -> Response:
         try:
             if action == "retry":
                 client.get(id).retry()
+            elif client.get(id).summary().cleaning_up:
+                left.append(f"run {id} is cleaning up after a cancel")
             elif not client.get(id).cancel():
                 left.append(f"run {id} had ended")
         except InputError as error:

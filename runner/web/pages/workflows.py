@@ -81,6 +81,6 @@ def _show(
         drift=drift,
         fields=fields_of(found),
         typed=typed,
-        error=error,
+        error=str(error or "").replace("--input", "the input"),
         most=MOST_SHOWN,
     )

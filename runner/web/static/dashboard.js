@@ -73,6 +73,8 @@ addEventListener("submit", (event) => {
   isLeaving = true; // A double click starts one run.
   setTimeout(() => (isLeaving = false), 5000);
 });
+// A filter applies at once, so that a bulk change never goes by another than the one on show.
+addEventListener("change", ({ target }) => target.closest("[data-eager]")?.submit());
 addEventListener("pageshow", () => (isLeaving = false));
 addEventListener("click", ({ target }) => {
   if (target.matches("[data-back]")) history.back();
