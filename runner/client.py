@@ -201,8 +201,7 @@ class Client:
         return Run(self._engine.history.resolve(run), self._engine)
 
     def wait_all(self, runs: Iterable[Run], timeout: float | None = None) -> list[RunState]:
-        deadline = deadline_in(timeout)
-        return [self._engine.waiter.wait(run.id, deadline) for run in runs]
+        return self._engine.waiter.wait_all([run.id for run in runs], deadline_in(timeout))
 
     def runs(
         self,

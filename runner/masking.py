@@ -6,6 +6,7 @@ import json
 import os
 import re
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,21 +41,33 @@ class Secrets:
         self._file = Path(".env").absolute()
         self._reading = threading.Lock()
         self._stamp: tuple[int, ...] | None = None
+        self._looked_at = 0.0
         self._values: dict[str, str] = {}
         self._spellings: list[str] = []
         self._in_json: list[str] = []
         self.refresh()
 
-    def refresh(self) -> None:
-        """Read them again if `.env` has changed."""
+    def refresh(self, unless_within: float = 0) -> None:
+        """Read them again if `.env` has changed, unless it was looked at so few seconds ago."""
+        if time.monotonic() < self._looked_at + unless_within:
+            return
         with self._reading:
-            if (stamp := _stamp_of(self._file)) == self._stamp:
-                return
-            values = _among(_read(self._file) if stamp else {}) | _among(os.environ)
-            spellings = {*self._spellings, *(s for v in values.values() for s in _spellings(v))}
-            self._spellings = sorted(spellings, key=lambda one: (-len(one), one))
-            self._in_json = [json.dumps(one)[1:-1] for one in self._spellings]
-            self._values, self._stamp = values, stamp
+            looked_at = time.monotonic()
+            if (stamp := _stamp_of(self._file)) != self._stamp:
+                self._load(stamp)
+            self._looked_at = looked_at
+
+    def _load(self, stamp: tuple[int, ...]) -> None:
+        values = _among(_read(self._file) if stamp else {}) | _among(os.environ)
+        spellings = {*self._spellings, *(s for v in values.values() for s in _spellings(v))}
+        self._spellings = sorted(spellings, key=lambda one: (-len(one), one))
+        self._in_json = [json.dumps(one)[1:-1] for one in self._spellings]
+        self._values, self._stamp = values, stamp
+
+    @property
+    def are_known(self) -> bool:
+        """Whether there is anything to mask."""
+        return bool(self._spellings)
 
     def get(self, name: str) -> str | None:
         return self._values.get(name.upper())

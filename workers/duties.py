@@ -4,9 +4,9 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.engine import upkeep
 from runner.engine.duty import Duty
 from runner.engine.stores import Stores
+from runner.engine.upkeep import Upkeep
 from runner.masking import Secrets
 from runner.tools import ToolRegistry
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from runner.notices.courier import Courier
     from runner.scheduling.scheduler import Scheduler
 
-INTERVAL = 0.25
+WHILE_SENDING = 0.25
 SQL_DELAY = 10
 """Loading SQLAlchemy would slow a new worker's first steps. So it waits, unless it is needed."""
 
@@ -28,10 +28,11 @@ class Duties:
         self._stores, self._tools, self._secrets = stores, tools, secrets
         self._temporary, self._has_news = temporary, False
         self._sql_from = time.monotonic() + SQL_DELAY
-        self._notices = Duty("notifying", 2 * INTERVAL, self._notify)
-        self._all = [Duty("upkeep", upkeep.INTERVAL, upkeep.Upkeep(stores).do_round), self._notices]
+        self._upkeep = Upkeep(stores)
+        self._notices = Duty("notifying", self._notify)
+        self._all = [Duty("upkeep", self._keep_up), self._notices]
         if not temporary:
-            self._all.append(Duty("scheduling", INTERVAL, self._schedule))
+            self._all.append(Duty("scheduling", self._schedule))
 
     def start(self) -> None:
         for duty in self._all:
@@ -45,15 +46,21 @@ class Duties:
         if "_courier" in vars(self):
             self._courier.close()
 
-    def _notify(self) -> bool:
+    def _keep_up(self) -> float | None:
+        return 0 if self._upkeep.do_round() else None
+
+    def _notify(self) -> float | None:
         self._stores.watch.note_overdue()
         if self._temporary:
             self._has_news = self._has_news or bool(self._stores.watch.news())
-            return self._has_news and self._courier.do_round()
-        return self._is_time_for_sql() and self._courier.do_round()
+        if not (self._has_news if self._temporary else self._is_time_for_sql()):
+            return None
+        if self._courier.do_round():
+            return 0
+        return WHILE_SENDING if self._courier.is_sending else None
 
-    def _schedule(self) -> bool:
-        return self._is_time_for_sql() and self._scheduler.fire_due()
+    def _schedule(self) -> float | None:
+        return self._scheduler.fire_due() if self._is_time_for_sql() else None
 
     def _is_time_for_sql(self) -> bool:
         return time.monotonic() >= self._sql_from or self._stores.watch.is_announced()

@@ -126,7 +126,7 @@ class Heartbeat:
         self._resubscribe = not pulse.subscribed
         if pulse.due_in is not None:
             self.beat_in(pulse.due_in / 1000)
-        if self._contact.may_judge(pulse.now / 1000):
+        if self._contact.may_judge(pulse.now / 1000) and pulse.overdue:
             for step in self._claims.rescue():
                 log_rescue(step)
 
@@ -137,8 +137,8 @@ class Heartbeat:
                 with self._stores.server.subscription("worker", self._worker) as channel:
                     self._resubscribe = False
                     while not (self._stopping or self._resubscribe):
-                        if message := channel.get_message(timeout=1):
-                            slots.stop(message["data"])
+                        if message := channel.next(timeout=1):
+                            slots.stop(message.text)
             except UnreachableError:
                 # Only this connection is sure to notice a restart that falls between two beats.
                 self._contact.broke()

@@ -54,7 +54,9 @@ class Service:
         )
         self._duties = Duties(self._stores, tools, secrets, temporary)
         self._tracer = self._stores.tracer
-        self.slots = Slots(self.id, claims, self._executor, self._heartbeat.beat_in, self._tracer)
+        self.slots = Slots(
+            self.id, len(queues), claims, self._executor, self._heartbeat.beat_in, self._tracer
+        )
 
     def start(self) -> None:
         tame_forks()
@@ -80,7 +82,7 @@ class Service:
         logger.info("worker %s has stopped", self.id)
 
     def _check_wear(self) -> None:
-        stuck = self._executor.threads.stuck
+        stuck = len(self._executor.threads.abandoned)
         if self._worn_out or stuck < self._settings.max_stuck_threads:
             return
         self._worn_out = True

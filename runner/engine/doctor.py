@@ -116,8 +116,7 @@ class Doctor:
             versions = self._stores.versions
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
-            with self._stores.schedules.reading() as book:
-                self._has_schedules = book.soonest() is not None
+            self._has_schedules = self._stores.schedules.soonest() is not None
             yield _ok("migrations", f"up to date, at {REVISION}")
         elif revision is None or revision < REVISION:
             state = f"at {revision}" if revision else "not made yet"

@@ -6,14 +6,17 @@ from collections.abc import Callable
 
 from runner.errors import BriefrunError
 
+INTERVAL = 1.0
+"""The longest pause between two rounds."""
+
 logger = logging.getLogger("briefrun.worker")
 
 
 class Duty:
-    """`work` returns whether there is more to do at once. A lasting fault is logged once."""
+    """`work` returns the seconds until there is more, if it knows. A fault is logged once."""
 
-    def __init__(self, name: str, interval: float, work: Callable[[], bool]) -> None:
-        self._name, self._interval, self._work = name, interval, work
+    def __init__(self, name: str, work: Callable[[], float | None]) -> None:
+        self._name, self._work = name, work
         self._stopping = threading.Event()
         self._trouble: str | None = None
 
@@ -23,17 +26,18 @@ class Duty:
     def stop(self) -> None:
         self._stopping.set()
 
-    def do_once(self) -> bool:
+    def do_once(self) -> float:
+        """Returns the seconds until the next round."""
         try:
-            has_more, self._trouble = self._work(), None
+            pause, self._trouble = self._work(), None
         except Exception as error:
             if str(error) != self._trouble:
                 unexpected = not isinstance(error, BriefrunError)
                 logger.warning("%s is held up: %s", self._name, error, exc_info=unexpected)
-            has_more, self._trouble = False, str(error)
-        return has_more
+            pause, self._trouble = None, str(error)
+        return INTERVAL if pause is None else min(pause, INTERVAL)
 
     def _repeat(self) -> None:
-        has_more = False
-        while not self._stopping.wait(0 if has_more else self._interval):
-            has_more = self.do_once()
+        pause = INTERVAL / 4
+        while not self._stopping.wait(pause):
+            pause = self.do_once()

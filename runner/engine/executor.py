@@ -41,6 +41,8 @@ from runner.workflow.graph import references_in
 
 LOG_LINES = 200
 LONGEST_LOG_LINE = 2000
+SECRETS_FRESH_FOR = 0.005
+"""Seconds for which one look at `.env` serves all the slots of a busy worker."""
 
 logger = logging.getLogger("briefrun.tools")
 
@@ -56,14 +58,17 @@ class _Attempt:
     mask: Callable[[str], str]
     notebook: RunNotebook
 
-    def context(self, args: dict[str, Any]) -> ToolContext:
+    def idempotency_key(self, args: dict[str, Any]) -> str:
+        """It tells nothing of a secret, and stays the same when one is replaced."""
         claim, written = self.claim, self.step.args
-        # The key tells nothing of a secret, and stays the same when one is replaced.
         public = {
             name: written[name] if _has_secret(written[name]) else args[name] for name in args
         }
         call = [claim.run, claim.step, claim.todo.generation, self.step.tool, public]
-        key = hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
+        return hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
+
+    def context(self, key: str) -> ToolContext:
+        claim = self.claim
         return ToolContext(
             run_id=claim.run,
             step_id=claim.step,
@@ -110,7 +115,7 @@ class Executor:
         """Returns `None` if the lease was lost first. With no step, it renders the run's output."""
         log, give_back = deque[str](maxlen=LOG_LINES), self._permits.use(claim)
         try:
-            self._secrets.refresh()
+            self._secrets.refresh(unless_within=SECRETS_FRESH_FOR)
             scope = self._scope(claim, workflow)
             if step is None:
                 text = encode_value(
@@ -186,6 +191,8 @@ class Executor:
 
     def _masked(self, result: Result) -> Result:
         """Without the secrets, and without the model's key: a tool may have read `.env`."""
+        if not (self._secrets.are_known or self.model):
+            return result
         return replace(
             result,
             output=self._secrets.mask_json(self._without_key(result.output)),
@@ -207,7 +214,7 @@ class Executor:
         if step.workflow is not None:
             return self._child_step(attempt)
         result = self._tool_step(attempt, tools[0])
-        return policy.at_most_once(result) if result and tools[0].spec.at_most_once else result
+        return result and policy.as_tool_allows(result, tools[0].spec)
 
     def _child_step(self, attempt: _Attempt) -> Result | None:
         claim, began = attempt.claim, time.monotonic()
@@ -235,9 +242,16 @@ class Executor:
             if step.always and any(one.outcome == "done" for one in todo.attempts):
                 return Result("done", reason="skipped")  # It has run, ahead of its needs.
             return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
-        call = Call(tool, args, attempt.context(args), self._settings, attempt.lease.stands)
+        ctx = attempt.context(attempt.idempotency_key(args) if tool.takes_context else "")
+        call = Call(tool, args, ctx, self._settings, attempt.lease.stands)
+
+        def conclude(cut_short: Result) -> Outcome:
+            result = policy.as_tool_allows(cut_short, tool.spec)
+            return policy.decide(result, attempt.claim.todo, step.retry, list(attempt.log))
 
         def in_thread() -> Result | None:
+            if overseer := attempt.lease.overseer:
+                return overseer.run(call, step.time_limit, conclude)
             return self.threads.run(call, step.time_limit, self._permits.use(attempt.claim))
 
         return self._checked(attempt, self._call(attempt, call, in_thread), began)
@@ -289,7 +303,7 @@ class Executor:
         self, attempt: _Attempt, timeout: float, work: Callable[[Desk, ModelJob], Result]
     ) -> Result | None:
         assert self.model
-        claim, ctx = attempt.claim, attempt.context({})
+        claim, ctx = attempt.claim, attempt.context(attempt.idempotency_key({}))
         desk = Desk(
             self.model,
             attempt.notebook,

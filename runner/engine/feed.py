@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from runner.engine.history import History
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
+from runner.state.channel import Channel
 from runner.state.events import Cursor, Event, in_order, live_event
 from runner.state.snapshot import ENDED
 
@@ -87,12 +87,12 @@ class Feed:
                     self._is_watching = False
                     return
 
-    def _look(self, followers: list[_Follower], channel: Any) -> None:
+    def _look(self, followers: list[_Follower], channel: Channel) -> None:
         until = time.monotonic() + INTERVAL
         said: dict[str, list[str]] = {follower.run: [] for follower in followers}
         while (left := until - time.monotonic()) > 0:
-            if message := channel.get_message(timeout=left):
-                said.get(message["channel"].rpartition(":")[2], []).append(message["data"])
+            if message := channel.next(left):
+                said.get(message.channel.rpartition(":")[2], []).append(message.text)
         lengths = self._stores.todos.journal_lengths(list(said))
         for follower in followers:
             follower.heard += said[follower.run]

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Self, get_args
 
 from runner.errors import InputError, suggest
-from runner.records.versions import parse_reference
 from runner.settings import parse_duration
 from runner.state.snapshot import Header, RunStatus
 from runner.state.views import moment
+from runner.workflow.names import parse_reference
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,15 @@ class History:
         return from_row(row)
 
     def snapshot(self, run: str) -> Snapshot:
-        return self._stores.todos.snapshot(run) or self.archived(run)
+        """A run without its journal."""
+        return self._stores.todos.snapshot(run) or self._archived_fields([run])[run]
+
+    def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot]:
+        """Those of the first few runs, as far as they have ended."""
+        found = list(zip(runs, self._stores.todos.ended_snapshots(runs), strict=False))
+        gone = [run for run, snapshot in found if snapshot is None]
+        archived = self._archived_fields(gone) if gone else {}
+        return [snapshot or archived[run] for run, snapshot in found]
 
     def workflow(self, header: Header) -> Workflow:
         return self._stores.versions.workflow(header.workflow, header.version)
@@ -149,6 +157,12 @@ class History:
             for summary in summaries:
                 if newer.get(summary.header.id, summary.header).revision == summary.header.revision:
                     yield summary
+
+    def _archived_fields(self, runs: Sequence[str]) -> dict[str, Snapshot]:
+        found = self._stores.archive.fields(runs)
+        for run in (run for run in runs if run not in found):
+            raise _unknown(run)
+        return {run: Snapshot(json.loads(a) | json.loads(b)) for run, (a, b) in found.items()}
 
     def _archived_summary(self, run: str) -> Snapshot:
         text = self._stores.archive.summary(run)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from runner.engine.overseer import Overseer
 from runner.errors import UnreachableError
 from runner.state.claims import Claims
 
@@ -25,26 +26,31 @@ def through_outage(call: Callable[[], T]) -> T:
 
 
 class Lease:
-    def __init__(self, claims: Claims, token: str, asked_at: float) -> None:
+    def __init__(
+        self, claims: Claims, token: str, asked_at: float, overseer: Overseer | None = None
+    ) -> None:
         """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
         self._claims, self._token, self._asked_at = claims, token, asked_at
         self._stops: list[threading.Event] = []
-        self._lost = False
+        self.overseer = overseer
+        self.is_lost = False
 
     def new_stop(self) -> threading.Event:
         """An event for one piece of the attempt's work, which is set if the lease is lost."""
         self._stops.append(stop := threading.Event())
-        if self._lost:
+        if self.is_lost:
             stop.set()
         return stop
 
     def lose(self) -> None:
-        self._lost = True
+        self.is_lost = True
         for stop in self._stops:
             stop.set()
+        if self.overseer:
+            self.overseer.alert()
 
     def stands(self) -> bool:
         """Asked just before a tool is called, in case the process was frozen since the claim."""
         if 0 <= time.time() - self._asked_at < FRESH_FOR:
-            return not self._lost
-        return through_outage(lambda: self._claims.renew(self._token)) and not self._lost
+            return not self.is_lost
+        return through_outage(lambda: self._claims.renew(self._token)) and not self.is_lost

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.engine import family
 from runner.engine.calls import storable
@@ -13,7 +13,6 @@ from runner.engine.inspection import check_item, check_step
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError
 from runner.masking import Secrets
-from runner.records.versions import Version
 from runner.settings import Limits
 from runner.state.plan import OUTPUT, START, Plan
 from runner.state.reopening import reopen
@@ -22,10 +21,13 @@ from runner.state.todos import Outset
 from runner.state.views import moment
 from runner.workflow import Workflow, check_input, encode_value
 
+if TYPE_CHECKING:
+    from runner.records.versions import Version  # A worker starts without SQL.
+
 LONGEST_KEY = 256
 LONGEST_NOTE = 10_000
 
-StartAfresh = Callable[[Header, int | None], tuple[Version, str]]
+StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """The version and the input that a tick which could not start would have now."""
 
 
@@ -34,14 +36,14 @@ def check_key(key: str) -> None:
         raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
 
 
-def check_runnable(version: Version) -> None:
+def check_runnable(version: "Version") -> None:
     if version.status == "rejected":
         raise ConflictError(
             f"{version} was rejected; `briefrun workflow approve {version}` lets it run again"
         )
 
 
-def check_approved(version: Version) -> None:
+def check_approved(version: "Version") -> None:
     check_runnable(version)
     if version.status == "draft":
         raise ConflictError(f"{version} is a draft; first `briefrun workflow approve {version}`")
@@ -59,11 +61,11 @@ class Operations:
         self._history = history
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
-    def start(self, version: Version, inputs: Sequence[str]) -> list[str]:
+    def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
         plan = self._plan(version.name, version.version)
         return self._stores.todos.start(plan, version.version, inputs, self._outset(plan))
 
-    def start_keyed(self, version: Version, input: str, key: str) -> str:
+    def start_keyed(self, version: "Version", input: str, key: str) -> str:
         """The run of a key, which is created if there is none."""
         plan = self._plan(version.name, version.version)
         run, is_new = self._start_once(version, input, key, self._outset(plan))
@@ -71,7 +73,7 @@ class Operations:
             self._check_same_input(run, plan.workflow, input, key)
         return run
 
-    def start_tick(self, version: Version, input: str, last: str, origin: Origin) -> str:
+    def start_tick(self, version: "Version", input: str, last: str, origin: Origin) -> str:
         """The one run of a tick, which is created if there is none."""
         key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
         plan = self._plan(version.name, version.version)
@@ -80,7 +82,7 @@ class Operations:
         return self._start_once(version, input, key, outset)[0]
 
     def _start_once(
-        self, version: Version, input: str, key: str, outset: Outset
+        self, version: "Version", input: str, key: str, outset: Outset
     ) -> tuple[str, bool]:
         todos, plan = self._stores.todos, self._plan(version.name, version.version)
         name = f"{version.name}/{key}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from runner.engine.calls import Result
 from runner.state.claims import Claim, Outcome
 from runner.state.snapshot import Report, Todo
-from runner.workflow import Retry
+from runner.workflow import Retry, ToolSpec
 
 CRASHES_BEFORE_ISOLATION = 2
 
@@ -21,9 +21,10 @@ def may_have_acted(todo: Todo) -> bool:
     return any(not attempt.harmless for attempt in todo.attempts[todo.attempts_cleared : -1])
 
 
-def at_most_once(result: Result) -> Result:
-    """Make a failure final if the tool may have acted."""
-    if result.kind in ("failed", "timed_out") and not (result.harmless or result.permanent):
+def as_tool_allows(result: Result, tool: ToolSpec) -> Result:
+    """Make a failure final if the tool runs at most once, and may have acted."""
+    has_failed = result.kind in ("failed", "timed_out")
+    if tool.at_most_once and has_failed and not (result.harmless or result.permanent):
         return replace(result, permanent=True, reason="at_most_once")
     return result
 

@@ -2,14 +2,17 @@
 
 import itertools
 import logging
+import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from runner.engine.calls import Result, storable
 from runner.engine.executor import Executor
 from runner.engine.lease import Lease, through_outage
+from runner.engine.overseer import Overseer
 from runner.engine.policy import decide
 from runner.logs import working_on
 from runner.state.claims import Claim, Claims, Offer, Outcome
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 
 SLICE = 1.0
 """Seconds after which a slot takes no further step, so that the other queues get their turn."""
+TURN = 5.0
+"""Seconds after which a slot no longer follows one run past the steps that wait in its queue."""
 
 logger = logging.getLogger("briefrun.worker")
 
@@ -28,10 +33,24 @@ class _PlanGone(Exception):
     """The run was cancelled and archived between the claim and the loading of its plan."""
 
 
+@dataclass
+class _Shift:
+    """What one slot does from a wake-up on. It outlasts a thread that has to be left in a call."""
+
+    queue: str
+    leave_at: float
+    asked_at: float
+    offer: Offer
+    lease: Lease = field(init=False)
+    run: str | None = None
+    turn_ends: float = 0
+
+
 class Slots:
     def __init__(
         self,
         worker: str,
+        queues: int,
         claims: Claims,
         executor: Executor,
         on_timer: Callable[[float], None],
@@ -39,6 +58,7 @@ class Slots:
     ) -> None:
         """`on_timer` is told the seconds until a step that is in a back-off comes due."""
         self.draining = False
+        self._slice = SLICE if queues > 1 else math.inf
         self._claims = claims
         self._executor = executor
         self._on_timer = on_timer
@@ -57,26 +77,40 @@ class Slots:
             lease.lose()
 
     def advance(self, queue: str) -> None:
-        """Work on the due steps of a queue, oldest first, for one slice."""
-        leave_at, asked_at = time.monotonic() + SLICE, time.time()
-        offer = self._claim(queue)
-        while claim := offer.claim:
-            lease = self._leases[claim.token] = Lease(self._claims, claim.token, asked_at)
-            working_on.set((claim.run, claim.step, claim.attempt))
-            try:
-                outcome = self._execute(claim, lease)
-                asked_at = time.time()
-                stay = not self.draining and time.monotonic() < leave_at
-                if outcome:
-                    offer = self._commit(claim, outcome, queue, stay)
-                else:
-                    logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
-                    offer = self._claim(queue)
-            finally:
-                del self._leases[claim.token]
-                working_on.set(None)
-        if offer.due_in is not None and offer.due_in > 0:
-            self._on_timer(offer.due_in)
+        """Work on the due steps of a queue until there are none, or its slice is over."""
+        shift = _Shift(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
+        while shift.offer.claim:
+            overseer = Overseer(self._executor.threads)
+            # A span must end with its attempt, not with the thread that was left in its call.
+            if self._tracer or not overseer.start(partial(self._work, shift, overseer)):
+                self._work(shift, None)
+            elif abandoned := overseer.watch(lambda: shift.lease.is_lost):
+                self._finish(
+                    shift, shift.offer.claim, abandoned.outcome(is_lost=shift.lease.is_lost)
+                )
+        if shift.offer.due_in is not None and shift.offer.due_in > 0:
+            self._on_timer(shift.offer.due_in)
+
+    def _work(self, shift: _Shift, overseer: Overseer | None) -> None:
+        while claim := shift.offer.claim:
+            if claim.run != shift.run:
+                shift.run, shift.turn_ends = claim.run, time.monotonic() + TURN
+            shift.lease = Lease(self._claims, claim.token, shift.asked_at, overseer)
+            self._leases[claim.token] = shift.lease
+            self._finish(shift, claim, self._execute(claim, shift.lease))
+
+    def _finish(self, shift: _Shift, claim: Claim, outcome: Outcome | None) -> None:
+        working_on.set((claim.run, claim.step, claim.attempt))
+        shift.asked_at = time.time()
+        try:
+            if outcome:
+                shift.offer = self._commit(shift, claim, outcome)
+            else:
+                logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
+                shift.offer = self._claim(shift.queue)
+        finally:
+            del self._leases[claim.token]
+            working_on.set(None)
 
     def _claim(self, queue: str) -> Offer:
         if self.draining:
@@ -84,6 +118,7 @@ class Slots:
         return through_outage(partial(self._claims.claim, queue, next(self._tokens)))
 
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
+        working_on.set((claim.run, claim.step, claim.attempt))
         try:
             workflow, steps = self._plan(claim.plan)
             step = steps.get(claim.workflow_step)
@@ -100,10 +135,12 @@ class Slots:
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _commit(self, claim: Claim, outcome: Outcome, queue: str, stay: bool) -> Offer:
-        next_token = next(self._tokens) if stay else None
-        commit = partial(self._claims.commit, claim, outcome, queue, next_token)
-        accepted, offer = through_outage(commit)
+    def _commit(self, shift: _Shift, claim: Claim, outcome: Outcome) -> Offer:
+        token, now = None if self.draining else next(self._tokens), time.monotonic()
+        queue, follow, stay = shift.queue, now < shift.turn_ends, now < shift.leave_at
+        accepted, offer = through_outage(
+            lambda: self._claims.commit(claim, outcome, queue, token, follow=follow, stay=stay)
+        )
         if not accepted:
             logger.warning(
                 "%s/%s: result rejected; the step is no longer ours", claim.run, claim.step

@@ -109,6 +109,8 @@ class Stores:
 
         They would be archived where their owners cannot find them, and keys would start twice.
         """
+        if self.server.send("GET", self.server.key("database")) == self.database.identity:
+            return
         request = {"database": self.database.identity, "lease": self.settings.lease * 1000}
         if not self.server.call("pair", **request).answer["paired"]:
             raise InputError(

@@ -1,9 +1,8 @@
-"""Running tools in threads apart from the slots, so that a tool that hangs costs no slot."""
+"""Threads for tools and models, so that one which hangs costs no slot."""
 
 import threading
 from collections.abc import Callable
-from contextvars import Context, copy_context
-from dataclasses import dataclass, field
+from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Protocol
 
@@ -25,70 +24,59 @@ class Call(Protocol):
     def abandon(self) -> None: ...
 
 
-@dataclass(eq=False)
-class _Job:
-    call: Call
-    on_end: Callable[[], None]
-    context: Context = field(default_factory=copy_context)
-    """The slot's, so that the tool's logs and spans belong to its attempt."""
-    result: Result | None = None
-    ended: bool = False
-
-
 class ToolThreads:
     """A pool that grows as needed. Its threads are daemons: a stuck one never holds up an exit."""
 
     def __init__(self) -> None:
-        self._idle: list[SimpleQueue[_Job]] = []
-        self._abandoned: set[_Job] = set()
+        self.abandoned: set[Call] = set()
+        """The calls that still go on, though they timed out or were cancelled."""
+        self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._lock = threading.Lock()
 
-    @property
-    def stuck(self) -> int:
-        """How many threads are still in a call that timed out or was cancelled."""
-        return len(self._abandoned)
+    def start(self, work: Callable[[], None]) -> None:
+        with self._lock:
+            inbox = self._idle.pop() if self._idle else None
+        if inbox is None:
+            inbox = SimpleQueue()
+            threading.Thread(target=self._serve, args=[inbox], name="tool", daemon=True).start()
+        inbox.put(work)
 
     def run(
         self, call: Call, timeout: float, on_end: Callable[[], None] = lambda: None
     ) -> Result | None:
-        """The result of a call; `None` if the attempt was stopped first.
+        """Hand one call over and wait for its result; `None` if the attempt was stopped first.
 
         `on_end` is called when the call has really ended, which may be long after this returns.
         """
-        job = _Job(call, on_end)
+        results: list[Result | None] = []
+        context = copy_context()  # So that the tool's logs and spans belong to its attempt.
+
+        def work() -> None:
+            try:
+                result = context.run(call.run) if call.may_begin() else None
+            except BaseException as error:  # Or its slot would wait out the whole timeout.
+                result = failure(error)
+            with self._lock:
+                results.append(result)
+                self.abandoned.discard(call)
+            call.ctx.stop.set()
+            on_end()
+
         try:
-            self._inbox().put(job)
+            self.start(work)
         except BaseException:
             on_end()
             raise
         woken = call.ctx.stop.wait(timeout)
         with self._lock:
-            if job.ended:
-                return job.result
-            self._abandoned.add(job)
+            if results:
+                return results[0]
+            self.abandoned.add(call)
         call.abandon()
         return None if woken else timed_out(timeout)
 
-    def _inbox(self) -> SimpleQueue[_Job]:
-        with self._lock:
-            if self._idle:
-                return self._idle.pop()
-        inbox = SimpleQueue[_Job]()
-        threading.Thread(target=self._serve, args=[inbox], name="tool", daemon=True).start()
-        return inbox
-
-    def _serve(self, inbox: SimpleQueue[_Job]) -> None:
+    def _serve(self, inbox: SimpleQueue[Callable[[], None]]) -> None:
         while True:
-            self._work(inbox.get(), inbox)
-
-    def _work(self, job: _Job, inbox: SimpleQueue[_Job]) -> None:
-        try:
-            result = job.context.run(job.call.run) if job.call.may_begin() else None
-        except BaseException as error:  # Or its slot would wait out the whole timeout.
-            result = failure(error)
-        with self._lock:
-            job.result, job.ended = result, True
-            self._abandoned.discard(job)
-            self._idle.append(inbox)
-        job.call.ctx.stop.set()
-        job.on_end()
+            inbox.get()()
+            with self._lock:
+                self._idle.append(inbox)

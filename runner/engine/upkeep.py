@@ -5,7 +5,6 @@ import time
 from runner.engine.archiving import archive_batch, prune
 from runner.engine.stores import Stores
 
-INTERVAL = 1.0
 PRUNE_INTERVAL = 600
 
 

@@ -3,15 +3,15 @@
 import logging
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from runner.engine import family
 from runner.engine.history import History
 from runner.engine.standby import Standby
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError, WaitTimeoutError
+from runner.state.channel import Channel
 from runner.state.events import Cursor, Event, in_order, live_event
 from runner.state.snapshot import ENDED, Header
 from runner.state.views import RunState
@@ -19,6 +19,7 @@ from runner.state.views import RunState
 CHECK_INTERVAL = 0.5
 FOLLOW_INTERVAL = 0.05
 LONGEST_OUTAGE = 20
+PAGE = 100
 
 logger = logging.getLogger("briefrun")
 
@@ -59,10 +60,22 @@ class Waiter:
         outage = Outage(deadline)
         while True:
             with outage.tolerated():
+                self._await_end(run, deadline, outage)
                 snapshot = self._history.snapshot(run)
                 if snapshot.header.status in ENDED:
                     return self._history.state(snapshot)
-                self._await_end(run, deadline, outage)
+
+    def wait_all(self, runs: Sequence[str], deadline: float) -> list[RunState]:
+        """Wait for each in turn, and read in one go those behind it that have ended meanwhile."""
+        states: list[RunState] = []
+        while len(states) < len(runs):
+            states.append(self.wait(runs[len(states)], deadline))
+            with suppress(UnreachableError):  # The next wait rides it out.
+                while ended := self._history.ended_snapshots(
+                    runs[len(states) : len(states) + PAGE]
+                ):
+                    states += [*map(self._history.state, ended)]
+        return states
 
     def follow(self, run: str, after: Cursor, deadline: float) -> Iterator[Event]:
         """Yield a run's events as they come, until it has ended."""
@@ -85,7 +98,9 @@ class Waiter:
         with self._stores.server.subscription("run", run) as endings:
             while (header := self._history.header(run)).status not in ENDED:
                 outage.ended()
-                endings.get_message(timeout=min(self._stand_by(header, deadline), CHECK_INTERVAL))
+                patience = min(self._stand_by(header, deadline), CHECK_INTERVAL)
+                if endings.next(patience):
+                    return
 
     def _stand_by(self, header: Header, deadline: float) -> float:
         """See that an unfinished run has workers. Returns the seconds left to wait for it."""
@@ -99,8 +114,8 @@ class Waiter:
         return deadline - now
 
 
-def _heard(channel: Any, patience: float) -> list[tuple[Cursor, Event]]:
+def _heard(channel: Channel, patience: float) -> list[tuple[Cursor, Event]]:
     heard: list[tuple[Cursor, Event]] = []
-    while len(heard) < 1000 and (message := channel.get_message(timeout=0 if heard else patience)):
-        heard.append(live_event(message["data"]))
+    while len(heard) < 1000 and (message := channel.next(0 if heard else patience)):
+        heard.append(live_event(message.text))
     return heard

@@ -37,6 +37,10 @@ class Courier:
         self._pool = ThreadPoolExecutor(AT_A_TIME, "notice")
         self._sending: dict[str, Future[None]] = {}
 
+    @property
+    def is_sending(self) -> bool:
+        return bool(self._sending)
+
     def close(self) -> None:
         self._pool.shutdown()
 
@@ -44,7 +48,7 @@ class Courier:
         """True if there may be more to do. It does not wait for any receiver."""
         has_heard = self._hear()
         self._sending = {to: sent for to, sent in self._sending.items() if not sent.done()}
-        if len(self._sending) >= AT_A_TIME:
+        if len(self._sending) >= AT_A_TIME or not self._stores.outbox.has_pending():
             return has_heard
         now, room = self._stores.watch.now(), AT_A_TIME - len(self._sending)
         taken = self._stores.outbox.take(now, room, HOLD * 1000, [*self._sending])

@@ -58,6 +58,12 @@ class Archive:
         with self._database.reading() as session:
             return session.get(RunRow, run)
 
+    def fields(self, runs: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The summary and the details of each of a few runs."""
+        query = select(RunRow.id, RunRow.summary, RunRow.details).where(col(RunRow.id).in_(runs))
+        with self._database.reading() as session:
+            return {run: (summary, details) for run, summary, details in session.exec(query)}
+
     def summary(self, run: str) -> str | None:
         with self._database.reading() as session:
             return session.exec(select(RunRow.summary).where(RunRow.id == run)).first()

@@ -5,11 +5,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, exc, inspect, make_url, text
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import (
+    URL,
+    Engine,
+    Executable,
+    Row,
+    create_engine,
+    event,
+    exc,
+    inspect,
+    make_url,
+    text,
+)
 from sqlmodel import Session, SQLModel, select
 
 from runner.errors import InputError, UnreachableError
@@ -38,14 +49,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        try:
-            with Session(self._engine, expire_on_commit=False) as session:
-                yield session
-        except (exc.IntegrityError, exc.DataError):
-            raise
-        except exc.DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise UnreachableError(f"cannot use the database at {self.address}: {cause}") from None
+        with self._reaching(), Session(self._engine, expire_on_commit=False) as session:
+            yield session
+
+    def first(self, query: Executable, **values: Any) -> Row[Any] | None:
+        """For what is asked often: with a query that is built once, it costs a fifth as much."""
+        with self._reaching(), self._engine.connect() as connection:
+            return connection.execute(query, values).first()
 
     @contextmanager
     def writing(self, *, alone: bool = False) -> Iterator[Session]:
@@ -65,7 +75,7 @@ class Database:
 
     def insert(self, table: type[SQLModel]) -> Any:
         """An insert that can say what to do on a conflict."""
-        return (sqlite if self.is_sqlite else postgresql).insert(table)
+        return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
 
     @cached_property
     def identity(self) -> str:
@@ -98,6 +108,16 @@ class Database:
             alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(alembic, "head")
         return True
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.IntegrityError, exc.DataError):
+            raise
+        except exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise UnreachableError(f"cannot use the database at {self.address}: {cause}") from None
 
 
 def _parse(settings: Settings) -> URL:

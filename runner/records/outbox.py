@@ -10,6 +10,8 @@ from runner.records.tables import NoticeRow, StandingRow
 
 BATCH = 20
 
+_PENDING = select(NoticeRow.due_at).where(col(NoticeRow.due_at).is_not(None)).limit(1)
+
 
 def post(session: Session, notices: Sequence[NoticeRow]) -> None:
     """Add those that are not there yet, within the transaction that gives rise to them."""
@@ -32,6 +34,9 @@ def note_outcome(session: Session, scope: str, at: int, *, failed: bool) -> bool
 class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def has_pending(self) -> bool:
+        return self._database.first(_PENDING) is not None
 
     def take(self, now: int, targets: int, hold: int, busy: Sequence[str]) -> list[list[NoticeRow]]:
         """The oldest due notices of so many targets, hidden from other workers for `hold` ms.

@@ -13,6 +13,8 @@ from runner.records.tables import ScheduleRow, TickRow
 
 PENDING = ("due", "queued", "starting")
 
+_SOONEST = select(func.min(ScheduleRow.due_at))
+
 
 class Book:
     """The schedules within one transaction. A row that it gave out is saved as it is changed."""
@@ -32,9 +34,6 @@ class Book:
     def all(self, most: int | None = None, after: str = "") -> Sequence[ScheduleRow]:
         query = select(ScheduleRow).where(ScheduleRow.name > after).order_by(ScheduleRow.name)
         return self.session.exec(query.limit(most)).all()
-
-    def soonest(self) -> int | None:
-        return self.session.exec(select(func.min(ScheduleRow.due_at))).one()
 
     def due(self, now: int, most: int) -> Sequence[ScheduleRow]:
         due_at = col(ScheduleRow.due_at)
@@ -103,6 +102,11 @@ class ScheduleRecords:
         """One editor at a time, among all workers and commands."""
         with self._database.writing(alone=True) as session:
             yield Book(session)
+
+    def soonest(self) -> int | None:
+        """When the next visit of any schedule is due."""
+        found = self._database.first(_SOONEST)
+        return found[0] if found else None
 
     def prune(self, before: int) -> None:
         """Forget old skipped ticks. Those that ran are kept, or a backfill would repeat them."""

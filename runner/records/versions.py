@@ -1,8 +1,6 @@
 """Immutable, numbered versions of workflows, and which one is current."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
-from sqlalchemy import exists
+from sqlalchemy import Row, bindparam, exists
 from sqlalchemy.orm import aliased, defer
 from sqlmodel import Session, col, func, select
 
@@ -18,10 +16,17 @@ from runner.errors import InputError, NotFoundError, suggest
 from runner.records.database import Database
 from runner.records.tables import VersionRow
 from runner.workflow import Workflow
+from runner.workflow.names import parse_reference
 
-_REFERENCE = re.compile(r"([^@\x00\ud800-\udfff]+)(?:@v?([0-9]{1,9}))?")
 _BY_A_MODEL = ("model", "freeze", "repair")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
+_CURRENT = (
+    select(VersionRow)
+    .options(*_WITHOUT_TEXTS)
+    .where(VersionRow.workflow == bindparam("name"), col(VersionRow.promotion).is_not(None))
+    .order_by(col(VersionRow.promotion).desc())
+    .limit(1)
+)
 
 
 class Version(BaseModel):
@@ -39,14 +44,6 @@ class Version(BaseModel):
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
-
-
-def parse_reference(reference: str) -> tuple[str, int | None]:
-    """Split `NAME` or `NAME@V`."""
-    match = _REFERENCE.fullmatch(unicodedata.normalize("NFC", reference))
-    if not match:
-        raise InputError(f"{reference!r} is not a workflow's name, or NAME@V with a number for V")
-    return match[1], int(match[2]) if match[2] else None
 
 
 class Versions:
@@ -79,6 +76,9 @@ class Versions:
             return _describe(session, row)
 
     def find(self, reference: str) -> Version:
+        name, number = parse_reference(reference)
+        if number is None and (row := self._database.first(_CURRENT, name=name)):
+            return _version(row, current=True)
         with self._database.reading() as session:
             return find_version(session, reference)
 
@@ -182,9 +182,7 @@ def _next(session: Session, name: str, column: Any) -> int:
 
 
 def _current(session: Session, name: str) -> VersionRow | None:
-    promotion = col(VersionRow.promotion)
-    latest = _of(name).where(promotion.is_not(None)).order_by(promotion.desc()).limit(1)
-    return session.exec(latest).first()  # type: ignore[no-any-return]
+    return session.exec(_CURRENT, params={"name": name}).first()
 
 
 def _promote(session: Session, row: VersionRow) -> None:
@@ -233,7 +231,7 @@ def _mark_current(rows: Sequence[VersionRow]) -> list[Version]:
     return [_version(row, current=row.promotion == highest) for row in rows]
 
 
-def _version(row: VersionRow, *, current: bool) -> Version:
+def _version(row: VersionRow | Row[Any], *, current: bool) -> Version:
     return Version.model_validate(
         {
             "name": row.workflow,

@@ -38,19 +38,18 @@ class Scheduler:
         self._stores, self._starter = stores, Starter(stores, intake)
         self._clock = clock or (lambda: stores.watch.keep())
 
-    def fire_due(self) -> bool:
-        """True if more may be due. With nothing due, it costs one look-up in an index."""
-        with self._stores.schedules.reading() as book:
-            soonest = book.soonest()
+    def fire_due(self) -> float | None:
+        """Returns the seconds until more may be due. With nothing due, it reads only an index."""
+        soonest = self._stores.schedules.soonest()
         now, since = self._clock()  # Only now: a worker that has no database is not watching.
         if soonest is None or soonest > now:
-            return False
+            return None if soonest is None else (soonest - now) / 1000
         self._stores.pair()
         with self._stores.schedules.editing() as book:
             rows = book.due(now, BATCH)
             starting = [tick for row in rows for tick in self._visit_apart(book, row, now, since)]
         self.start(starting)
-        return len(rows) == BATCH
+        return 0 if len(rows) == BATCH else LOOK_AGAIN / 1000
 
     def advance_backfill(self, name: str) -> None:
         """Start what a backfill has room for, and fire no tick of the schedule's own."""

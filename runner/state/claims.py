@@ -102,6 +102,7 @@ class Pulse(Stored):
     due_in: int | None = None
     known: bool
     subscribed: bool
+    overdue: bool
 
 
 class Claims:
@@ -131,14 +132,22 @@ class Claims:
         self._server.call("release_permit", permit=permit, limits=self._limits)
 
     def commit(
-        self, claim: Claim, outcome: Outcome, queue: str, next_token: str | None
+        self,
+        claim: Claim,
+        outcome: Outcome,
+        queue: str,
+        next_token: str | None,
+        *,
+        follow: bool = True,
+        stay: bool = True,
     ) -> tuple[bool, Offer]:
         """Record an outcome, and claim the next step if a token is given for it.
 
+        That may be one which this step releases (`follow`), or else the queue's oldest (`stay`).
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
         report = outcome.report
-        reply = self._server.call(
+        reply = self._server.call_with_others(
             "commit",
             [outcome.output, report.to_json() if report else ""],
             **claim.fence,
@@ -156,6 +165,8 @@ class Claims:
             crashBudget=self._crash_budget,
             queue=queue,
             nextToken=next_token,
+            follow=bool(next_token and follow),
+            stay=bool(next_token and stay),
             lease=self._lease,
         )
         return reply.answer["accepted"], _offer(reply, next_token or "")
@@ -174,7 +185,7 @@ class Claims:
         permits: Sequence[str] = (),
     ) -> Pulse:
         request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
-        request |= {"permits": permits, "limits": self._limits}
+        request |= {"permits": permits, "limits": self._limits, "silence": SILENCE * 1000}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
         return Pulse.model_validate({**answer, "lost": list(answer["lost"])})
 

@@ -84,7 +84,7 @@ class ItemReader:
         return ItemCounts(total=items.total, done=items.done, failed=failed)
 
     def usages(self) -> Iterator[Usage]:
-        return map(self._todo, self._mentioning('"modelCalls"'))
+        return map(self._todo, self._mentioning('"modelCalls"') if self._total else ())
 
     def state(self, index: int) -> ItemState:
         snapshot, id, todo = self._snapshot, item_id(self._step, index), self._todo(index)
@@ -133,8 +133,11 @@ def step_state(
     )
 
 
-def _spent(*usages: Usage) -> dict[str, Any]:
-    return {name: sum(getattr(usage, name) for usage in usages) for name in _USAGE}
+def _spent(own: Usage, *others: Usage) -> dict[str, Any]:
+    spent = {name: getattr(own, name) for name in _USAGE}
+    for usage in others:
+        spent = {name: total + getattr(usage, name) for name, total in spent.items()}
+    return spent
 
 
 def _subtasks(snapshot: Snapshot, id: str, todo: Todo) -> list[SubtaskState]:

@@ -4,6 +4,8 @@ import os
 import secrets
 import socket
 from datetime import datetime
+from functools import lru_cache
+from typing import Any
 
 from pydantic import Field
 
@@ -33,6 +35,9 @@ class Profile(Stored):
     temporary: bool
     tools: list[ToolSpec]
     model: str | None = None
+
+
+_profile = lru_cache(maxsize=128)(Profile.model_validate_json)
 
 
 class WorkerState(View):
@@ -73,7 +78,7 @@ class Roster:
             )
 
     def workers(self) -> list[WorkerState]:
-        return sorted((state for state, _ in self._live()), key=lambda state: state.id)
+        return sorted((_state(*one) for one in self._live()), key=lambda state: state.id)
 
     def tools(self) -> dict[str, ToolSpec]:
         return {spec.name: spec for _, profile in self._live() for spec in profile.tools}
@@ -101,20 +106,19 @@ class Roster:
         """How many steps are ready or in a back-off, by queue."""
         return {one.name: size for one in self.queues() if (size := one.ready + one.later)}
 
-    def _live(self) -> list[tuple[WorkerState, Profile]]:
+    def _live(self) -> list[tuple[dict[str, Any], Profile]]:
         answer, texts = self._server.call(
             "list_workers", silence=int(SILENCE * 1000), lease=int(self._lease * 1000)
         )
-        live = []
-        for found, text in zip(answer["workers"], texts, strict=True):
-            profile = Profile.model_validate_json(text)
-            state = WorkerState(
-                id=found["id"],
-                busy=found["busy"],
-                draining=found["draining"],
-                seen_at=moment(found["seenAt"]),
-                tools=[spec.name for spec in profile.tools],
-                **profile.model_dump(exclude={"tools"}),
-            )
-            live.append((state, profile))
-        return live
+        return [*zip(answer["workers"], map(_profile, texts), strict=True)]
+
+
+def _state(found: dict[str, Any], profile: Profile) -> WorkerState:
+    return WorkerState(
+        id=found["id"],
+        busy=found["busy"],
+        draining=found["draining"],
+        seen_at=moment(found["seenAt"]),
+        tools=[spec.name for spec in profile.tools],
+        **profile.model_dump(exclude={"tools"}),
+    )

@@ -1,6 +1,11 @@
-"""The Lua scripts in `lua/`, each with the shared functions put in front of it."""
+"""The Lua scripts in `lua/`, each joined with the shared functions that it uses.
+
+Lua makes every function anew at each call, which for all of them would be a third of a commit's
+time. So a shared function is put in only before the first paragraph of a script that needs it.
+"""
 
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -9,6 +14,8 @@ _SHARED = (
     *("base", "counting", "wake", "plan", "news", "run", "telling", "permits", "todo"),
     *("items", "approval", "tidying", "life", "lease"),
 )
+_FUNCTION = re.compile(r"^(?:local )?function (\w+)\(.*?^end$", re.MULTILINE | re.DOTALL)
+_COMMENT_OR_TEXT = re.compile(r"--.*|'[^'\n]*'")
 
 
 class Script(NamedTuple):
@@ -18,7 +25,32 @@ class Script(NamedTuple):
 
 @cache
 def script(name: str) -> Script:
-    folder = files("runner.state") / "lua"
-    parts = [*(folder / "shared" / f"{part}.lua" for part in _SHARED), folder / f"{name}.lua"]
-    source = "\n".join(part.read_text(encoding="utf-8") for part in parts)
+    values, functions = _shared()
+    parts, unused = [values], dict(functions)
+    for paragraph in re.split(r"\n\n(?=\S)", _read(name)):
+        needed = _needed_by(paragraph, unused)
+        parts += [unused.pop(function) for function in functions if function in needed]
+        parts.append(paragraph)
+    source = "\n".join(parts)
     return Script(source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest())
+
+
+@cache
+def _shared() -> tuple[str, dict[str, str]]:
+    """What is not a function, and the functions by name, each after those that it calls."""
+    text = "\n".join(_read(f"shared/{name}") for name in _SHARED)
+    return _FUNCTION.sub("", text), {found[1]: found[0] for found in _FUNCTION.finditer(text)}
+
+
+def _needed_by(code: str, functions: dict[str, str]) -> set[str]:
+    needed, unread = set[str](), [code]
+    for text in unread:
+        names = re.findall(r"(?<![\w.])\w+|(?<=\.\.)\w+", _COMMENT_OR_TEXT.sub("", text))
+        new = (functions.keys() & names) - needed
+        needed |= new
+        unread += [functions[name] for name in new]
+    return needed
+
+
+def _read(name: str) -> str:
+    return (files("runner.state") / "lua" / f"{name}.lua").read_text(encoding="utf-8")

@@ -13,8 +13,10 @@ from redis.exceptions import NoScriptError
 
 from runner.errors import InputError, UnreachableError
 from runner.settings import Settings, without_password
+from runner.state.channel import Channel, subscribe
 from runner.state.embedded import EmbeddedServer, socket_path
 from runner.state.scripts import script
+from runner.state.wire import Convoy, Wire
 
 FORMAT = 1
 TIMEOUT = 5
@@ -73,7 +75,9 @@ class Server:
         if self._embedded:
             options["connection_class"] = _reviving_connection(self._embedded)
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
-        self.redis: Any = redis.Redis.from_pool(redis.ConnectionPool(**options))
+        self.redis: Any = redis.Redis.from_pool(pool := redis.ConnectionPool(**options))
+        self._wire = Wire(pool)
+        self._convoy = Convoy(self._wire)
         try:
             if self._embedded:
                 self._embedded.start()
@@ -92,15 +96,15 @@ class Server:
 
     def call(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
         """Run `lua/<name>.lua`. A part of the request that is `None` arrives as nil."""
-        source, sha = script(name)
-        given = {field: value for field, value in request.items() if value is not None}
-        arguments = (0, self.prefix, json.dumps(given), *payloads)
-        with self.reaching():
-            try:
-                answer, *returned = self.redis.evalsha(sha, *arguments)
-            except NoScriptError:
-                answer, *returned = self.redis.eval(source, *arguments)
-        return Reply(json.loads(answer), returned)
+        return self._call(self._wire, name, payloads, request)
+
+    def call_with_others(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
+        """As `call`, in one batch with those that other threads make meanwhile."""
+        return self._call(self._convoy, name, payloads, request)
+
+    def send(self, *command: str) -> Any:
+        """One command, for where `redis` is too slow."""
+        return self._send(self._wire, command)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -116,13 +120,30 @@ class Server:
             raise
 
     @contextmanager
-    def subscription(self, *parts: str) -> Iterator[Any]:
+    def subscription(self, *parts: str) -> Iterator[Channel]:
         """A subscription that is in force by the time it is handed over. A part may be `*`."""
-        with self.reaching(), self.redis.pubsub() as channel:
-            (channel.psubscribe if "*" in parts else channel.subscribe)(self.key(*parts))
-            if channel.get_message(timeout=TIMEOUT) is None:
-                raise redis.TimeoutError("the subscription was not confirmed")
+        pool, name = self.redis.connection_pool, self.key(*parts)
+        with self.reaching(), subscribe(pool, name, is_pattern="*" in parts) as channel:
             yield channel
+
+    def _call(
+        self, way: Wire | Convoy, name: str, payloads: Sequence[str], request: dict[str, Any]
+    ) -> Reply:
+        source, sha = script(name)
+        given = {field: value for field, value in request.items() if value is not None}
+        arguments = ("0", self.prefix, json.dumps(given), *payloads)
+        try:
+            answer, *returned = self._send(way, ("EVALSHA", sha, *arguments))
+        except NoScriptError:
+            answer, *returned = self._send(way, ("EVAL", source, *arguments))
+        return Reply(json.loads(answer), returned)
+
+    def _send(self, way: Wire | Convoy, command: tuple[str, ...]) -> Any:
+        try:
+            return way.send(command)
+        except redis.RedisError:
+            with self.reaching():
+                raise
 
     def _check(self) -> None:
         try:

@@ -67,7 +67,7 @@ class Header(Usage):
     version: int
     key: str | None = None
     parent: str | None = None
-    children: list[str] = []
+    children: list[str] = Field(default_factory=list)
     status: RunStatus
     revision: int
     """Raised by every transition."""
@@ -87,7 +87,7 @@ class Header(Usage):
     """How many wait for their items."""
     depth: int = 0
     """How many runs of sub-workflows lead down to it."""
-    pins: dict[str, int] = {}
+    pins: dict[str, int] = Field(default_factory=dict)
     """The version of each sub-workflow, by the reference to it."""
     schedule: str | None = None
     tick: int | None = None
@@ -187,7 +187,7 @@ class Todo(Usage):
     rounds: Rounds | None = None
     error: str | None = None
     # Left out while empty, because cjson would write it back as {}.
-    attempts: list[Attempt] = Field(default=[], exclude_if=lambda attempts: not attempts)
+    attempts: list[Attempt] = Field(default_factory=list, exclude_if=lambda attempts: not attempts)
 
     # The counters never go down, so a fresh budget is a note of how much no longer counts.
     attempts_forgiven: int = 0
@@ -210,7 +210,10 @@ class Report(Stored):
 
     error: str | None = None
     traceback: str | None = None
-    log: list[str] = []
+    log: list[str] = Field(default_factory=list)
+
+
+_NO_REPORT = Report()
 
 
 @dataclass(frozen=True)
@@ -235,10 +238,11 @@ class Snapshot:
 
     def report(self, step: str, attempt: int) -> Report:
         text = self.fields.get(f"report:{step}:{attempt}")
-        return Report.model_validate_json(text) if text else Report()
+        return Report.model_validate_json(text) if text else _NO_REPORT
 
     def subtasks(self, step: str, todo: Todo) -> list[dict[str, Any]]:
-        return list(json.loads(self.fields.get(f"subtasks:{work_of(step, todo)}", "[]")))
+        text = self.fields.get(f"subtasks:{work_of(step, todo)}")
+        return json.loads(text) if text else []
 
     def lines(self, name: str) -> list[str]:
         return [self.fields[field] for field in line_fields(name, self.fields.get(name))]

@@ -13,6 +13,8 @@ from runner.state.server import Server
 from runner.state.snapshot import Header, Origin, Snapshot, Todo, summary_fields
 
 ID_LENGTH = 20
+LARGEST_AT_ONCE = 4 * BATCH
+"""The fields past which a run is too large for a script to copy."""
 
 
 class Hold(NamedTuple):
@@ -36,6 +38,12 @@ _PLAIN = Outset()
 
 def _new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
+
+
+def _fields(texts: Iterator[str], count: int) -> dict[str, str]:
+    """A hash, from the next `count` of its names and values."""
+    pairs = islice(texts, count)
+    return dict(zip(pairs, pairs, strict=True))
 
 
 class TodoStore:
@@ -162,8 +170,7 @@ class TodoStore:
         return result == "reopened"
 
     def header(self, run: str) -> Header | None:
-        with self._server.reaching():
-            text = self._redis.hget(self._server.key("run", run), "run")
+        text = self._server.send("HGET", self._server.key("run", run), "run")
         return Header.model_validate_json(text) if text else None
 
     def todo(self, run: str, step: str) -> Todo:
@@ -173,9 +180,16 @@ class TodoStore:
 
     def snapshot(self, run: str) -> Snapshot | None:
         """A run without its journal."""
-        with self._server.reaching():
-            fields = self._redis.hgetall(self._server.key("run", run))
-        return Snapshot(fields) if fields else None
+        texts = self._server.send("HGETALL", self._server.key("run", run))
+        return Snapshot(_fields(iter(texts), len(texts))) if texts else None
+
+    def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot | None]:
+        """Those of the first few runs, as far as they have ended. `None` for one not here."""
+        answer, payloads = self._server.call(
+            "read_ended", ids=runs, bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE
+        )
+        texts = iter(payloads)
+        return [Snapshot(_fields(texts, size)) if size else None for size in answer["sizes"]]
 
     def journal(self, run: str, start: int) -> tuple[Header, list[str]] | None:
         """The entries from `start` on, and the header as it stood at the last of them."""
@@ -233,12 +247,11 @@ class TodoStore:
         """Whole copies of runs that ended `age` seconds ago or more, for the archive."""
         request = {"age": int(age * 1000), "batch": batch, "hideFor": int(hide_for * 1000)}
         answer, payloads = self._server.call(
-            "take_ended", bytes=BATCH_BYTES, fields=4 * BATCH, **request
+            "take_ended", bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE, **request
         )
         texts, snapshots = iter(payloads), []
         for in_hash, in_journal in answer["sizes"]:
-            fields = {next(texts): next(texts) for _ in range(in_hash // 2)}
-            snapshots.append(Snapshot(fields, list(islice(texts, in_journal))))
+            snapshots.append(Snapshot(_fields(texts, in_hash), list(islice(texts, in_journal))))
         if "large" in answer:
             snapshots.append(read_ended(self._server, answer["large"]))
         return [snapshot for snapshot in snapshots if snapshot.fields]

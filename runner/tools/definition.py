@@ -48,6 +48,10 @@ class Tool:
     def name(self) -> str:
         return self.spec.name
 
+    @property
+    def takes_context(self) -> bool:
+        return self._parameters.takes_context
+
     def call(self, args: dict[str, Any], ctx: ToolContext) -> Any:
         """Check the arguments and call the function. An async tool returns its coroutine."""
         return self.bind(args, ctx)()

@@ -42,6 +42,7 @@ _MOST_FAULTS = 10
 
 class Parameters(Protocol):
     schema: dict[str, Any]
+    takes_context: bool
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
         """The positional and keyword arguments of a call; `PermanentError` for bad ones."""
@@ -52,6 +53,7 @@ class AnnotatedParameters:
 
     def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
         self._parameters = _resolved_parameters(function)
+        self.takes_context = any(_is_context(one.annotation) for one in self._parameters)
         # Fields go by position and take their names as aliases, so that a parameter may be
         # called `json`, `_id` or anything else that pydantic keeps for itself.
         self._fields: dict[str, str] = {}
@@ -122,6 +124,7 @@ class SchemaParameters:
             for parameter in _resolved_parameters(function)
             if _is_context(parameter.annotation)
         ]
+        self.takes_context = bool(self._context_names)
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
         if mismatches := self._checker.mismatches(args):

@@ -249,7 +249,7 @@ class Step(_Model):
 
     @property
     def is_agent(self) -> bool:
-        return self.kind == "agent"
+        return self.tool is None and self.kind == "agent"
 
     @property
     def arguments(self) -> dict[str, Any]:

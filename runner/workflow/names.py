@@ -6,6 +6,7 @@ Each check returns the name, or raises `ValueError` with the rule that it breaks
 import re
 import unicodedata
 
+from runner.errors import InputError
 from runner.workflow.wording import quoted
 
 LONGEST_NAME = 128
@@ -16,6 +17,7 @@ RESERVED_NAMES = frozenset(
     | {"true", "false", "none", "null", "not", "True", "False", "None"}
 )
 RESERVED_TOOL_NAMES = frozenset({"agent", "approval", "sleep", "workflow"})
+_REFERENCE = re.compile(r"([^@\x00\ud800-\udfff]+)(?:@v?([0-9]{1,9}))?")
 
 
 def is_letter_or_digit(char: str) -> bool:
@@ -36,6 +38,14 @@ def check_reference(reference: str) -> str:
         raise ValueError(f"{quoted(reference)} must be NAME or NAME@V, and no template")
     check_workflow_name(name)
     return reference
+
+
+def parse_reference(reference: str) -> tuple[str, int | None]:
+    """Split `NAME` or `NAME@V`."""
+    match = _REFERENCE.fullmatch(unicodedata.normalize("NFC", reference))
+    if not match:
+        raise InputError(f"{reference!r} is not a workflow's name, or NAME@V with a number for V")
+    return match[1], int(match[2]) if match[2] else None
 
 
 def check_input_name(name: str) -> str:

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from runner import ConflictError, InputError, NotFoundError
-from runner.engine import archiving
+from runner import ConflictError, InputError, NotFoundError, WaitTimeoutError
+from runner.engine import archiving, waiting
 from runner.records.archive import Archive
 from runner.state.claims import Outcome
 from runner.state.snapshot import Report
@@ -78,24 +78,34 @@ def test_a_slow_archiver_cannot_overwrite_a_later_ending(site):
     assert run.state().status == "done"
 
 
-@pytest.mark.parametrize("reads_before", [0, 1])
-def test_a_slow_retry_cannot_bring_back_a_run_that_has_since_finished(
-    site, monkeypatch, reads_before
-):
+@pytest.mark.parametrize("read", ["fields", "get"])
+def test_a_slow_retry_cannot_bring_back_a_run_that_has_since_finished(site, monkeypatch, read):
     run = site.client.start("chain", 0)
     work(site, FAILED)
     archive(site)
-
-    def overtake(reads=reads_before):
-        if reads:
-            return after_next(monkeypatch, "get", lambda: overtake(reads - 1))
-        return run.retry(), work(site, DONE), archive(site)
-
-    after_next(monkeypatch, "get", overtake)
+    after_next(monkeypatch, read, lambda: (run.retry(), work(site, DONE), archive(site)))
     with pytest.raises(ConflictError, match="is done"):
         run.retry()
     assert work(site, DONE) == 0
     assert run.state().status == "done"
+
+
+def test_waiting_for_many_runs_gives_them_in_order_wherever_they_are(site, monkeypatch):
+    monkeypatch.setattr(waiting, "PAGE", 4)
+    old = site.client.start_many("chain", range(5))
+    work(site, FAILED)
+    archive(site)
+    new = site.client.start_many("chain", range(5, 10))
+    work(site, DONE)
+    runs = [*old[:2], *new, *old[2:], new[0]]
+    assert site.client.wait_all(iter(runs)) == [run.state() for run in runs]
+    going = site.client.start("chain", 0)
+    with pytest.raises(WaitTimeoutError, match=going.id):
+        site.client.wait_all([*runs, going, *runs], timeout=0)
+    site.client.prune(0)
+    going.cancel()
+    with pytest.raises(NotFoundError, match=old[0].id):
+        site.client.wait_all([going, *old])
 
 
 def test_a_slow_keyed_start_finds_the_run_that_came_and_went_meanwhile(site, monkeypatch):

@@ -142,3 +142,19 @@ def test_a_worker_without_the_tool_fails_the_attempt_by_name(site):
     workflow = chain(1)
     workflow["steps"][0]["retry"] = 0
     assert 'this worker has no tool "add_one"' in site.start(workflow, 0).wait(60).error
+
+
+def test_a_forked_child_that_returns_from_the_tool_commits_nothing(site):
+    site.worker()
+    assert site.start(flow(step("fork", "fork_and_return", retry=0))).wait(60).output == "parent"
+
+
+def test_a_slot_goes_on_after_a_timeout_that_is_shorter_than_the_one_before(site):
+    site.worker("--concurrency", 1)
+    hang = step("hang", "gate", {"name": "g"}, timeout="100ms", retry=0, onError="continue")
+    run = site.start(flow(step("a", "add_one", {"n": 0, "seconds": 1.2}), hang, step("b", "echo")))
+    assert statuses(run.wait(60)) == {"a": "done", "hang": "failed", "b": "done"}
+    site.open("g")
+    until(lambda: site.ledger("end", step="hang", cancelled=True), "the late end")
+    assert site.start(chain(3), 0).wait(60).output == 3
+    assert run.state().steps[1].output is None

@@ -39,6 +39,7 @@ class Player:
     def __init__(self, site):
         stores, tools = site.stores, load_tools(None)
         self.client, self.stores, self.serial = site.client, stores, 0
+        self.followed = None
         self.claims = Claims(stores.server, stores.settings, tools.specs().values())
         self.executor = Executor(tools, stores, Permits(self.claims), Secrets(), False)
 
@@ -46,7 +47,10 @@ class Player:
         """False if nothing is due."""
         self.serial += 1
         self.stores.todos.finish_cancels()
-        offer = self.claims.claim("default", f"w:{self.serial}")
+        offer, self.followed = (
+            self.followed or self.claims.claim("default", f"w:{self.serial}"),
+            None,
+        )
         if claim := offer.claim:
             workflow = self.claims.workflow(claim.plan)
             own = next((one for one in workflow.steps if one.id == claim.workflow_step), None)
@@ -55,7 +59,9 @@ class Player:
             )
             meanwhile()
             if outcome:
-                self.claims.commit(claim, outcome, "default", None)
+                token = f"w:{self.serial}+" if self.serial % 3 else None
+                _, following = self.claims.commit(claim, outcome, "default", token, stay=False)
+                self.followed = following if following.claim else None
         return bool(claim) or offer.due_in is not None
 
     def finish(self, answer, meanwhile=lambda: None):

@@ -32,7 +32,7 @@ class Simulation:
     def settle(self):
         for _ in range(3):
             self.now += 250
-            while self.scheduler.fire_due():
+            while self.scheduler.fire_due() == 0:
                 pass
 
     def end_runs(self):

@@ -6,7 +6,7 @@ import pytest
 from runner import Client, ConflictError, InputError, UnreachableError
 from runner.engine.archiving import archive_batch
 from runner.intake import Intake
-from runner.records.schedules import Book
+from runner.records.schedules import ScheduleRecords
 from runner.scheduling.scheduler import Scheduler
 from runner.scheduling.starting import Starter
 from tests.scheduling.conftest import ECHO, Simulation
@@ -244,7 +244,7 @@ def test_a_worker_without_its_database_does_not_count_as_watching(shared_site, m
         raise UnreachableError
 
     stores = shared_site.stores
-    monkeypatch.setattr(Book, "soonest", fail)
+    monkeypatch.setattr(ScheduleRecords, "soonest", fail)
     with pytest.raises(UnreachableError):
         Scheduler(stores, Intake(stores)).fire_due()
     assert not stores.server.redis.exists(stores.server.key("watch"))

@@ -140,13 +140,17 @@ class Store(RuleBasedStateMachine):
         self.took(claim)
 
     @precondition(lambda self: self.handed_out)
-    @rule(back=st.integers(0, 4), how=st.sampled_from(["done", *OUTCOMES]), stay=st.booleans())
-    def commit(self, back, how, stay):
+    @rule(
+        back=st.integers(0, 4),
+        how=st.sampled_from(["done", *OUTCOMES]),
+        stay=st.booleans(),
+        follow=st.booleans(),
+    )
+    def commit(self, back, how, stay, follow):
         claim, number = self.handed_out[-1 - back % len(self.handed_out)], next(self.serial)
         outcome = Outcome("done", str(number)) if how == "done" else OUTCOMES[how]
-        accepted, offer = self.claims.commit(
-            claim, outcome, "default", f"a:{number}" if stay else None
-        )
+        token = f"a:{number}" if stay else None
+        accepted, offer = self.claims.commit(claim, outcome, "default", token, follow=follow)
         if self.run.todos[claim.step].holder == claim.token:
             self.run.committed.add(claim.token)
             if how == "crash":

@@ -1,5 +1,6 @@
 """The Lua transitions, on a real server."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,8 @@ from runner.engine.lease import Lease
 from runner.state.claims import Claims, Outcome
 from runner.state.notebook import Fenced, RunNotebook
 from runner.state.snapshot import Report, Usage
-from tests.support import chain, flow, step
+from runner.workflow import ToolSpec
+from tests.support import chain, flow, step, until
 
 DONE = Outcome("done", "1")
 
@@ -27,6 +29,54 @@ def test_a_claim_and_a_commit_give_the_same_answer_when_sent_again(stores, start
     before = stores.todos.journal(first, 0)
     assert stores.claims.commit(offer.claim, DONE, "default", "w:2") == answer
     assert stores.todos.journal(first, 0) == before
+
+
+def after_one_step(stores, **wishes):
+    """Commit the oldest step. Returns its run, and the claim that the slot is given next."""
+    claim = stores.claims.claim("default", "w:1").claim
+    accepted, offer = stores.claims.commit(claim, DONE, "default", "w:2", **wishes)
+    assert stores.claims.commit(claim, DONE, "default", "w:2", **wishes) == (accepted, offer)
+    return claim.run, offer.claim
+
+
+@pytest.mark.parametrize(
+    ("length", "wishes", "follows"),
+    [(16, {}, True), (16, {"stay": False}, True), (17, {}, False), (2, {"follow": False}, False)],
+)
+def test_a_slot_finishes_a_short_run_first_while_a_long_one_gives_way(
+    stores, start, length, wishes, follows
+):
+    runs = start(chain(length), 2)
+    created = stores.todos.header(runs[0]).created_at
+    until(lambda: stores.watch.now() > created)
+    run, given = after_one_step(stores, **wishes)
+    assert (given.run == run, given.step) == (follows, "s2" if follows else "s1")
+
+
+def test_following_a_run_stores_what_going_by_the_queue_does(stores, start):
+    def stored(follow):
+        start(flow(*chain(2)["steps"], step("beside", "echo", needs=["s1"], queue="other")))
+        run, given = after_one_step(stores, follow=follow)
+        fields, journal = stores.todos.snapshot(run).fields, stores.todos.journal(run, 0)[1]
+        header = stores.todos.header(run).model_dump(include={"status", "active"})
+        entries = [json.loads(entry) | {"at": 0} for entry in journal]
+        ready = stores.roster.backlog()
+        stores.todos.cancel(run)
+        return sorted(fields), header, entries, ready, given.step, given.outputs, given.todo.met
+
+    assert stored(follow=True) == stored(follow=False)
+
+
+def test_a_slot_follows_no_run_into_another_queue_or_past_a_tools_limit(stores, start):
+    start(flow(step("a", "echo"), step("b", "echo", queue="other")))
+    assert after_one_step(stores)[1] is None
+    limited = Claims(stores.server, stores.settings, [ToolSpec(name="scarce", concurrency=1)])
+    assert limited.take_permit("scarce", "v:1") == 0
+    [run] = start(flow(step("a", "echo"), step("b", "scarce")))
+    assert not limited.commit(limited.claim("default", "w:3").claim, DONE, "default", "w:4")[
+        1
+    ].claim
+    assert stores.todos.todo(run, "b").reason == "tool_limit"
 
 
 def test_a_result_after_a_cancel_is_rejected(stores, start):
@@ -58,12 +108,11 @@ def test_a_lease_that_has_run_out_commits_until_its_step_is_rescued(stores, star
 def test_a_silent_worker_keeps_its_step_while_it_is_subscribed(stores, start):
     [run] = start(chain(1))
     stores.claims.claim("default", "w:1")
-    with stores.server.subscription("worker", "w") as channel:
+    with stores.server.subscription("worker", "w"):
         assert stores.claims.rescue(silence=0) == []
-        channel.unsubscribe()
-        channel.get_message(timeout=10)
-        assert stores.claims.rescue(silence=600) == []
-        assert stores.claims.rescue(silence=0) == [f"{run}/s1"]
+    until(lambda: not stores.server.redis.pubsub_channels(stores.server.key("worker", "w")))
+    assert stores.claims.rescue(silence=600) == []
+    assert stores.claims.rescue(silence=0) == [f"{run}/s1"]
 
 
 def test_a_heartbeat_renews_only_the_leases_it_names_and_tells_of_lost_ones(stores, start):

@@ -130,6 +130,13 @@ def use_a_pool() -> int:
     return total
 
 
+@tool
+def fork_and_return() -> str:
+    if child := os.fork():
+        os.waitpid(child, 0)
+    return "parent" if child else "child"
+
+
 def program(name: str, ctx: ToolContext):
     """Run a program that ends when the gate is opened."""
     waiting = subprocess.Popen(

@@ -2,12 +2,46 @@
 -- Only the attempt that holds the step is heard, even past its lease, until it is rescued.
 -- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, crashBudget,
 --           question and expiresIn (for a person), items (a list to wait for), wakeIn, round
---           (keep or last, if it only ends a round), queue, and nextToken with lease and limits
---           if the slot wants more
+--           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
+--           with lease and limits, and follow (a step that this one releases), stay (the oldest
+--           of the queue) or both
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
-local function record_round(run, node, todo, attempt)
+local NEARLY_DONE = 16
+local is_done = not request.round and (request.outcome == 'done' or request.outcome == 'skipped')
+
+-- A run that is nearly done is finished first. A longer one gives way to any step that is due.
+-- A clean-up tells by the queue which steps can still run, so it must find them there.
+local function may_follow(run)
+  if not request.follow or run.troubled or run.cancelFrom then return false end
+  return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
+end
+
+local run, todo = held_attempt()
+local node = run and load_node(run, request.step)
+local attempt = run and end_attempt(run, node, todo, request.outcome)
+if run then
+  attempt.committed, attempt.harmless, todo.childTimedOut = true, request.harmless, nil
+  if payload(2) ~= '' then
+    local field = 'report:' .. request.step .. ':' .. request.attempt
+    redis.call('HSET', key('run', run.id), field, payload(2))
+  end
+end
+
+-- Most commits end here, so it stands before all that they do not need.
+if run and is_done then
+  if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
+  if may_follow(run) then following.run = run end
+  complete(run, node, todo, payload(1), request.reason, attempt)
+  if following.node then
+    local answer, payloads = begin_attempt(run, following.node, following.todo, request.nextToken)
+    answer.accepted = true
+    return reply(answer, payloads)
+  end
+end
+
+local function record_round()
   local rounds, hash = todo.rounds or {done = 0, forgiven = 0, bytes = 0}, key('run', run.id)
   if request.round == 'keep' then
     rounds.bytes = rounds.bytes + #payload(1)
@@ -22,35 +56,23 @@ local function record_round(run, node, todo, attempt)
   begin_waiting(run, node, todo, 'timer', nil, attempt)
 end
 
-local function is_wait_over(run, node, todo)
+local function is_wait_over()
   if todo.waitingFor == 'delegates' then return #live_children(run, node.id) == 0 end
   if todo.waitingFor ~= 'child' then return false end
   local child = load_run(todo.child)
   return not child or has_ended(child)
 end
 
-local function record_outcome(run, todo)
-  local node = load_node(run, request.step)
-  local attempt = end_attempt(run, node, todo, request.outcome)
-  attempt.committed, attempt.harmless = true, request.harmless
-  if payload(2) ~= '' then
-    local field = 'report:' .. request.step .. ':' .. request.attempt
-    redis.call('HSET', key('run', run.id), field, payload(2))
-  end
-
-  todo.childTimedOut = nil
+local function record_other_outcome()
   if request.round then
-    record_round(run, node, todo, attempt)
-  elseif request.outcome == 'done' or request.outcome == 'skipped' then
-    if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
-    complete(run, node, todo, payload(1), request.reason, attempt)
+    record_round()
   elseif request.items then
     begin_items(run, node, todo, request.items, attempt)
   elseif request.outcome == 'waiting' then
     todo.expiresAt = request.expiresIn and now + request.expiresIn
     todo.wakeAt = request.wakeIn and now + request.wakeIn
     begin_waiting(run, node, todo, request.reason, request.question, attempt)
-    if is_wait_over(run, node, todo) then wake(run, node, todo) end
+    if is_wait_over() then wake(run, node, todo) end
   elseif request.outcome == 'declined' then
     make_ready(run, node.id, node.queue, now + request.retryIn)
     move(run, node, todo, 'pending', 'declined', attempt)
@@ -68,24 +90,22 @@ local function record_outcome(run, todo)
       fail_for_good(run, node, todo, request.reason, attempt)
     end
   end
+end
+
+-- The attempt was taken away, or else it was committed before and the reply was lost.
+local function was_committed()
+  local earlier = (load_todo({id = request.run}, request.step).attempts or {})[request.attempt]
+  return earlier ~= nil and earlier.token == request.token and earlier.committed == true
+end
+
+if run then
+  if not is_done then record_other_outcome() end
   if node.parent then count_item(run, node, todo) end
   settle(run)
 end
 
-local function commit()
-  local run, todo = held_attempt()
-  if run then
-    record_outcome(run, todo)
-    return true
-  end
-  -- The attempt was taken away, or was committed before and the reply was lost.
-  local attempt = (load_todo({id = request.run}, request.step).attempts or {})[request.attempt]
-  return attempt ~= nil and attempt.token == request.token and attempt.committed == true
-end
-
-local accepted = commit()
 local answer, payloads = {}, nil
-if request.nextToken then
+if request.stay or (request.nextToken and held_by(request.nextToken)) then
   answer, payloads = claim_next(request.queue, request.nextToken)
   if answer.claim then want_wake_ups(request.queue, -1) end
 else
@@ -95,5 +115,5 @@ else
     wanted[request.queue] = wanted[request.queue] or 1
   end
 end
-answer.accepted = accepted
+answer.accepted = run ~= nil or was_committed()
 return reply(answer, payloads)

@@ -1,7 +1,7 @@
 -- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
--- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits
+-- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence
 -- answer:  now; lost (tokens that hold nothing any more); dueIn (the next timer);
---          known (its profile is stored); subscribed
+--          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 
 go_on_when_full()
 local answer = {now = now, lost = {}, subscribed = is_subscribed(request.worker)}
@@ -28,4 +28,8 @@ for _, queue in ipairs(request.queues) do
   local timer = redis.call('ZRANGEBYSCORE', ready, '(' .. now, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)
   if timer[1] then answer.dueIn = math.min(answer.dueIn or math.huge, timer[2] - now) end
 end
+
+answer.overdue = redis.call('ZCOUNT', key('leases'), '-inf', now) > 0
+  or redis.call('ZCOUNT', key('permit_leases'), '-inf', now) > 0
+  or redis.call('ZCOUNT', key('workers'), '-inf', now - request.silence) > 0
 return reply(answer)

@@ -1,4 +1,4 @@
--- The files in this folder are put in front of every script, in the order that scripts.py gives.
+-- A script may use all that is in this folder; scripts.py joins them, and gives their order.
 --
 -- ARGV is the key prefix, a JSON request, and then payloads. Payloads (inputs, outputs, reports)
 -- are never decoded here: cjson would round large integers and turn [] into {}.
@@ -8,8 +8,11 @@ local request = cjson.decode(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
-local function key(...)
-  return ARGV[1] .. ':' .. table.concat({...}, ':')
+local prefix = ARGV[1] .. ':'
+
+local function key(kind, name, part)
+  if part then return prefix .. kind .. ':' .. name .. ':' .. part end
+  return name and prefix .. kind .. ':' .. name or prefix .. kind
 end
 
 local function payload(position)

@@ -79,9 +79,13 @@ local function park(run, node, todo, due)
   unpark(node.tool)
 end
 
+local function held_by(token)
+  return redis.call('HGET', key('claims', worker_of(token)), token)
+end
+
 -- Claims the oldest due step of a queue. Sent again, it gives the step that the token holds.
 local function claim_next(queue, token)
-  local held = redis.call('HGET', key('claims', worker_of(token)), token)
+  local held = held_by(token)
   if held then
     local id, step = split_reference(held)
     local run = load_run(id)
@@ -148,7 +152,7 @@ end
 
 -- Takes a step back from a worker that is gone. Returns its reference.
 local function rescue(token)
-  local reference = redis.call('HGET', key('claims', worker_of(token)), token)
+  local reference = held_by(token)
   local id, step = split_reference(reference or '/')
   local run = load_run(id)
   if not run then

@@ -152,6 +152,16 @@ local function withdraw(run, node, todo)
   return nil
 end
 
+-- The step that a slot goes straight on with, once commit.lua has named a run to follow.
+local following = {}
+
+local function keep_for_slot(run, node, todo)
+  if following.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
+  following = {node = node, todo = todo}
+  run.active = run.active + 1
+  return true
+end
+
 -- Tells the dependents of a done step. One that is done already (skipped ahead of time, or kept
 -- from another version) passes the word on, so that the order of the rest still holds.
 local function release_dependents(run, node)
@@ -160,13 +170,13 @@ local function release_dependents(run, node)
     for _, step in ipairs(table.remove(passed).dependents) do
       local dependent, todo = load_node(run, step), load_todo(run, step)
       todo.met = todo.met + 1
-      store_todo(run, step, todo)
-      if todo.met == dependent.needs then
-        if is_settled(todo) then
-          table.insert(passed, dependent)
-        elseif todo.status ~= 'cancelled' and not todo.forced then -- Else it waits for `retry`.
-          make_ready(run, step, dependent.queue, now)
-        end
+      local is_free = todo.met == dependent.needs
+      if is_free and is_settled(todo) then table.insert(passed, dependent) end
+      -- One that is cancelled or was forced waits for `retry`.
+      local is_ready = is_free and not (is_settled(todo) or todo.status == 'cancelled' or todo.forced)
+      if not (is_ready and keep_for_slot(run, dependent, todo)) then
+        store_todo(run, step, todo)
+        if is_ready then make_ready(run, step, dependent.queue, now) end
       end
     end
   end

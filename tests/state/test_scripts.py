@@ -1,0 +1,37 @@
+"""Joining each Lua script with the shared functions."""
+
+import re
+from importlib.resources import files
+
+import pytest
+
+from runner.state.scripts import script
+
+LUA = files("runner.state") / "lua"
+NAMES = sorted(one.name.removesuffix(".lua") for one in LUA.iterdir() if one.is_file())
+
+
+def declared(code):
+    found = re.findall(r"^local (?:function )?(\w+(?:, \w+)*)", code, re.MULTILINE)
+    return {name for names in found for name in names.split(", ")}
+
+
+SHARED = {name for one in (LUA / "shared").iterdir() for name in declared(one.read_text())}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_script_compiles_and_has_each_shared_function_before_its_first_call(stores, name):
+    source, sha = script(name)
+    assert stores.server.redis.script_load(source) == sha
+    assert not declared((LUA / f"{name}.lua").read_text()) & SHARED, "it would hide a shared one"
+    code = re.sub("--.*", "", source)
+    for function in SHARED - {"settle"}:
+        if first := re.search(rf"(local function )?(?<![\w.]){function}\(", code):
+            assert first[1], function
+    assert ("settle(" in code) == ("function settle(" in code)
+
+
+def test_a_script_is_spared_what_it_does_not_use():
+    assert "function tidy(" not in script("heartbeat").source
+    commit = script("commit").source
+    assert commit.index("if following.node") < commit.index("function end_run(")

@@ -1,0 +1,95 @@
+"""The quick ways to Redis keep every reply with its command."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis
+
+from runner.errors import UnreachableError
+from runner.state.wire import LARGEST_SHARED, Convoy, Wire
+from tests.support import until
+
+
+@pytest.fixture
+def wire(stores):
+    return Wire(stores.server.redis.connection_pool)
+
+
+def test_each_thread_gets_its_own_reply_or_refusal(wire):
+    convoy = Convoy(wire)
+
+    def ask(number):
+        if number % 7 == 0:
+            with pytest.raises(redis.ResponseError, match=f"no {number}$"):
+                convoy.send(
+                    ("EVAL", "return redis.error_reply('no ' .. ARGV[1])", "0", str(number))
+                )
+        else:
+            text = f"é{number}" * (LARGEST_SHARED if number % 500 == 1 else 1)
+            assert convoy.send(("ECHO", text)) == text
+
+    with ThreadPoolExecutor(32) as threads:
+        list(threads.map(ask, range(2000)))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_those_that_come_during_a_batch_travel_and_fail_together(wire, monkeypatch, fails):
+    convoy, sizes, may_go, exchange = Convoy(wire), [], threading.Event(), wire.exchange
+
+    def held_back(packed):
+        sizes.append(len(packed))
+        may_go.wait()
+        if fails and len(packed) > 1:
+            raise redis.ConnectionError
+        return exchange(packed)
+
+    monkeypatch.setattr(wire, "exchange", held_back)
+    with ThreadPoolExecutor(6) as threads:
+        first = threads.submit(convoy.send, ("ECHO", "first"))
+        until(lambda: sizes)
+        rest = [threads.submit(convoy.send, ("ECHO", letter)) for letter in "abcde"]
+        until(lambda: len(convoy._waiting) == 5)
+        may_go.set()
+    assert (first.result(), sizes) == ("first", [1, 5])
+    if fails:
+        assert all(isinstance(one.exception(), redis.ConnectionError) for one in rest)
+    else:
+        assert [one.result() for one in rest] == list("abcde")
+    assert convoy.send(("ECHO", "after")) == "after"
+
+
+def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
+    own = site.own_redis()
+    server = site.stores.server
+    server.send("SET", "kept", "1")
+    own.restart()
+    assert server.send("GET", "kept") == "1"
+    own.kill()
+    with pytest.raises(UnreachableError):
+        server.call_with_others("expire", [])
+    own.start()
+    assert server.call_with_others("expire", []).answer == {"expired": False}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_takes_a_connection_of_its_own(wire):
+    ours = wire.send(("CLIENT", "ID"))
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(wire.send(("CLIENT", "ID")) == ours)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    assert wire.send(("CLIENT", "ID")) == ours
+
+
+def test_a_subscription_leaves_no_unread_message_to_the_next_user_of_its_connection(stores):
+    server = stores.server
+    for name in ("news", "*"):
+        with server.subscription("test", name) as channel:
+            for text in "abc":
+                server.redis.publish(server.key("test", "news"), text)
+            assert channel.next(10) == (server.key("test", "news"), "a")
+        assert server.redis.publish(server.key("test", "news"), "d") == 0
