@@ -26,7 +26,7 @@ lint: .venv/installed-dev
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos.driver $(ARGS)
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev build/peers/installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 eval: .venv/installed-dev
@@ -38,6 +38,11 @@ constraints:
 	build/pins/bin/pip install --quiet ".[dev]"
 	build/pins/bin/pip list --format=freeze --exclude briefrun --exclude pip --exclude setuptools \
 		> constraints.txt
+
+build/peers/installed: tests/benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/pip install --quiet --requirement $<
+	@touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Briefrun needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'

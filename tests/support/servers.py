@@ -72,7 +72,8 @@ def postgres_programs():
 
 
 class PostgresServer:
-    def __init__(self):
+    def __init__(self, options=""):
+        self._options = options
         # It refuses to run as root, and another user cannot enter pytest's folders.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._folder = Path(tempfile.mkdtemp(prefix="briefrun-pg-"))
@@ -85,7 +86,7 @@ class PostgresServer:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
-        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"{options} {self._options}")
 
     def kill(self):
         self._run("pg_ctl", "stop", "-m", "immediate")
