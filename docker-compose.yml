@@ -72,7 +72,7 @@ services:
 
   worker:
     <<: *briefrun
-    command: ["worker", "--concurrency", "${CONCURRENCY:-16}"]
+    command: ["worker", "--concurrency", "${CONCURRENCY:-64}"]
     depends_on:
       redis:
         condition: service_healthy

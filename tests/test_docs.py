@@ -3,25 +3,23 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import typer
 
 from runner.cli import app
 from runner.settings import Settings
-from tests.support import flow, step
+from runner.tools.mcp.config import read_servers
+from tests.support import flow, statuses, step, until
+from tests.support.manual import PAGES, examples
 from tests.support.model_server import ScriptedModel, say
 from tests.support.site import BIN, ROOT
 from tests.support.web import Web
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
 def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
@@ -39,6 +37,98 @@ def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
         "done drafts/hi.md [0, 0, 0]",
         "10 done",
     ]
+
+
+def type_in(site, script):
+    env = {"no_proxy": "*", "PATH": f"{BIN}:{os.environ['PATH']}"}
+    return site.cli("-ec", script, program="/bin/bash", env=env).stdout
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_first_job_its_runs_and_its_schedule_work_as_written(empty_site):
+    site = empty_site
+    _, first_job, nightly = examples("README.md", "sh")
+    assert "drafts/jobs-that-finish.md" in type_in(site, first_job[first_job.index("briefrun") :])
+    site.worker()
+    site.cli("compile", "brief.md")
+    site.write("post.json", {"title": "From a file", "body": "Its text."})
+    [run] = site.client.runs()
+    for script in (nightly, *examples("docs/runs.md", "sh")):
+        type_in(site, script.replace("3f2a", run.id[:12]).replace("@3", "@1"))
+    until(Path("drafts/from-a-file.md").exists, "the detached run")
+    assert Path("drafts/hi.md").read_text() == "A short post."
+    ticket = site.client.schedules.trigger("nightly").wait(60)
+    assert ticket.output["path"].startswith("drafts/news-of-20")
+
+
+def test_the_tools_page_runs_as_written(shared_site):
+    site = shared_site
+    services = (
+        "class payments: charge = lambda order, **key: {order: [*key]}\nfind_flights = list\n"
+    )
+    site.write("tools.py", "\n".join([services, *examples("docs/tools.md", "python")]))
+    calls = {
+        "slugify": {"title": "A b"},
+        "charge": {"order_id": "7"},
+        "flights.search": {"from": "OS"},
+    }
+    site.worker()
+    run = site.start(flow(*(step(f"s{n}", *call) for n, call in enumerate(calls.items()))))
+    assert [one.output for one in run.wait(60).steps] == [
+        "a-b",
+        {"7": ["idempotency_key"]},
+        ["O", "S"],
+    ]
+
+
+def test_the_control_flow_page_runs_as_written(shared_site):
+    site, page = shared_site, "docs/control-flow.md"
+    pages = "{'rows': [cursor or 0], 'next': None if cursor else 1}"
+    more = f"@tool\ndef get_page(cursor): return {pages}\n@tool\ndef refund(cents): return cents\n"
+    site.write("tools.py", examples(page, "python")[0] + more)
+    site.set(secret_mail_token="a-token")
+    site.worker()
+    reminders, paging = examples(page, "markdown")
+    run = site.start(site.write("a.md", reminders), {"customers": [{"email": "a@example.com"}]})
+    assert until(site.client.approvals)[0].question == "Remind 1 customers?"
+    assert run.decide("ok", True).wait(60).output == ["sent to a@example.com"]
+    assert site.start(site.write("b.md", f"# Pages\n\n## Steps\n{paging}")).wait(60).output == [
+        0,
+        1,
+    ]
+    refunds = "name: refunds\ninputs: {cents: {}}\nsteps:\n" + examples(page, "yaml")[0]
+    state = site.start(site.write("c.yaml", refunds), {"cents": 5}).wait(60)
+    assert (state.output, statuses(state)) == (5, {"ok": "done", "paid": "done"})
+
+
+def test_the_fragments_of_briefs_notices_and_mcp_fit_where_they_belong(empty_site):
+    site = empty_site
+    site.cli("init")
+    with Path("tools.py").open("a") as tools:
+        tools.write("@tool\ndef send_mail(subject): ...\n")
+    brief, size, mail, options = examples("docs/briefs.md", "markdown")
+    brief = brief.replace("\n## Steps", f"{size}\n## Steps").replace(
+        "\n## Output", f"{mail}\n## Output"
+    )
+    workflow = site.client.validate(site.write("all.md", f"{brief}\n{options}"))
+    found = workflow.name, workflow.inputs["size"]["maximum"], workflow.steps[3].queue
+    assert found == ("Publish_Post.v2", 100, "mail")
+    told = examples("docs/notices.md", "yaml")[0] + "name: a\nsteps: [{id: a, sleep: 1}]"
+    assert len(site.client.validate(site.write("told.yaml", told)).notify) == 3
+    site.set(secret_crm_token="a-token")
+    servers = read_servers(Path(site.write("mcp.json", examples("docs/mcp.md", "json")[0])))
+    assert servers["crm"].headers == {"Authorization": "Bearer a-token"}
+
+
+def test_every_command_line_in_the_manual_is_one_that_the_command_takes():
+    scripts = "".join(script for page in PAGES for script in examples(page, "sh"))
+    lines = re.findall(r"(?<![\w/.-])briefrun ((?!--from-env)[^|>)\n]*)", scripts)
+    assert len(lines) > 30
+    for line in lines:
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
 
 
 def test_the_agent_page_runs_as_written(site, capsys):
@@ -59,12 +149,7 @@ def test_the_api_page_runs_as_written(empty_site):
     site.cli("init")
     with Web(site, "up", "--port", 0, token=None) as web:
         script = examples("docs/http-api.md", "sh")[0].replace("http://127.0.0.1:8700", web.url)
-        said = site.cli(
-            "-ec",
-            script,
-            program="/bin/bash",
-            env={"no_proxy": "*", "PATH": f"{BIN}:{os.environ['PATH']}"},
-        ).stdout
+        said = type_in(site, script)
     assert "event: run_completed" in said
     assert json.loads(said.splitlines()[-1])["output"]["path"] == "drafts/hi.md"
 

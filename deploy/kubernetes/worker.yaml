@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: briefrun
-          args: ["worker", "--queues", "default", "--concurrency", "16"]
+          args: ["worker", "--queues", "default", "--concurrency", "64"]
           envFrom:
             - secretRef:
                 name: briefrun

@@ -16,7 +16,6 @@ from runner.cli import report
 from runner.cli.checklist import Checklist
 from tests.support import flow, statuses, step, told, until
 from tests.support.model_server import ScriptedModel, call
-from tests.support.site import ROOT
 
 SECRET = 's3cr3t/"é"-' + "0123456789" * 8
 
@@ -227,14 +226,3 @@ def test_a_secret_reaches_its_tool_and_shows_nowhere_and_agents_work_on_items(si
     assert "second" not in run.retry().wait(60).error
     old, new = site.ledger(run=run.id)
     assert (old["token"], new["token"], old["key"]) == ("first-value", "second-value", new["key"])
-
-
-def test_the_control_flow_page_is_valid(site):
-    page = (ROOT / "docs/control-flow.md").read_text()
-    tools, brief = (
-        re.search(rf"^```{kind}\n(.*?)^```", page, re.M | re.S)[1]
-        for kind in ("python", "markdown")
-    )
-    site.write("tools.py", tools)
-    ok, sent = site.client.validate(site.write("brief.md", brief)).steps
-    assert ok.approval and sent.for_each and "secrets" in str(sent.args)

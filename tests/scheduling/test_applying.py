@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from runner import InvalidWorkflowError
-from tests.support.site import ROOT
+from tests.support.manual import examples
 
 BRIEF = "# Job\n\n## Inputs\n- day\n\n## Steps\n1. `say = echo(value=day)`\n"
 NIGHTLY = "nightly:\n  workflow: job\n  cron: 30 2 * * *\n  input: {day: '{{ run.date }}'}\n"
@@ -64,8 +64,7 @@ def test_one_fault_and_nothing_is_applied(shared_site, apply, brief, schedules, 
 
 def test_the_page_on_schedules_runs_as_written(empty_site):
     def example(language):
-        page = (ROOT / "docs/schedules.md").read_text()
-        return re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)[0]
+        return examples("docs/schedules.md", language)[0]
 
     Path("jobs").mkdir()
     empty_site.write("tools.py", example("python"))
