@@ -4,11 +4,11 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.engine.duty import Duty
 from runner.engine.stores import Stores
 from runner.engine.upkeep import Upkeep
 from runner.masking import Secrets
 from runner.tools import ToolRegistry
+from workers.duty import Duty
 
 if TYPE_CHECKING:
     from runner.notices.courier import Courier

@@ -10,8 +10,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from runner.engine.permits import Permits
-from runner.engine.slots import Slots
+from runner.engine.steps.permits import Permits
+from runner.engine.steps.slots import Slots
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
 from runner.logs import log_rescue

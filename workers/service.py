@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from runner.engine.discretion import mask_output
-from runner.engine.executor import Executor
-from runner.engine.permits import Permits
-from runner.engine.slots import Slots
+from runner.engine.steps.executor import Executor
+from runner.engine.steps.masked_output import mask_output
+from runner.engine.steps.permits import Permits
+from runner.engine.steps.slots import Slots
 from runner.engine.stores import Stores
 from runner.errors import UnreachableError
 from runner.masking import Secrets

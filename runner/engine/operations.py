@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from runner.engine import family
-from runner.engine.calls import storable
 from runner.engine.history import History
 from runner.engine.inspection import check_item, check_step
+from runner.engine.steps.calls import storable
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError
 from runner.masking import Secrets

@@ -4,9 +4,9 @@ import json
 from datetime import datetime
 from functools import cached_property
 
-from runner.engine.calls import storable
 from runner.engine.history import History
 from runner.engine.operations import Operations, check_approved, encode_input
+from runner.engine.steps.calls import storable
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError
 from runner.intake import Intake

@@ -7,7 +7,7 @@ import pytest
 
 from runner.agent import InMemoryScratchpad, InMemoryTodoStore, SessionMemoryStore
 from runner.engine.agents.forms import RedisScratchpad, RedisSessionMemory, RedisTodoStore
-from runner.engine.lease import through_outage
+from runner.engine.steps.lease import through_outage
 from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.state.notebook import RunNotebook
 from runner.state.plan import Plan

@@ -10,7 +10,7 @@ from tests.support.site import Site
 
 PLAIN_TOOLS = Path(__file__).with_name("tools.py")
 BENCHMARKS = (
-    *("side_by_side", "long_run", "backlog", "recovery", "idling", "startup"),
+    *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
     *("scaling", "fanout", "schedules", "web"),
 )
 WITH_LEDGER = ("recovery", "schedules")

@@ -5,9 +5,9 @@ import time
 
 from runner import InputError
 from runner.engine.archiving import archive_batch
-from runner.engine.executor import Executor
-from runner.engine.lease import Lease
-from runner.engine.permits import Permits
+from runner.engine.steps.executor import Executor
+from runner.engine.steps.lease import Lease
+from runner.engine.steps.permits import Permits
 from runner.masking import Secrets
 from runner.state.claims import Claims
 from runner.state.snapshot import ENDED

@@ -2,10 +2,10 @@
 
 import pytest
 
-from runner.engine import slots
-from runner.engine.executor import Executor
-from runner.engine.permits import Permits
-from runner.engine.threads import ToolThreads
+from runner.engine.steps import slots
+from runner.engine.steps.executor import Executor
+from runner.engine.steps.permits import Permits
+from runner.engine.steps.threads import ToolThreads
 from runner.masking import Secrets
 from runner.tools import load_tools
 from tests.support import chain

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from runner.engine.fanout import fan_out
+from runner.engine.steps.fanout import fan_out
 from runner.state.claims import Outcome
 from runner.state.notebook import RunNotebook
 from runner.state.paging import BATCH

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runner.engine.lease import Lease
+from runner.engine.steps.lease import Lease
 from runner.state.claims import Claims, Outcome
 from runner.state.notebook import Fenced, RunNotebook
 from runner.state.snapshot import Report, Usage

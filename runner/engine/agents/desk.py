@@ -7,7 +7,7 @@ from runner.agent import AgentError, AgentEvent, AgentResult, run_agent
 from runner.agent.results import bounded
 from runner.agent.transcript import PROMPT
 from runner.engine.agents.forms import RedisSessionMemory
-from runner.engine.rounds import RoundCache
+from runner.engine.steps.rounds import RoundCache
 from runner.errors import UnreachableError
 from runner.llm import Message, Model
 from runner.masking import Secrets

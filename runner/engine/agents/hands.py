@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 from runner.agent import Hooks
 from runner.agent.transcript import Transcript
-from runner.engine import policy
 from runner.engine.agents.desk import Desk
 from runner.engine.agents.job import Halt, ModelJob
-from runner.engine.calls import Call, Result, storable
+from runner.engine.steps import policy
+from runner.engine.steps.calls import Call, Result, storable
 from runner.errors import BriefrunError, InputError
 from runner.llm import StoppedError, ToolCall, parse_json
 from runner.settings import Limits

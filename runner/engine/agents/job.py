@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from runner.agent import AgentError, Interrupt
-from runner.engine.calls import Call, Result, failure, storable
+from runner.engine.steps.calls import Call, Result, failure, storable
 from runner.errors import InputError
 from runner.llm import ModelError, ModelSettings, OpenAICompatibleModel
 from runner.settings import LONGEST_DURATION

@@ -9,7 +9,7 @@ from runner.engine.agents.forms import RedisScratchpad
 from runner.engine.agents.hands import FAIL_STEP, Hands
 from runner.engine.agents.judging import as_text
 from runner.engine.agents.subtasks import Subtasks, WorkflowTodos
-from runner.engine.repeating import previous_output
+from runner.engine.steps.repeating import previous_output
 from runner.workflow import Graph
 
 LONGEST_INPUT = 16_000

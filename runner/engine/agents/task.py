@@ -11,14 +11,14 @@ from runner.agent import (
     todo_list_tools,
 )
 from runner.agent.results import bounded
-from runner.engine import policy
 from runner.engine.agents.forms import RedisScratchpad
 from runner.engine.agents.hands import FAIL_STEP, Hands
 from runner.engine.agents.job import Halt
 from runner.engine.agents.judging import LONGEST_EVIDENCE, objection
 from runner.engine.agents.planner import write_plan
 from runner.engine.agents.subtasks import PlanTodos, Subtasks
-from runner.engine.calls import Result, storable
+from runner.engine.steps import policy
+from runner.engine.steps.calls import Result, storable
 from runner.errors import BriefrunError, InputError
 from runner.llm import Message, ToolCall
 from runner.state.notebook import Note

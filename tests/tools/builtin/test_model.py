@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from runner.engine.calls import Call
-from runner.engine.isolation import ToolProcesses
+from runner.engine.steps.calls import Call
+from runner.engine.steps.isolation import ToolProcesses
 from runner.errors import PermanentError, ToolError
 from runner.settings import Settings
 from tests.support import told

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import IO
 
-from runner.engine.calls import Call, Result, timed_out
+from runner.engine.steps.calls import Call, Result, timed_out
 from runner.processes import describe_exit, process_group, python_command
 from runner.settings import Settings
 
@@ -32,7 +32,7 @@ class ToolProcesses:
             request.seek(0)
             with process_group() as group:
                 child = subprocess.Popen(
-                    python_command("runner.engine.child", replies.fileno()),
+                    python_command("runner.engine.steps.tool_process", replies.fileno()),
                     stdin=request,
                     pass_fds=[replies.fileno()],
                     cwd=self._folder,

@@ -1,6 +1,6 @@
 """The child process of `isolation.py`: it makes one call, and leaves.
 
-Usage: `python -m runner.engine.child REPLIES_FD < REQUEST`
+Usage: `python -m runner.engine.steps.tool_process REPLIES_FD < REQUEST`
 """
 
 import json
@@ -10,8 +10,8 @@ import threading
 from dataclasses import asdict
 from operator import itemgetter
 
-from runner.engine.calls import Call, Result, storable
-from runner.engine.discretion import mask_output
+from runner.engine.steps.calls import Call, Result, storable
+from runner.engine.steps.masked_output import mask_output
 from runner.errors import InputError
 from runner.logs import log_to_stderr, working_on
 from runner.masking import Secrets

@@ -12,22 +12,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.engine import approvals, policy, repeating
 from runner.engine.agents.desk import Desk
 from runner.engine.agents.job import ModelJob, configured_model
 from runner.engine.agents.judging import unmet_condition, unmet_judgement
 from runner.engine.agents.step import StepAgent
 from runner.engine.agents.task import TaskAgent
-from runner.engine.calls import Call, Result, storable
-from runner.engine.children import Children
-from runner.engine.fanout import fan_out
-from runner.engine.isolation import ToolProcesses
-from runner.engine.lease import Lease, through_outage
-from runner.engine.permits import Permits
-from runner.engine.rounds import RoundCache
-from runner.engine.sleeping import fall_asleep
+from runner.engine.steps import approvals, policy, repeating
+from runner.engine.steps.calls import Call, Result, storable
+from runner.engine.steps.fanout import fan_out
+from runner.engine.steps.isolation import ToolProcesses
+from runner.engine.steps.lease import Lease, through_outage
+from runner.engine.steps.permits import Permits
+from runner.engine.steps.rounds import RoundCache
+from runner.engine.steps.sleeping import fall_asleep
+from runner.engine.steps.subworkflows import Children
+from runner.engine.steps.threads import ToolThreads
 from runner.engine.stores import Stores
-from runner.engine.threads import ToolThreads
 from runner.errors import InputError, NotFoundError
 from runner.masking import Secrets
 from runner.state.claims import Claim, Outcome

@@ -6,7 +6,7 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Protocol
 
-from runner.engine.calls import Result, failure, timed_out
+from runner.engine.steps.calls import Result, failure, timed_out
 from runner.tools import ToolContext
 
 

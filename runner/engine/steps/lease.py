@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from runner.engine.overseer import Overseer
+from runner.engine.steps.overseer import Overseer
 from runner.errors import UnreachableError
 from runner.state.claims import Claims
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from runner.engine import family
-from runner.engine.calls import Result, storable, timed_out
 from runner.engine.history import History
-from runner.engine.lease import through_outage
 from runner.engine.operations import Operations, encode_input
+from runner.engine.steps.calls import Result, storable, timed_out
+from runner.engine.steps.lease import through_outage
 from runner.engine.stores import Stores
 from runner.errors import ConflictError, InputError, NotFoundError
 from runner.settings import ENV_PREFIX

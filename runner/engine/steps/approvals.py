@@ -2,7 +2,7 @@
 
 import json
 
-from runner.engine.calls import storable
+from runner.engine.steps.calls import storable
 from runner.masking import Secrets
 from runner.state.claims import Claim, Outcome
 from runner.workflow import Scope, Step, render

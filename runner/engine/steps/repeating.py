@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from runner.engine.calls import storable
+from runner.engine.steps.calls import storable
 from runner.errors import InputError
 from runner.settings import ENV_PREFIX, Limits
 from runner.state.claims import Claim, Outcome

@@ -15,7 +15,7 @@ from runner.tools import Tool, ToolContext
 from runner.workflow import encode_value
 
 LONGEST_TEXT = 20_000
-_OWN_FRAMES = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent))
+_OWN_FRAMES = (str(Path(__file__).parents[2]), str(Path(asyncio.__file__).parent))
 
 
 @dataclass(frozen=True)

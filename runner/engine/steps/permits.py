@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from runner.engine.lease import through_outage
+from runner.engine.steps.lease import through_outage
 from runner.state.claims import Claim, Claims
 
 LONGEST_PAUSE = 0.5

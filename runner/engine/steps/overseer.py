@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextvars import copy_context
 from typing import NamedTuple
 
-from runner.engine.calls import Call, Result, timed_out
-from runner.engine.threads import ToolThreads
+from runner.engine.steps.calls import Call, Result, timed_out
+from runner.engine.steps.threads import ToolThreads
 from runner.state.claims import Outcome
 
 IDLE_LOOK = 1.0

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from runner.engine.calls import Result, storable
-from runner.engine.executor import Executor
-from runner.engine.lease import Lease, through_outage
-from runner.engine.overseer import Overseer
-from runner.engine.policy import decide
+from runner.engine.steps.calls import Result, storable
+from runner.engine.steps.executor import Executor
+from runner.engine.steps.lease import Lease, through_outage
+from runner.engine.steps.overseer import Overseer
+from runner.engine.steps.policy import decide
 from runner.logs import working_on
 from runner.state.claims import Claim, Claims, Offer, Outcome
 from runner.workflow import Retry, Step, Workflow

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from runner.engine.calls import Result
+from runner.engine.steps.calls import Result
 from runner.state.claims import Claim, Outcome
 from runner.state.snapshot import Report, Todo
 from runner.workflow import Retry, ToolSpec
