@@ -6,7 +6,6 @@ import json
 import os
 import re
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -41,21 +40,18 @@ class Secrets:
         self._file = Path(".env").absolute()
         self._reading = threading.Lock()
         self._stamp: tuple[int, ...] | None = None
-        self._looked_at = 0.0
         self._values: dict[str, str] = {}
         self._spellings: list[str] = []
         self._in_json: list[str] = []
         self.refresh()
 
-    def refresh(self, unless_within: float = 0) -> None:
-        """Read them again if `.env` has changed, unless it was looked at so few seconds ago."""
-        if time.monotonic() < self._looked_at + unless_within:
+    def refresh(self) -> None:
+        """Read them again if `.env` has changed."""
+        if _stamp_of(self._file) == self._stamp:  # Every step asks, so not behind the lock.
             return
         with self._reading:
-            looked_at = time.monotonic()
             if (stamp := _stamp_of(self._file)) != self._stamp:
                 self._load(stamp)
-            self._looked_at = looked_at
 
     def _load(self, stamp: tuple[int, ...]) -> None:
         values = _among(_read(self._file) if stamp else {}) | _among(os.environ)

@@ -22,5 +22,7 @@ class Consumer(CeleryConsumer):  # type: ignore[misc]
             interval_max=RECONNECT_INTERVAL,
             callback=maybe_shutdown,
         )
+        # Heartbeats replace lost wake-ups. Kombu would put them back, and in an outage dump them.
+        conn.default_channel.do_restore = False
         self.first_connection_attempt = False
         return conn

@@ -34,7 +34,7 @@ spec:
           resources:
             requests:
               cpu: 250m
-              memory: 256Mi
+              memory: 256Mi # And at least 40Mi for each isolated call in progress.
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -160,8 +160,8 @@ class History:
 
     def _archived_fields(self, runs: Sequence[str]) -> dict[str, Snapshot]:
         found = self._stores.archive.fields(runs)
-        for run in (run for run in runs if run not in found):
-            raise _unknown(run)
+        if missing := [run for run in runs if run not in found]:
+            raise _unknown(missing[0])
         return {run: Snapshot(json.loads(a) | json.loads(b)) for run, (a, b) in found.items()}
 
     def _archived_summary(self, run: str) -> Snapshot:

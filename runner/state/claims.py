@@ -138,12 +138,12 @@ class Claims:
         queue: str,
         next_token: str | None,
         *,
-        follow: bool = True,
-        stay: bool = True,
+        same_run: bool = True,
+        any_run: bool = True,
     ) -> tuple[bool, Offer]:
         """Record an outcome, and claim the next step if a token is given for it.
 
-        That may be one which this step releases (`follow`), or else the queue's oldest (`stay`).
+        That may be one which this step releases (`same_run`), or the queue's oldest (`any_run`).
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
         report = outcome.report
@@ -165,8 +165,8 @@ class Claims:
             crashBudget=self._crash_budget,
             queue=queue,
             nextToken=next_token,
-            follow=bool(next_token and follow),
-            stay=bool(next_token and stay),
+            sameRun=bool(next_token and same_run),
+            anyRun=bool(next_token and any_run),
             lease=self._lease,
         )
         return reply.answer["accepted"], _offer(reply, next_token or "")

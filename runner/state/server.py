@@ -16,7 +16,7 @@ from runner.settings import Settings, without_password
 from runner.state.channel import Channel, subscribe
 from runner.state.embedded import EmbeddedServer, socket_path
 from runner.state.scripts import script
-from runner.state.wire import Convoy, Wire
+from runner.state.wire import Batcher, Wire
 
 FORMAT = 1
 TIMEOUT = 5
@@ -77,7 +77,7 @@ class Server:
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
         self.redis: Any = redis.Redis.from_pool(pool := redis.ConnectionPool(**options))
         self._wire = Wire(pool)
-        self._convoy = Convoy(self._wire)
+        self._batcher = Batcher(self._wire)
         try:
             if self._embedded:
                 self._embedded.start()
@@ -100,7 +100,7 @@ class Server:
 
     def call_with_others(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
         """As `call`, in one batch with those that other threads make meanwhile."""
-        return self._call(self._convoy, name, payloads, request)
+        return self._call(self._batcher, name, payloads, request)
 
     def send(self, *command: str) -> Any:
         """One command, for where `redis` is too slow."""
@@ -127,7 +127,7 @@ class Server:
             yield channel
 
     def _call(
-        self, way: Wire | Convoy, name: str, payloads: Sequence[str], request: dict[str, Any]
+        self, way: Wire | Batcher, name: str, payloads: Sequence[str], request: dict[str, Any]
     ) -> Reply:
         source, sha = script(name)
         given = {field: value for field, value in request.items() if value is not None}
@@ -138,7 +138,7 @@ class Server:
             answer, *returned = self._send(way, ("EVAL", source, *arguments))
         return Reply(json.loads(answer), returned)
 
-    def _send(self, way: Wire | Convoy, command: tuple[str, ...]) -> Any:
+    def _send(self, way: Wire | Batcher, command: tuple[str, ...]) -> Any:
         try:
             return way.send(command)
         except redis.RedisError:

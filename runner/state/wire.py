@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import hiredis
@@ -37,11 +38,20 @@ class Wire:
             connection.send_packed_command([b"".join(packed)])
             replies = [_read(connection) for _ in packed]
         except BaseException:
-            connection.disconnect()  # Or the next command would get a reply that is still due.
-            self._pool.release(connection)
+            self._drop(connection)  # Or the next command would get a reply that is still due.
+            self._drop_spares()  # They may be as dead, and each would take a timeout to tell.
             raise
         self._spare.append((connection, time.monotonic()))
         return replies
+
+    def _drop(self, connection: Any) -> None:
+        connection.disconnect()
+        self._pool.release(connection)
+
+    def _drop_spares(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._drop(self._spare.pop()[0])
 
     def _take(self) -> Any:
         try:
@@ -55,17 +65,17 @@ class Wire:
         return self._pool.get_connection()
 
 
-class _Passenger:
+class _Command:
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
         self.reply: Any = _AWAITED
-        self.behind: _Passenger | None = None
-        self.call = threading.Lock()
+        self.behind: _Command | None = None
+        self.turn = threading.Lock()
         """Released when its reply has come, or it is to lead the next batch."""
-        self.call.acquire()
+        self.turn.acquire()
 
 
-class Convoy:
+class Batcher:
     """Sends together the commands that threads hand in while an earlier batch is under way.
 
     They share a write, a read and Redis's sync of its disk, and none waits for company. It is not
@@ -74,23 +84,23 @@ class Convoy:
 
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._waiting: list[_Passenger] = []
+        self._waiting: list[_Command] = []
         self._under_way = False
         self._lock = threading.Lock()
 
     def send(self, command: tuple[str, ...]) -> Any:
-        mine = _Passenger(_pack(command))
+        mine = _Command(_pack(command))
         if len(mine.packed) > LARGEST_SHARED:
             return _unless_error(self._wire.exchange([mine.packed])[0])
         with self._lock:
             self._waiting.append(mine)
             must_wait, self._under_way = self._under_way, True
         if must_wait:
-            mine.call.acquire()
+            mine.turn.acquire()
         if mine.reply is _AWAITED:
             self._lead()
         if mine.behind:  # One by one: woken all at once, they would only queue for the GIL.
-            mine.behind.call.release()
+            mine.behind.turn.release()
         return _unless_error(mine.reply)
 
     def _lead(self) -> None:
@@ -103,7 +113,7 @@ class Convoy:
         with self._lock:
             self._under_way = bool(self._waiting)
             if self._waiting:
-                self._waiting[0].call.release()
+                self._waiting[0].turn.release()
         for one, reply, behind in zip(batch, replies, [*batch[1:], None], strict=True):
             one.reply, one.behind = reply, behind
 

@@ -144,9 +144,10 @@ def test_a_worker_without_the_tool_fails_the_attempt_by_name(site):
     assert 'this worker has no tool "add_one"' in site.start(workflow, 0).wait(60).error
 
 
-def test_a_forked_child_that_returns_from_the_tool_commits_nothing(site):
+def test_a_forked_child_that_leaves_the_tool_exits_with_its_status_and_commits_nothing(site):
     site.worker()
-    assert site.start(flow(step("fork", "fork_and_return", retry=0))).wait(60).output == "parent"
+    forks = step("forks", "fork", {"ending": "{{ item }}"}, forEach="{{ input }}", retry=0)
+    assert site.start(flow(forks), ["return", "exit", "raise"]).wait(60).output == [0, 3, 1]
 
 
 def test_a_slot_goes_on_after_a_timeout_that_is_shorter_than_the_one_before(site):

@@ -1,5 +1,7 @@
 """How a slot divides its time, played in this process."""
 
+import threading
+
 import pytest
 
 from runner.engine.steps import slots
@@ -8,7 +10,7 @@ from runner.engine.steps.permits import Permits
 from runner.engine.steps.threads import ToolThreads
 from runner.masking import Secrets
 from runner.tools import load_tools
-from tests.support import chain
+from tests.support import chain, flow, statuses, step, until
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def advance(site, *queues):
     return site.calls()
 
 
-def test_a_slot_follows_a_run_only_for_a_turn(site, runs, monkeypatch):
+def test_a_slot_keeps_to_a_run_only_for_a_turn(site, runs, monkeypatch):
     monkeypatch.setattr(slots, "TURN", 0)
     assert advance(site, "default") == ["s1", "s1", "s2", "s2", "s3", "s3"]
 
@@ -44,3 +46,42 @@ def test_a_process_that_is_out_of_threads_fails_the_attempt_by_name(site, runs, 
     monkeypatch.setattr(ToolThreads, "start", refuse)
     assert advance(site, "default") == []
     assert all("can't start new thread" in run.state().steps[0].error for run in runs)
+
+
+def test_what_an_items_commit_releases_by_ending_its_list_is_queued(shared_site):
+    shared_site.set(max_results_bytes=50)
+    each = step("each", "echo", {"value": "{{ item }}"}, forEach="{{ input }}", onError="continue")
+    run = shared_site.start(flow(each, step("after", "echo")), ["x" * 20] * 3)
+    advance(shared_site, "default")
+    assert statuses(run.state()) == {"each": "failed", "after": "done"}
+
+
+def test_the_very_next_step_is_given_a_secret_that_a_tool_has_replaced(shared_site):
+    use = step("use", "use_secret", {"token": "{{ secrets.TOKEN }}"})
+    shared_site.client.add(flow(step("rotate", "rotate_secret", {"token": "{{ input }}"}), use))
+    tokens = ["t" * length for length in range(10, 20)]
+    for token in tokens:
+        shared_site.client.start("job", token)
+        advance(shared_site, "default")
+    assert [call["token"] for call in shared_site.ledger(step="use")] == tokens
+
+
+def test_an_abandoned_thread_that_meets_an_error_leaves_the_slot_alone(shared_site, monkeypatch):
+    def refuse(*_):
+        raise OSError("no file is left")
+
+    def do(watchdog, work):
+        really_do(watchdog, work)
+        if watchdog.has_let_go:
+            has_left.set()
+
+    has_left, really_do, commits = threading.Event(), slots.Watchdog._do, []
+    hang = step("hang", "gate", {"name": "g"}, timeout="50ms", retry=0)
+    shared_site.start(flow(hang))
+    monkeypatch.setattr(slots.Watchdog, "_do", do)
+    monkeypatch.setattr(Permits, "use", lambda *_: refuse)
+    advance(shared_site, "default")
+    monkeypatch.setattr(slots.Slots, "_finish", lambda *arguments: commits.append(arguments))
+    shared_site.open("g")
+    until(has_left.is_set, "the thread to leave")
+    assert commits == []

@@ -144,13 +144,13 @@ class Store(RuleBasedStateMachine):
         back=st.integers(0, 4),
         how=st.sampled_from(["done", *OUTCOMES]),
         stay=st.booleans(),
-        follow=st.booleans(),
+        same_run=st.booleans(),
     )
-    def commit(self, back, how, stay, follow):
+    def commit(self, back, how, stay, same_run):
         claim, number = self.handed_out[-1 - back % len(self.handed_out)], next(self.serial)
         outcome = Outcome("done", str(number)) if how == "done" else OUTCOMES[how]
         token = f"a:{number}" if stay else None
-        accepted, offer = self.claims.commit(claim, outcome, "default", token, follow=follow)
+        accepted, offer = self.claims.commit(claim, outcome, "default", token, same_run=same_run)
         if self.run.todos[claim.step].holder == claim.token:
             self.run.committed.add(claim.token)
             if how == "crash":

@@ -34,4 +34,4 @@ def test_a_script_compiles_and_has_each_shared_function_before_its_first_call(st
 def test_a_script_is_spared_what_it_does_not_use():
     assert "function tidy(" not in script("heartbeat").source
     commit = script("commit").source
-    assert commit.index("if following.node") < commit.index("function end_run(")
+    assert commit.index("if kept.node") < commit.index("function end_run(")

@@ -40,23 +40,28 @@ def after_one_step(stores, **wishes):
 
 
 @pytest.mark.parametrize(
-    ("length", "wishes", "follows"),
-    [(16, {}, True), (16, {"stay": False}, True), (17, {}, False), (2, {"follow": False}, False)],
+    ("length", "wishes", "keeps_to_it"),
+    [
+        (16, {}, True),
+        (16, {"any_run": False}, True),
+        (17, {}, False),
+        (2, {"same_run": False}, False),
+    ],
 )
 def test_a_slot_finishes_a_short_run_first_while_a_long_one_gives_way(
-    stores, start, length, wishes, follows
+    stores, start, length, wishes, keeps_to_it
 ):
     runs = start(chain(length), 2)
     created = stores.todos.header(runs[0]).created_at
     until(lambda: stores.watch.now() > created)
     run, given = after_one_step(stores, **wishes)
-    assert (given.run == run, given.step) == (follows, "s2" if follows else "s1")
+    assert (given.run == run, given.step) == (keeps_to_it, "s2" if keeps_to_it else "s1")
 
 
-def test_following_a_run_stores_what_going_by_the_queue_does(stores, start):
-    def stored(follow):
+def test_keeping_to_a_run_stores_what_going_by_the_queue_does(stores, start):
+    def stored(same_run):
         start(flow(*chain(2)["steps"], step("beside", "echo", needs=["s1"], queue="other")))
-        run, given = after_one_step(stores, follow=follow)
+        run, given = after_one_step(stores, same_run=same_run)
         fields, journal = stores.todos.snapshot(run).fields, stores.todos.journal(run, 0)[1]
         header = stores.todos.header(run).model_dump(include={"status", "active"})
         entries = [json.loads(entry) | {"at": 0} for entry in journal]
@@ -64,10 +69,10 @@ def test_following_a_run_stores_what_going_by_the_queue_does(stores, start):
         stores.todos.cancel(run)
         return sorted(fields), header, entries, ready, given.step, given.outputs, given.todo.met
 
-    assert stored(follow=True) == stored(follow=False)
+    assert stored(same_run=True) == stored(same_run=False)
 
 
-def test_a_slot_follows_no_run_into_another_queue_or_past_a_tools_limit(stores, start):
+def test_a_slot_keeps_to_no_run_in_another_queue_or_past_a_tools_limit(stores, start):
     start(flow(step("a", "echo"), step("b", "echo", queue="other")))
     assert after_one_step(stores)[1] is None
     limited = Claims(stores.server, stores.settings, [ToolSpec(name="scarce", concurrency=1)])

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from runner.errors import UnreachableError
-from runner.state.wire import LARGEST_SHARED, Convoy, Wire
+from runner.state.wire import LARGEST_SHARED, Batcher, Wire
 from tests.support import until
 
 
@@ -18,17 +18,17 @@ def wire(stores):
 
 
 def test_each_thread_gets_its_own_reply_or_refusal(wire):
-    convoy = Convoy(wire)
+    batcher = Batcher(wire)
 
     def ask(number):
         if number % 7 == 0:
             with pytest.raises(redis.ResponseError, match=f"no {number}$"):
-                convoy.send(
+                batcher.send(
                     ("EVAL", "return redis.error_reply('no ' .. ARGV[1])", "0", str(number))
                 )
         else:
             text = f"é{number}" * (LARGEST_SHARED if number % 500 == 1 else 1)
-            assert convoy.send(("ECHO", text)) == text
+            assert batcher.send(("ECHO", text)) == text
 
     with ThreadPoolExecutor(32) as threads:
         list(threads.map(ask, range(2000)))
@@ -36,7 +36,7 @@ def test_each_thread_gets_its_own_reply_or_refusal(wire):
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_those_that_come_during_a_batch_travel_and_fail_together(wire, monkeypatch, fails):
-    convoy, sizes, may_go, exchange = Convoy(wire), [], threading.Event(), wire.exchange
+    batcher, sizes, may_go, exchange = Batcher(wire), [], threading.Event(), wire.exchange
 
     def held_back(packed):
         sizes.append(len(packed))
@@ -47,17 +47,17 @@ def test_those_that_come_during_a_batch_travel_and_fail_together(wire, monkeypat
 
     monkeypatch.setattr(wire, "exchange", held_back)
     with ThreadPoolExecutor(6) as threads:
-        first = threads.submit(convoy.send, ("ECHO", "first"))
+        first = threads.submit(batcher.send, ("ECHO", "first"))
         until(lambda: sizes)
-        rest = [threads.submit(convoy.send, ("ECHO", letter)) for letter in "abcde"]
-        until(lambda: len(convoy._waiting) == 5)
+        rest = [threads.submit(batcher.send, ("ECHO", letter)) for letter in "abcde"]
+        until(lambda: len(batcher._waiting) == 5)
         may_go.set()
     assert (first.result(), sizes) == ("first", [1, 5])
     if fails:
         assert all(isinstance(one.exception(), redis.ConnectionError) for one in rest)
     else:
         assert [one.result() for one in rest] == list("abcde")
-    assert convoy.send(("ECHO", "after")) == "after"
+    assert batcher.send(("ECHO", "after")) == "after"
 
 
 def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
@@ -71,6 +71,19 @@ def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
         server.call_with_others("expire", [])
     own.start()
     assert server.call_with_others("expire", []).answer == {"expired": False}
+
+
+def test_one_broken_connection_casts_doubt_on_all_that_are_kept(wire, monkeypatch):
+    def time_out():
+        raise redis.TimeoutError
+
+    kept = [wire._take() for _ in range(3)]
+    wire._spare.extend((connection, 0) for connection in kept)
+    with monkeypatch.context() as patch, pytest.raises(redis.TimeoutError):
+        patch.setattr(kept[-1], "read_response", time_out)
+        wire.send(("PING",))
+    assert not any(connection.is_connected for connection in kept)
+    assert wire.send(("ECHO", "after")) == "after"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -131,10 +131,17 @@ def use_a_pool() -> int:
 
 
 @tool
-def fork_and_return() -> str:
+def fork(ending: str) -> int | str:
     if child := os.fork():
-        os.waitpid(child, 0)
-    return "parent" if child else "child"
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if ending != "return":
+        raise SystemExit(3) if ending == "exit" else ValueError()
+    return "the child"
+
+
+@tool
+def rotate_secret(token: str) -> None:
+    Path(".env").write_text(f"BRIEFRUN_SECRET_TOKEN={token}")
 
 
 def program(name: str, ctx: ToolContext):

@@ -37,6 +37,7 @@ def test_a_redis_restart_while_idle_or_in_mid_step_repeats_nothing(site):
     server.start()
     state = run.wait(60)
     assert (state.status, state.steps[1].crashes) == ("done", 0)
+    assert not any("EMERGENCY DUMP" in worker.log.read_text() for worker in workers)
     assert site.calls() == ["a", "b", "c"]
     assert [is_running(worker.state.pid) for worker in workers] == [True, True]
 

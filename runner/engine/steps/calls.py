@@ -2,6 +2,8 @@
 
 import asyncio
 import inspect
+import os
+import sys
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -63,9 +65,7 @@ class Call:
         except BaseException as error:
             return replace(failure(error), harmless=True)
         try:
-            value = call()
-            if inspect.isawaitable(value):
-                value = asyncio.run(self._await(value))
+            value = self._value_of(call)
         except RetryAfter as error:
             delay = min(error.seconds, LONGEST_DURATION)
             return Result("failed", error=_describe(error), retry_after=delay, harmless=True)
@@ -86,6 +86,15 @@ class Call:
             with suppress(RuntimeError):  # Its event loop has closed already.
                 self._cancel_task()
 
+    def _value_of(self, call: Callable[[], Any]) -> Any:
+        process = os.getpid()
+        try:
+            value = call()
+            return asyncio.run(self._await(value)) if inspect.isawaitable(value) else value
+        finally:
+            if os.getpid() != process:  # The tool forked, and its child must not go on as a worker.
+                os._exit(_exit_status(sys.exception()))
+
     async def _await(self, awaitable: Awaitable[Any]) -> Any:
         task, loop = asyncio.ensure_future(awaitable), asyncio.get_running_loop()
         self._cancel_task = lambda: loop.call_soon_threadsafe(task.cancel)
@@ -97,6 +106,11 @@ class Call:
 def failure(error: BaseException) -> Result:
     final = isinstance(error, PermanentError)
     return Result("failed", error=_describe(error), traceback=_traceback(error), permanent=final)
+
+
+def _exit_status(error: BaseException | None) -> int:
+    cause = error.code if isinstance(error, SystemExit) else error
+    return cause & 0xFF if isinstance(cause, int) else int(cause is not None)
 
 
 def _describe(error: BaseException) -> str:

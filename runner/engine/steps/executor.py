@@ -41,8 +41,6 @@ from runner.workflow.graph import references_in
 
 LOG_LINES = 200
 LONGEST_LOG_LINE = 2000
-SECRETS_FRESH_FOR = 0.005
-"""Seconds for which one look at `.env` serves all the slots of a busy worker."""
 
 logger = logging.getLogger("briefrun.tools")
 
@@ -115,7 +113,7 @@ class Executor:
         """Returns `None` if the lease was lost first. With no step, it renders the run's output."""
         log, give_back = deque[str](maxlen=LOG_LINES), self._permits.use(claim)
         try:
-            self._secrets.refresh(unless_within=SECRETS_FRESH_FOR)
+            self._secrets.refresh()
             scope = self._scope(claim, workflow)
             if step is None:
                 text = encode_value(
@@ -250,8 +248,8 @@ class Executor:
             return policy.decide(result, attempt.claim.todo, step.retry, list(attempt.log))
 
         def in_thread() -> Result | None:
-            if overseer := attempt.lease.overseer:
-                return overseer.run(call, step.time_limit, conclude)
+            if watchdog := attempt.lease.watchdog:
+                return watchdog.run(call, step.time_limit, conclude)
             return self.threads.run(call, step.time_limit, self._permits.use(attempt.claim))
 
         return self._checked(attempt, self._call(attempt, call, in_thread), began)

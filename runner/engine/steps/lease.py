@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from runner.engine.steps.overseer import Overseer
+from runner.engine.steps.watchdog import Watchdog
 from runner.errors import UnreachableError
 from runner.state.claims import Claims
 
@@ -27,12 +27,12 @@ def through_outage(call: Callable[[], T]) -> T:
 
 class Lease:
     def __init__(
-        self, claims: Claims, token: str, asked_at: float, overseer: Overseer | None = None
+        self, claims: Claims, token: str, asked_at: float, watchdog: Watchdog | None = None
     ) -> None:
         """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
         self._claims, self._token, self._asked_at = claims, token, asked_at
         self._stops: list[threading.Event] = []
-        self.overseer = overseer
+        self.watchdog = watchdog
         self.is_lost = False
 
     def new_stop(self) -> threading.Event:
@@ -46,8 +46,8 @@ class Lease:
         self.is_lost = True
         for stop in self._stops:
             stop.set()
-        if self.overseer:
-            self.overseer.alert()
+        if self.watchdog:
+            self.watchdog.alert()
 
     def stands(self) -> bool:
         """Asked just before a tool is called, in case the process was frozen since the claim."""

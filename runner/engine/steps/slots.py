@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from runner.engine.steps.calls import Result, storable
 from runner.engine.steps.executor import Executor
 from runner.engine.steps.lease import Lease, through_outage
-from runner.engine.steps.overseer import Overseer
 from runner.engine.steps.policy import decide
+from runner.engine.steps.watchdog import Watchdog
 from runner.logs import working_on
 from runner.state.claims import Claim, Claims, Offer, Outcome
 from runner.workflow import Retry, Step, Workflow
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SLICE = 1.0
 """Seconds after which a slot takes no further step, so that the other queues get their turn."""
 TURN = 5.0
-"""Seconds after which a slot no longer follows one run past the steps that wait in its queue."""
+"""Seconds after which a slot no longer keeps to one run while other steps wait in its queue."""
 
 logger = logging.getLogger("briefrun.worker")
 
@@ -34,7 +34,7 @@ class _PlanGone(Exception):
 
 
 @dataclass
-class _Shift:
+class _Slot:
     """What one slot does from a wake-up on. It outlasts a thread that has to be left in a call."""
 
     queue: str
@@ -50,7 +50,7 @@ class Slots:
     def __init__(
         self,
         worker: str,
-        queues: int,
+        queue_count: int,
         claims: Claims,
         executor: Executor,
         on_timer: Callable[[float], None],
@@ -58,7 +58,7 @@ class Slots:
     ) -> None:
         """`on_timer` is told the seconds until a step that is in a back-off comes due."""
         self.draining = False
-        self._slice = SLICE if queues > 1 else math.inf
+        self._slice = SLICE if queue_count > 1 else math.inf
         self._claims = claims
         self._executor = executor
         self._on_timer = on_timer
@@ -78,36 +78,37 @@ class Slots:
 
     def advance(self, queue: str) -> None:
         """Work on the due steps of a queue until there are none, or its slice is over."""
-        shift = _Shift(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
-        while shift.offer.claim:
-            overseer = Overseer(self._executor.threads)
+        slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
+        while slot.offer.claim:
+            watchdog = Watchdog(self._executor.threads)
             # A span must end with its attempt, not with the thread that was left in its call.
-            if self._tracer or not overseer.start(partial(self._work, shift, overseer)):
-                self._work(shift, None)
-            elif abandoned := overseer.watch(lambda: shift.lease.is_lost):
-                self._finish(
-                    shift, shift.offer.claim, abandoned.outcome(is_lost=shift.lease.is_lost)
-                )
-        if shift.offer.due_in is not None and shift.offer.due_in > 0:
-            self._on_timer(shift.offer.due_in)
+            if self._tracer or not watchdog.start(partial(self._work, slot, watchdog)):
+                self._work(slot, None)
+            elif abandoned := watchdog.watch(lambda: slot.lease.is_lost):
+                self._finish(slot, slot.offer.claim, abandoned.outcome(is_lost=slot.lease.is_lost))
+        if slot.offer.due_in is not None and slot.offer.due_in > 0:
+            self._on_timer(slot.offer.due_in)
 
-    def _work(self, shift: _Shift, overseer: Overseer | None) -> None:
-        while claim := shift.offer.claim:
-            if claim.run != shift.run:
-                shift.run, shift.turn_ends = claim.run, time.monotonic() + TURN
-            shift.lease = Lease(self._claims, claim.token, shift.asked_at, overseer)
-            self._leases[claim.token] = shift.lease
-            self._finish(shift, claim, self._execute(claim, shift.lease))
+    def _work(self, slot: _Slot, watchdog: Watchdog | None) -> None:
+        while claim := slot.offer.claim:
+            if claim.run != slot.run:
+                slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
+            slot.lease = Lease(self._claims, claim.token, slot.asked_at, watchdog)
+            self._leases[claim.token] = slot.lease
+            outcome = self._execute(claim, slot.lease)
+            if watchdog and watchdog.has_let_go:  # An error on the way out replaced `Abandoned`.
+                return
+            self._finish(slot, claim, outcome)
 
-    def _finish(self, shift: _Shift, claim: Claim, outcome: Outcome | None) -> None:
+    def _finish(self, slot: _Slot, claim: Claim, outcome: Outcome | None) -> None:
         working_on.set((claim.run, claim.step, claim.attempt))
-        shift.asked_at = time.time()
+        slot.asked_at = time.time()
         try:
             if outcome:
-                shift.offer = self._commit(shift, claim, outcome)
+                slot.offer = self._commit(slot, claim, outcome)
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
-                shift.offer = self._claim(shift.queue)
+                slot.offer = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]
             working_on.set(None)
@@ -135,11 +136,13 @@ class Slots:
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _commit(self, shift: _Shift, claim: Claim, outcome: Outcome) -> Offer:
+    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome) -> Offer:
         token, now = None if self.draining else next(self._tokens), time.monotonic()
-        queue, follow, stay = shift.queue, now < shift.turn_ends, now < shift.leave_at
+        same_run, any_run = now < slot.turn_ends, now < slot.leave_at
         accepted, offer = through_outage(
-            lambda: self._claims.commit(claim, outcome, queue, token, follow=follow, stay=stay)
+            lambda: self._claims.commit(
+                claim, outcome, slot.queue, token, same_run=same_run, any_run=any_run
+            )
         )
         if not accepted:
             logger.warning(

@@ -10,7 +10,7 @@ from runner.engine.steps.calls import Result, failure, timed_out
 from runner.tools import ToolContext
 
 
-class Call(Protocol):
+class Work(Protocol):
     """A tool's call, or work with a model."""
 
     @property
@@ -28,7 +28,7 @@ class ToolThreads:
     """A pool that grows as needed. Its threads are daemons: a stuck one never holds up an exit."""
 
     def __init__(self) -> None:
-        self.abandoned: set[Call] = set()
+        self.abandoned: set[Work] = set()
         """The calls that still go on, though they timed out or were cancelled."""
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._lock = threading.Lock()
@@ -42,7 +42,7 @@ class ToolThreads:
         inbox.put(work)
 
     def run(
-        self, call: Call, timeout: float, on_end: Callable[[], None] = lambda: None
+        self, call: Work, timeout: float, on_end: Callable[[], None] = lambda: None
     ) -> Result | None:
         """Hand one call over and wait for its result; `None` if the attempt was stopped first.
 

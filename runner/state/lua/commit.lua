@@ -3,8 +3,8 @@
 -- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, crashBudget,
 --           question and expiresIn (for a person), items (a list to wait for), wakeIn, round
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
---           with lease and limits, and follow (a step that this one releases), stay (the oldest
---           of the queue) or both
+--           with lease and limits, and sameRun (a step that this one releases), anyRun (the
+--           oldest of the queue) or both
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
@@ -13,8 +13,8 @@ local is_done = not request.round and (request.outcome == 'done' or request.outc
 
 -- A run that is nearly done is finished first. A longer one gives way to any step that is due.
 -- A clean-up tells by the queue which steps can still run, so it must find them there.
-local function may_follow(run)
-  if not request.follow or run.troubled or run.cancelFrom then return false end
+local function may_keep_to(run)
+  if not request.sameRun or run.troubled or run.cancelFrom then return false end
   return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
 end
 
@@ -32,10 +32,11 @@ end
 -- Most commits end here, so it stands before all that they do not need.
 if run and is_done then
   if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
-  if may_follow(run) then following.run = run end
+  if may_keep_to(run) then kept.run = run end
   complete(run, node, todo, payload(1), request.reason, attempt)
-  if following.node then
-    local answer, payloads = begin_attempt(run, following.node, following.todo, request.nextToken)
+  kept.run = nil -- What is released further down goes to the queue: nothing there would begin it.
+  if kept.node then
+    local answer, payloads = begin_attempt(run, kept.node, kept.todo, request.nextToken)
     answer.accepted = true
     return reply(answer, payloads)
   end
@@ -105,7 +106,7 @@ if run then
 end
 
 local answer, payloads = {}, nil
-if request.stay or (request.nextToken and held_by(request.nextToken)) then
+if request.anyRun or (request.nextToken and held_by(request.nextToken)) then
   answer, payloads = claim_next(request.queue, request.nextToken)
   if answer.claim then want_wake_ups(request.queue, -1) end
 else

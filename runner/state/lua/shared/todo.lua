@@ -152,12 +152,12 @@ local function withdraw(run, node, todo)
   return nil
 end
 
--- The step that a slot goes straight on with, once commit.lua has named a run to follow.
-local following = {}
+-- The step that a slot goes straight on with, once commit.lua has named its run.
+local kept = {}
 
 local function keep_for_slot(run, node, todo)
-  if following.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
-  following = {node = node, todo = todo}
+  if kept.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
+  kept = {node = node, todo = todo}
   run.active = run.active + 1
   return true
 end

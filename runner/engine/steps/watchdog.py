@@ -4,7 +4,6 @@ Handing each call to another thread and back takes a fifth of a busy worker's ti
 whole loop is handed over, once, and the thread that did so only watches the clock.
 """
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -33,11 +32,12 @@ class Watched(NamedTuple):
         return None if is_lost else self.conclude(timed_out(self.timeout))
 
 
-class Overseer:
+class Watchdog:
     """It watches one thread, until that has run out of work or has to be left in a call."""
 
     def __init__(self, threads: ToolThreads) -> None:
-        self._threads, self._process = threads, os.getpid()
+        self.has_let_go = False
+        self._threads = threads
         self._lock = threading.Lock()
         self._news = threading.Condition(self._lock)
         self._watched: Watched | None = None
@@ -59,7 +59,7 @@ class Overseer:
             while not self._has_ended:
                 watched, now = self._watched, time.monotonic()
                 if watched and (now >= watched.deadline or is_lost()):
-                    self._watched = None
+                    self._watched, self.has_let_go = None, True
                     self._threads.abandoned.add(watched.call)
                     watched.call.abandon()
                     return watched
@@ -88,12 +88,10 @@ class Overseer:
             self._end(watched)
 
     def _end(self, watched: Watched) -> None:
-        if os.getpid() != self._process:  # The tool forked, and its child must not work the slot.
-            os._exit(0)
         with self._lock:
-            is_abandoned, self._watched = self._watched is not watched, None
+            self._watched = None
         watched.call.ctx.stop.set()
-        if is_abandoned:
+        if self.has_let_go:
             self._threads.abandoned.discard(watched.call)
             raise Abandoned
 
