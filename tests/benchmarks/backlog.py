@@ -1,6 +1,9 @@
 """A backlog of 100,000 ten-step runs against one of 10,000, and the memory that it takes."""
 
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from statistics import fmean
 
 import psutil
@@ -11,18 +14,36 @@ MIB = 2**20
 FEW, MANY = 10_000, 100_000
 
 
+@contextmanager
+def sampling(server, workers):
+    """Four times a second: the queued messages, the larger worker's memory, and Redis's."""
+    samples, over = [], threading.Event()
+
+    def sample():
+        while not over.wait(0.25):
+            messages = server.redis.llen(server.key("celery", "default"))
+            largest = max(process.memory_info().rss for process in workers) / MIB
+            samples.append((messages, largest, server.redis.info("memory")["used_memory"] / MIB))
+
+    with ThreadPoolExecutor(1) as thread:
+        sampler = thread.submit(sample)
+        try:
+            yield samples
+        finally:
+            over.set()
+    sampler.result()
+
+
 def drain(site, workers, count):
-    """Steps a second, and samples of the queued messages and of memory along the way."""
-    client, server, samples = site.client, site.stores.server, []
-    began = time.perf_counter()
-    runs = client.start_many("chain-10", range(count))
-    for first in range(0, count, 500):
-        outputs = [state.output for state in client.wait_all(runs[first : first + 500])]
-        assert outputs == [*range(first + 10, first + 510)]
-        messages = server.redis.llen(server.key("celery", "default"))
-        largest = max(process.memory_info().rss for process in workers) / MIB
-        samples.append((messages, largest, server.redis.info("memory")["used_memory"] / MIB))
-    rate = count * 10 / (time.perf_counter() - began)
+    """Steps a second, the samples from along the way, and Redis's memory afterwards."""
+    client, server = site.client, site.stores.server
+    with sampling(server, workers) as samples:
+        began = time.perf_counter()
+        runs = client.start_many("chain-10", range(count))
+        for first in range(0, count, 500):
+            outputs = [state.output for state in client.wait_all(runs[first : first + 500])]
+            assert outputs == [*range(first + 10, first + 510)]
+        rate = count * 10 / (time.perf_counter() - began)
     archived(site)
     time.sleep(5)  # Redis frees unlinked keys and shrinks its buffers in the background.
     return rate, *zip(*samples, strict=True), server.redis.info("memory")["used_memory"] / MIB

@@ -34,6 +34,14 @@ def archived(site):
     return time.perf_counter() - began
 
 
+def until_archiving(site, run_all):
+    """Make runs one by one until the first has left Redis, so that what follows pays for that."""
+    server, count = site.stores.server, 0
+    while server.redis.zcard(server.key("runs")) >= count:
+        timed(run_all, 1, 10)
+        count += 1
+
+
 @contextmanager
 def briefrun(site):
     """`briefrun worker --processes 2` on default settings, through the public API."""
@@ -52,6 +60,7 @@ def briefrun(site):
 
     worker = site.launch("--processes", 2).ready(2)
     run_all.processes = [state.pid for state in worker.states()]
+    run_all.supervisor = worker.process.pid
     time.sleep(SQL_DELAY)  # Workers that have been up for a while, with all their duties begun.
     try:
         yield run_all

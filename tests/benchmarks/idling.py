@@ -9,14 +9,19 @@ from tests.benchmarks.contenders import archived, briefrun, timed
 SECONDS = 30
 
 
+def seconds_used(process):
+    return sum(process.cpu_times()[:2])
+
+
 def measure(site):
     with briefrun(site) as run_all:
         timed(run_all, 200, 10)
         site.client.schedules.add("idle", "chain-10", "@yearly", input=0)
         archived(site)
-        workers = [*map(psutil.Process, run_all.processes)]
-        before = [sum(one.cpu_times()[:2]) for one in workers]
+        processes = [*map(psutil.Process, [run_all.supervisor, *run_all.processes])]
+        before = [*map(seconds_used, processes)]
         time.sleep(SECONDS)
-        used = max(sum(one.cpu_times()[:2]) - was for one, was in zip(workers, before, strict=True))
-    share = 100 * used / SECONDS
-    yield f"{share:.2f}% of a core (target: under 1%)", share < 1
+        used = [seconds_used(one) - was for one, was in zip(processes, before, strict=True)]
+    supervisor, *workers = (100 * one / SECONDS for one in used)
+    figures = f"{max(workers):.2f}% of a core for a process, {supervisor:.2f}% for its supervisor"
+    yield f"{figures} (target: under 1%)", supervisor + max(workers) < 1

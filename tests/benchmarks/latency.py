@@ -4,7 +4,7 @@ import time
 from itertools import pairwise
 from statistics import fmean
 
-from tests.benchmarks.contenders import archived, briefrun, timed
+from tests.benchmarks.contenders import briefrun, until_archiving
 
 RUNS = 150
 PARTS = ("until it is created", "until its first claim", "its steps", "until the result")
@@ -34,10 +34,10 @@ def typical(values):
 def measure(site):
     server = site.stores.server
     with briefrun(site) as run_all:
-        timed(run_all, 50, 10), archived(site)
+        until_archiving(site, run_all)
         server.redis.config_resetstat()
         parts = map(typical, zip(*(one_run(site.client) for _ in range(RUNS)), strict=True))
         in_lua = server.redis.info("commandstats")["cmdstat_evalsha"]["usec"] / 1000 / RUNS
         write = typical([synced_write(server) for _ in range(1000)])
     yield "; ".join(f"{ms:.1f} ms {part}" for part, ms in zip(PARTS, parts, strict=True)), None
-    yield f"in all of that, {in_lua:.1f} ms of Lua and 12 synced writes of {write:.2f} ms", None
+    yield f"{in_lua:.1f} ms of Lua a run, with upkeep's; a synced write takes {write:.2f} ms", None

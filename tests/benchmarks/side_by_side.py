@@ -10,11 +10,12 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 
-from tests.benchmarks.contenders import archived, briefrun, peer, timed
+from tests.benchmarks.contenders import archived, briefrun, peer, timed, until_archiving
 from tests.support.servers import PostgresServer, RedisServer, new_database
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))
 OURS, FLOOR = "Briefrun", "the floor"
+BURST = 400
 POSTGRES = "-c max_connections=300 -c shared_buffers=1GB"
 
 
@@ -40,7 +41,7 @@ def peers(site, postgres, redis):
         redis.redis.flushall()
         return peer(site, name, url=redis.url, **options)
 
-    yield "DBOS, direct", on_postgres("dbos"), 400, [latency, waiting]
+    yield "DBOS, direct", on_postgres("dbos"), BURST, [latency, waiting]
     yield "DBOS, queued", on_postgres("dbos", workers=2, concurrency=8), 300, []
     yield "DBOS, queued", on_postgres("dbos", workers=2, concurrency=None), 0, [latency, waiting]
     yield "LangGraph", on_postgres("langgraph", concurrency=8), 300, [latency]
@@ -57,7 +58,7 @@ def one_round(site, postgres, redis):
         with contender as run_all:
             timed(run_all, 8, 3)
             if runs:
-                figures["throughput"][name] = throughput(run_all, runs)
+                figures["throughput"][name] = figures["burst"][name] = throughput(run_all, runs)
             for workload in workloads:
                 figures[workload.__name__][name] = workload(run_all)
         if name == "DBOS, direct":  # Next in time to the one to beat.
@@ -67,9 +68,11 @@ def one_round(site, postgres, redis):
 
 def ours(site, figures):
     with briefrun(site) as run_all:
-        timed(run_all, 8, 10), timed(run_all, 8, 5, 0.2)
+        timed(run_all, 8, 5, 0.2), archived(site), until_archiving(site, run_all)
         for workload in (latency, waiting):
             figures[workload.__name__][OURS] = workload(run_all)
+        archived(site)
+        figures["burst"][OURS] = throughput(run_all, BURST)
         archived(site)
         # Long enough that most runs are archived while the rest are going.
         figures["throughput"][OURS] = throughput(run_all, 10_000)
@@ -94,6 +97,8 @@ def measure(site):
 
     words, ratio = compared("throughput", "steps/s", max)
     yield f"{words} (target: at least 3)", ratio >= 3
+    words, ratio = compared("burst", "steps/s", max)
+    yield f"with only {BURST} runs for Briefrun too, {words} (target: at least 3)", ratio >= 3
     lag = max(r["lag"][OURS] for r in rounds)
     yield f"the last run left Redis {lag:.1f} s after its end, of which 5 s are by design", lag < 7
     words, ratio = compared("latency", "p50 ms", min)

@@ -17,6 +17,7 @@ def measure(site):
     run = site.start(chain(10), 0)
     archived(site)
     worker.stop()
+    assert site.json("status", run.id)["output"] == 10
     commands = {"--help": 3, f"status {run.id}": 10}
     bare = "python", "-c", "import typer"
     rounds = [
@@ -26,7 +27,4 @@ def measure(site):
     floor, *times = map(median, zip(*rounds, strict=True))
     for (command, target), took in zip(commands.items(), times, strict=True):
         figures = f"{took:.0f} ms, {took / floor:.1f} times the {floor:.0f} ms of `import typer`"
-        yield (
-            f"{command.split()[0]}: {figures} (target: about {target})",
-            took <= 1.1 * target * floor,
-        )
+        yield f"{command.split()[0]}: {figures} (target: at most {target})", took <= target * floor
