@@ -72,7 +72,7 @@ services:
 
   worker:
     <<: *briefrun
-    command: ["worker", "--concurrency", "${CONCURRENCY:-64}"]
+    command: ["worker", "--concurrency", "${CONCURRENCY:-100}"]
     depends_on:
       redis:
         condition: service_healthy

@@ -122,7 +122,7 @@ class Settings(BaseSettings, Limits):
 
     lease: Annotated[Duration, Field(ge=2)] = 15
     crash_budget: PositiveInt = 5
-    max_stuck_threads: PositiveInt = 128
+    max_stuck_threads: PositiveInt = 200
     max_suspects: PositiveInt = 8
     archive_after: Duration = 5
     retention: Annotated[float, BeforeValidator(parse_age)] | None = None

@@ -20,6 +20,7 @@ from tests.support.manual import PAGES, examples
 from tests.support.model_server import ScriptedModel, say
 from tests.support.site import BIN, ROOT
 from tests.support.web import Web
+from workers.broker import DEFAULT_SLOTS
 
 
 def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
@@ -193,3 +194,19 @@ def test_every_command_and_setting_is_in_the_reference():
     ]
     names += [f"BRIEFRUN_{name.upper()}" for name in Settings.model_fields]
     assert [name for name in names if f"| `{name}" not in reference] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "before"),
+    [
+        ("runner/cli/serving.py", "each process.  [default: "),
+        ("docs/commands.md", "`--concurrency` ("),
+        ("docs/deploy.md", "The default of "),
+        ("docker-compose.yml", "CONCURRENCY:-"),
+        ("deploy/kubernetes/worker.yaml", '"--concurrency", "'),
+        ("deploy/kubernetes/scaler.yaml", 'listLength: "'),
+    ],
+)
+def test_the_number_of_slots_is_the_same_wherever_it_is_written(file, before):
+    written = re.findall(re.escape(before) + r"(\d+)", (ROOT / file).read_text())
+    assert written == [str(DEFAULT_SLOTS)]

@@ -9,7 +9,7 @@ from redis.connection import SSLConnection
 from runner.settings import Settings
 from runner.state.server import TIMEOUT, connection_options
 
-DEFAULT_SLOTS = 64
+DEFAULT_SLOTS = 100
 
 
 def celery_settings(settings: Settings) -> dict[str, Any]:

@@ -16,4 +16,4 @@ spec:
         passwordFromEnv: REDIS_PASSWORD
         # The steps that are ready or in a back-off. Celery's own list says nothing of the backlog.
         listName: briefrun:ready:default
-        listLength: "64"
+        listLength: "100"

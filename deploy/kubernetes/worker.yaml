@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: briefrun
-          args: ["worker", "--queues", "default", "--concurrency", "64"]
+          args: ["worker", "--queues", "default", "--concurrency", "100"]
           envFrom:
             - secretRef:
                 name: briefrun

@@ -24,7 +24,7 @@ SHORTEST_TOKEN = 16
 
 Processes = Annotated[int, Option(min=1, metavar="N", help="Worker processes.")]
 Concurrency = Annotated[
-    int | None, Option(min=1, metavar="N", help="Steps at a time in each process.  [default: 64]")
+    int | None, Option(min=1, metavar="N", help="Steps at a time in each process.  [default: 100]")
 ]
 Queues = Annotated[str, Option(metavar="A,B", help="The queues to serve.")]
 Host = Annotated[str, Option("--host", metavar="HOST", help="The address to listen on.")]
