@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 from runner import compiler
 from runner.compiler import Upload
 from runner.engine import archiving
-from runner.engine.agents.forms import Session
-from runner.engine.conversation import Conversation
 from runner.engine.doctor import Check, Doctor
 from runner.engine.feed import Feed
 from runner.engine.filters import RunFilter, time_since
@@ -43,6 +41,8 @@ from runner.workflow.tasks import AskOptions, check_name
 
 if TYPE_CHECKING:
     from runner.drafts import Drafts, OnQuestion, Proposal
+    from runner.engine.agents.forms import Session
+    from runner.engine.conversation import Conversation
     from runner.scheduling.applying import Applied
     from runner.scheduling.reporting import Report
     from runner.scheduling.schedules import Schedules
@@ -268,8 +268,10 @@ class Client:
                 raise InputError(f"the name of a value: {error}") from None
         return self._ask({"task": task, "values": values}, self._options(mode, options), key)
 
-    def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> Conversation:
+    def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> "Conversation":
         """The conversation of this name, as it was left."""
+        from runner.engine.conversation import Conversation
+
         chosen = self._options(mode, options)
         workflow = self.validate(chosen.document(self._intake.tools()))
         return Conversation(
@@ -279,8 +281,10 @@ class Client:
             lambda: self._intake.check_model(workflow),
         )
 
-    def session(self, name: str) -> Session:
+    def session(self, name: str) -> "Session":
         """A memory, a to-do list and a scratchpad in Redis, for `run_agent`."""
+        from runner.engine.agents.forms import Session
+
         return Session(SessionNotebook(self._stores.server, f"own:{check_name(name, 'session')}"))
 
     def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:

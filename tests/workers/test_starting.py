@@ -3,7 +3,11 @@ import pytest
 
 @pytest.mark.parametrize(
     ("module", "spared"),
-    [("workers.celery", "sqlalchemy httpx fastapi"), ("runner.cli", "pydantic redis sqlalchemy")],
+    [
+        ("workers.celery", "sqlalchemy httpx fastapi"),
+        ("runner.cli", "pydantic redis sqlalchemy"),
+        ("runner.client", "runner.agent runner.drafts httpx fastapi"),
+    ],
 )
 def test_a_start_imports_nothing_large_that_it_can_do_without(site, module, spared):
     listing = f"import sys, {module}; print(*sys.modules)"
