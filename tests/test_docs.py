@@ -200,7 +200,7 @@ def test_every_command_and_setting_is_in_the_reference():
     ("file", "before"),
     [
         ("runner/cli/serving.py", "each process.  [default: "),
-        ("docs/commands.md", "`--concurrency` ("),
+        ("docs/commands.md", "`--processes` (1), `--concurrency` ("),
         ("docs/deploy.md", "The default of "),
         ("docker-compose.yml", "CONCURRENCY:-"),
         ("deploy/kubernetes/worker.yaml", '"--concurrency", "'),
