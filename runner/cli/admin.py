@@ -77,7 +77,7 @@ def workers(
 
 @app.command()
 def tools(tools: Tools = None, json: Json = False) -> None:
-    """List the tools that are loaded here, advertised by live workers, or built in."""
+    """List the tools: those loaded here, the workers', the built-in."""
     with open_client(tools) as client:
         specs = client.tools()
     if json:
@@ -96,7 +96,7 @@ def tools(tools: Tools = None, json: Json = False) -> None:
 
 @app.command()
 def mcp(tools: Tools = None) -> None:
-    """Serve MCP on stdio, for a coding assistant to draft workflows and start approved ones."""
+    """Serve MCP on stdio. An assistant may draft workflows, and start approved ones."""
     require_extra("mcp", "this command")
     from runner.mcp_server import make_server
 
@@ -105,7 +105,7 @@ def mcp(tools: Tools = None) -> None:
 
 @app.command()
 def doctor(tools: Tools = None, json: Json = False) -> None:
-    """Check the stores, tools and workers, and say how to mend what is wrong."""
+    """Check the stores, tools and workers. Says how to mend what is wrong."""
     with open_client(tools) as client:
         checks = client.doctor()
     if json:

@@ -87,7 +87,7 @@ def ask(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Have a model work a one-off task with your tools, as a durable run."""
+    """Have a model work a one-off task with your tools, durably."""
     options = _options(context.params)
     with open_client(tools) as client:
         if save_mode is not None:

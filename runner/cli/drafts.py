@@ -55,7 +55,7 @@ def freeze(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Turn what a model did in a successful run into tool steps, as a draft."""
+    """Draft tool steps from what a model did in a successful run."""
     with open_client(tools) as client:
         _review(client, client.freeze(run, name=name, on_question=_asking), approve, json)
 
@@ -67,7 +67,7 @@ def repair(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Have a model mend a failed run's version, or one that no longer fits its tools."""
+    """Have a model mend a version. It may have failed a run, or no longer fit its tools."""
     with open_client(tools) as client:
         proposal = client.repair(target, on_question=_asking)
         _review(client, proposal, approve, json)

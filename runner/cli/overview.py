@@ -26,7 +26,7 @@ def apply(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Store a folder's workflows and its schedules.yaml, all or nothing."""
+    """Store a folder's workflows and schedules.yaml, all or nothing."""
     with open_client(tools) as client:
         applied = client.apply(folder, dry_run=dry_run, prune=prune)
         scheduled = [

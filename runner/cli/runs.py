@@ -85,7 +85,7 @@ def status(
 def transcript(
     run: RunId, step: Annotated[str, Argument(metavar="STEP")], json: Json = False
 ) -> None:
-    """Show what the model of an agent step was told, and what it said."""
+    """Show what an agent step's model was told, and what it said."""
     with open_client() as client:
         messages = client.get(run).transcript(step)
     if json:

@@ -72,7 +72,7 @@ def add(
 
 @group.command("list")
 def list_schedules(json: Json = False) -> None:
-    """List the schedules, with their last and next runs and recent outcomes."""
+    """List the schedules, with their next runs and recent outcomes."""
     with open_client() as client:
         schedules = client.schedules.list()
     if json:
@@ -154,7 +154,7 @@ def backfill(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Run the past ticks of a span that have no run, oldest first, and wait for them."""
+    """Run a span's past ticks that have no run. The oldest go first, and it waits for all."""
     with open_client(tools) as client:
         ticks = client.schedules.backfill(
             name, start, end, concurrency=concurrency, dry_run=dry_run

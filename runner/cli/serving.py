@@ -42,7 +42,7 @@ def up(
     queues: Queues = "default",
     tools: Tools = None,
 ) -> None:
-    """Start workers and the dashboard, and print a link that signs in."""
+    """Start workers and the dashboard, and print a sign-in link."""
     command, environment = _supervisor(processes, concurrency, queues, tools)
     with _web_server(host, port, tools, with_link=True) as server:
         workers = subprocess.Popen(command, env=environment | {PARENT_VARIABLE: str(os.getpid())})
@@ -57,7 +57,7 @@ def up(
 
 @app.command()
 def serve(host: Host = "127.0.0.1", port: Port = PORT, tools: Tools = None) -> None:
-    """Serve the dashboard, the HTTP API and the metrics, with no worker."""
+    """Serve the dashboard, the HTTP API and metrics, with no worker."""
     with _web_server(host, port, tools, with_link=False) as server:
         server.serve_while()
 

@@ -29,7 +29,7 @@ def add(file: File, tools: Tools = None, json: Json = False) -> None:
 def validate(
     file: Annotated[str, Argument(metavar="FILE|NAME[@V]")], tools: Tools = None, json: Json = False
 ) -> None:
-    """Report all the faults of a file, or where a version no longer fits its tools."""
+    """Report all the faults of a file. Of a version, where it no longer fits its tools."""
     with open_client(tools) as client:
         workflow = client.validate(Path(file) if Path(file).is_file() else file)
     if json:

@@ -165,6 +165,12 @@ def test_init_overwrites_nothing(site):
     assert not (site.folder / "brief.md").exists()
 
 
+@pytest.mark.parametrize("group", [[], ["workflow"], ["schedule"]])
+def test_help_cuts_no_summary_short(site, group):
+    _, summaries = site.cli(*group, "--help", env={"COLUMNS": "80"}).stdout.split("Commands:")
+    assert summaries.strip() and "..." not in summaries
+
+
 def test_help_loads_no_store(site):
     loaded = site.cli("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "typer" in loaded and not re.search(r"\| +(redis|sqlalchemy|celery)$", loaded, re.M)
