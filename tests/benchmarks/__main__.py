@@ -11,7 +11,7 @@ from tests.support.site import Site
 PLAIN_TOOLS = Path(__file__).with_name("tools.py")
 BENCHMARKS = (
     *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
-    *("scaling", "fanout", "schedules", "web"),
+    *("costs", "scaling", "fanout", "schedules", "web"),
 )
 WITH_LEDGER = ("recovery", "schedules")
 

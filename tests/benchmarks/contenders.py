@@ -27,6 +27,10 @@ def timed(run_all, runs, steps, seconds=0):
     return took
 
 
+def seconds_used(process):
+    return sum(process.cpu_times()[:2])
+
+
 def archived(site):
     """Wait until Redis holds no run. Returns how long that took."""
     began, server = time.perf_counter(), site.stores.server

@@ -4,13 +4,9 @@ import time
 
 import psutil
 
-from tests.benchmarks.contenders import archived, briefrun, timed
+from tests.benchmarks.contenders import archived, briefrun, seconds_used, timed
 
 SECONDS = 30
-
-
-def seconds_used(process):
-    return sum(process.cpu_times()[:2])
 
 
 def measure(site):

@@ -13,7 +13,7 @@ from statistics import median
 from tests.benchmarks.contenders import archived, briefrun, peer, timed, until_archiving
 from tests.support.servers import PostgresServer, RedisServer, new_database
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 OURS, FLOOR = "Briefrun", "the floor"
 BURST = 400
 POSTGRES = "-c max_connections=300 -c shared_buffers=1GB"
