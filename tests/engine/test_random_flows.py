@@ -60,7 +60,7 @@ class Player:
             meanwhile()
             if outcome:
                 token = f"w:{self.serial}+" if self.serial % 3 else None
-                _, following = self.claims.commit(claim, outcome, "default", token, stay=False)
+                _, following = self.claims.commit(claim, outcome, "default", token, any_run=False)
                 self.followed = following if following.claim else None
         return bool(claim) or offer.due_in is not None
 

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 from hypothesis import settings
@@ -111,6 +113,7 @@ class Store(RuleBasedStateMachine):
         self.stores = Stores(Settings(redis_url=url, redis_prefix=prefix, crash_budget=BUDGET))
         self.todos, self.claims = self.stores.todos, self.stores.claims
         self.serial, self.handed_out, self.revision, self.id = itertools.count(), [], 0, None
+        self.heard = Counter()
 
     @initialize(edges=st.lists(st.sets(st.integers(0, 3)), min_size=1, max_size=5))
     def start(self, edges):
@@ -153,6 +156,7 @@ class Store(RuleBasedStateMachine):
         accepted, offer = self.claims.commit(claim, outcome, "default", token, same_run=same_run)
         if self.run.todos[claim.step].holder == claim.token:
             self.run.committed.add(claim.token)
+            self.heard[how] += 1
             if how == "crash":
                 self.run.crash(claim.step)
             elif how in ("wait", "decline"):
@@ -241,12 +245,45 @@ class Store(RuleBasedStateMachine):
             self.claims.retire(worker)
         self.claims.claim("default", "a:last")
         redis, key = self.stores.server.redis, self.stores.server.key
-        left = redis.keys(key("*"))
+        mark = key("killer", "echo")
+        left, mark_expires = redis.keys(key("*")), redis.ttl(mark) > 0
         self.stores.close()
-        assert set(left) - {key("counters"), key("queues")} == {key("format")}
+        assert set(left) - {key("counters"), key("queues"), mark} == {key("format")}
+        assert (mark in left) == mark_expires == ("crash" in self.heard)
 
 
 def test_the_store_does_what_the_model_does(redis_url):
     run_state_machine_as_test(
         lambda: Store(redis_url), settings=settings(max_examples=80, stateful_step_count=40)
     )
+
+
+def take_a_step(store, pick):
+    chance, which, worker = pick.random(), pick.randrange(5), pick.choice("ab")
+    if store.run.status in ENDED and chance < 0.6:
+        store.retry(pick.choice([None, which])) if chance < 0.5 else store.leave_and_come_back()
+    elif chance < 0.3 or not store.handed_out:
+        store.claim(worker, twice=pick.random() < 0.2)
+    elif chance < 0.8:
+        how = pick.choice(["done"] * 4 + [*OUTCOMES])
+        store.commit(pick.choice([0, 0, 0, which]), how, pick.random() < 0.7, pick.random() < 0.7)
+    elif chance < 0.9:
+        store.approve(which)
+    elif chance < 0.96:
+        store.lose_worker(worker) if chance < 0.93 else store.skip(which)
+    else:
+        store.cancel()
+
+
+def test_the_store_does_so_too_where_most_steps_get_to_commit(redis_url):
+    """Hypothesis gives every rule the same weight, so it ends most runs before they do any work."""
+    heard = Counter()
+    for seed in range(30):
+        pick, store = random.Random(seed), Store(redis_url)
+        store.start([set(pick.sample(range(4), pick.randrange(3))) for _ in range(5)])
+        for _ in range(80):
+            take_a_step(store, pick)
+            store.agrees_with_the_model()
+        store.teardown()
+        heard += store.heard
+    assert min(heard[how] for how in OUTCOMES) >= 10
