@@ -33,12 +33,14 @@ def test_one_bad_input_among_many_starts_none(site):
     assert site.client.runs() == []
 
 
+@pytest.mark.slow
 def test_a_temporary_worker_that_dies_is_replaced(site):
     site.set(crash_budget=2)
     [poison] = site.start(flow(step("p", "kill_own_process"))).wait(60).steps
     assert (poison.status, poison.crashes) == ("failed", 2)
 
 
+@pytest.mark.slow
 def test_a_temporary_worker_that_cannot_start_ends_the_wait(site):
     with (site.folder / "tools.py").open("a") as tools:
         tools.write("\nimport sys\nassert '--temporary' not in sys.argv\n")

@@ -18,6 +18,7 @@ from tests.support.model_server import ScriptedModel
 from tests.support.receivers import MailReceiver
 from tests.support.site import ROOT
 
+pytestmark = pytest.mark.slow
 EXAMPLES = ROOT / "examples"
 
 

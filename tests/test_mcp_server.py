@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support import flow, step
@@ -12,6 +13,7 @@ BRIEF = (
 )
 
 
+@pytest.mark.slow
 def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
     site = shared_site
     site.launch()

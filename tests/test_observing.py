@@ -30,6 +30,7 @@ def metric(site, name, **labels):
     return value
 
 
+@pytest.mark.slow
 def test_metrics_count_what_happened_whichever_worker_died(shared_site):
     site, name = shared_site, 'a"b\\'
     steps = [

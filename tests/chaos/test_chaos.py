@@ -6,6 +6,8 @@ from tests.chaos.driver import TOOLS, Driver, Ordeal
 from tests.chaos.judge import judge
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_short_ordeal_breaks_no_guarantee(tmp_path):
     ordeal = Ordeal(runs=100, kills=3, freezes=1, redis_kills=1, lease=3)

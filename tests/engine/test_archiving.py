@@ -167,6 +167,7 @@ def test_prune_deletes_only_runs_that_ended_long_enough_ago(site):
         site.client.prune()
 
 
+@pytest.mark.slow
 def test_workers_prune_by_the_retention_setting(site):
     site.set(archive_after=0, retention="100ms")
     site.client.start("chain", 0)

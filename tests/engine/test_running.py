@@ -186,6 +186,7 @@ def test_a_faulty_output_template_fails_the_run_by_name(site):
     assert state.error.startswith("output: ") and "gone" in state.error
 
 
+@pytest.mark.slow
 def test_an_odd_value_is_kept_exactly_or_fails_its_step_by_name(site, database_url):
     site.set(database_url=database_url, archive_after=0)
     kept = ["nul", "surrogate", "big integer", "empty"]

@@ -25,6 +25,7 @@ def events(web, path="/hook"):
     return [notice["event"] for notice in web.accepted(path)]
 
 
+@pytest.mark.slow
 def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_site, web):
     site, error = shared_site, "<!channel> at very-secret-token\r\nBcc: x@y.example"
     with closing(MailReceiver()) as mail:

@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -252,6 +253,7 @@ class Store(RuleBasedStateMachine):
         assert (mark in left) == mark_expires == ("crash" in self.heard)
 
 
+@pytest.mark.slow
 def test_the_store_does_what_the_model_does(redis_url):
     run_state_machine_as_test(
         lambda: Store(redis_url), settings=settings(max_examples=80, stateful_step_count=40)

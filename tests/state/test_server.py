@@ -105,6 +105,7 @@ def test_a_full_server_refuses_a_start_whole(site):
     assert len(site.client.runs()) == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_fills_up_is_drained_by_the_archiver(site):
     server = site.own_redis("--maxmemory", "8mb")
     site.client.add(flow(step("big", "odd", {"kind": "500 kB"})))

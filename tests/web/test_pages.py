@@ -4,11 +4,14 @@ import html
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from runner.web.pages.graph import HEIGHT, WIDTH, draw_graph
 from runner.web.pages.timeline import draw_timeline
 from tests.support import chain, flow, step, until
 from tests.support.model_server import call, say
 
+pytestmark = pytest.mark.slow
 MARKUP = """<img src=x onerror='alert(1)'>"</textarea></script>"""
 
 

@@ -3,9 +3,12 @@
 import os
 from itertools import accumulate
 
+import pytest
+
 from tests.support import flow, statuses, step, until
 from tests.support.model_server import ScriptedModel, call, calls
 
+pytestmark = pytest.mark.slow
 MANY = "{{ input }}"
 
 

@@ -12,6 +12,7 @@ from runner import ConflictError, InputError
 from tests.support import last_told, offered, told, until
 from tests.support.model_server import call, calls, say, stall
 
+pytestmark = pytest.mark.slow
 TRIVIAL = say({"todos": []})
 
 

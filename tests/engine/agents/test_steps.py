@@ -56,6 +56,7 @@ def test_the_sample_workflow_replays_unchanged_with_one_save(site, model):
     assert started.count("save_draft") == 1
 
 
+@pytest.mark.slow
 def test_a_kill_between_two_calls_and_one_in_mid_stream_repeat_nothing_recorded(site, model):
     never = threading.Event()
     both = calls(call("echo", value="quick"), call("gate", name="g"))
