@@ -120,18 +120,22 @@ def _read(path: File, limits: Limits) -> tuple[str, str]:
         raise InputError(f"{path}: the file is empty")
     if notation:
         return text, notation
-    if text.lstrip().startswith("{"):
+    if _unfenced(text).lstrip().startswith("{"):
         return text, "json"
-    if all(re.search(rf"^{key}:", text, re.MULTILINE) for key in ("name", "steps")):
+    if all(re.search(rf"(^|\r){key}:", text, re.MULTILINE) for key in ("name", "steps")):
         return text, "yaml"
     if len(text.encode()) > limits.max_brief_bytes:
         raise TooLargeError(f"{path}: {too_large(limits.max_brief_bytes, _BRIEF_LIMIT)}")
     return text, "brief"
 
 
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text.rstrip())
+    return fenced["blank_lines"] + fenced["inside"] if fenced else text
+
+
 def _parse(text: str, notation: str, limits: Limits) -> Parsed:
-    if fenced := _FENCED.fullmatch(text.rstrip()):
-        text = fenced["blank_lines"] + fenced["inside"]
+    text = _unfenced(text)
     # The Markdown and YAML libraries are slow to import, and most commands read neither.
     if notation == "brief":
         from runner.compiler.brief.reader import read_brief

@@ -39,6 +39,8 @@ FORMS = {
     "markers.yaml": f"---\n{YAML}---\n",
     "fenced.yaml": f"```yaml\n{YAML}```\n",
     "no-suffix": YAML,
+    "returns-and-no-suffix": YAML.replace("\n", "\r"),
+    "fenced-and-no-suffix": f"```json\n{JSON}\n```\n",
 }
 
 
