@@ -72,7 +72,8 @@ def streams(site, web, count=200):
     runs = site.client.start_many("job", range(count))
     until(lambda: len(site.client.approvals()) == count)
     path = f"/api/runs/{runs[0].id}"
-    alone = median_time(web, path, 200)
+    with web.stranger(headers=web.headers) as other:
+        alone = median_time(other, path, 200)
     requests = (web.build_request("GET", f"/api/runs/{run.id}/events") for run in runs)
     replies = [web.send(request, stream=True) for request in requests]
     with web.stranger(headers=web.headers) as other:
