@@ -5,13 +5,10 @@ from collections import Counter
 from itertools import pairwise
 from statistics import fmean
 
-from runner.engine.steps.executor import Executor
-from runner.engine.steps.permits import Permits
 from runner.engine.steps.slots import Slots
-from runner.masking import Secrets
-from runner.state.claims import Claims
 from runner.tools import load_tools
 from tests.benchmarks.contenders import briefrun, until_archiving
+from tests.support.in_process import make_executor
 
 RUNS = 150
 PARTS = ("until it is created", "until its first claim", "its steps", "until the result")
@@ -50,10 +47,11 @@ def clock(owner, method, spent):
 def parts_of_a_step(site):
     """One slot works in this process, with no worker beside it, so every script is its own."""
     stores, spent = site.stores, Counter()
-    redis, claims = stores.server.redis, Claims(stores.server, stores.settings)
-    executor = Executor(load_tools(None), stores, Permits(claims), Secrets(), False)
+    redis, claims = stores.server.redis, stores.claims
+    executor = make_executor(load_tools(None), stores, claims)
     slots = Slots("w", 1, claims, executor, lambda _: None)
-    clock(executor, "execute", spent), clock(claims, "commit", spent)
+    clock(executor, "execute", spent)
+    clock(claims, "commit", spent)
     clock(slots, "advance", spent)
     runs = site.client.start_many("chain-10", [0] * RUNS)
     redis.config_resetstat()

@@ -5,14 +5,12 @@ import time
 
 from runner import InputError
 from runner.engine.archiving import archive_batch
-from runner.engine.steps.executor import Executor
 from runner.engine.steps.lease import Lease
-from runner.engine.steps.permits import Permits
-from runner.masking import Secrets
 from runner.state.claims import Claims
 from runner.state.snapshot import ENDED
 from runner.tools import load_tools
 from tests.support import flow, step
+from tests.support.in_process import make_executor
 
 KINDS = [
     {"tool": "echo"},
@@ -41,7 +39,7 @@ class Player:
         self.client, self.stores, self.serial = site.client, stores, 0
         self.followed = None
         self.claims = Claims(stores.server, stores.settings, tools.specs().values())
-        self.executor = Executor(tools, stores, Permits(self.claims), Secrets(), False)
+        self.executor = make_executor(tools, stores, self.claims)
 
     def work(self, meanwhile=lambda: None):
         """False if nothing is due."""

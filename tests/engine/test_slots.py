@@ -5,12 +5,11 @@ import threading
 import pytest
 
 from runner.engine.steps import slots
-from runner.engine.steps.executor import Executor
 from runner.engine.steps.permits import Permits
 from runner.engine.steps.threads import ToolThreads
-from runner.masking import Secrets
 from runner.tools import load_tools
 from tests.support import chain, flow, statuses, step, until
+from tests.support.in_process import make_executor
 
 
 @pytest.fixture
@@ -20,9 +19,7 @@ def runs(shared_site):
 
 
 def advance(site, *queues):
-    executor = Executor(
-        load_tools(None), site.stores, Permits(site.stores.claims), Secrets(), False
-    )
+    executor = make_executor(load_tools(None), site.stores, site.stores.claims)
     slots.Slots("w", len(queues), site.stores.claims, executor, lambda _: None).advance(queues[0])
     return site.calls()
 

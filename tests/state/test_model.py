@@ -262,8 +262,11 @@ def test_the_store_does_what_the_model_does(redis_url):
 
 def take_a_step(store, pick):
     chance, which, worker = pick.random(), pick.randrange(5), pick.choice("ab")
-    if store.run.status in ENDED and chance < 0.6:
-        store.retry(pick.choice([None, which])) if chance < 0.5 else store.leave_and_come_back()
+    has_ended = store.run.status in ENDED
+    if has_ended and chance < 0.5:
+        store.retry(pick.choice([None, which]))
+    elif has_ended and chance < 0.6:
+        store.leave_and_come_back()
     elif chance < 0.3 or not store.handed_out:
         store.claim(worker, twice=pick.random() < 0.2)
     elif chance < 0.8:
@@ -271,8 +274,10 @@ def take_a_step(store, pick):
         store.commit(pick.choice([0, 0, 0, which]), how, pick.random() < 0.7, pick.random() < 0.7)
     elif chance < 0.9:
         store.approve(which)
+    elif chance < 0.93:
+        store.lose_worker(worker)
     elif chance < 0.96:
-        store.lose_worker(worker) if chance < 0.93 else store.skip(which)
+        store.skip(which)
     else:
         store.cancel()
 
