@@ -81,6 +81,23 @@ class WorkflowTooLargeError(InvalidWorkflowError, TooLargeError):
     pass
 
 
+class OpenQuestionsError(InputError):
+    """A brief lacks a fact, and the compiler does not guess. Nothing was stored."""
+
+    http_status = 422
+
+    def __init__(self, questions: Iterable[str], model_calls: int = 0) -> None:
+        self.questions, self.model_calls = tuple(questions), model_calls
+        super().__init__(self.questions, model_calls)
+
+    def __str__(self) -> str:
+        listed = "".join(f"- {question}\n" for question in self.questions)
+        return (
+            f"the job cannot be written down until these are answered:\n{listed}"
+            "Nothing was stored. Add the answers to what you wrote, or run this on a terminal."
+        )
+
+
 class CompileError(BriefrunError):
     """The model gave no usable answer. Nothing was stored."""
 

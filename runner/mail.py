@@ -1,5 +1,6 @@
 """Handing one email to the server of the settings, for notices and for `send_email`."""
 
+import mimetypes
 import smtplib
 import socket
 import ssl
@@ -26,7 +27,13 @@ class MailError(Exception):
 
 
 def send_mail(
-    settings: Settings, key: str, to: Sequence[str], subject: str, body: str, date: datetime
+    settings: Settings,
+    key: str,
+    to: Sequence[str],
+    subject: str,
+    body: str,
+    date: datetime,
+    attachments: Sequence[tuple[str, bytes]] = (),
 ) -> str:
     """Returns the message's id. That follows from `key`, so a mailbox can tell a repeat."""
     if not settings.smtp_url:
@@ -36,11 +43,14 @@ def send_mail(
     try:
         message["From"] = settings.email_from or f"briefrun@{socket.gethostname()}"
         message["To"] = ", ".join(to)
-        # The library would decode what looks like an encoded word, line breaks and all.
-        message["Subject"] = printable(" ".join(subject.split())).replace("=?", "= ?")
+        message["Subject"] = _header_text(subject)
         message["Date"] = format_datetime(date)
         message["Message-ID"] = id
         message.set_content(body)
+        for name, data in attachments:
+            kind, encoding = mimetypes.guess_type(name)
+            main, sub = (kind if kind and not encoding else "application/octet-stream").split("/")
+            message.add_attachment(data, main, sub, filename=_header_text(name))
         with closing(_connect(settings.smtp_url)) as server:
             refused = server.send_message(message)
             with suppress(OSError):  # It has the message, however it takes its leave.
@@ -51,6 +61,11 @@ def send_mail(
         cause = f"the server refused {', '.join(refused)}, and took it for the others"
         raise MailError(cause, permanent=True)
     return id
+
+
+def _header_text(text: str) -> str:
+    # The library would decode what looks like an encoded word, line breaks and all.
+    return printable(" ".join(text.split())).replace("=?", "= ?")
 
 
 def printable(text: str) -> str:

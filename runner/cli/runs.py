@@ -170,6 +170,8 @@ def _planned_line(call: "PlannedCall") -> str:
             if call.item is None
             else f"item {call.item + 1} of {call.for_each}"
         ),
+        call.where and f"where {call.where}",
+        "not asked" if call.unless is True else call.unless and f"unless {call.unless}",
         call.until and f"until {call.until}",
         call.always and "always",
         call.on_error == "continue" and "goes on if it fails",

@@ -9,7 +9,8 @@ from runner.workflow.wording import listing, quoted
 
 def warnings(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
     changing = {name for name, spec in tools.items() if spec.may_change_things}
-    yield from _unused(workflow, changing)
+    reading = {name for name, spec in tools.items() if spec.side_effects is False}
+    yield from _unused(workflow, reading)
     for step in workflow.steps:
         subject = f"Step {quoted(step.id)}"
         if step.needs_model:
@@ -23,18 +24,17 @@ def warnings(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]
             yield f"{subject} uses the secret {key}."
 
 
-def _unused(workflow: Workflow, changing: set[str]) -> Iterator[str]:
-    """A wrong binding often shows as a result that nothing reads. An agent step reads them all."""
+def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
+    """A wrong binding often shows as a result that nothing reads. An agent step reads them all.
+
+    A tool that does not declare that it only reads may be called for its effect alone.
+    """
     graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.is_agent]
     read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
     read.update(*map(graph.ancestors, agents[-20:]))
     for step in workflow.steps:
-        if (
-            step.id not in read
-            and step.tool
-            and step.tool not in changing
-            and not (step.done_when or step.repeat)
-        ):
+        only_gives = step.tool in reading or step.value is not None
+        if only_gives and step.id not in read and not (step.done_when or step.repeat):
             yield f"The result of step {quoted(step.id)} is not used."
     templated = [step.templates for step in workflow.steps]
     names = {

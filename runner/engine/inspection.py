@@ -19,7 +19,7 @@ def check_step(workflow: Workflow, step: str) -> Step:
     """An item of a `forEach` step passes, whatever its index, and gives that step."""
     parent, _ = split_item_id(step)
     for known in workflow.steps:
-        if known.id == (parent if known.for_each else step):
+        if known.id == (parent if known.has_items else step):
             return known
     steps = [known.id for known in workflow.steps]
     hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"

@@ -1,48 +1,17 @@
 """When a cron expression fires in a zone. Times here are milliseconds, and so compare in UTC."""
 
-import re
-import zoneinfo
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from difflib import get_close_matches
 from itertools import islice, takewhile
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSim
 
 from runner.errors import InputError
 from runner.state.views import milliseconds, moment
-from runner.workflow.wording import choices, quoted
-
-ALIASES = {
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-    "@monthly": "0 0 1 * *",
-    "@weekly": "0 0 * * 0",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@hourly": "0 * * * *",
-}
-_FORM = 'Write [second,] minute, hour, day, month and weekday, as in "30 2 * * *"'
-_SOME_DAY = datetime(2024, 1, 1)
-
-
-def zone_named(name: str) -> zoneinfo.ZoneInfo:
-    try:
-        if name != "localtime":  # It would differ from one worker to the next.
-            return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        pass
-    names = sorted(zoneinfo.available_timezones() - {"localtime"}, key=len, reverse=True)
-    spellings = {form.lower(): one for one in names for form in (one, one.rpartition("/")[2])}
-    near = get_close_matches(name.lower().replace(" ", "_")[:100], spellings, n=1)
-    hint = (
-        f'Did you mean "{spellings[near[0]]}"?'
-        if near and not re.fullmatch(r"[A-Z]{2,5}|.*[+-]\d.*", name)
-        else "Give one such as Europe/Berlin."
-    )
-    raise InputError(f"no time zone {quoted(name)}. {hint}")
+from runner.workflow import times
+from runner.workflow.wording import quoted
 
 
 class Cron:
@@ -50,31 +19,11 @@ class Cron:
     fires the first time, unless the job runs every hour."""
 
     def __init__(self, expression: str, zone: str) -> None:
-        self.zone = zone_named(zone)
-        alias = expression.strip().lower()
-        if alias.startswith("@") and alias not in ALIASES:
-            raise InputError(f"no cron alias {quoted(alias)}.{choices(alias, ALIASES, 'Aliases')}")
-        self._fields = ALIASES.get(alias) or re.sub("(?i)(?<!sun)-sun", "-7", expression)
-        try:
-            self._parsed = CronSim(self._fields, _SOME_DAY)
-        except (CronSimError, ValueError) as error:
-            raise InputError(
-                f"the cron expression {quoted(expression)} {self._fault(error)}"
-            ) from None
-
-    def _fault(self, error: Exception) -> str:
-        fields = self._fields.split()
-        try:
-            CronSim(" ".join([*fields[:-2], "*", *fields[-1:]]), _SOME_DAY)
-        except (CronSimError, ValueError):
-            pass
-        else:
-            if "day-of-month" in str(error):
-                return "names a date that never comes"
-        return f"cannot be read: {str(error).lower()}. {_FORM}"
+        self.zone = times.zone_named(zone)
+        self._fields = times.cron_fields(expression)
 
     def in_words(self) -> str:
-        return f"{self._parsed.explain()}, {self.zone.key} time"
+        return times.in_words(self._fields, self.zone.key)
 
     def local(self, at: int) -> datetime:
         return moment(at).astimezone(self.zone)

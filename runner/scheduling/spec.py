@@ -14,12 +14,9 @@ from runner.scheduling.cron import Cron
 from runner.settings import Limits
 from runner.workflow import TemplateError, encode_value, render
 from runner.workflow.document import Deadline, NotifyList
-from runner.workflow.scope import time_of_run
+from runner.workflow.scope import check_tick_templates, time_of_run
 from runner.workflow.shape import KeyFault, fault_of
-from runner.workflow.templates import parse, templates_in
 from runner.workflow.wording import choices, quoted, spell_place
-
-_KNOWN_AT_A_TICK = ("scheduledFor", "date", "lastSuccess")
 
 
 def _one_of(*words: str) -> AfterValidator:
@@ -56,11 +53,7 @@ class Spec(BaseModel):
             place = spell_place(fault.path[:-1] if isinstance(fault, KeyFault) else fault.path)
             raise InputError(f"{place}: {fault.message}" if place else fault.message) from None
         Cron(spec.cron, spec.tz)
-        for _, template in templates_in(spec.input):
-            for name, key in parse(template).references:
-                if name != "run" or key not in _KNOWN_AT_A_TICK:
-                    known = ", ".join(f"run.{one}" for one in _KNOWN_AT_A_TICK)
-                    raise InputError(f"the input {template} may use only {known}")
+        check_tick_templates(spec.input)
         return spec
 
     @classmethod

@@ -135,9 +135,9 @@ def _calls(workflow: Workflow) -> dict[str, str]:
 
     def call(step: Step) -> list[object]:
         rounds = step.call_templates["repeat"]
-        checks = [step.when, step.for_each, step.done_when, step.judge, rounds]
+        checks = [step.when, step.for_each, step.where, step.done_when, step.judge, rounds]
         if not step.is_agent:
-            return [step.tool, step.args, step.approval, step.sleep, step.workflow, *checks]
+            return [step.tool, step.workflow, step.kind, step.arguments, step.unless, *checks]
         task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
         return [*task, workflow.tools_of(step), step.output_schema, *checks]
 

@@ -21,12 +21,12 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from runner.settings import Duration, parse_duration
-from runner.workflow import names, targets
+from runner.workflow import names, targets, times
 from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
 
 FORMAT = 1
-KINDS = ("approval", "sleep", "workflow", "tool")
+KINDS = ("approval", "sleep", "workflow", "value", "tool")
 AGENT_FIELDS = ("tool_names", "output_schema", "max_turns", "max_tokens", "planning")
 DEFAULT_TIMEOUT = 3600.0
 _JITTER = 0.1
@@ -207,12 +207,23 @@ class Notify(_Model):
         return [(name, to) for name in targets.CHANNELS if (to := getattr(self, name)) is not None]
 
 
+class Timetable(_Model):
+    """When a workflow runs by itself. The version that becomes current sets the schedule."""
+
+    cron: Annotated[str, AfterValidator(times.check_cron)]
+    tz: Annotated[str, AfterValidator(times.check_zone)] = "UTC"
+    input: Annotated[Any, AfterValidator(respace)] = None
+
+    def in_words(self) -> str:
+        return times.in_words(self.cron, self.tz)
+
+
 NotifyList = Annotated[tuple[Notify, ...], BeforeValidator(_listed)]
 Deadline = Annotated[Duration, Field(gt=0)]
 
 
 class Step(_Model):
-    """A call of a tool or a workflow, a question, a sleep or, with none, a task for a model.
+    """A call of a tool or a workflow, a value, a question, a sleep, or else a task for a model.
 
     `needs` is as written; `Graph` has what the step really waits for.
     """
@@ -221,7 +232,9 @@ class Step(_Model):
     content: str = ""
     tool: _ToolName | None = None
     args: Annotated[dict[str, Any], AfterValidator(respace)] = {}
+    value: Annotated[Any, AfterValidator(_whole), AfterValidator(respace)] = None
     approval: Annotated[str, AfterValidator(_not_blank), AfterValidator(respace)] | None = None
+    unless: _Condition = None
     sleep: Annotated[float | str, BeforeValidator(_pause)] | None = None
     workflow: Annotated[str, AfterValidator(names.check_reference)] | None = None
     needs: Annotated[tuple[str, ...] | None, BeforeValidator(_one_or_many)] = None
@@ -229,6 +242,7 @@ class Step(_Model):
     always: StrictBool = False
     repeat: Annotated[Repeat, BeforeValidator(_until_or_rounds)] | None = None
     for_each: Annotated[str | None, BeforeValidator(_expression)] = None
+    where: _Condition = None
     concurrency: Annotated[_Count, Field(le=100_000)] = 16
     done_when: _Condition = None
     judge: Annotated[str, AfterValidator(_not_blank)] | None = None
@@ -252,9 +266,14 @@ class Step(_Model):
         return self.tool is None and self.kind == "agent"
 
     @property
+    def has_items(self) -> bool:
+        """Whether each item of its `forEach` is a todo. A value maps its list in one go."""
+        return self.for_each is not None and self.value is None
+
+    @property
     def arguments(self) -> dict[str, Any]:
-        """Those of its call, or its question, or how long it sleeps."""
-        own = {"question": self.approval, "duration": self.sleep}
+        """Those of its call, or its value, or its question, or how long it sleeps."""
+        own = {"value": self.value, "question": self.approval, "duration": self.sleep}
         return {name: value for name, value in own.items() if value is not None} or self.args
 
     @property
@@ -266,8 +285,15 @@ class Step(_Model):
     @property
     def templates(self) -> dict[str, Any]:
         """All the fields that may hold templates."""
-        own = {"when": self.when, "forEach": self.for_each, "approval": self.approval}
-        return {**own, "sleep": self.sleep, **self.call_templates}
+        choosing = {"when": self.when, "forEach": self.for_each, "where": self.where}
+        asking = {"unless": self.unless, "approval": self.approval}
+        return {
+            **choosing,
+            **asking,
+            "value": self.value,
+            "sleep": self.sleep,
+            **self.call_templates,
+        }
 
     @property
     def time_limit(self) -> float:
@@ -303,6 +329,7 @@ class Workflow(_Model):
     output: Annotated[Any, AfterValidator(respace)] = None
     deadline: Deadline | None = None
     notify: NotifyList = ()
+    schedule: Timetable | None = None
 
     @field_validator("format")
     @classmethod

@@ -40,7 +40,7 @@ class Graph:
                 dependents[need].append(step.id)
             if any(name in input_names for name, _ in references):
                 reads_input.add(step.id)
-            if step.for_each is not None:
+            if step.has_items:
                 used = list(references_in(step.call_templates))
                 input = ("input",) if any(name in input_names for name, _ in used) else ()
                 self.item_reads[step.id] = steps_among(used) + input

@@ -15,12 +15,13 @@ from runner.workflow.wording import TYPE_WORDS, choices, quoted
 _DEEPEST = 5
 _CONTAINERS = frozenset({"array", "object"})
 _GIVES = {
-    "integer": ("length", "count", "int", "wordcount"),
+    "integer": ("length", "count", "int", "wordcount", "days_until"),
     "number": ("float", "sum", "round", "abs"),
     "string": (
         *("string", "tojson", "lower", "upper", "capitalize", "title", "trim", "replace"),
-        *("truncate", "urlencode", "join", "field", "add_days", "strftime"),
+        *("truncate", "urlencode", "join", "field", "add_days", "strftime", "format_number"),
     ),
+    "array": ("map", "zip", "enumerate", "flatten"),
 }
 _KEEPS_ITEMS = ("sort", "unique", "select", "reject", "selectattr", "rejectattr")
 
@@ -188,6 +189,7 @@ def _of_filter(node: nodes.Filter, given: Kind) -> Kind:
             return Kind.of(name)
     if node.name in _KEEPS_ITEMS:
         return Kind.list_of(given.at(0))
-    if node.name == "map":
-        return Kind.of("array")
+    if node.name == "groupby":
+        group = {"grouper": Kind(), "list": Kind.list_of(given.at(0))}
+        return Kind.list_of(Kind(frozenset({"object"}), group, is_closed=True))
     return given.at(0) if node.name in ("first", "last") else Kind()

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from runner.workflow.document import Step, Workflow
 from runner.workflow.graph import Graph, references_in
+from runner.workflow.lists import items_of
 from runner.workflow.scope import make_scope
 from runner.workflow.templates import Scope, TemplateError, holds, render
 
@@ -30,6 +31,9 @@ class PlannedCall(BaseModel):
     for_each: int | str | None
     """How many items there are. Each of the first few has a call of its own."""
     item: int | None = None
+    where: str | None = None
+    """Its condition for each item, if the items that it leaves are not known yet."""
+    unless: bool | str | None = None
     until: str | None = None
     always: bool = False
     on_error: str = "fail"
@@ -53,6 +57,8 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
         unknown=_unknown(args, {}),
         when=step.when,
         for_each=step.for_each,
+        where=step.where,
+        unless=step.unless,
         until=step.repeat.until if step.repeat else None,
         always=step.always,
         on_error=step.on_error,
@@ -63,10 +69,11 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
         if call.when is False:
             return [call]
         scopes = [scope]
-        if step.for_each and _is_known(step.for_each, scope):
-            if not isinstance(items := render(step.for_each, scope), list):
-                raise TemplateError("forEach needs a list")
-            call = call.model_copy(update={"for_each": len(items)})
+        if step.unless and _is_known(step.unless, scope):
+            call = call.model_copy(update={"unless": holds(step.unless, scope)})
+        if step.for_each and _is_known([step.for_each, step.where], {**scope, "item": None}):
+            items = items_of(step, scope)
+            call = call.model_copy(update={"for_each": len(items), "where": None})
             scopes = [{**scope, "item": item} for item in items[:_MOST_ITEMS_SHOWN]] or scopes
         return [
             _filled(call, one).model_copy(update={"item": n if "item" in one else None})

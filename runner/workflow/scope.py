@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from runner.errors import InputError
 from runner.masking import SECRET_PREFIX
 from runner.workflow.document import Workflow
-from runner.workflow.templates import Scope
+from runner.workflow.templates import Scope, parse, templates_in
 from runner.workflow.templates.data import MissingError
 
-RUN_KEYS = ("id", "scheduledFor", "date", "lastSuccess")
+_KNOWN_AT_A_TICK = ("scheduledFor", "date", "lastSuccess")
+RUN_KEYS = ("id", *_KNOWN_AT_A_TICK)
 
 
 class SecretNames(dict[str, str]):
@@ -56,3 +58,12 @@ def time_of_run(scheduled_for: datetime, last_success: Any) -> dict[str, Any]:
     """What is known of `run` before it exists, and so to a schedule's inputs."""
     times = {"scheduledFor": scheduled_for.isoformat(), "date": scheduled_for.date().isoformat()}
     return {**times, "lastSuccess": last_success}
+
+
+def check_tick_templates(input: Any) -> None:
+    """A schedule's input is worked out before there is a run."""
+    for _, template in templates_in(input):
+        for name, key in parse(template).references:
+            if name != "run" or key not in _KNOWN_AT_A_TICK:
+                known = ", ".join(f"run.{one}" for one in _KNOWN_AT_A_TICK)
+                raise InputError(f"the input {template} may use only {known}")

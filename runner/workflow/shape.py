@@ -6,7 +6,16 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from runner.errors import Fault
-from runner.workflow.document import KINDS, Notify, Planning, Repeat, Retry, Step, Workflow
+from runner.workflow.document import (
+    KINDS,
+    Notify,
+    Planning,
+    Repeat,
+    Retry,
+    Step,
+    Timetable,
+    Workflow,
+)
 from runner.workflow.wording import Place, choices, describe, quoted
 
 M = TypeVar("M", bound=BaseModel)
@@ -28,6 +37,7 @@ _PARTS: dict[str | int, type[BaseModel]] = {
     "planning": Planning,
     "notify": Notify,
     "repeat": Repeat,
+    "schedule": Timetable,
 }
 
 
@@ -98,10 +108,11 @@ def _salvage(
     for key in ("needs", "toolNames"):
         if (names := sound.get(key)) is not None:
             sound[key] = (names,) if isinstance(names, str) else tuple(names)
-    for key in ("when", "forEach", "doneWhen"):
+    for key in ("when", "unless", "forEach", "where", "doneWhen"):
         if not isinstance(sound.get(key), str):
             sound.pop(key, None)
     sound.pop("repeat", None)
+    sound.pop("schedule", None)
     return model.model_construct(**(blanks | sound))
 
 
@@ -115,7 +126,7 @@ def fault_of(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault
         return KeyFault(f'"{place[-1]}" is missing', path + place)
     if kind == "too_short":
         message = "there must be at least one"
-    elif kind == "model_type" and place[:1] in [("planning",), ("notify",), ("repeat",)]:
+    elif kind == "model_type" and place[:1] != ("retry",) and place[0] in _PARTS:
         message = f"must be an object, not {describe(detail['input'])}"
     elif kind == "string_type" and place == ("forEach",):
         message = f"must be one {{{{ … }}}} that gives a list, not {describe(detail['input'])}"

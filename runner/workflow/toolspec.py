@@ -17,13 +17,6 @@ BUILT_IN = "built-in"
 
 _UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60}
 _UNITS |= {"h": 3600, "hour": 3600, "d": 86400, "day": 86400}
-_READS = frozenset({"get", "fetch", "find", "list", "load", "read", "search", "check", "count"})
-_CHANGES = frozenset(
-    """add append approve archive assign backup book buy cancel charge close commit copy create
-    delete deploy drop email execute insert mail mark merge move notify open order pay post publish
-    push put refund remove rename reply reserve reset restart run save schedule send set start stop
-    store submit sync transfer update upload write""".split()  # noqa: SIM905
-)
 
 
 def _per_second(rate: object) -> float:
@@ -62,12 +55,8 @@ class ToolSpec(BaseModel):
 
     @property
     def may_change_things(self) -> bool:
-        """As the tool declares, or else as a word of its name suggests."""
-        if self.side_effects is not None:
-            return self.side_effects
-        words = re.findall(r"[A-Z]?[a-z]+", self.name)
-        verbs = [word.lower() for word in words if word.lower() in _READS | _CHANGES]
-        return self.at_most_once or (bool(verbs) and verbs[0] in _CHANGES)
+        """Whether it declares so. A name is no evidence, either way."""
+        return self.at_most_once if self.side_effects is None else self.side_effects
 
     @property
     def is_built_in(self) -> bool:

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from runner.errors import Fault, InvalidWorkflowError, WorkflowTooLargeError
+from runner.errors import Fault, InputError, InvalidWorkflowError, WorkflowTooLargeError
 from runner.settings import ENV_PREFIX, Limits
 from runner.workflow.document import AGENT_FIELDS, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.names import check_input_name
 from runner.workflow.schemas import Schema
-from runner.workflow.scope import RUN_KEYS
+from runner.workflow.scope import RUN_KEYS, check_tick_templates
 from runner.workflow.shape import KeyFault, read_shape
 from runner.workflow.tasks import TASK_INPUTS
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
@@ -26,14 +26,19 @@ _FOR_CALLS = ("args", "for_each", "repeat", "done_when", "judge", "retry", *AGEN
 _NOT_FOR = {
     "approval": (
         "an approval, which only asks a person",
-        ("tool", "sleep", "workflow", *_FOR_CALLS),
+        ("tool", "sleep", "workflow", "value", *_FOR_CALLS),
     ),
-    "sleep": ("a sleep, which only waits", ("tool", "workflow", "timeout", *_FOR_CALLS)),
-    "workflow": ("a step that runs a workflow", ("tool", *AGENT_FIELDS)),
+    "sleep": ("a sleep, which only waits", ("tool", "workflow", "value", "timeout", *_FOR_CALLS)),
+    "workflow": ("a step that runs a workflow", ("tool", "value", *AGENT_FIELDS)),
+    "value": (
+        "a value, which calls nothing",
+        ("tool", "concurrency", "timeout", *(one for one in _FOR_CALLS if one != "for_each")),
+    ),
 }
 _WHERE_SECRETS_WOULD_SHOW = {
     "output": "a run's output is stored",
     "approval": "a question is stored and shown",
+    "value": "a value is stored",
     "forEach": "the items are stored",
     "collect": "what is collected is stored",
     "sleep": "its end is stored",
@@ -128,6 +133,9 @@ class _Checks:
             yield from self._templates(step.approval, (*path, "approval"), step)
             yield from self._expression(step.when, (*path, "when"), step)
             yield from self._expression(step.for_each, (*path, "forEach"), step)
+            yield from self._expression(step.where, (*path, "where"), step)
+            yield from self._expression(step.unless, (*path, "unless"), step)
+            yield from self._templates(step.value, (*path, "value"), step)
             yield from self._expression(step.done_when, (*path, "doneWhen"), step)
             yield from self._templates(step.sleep, (*path, "sleep"), step)
             for key, source in (step.call_templates["repeat"] or {}).items():
@@ -137,7 +145,21 @@ class _Checks:
                 if need not in self._indexes:
                     yield Fault(self._no_step(need), (*path, "needs"))
         yield from self._templates(self._workflow.output, ("output",))
+        yield from self._schedule()
         yield from self._cycles()
+
+    def _schedule(self) -> Iterator[Fault]:
+        if (schedule := self._workflow.schedule) is None:
+            return
+        path = ("schedule", "input")
+        try:
+            check_tick_templates(schedule.input)
+        except InputError as error:
+            yield Fault(str(error), path)
+        if isinstance(given := schedule.input or {}, dict):
+            for name, schema in self._inputs.items():
+                if "default" not in schema and name not in given:
+                    yield Fault(f"a scheduled run needs a value for the input {quoted(name)}", path)
 
     def _input(self, name: str, written: dict[str, Any], path: Place) -> Iterator[Fault]:
         try:
@@ -171,8 +193,10 @@ class _Checks:
         else:
             yield from self._agent(step, path) if step.is_agent else self._call(step, path)
         if step.for_each is None:
-            for key in _keys_set(step, "concurrency"):
+            for key in _keys_set(step, "where", "concurrency"):
                 yield Fault('is for a step with "forEach"', (*path, key))
+        if step.unless is not None and step.approval is None:
+            yield Fault('is for an approval. To skip a step, use "when"', (*path, "unless"))
 
     def _agent(self, step: Step, path: Place) -> Iterator[Fault]:
         yield from self._tool_names(step.tool_names, (*path, "toolNames"))
@@ -289,7 +313,7 @@ def _misplaced(reference: Reference, field: str, step: Step | None) -> str | Non
         case ("item", _) if field == "when":
             return (
                 '"item" is not known here, because "when" is for the whole step. To leave some '
-                "items out, filter the list in forEach, as in {{ rows | selectattr('due') }}"
+                'items out, put the condition in "where"'
             )
         case ("item", _) if field == "forEach":
             return '"item" is not known here: forEach gives the list that the items come from'

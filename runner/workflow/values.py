@@ -45,10 +45,12 @@ class OversizeError(UnstorableError):
     pass
 
 
-def encode_value(value: Any, limits: Limits, what: str) -> str:
+def encode_value(
+    value: Any, limits: Limits, what: str, size_limit: str = "max_payload_bytes"
+) -> str:
     """Return compact ASCII JSON, or raise `InputError` saying why `what` cannot be stored."""
     try:
-        return encode(value, limits)
+        return encode(value, limits, size_limit)
     except UnstorableError as error:
         place = f" at {spell_place(error.place)}" if error.place else ""
         kind = TooLargeError if isinstance(error, OversizeError) else InputError

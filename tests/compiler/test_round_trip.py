@@ -55,6 +55,14 @@ STEP_FIELDS = {
     "queue": st.sampled_from(["gpu", "1", "null", "a-", "1.0"]),
     "doneWhen": st.sampled_from(["{{ output }}", "{{ output.n > input }}"]),
     "judge": TEXT.filter(str.strip),
+    "repeat": st.fixed_dictionaries(
+        {"until": st.sampled_from([*TEMPLATES[:10], "{{ output == '😀: #' }}"])},
+        optional={
+            "every": st.sampled_from([0.5, 90]),
+            "limit": st.just(5),
+            "collect": st.sampled_from([True, "{{ output.rows }}"]),
+        },
+    ),
 }
 TOOL_NAMES = st.sampled_from([[], ["a.b-c"]])
 TOOL_STEPS = st.fixed_dictionaries({"tool": st.just("a.b-c")}, optional=STEP_FIELDS)
@@ -71,19 +79,35 @@ FAN_OUTS = st.builds(
     TOOL_STEPS | AGENT_STEPS,
     st.fixed_dictionaries(
         {"forEach": st.sampled_from(TEMPLATES[:10])},
-        optional={"concurrency": st.just(2), "doneWhen": st.just("{{ item != secrets.KEY }}")},
+        optional={
+            "concurrency": st.just(2),
+            "where": st.just("{{ item.paid < item.due }}"),
+            "doneWhen": st.just("{{ item != secrets.KEY }}"),
+        },
     ),
 )
 APPROVALS = st.fixed_dictionaries(
     {"approval": TEXT.filter(str.strip) | st.sampled_from(TEMPLATES)},
-    optional={"content": TEXT, "when": STEP_FIELDS["when"], "timeout": st.just("1h")},
+    optional={
+        "content": TEXT,
+        "when": STEP_FIELDS["when"],
+        "unless": STEP_FIELDS["when"],
+        "timeout": st.just("1h"),
+    },
+)
+LIKE_CALLS = ["{{ not(input) }}", "{{ input|map(attribute='a') }}", "{{ input or (1) }}", "f(x)"]
+NAMED_VALUES = st.fixed_dictionaries(
+    {"value": (VALUES | st.sampled_from(LIKE_CALLS)).filter(lambda value: value is not None)},
+    optional={"content": TEXT, "forEach": st.sampled_from(TEMPLATES[:10])},
 )
 WORKFLOWS = st.fixed_dictionaries(
     {
         "name": st.sampled_from(
             ["job", "My_Job.v2", "steps", "#", "ß", "ǆ-\u0131", "`<!--", "a--b"]
         ),
-        "steps": st.lists(TOOL_STEPS | AGENT_STEPS | FAN_OUTS | APPROVALS, min_size=1, max_size=3),
+        "steps": st.lists(
+            TOOL_STEPS | AGENT_STEPS | FAN_OUTS | APPROVALS | NAMED_VALUES, min_size=1, max_size=3
+        ),
     },
     optional={
         "goal": TEXT,
@@ -91,6 +115,7 @@ WORKFLOWS = st.fixed_dictionaries(
         "toolNames": TOOL_NAMES,
         "inputs": st.dictionaries(INPUT_NAMES, SCHEMAS, max_size=2),
         "output": VALUES,
+        "deadline": st.just(60),
     },
 )
 

@@ -75,7 +75,7 @@ def faults(written, **limits):
         ({"forEach": "input"}, "forEach: must be exactly one {{ … }}, such as {{ rows }}"),
         ({"forEach": [1]}, "forEach: must be one {{ … }} that gives a list"),
         ({"forEach": "{{ item }}"}, "the list that the items come from"),
-        ({"forEach": "{{ input }}", "when": "{{ item.due }}"}, "selectattr"),
+        ({"forEach": "{{ input }}", "when": "{{ item.due }}"}, 'in "where"'),
         ({"forEach": "{{ input }}", "concurrency": 0}, "concurrency: must be at least 1"),
         ({"forEach": "{{ [secrets.KEY] }}"}, "a secret cannot be used here"),
         ({"concurrency": 2}, 'concurrency: is for a step with "forEach"'),

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from runner.compiler.brief.expressions import as_template, read_string, read_value
+from runner.compiler.brief.expressions import as_template, read_string, read_value, write_json
 from runner.compiler.brief.prose import CODE_SPAN, sole_code
 from runner.compiler.json_reader import read_json
 from runner.compiler.parsed import NotationError
@@ -18,7 +18,9 @@ _NAME = re.compile(
     | (?P<bare>[^\s:\uff1a()`"']+)""",
     re.VERBOSE,
 )
-_TEMPLATED_FIELDS = ("args", "approval", "sleep", "output")
+_BULLET = re.compile(r"(?<=\n  )[*+\u2022\u25e6\u25aa\u2013\u2014] +")
+_TEMPLATED_FIELDS = ("args", "value", "approval", "sleep", "output")
+CONDITIONS = ("when", "where", "unless", "doneWhen")
 
 
 def split_name(text: str) -> tuple[str, str] | None:
@@ -39,8 +41,8 @@ def split_field(text: str) -> tuple[str, str] | None:
 def read_field(key: str, text: str, limits: Limits) -> Any:
     """The value of a field of a step or of the workflow."""
     code = sole_code(text)
-    if key in ("when", "doneWhen"):
-        return _condition(text, code, limits)
+    if key in CONDITIONS:
+        return _condition(key, text, code, limits)
     if key == "forEach":
         return _list_expression(text, code, limits)
     if key == "repeat":
@@ -55,23 +57,30 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
     return read_data(text if code is None else code, limits)
 
 
-def _condition(text: str, code: str | None, limits: Limits) -> Any:
+def _condition(key: str, text: str, code: str | None, limits: Limits) -> Any:
     if code is not None:
         return as_template(straighten(code))
     condition = read_templated(text, limits)
     if not (isinstance(condition, bool) or (isinstance(condition, str) and "{{" in condition)):
-        raise NotationError("put the condition in backticks, as in: - when: `count > 0`")
+        raise NotationError(f"put the condition in backticks, as in: - {key}: `count > 0`")
     return condition
 
 
 def _rounds(text: str, code: str | None, limits: Limits) -> Any:
-    """YAML, in which an expression may stand in backticks. One alone is the `until`."""
+    """Sub-items or YAML, in which an expression may stand in backticks. One alone is `until`."""
     if code is not None:
         return as_template(straighten(code))
     quoted = CODE_SPAN.sub(
-        lambda span: json.dumps(as_template(straighten(span["code"].strip()))), text
+        lambda span: write_json(as_template(straighten(span["code"].strip()))),
+        _BULLET.sub("- ", text),
     )
-    return read_data(quoted, limits)
+    written = read_data(quoted, limits)
+    if not (isinstance(written, list) and all(isinstance(item, dict) for item in written)):
+        return written
+    keys = [key for item in written for key in item]
+    if len(set(keys)) < len(keys):
+        raise NotationError(f'"{max(keys, key=keys.count)}" is given twice')
+    return {key: value for item in written for key, value in item.items()}
 
 
 def _list_expression(text: str, code: str | None, limits: Limits) -> str:

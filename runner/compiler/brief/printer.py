@@ -15,7 +15,8 @@ from runner.compiler.brief.expressions import (
     write_name,
     write_value,
 )
-from runner.compiler.brief.prose import section_named, slugify, split_call
+from runner.compiler.brief.fields import CONDITIONS
+from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
 from runner.compiler.parsed import NotationError
 from runner.compiler.typography import plain_prose
 from runner.workflow import Workflow
@@ -53,6 +54,8 @@ def to_brief(workflow: Workflow) -> str:
         options.append(f"- deadline: {_duration(workflow.deadline)}")
     if workflow.notify:
         options.append(f"- notify: {write_json(document['notify'])}")
+    if workflow.schedule:
+        options.append(f"- schedule: {write_json(document['schedule'])}")
     if options:
         parts.append(_section("Options", options))
     return "\n\n".join(parts) + "\n"
@@ -95,6 +98,8 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
 def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
     if "approval" in step:
         call = f"approval({write_value(step.pop('approval'))})"
+    elif "value" in step:
+        call = _value(step["id"], step.pop("value"))
     elif "sleep" in step:
         pause = step.pop("sleep")
         call = f"sleep({write_value(_duration(pause) if isinstance(pause, int) else pause)})"
@@ -108,8 +113,18 @@ def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
         text = f"{step.pop('content')} {text}"
     marker = f"{number}. "
     yield marker + text
+    indent = " " * len(marker)
     for key, value in step.items():
-        yield f"{' ' * len(marker)}- {key}: {_field(key, value)}"
+        if key == "repeat":
+            yield f"{indent}- repeat:"
+            yield from (f"{indent}  - {name}: {_field(name, one)}" for name, one in value.items())
+        else:
+            yield f"{indent}- {key}: {_field(key, value)}"
+
+
+def _value(name: str, value: Any) -> str:
+    code = write_value(value)
+    return code if split_value(f"{name} = {code}") == (name, code) else write_json(value)
 
 
 def _reads_back(content: str, call: str) -> bool:
@@ -120,13 +135,13 @@ def _reads_back(content: str, call: str) -> bool:
 
 
 def _field(key: str, value: Any) -> str:
-    if key in ("when", "forEach", "doneWhen") and (code := bare_expression(value)):
+    if key in (*CONDITIONS, "forEach", "until", "collect") and (code := bare_expression(value)):
         return f"`{code}`"
     if key == "judge" and _is_plain(value):
         return str(value)
     if key in ("needs", "toolNames"):
         return f"[{', '.join(map(_word, value))}]"
-    if key == "timeout":
+    if key in ("timeout", "every"):
         return _duration(value)
     if key == "retry" and isinstance(value, dict):
         pairs = (

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from runner.compiler.parsed import NotationError
-from runner.compiler.typography import plain_prose
+from runner.compiler.typography import STRING, plain_prose, straighten
 from runner.workflow.names import is_letter_or_digit
 
 CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`++)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)
@@ -13,6 +13,12 @@ SECTIONS = ("Inputs", "Steps", "Output", "Options", "Instructions", "Tools")
 _SECTION_FOR = {name.lower().removesuffix("s"): name for name in SECTIONS}
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LOOKS_LIKE_CALL = re.compile(r"\s*+([^=()]++=\s*+[^\s=()]++\s*+|[^\s=()]++)\(")
+_NAMES_A_VALUE = re.compile(
+    r"\s*+(?P<id>[^\s=!<>|~.,'\"()\[\]{}]++)\s*+=(?!=)\s*+(?P<code>.+)", re.S
+)
+_OPENS_EXPRESSION = re.compile(r"(?:not|-)\s*\(|[^(]*?[|+*%~<>\[{'\"]")
+_LONE_TERM = re.compile(rf"[\w.-]+|{STRING}")
+_ENDS_SENTENCE = (".", "!", "?", "\u3002")
 _LOOKS_LIKE_FIELD = re.compile(r"\b(when|needs|retry|timeout|queue) ?[:=]", re.IGNORECASE)
 
 
@@ -35,10 +41,31 @@ def sole_code(text: str) -> str | None:
     return span["code"].strip() if span and span.end() == len(text) else None
 
 
+def split_value(code: str) -> tuple[str, str] | None:
+    """The name and the expression of `total = rows | sum`. A call is not a value."""
+    match = _NAMES_A_VALUE.fullmatch(straighten(code))
+    if not match or (_LOOKS_LIKE_CALL.match(code) and not _OPENS_EXPRESSION.match(match["code"])):
+        return None
+    return match["id"], match["code"].strip()
+
+
+def _is_call(code: str) -> bool:
+    return bool(_LOOKS_LIKE_CALL.match(code)) and not split_value(code)
+
+
+def _ends_with_value(text: str, last: re.Match[str]) -> bool:
+    """In "Keep those with `status = open`", the code is a part of the sentence."""
+    named, before = split_value(last["code"]), text[: last.start()].rstrip()
+    if not named or text[last.end() :].strip() not in ("", "."):
+        return False
+    return not before or before.endswith(_ENDS_SENTENCE) or not _LONE_TERM.fullmatch(named[1])
+
+
 def split_call(text: str) -> tuple[str, str | None]:
-    """Part a step's text into its content and the call in backticks, if it has one."""
+    """Part a step's text into its content and the call or value in backticks, if it has one."""
     spans = list(CODE_SPAN.finditer(text))
-    calls = [span for span in spans if _LOOKS_LIKE_CALL.match(span["code"])]
+    calls = [span for span in spans if _is_call(span["code"])]
+    calls = calls or [span for span in spans[-1:] if _ends_with_value(text, span)]
     if not calls:
         return plain_prose(text), None
     if len(calls) > 1:

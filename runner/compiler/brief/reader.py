@@ -11,7 +11,14 @@ from runner.compiler.brief import fields
 from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
 from runner.compiler.brief.inputs import read_input
 from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
-from runner.compiler.brief.prose import SECTIONS, section_named, slugify, sole_code, split_call
+from runner.compiler.brief.prose import (
+    SECTIONS,
+    section_named,
+    slugify,
+    sole_code,
+    split_call,
+    split_value,
+)
 from runner.compiler.parsed import NotationError, Parsed, Passage
 from runner.compiler.typography import plain_prose
 from runner.compiler.yaml_reader import read_yaml
@@ -25,11 +32,14 @@ from runner.workflow.validation import too_many_steps
 from runner.workflow.wording import Place, choices, nearest, quoted, shorten
 
 _WORKFLOW_KEYS = keys_of(Workflow)
+_COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule")
 _FIRST_ARGUMENTS = {
     "approval": 'just its question, as in approval("Refund?")',
     "sleep": 'just its duration, as in sleep("5m")',
     "workflow": 'a name and then its inputs, as in workflow("refund", order=id)',
 }
+# Under prose, `Where: the Berlin office` is more prose. With code in it, it sets the field.
+_ALSO_WORDS = ("when", "where", "unless", "value")
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
 
@@ -39,12 +49,14 @@ def read_brief(text: str, limits: Limits) -> Parsed:
 
 def _sets_field(text: str) -> bool:
     """Whether a sub-item of prose names a field, or nearly: a `wen:` must not pass for a note."""
-    key, _ = fields.split_field(text) or ("", "")
-    return bool(get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], cutoff=0.8))
+    key, value = fields.split_field(text) or ("", "")
+    near = get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], n=1, cutoff=0.8)
+    return bool(near) and (near[0] not in _ALSO_WORDS or "`" in value or "{{" in value)
 
 
 def _is_prose(item: Block) -> bool:
-    keys = {field[0] for child in item.children if (field := fields.split_field(child.text))}
+    texts = (child.text for child in item.children if _sets_field(child.text))
+    keys = {field[0] for field in map(fields.split_field, texts) if field}
     with suppress(NotationError):
         return bool(item.text) and not (split_call(item.text)[1] or keys.intersection(KINDS))
     return False
@@ -111,7 +123,7 @@ class _Reader:
     def _check_front_matter(self, lines: list[tuple[int, str]]) -> None:
         for number, line in lines:
             key = re.split(r"\s*[:=]", line)[0]
-            if key in _WORKFLOW_KEYS or (key in STEP_KEYS and key not in ("id", "content")):
+            if key in (*_WORKFLOW_KEYS, *STEP_KEYS) and key not in _COMMON_IN_FRONT_MATTER:
                 self._fault(f'front matter is not read, so set "{key}" in the brief itself', number)
 
     def _name(self, title: Block) -> None:
@@ -232,6 +244,11 @@ class _Reader:
         if content:
             self._set(step, (*path, "content"), content, block)
         if code is None:
+            return
+        if named := split_value(code):
+            value = read_value(named[1], self._limits.max_nesting)
+            self._set(step, (*path, "id"), named[0], block)
+            self._set(step, (*path, "value"), "{{ none }}" if value is None else value, block)
             return
         call = read_call(code)
         if call.id:

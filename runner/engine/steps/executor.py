@@ -38,6 +38,7 @@ from runner.tools import Tool, ToolContext, ToolRegistry
 from runner.tools.registry import step_needs_model
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
 from runner.workflow.graph import references_in
+from runner.workflow.lists import value_of
 
 LOG_LINES = 200
 LONGEST_LOG_LINE = 2000
@@ -128,8 +129,12 @@ class Executor:
                 return approvals.ask(step, scope, self._secrets)
             elif step.sleep is not None:
                 return fall_asleep(step, scope)
+            elif step.value is not None:
+                value = value_of(step, scope)
+                text = encode_value(value, self._settings, "the value", "max_results_bytes")
+                return Outcome("done", self._secrets.mask_json(text), harmless=True)
             elif step.for_each is not None:
-                return fan_out(claim, step.for_each, scope, self._notebook(claim), self._settings)
+                return fan_out(claim, step, scope, self._notebook(claim), self._settings)
             notebook = self._notebook(claim)
             if step.repeat:
                 scope = {**scope, "previous": repeating.previous_output(claim, notebook)}

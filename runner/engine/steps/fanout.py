@@ -13,38 +13,32 @@ from runner.state.items import item_id
 from runner.state.notebook import Fenced, Note, Notebook
 from runner.state.paging import BATCH, field_batches
 from runner.state.snapshot import ItemList
-from runner.workflow import Scope, encode_value, render
-from runner.workflow.wording import describe, shorten
+from runner.workflow import Scope, Step, encode_value
+from runner.workflow.lists import items_of
+from runner.workflow.wording import shorten
 
 
 def fan_out(
-    claim: Claim, for_each: str, scope: Scope, notebook: Notebook, limits: Limits
+    claim: Claim, step: Step, scope: Scope, notebook: Notebook, limits: Limits
 ) -> Outcome | None:
     """Returns `None` if the attempt has lost its step. Either part is safe to do again."""
     items = claim.todo.items
     try:
         if items and items.done == items.total and items.bytes <= limits.max_results_bytes:
             return _gather(claim, items.total, notebook)
-        return _lay_out(claim, _list(for_each, scope, limits), notebook, limits)
+        return _lay_out(claim, _list(step, scope, limits), notebook, limits)
     except Fenced:
         return None
 
 
-def _list(for_each: str, scope: Scope, limits: Limits) -> list[Any]:
-    value, what = render(for_each, scope), f"forEach {shorten(for_each, 80)}"
-    if not isinstance(value, list):
-        hint = ""
-        if value is None:
-            hint = ". A skipped step gives null; to have no items then, add `or []`"
-        elif isinstance(value, dict):
-            hint = ". Name the key that holds the list, or add `| items` for its pairs"
-        raise InputError(f"{what} must give a list, not {describe(value)}{hint}")
-    if len(value) > limits.max_items:
+def _list(step: Step, scope: Scope, limits: Limits) -> list[Any]:
+    items = items_of(step, scope)
+    if len(items) > limits.max_items:
         raise InputError(
-            f"{what} gives {len(value):,} items, more than the limit of {limits.max_items:,} "
-            f"({ENV_PREFIX}MAX_ITEMS)"
+            f"forEach {shorten(str(step.for_each), 80)} gives {len(items):,} items, more than the "
+            f"limit of {limits.max_items:,} ({ENV_PREFIX}MAX_ITEMS)"
         )
-    return value
+    return items
 
 
 def _lay_out(claim: Claim, values: list[Any], notebook: Notebook, limits: Limits) -> Outcome:

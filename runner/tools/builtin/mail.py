@@ -3,12 +3,14 @@
 from datetime import UTC, datetime
 from email import policy
 from email.errors import NonASCIILocalPartDefect
+from pathlib import PurePath
 
 from typing_extensions import TypedDict
 
 from runner.errors import PermanentError, ToolError
 from runner.mail import MailError, send_mail
 from runner.settings import Settings
+from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
 from runner.workflow.wording import quoted
 
@@ -19,7 +21,13 @@ class Sent(TypedDict):
 
 
 def send_email(
-    settings: Settings, to: str | list[str], subject: str, body: str, *, ctx: ToolContext
+    settings: Settings,
+    to: str | list[str],
+    subject: str,
+    body: str,
+    attachments: list[str] | None = None,
+    *,
+    ctx: ToolContext,
 ) -> Sent:
     """Send an email.
 
@@ -27,6 +35,7 @@ def send_email(
         to: The address, or several.
         subject: The subject line.
         body: The message, as plain text.
+        attachments: The paths of files to attach, within the workspace.
 
     Returns:
         The message's id, and the addresses that it went to.
@@ -35,8 +44,10 @@ def send_email(
     addresses = [address for text in recipients for address in _addresses_in(text)]
     if not addresses:
         raise PermanentError('"to" has no address')
+    files = [(PurePath(path).name, Workspace(settings).read(path)) for path in attachments or ()]
+    key, now = ctx.idempotency_key, datetime.now(UTC)
     try:
-        id = send_mail(settings, ctx.idempotency_key, recipients, subject, body, datetime.now(UTC))
+        id = send_mail(settings, key, recipients, subject, body, now, files)
     except MailError as error:
         raise (PermanentError if error.permanent else ToolError)(str(error)) from None
     return {"id": id, "to": addresses}

@@ -54,7 +54,7 @@ def step(
     state = found.step(step, status=status or None, start=start, limit=MOST_ITEMS + 1)
     workflow = client.workflow(f"{summary.workflow}@{summary.version}")
     [written] = [one for one in workflow.steps if one.id == step.partition(".")[0]]
-    is_list = written.for_each and written.id == step
+    is_list = written.has_items and written.id == step
     return render(
         request,
         "step",

@@ -5,7 +5,7 @@ Python object, and every operation is paid for from a budget before it is done.
 """
 
 from runner.workflow.templates.data import TemplateError
-from runner.workflow.templates.evaluation import Scope, holds, render
+from runner.workflow.templates.evaluation import Scope, holds, render, render_each
 from runner.workflow.templates.syntax import (
     Reference,
     as_literal,
@@ -24,6 +24,7 @@ __all__ = [
     "is_expression",
     "parse",
     "render",
+    "render_each",
     "respace",
     "templates_in",
 ]

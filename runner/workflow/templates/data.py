@@ -11,6 +11,7 @@ from runner.workflow.wording import choices, describe, quoted
 BUDGET = 48_000_000
 ITEM_COST = 12
 OPERATION_COST = 48
+BUDGET_FOR_AN_ITEM = 40 * OPERATION_COST
 
 
 class TemplateError(InputError):
@@ -19,6 +20,14 @@ class TemplateError(InputError):
 
 class MissingError(TemplateError):
     """A name, key or item is not there. `default` and `is defined` catch this."""
+
+
+class DataError(TemplateError):
+    """The values are of the right types, and others of those types could do."""
+
+
+class NoItemError(MissingError, DataError):
+    pass
 
 
 class Budget:
@@ -31,6 +40,9 @@ class Budget:
         self._left -= cost
         if self._left < 0:
             raise TemplateError("this is too much work for a template; do it in a tool")
+
+    def grant(self, more: int) -> None:
+        self._left += more
 
     def spend_on(self, *values: Any) -> None:
         """Pay for one pass over some values."""
@@ -58,7 +70,7 @@ def look_up(holder: Any, key: Any) -> Any:
     if isinstance(holder, list | str) and type(key) is int:
         if -len(holder) <= key < len(holder):
             return holder[key]
-        raise MissingError(f"no item {key} in {describe(holder)} of length {len(holder)}")
+        raise NoItemError(f"no item {key} in {describe(holder)} of length {len(holder)}")
     wanted = f"key {quoted(key)}" if isinstance(key, str) else f"item {describe(key)}"
     raise MissingError(f"no {wanted} in {describe(holder)}")
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, timedelta
 
-from runner.workflow.templates.data import TemplateError, text
+from runner.workflow.templates.data import DataError, TemplateError, text
 from runner.workflow.wording import describe
 
 # Those that every platform has, and that cannot ask for a width.
@@ -15,6 +15,11 @@ def add_days(value: str, days: int) -> str:
     if type(days) is not int:
         raise TemplateError(f'"add_days" takes a whole number, not {describe(days)}')
     return (_read(value) + timedelta(days=days)).isoformat()
+
+
+def days_until(value: str, end: str) -> int:
+    """Calendar days, negative if `end` is earlier. A time counts as the date that it shows."""
+    return _read(end).toordinal() - _read(value).toordinal()
 
 
 def strftime(value: str, format: str) -> str:
@@ -30,4 +35,4 @@ def _read(value: str) -> date:
     try:
         return kind.fromisoformat(value)
     except ValueError:
-        raise TemplateError(f"expected a date such as 2030-01-31, not {describe(value)}") from None
+        raise DataError(f"expected a date such as 2030-01-31, not {describe(value)}") from None

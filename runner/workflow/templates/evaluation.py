@@ -8,8 +8,10 @@ from typing import Any, TypeAlias
 from jinja2 import nodes
 
 from runner.workflow.templates.data import (
+    BUDGET_FOR_AN_ITEM,
     OPERATION_COST,
     Budget,
+    DataError,
     MissingError,
     TemplateError,
     as_text,
@@ -20,7 +22,7 @@ from runner.workflow.templates.data import (
     text,
     too_large_number,
 )
-from runner.workflow.templates.filters import apply_filter, apply_test
+from runner.workflow.templates.filters import apply_filter, apply_test, unpacked
 from runner.workflow.templates.syntax import is_template, loop_names, parse
 from runner.workflow.values import INTEGER_BOUND
 from runner.workflow.wording import describe, nearest, quoted, shorten
@@ -47,19 +49,39 @@ def render(value: Any, scope: Scope) -> Any:
 
 def holds(condition: str, scope: Scope) -> bool:
     """Work out a condition, which must give true or false."""
-    result = render(condition, scope)
-    if not isinstance(result, bool):
-        raise TemplateError(
-            f"{shorten(condition)}: a condition must give true or false, not {describe(result)}. "
-            "Compare it with something, as in count > 0."
-        )
-    return result
+    return _Interpreter(scope).holds(condition)
+
+
+def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) -> list[Any]:
+    """Render a value for each `item` for which `where` holds, all from one budget."""
+    budget, results = Budget(), []
+    for index, item in enumerate(listed):
+        budget.grant(BUDGET_FOR_AN_ITEM)
+        interpreter = _Interpreter({**scope, "item": item}, budget)
+        try:
+            if where is None or interpreter.holds(where):
+                results.append(interpreter.render(value))
+        except TemplateError as error:
+            raise _within(f"item {index}", error) from None
+    return results
+
+
+def _within(place: str, error: TemplateError) -> TemplateError:
+    return (DataError if isinstance(error, DataError) else TemplateError)(f"{place}: {error}")
 
 
 class _Interpreter:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, budget: Budget | None = None) -> None:
         self._names = ChainMap(scope)
-        self._budget = Budget()
+        self._budget = budget or Budget()
+
+    def holds(self, condition: str) -> bool:
+        if not isinstance(result := self.render(condition), bool):
+            raise TemplateError(
+                f"{shorten(condition)}: a condition must give true or false, "
+                f"not {describe(result)}. Compare it with something, as in count > 0."
+            )
+        return result
 
     def render(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -74,7 +96,7 @@ class _Interpreter:
                 return self._value(template.expression)
             return "".join(self._write(template.body))
         except TemplateError as error:
-            raise TemplateError(f"{shorten(value, 80)}: {error}") from None
+            raise _within(shorten(value, 80), error) from None
 
     def _write(self, body: Iterable[nodes.Node]) -> Iterator[str]:
         for node in body:
@@ -93,7 +115,7 @@ class _Interpreter:
         outer = self._names
         for item in items(self._value(node.iter)):
             self._budget.spend(2 * OPERATION_COST + len(names))
-            values = items(item) if isinstance(node.target, nodes.Tuple) else [item]
+            values = unpacked(item) if isinstance(node.target, nodes.Tuple) else [item]
             if len(values) != len(names):
                 raise TemplateError(f"the loop names {len(names)} values, but got {len(values)}")
             self._names = outer.new_child(dict(zip(names, values, strict=True)))
@@ -237,7 +259,7 @@ class _Interpreter:
                 self._budget.spend(bits)
             result = _ARITHMETIC[symbol](left, right)
         except ZeroDivisionError:
-            raise TemplateError("division by zero") from None
+            raise DataError("division by zero") from None
         except OverflowError:
             raise too_large_number() from None
         if isinstance(result, complex):

@@ -3,7 +3,9 @@
 import json
 import operator
 from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import partial
+from itertools import groupby
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,7 +16,9 @@ from runner.workflow.templates.data import (
     ITEM_COST,
     OPERATION_COST,
     Budget,
+    DataError,
     MissingError,
+    NoItemError,
     TemplateError,
     as_text,
     is_number,
@@ -91,9 +95,10 @@ def apply_filter(budget: Budget, name: str, value: Any, /, *args: Any, **kwargs:
         budget.spend_on(value, *args, *kwargs.values())
     try:
         return function(budget, value, *args, **kwargs)
-    except (TypeError, ValueError, ArithmeticError):
+    except (TypeError, ValueError, ArithmeticError) as error:
         given = f" with {', '.join(map(describe, args))}" if args else ""
-        raise TemplateError(f'"{name}" cannot be applied to {describe(value)}{given}') from None
+        kind = DataError if isinstance(error, ValueError) and not args else TemplateError
+        raise kind(f'"{name}" cannot be applied to {describe(value)}{given}') from None
 
 
 def _pick(budget: Budget, item: Any, attribute: Any) -> Any:
@@ -136,6 +141,19 @@ def _round(_: Budget, value: Any, precision: int = 0, method: Any = "common") ->
     if abs(precision) > 100 or method not in ("common", "ceil", "floor"):
         raise ValueError(precision)
     return jinja.do_round(number(value), precision, method)
+
+
+def _format_number(
+    _: Budget, value: Any, decimals: int = 2, thousands: str = ",", point: str = "."
+) -> str:
+    """A half is rounded up as the number is written, so that 2.675 gives 2.68."""
+    if type(decimals) is not int or not 0 <= decimals <= 100 or len(thousands + point) > 8:
+        raise TemplateError(
+            '"format_number" takes 0 to 100 decimals, then the marks for thousands and the point'
+        )
+    with localcontext(rounding=ROUND_HALF_UP):
+        written = f"{Decimal(str(number(value))):z,.{decimals}f}"
+    return written.translate({ord(","): text(thousands), ord("."): text(point)})
 
 
 def _replace(budget: Budget, value: Any, old: Any, new: Any, count: int = -1) -> str:
@@ -193,7 +211,7 @@ def _extreme(
     attribute: Any = None,
 ) -> Any:
     if not items(value):
-        raise MissingError(f"an empty list has no {choose.__name__}")
+        raise NoItemError(f"an empty list has no {choose.__name__}")
     return choose(items(value), key=_sort_key(budget, case_sensitive, attribute))
 
 
@@ -217,6 +235,53 @@ def _batch(_: Budget, value: Any, linecount: int) -> list[list[Any]]:
         raise ValueError(linecount)
     whole = items(value)
     return [whole[start : start + linecount] for start in range(0, len(whole), linecount)]
+
+
+def _zip(budget: Budget, value: Any, other: Any, *others: Any) -> list[list[Any]]:
+    lists = [items(one) for one in (value, other, *others)]
+    if len(set(map(len, lists))) > 1:  # Stopping at the shortest would drop items unseen.
+        lengths = " and ".join(f"{len(one):,}" for one in lists)
+        raise DataError(f'"zip" needs lists of one length, not {lengths}')
+    budget.spend(ITEM_COST * len(lists[0]))
+    return [list(row) for row in zip(*lists, strict=True)]
+
+
+def _enumerate(budget: Budget, value: Any, start: int = 0) -> list[list[Any]]:
+    budget.spend(2 * ITEM_COST * len(items(value)))
+    return [[index, item] for index, item in enumerate(items(value), number(start))]
+
+
+def _groupby(
+    budget: Budget, value: Any, attribute: Any, default: Any = ..., case_sensitive: bool = False
+) -> list[dict[str, Any]]:
+    """In the order of their keys, with null last."""
+    keys = _map(
+        budget, value, attribute=attribute, **({} if default is ... else {"default": default})
+    )
+    folded = _sort_key(budget, case_sensitive, None)
+
+    def order(pair: tuple[Any, Any]) -> tuple[bool, Any]:
+        return pair[0] is None, folded(pair[0])
+
+    pairs = sorted(zip(keys, items(value), strict=True), key=order)
+    groups = (list(group) for _, group in groupby(pairs, order))
+    return [{"grouper": group[0][0], "list": [item for _, item in group]} for group in groups]
+
+
+def unpacked(item: Any) -> list[Any]:
+    """What `{% for a, b in … %}` makes of an item. As in Jinja, a group is also a pair."""
+    is_group = isinstance(item, dict) and list(item) == ["grouper", "list"]
+    return list(item.values()) if is_group else items(item)
+
+
+def _flatten(budget: Budget, value: Any, levels: int | None = None) -> list[Any]:
+    flat = []
+    for item in items(value):
+        if isinstance(item, list) and (levels is None or levels > 0):
+            flat += _flatten(budget, item, levels and levels - 1)
+        else:
+            flat.append(item)
+    return flat
 
 
 def _map(budget: Budget, value: Any, *args: Any, **kwargs: Any) -> list[Any]:
@@ -264,6 +329,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "float": partial(_convert, float),
     "abs": lambda _, value: abs(number(value)),
     "round": _round,
+    "format_number": _format_number,
     "lower": lambda _, value: text(value).lower(),
     "upper": lambda _, value: text(value).upper(),
     "capitalize": lambda _, value: text(value).capitalize(),
@@ -278,6 +344,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         value, label, until, to_end
     ),
     "add_days": lambda _, value, days: dates.add_days(value, days),
+    "days_until": lambda _, value, end: dates.days_until(value, end),
     "strftime": lambda _, value, format: dates.strftime(value, format),
     "first": lambda _, value: look_up(value, 0),
     "last": lambda _, value: look_up(value, -1),
@@ -291,6 +358,10 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "max": partial(_extreme, max),
     "sum": _sum,
     "batch": _batch,
+    "zip": _zip,
+    "enumerate": _enumerate,
+    "groupby": _groupby,
+    "flatten": _flatten,
     "map": _map,
     "select": partial(_select, True),
     "reject": partial(_select, False),

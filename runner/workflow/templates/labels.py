@@ -2,7 +2,7 @@
 
 import re
 
-from runner.workflow.templates.data import MissingError, text
+from runner.workflow.templates.data import NoItemError, text
 from runner.workflow.wording import quoted
 
 _LABEL = re.compile(r"^[ \t]*+([^\W\d_][\w-]{0,30}+(?: [\w-]{1,30}+){0,3}+):(?=\s|\Z)", re.M)
@@ -32,5 +32,5 @@ def field(whole: str, label: str, until: str | None = None, to_end: bool = False
 def _find(whole: str, start: str, label: str) -> re.Match[str]:
     found = re.search(rf"{start}[ \t]*+{re.escape(text(label))}:", whole, re.M | re.I)
     if not found:
-        raise MissingError(f"no line of the text begins with {quoted(label + ':')}")
+        raise NoItemError(f"no line of the text begins with {quoted(label + ':')}")
     return found
