@@ -14,14 +14,14 @@ from dotenv import dotenv_values
 
 from runner.errors import BriefrunError, InputError, suggest
 from runner.llm import ModelSettings
-from tests.eval.expected import tuning, unseen
+from tests.eval.expected import BRIEF_SETS, CASES
 from tests.eval.nestful import data, plans, requests
 from tests.eval.outcomes import BriefTask
 from tests.eval.results import Results, summary
 from tests.eval.scoring import Evaluation
 from tests.support.site import ROOT
 
-SCORED_SETS = ("tuning", "unseen", "nestful")
+SCORED_SETS = (*BRIEF_SETS, "nestful")
 SETS = (*SCORED_SETS, "plans")
 
 
@@ -58,13 +58,13 @@ def chosen_names(options):
         raise InputError(absent)
     if not options.names:
         print(f"Skipping nestful and plans. {absent}")
-    return options.names or ("tuning", "unseen")
+    return options.names or tuple(BRIEF_SETS)
 
 
 def select(names, options):
-    tasks = [BriefTask(case) for case in tuning.cases + unseen.cases]
+    tasks = [BriefTask(case) for case in CASES]
     chosen = {task.name for task in tasks if task.set in names} | set(names)
-    if chosen - {"tuning", "unseen", *(t.name for t in tasks)} and data.is_present(options.nestful):
+    if chosen - {*BRIEF_SETS, *(t.name for t in tasks)} and data.is_present(options.nestful):
         sound = requests.shuffled(data.load(options.nestful), options.seed)
         tasks += sound
         if "nestful" in names:

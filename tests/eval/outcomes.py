@@ -48,7 +48,8 @@ def compare(replay, expected, ordered):
     state, agent_steps = replay.state, len(expected.agent_material)
     if state.model_calls > agent_steps:
         return "calls a model", f"{state.model_calls} model calls, not {agent_steps}"
-    if state.status != "done" and not (state.status == "cancelled" and expected.refused):
+    early_end = "cancelled" if expected.refused else "failed" if expected.trial.fails else None
+    if state.status not in ("done", early_end):
         return f"run {state.status}", state.error or "it did not get to its end"
     if replay.approvals != expected.approvals:
         return "wrong approvals", f"asked {replay.approvals} times, not {expected.approvals}"
@@ -59,7 +60,8 @@ def compare(replay, expected, ordered):
     if missing or extra:
         parts = [f"missing {_spelt(one)}" for one in missing]
         return "wrong effects", "; ".join(parts + [f"made {_spelt(one)}" for one in extra])
-    if ordered and expected.effects != replay.effects:
+    stages = range(len(expected.effects)) if ordered else expected.stages
+    if any(any(unmatched(expected.effects[:end], replay.effects[:end])) for end in stages):
         return "wrong order", ", ".join(name for name, _ in replay.effects)
     if expected.output is not None and expected.output not in _readings(state.output):
         return "wrong output", f"{state.output!r}, not {expected.output!r}"

@@ -9,14 +9,14 @@ import pytest
 from runner import Client, InputError, ModelError
 from tests.eval.__main__ import main
 from tests.eval.bench import Replay, open_bench
-from tests.eval.cases import AGENT_ANSWER
-from tests.eval.expected import tuning
+from tests.eval.cases import AGENT_ANSWER, given
+from tests.eval.expected import BRIEF_SETS
 from tests.eval.outcomes import BriefTask, compare
 from tests.eval.results import Verdict
 from tests.eval.scoring import FAILURES_IN_A_ROW, judge
 from tests.support import flow, step
 
-CASES = {case.name: case for case in tuning.cases}
+CASES = {case.name: case for case in BRIEF_SETS["easy"]}
 TICKET = {"ticket_id": "{{ ticket_id }}"}
 STAGING = ["deploy", {"service": "search", "version": "1.19.3", "environment": "staging"}]
 LIVE = ["deploy", STAGING[1] | {"environment": "production"}]
@@ -81,7 +81,7 @@ def test_a_workflow_is_right_only_if_it_has_the_right_effects_on_every_input():
     ],
 )
 def test_a_replay_is_compared(approve, status, effects, approvals, model_calls, cause):
-    trial = SimpleNamespace(input={"service": "search"}, approve=approve)
+    trial = given(service="search", approve=approve)
     state = SimpleNamespace(status=status, model_calls=model_calls, error=None, output=None)
     expected = CASES["go-live"].expected(trial, date(2030, 3, 1))
     fault = compare(Replay(state, effects, approvals, []), expected, ordered=True)
@@ -91,9 +91,7 @@ def test_a_replay_is_compared(approve, status, effects, approvals, model_calls, 
 def test_what_the_server_failed_on_is_left_for_the_next_run(compiler):
     compiler.answers = [ModelError("timed out"), *[InputError("junk")] * 4]
     assert "1 still to compile" in compiler.evaluate("escalate", "tidy-queue", status=1)
-    assert "tuning: 0 of 2 right (0%), 2 not compiled" in compiler.evaluate(
-        "escalate", "tidy-queue"
-    )
+    assert "easy: 0 of 2 right (0%), 2 not compiled" in compiler.evaluate("escalate", "tidy-queue")
     assert compiler.asked == ["escalate", "tidy-queue", "escalate"]
     compiler.evaluate("tidy-queue", "--again")
     assert compiler.asked[3:] == ["tidy-queue"]
@@ -101,14 +99,14 @@ def test_what_the_server_failed_on_is_left_for_the_next_run(compiler):
 
 def test_a_server_that_is_down_stops_the_run(compiler):
     compiler.answers = [ModelError("down")] * 12
-    assert "12 still to compile" in compiler.evaluate("tuning", status=1)
+    assert "24 still to compile" in compiler.evaluate("easy", status=1)
     assert len(compiler.asked) == FAILURES_IN_A_ROW
 
 
 def test_a_workflow_can_be_compiled_now_and_scored_later(compiler, monkeypatch, tmp_path):
     compiler.answers = [first_response({"ticket_id": "{{ id }}"}, name="id")]
     assert "1 still to score" in compiler.evaluate("first-response", "--compile-only")
-    saved = json.loads((tmp_path / "maker_small/tuning/first-response.json").read_text())
+    saved = json.loads((tmp_path / "maker_small/easy/first-response.json").read_text())
     assert "`ticket = get_ticket(ticket_id=id)`" in saved["brief"]
 
     monkeypatch.setattr(BriefTask, "judge", lambda *_: Verdict("run failed"))
@@ -116,15 +114,15 @@ def test_a_workflow_can_be_compiled_now_and_scored_later(compiler, monkeypatch, 
     monkeypatch.setattr(BriefTask, "judge", lambda *_: Verdict())
     assert "0 of 1 right" in compiler.evaluate("first-response")
     monkeypatch.delenv("LLM_BASE_URL")
-    assert "1 of 1 right (100%); 11 still to compile" in compiler.evaluate("tuning", "--rescore")
+    assert "1 of 1 right (100%); 23 still to compile" in compiler.evaluate("easy", "--rescore")
     assert compiler.asked == ["first-response"]
 
 
 def test_the_unseen_set_shows_only_its_counts_unless_asked(compiler):
-    compiler.answers = [InputError("a telling fault")] * 12
+    compiler.answers = [InputError("a telling fault")] * 21
     _, counts = compiler.evaluate("unseen").strip().splitlines()
-    assert counts.startswith("unseen: 0 of 12 right (0%); ")
-    assert compiler.evaluate("unseen", "--detail").count("a telling fault") == 12
+    assert counts.startswith("unseen: 0 of 21 right (0%); ")
+    assert compiler.evaluate("unseen", "--detail").count("a telling fault") == 21
 
 
 def test_a_set_that_cannot_be_had_is_an_error(compiler, tmp_path):
