@@ -38,15 +38,17 @@ def parse(arguments):
     add_stage("--rescore", action="store_true", help="score the saved workflows; call no model")
     add("--again", action="store_true", help="forget these cases first, and compile them anew")
     add("--detail", action="store_true", help="show each unseen case, which spoils it for tuning")
+    add("--jobs", type=int, default=1, help="how many cases to compile at a time (default 1)")
     add("--results", type=Path, default=ROOT / "build/eval", help="the folder for results")
     add("--nestful", type=Path, default=data.default_folder(), help="its folder, or $NESTFUL_DIR")
-    add("--sample", type=int, default=12, help="how many NESTFUL requests (default 12)")
+    add("--sample", type=int, default=40, help="how many NESTFUL requests (default 40)")
     add("--seed", type=int, default=0, help="which NESTFUL requests (default 0)")
     options = parser.parse_intermixed_args(arguments)
     if options.again and options.rescore:
         parser.error("--again would forget the workflows that --rescore needs")
-    if options.sample < 1:
-        parser.error("--sample must be at least 1")
+    for name in ("sample", "jobs"):
+        if getattr(options, name) < 1:
+            parser.error(f"--{name} must be at least 1")
     return options
 
 
@@ -92,7 +94,7 @@ def evaluate(tasks, options):
     for task in tasks:
         if options.again:
             results.forget(task)
-        elif options.rescore and (saved := results.find(task)) and saved.document:
+        elif options.rescore and (saved := results.find(task)) and saved.can_be_scored:
             results.save(replace(saved, verdict=None))
 
     def is_shown(name):
@@ -103,7 +105,7 @@ def evaluate(tasks, options):
             print(line, flush=True)
 
     settings = None if options.rescore else model_settings()
-    evaluation = Evaluation(results, report, settings, scoring=not options.compile_only)
+    evaluation = Evaluation(results, report, settings, not options.compile_only, options.jobs)
     try:
         evaluation.work_through(tasks)
     finally:

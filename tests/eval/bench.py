@@ -1,23 +1,28 @@
-"""A throwaway installation in which briefs are compiled and, on a real worker, replayed."""
+"""A throwaway installation in which workflows are replayed on a real worker."""
 
-import os
+import copy
+import json
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from runner import BriefrunError, ModelError, UnreachableError
+from runner import UnreachableError
 from runner.intake import TypedInput
+from runner.llm.structured import schema_instruction
 from runner.state.snapshot import ENDED
 from runner.state.views import RunState
 from tests.eval import ledger
-from tests.eval.cases import AGENT_ANSWER
 from tests.support import told
 from tests.support.model_server import ScriptedModel, say
 from tests.support.site import Site
 
 PATIENCE = 120
 """The seconds that one replay may take, on a machine that is busy with a model."""
+MOST_ROUNDS = 20
+"""No tool needs nearly so many, so a loop that gets this far would never end."""
+
+_BEFORE_SCHEMA = schema_instruction({}).partition("{}")[0]
 
 
 @dataclass(frozen=True)
@@ -28,13 +33,9 @@ class Replay:
     prompts: list[str]
 
 
-class NotCompiledError(Exception):
-    """The compiler gave no version, and that counts against it."""
-
-
 @contextmanager
-def open_bench(tools, model_settings):
-    """`tools` is the text of a tools file. Only the compiler gets the `LLM_` settings."""
+def open_bench(tools):
+    """`tools` is the text of a tools file."""
     with (
         TemporaryDirectory(prefix="briefrun-eval-") as folder,
         Site(folder, tools=None) as site,
@@ -42,40 +43,33 @@ def open_bench(tools, model_settings):
     ):
         site.write("tools.py", tools)
         site.client.tools()
-        yield Bench(site, stand_in, model_settings)
+        yield Bench(site, stand_in)
 
 
 class Bench:
-    def __init__(self, site, stand_in, model_settings):
+    def __init__(self, site, stand_in):
         self.site, self.client = site, site.client
-        self._stand_in, self._model_settings = stand_in, model_settings
-        self._worker = None
+        self._stand_in, self._worker = stand_in, None
 
-    def compile(self, brief):
-        """The proposal for a brief. A service that fails says nothing about the model's skill."""
-        os.environ.update(self._model_settings)
-        try:
-            return self.client.compile(brief, fresh=True)
-        except UnreachableError:
-            raise
-        except BriefrunError as error:
-            if isinstance(error, ModelError) and "a larger context" not in str(error):
-                raise
-            raise NotCompiledError(str(error)) from None
-        finally:
-            for name in self._model_settings:
-                del os.environ[name]
+    def add(self, document):
+        """Store a workflow without its schedule, which would fire, or its pauses between polls."""
+        document = copy.deepcopy(document)
+        document.pop("schedule", None)
+        for step in document["steps"]:
+            if repeat := step.get("repeat"):
+                repeat.pop("every", None)
+                repeat["limit"] = min(repeat.get("limit", MOST_ROUNDS), MOST_ROUNDS)
+        return self.client.add(document)
 
-    def replay(self, version, trial):
+    def replay(self, version, trial, scheduled_input=None):
         """Run a version on inputs given as with `-i`, answering its approvals and agent steps."""
         self._worker = self._worker or self.site.worker("--processes", 1, env=self._stand_in.env)
-        workflow = self.client.workflow(version)
-        schema = next(filter(None, (step.output_schema for step in workflow.steps)), {})
-        self._stand_in.play(lambda _: say(_answer_fitting(schema)))
+        self._stand_in.play(lambda request: say(_fitting(_schema_in(request), trial.answer)))
         self._stand_in.requests.clear()
 
-        pairs = [f"{name}={value}" for name, value in trial.input.items()]
-        run = self.client.start(version, TypedInput(pairs, None))
+        pairs = [f"{name}={_typed(value)}" for name, value in trial.input.items()]
+        whole = None if scheduled_input is None else json.dumps(scheduled_input)
+        run = self.client.start(version, TypedInput(pairs, whole))
         deadline, asked = time.monotonic() + PATIENCE, set()
         while (state := run.state()).status not in ENDED:
             if self._worker.process.poll() is not None:
@@ -89,7 +83,22 @@ class Bench:
         return Replay(state, ledger.drain(), len(asked), [*map(told, self._stand_in.requests)])
 
 
-def _answer_fitting(schema):
-    if schema.get("type") == "object":
-        return {key: _answer_fitting(part) for key, part in schema.get("properties", {}).items()}
-    return AGENT_ANSWER
+def _typed(value):
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _schema_in(request):
+    """The schema that an answer must fit, whether an agent step or `ask_model` is asking."""
+    if described := request.get("response_format", {}).get("json_schema"):
+        return described["schema"]
+    _, found, rest = told(request).partition(_BEFORE_SCHEMA)
+    return json.JSONDecoder().raw_decode(rest)[0] if found else None
+
+
+def _fitting(schema, answer):
+    """The text of a reply that gives this answer wherever the schema has room for it."""
+
+    def fill(part):
+        return {key: fill(one) for key, one in part.get("properties", {}).items()} or answer
+
+    return answer if schema is None else json.dumps(fill(schema))

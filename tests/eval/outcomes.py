@@ -25,14 +25,22 @@ class BriefTask:
     def tools(self):
         return f"from {self.case.tools.__name__} import *\n"
 
-    def brief(self, bench):
+    @property
+    def schedule(self):
+        return self.case.schedule
+
+    @property
+    def lacks(self):
+        return self.case.lacks
+
+    def brief(self, folder):
         return self.case.brief
 
-    def judge(self, bench, version):
+    def judge(self, bench, version, scheduled_input):
         """Right only if every trial is."""
         for trial in self.case.trials:
             try:
-                replay = bench.replay(version, trial)
+                replay = bench.replay(version, trial, scheduled_input)
             except InputError as error:
                 return Verdict("wrong inputs", str(error))
             today = replay.state.created_at.astimezone(UTC).date()

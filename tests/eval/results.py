@@ -5,8 +5,11 @@ import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median
 
+ASKED = "asked a question"
 NOT_COMPILED = "not compiled"
+WRONG_SCHEDULE = "wrong schedule"
 WRONG_TOOLS = "wrong tools"
 
 
@@ -27,16 +30,25 @@ class Result:
     """`None` until it is scored."""
     model_calls: int | None = None
     warnings: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    """What the compiler's second reading left unresolved."""
+    questions: list[str] = field(default_factory=list)
+    """What the compiler asked, in place of giving a workflow."""
     brief: str | None = None
     """The workflow in the notation of briefs, for a person to read."""
     document: dict | None = None
     """The workflow, from which it can be scored with no model."""
+
+    @property
+    def can_be_scored(self):
+        return bool(self.document or self.questions)
 
     def line(self):
         verdict = self.verdict or Verdict()
         word = "later" if self.verdict is None else "wrong" if verdict.cause else "right"
         calls = "?" if self.model_calls is None else self.model_calls
         why = ": ".join(filter(None, [verdict.cause, " ".join(verdict.detail.split())[:300]]))
+        why = why or ("with a finding" if self.findings else "")
         name = f"{self.set}/{self.name}"
         return f"{word}  {name:<28}{calls:>3} calls {self.seconds:>5.0f}s  {why}".rstrip()
 
@@ -71,20 +83,35 @@ def summary(name, results, *, with_causes):
     causes = Counter(result.verdict.cause for result in tried if result.verdict)
     scored, right = causes.total(), causes.pop("", 0)
     if name == "nestful":
-        valid = scored - causes[NOT_COMPILED]
-        tools = valid - causes[WRONG_TOOLS]
+        valid = scored - causes[NOT_COMPILED] - causes[ASKED]
+        tools = valid - causes[WRONG_TOOLS] - causes[WRONG_SCHEDULE]
         parts = [f"of {scored}", f"{valid} valid", f"{tools} with right tools"]
         parts.append(f"{right} with right bindings")
+        parts += [f"{causes[one]} {one}" for one in (ASKED, WRONG_SCHEDULE) if causes[one]]
     else:
         parts = [f"{right} of {scored} right" + (f" ({right / scored:.0%})" if scored else "")]
         parts += [f"{count} {cause}" for cause, count in causes.most_common() if with_causes]
     left = {"to score": len(tried) - scored, "to compile": len(results) - len(tried)}
-    calls = sum(result.model_calls or 0 for result in tried)
     return "; ".join(
         [
             f"{name}: {', '.join(parts)}",
             *(f"{count} still {what}" for what, count in left.items() if count),
-            f"{calls} model calls for those that compiled",
+            *_findings(tried),
+            *_requests(tried),
             f"{sum(result.seconds for result in tried):.0f}s compiling",
         ]
     )
+
+
+def _findings(results):
+    """How often the second reading raised a false alarm, and how often it missed a fault."""
+    if workflows := [result for result in results if result.verdict and result.document]:
+        kinds = Counter((not one.verdict.cause, bool(one.findings)) for one in workflows)
+        yield f"{kinds[True, True]} right, with a finding"
+        yield f"{kinds[False, False]} wrong, with no finding"
+
+
+def _requests(results):
+    """A compile that fails does not say how many requests it made, and so is left out."""
+    if calls := [result.model_calls for result in results if result.model_calls is not None]:
+        yield f"a median of {median(calls):g} requests, {sum(calls)} in all"

@@ -8,6 +8,7 @@ import pytest
 from runner.compiler import load, to_brief
 from runner.settings import Limits
 from runner.workflow import Workflow
+from tests.eval.__main__ import parse, select
 from tests.eval.nestful import data, plans, requests
 from tests.eval.nestful.faults import faults_of
 
@@ -73,3 +74,37 @@ def test_a_workflow_is_scored_by_its_tools_and_then_its_bindings(checked):
     assert cause(*steps, {"id": "more", "content": "Think."}) == "wrong tools"
     crossed = first | {"id": second["id"]}, second | {"id": first["id"]}
     assert cause(*crossed, *rest) == "wrong bindings"
+
+
+def test_a_named_value_stands_for_its_expression(checked):
+    dataset, one = checked[0]
+    specs, steps = plans.specs_of(dataset), one.workflow.to_document()["steps"]
+
+    def cause(value, argument, **fields):
+        """With the first argument that reads `var1` taken from a value."""
+        mine = json.loads(json.dumps(steps))
+        mine[place]["args"][key] = argument
+        mine.insert(place, {"id": "named", "value": value, **fields})
+        return requests.compare(Workflow(name="mine", steps=mine), one.workflow, specs).cause
+
+    place, key, field = next(
+        (place, key, found[1])
+        for place, step in enumerate(steps)
+        for key, value in step["args"].items()
+        if (found := re.fullmatch(r"\{\{ var1\.(\w+) \}\}", str(value)))
+    )
+    right, wrong = (f"{{{{ {label}.{field} }}}}" for label in ("var1", "var2"))
+    assert cause(right, "{{ named }}") == ""
+    assert cause("{{ var1 }}", f"{{{{ named.{field} }}}}") == ""
+    assert cause({"from": [right]}, "{{ named['from'][0] }}") == ""
+    assert cause(wrong, "{{ named }}") == "wrong bindings"
+    assert cause(right, "{{ named }}", forEach="{{ [1, 2] }}") == "wrong bindings"
+
+    asking = {"id": "more", "tool": "ask_model", "args": {"prompt": "Think."}}
+    with_model = Workflow(name="mine", steps=[*steps, asking])
+    assert requests.compare(with_model, one.workflow, specs).cause == "wrong tools"
+
+
+def test_the_default_sample_draws_on_all_three_sets():
+    tasks = select(["nestful"], parse([]))
+    assert (len(tasks), len({task.tools for task in tasks})) == (40, 3)

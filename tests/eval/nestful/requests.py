@@ -28,6 +28,8 @@ class RequestTask:
     plan: Plan
     answer: Workflow
     set = "nestful"
+    schedule = None
+    lacks = ()
 
     @property
     def name(self):
@@ -37,11 +39,12 @@ class RequestTask:
     def tools(self):
         return _TOOLS_FILE.format(folder=str(self.dataset.folder), name=self.dataset.name)
 
-    def brief(self, bench):
+    def brief(self, folder):
         text = f"# Request {self.name}\n\n{' '.join(self.plan.request.split())}\n"
-        return bench.site.folder / bench.site.write(f"{self.name}.md", text)
+        (path := folder / f"{self.name}.md").write_text(text, encoding="utf-8")
+        return path
 
-    def judge(self, bench, version):
+    def judge(self, bench, version, scheduled_input):
         return compare(bench.client.workflow(version), self.answer, specs_of(self.dataset))
 
 
@@ -62,9 +65,13 @@ def shuffled(datasets, seed):
 def compare(workflow, answer, specs):
     """The order of independent calls, the names of steps and the output make no difference.
 
-    Nor do conditions, which some requests state and no plan can.
+    Nor do conditions, which some requests state and no plan can. A named value stands for its
+    expression.
     """
-    wanted, found = ([step.tool or "(no tool)" for step in w.steps] for w in (answer, workflow))
+    wanted, found = (
+        [step.tool or "(no tool)" for step in one.steps if step.kind != "value"]
+        for one in (answer, workflow)
+    )
     if sorted(wanted) != sorted(found):
         return Verdict(WRONG_TOOLS, _difference(wanted, found))
     wanted, found = _calls(answer, specs), _calls(workflow, specs)
@@ -88,13 +95,34 @@ def _calls(workflow, specs):
     inputs = workflow.inputs or {}
     known = {name: _text(one["default"], {}) for name, one in inputs.items() if "default" in one}
     for step in workflow.steps:
+        if step.kind == "value":
+            # One that maps a list is not its bare expression, and no plan has the like.
+            value = {"each": step.for_each, "gives": step.value} if step.for_each else step.value
+            known |= _named(step.id, value, known)
+            continue
         parameters = specs[step.tool].parameters["properties"]
         defaults = {name: _text(one.get("default"), {}) for name, one in parameters.items()}
         args = {name: _text(value, known) for name, value in sorted(step.args.items())}
         given = [f"{name}={text}" for name, text in args.items() if text != defaults[name]]
         known[step.id] = f"{step.tool}({', '.join(given)})"
         known |= {f"{step.id}.{name}": text for name, text in args.items()}
-    return [known[step.id] for step in workflow.steps]
+    return [known[step.id] for step in workflow.steps if step.kind != "value"]
+
+
+def _named(name, value, known):
+    """The text of a value, and of each part of it that a later step could look up."""
+    found = {name: _text(value, known)}
+    if isinstance(value, dict):
+        for key, part in value.items():
+            found |= _named(f"{name}.{key}", part, known)
+    elif isinstance(value, list):
+        for index, part in enumerate(value):
+            found |= _named(f"{name}[{index}]", part, known)
+    elif whole := _EXPRESSION.fullmatch(str(value)):
+        source = _QUOTED_KEY.sub(r".\2", whole[1])
+        parts = (key for key in known if key.startswith((f"{source}.", f"{source}[")))
+        found |= {name + key.removeprefix(source): known[key] for key in parts}
+    return found
 
 
 def _text(value, known):
