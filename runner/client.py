@@ -40,10 +40,12 @@ from runner.workflow.preview import PlannedCall, preview
 from runner.workflow.tasks import AskOptions, check_name
 
 if TYPE_CHECKING:
+    from runner.compiler.review import Review
     from runner.drafts import Drafts, OnQuestion, Proposal
     from runner.engine.agents.forms import Session
     from runner.engine.conversation import Conversation
     from runner.scheduling.applying import Applied
+    from runner.scheduling.releasing import Releases
     from runner.scheduling.reporting import Report
     from runner.scheduling.schedules import Schedules
 
@@ -102,7 +104,7 @@ class Client:
 
     def add(self, source: Source) -> Version:
         """Store a source as a version, unless that content is stored, and make it current."""
-        return self._intake.store(self._intake.compile(source), promote=True)
+        return self._releases.add(self._intake.compile(source), promote=True)
 
     def workflows(self) -> list[Version]:
         return self._stores.versions.workflows()
@@ -133,22 +135,40 @@ class Client:
         return diff(self.workflow(old), self.workflow(new))
 
     def approve(self, reference: str) -> Version:
-        return self._stores.versions.approve(reference)
+        """Make `NAME@V` current, and set the schedule that it states."""
+        return self._releases.approve(reference)
 
     def reject(self, reference: str) -> Version:
-        return self._stores.versions.reject(reference)
+        return self._releases.reject(reference)
 
-    # Drafts: what a model proposes. `on_question` is told what it is being asked for.
+    # Drafts: what a model proposes. `on_question` is told what it is being asked for. `answers`
+    # has a person's answer under each question of an `OpenQuestionsError`.
 
     def compile(
         self,
         brief: Brief,
         *,
         fresh: bool = False,
+        answers: Mapping[str, str] | None = None,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
-        """Store a brief, as a draft if it has prose. `fresh` asks anew about every step."""
-        return self._drafting(on_question).compile(_file(brief), fresh=fresh)
+        """Store a brief, as a draft if it has prose. `fresh` ignores its earlier versions."""
+        return self._drafting(on_question, answers).compile(_file(brief), fresh=fresh)
+
+    def revise(
+        self,
+        reference: str,
+        wish: str,
+        *,
+        answers: Mapping[str, str] | None = None,
+        on_question: "OnQuestion | None" = None,
+    ) -> "Proposal":
+        """Store a draft that differs from a version as the wish says, and in nothing else."""
+        return self._drafting(on_question, answers).revise(reference, wish)
+
+    def review(self, reference: str) -> "Review | None":
+        """The sentences that each step of a version carries out, and what was found amiss."""
+        return self._drafting().review(self.version(reference))
 
     def propose(self, source: Source) -> "Proposal":
         """Store a source that a model wrote as a draft. No model is called."""
@@ -157,8 +177,7 @@ class Client:
     def rehearse(self, brief: Brief, input: Any = None) -> Run:
         """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""
         task, values = self._drafting().rehearsal(_file(brief), input)
-        tools = self._intake.offer(self._intake.tools(), task, only_named=True)
-        return self.ask(task, values=values, allow_tools=list(tools))
+        return self.ask(task, values=values, allow_tools=self._intake.offer_named(task))
 
     def freeze(
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
@@ -166,9 +185,15 @@ class Client:
         """Store a draft with tool steps in place of what a model did in a successful run."""
         return self._drafting(on_question).freeze(run, name)
 
-    def repair(self, target: str, *, on_question: "OnQuestion | None" = None) -> "Proposal":
+    def repair(
+        self,
+        target: str,
+        *,
+        answers: Mapping[str, str] | None = None,
+        on_question: "OnQuestion | None" = None,
+    ) -> "Proposal":
         """Store a draft that mends a failed run's version, or one that no longer fits its tools."""
-        return self._drafting(on_question).repair(target)
+        return self._drafting(on_question, answers).repair(target)
 
     # Runs.
 
@@ -341,10 +366,18 @@ class Client:
 
         return Starter(self._stores, self._intake).afresh(header, version)
 
-    def _drafting(self, on_question: "OnQuestion | None" = None) -> "Drafts":
+    @cached_property
+    def _releases(self) -> "Releases":
+        from runner.scheduling.releasing import Releases
+
+        return Releases(self._stores)
+
+    def _drafting(
+        self, on_question: "OnQuestion | None" = None, answers: Mapping[str, str] | None = None
+    ) -> "Drafts":
         from runner.drafts import Drafts  # The compiler is large, and a run never needs it.
 
-        return Drafts(self._stores, self._intake, self._engine.history, on_question)
+        return Drafts(self._stores, self._intake, self._engine.history, on_question, answers or {})
 
     def _options(self, mode: str, options: Mapping[str, Any]) -> AskOptions:
         return self._stores.modes.get(mode).overlaid(options)

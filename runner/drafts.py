@@ -1,35 +1,42 @@
-"""The three ways in which a model leads to a version: compiling prose, freezing and repairing.
+"""The ways in which a model leads to a version: compiling, revising, repairing and freezing.
 
 Each stores a draft, and only once the whole of it is valid.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from runner.compiler import review
+from runner.compiler import warnings
 from runner.compiler.asking import Asker
+from runner.compiler.brief.prose import slugify
 from runner.compiler.files import File
 from runner.compiler.freezing.recording import Recording
-from runner.compiler.freezing.run import freeze
+from runner.compiler.freezing.run import freeze, read_frozen
 from runner.compiler.freezing.tasks import beyond_rehearsal
+from runner.compiler.generate.loop import generate
+from runner.compiler.generate.openings import Opening, Openings, Stored, still_fits
 from runner.compiler.loading import Compiled, read_source, validate_parsed, written_part
-from runner.compiler.prose.drafting import draft
-from runner.compiler.prose.memo import with_step
-from runner.compiler.repair import Repairer
+from runner.compiler.review import Finding, Notes, Review
 from runner.engine.history import History
 from runner.engine.stores import Stores
-from runner.errors import ConflictError, InputError, NotFoundError
+from runner.errors import ConflictError, InputError, NotFoundError, TooLargeError
 from runner.intake import Checked, Intake, Source
 from runner.llm import ModelSettings
-from runner.records.notes import CompilerNotes
+from runner.records.notes import CompilerNotes, Noted
 from runner.records.versions import Version
+from runner.scheduling.releasing import Releases
 from runner.state.views import RunState, View
-from runner.workflow import Change, Workflow, diff
+from runner.workflow import Change, ToolSpec, Workflow, diff
+from runner.workflow.values import digest_of, too_large
 
 OnQuestion = Callable[[str], object]
+_NO_CHANGE = {
+    "revision": "the model proposes no change, so nothing was stored",
+    "repair": "the model proposes no change. If the cause has passed, use `briefrun retry`",
+}
 
 
 class Proposal(View):
@@ -39,8 +46,13 @@ class Proposal(View):
     workflow: Workflow
     warnings: list[str]
     changes: list[Change]
-    """From the version that was repaired, or else from the one that was current."""
+    """From the version that was revised or repaired, or else from the one that was current."""
     model_calls: int
+    review: Review
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.review.findings
 
 
 class Drafts:
@@ -49,27 +61,49 @@ class Drafts:
         stores: Stores,
         intake: Intake,
         history: History,
-        on_question: OnQuestion | None = None,
+        on_question: OnQuestion | None,
+        answers: Mapping[str, str],
     ) -> None:
         self._stores, self._intake, self._history = stores, intake, history
         self._settings, self._on_question = stores.settings, on_question or (lambda _: None)
+        self._answers = answers
+        for question, answer in answers.items():
+            self._check_text(f"the answer to {question!r}", answer)
 
     def compile(self, path: File, *, fresh: bool) -> Proposal:
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
-            return self._propose(self._intake.compile(path), 0, promote=True)
-        tools = self._intake.offer(self._intake.tools(), file.brief)
-        name = validate_parsed(written_part(file.parsed), path, tools, self._settings).name
-        earlier = None if fresh else self._notes.nearest(name, file.brief)
+            return self._propose(self._intake.compile(path), promote=True)
+        tools = self._intake.tools()
+        written = validate_parsed(written_part(file.parsed), path, tools, self._settings)
+        tools, digest = self._offer(tools, written), digest_of(file.brief)
+        noted = None if fresh else self._notes.nearest(written.name, digest)
+        stored = noted and self._stored(written.name, noted.version, noted)
+        opening = self._openings(tools).compile(file.brief, file.parsed, stored)
+        if noted and stored and self._still_serves(stored, opening, noted.brief_digest == digest):
+            workflow, notes, calls = stored.workflow, stored.notes, 0
+        else:
+            with self._asking() as asker:
+                workflow, review = self._generate(opening, asker)
+            notes, calls = opening.notes(review), asker.calls
+        checked = Checked(Compiled(workflow, file.brief, "model"), tools)
+        return self._propose(checked, calls, notes, digest, promote=True)
+
+    def revise(self, reference: str, wish: str) -> Proposal:
+        self._check_text("the change that you ask for", wish)
+        version = self._to_revise(reference)
+        stored = self._stored(version.name, version.version, self._notes.of(version))
+        openings = self._openings(self._offer(self._intake.tools(), stored.workflow))
         with self._asking() as asker:
-            compiled, notes = draft(file, tools, self._settings, asker, earlier)
-        proposal = self._propose(Checked(compiled, tools), asker.calls, promote=True)
-        self._notes.save(proposal.version, file.brief, notes)
-        return proposal
+            return self._change(version, openings.revise(stored, wish), asker, "revision")
+
+    def review(self, version: Version) -> Review | None:
+        notes = _read(self._notes.of(version))
+        return notes.review if notes else None
 
     def propose(self, source: Source) -> Proposal:
         compiled, tools = self._intake.compile(source)
-        return self._propose(Checked(replace(compiled, origin="model"), tools), 0)
+        return self._propose(Checked(replace(compiled, origin="model"), tools))
 
     def rehearsal(self, path: File, input: Any) -> tuple[str, dict[str, Any]]:
         """The task and the values with which `ask` works a brief."""
@@ -105,10 +139,11 @@ class Drafts:
             transcripts={step: self._history.transcript(state.id, step) for step in agents},
             todos=[todo.model_dump() for todo in state.steps[0].subtasks],
         )
-        tools = self._intake.offer(self._intake.tools(), _tools_named(workflow), only_named=True)
+        tools = self._intake.tools()
         with self._asking() as asker:
             compiled = freeze(recording, tools, self._settings, asker, name)
-        return self._propose(Checked(compiled, tools), asker.calls)
+            review = read_frozen(recording, compiled.workflow, tools, asker)
+        return self._propose(Checked(compiled, tools), asker.calls, Notes(brief="", review=review))
 
     def repair(self, target: str) -> Proposal:
         """`target` is a failed run, or a version that no longer fits its tools."""
@@ -130,19 +165,75 @@ class Drafts:
             workflow = self._stores.versions.workflow(version.name, version.version)
             if not self._intake.drift(version):
                 raise ConflictError(f"{version} fits its tools. To mend a failure, give its run")
-        tools = self._intake.offer(self._intake.tools_at_work(), _tools_named(workflow))
-        brief = self._stores.versions.brief(version)
+        stored = self._stored(version.name, version.version, self._notes.of(version))
+        openings = self._openings(self._offer(self._intake.tools_at_work(), workflow))
         with self._asking() as asker:
-            repairer = Repairer(workflow, tools, asker, data)
-            repaired = repairer.repair(failed, error, self._settings)
-        repeats = tuple(_repeats(state, diff(workflow, repaired))) if state else ()
-        compiled = Compiled(repaired, brief, "repair", (*repairer.warnings, *repeats))
-        proposal = self._propose(Checked(compiled, tools), asker.calls, since=workflow)
-        if brief and (notes := self._notes.nearest(version.name, brief, version.version)):
-            for step in repaired.to_document()["steps"]:
-                notes = with_step(notes, step)
-            self._notes.save(proposal.version, brief, notes)
-        return proposal
+            opening = openings.repair(stored, failed, asker.without_secrets(error), data)
+            proposal = self._change(version, opening, asker, "repair")
+        notable = [*warnings.new_constants(workflow, proposal.workflow), *proposal.warnings]
+        notable += _repeats(state, proposal.changes) if state else ()
+        return proposal.model_copy(update={"warnings": notable})
+
+    def _change(
+        self,
+        version: Version,
+        opening: Opening,
+        asker: Asker,
+        origin: Literal["revision", "repair"],
+    ) -> Proposal:
+        before = self._stores.versions.workflow(version.name, version.version)
+        workflow, review = self._generate(opening, asker)
+        if workflow.digest == before.digest:
+            raise ConflictError("\n".join([_NO_CHANGE[origin], *map(str, review.findings)]))
+        brief, noted = self._stores.versions.brief(version), self._notes.of(version)
+        checked = Checked(Compiled(workflow, brief, origin), opening.job.tools)
+        # Filed under its brief, so that compiling that again does not undo the change.
+        digest = noted.brief_digest if noted else digest_of(brief)
+        return self._propose(checked, asker.calls, opening.notes(review), digest, since=before)
+
+    def _generate(self, opening: Opening, asker: Asker) -> tuple[Workflow, Review]:
+        """The model is told of the stored workflows whose names the brief holds."""
+        job, versions = opening.job, self._stores.versions
+        text = slugify(job.brief.text)
+        steps = job.earlier.workflow.steps if job.earlier else ()
+        run = {step.workflow.partition("@")[0] for step in steps if step.workflow}
+        workflows = [
+            versions.workflow(one.name, one.version)
+            for one in versions.workflows()
+            if one.name in run
+            or (one.current and one.name != job.name and slugify(one.name) in text)
+        ]
+        return generate(replace(job, workflows=workflows), asker, self._settings)
+
+    def _still_serves(self, stored: Stored, opening: Opening, is_same_file: bool) -> bool:
+        is_same = (is_same_file and not self._answers) or opening.repeats(stored, self._settings)
+        return is_same and still_fits(stored, opening.job, self._settings)
+
+    def _to_revise(self, reference: str) -> Version:
+        """A name means the current version or, until there is one, the latest draft."""
+        if "@" not in reference:
+            versions = self._stores.versions.history(reference)
+            drafts = [one for one in versions if one.status == "draft"]
+            if drafts and not any(one.current for one in versions):
+                return drafts[-1]
+        return self._stores.versions.find(reference)
+
+    def _stored(self, name: str, number: int, noted: Noted | None) -> Stored:
+        return Stored(self._stores.versions.workflow(name, number), _read(noted))
+
+    def _offer(self, tools: Mapping[str, ToolSpec], workflow: Workflow) -> dict[str, ToolSpec]:
+        """A tool that is off here stays if the workflow has it, as it may be on for the workers."""
+        used = {name for step in workflow.steps for name in workflow.tools_of(step)}
+        return self._intake.offer(tools) | {name: tools[name] for name in used & tools.keys()}
+
+    def _openings(self, tools: Mapping[str, ToolSpec]) -> Openings:
+        return Openings(tools, self._settings, self._answers)
+
+    def _check_text(self, what: str, text: str) -> None:
+        if not (isinstance(text, str) and text.strip()):
+            raise InputError(f"{what} is empty")
+        if len(text.encode(errors="replace")) > (most := self._settings.max_brief_bytes):
+            raise TooLargeError(f"{what} is {too_large(most, 'BRIEFRUN_MAX_BRIEF_BYTES')}")
 
     @property
     def _notes(self) -> CompilerNotes:
@@ -176,23 +267,36 @@ class Drafts:
         )
 
     def _propose(
-        self, checked: Checked, calls: int, *, promote: bool = False, since: Workflow | None = None
+        self,
+        checked: Checked,
+        calls: int = 0,
+        notes: Notes | None = None,
+        brief_digest: str = "",
+        *,
+        promote: bool = False,
+        since: Workflow | None = None,
     ) -> Proposal:
-        workflow = checked.compiled.workflow
+        workflow, review = checked.compiled.workflow, notes.review if notes else Review()
         with suppress(NotFoundError):
             current = self._stores.versions.find(workflow.name)
             since = since or self._stores.versions.workflow(current.name, current.version)
+        # That a version was once approved says nothing of a brief that it departs from.
+        version = Releases(self._stores).add(checked, promote=promote and not review.findings)
+        if notes:
+            self._notes.save(version, brief_digest, notes.model_dump(mode="json"))
         return Proposal(
-            version=self._intake.store(checked, promote=promote),
+            version=version,
             workflow=workflow,
-            warnings=[*checked.compiled.warnings, *review.warnings(workflow, checked.tools)],
+            warnings=[*checked.compiled.warnings, *warnings.of(workflow, checked.tools)],
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
+            review=review,
         )
 
 
-def _tools_named(workflow: Workflow) -> str:
-    return " ".join(name for step in workflow.steps for name in workflow.tools_of(step))
+def _read(noted: Noted | None) -> Notes | None:
+    """Notes with no review only record which brief a version came from."""
+    return Notes.model_validate(noted.notes) if noted and "review" in noted.notes else None
 
 
 def _repeats(state: RunState, changes: list[Change]) -> Iterator[str]:

@@ -81,18 +81,15 @@ class Intake:
         local = self.local_tools()
         return local.with_built_in(local.specs() | self._advertised())
 
-    def offer(
-        self, tools: Mapping[str, ToolSpec], text: str, *, only_named: bool = False
-    ) -> dict[str, ToolSpec]:
-        """What a model may choose from: the user's tools, and the built-in ones that a text names.
+    def offer(self, tools: Mapping[str, ToolSpec]) -> dict[str, ToolSpec]:
+        """What the compiler may choose from: all the tools that are on."""
+        off = () if self._settings.allow_commands else ("run_command",)
+        return {name: one for name, one in tools.items() if not (one.is_built_in and name in off)}
 
-        A user with no tools is offered all the built-in ones that are on, unless `only_named`.
-        """
-        own = {name for name, spec in tools.items() if not spec.is_built_in}
-        wanted = own | set(re.findall(r"\w+", text))
-        if not (own or only_named):
-            wanted |= tools.keys() - ([] if self._settings.allow_commands else ["run_command"])
-        return {name: spec for name, spec in tools.items() if name in wanted}
+    def offer_named(self, text: str) -> list[str]:
+        """What a rehearsal may call: the user's tools, and the built-in ones that a text names."""
+        named = set(re.findall(r"\w+", text))
+        return [name for name, one in self.tools().items() if not one.is_built_in or name in named]
 
     def drift(self, version: Version) -> list[Fault]:
         """A tool that is unknown here is not missed while a worker that has it may yet start."""
@@ -137,14 +134,14 @@ class Intake:
         tools = self.tools()
         return Checked(compiler.load(source, tools, self._settings), tools)
 
-    def store(self, checked: Checked, *, promote: bool) -> Version:
+    def _store_to_try(self, checked: Checked) -> Version:
         compiled, tools = checked
         return self._stores.versions.add(
             compiled.workflow,
             brief=compiled.brief,
             origin=compiled.origin,
             fingerprint=fingerprint(compiled.workflow, tools),
-            promote=promote,
+            promote=False,
         )
 
     def prepare(self, source: Source, inputs: list[Any]) -> tuple[Version, list[str]]:
@@ -153,7 +150,7 @@ class Intake:
         self.check_family(workflow)
         texts = self.encode(workflow, inputs)
         self._stores.pair()
-        version = found if isinstance(found, Version) else self.store(found, promote=False)
+        version = found if isinstance(found, Version) else self._store_to_try(found)
         check_runnable(version)
         return version, texts
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from runner.client import Client
 from runner.compiler import Upload
+from runner.compiler.reference import reference
 from runner.errors import BriefrunError, ConflictError, WaitTimeoutError
 
 LONGEST_WAIT = 300
@@ -20,21 +21,7 @@ _INSTRUCTIONS = """\
 Briefrun runs workflows durably. Look at list_tools, write a brief, check it with validate, and \
 store it with add_draft. A person must then approve it at the command line before start_run works.
 
-A brief is Markdown, in which each step ends with its call in backticks:
-
-# Count orders
-
-## Inputs
-- shop: The address of the shop's API.
-
-## Steps
-1. Fetch them. `page = http_request(url=shop ~ "/orders")`
-2. Save each. `paths = write_file(path=item.id ~ ".json", content=item)`
-   - forEach: `page.body.orders`
-
-Arguments are Jinja expressions over the inputs, earlier results and secrets.NAME. Sub-items set a \
-step's fields, such as when, retry and timeout. `ok = approval("Go on?")` waits for a person, and \
-`answer = agent()` has a model do what the item's text says."""
+"""
 
 Text = Annotated[str, Field(description="The text of a brief, or of a JSON or YAML workflow.")]
 
@@ -106,7 +93,10 @@ class _Assistant:
 
 def make_server(open_client: Callable[[], Client]) -> MCPServer:
     server = MCPServer(
-        "briefrun", instructions=_INSTRUCTIONS, version=version("briefrun"), log_level="WARNING"
+        "briefrun",
+        instructions=_INSTRUCTIONS + reference(),
+        version=version("briefrun"),
+        log_level="WARNING",
     )
     it = _Assistant(open_client)
     for reader in (it.list_tools, it.list_workflows, it.show_workflow, it.validate, it.read_run):

@@ -1,6 +1,8 @@
 """The commands that make a version with a model's help, and the review that follows each."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,14 +10,16 @@ from typer import Argument, Exit, Option, Typer
 
 from runner.cli import report
 from runner.cli.following import watch
-from runner.cli.options import Json, Pairs, RunId, Tools, open_client
-from runner.cli.output import confirm, note, one_line, say, say_json
-from runner.errors import InputError
+from runner.cli.options import Json, Pairs, Reference, RunId, Tools, open_client
+from runner.cli.output import confirm, has_terminal, inquire, note, one_line, say, say_json
+from runner.cli.review import note_findings, say_schedule, say_side_by_side
+from runner.errors import InputError, OpenQuestionsError
 from runner.showing import counted
 
 if TYPE_CHECKING:
     from runner.client import Client
     from runner.drafts import Proposal
+    from runner.records.versions import Version
 
 app = Typer()
 
@@ -26,7 +30,7 @@ Approve = Annotated[bool, Option("--approve", help="Approve the draft without be
 def compile(
     brief: Annotated[Path, Argument(metavar="BRIEF")],
     approve: Approve = False,
-    fresh: Annotated[bool, Option("--fresh", help="Ask the model anew about every step.")] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Ignore earlier versions.")] = False,
     rehearse: Annotated[
         bool, Option("--rehearse", help="Really work it once on the -i values, and freeze that.")
     ] = False,
@@ -41,8 +45,21 @@ def compile(
         if rehearse:
             proposal = client.freeze(_rehearse(client, brief, pairs or []), on_question=_asking)
         else:
-            proposal = client.compile(brief, fresh=fresh, on_question=_asking)
+            proposal = _answering(partial(client.compile, brief, fresh=fresh), json)
         _review(client, proposal, approve, json)
+
+
+@app.command()
+def revise(
+    reference: Reference,
+    wish: Annotated[str, Argument(metavar="CHANGE", help="What is to be different, in words.")],
+    approve: Approve = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Have a model change a version as you say. That gives a draft to review."""
+    with open_client(tools) as client:
+        _review(client, _answering(partial(client.revise, reference, wish), json), approve, json)
 
 
 @app.command()
@@ -69,7 +86,7 @@ def repair(
 ) -> None:
     """Have a model mend a version. It may have failed a run, or no longer fit its tools."""
     with open_client(tools) as client:
-        proposal = client.repair(target, on_question=_asking)
+        proposal = _answering(partial(client.repair, target), json)
         _review(client, proposal, approve, json)
         if target.partition("@")[0] != proposal.version.name:
             finishing = f"briefrun retry {target} --version {proposal.version.version}"
@@ -78,6 +95,25 @@ def repair(
 
 def _asking(about: str) -> None:
     note(f"Asking the model for {one_line(about, 120)}")
+
+
+def _answering(propose: Callable[..., "Proposal"], json: bool) -> "Proposal":
+    """On a terminal, the person is asked for each fact that the model lacks."""
+    answers, calls = dict[str, str](), 0
+    while True:
+        try:
+            proposal = propose(answers=answers, on_question=_asking)
+            return proposal.model_copy(update={"model_calls": calls + proposal.model_calls})
+        except OpenQuestionsError as error:
+            calls += error.model_calls
+            if json:
+                say_json({"questions": error.questions, "modelCalls": calls})
+            if json or not has_terminal():
+                raise
+            for question in error.questions:
+                if not (answer := inquire(question)):
+                    raise
+                answers[question] = answer
 
 
 def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
@@ -100,12 +136,16 @@ def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
 
 def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -> None:
     version, stream = proposal.version, sys.stderr if json else sys.stdout
-    if not json:
+    if not json and proposal.review.sentences:
+        say_side_by_side(proposal.review, proposal.workflow)
+    elif not json:
         say(client.brief(str(version)))
     if proposal.changes:
         say("\n".join(["Changes:", *map(str, proposal.changes), ""]), stream)
+    say_schedule(proposal.workflow, stream, is_current=version.current)
     for warning in proposal.warnings:
         note(f"warning: {warning}")
+    note_findings(proposal.review)
     if version.origin not in ("file", "brief"):
         replay = (
             ""
@@ -113,13 +153,25 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
             else " A run makes none."
         )
         note(f"This took {counted(proposal.model_calls, 'model call')}.{replay}")
-    may_ask = version.status == "draft" and not json
-    if not version.current and (approve or (may_ask and confirm(f"Approve {version}?"))):
+    is_withheld = approve and bool(proposal.findings)
+    question = f"Approve {version}{' despite the findings' if proposal.findings else ''}?"
+    may_ask = version.status == "draft" and not (json or approve)
+    if not (version.current or is_withheld) and (approve or (may_ask and confirm(question))):
         version = client.approve(str(version))
     if json:
-        facts = proposal.model_dump(by_alias=True, include={"warnings", "changes", "model_calls"})
-        say_json(version.model_dump(by_alias=True) | facts)
-    elif version.current:
+        facts = proposal.model_dump(by_alias=True, exclude={"version", "workflow", "review"})
+        say_json(version.model_dump(by_alias=True) | facts | proposal.review.model_dump())
+    else:
+        _say_status(version)
+    if is_withheld:
+        raise InputError(
+            "--approve passes no version with a finding. Reword the brief, or use `briefrun "
+            f"revise`. If the findings are mistaken, use `briefrun workflow approve {version}`"
+        )
+
+
+def _say_status(version: "Version") -> None:
+    if version.current:
         say(f"{version} is current. Run it with `briefrun run {version.name}`.")
     elif version.status == "draft":
         say(

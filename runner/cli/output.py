@@ -29,9 +29,21 @@ def note(text: str) -> None:
     say(text, sys.stderr)
 
 
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def inquire(question: str) -> str:
+    """A person's answer, which is empty if input ends."""
+    print(f"{plain(question)}\n> ", end="", file=sys.stderr, flush=True)
+    with suppress(EOFError):
+        return input().strip()
+    return ""
+
+
 def confirm(question: str, at_end: bool | None = False) -> bool | None:
     """A person's yes or no. `None` where there is no terminal, and `at_end` if input ends."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not has_terminal():
         return None
     with suppress(EOFError):
         while True:

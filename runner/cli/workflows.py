@@ -1,5 +1,6 @@
 """The commands on workflows and their versions."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,9 +8,12 @@ from typer import Argument, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
+from runner.cli.review import note_findings, say_schedule, say_side_by_side
+from runner.errors import NotFoundError
 from runner.showing import counted
 
 if TYPE_CHECKING:
+    from runner.client import Client
     from runner.records.versions import Version
 
 group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)
@@ -22,7 +26,7 @@ Numbered = Annotated[str, Argument(metavar="NAME@V")]
 def add(file: File, tools: Tools = None, json: Json = False) -> None:
     """Store a file as the current version of its workflow."""
     with open_client(tools) as client:
-        _say_current(client.add(file), json)
+        _say_current(client, client.add(file), json)
 
 
 @group.command()
@@ -66,6 +70,24 @@ def show(reference: Reference, json: Json = False) -> None:
 
 
 @group.command()
+def review(reference: Reference, json: Json = False) -> None:
+    """Print a version beside the sentences that its steps carry out, and its findings."""
+    with open_client() as client:
+        version = client.version(reference)
+        found, workflow = client.review(str(version)), client.workflow(str(version))
+    if found is None:
+        raise NotFoundError(
+            f"{version} has no review. `briefrun workflow show {version}` prints it"
+        )
+    if json:
+        say_json(found)
+    else:
+        say_side_by_side(found, workflow)
+        say_schedule(workflow, sys.stdout, is_current=version.current)
+        note_findings(found)
+
+
+@group.command()
 def export(reference: Reference, json: Json = False) -> None:
     """Print a version as a workflow document, in JSON."""
     with open_client() as client:
@@ -91,7 +113,7 @@ def diff(
 def approve(reference: Numbered, json: Json = False) -> None:
     """Make a version current. Approving an old one is the rollback."""
     with open_client() as client:
-        _say_current(client.approve(reference), json)
+        _say_current(client, client.approve(reference), json)
 
 
 @group.command()
@@ -107,11 +129,12 @@ def reject(reference: Numbered, json: Json = False) -> None:
     note(f"{current[0]} is current." if current else f"{version.name} has no current version.")
 
 
-def _say_current(version: "Version", json: bool) -> None:
+def _say_current(client: "Client", version: "Version", json: bool) -> None:
     if json:
         say_json(version)
     else:
         say(f"{version} is current. Run it with `briefrun run {version.name}`.")
+        say_schedule(client.workflow(str(version)), sys.stdout, is_current=True)
 
 
 def _say_versions(found: list["Version"], json: bool) -> None:

@@ -35,7 +35,7 @@ class Compiled:
     workflow: Workflow
     brief: str | None
     """The text that it was compiled from, if that was a brief."""
-    origin: Literal["file", "brief", "model", "freeze", "repair"]
+    origin: Literal["file", "brief", "model", "freeze", "repair", "revision"]
     warnings: tuple[str, ...] = ()
     """What the compiler left out or assumed, which the workflow itself does not show."""
 
@@ -149,7 +149,7 @@ def _parse(text: str, notation: str, limits: Limits) -> Parsed:
 
 
 def validate_parsed(
-    parsed: Parsed, path: File, tools: Mapping[str, ToolSpec], limits: Limits
+    parsed: Parsed, path: File | None, tools: Mapping[str, ToolSpec], limits: Limits
 ) -> Workflow:
     faults = parsed.faults[:MOST_FAULTS]
     try:
@@ -160,5 +160,6 @@ def validate_parsed(
         faults += [parsed.locate(one) for one in error.faults if one.path not in explained]
     if faults:
         faults.sort(key=lambda fault: fault.line or float("inf"))
-        raise InvalidWorkflowError(replace(fault, file=str(path)) for fault in faults)
+        file = None if path is None else str(path)
+        raise InvalidWorkflowError(replace(fault, file=file) for fault in faults)
     return workflow

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from runner.errors import Fault
 from runner.workflow.wording import Place
 
+Section = Literal["Steps", "Inputs", "Output", "other"]
+
 
 class NotationError(Exception):
     """Some text cannot be read. `line` counts from 1 within the text that the reader was given."""
@@ -21,10 +23,8 @@ class Passage:
 
     text: str
     line: int
-    section: Literal["Steps", "Inputs", "Output", "other"]
+    section: Section
     is_item: bool
-    position: int
-    """How many steps with a call come before it."""
     details: tuple[str, ...] = ()
     """Its sub-items, but for those that set `fields` of its step."""
     fields: dict[str, Any] = field(default_factory=dict)

@@ -1,49 +1,73 @@
-"""What a person should know before approving a workflow."""
+"""What a person is shown of a draft beside its steps, and what is kept of it for the next one."""
 
-from collections.abc import Iterator, Mapping
+from typing import Literal
 
-from runner.workflow import Graph, ToolSpec, Workflow
-from runner.workflow.graph import references_in
-from runner.workflow.wording import listing, quoted
+from pydantic import BaseModel, ConfigDict
 
+from runner.compiler.brief.printer import brief_parts
+from runner.workflow import Workflow
+from runner.workflow.wording import quoted
 
-def warnings(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
-    changing = {name for name, spec in tools.items() if spec.may_change_things}
-    reading = {name for name, spec in tools.items() if spec.side_effects is False}
-    yield from _unused(workflow, reading)
-    for step in workflow.steps:
-        subject = f"Step {quoted(step.id)}"
-        if step.needs_model:
-            yield f"{subject} calls a model on every run."
-        if used := sorted(changing.intersection(workflow.tools_of(step))):
-            verb = "may call" if step.is_agent else "calls"
-            yield f"{subject} {verb} {listing(used)}, which may have side effects."
-        for key in dict.fromkeys(
-            key for name, key in references_in(step.templates) if name == "secrets"
-        ):
-            yield f"{subject} uses the secret {key}."
+FindingKind = Literal["action", "condition", "approval", "limit", "order", "guess"]
 
 
-def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
-    """A wrong binding often shows as a result that nothing reads. An agent step reads them all.
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
-    A tool that does not declare that it only reads may be called for its effect alone.
-    """
-    graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.is_agent]
-    read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
-    read.update(*map(graph.ancestors, agents[-20:]))
-    for step in workflow.steps:
-        only_gives = step.tool in reading or step.value is not None
-        if only_gives and step.id not in read and not (step.done_when or step.repeat):
-            yield f"The result of step {quoted(step.id)} is not used."
-    templated = [step.templates for step in workflow.steps]
-    names = {
-        key if name == "input" else name
-        for name, key in references_in([templated, workflow.output])
-    }
-    if not agents and None not in names:
-        yield from (
-            f"The input {quoted(one)} is not used."
-            for one in workflow.inputs or ()
-            if one not in names
-        )
+
+class Finding(_Record):
+    """A place where the second reading holds that a workflow departs from its brief."""
+
+    kind: FindingKind | Literal["unread"]
+    sentence: int | None = None
+    step: str | None = None
+    problem: str
+
+    def __str__(self) -> str:
+        places = [
+            self.sentence and f"sentence {self.sentence}",
+            self.step and f"step {quoted(self.step)}",
+        ]
+        place = ", ".join(one for one in places if one)
+        return f"{self.kind} ({place}): {self.problem}" if place else self.problem
+
+
+class Review(_Record):
+    sentences: list[str] = []
+    """Those of the brief, then the answers and the changes asked for. They count from 1."""
+    sources: dict[str, list[int]] = {}
+    """The sentences that each step carries out."""
+    findings: list[Finding] = []
+    """Those that the model did not resolve."""
+
+    def rows(self, workflow: Workflow) -> list[tuple[str, str]]:
+        """The brief and the plan side by side, in the order of the plan.
+
+        A sentence is written out where it first counts. Those that no step names come last.
+        """
+        head, steps, tail = brief_parts(workflow)
+        rows, shown = [("", head)], set[int]()
+        for step, text in zip(workflow.steps, steps, strict=True):
+            numbers = self.sources.get(step.id, [])
+            said = [f"[{n}]" if n in shown else f"[{n}] {self.sentences[n - 1]}" for n in numbers]
+            rows.append(("\n".join(said), text))
+            shown.update(numbers)
+        rows += [("", tail)] if tail else []
+        rest = ((n, text) for n, text in enumerate(self.sentences, 1) if n not in shown)
+        return rows + [(f"[{n}] {text}", "(no step)" if self.sources else "") for n, text in rest]
+
+
+class Amendment(_Record):
+    """An answer to a question, or a change that was asked for. It overrides the brief."""
+
+    text: str
+    seen: list[str]
+    """Digests of the sentences that the brief had then. One written later overrides this."""
+
+
+class Notes(_Record):
+    """Stored with a draft."""
+
+    brief: str
+    amendments: list[Amendment] = []
+    review: Review

@@ -29,8 +29,8 @@ class ModelSettings(BaseSettings):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     retries: Annotated[NonNegativeInt, Field(le=100)] = 3
     retry_delay: Duration = 1
-    prompt_budget: Annotated[int, Field(ge=500)] = 4000
-    """The characters that the tools, or the values, may take up in a question of the compiler."""
+    prompt_budget: Annotated[int, Field(ge=500)] = 60_000
+    """The characters that the user's tools may take up in a request of the compiler."""
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -1,48 +1,57 @@
-"""The compiler's notes on the versions that it made from prose."""
+"""The compiler's notes on the versions that a model wrote."""
 
 import json
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlmodel import and_, col, select
 
 from runner.records.database import Database
 from runner.records.tables import NotesRow, VersionRow
 from runner.records.versions import Version
-from runner.workflow.values import digest_of
+
+_OWN_VERSION = and_(
+    col(VersionRow.workflow) == NotesRow.workflow, col(VersionRow.number) == NotesRow.version
+)
+_LATEST = col(NotesRow.written_at).desc()
+
+
+class Noted(NamedTuple):
+    version: int
+    brief_digest: str
+    """Of the brief that the version came from, be it by way of revisions and repairs."""
+    notes: dict[str, Any]
 
 
 class CompilerNotes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, version: Version, brief: str, notes: dict[str, Any]) -> None:
+    def save(self, version: Version, brief_digest: str, notes: dict[str, Any]) -> None:
         row = NotesRow(
             workflow=version.name,
             version=version.version,
-            brief_digest=digest_of(brief),
+            brief_digest=brief_digest,
             notes=json.dumps(notes),
             written_at=datetime.now(UTC),
         )
         with self._database.writing(alone=True) as session:
             session.merge(row)
 
-    def nearest(self, name: str, brief: str, version: int | None = None) -> dict[str, Any] | None:
+    def of(self, version: Version) -> Noted | None:
+        own = (NotesRow.workflow == version.name, NotesRow.version == version.version)
+        return self._first(select(NotesRow).where(*own).order_by(_LATEST))
+
+    def nearest(self, name: str, brief_digest: str) -> Noted | None:
         """The latest on this very brief, or else on any. A rejected version's don't count."""
-        own = and_(
-            col(VersionRow.workflow) == NotesRow.workflow,
-            col(VersionRow.number) == NotesRow.version,
-        )
-        query = (
-            select(NotesRow.notes)
-            .join(VersionRow, own)
+        return self._first(
+            select(NotesRow)
+            .join(VersionRow, _OWN_VERSION)
             .where(NotesRow.workflow == name, VersionRow.status != "rejected")
-            .order_by(
-                (col(NotesRow.brief_digest) == digest_of(brief)).desc(),
-                col(NotesRow.written_at).desc(),
-            )
+            .order_by((col(NotesRow.brief_digest) == brief_digest).desc(), _LATEST)
         )
+
+    def _first(self, query: Any) -> Noted | None:
         with self._database.reading() as session:
-            query = query if version is None else query.where(NotesRow.version == version)
-            found = session.exec(query.limit(1)).first()
-        return None if found is None else dict(json.loads(found))
+            row = session.exec(query.limit(1)).first()
+            return row and Noted(row.version, row.brief_digest, json.loads(row.notes))

@@ -18,7 +18,7 @@ from runner.records.tables import VersionRow
 from runner.workflow import Workflow
 from runner.workflow.names import parse_reference
 
-_BY_A_MODEL = ("model", "freeze", "repair")
+_BY_A_MODEL = ("model", "freeze", "repair", "revision")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
 _CURRENT = (
     select(VersionRow)
@@ -56,24 +56,10 @@ class Versions:
     ) -> Version:
         """Store a workflow, unless that content is stored; with `promote`, make it current.
 
-        What a model wrote is a draft, and only `approve` makes a draft current.
+        What a model wrote is a draft, and only approval makes a draft current.
         """
         with self._database.writing(alone=True) as session:
             return add_version(session, workflow, brief, origin, fingerprint, promote=promote)
-
-    def approve(self, reference: str) -> Version:
-        """Make a version current. Approving an old one is the rollback."""
-        with self._database.writing(alone=True) as session:
-            row = _find_numbered(session, reference)
-            _promote(session, row)
-            return _describe(session, row)
-
-    def reject(self, reference: str) -> Version:
-        """Bar a version from new runs. If it was current, the one before it is again."""
-        with self._database.writing(alone=True) as session:
-            row = _find_numbered(session, reference)
-            row.status, row.promotion = "rejected", None
-            return _describe(session, row)
 
     def find(self, reference: str) -> Version:
         name, number = parse_reference(reference)
@@ -159,6 +145,20 @@ def add_version(
     if promote and (row.status == "approved" or (row.status, is_proposed) == ("rejected", False)):
         _promote(session, row)
     session.add(row)
+    return _describe(session, row)
+
+
+def approve_version(session: Session, reference: str) -> Version:
+    """Make a version current. Approving an old one is the rollback."""
+    row = _find_numbered(session, reference)
+    _promote(session, row)
+    return _describe(session, row)
+
+
+def reject_version(session: Session, reference: str) -> Version:
+    """Bar a version from new runs. If it was current, the one before it is again."""
+    row = _find_numbered(session, reference)
+    row.status, row.promotion = "rejected", None
     return _describe(session, row)
 
 

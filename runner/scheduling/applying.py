@@ -12,11 +12,11 @@ from runner.engine.stores import Stores
 from runner.errors import Fault, InputError, InvalidWorkflowError, NotFoundError
 from runner.intake import Checked, Intake
 from runner.records.schedules import Book
-from runner.records.versions import add_version, find_version, workflow_in
-from runner.scheduling import editing
+from runner.records.versions import find_version, workflow_in
+from runner.scheduling import editing, releasing
 from runner.scheduling.spec import Spec
 from runner.state.views import View
-from runner.workflow import Change, diff, fingerprint
+from runner.workflow import Change, diff
 from runner.workflow.changes import field_changes
 from runner.workflow.targets import shown
 from runner.workflow.wording import quoted
@@ -134,15 +134,12 @@ class Applier:
         return specs
 
     def _store(self, book: Book, file: Path, checked: Checked) -> Applied:
-        compiled, before = checked.compiled, None
-        workflow = compiled.workflow
+        workflow, before = checked.compiled.workflow, None
         with suppress(NotFoundError):
             before = workflow_in(book.session, find_version(book.session, workflow.name))
         changes = _discreet(diff(before, workflow) if before else [])
-        tools = fingerprint(workflow, checked.tools)
-        version = add_version(
-            book.session, workflow, compiled.brief, compiled.origin, tools, promote=True
-        )
+        with self._noting(file), releasing.keeping_schedule(self._stores, book, workflow.name):
+            version = releasing.store(book, checked, promote=True)
         if not version.current:
             message = f"this is the draft {version}; first `briefrun workflow approve {version}`"
             self._faults.append(Fault(message, file=str(file)))

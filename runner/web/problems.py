@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from runner.errors import BriefrunError, InvalidWorkflowError
+from runner.errors import BriefrunError, InvalidWorkflowError, OpenQuestionsError
 from runner.state.views import View
 from runner.web.pages.rendering import render
 from runner.web.routing import Json
@@ -19,6 +19,7 @@ _CODES = {
     405: "wrong_method",
     409: "conflict",
     413: "too_large",
+    422: "open_questions",
     500: "internal",
     502: "model_failed",
     503: "unreachable",
@@ -80,6 +81,9 @@ def _as_refusal(error: Exception) -> Refusal:
         case InvalidWorkflowError():
             faults = [Fault.model_construct(**vars(fault)) for fault in error.faults]
             return Refusal(error.http_status, str(error), faults)
+        case OpenQuestionsError():
+            asked = [Fault(message=question) for question in error.questions]
+            return Refusal(error.http_status, str(error), asked)
         case BriefrunError():
             return Refusal(error.http_status, str(error))
         case RequestValidationError() if isinstance(error.body, bytes):

@@ -304,6 +304,9 @@ class Step(_Model):
     def needs_model(self) -> bool:
         return self.is_agent or self.judge is not None or self.tool == "ask_model"
 
+    def to_document(self) -> dict[str, Any]:
+        return self._written_fields()
+
     @field_validator("needs")
     @classmethod
     def _sort_needs(cls, needs: tuple[str, ...] | None) -> tuple[str, ...] | None:

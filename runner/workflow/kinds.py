@@ -1,6 +1,7 @@
 """What is known of a value before a run: its type and fields, and so those of a template."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from jinja2 import nodes
 from runner.workflow.document import Step, Workflow
 from runner.workflow.schemas import type_of
 from runner.workflow.templates import TemplateError, parse
+from runner.workflow.templates.syntax import is_template
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.wording import TYPE_WORDS, choices, quoted
 
@@ -125,6 +127,10 @@ def _either(kinds: list[Kind]) -> Kind:
     return replace(solid[0] if len(solid) == 1 else Kind(), types=types)
 
 
+def parameters_of(spec: ToolSpec) -> Mapping[str, Kind]:
+    return Kind.of_schema(spec.parameters).fields
+
+
 def result_of(step: Step, tools: Mapping[str, ToolSpec]) -> Kind:
     if step.approval is not None:
         return Kind.of_value({"approved": True, "note": ""})
@@ -145,7 +151,24 @@ def names_of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[str, Kin
     inputs = {name: Kind.of_schema(schema) for name, schema in (workflow.inputs or {}).items()}
     results = {step.id: result_of(step, tools) for step in workflow.steps}
     whole = Kind() if workflow.inputs is None else Kind(frozenset({"object"}), inputs)
-    return {**inputs, **results, "input": whole, "steps": Kind(fields=results)}
+    names = {**inputs, **results, "input": whole, "steps": Kind(fields=results)}
+    for step in workflow.steps:
+        with suppress(TemplateError):  # It is reported where the template is checked.
+            names[step.id] = results[step.id] = _worked_out(step, names, tools) or results[step.id]
+    return names
+
+
+def _worked_out(
+    step: Step, names: Mapping[str, Kind], tools: Mapping[str, ToolSpec]
+) -> Kind | None:
+    """The result of a step that one of its own templates gives."""
+    source = step.repeat.collect if step.repeat else step.value
+    if not (isinstance(source, str) and is_template(source)):
+        return None
+    item = kind_of(step.for_each, names).at(0) if step.for_each else Kind()
+    kind = kind_of(source, {**names, "item": item, "output": output_of(step, tools)})
+    kind = Kind.list_of(kind.at(0)) if step.repeat else kind
+    return kind if step.for_each is None else Kind.list_of(kind)
 
 
 def kind_of(template: str, names: Mapping[str, Kind]) -> Kind:

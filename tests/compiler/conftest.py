@@ -44,3 +44,15 @@ def library(tmp_path):
         os.environ.update(model.env)
         site.model = model
         yield site
+
+
+@pytest.fixture
+def propose(library):
+    """Compile a brief, with the model saying these things."""
+
+    def compile_brief(text, *script, **options):
+        library.model.play(list(script))
+        library.model.requests.clear()
+        return library.client.compile(library.write("job.md", text), **options)
+
+    return compile_brief

@@ -1,6 +1,5 @@
-"""Tools for a lending library, and a scripted model that answers the compiler's questions."""
+"""Tools for a lending library."""
 
-import json
 import re
 from dataclasses import dataclass
 from datetime import date
@@ -23,7 +22,7 @@ class Loan:
     days_late: int
 
 
-@tool
+@tool(side_effects=False)
 def find_member(card: str) -> Member:
     """Look up a member."""
     return Member(f"m-{card}", f"555-{card}", int(card))
@@ -41,7 +40,7 @@ def close_loan(loan_id: str, state: Literal["lost", "returned"]) -> str:
     return f"{loan_id} {state}"
 
 
-@tool
+@tool(side_effects=True)
 def send_text(phone: str, text: str) -> str:
     """Send an SMS."""
     return f"{phone}: {text}"
@@ -64,42 +63,3 @@ def save_draft(slug: str, body: str) -> str:
     """Write a draft to disk."""
     Path(f"{slug}.txt").write_text(body, encoding="utf-8")
     return f"{slug}.txt"
-
-
-ANSWERS = {
-    "Look up": ("find_member", {"card": "card"}),
-    "Find the member": ("find_member", {"card": "card"}),
-    "List": ("list_loans", {"member_id": "member.id", "day": None}),
-    "Close": ("close_loan", {"loan_id": "loan.id", "state": "lost"}),
-    "Measure": ("word_count", {"text": "body"}),
-    "Turn": ("slugify", {"title": "title"}),
-    "Save": ("save_draft", {"slug": "slug", "body": "body"}),
-    "Compose": ("agent", {}),
-}
-
-
-def compiler_model(steps=(), **others):
-    """`steps` maps a step's first words to its tool and arguments. Any other step sends a text.
-
-    The other questions are answered by the key that they ask for; a list gives one answer a time.
-    """
-    known = ANSWERS | dict(steps)
-
-    def reply(request):
-        keys = request["response_format"]["json_schema"]["schema"]["properties"]
-        question = [one["content"] for one in request["messages"] if one["role"] == "user"]
-        question = next(one for one in reversed(question) if not one.startswith("That "))
-        step = "".join(re.findall(r"^Step: (.*)", question, re.MULTILINE))
-        if (first := next(iter(keys))) in others:
-            given = others[first]
-            is_queue = isinstance(given, list) and first not in ("inputs", "actions")
-            return json.dumps({first: given.pop(0) if is_queue else given})
-        quoted = "".join(re.findall(r'"(.*)"', step))
-        texting = ("send_text", {"phone": "member.phone", "text": quoted})
-        found = (known[words] for words in reversed(known) if words.lower() in step.lower())
-        name, args = next(found, texting)
-        if "tool" in keys:
-            return json.dumps({"tool": name, "result": "note" if name == "agent" else ""})
-        return json.dumps({key: args.get(key) for key in keys})
-
-    return reply

@@ -8,9 +8,11 @@ import ruamel.yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.compiler import stated
-from runner.compiler.prose import clauses
+from runner.compiler.freezing import caution, stated
+from runner.compiler.generate.replies import read_reply
+from runner.compiler.sentences import split_sentences
 from runner.errors import InputError
+from runner.settings import Limits
 from tests.support.confinement import cpu_limit, reaching_out
 
 PLACES = [
@@ -40,10 +42,9 @@ def texts(pieces, most):
 
 
 def read_prose(text):
-    for clause in clauses.all_clauses(text):
-        assert clause.whole and clause.filter in clause.action and clause.before in clause.text
-    clauses.is_english(text), clauses.is_about_inputs(text), clauses.modifiers(text, "b")
-    clauses.under(text, ["", "a"]), stated.marked(text), stated.is_stated(["a", 1], text)
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
+    caution.is_english(text), caution.is_rule(text), list(caution.decisions(text, text, [], "b"))
+    stated.marked(text), stated.is_stated(["a", 1], text), read_reply(text, Limits())
 
 
 @settings(max_examples=100)
@@ -73,7 +74,7 @@ def test_a_long_brief_is_read_in_bounded_time(compiled, place, unit):
 
 @settings(max_examples=200)
 @given(texts([*PROSE, *"\0\t\u200b\u0301ß😀"], 10))
-def test_any_prose_is_cut_into_clauses(text):
+def test_any_prose_is_cut_into_sentences_with_nothing_lost(text):
     read_prose(text)
 
 
@@ -84,7 +85,7 @@ def test_long_prose_is_cut_in_bounded_time(unit):
         read_prose(unit * (10_000 // len(unit)) + ", x")
 
 
-@pytest.mark.parametrize("unit", ["on a, ", "if a, ", "a with approval "])
-def test_a_sentence_of_openings_or_approvals_does_not_take_quadratic_time(unit):
+@pytest.mark.parametrize("unit", ["on a, ", "if a, ", "a with approval ", '" ', "```\n", "- [1]"])
+def test_a_long_sentence_or_reply_does_not_take_quadratic_time(unit):
     with cpu_limit(5):
-        clauses.all_clauses(unit * (200_000 // len(unit)) + ", x")
+        read_prose(unit * (50_000 // len(unit)) + ", x")

@@ -13,6 +13,7 @@ from runner.llm import Message, ModelSettings, ToolCall
 from runner.settings import Limits
 from runner.workflow import ToolSpec
 from tests.support.model_server import ScriptedModel, call, calls
+from tests.support.plans import CLEAN, found
 from tests.support.site import ROOT
 
 SAMPLES = ROOT.parent / "shared/samples"
@@ -156,8 +157,10 @@ def test_the_sample_workflow_is_frozen_and_replayed_on_another_post(library):
     library.model.play([reply for made in WORK for reply in (made, "Done.")])
     run = library.client.start(SAMPLES / "blog-post.workflow.json", OLD)
     assert run.wait(60).model_calls == 6
+    library.model.play([found("condition", "It always saves.")])
     proposal = library.client.freeze(run.id)
-    assert (proposal.version.status, proposal.model_calls) == ("draft", 0)
+    assert (proposal.version.status, proposal.model_calls) == ("draft", 1)
+    assert [one.problem for one in proposal.findings] == ["It always saves."]
     replays_on_a_new_post(library, str(proposal.version), f"Title: New Tulips\n\nBody:\n{NEW_BODY}")
 
 
@@ -166,7 +169,7 @@ def test_a_rehearsal_is_a_task_that_is_then_frozen(library):
     script = [{"todos": [{"content": content} for content in todos]}]
     for id, made in enumerate(WORK, 1):
         script.append(calls(made, call("todo_update", id=str(id), status="done")))
-    library.model.play([*script, "Saved."])
+    library.model.play([*script, "Saved.", CLEAN])
     library.write("post.md", "# Post\n\nGiven a title and a body, measure, name and save a post.")
     sample = ["-i", "title=Old Roses", "-i", "body=They fade."]
     said = library.cli("compile", "post.md", "--rehearse", *sample, "--approve")
@@ -179,6 +182,26 @@ def test_a_rehearsal_is_a_task_that_is_then_frozen(library):
             library.client.rehearse(library.write("post.md", f"# Post\n\n{brief}"))
     with pytest.raises(InputError, match="reserved"):
         library.client.ask("Save it.", values={"item": 3})
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Measure the body. If it has words, save the draft.",
+        "Measure the body and save the draft, assuming it is long.",
+        "Measure the body. If it is short, stop. Then file it.",
+    ],
+)
+def test_a_condition_that_a_todo_leaves_out_keeps_its_step_with_a_model(library, task):
+    todos = {"todos": [{"content": "Measure the body"}, {"content": "Keep it"}]}
+    script = [todos]
+    for id, made in enumerate([WORK[0], WORK[2]], 1):
+        script.append(calls(made, call("todo_update", id=str(id), status="done")))
+    library.model.play([*script, "Saved."])
+    run = library.client.ask(task, values={"slug": "old-roses", "body": "They fade."})
+    assert run.wait(60).status == "done"
+    del os.environ["LLM_MODEL"]
+    assert library.client.freeze(run.id).workflow.steps[-1].is_agent
 
 
 def test_what_a_task_states_becomes_an_input(library):

@@ -1,14 +1,15 @@
 import json
-import os
-import pty
 from pathlib import Path
 
 import pytest
 
 from runner import Client, CompileError, ConflictError, InvalidWorkflowError
-from tests.compiler.library import compiler_model
+from tests.support import last_told
+from tests.support.plans import CLEAN, plan
 
 BRIEF = '# Job\n\n## Inputs\n- card\n\n## Steps\n1. Look up the member.\n2. Text them "Hi".\n'
+LOOK = "[2] Look. `member = find_member(card=card)`"
+TEXT = '[3] Text. `send_text = send_text(phone=member.phone, text="Hi")`'
 FLAKY = """
 from runner import PermanentError, tool
 
@@ -29,7 +30,7 @@ def edit_tools(old, new):
 
 
 def test_drift_is_told_before_any_step_runs_and_repair_mends_it(library):
-    library.model.play(compiler_model())
+    library.model.play([plan(LOOK, TEXT), CLEAN])
     library.client.approve(str(library.client.compile(library.write("job.md", BRIEF)).version))
     edit_tools("text: str) -> str", "text: str, urgent: bool = False) -> str")
     with Client() as client:
@@ -51,7 +52,8 @@ def test_drift_is_told_before_any_step_runs_and_repair_mends_it(library):
         library.model.play(["junk"] * 6)
         with pytest.raises(CompileError):
             client.repair("job")
-        library.model.play([{"number": "card"}, {"expression": "member.mobile"}])
+        mended = LOOK.replace("card=", "number="), TEXT.replace(".phone", ".mobile")
+        library.model.play([plan(*mended, inputs=["card"]), CLEAN])
         proposal = client.repair("job")
         assert [one.after for one in proposal.changes] == [
             {"number": "{{ card }}"},
@@ -71,7 +73,9 @@ def test_drift_in_a_check_is_found_too(library):
     }
     library.client.add({"name": "job", "steps": [step]})
     edit_tools("    fines: float", "    owed: float")
-    library.model.play([{"expression": "output.owed > 0"}])
+    library.model.play(
+        [plan('[1, 2] `a = find_member(card="1")`\n- doneWhen: `output.owed > 0`'), CLEAN]
+    )
     with Client() as client:
         assert client.repair("job").workflow.steps[0].done_when == "{{ output.owed > 0 }}"
 
@@ -84,14 +88,12 @@ def test_a_failed_run_is_repaired_without_showing_secrets_and_then_finished(libr
         {"id": "found", "tool": "look", "args": {"card": "7"}},
         {"id": "kept", "tool": "store", "args": args},
     ]
-    client, fixed = (
-        library.client,
-        {"value": "found.mobile", "token": "secrets.TOKEN", "shelf": "annex"},
-    )
-    run = library.start({"name": "job", "steps": steps})
-    for version, reply in ((2, {"expression": "found.mobile"}), (3, fixed)):
+    client, run = library.client, library.start({"name": "job", "steps": steps})
+    look = '[1] `found = look(card="7")`'
+    keep = '[2-%d] `kept = store(value=%s, token=secrets.TOKEN, shelf="%s")`'
+    for version, shelf in ((2, "main"), (3, "annex")):
         assert run.wait(60).status == "failed"
-        library.model.play([reply])
+        library.model.play([plan(look, keep % (version + 1, "found.mobile", shelf)), CLEAN])
         proposal = client.repair(run.id)
         with pytest.raises(ConflictError, match="is a draft"):
             run.retry(version=version)
@@ -100,26 +102,27 @@ def test_a_failed_run_is_repaired_without_showing_secrets_and_then_finished(libr
     state = run.wait(60)
     assert (state.output, len(state.steps[0].attempts)) == ("private-number", 1)
     told = json.dumps(library.model.requests)
-    assert "has only the shelf" in told
+    assert "has only the shelf" in told and "found was: {mobile: string}" in told
     assert not any(one in told for one in ("very-secret-token", "hunter22", "private-number"))
     with pytest.raises(ConflictError, match="only one that failed"):
         client.repair(run.id)
 
 
-def test_a_terminal_is_shown_the_plan_and_asked_and_a_dry_run_runs_nothing(library):
-    library.model.play(compiler_model())
-    keyboard, terminal = pty.openpty()
-    command = library.spawn(
-        "briefrun", "compile", library.write("job.md", BRIEF), stdin=terminal, stderr=terminal
-    )
-    os.write(keyboard, b"y\n")
-    shown = command.communicate(timeout=60)[0]
-    asked = os.read(keyboard, 10_000).decode()
-    os.close(keyboard)
-    os.close(terminal)
-    assert "send_text(phone=member.phone" in shown and "job@1 is current" in shown
-    assert asked.index("side effects") < asked.index("Approve job@1? [y/n]")
+def test_a_repair_does_not_turn_a_value_of_the_run_into_a_constant(library):
+    library.write("tools.py", FLAKY)
+    args = {"value": "x", "token": "t", "shelf": "{{ shelf }}"}
+    steps = [{"id": "kept", "tool": "store", "args": args}]
+    run = library.start({"name": "job", "inputs": {"shelf": {}}, "steps": steps}, {"shelf": "top"})
+    assert run.wait(60).status == "failed"
+    keep = '[2, 3] `kept = store(value="x", token="t", shelf="%s")`'
+    library.model.play([*(plan(keep % one, inputs=["shelf"]) for one in ("top", "annex")), CLEAN])
+    assert "would give every run the shelf 'annex'" in library.client.repair(run.id).warnings[0]
+    assert "one run's data" in last_told(library.model.requests[1])
 
+
+def test_a_dry_run_runs_nothing(library):
+    library.model.play([plan(LOOK, TEXT), CLEAN])
+    library.cli("compile", library.write("job.md", BRIEF), "--approve")
     assert library.cli("run", "job", "-i", "card=7", "--dry-run").stdout.splitlines() == [
         'member = find_member(card="7")',
         'send_text = send_text(phone={{ member.phone }}, text="Hi")',

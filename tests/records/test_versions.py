@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner import InputError, NotFoundError, Workflow
-from runner.records.versions import Versions
+from runner.records.versions import Versions, approve_version, reject_version
 from tests.support import flow, step
 
 
@@ -41,11 +41,12 @@ def test_a_tried_file_never_becomes_current(versions):
     assert [str(version) for version in versions.workflows()] == ["job@2"]
 
 
-def test_approving_rolls_back_and_rejecting_falls_back(versions):
+def test_approving_rolls_back_and_rejecting_falls_back(versions, connect):
     for value in range(3):
         add(versions, value)
-    assert versions.approve("job@1").current
-    assert versions.reject("job@1").status == "rejected"
+    with connect().writing(alone=True) as session:
+        assert approve_version(session, "job@1").current
+        assert reject_version(session, "job@1").status == "rejected"
     assert versions.find("job").version == 3
 
 

@@ -1,6 +1,7 @@
 """The items under Inputs: `name (type, default value): description`."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from runner.compiler.brief.expressions import split_brackets
@@ -12,7 +13,7 @@ from runner.settings import Limits
 from runner.workflow.schemas import type_of
 from runner.workflow.wording import TYPE_WORDS, choices, quoted
 
-_FORM = "write an input as: - name (type, default value): description"
+INPUT_FORM = "write an input as: - name (type, default value): description"
 _TYPES = {name: name for name in TYPE_WORDS} | {
     "any": "any",
     "text": "string",
@@ -27,6 +28,14 @@ _DEFAULT = re.compile(r"default(?:s to)?(?:\s*[:=]|\s)\s*(.+)", re.IGNORECASE | 
 _SEPARATOR = re.compile(r"\s*(?:[:\uff1a]|[-\u2013\u2014]+\s|$)")
 
 
+def has_form_of_input(text: str) -> bool:
+    """`the id of the order` does not: it has several words where the name should end."""
+    with suppress(NotationError):
+        _, rest = split_name(text) or ("", "?")
+        return rest.startswith("(") or bool(_SEPARATOR.match(rest))
+    return True
+
+
 def read_input(text: str, extra: dict[str, Any] | None, limits: Limits) -> dict[str, Any]:
     """The JSON Schema of an input, from its item and from its `schema` sub-item, if any."""
     _, rest = split_name(text) or ("", "?")
@@ -35,7 +44,7 @@ def read_input(text: str, extra: dict[str, Any] | None, limits: Limits) -> dict[
         notes, rest = split_brackets(straighten(rest))
     separator = _SEPARATOR.match(rest)
     if not separator:
-        raise NotationError(_FORM)
+        raise NotationError(INPUT_FORM)
 
     schema = _read_notes(notes, limits)
     if "type" not in schema and extra is None:

@@ -40,8 +40,12 @@ class Block:
     lines: list[str]
     depth: int = 0
     """The level of a heading, or the indent of an item."""
-    is_numbered: bool = False
+    marker: str = "-"
     children: list["Block"] = field(default_factory=list)
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.marker != "-"
 
     @property
     def text(self) -> str:
@@ -164,7 +168,8 @@ class _Grouping:
 
     def _add_item(self, number: int, line: str, text: str) -> None:
         indent = len(line) - len(line.lstrip())
-        item = Block("item", number, [text], indent, is_numbered=line[indent].isdigit())
+        marker = _MARKER.match(line)
+        item = Block("item", number, [text], indent, (marker and marker["number"]) or "-")
         parent = self.blocks[-1] if self._open and self._open.kind == "item" else None
         if parent and _belongs_to(parent, item):
             self._add_sub_item(item)

@@ -5,7 +5,7 @@ a `key: JSON` item, which can hold anything.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.compiler.brief.expressions import (
@@ -19,13 +19,22 @@ from runner.compiler.brief.fields import CONDITIONS
 from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
 from runner.compiler.parsed import NotationError
 from runner.compiler.typography import plain_prose
-from runner.workflow import Workflow
+from runner.workflow import Step, Workflow
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _BARE_WORD = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][\w.-]*", re.ASCII)
 
 
-def to_brief(workflow: Workflow) -> str:
+def to_brief(workflow: Workflow, marks: Mapping[str, str] | None = None) -> str:
+    """`marks` has texts to put before some of the steps."""
+    head, steps, tail = brief_parts(workflow, marks)
+    return "\n".join([head, *steps, *(["", tail] if tail else [])]) + "\n"
+
+
+def brief_parts(
+    workflow: Workflow, marks: Mapping[str, str] | None = None
+) -> tuple[str, list[str], str]:
+    """What stands before the steps, each of those, and what follows them."""
     document = workflow.to_document()
     options = []
     title = slugify(workflow.name).replace("-", " ").capitalize() or "Workflow"
@@ -40,8 +49,10 @@ def to_brief(workflow: Workflow) -> str:
     if workflow.inputs is not None:
         inputs = [line for pair in workflow.inputs.items() for line in _input(*pair)]
         parts.append(_section("Inputs", inputs or ["None."]))
-    steps = [line for pair in enumerate(document["steps"], 1) for line in _step(*pair)]
-    parts.append(_section("Steps", steps))
+    head, parts, steps = "\n\n".join([*parts, "## Steps"]), [], []
+    for number, step in enumerate(document["steps"], 1):
+        mark = f"{marks[step['id']]} " if marks and step["id"] in marks else ""
+        steps.append(f"{number}. {mark}{step_text(step, len(f'{number}. '))}")
     if workflow.has_output:
         parts.append(_section("Output", _output(workflow.output)))
     if all(map(_is_paragraph, workflow.instructions.split("\n\n"))):
@@ -58,7 +69,7 @@ def to_brief(workflow: Workflow) -> str:
         options.append(f"- schedule: {write_json(document['schedule'])}")
     if options:
         parts.append(_section("Options", options))
-    return "\n\n".join(parts) + "\n"
+    return head, steps, "\n\n".join(parts)
 
 
 def _section(name: str, lines: list[str]) -> str:
@@ -95,7 +106,12 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
         yield f"  - schema: {write_json(rest)}"
 
 
-def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
+def step_text(step: Mapping[str, Any], indent: int) -> str:
+    """A step of a document as a list item, without its marker."""
+    return "\n".join(_step(Step.model_validate(step).to_document(), " " * indent))
+
+
+def _step(step: dict[str, Any], indent: str) -> Iterator[str]:
     if "approval" in step:
         call = f"approval({write_value(step.pop('approval'))})"
     elif "value" in step:
@@ -111,9 +127,7 @@ def _step(number: int, step: dict[str, Any]) -> Iterator[str]:
     text = f"`{step.pop('id')} = {call}`"
     if _reads_back(step.get("content", ""), text):
         text = f"{step.pop('content')} {text}"
-    marker = f"{number}. "
-    yield marker + text
-    indent = " " * len(marker)
+    yield text
     for key, value in step.items():
         if key == "repeat":
             yield f"{indent}- repeat:"

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from itertools import chain, count
-from typing import Any, Literal
+from typing import Any
 
 from runner.compiler.brief import fields
 from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
-from runner.compiler.brief.inputs import read_input
+from runner.compiler.brief.inputs import INPUT_FORM, has_form_of_input, read_input
 from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
 from runner.compiler.brief.prose import (
     SECTIONS,
@@ -19,7 +19,7 @@ from runner.compiler.brief.prose import (
     split_call,
     split_value,
 )
-from runner.compiler.parsed import NotationError, Parsed, Passage
+from runner.compiler.parsed import NotationError, Parsed, Passage, Section
 from runner.compiler.typography import plain_prose
 from runner.compiler.yaml_reader import read_yaml
 from runner.errors import Fault
@@ -69,6 +69,8 @@ class _Reader:
         self._parsed = Parsed(self._document)
         self._steps: list[dict[str, Any]] = []
         self._output_items: dict[str, Any] = {}
+        self._doubts: list[tuple[Fault | None, Block | None, Section]] = []
+        """In a brief of calls these are slips, and in a brief of prose they are more prose."""
 
     def read(self, text: str) -> Parsed:
         outline = read_outline(text)
@@ -87,20 +89,30 @@ class _Reader:
 
         if title and "name" not in self._document:
             self._name(title)
-        if not (self._steps or self._parsed.prose or self._goal_as_steps(outline.blocks)):
+        if not (self._steps or self._parsed.prose):
+            self._goal_as_steps(outline.blocks)
+        self._settle_doubts()
+        if not (self._steps or self._parsed.prose):
             message = "there are no steps. List them under a heading: ## Steps"
             self._fault(message, title.line if title else 1, ("steps",))
         self._name_unnamed_steps()
         self._document["steps"] = self._steps
         return self._parsed
 
-    def _goal_as_steps(self, blocks: list[Block]) -> bool:
+    def _settle_doubts(self) -> None:
+        is_prose = bool(self._parsed.prose) or not self._steps
+        for fault, block, section in self._doubts:
+            if is_prose and block:
+                self._prose(block, section)
+            elif fault and not is_prose:
+                self._parsed.faults.append(fault)
+
+    def _goal_as_steps(self, blocks: list[Block]) -> None:
         """A brief of one paragraph has its steps in that paragraph."""
         line = self._parsed.lines.get(("goal",))
         for block in blocks:
             if block.line == line and block.kind == "paragraph":
                 self._prose(block, "Steps")
-        return bool(self._parsed.prose)
 
     def _fault(self, message: str, line: int, path: Place = ()) -> None:
         self._parsed.faults.append(Fault(message, path, line=line))
@@ -153,20 +165,24 @@ class _Reader:
         unknown = f"no section {quoted(words)}.{choices(words, SECTIONS, 'Sections')}"
         refusals = [Fault(f"{unknown} {_COMMENT_HINT}", line=heading.line)]
         is_slip = bool(nearest(words, SECTIONS)) and words.lower() != "notes"
+        doubt: tuple[Fault, None, Section] = (refusals[0], None, "other")
         if is_slip:
-            self._parsed.faults.append(refusals.pop())
+            self._doubts.append(doubt)
 
         def read(block: Block) -> None:
             if block.kind == "item" and re.search(r"`[^`=]+=[^`=]+\(", block.text):
                 self._parsed.faults += refusals
+                self._doubts = [one for one in self._doubts if one is not doubt]
                 refusals.clear()
                 self._step(block)  # So that later steps find its result.
-            elif not is_slip:
+            elif is_slip:
+                self._doubts.append((None, block, "other"))
+            else:
                 self._prose(block, "other")
 
         return read
 
-    def _prose(self, block: Block, section: Literal["Steps", "Inputs", "Output", "other"]) -> None:
+    def _prose(self, block: Block, section: Section) -> None:
         """Set a block aside for the model. Of its sub-items, those that set a field are read."""
         details, step = [], dict[str, Any]()
         for child in block.children:
@@ -178,9 +194,7 @@ class _Reader:
                 else:
                     details.append(plain_prose(child.text))
         text, is_item = plain_prose(block.text), block.kind == "item"
-        self._parsed.prose.append(
-            Passage(text, block.line, section, is_item, len(self._steps), tuple(details), step)
-        )
+        self._parsed.prose.append(Passage(text, block.line, section, is_item, tuple(details), step))
 
     def _opening(self, block: Block) -> None:
         """Before any section, the first paragraph is the goal and a list is of steps."""
@@ -198,6 +212,10 @@ class _Reader:
         with self._reading(block, "Inputs"):
             name, _ = fields.split_name(block.text) or ("", "")
         inputs, path = self._document["inputs"], ("inputs", name)
+        if not has_form_of_input(block.text):
+            fault = Fault(f"input {quoted(name)}: {INPUT_FORM}", path, line=block.line)
+            self._doubts.append((fault, block, "Inputs"))
+            return
         with self._reading(block, f"input {quoted(name)}", path):
             if name in inputs:
                 raise NotationError("is listed twice")
@@ -344,17 +362,21 @@ class _Reader:
             elif sole_code(block.text) is not None:
                 value = fields.read_templated(block.text, self._limits)
             elif block.kind == "item":
-                self._output_item(block)
+                if not self._output_item(block):
+                    return
                 value = self._output_items
             else:
                 self._prose(block, "Output")
                 return
             self._set(self._document, ("output",), value, block)
 
-    def _output_item(self, block: Block) -> None:
+    def _output_item(self, block: Block) -> bool:
         key, text = fields.split_field(block.text) or ("", "")
         value = fields.read_templated(text, self._limits)
         # Bare words may be a name, a description or the text itself, so they are not guessed at.
         if not text.strip() or (value == text.strip() and "{{" not in text):
-            raise NotationError("write - key: `expression`, or put plain text in quotes")
+            message = "Output: write - key: `expression`, or put plain text in quotes"
+            self._doubts.append((Fault(message, line=block.line), block, "Output"))
+            return False
         self._set(self._output_items, ("output", key), value, block)
+        return True

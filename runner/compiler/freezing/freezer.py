@@ -7,22 +7,24 @@ from itertools import count
 from typing import Any
 
 from runner.compiler.asking import Asker, one_of
-from runner.compiler.freezing.decisions import decisions, is_one_of_several
+from runner.compiler.freezing.caution import MANY, decisions, has, is_english, is_one_of_several
 from runner.compiler.freezing.recording import Call, Recording
-from runner.compiler.freezing.sources import Source, days_around, unfold
+from runner.compiler.freezing.sources import Source, days_around, expression_for, unfold
 from runner.compiler.freezing.tracing import Tracer, Untraceable, expressions_for, same
-from runner.compiler.prose import clauses, cues, lessons
-from runner.compiler.shortlist import parameters_of, signature
-from runner.compiler.values import expression_for
-from runner.compiler.words import as_name
+from runner.compiler.freezing.words import as_name
+from runner.compiler.generate.catalogue import signature
 from runner.errors import CompileError
 from runner.llm import ModelError
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, make_scope, render
 from runner.workflow.document import KINDS
-from runner.workflow.kinds import Kind
+from runner.workflow.kinds import Kind, parameters_of
 from runner.workflow.wording import quoted
 
 _KEPT_FIELDS = ("content", "when", "always", "retry", "timeout", "onError", "queue")
+_SETTLING = (
+    "You are given a step of a job, the tool that it calls, and choices for one argument. Pick the "
+    "choice that the step means, or null if it does not say. Answer with JSON alone."
+)
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class Freezer:
         listed = " ".join(self._about[name] for name in self._graph.ancestors(step.id))
         for why in decisions(step.content, rules, calls, listed):
             raise Untraceable(why)
-        if not clauses.is_english(step.content):
+        if not is_english(step.content):
             self.warnings.append(
                 f"Check that step {quoted(step.id)} has no condition; only English is read."
             )
@@ -130,7 +132,7 @@ class Freezer:
             sources += unfold(Source("earlier", call.result))
             if call.tool in looped:
                 continue
-            if clauses.has(cues.MANY, step.content) or any(self._lists_behind(alike, sources)):
+            if has(MANY, step.content) or any(self._lists_behind(alike, sources)):
                 looped.add(call.tool)
                 yield alike
             else:
@@ -171,7 +173,7 @@ class Freezer:
 
     def _loop(self, step: Step, calls: list[Call], sources: list[Source]) -> dict[str, Any] | None:
         lists = list(self._lists_behind(calls, sources))
-        if len(calls) == 1 and clauses.has(cues.MANY, step.content):
+        if len(calls) == 1 and has(MANY, step.content):
             lists = list(
                 self._lists_behind(
                     calls * 2,
@@ -244,7 +246,7 @@ class Freezer:
         with suppress(ModelError, CompileError):
             about = f"the source of {quoted(name)}"
             if chosen := self._asker.ask(
-                lessons.ARGUMENT, question, {name: one_of([*found, None])}, about
+                _SETTLING, [question], {name: one_of([*found, None])}, about
             )[name]:
                 others = " and ".join(one for one in found if one != chosen)
                 self.warnings.append(

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.compiler.freezing.caution import STOPS, has, is_rule, sentences_of
 from runner.compiler.freezing.recording import Call
-from runner.compiler.prose import clauses
-from runner.compiler.prose.clauses import Clause
-from runner.compiler.prose.outlining import remark_warning
-from runner.compiler.shortlist import Shortlist, closest
-from runner.compiler.words import terms_of
+from runner.compiler.freezing.stated import unmarked
+from runner.compiler.freezing.words import terms_of
 from runner.workflow import ToolSpec
 from runner.workflow.tasks import ANSWER
+from runner.workflow.wording import shorten
 
 _KEEPS_NOTES = ("todo_", "scratchpad_", "fail_step")
+_READS = terms_of("get fetch find list look lookup load read retrieve search pull check see")
 _MARKER = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+")
 
 
@@ -35,7 +35,7 @@ def pieces_of(
 ) -> list[Piece]:
     """In the order in which they were worked. A call goes to the todo that is in progress."""
     listed = {todo["id"].removeprefix(f"{ANSWER}."): Piece(todo["content"]) for todo in todos}
-    shortlist, worked, current = Shortlist(tools.values(), 0), dict[Piece, None](), None
+    worked, current = dict[Piece, None](), None
     for call in calls:
         status = call.args.get("status")
         if call.tool == "todo_update" and (piece := listed.get(str(call.args.get("id")))):
@@ -46,7 +46,7 @@ def pieces_of(
                 current = None if current is piece else current
         elif does_work(call, tools):
             waiting = [one for one in listed.values() if one.is_open]
-            piece = current or _likeliest(call, waiting, shortlist) or _unlisted(call, tools)
+            piece = current or _likeliest(call, waiting, tools) or _unlisted(call, tools)
             piece.calls.append(call)
             worked[piece] = None
     pairs = zip(listed.values(), todos, strict=True)
@@ -54,9 +54,9 @@ def pieces_of(
     return [piece for piece in worked | dict.fromkeys(listed.values()) if piece not in dropped]
 
 
-def _likeliest(call: Call, waiting: list[Piece], shortlist: Shortlist) -> Piece | None:
+def _likeliest(call: Call, waiting: list[Piece], tools: Mapping[str, ToolSpec]) -> Piece | None:
     unused = [one for one in waiting if not one.calls]
-    alike = [one for one in unused if call.tool in closest(shortlist.scores(one.content, ()))]
+    alike = [one for one in unused if terms_of(one.content) & _terms_of_tool(call.tool, tools)]
     again = [one for one in waiting if one.calls and one.calls[-1].tool == call.tool]
     return next(iter([*alike, *again, *unused]), None)
 
@@ -71,30 +71,36 @@ def with_own_words(
 ) -> Iterator[str]:
     """Give pieces the task's words, since a todo may leave out an `if` or add a sample's details.
 
-    Yields a warning for each clause that no piece does.
+    Yields a warning for each rule, and each sentence that begins like a tool, that no piece does.
     """
-    shortlist, free = Shortlist(tools.values(), 0), list(pieces)
-    for clause in (one for text in passages for one in clauses.all_clauses(_MARKER.sub("", text))):
-        is_rule = (
-            clause.condition or clause.is_otherwise or clause.filter or clause.kind != "action"
-        )
-        if not (is_rule or (is_brief and shortlist.knows_verb(clause.text))):
+    verbs = _READS.union(*(_terms_of_tool(name, tools) for name in tools))
+    own: dict[Piece, list[str]] = {piece: [] for piece in pieces}
+    for sentence in (one for text in passages for one in sentences_of(_MARKER.sub("", text))):
+        if not (is_brief or is_rule(sentence)):
             continue
-        if clause.kind == "stop":
-            for piece in free:
-                piece.content = f"{clause.whole} Otherwise: {piece.content}"
-            return
-        if found := _doing(clause, free, shortlist):
-            found.content, found.is_by_model = clause.whole, False
-            free.remove(found)
-        elif is_rule or not any(_doing(clause, [piece], shortlist) for piece in pieces):
-            yield remark_warning(clause.whole)
+        doing = [piece for piece in pieces if _does(piece, sentence, tools)]
+        if has(STOPS, sentence):
+            doing += [piece for piece in pieces if not own[piece] and piece not in doing]
+        elif doing and not doing[1:]:
+            doing[0].is_by_model = False
+        for piece in doing:
+            own[piece].append(sentence)
+        if not doing and (is_rule(sentence) or terms_of(sentence.partition(" ")[0]) & verbs):
+            yield f'No step comes of "{shorten(sentence, 100)}"'
+    for piece, sentences in own.items():
+        if sentences:
+            todo = f"{piece.content} The task says: " if piece.is_by_model else ""
+            piece.content = todo + " ".join(sentences)
 
 
-def _doing(clause: Clause, pieces: list[Piece], shortlist: Shortlist) -> Piece | None:
-    if clause.kind != "action":
-        return None
-    meant, said = closest(shortlist.scores(clause.text, ())), terms_of(clause.text)
-    calling = [piece for piece in pieces if any(call.tool in meant for call in piece.calls)]
-    worded = [piece for piece in pieces if len(said & terms_of(piece.content)) * 2 >= len(said)]
-    return next(iter([*calling, *worded]), None)
+def _does(piece: Piece, sentence: str, tools: Mapping[str, ToolSpec]) -> bool:
+    said, planned = terms_of(unmarked(sentence)), terms_of(piece.content)
+    shared = len(said & planned)
+    is_worded_alike = shared > 0 and shared * 2 >= min(len(said), len(planned))
+    return is_worded_alike or any(said & _terms_of_tool(one.tool, tools) for one in piece.calls)
+
+
+def _terms_of_tool(name: str, tools: Mapping[str, ToolSpec]) -> frozenset[str]:
+    """Those of its name, and the verb that its description begins with."""
+    verb = tools[name].summary.partition(" ")[0] if name in tools else ""
+    return terms_of(f"{name} {verb}") - _READS

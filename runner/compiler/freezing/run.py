@@ -3,14 +3,28 @@
 from collections.abc import Mapping
 
 from runner.compiler.asking import Asker
+from runner.compiler.brief.printer import to_brief
+from runner.compiler.freezing.caution import sentences_of
 from runner.compiler.freezing.freezer import Freezer
 from runner.compiler.freezing.pieces import does_work
 from runner.compiler.freezing.recording import Recording, calls_in
 from runner.compiler.freezing.tasks import Retold, retell
+from runner.compiler.generate import catalogue
+from runner.compiler.generate.numbering import NumberedBrief, number
+from runner.compiler.generate.second_reading import read_against, tools_in
 from runner.compiler.loading import Compiled
+from runner.compiler.review import Review
 from runner.errors import ConflictError
 from runner.settings import Limits
-from runner.workflow import ToolSpec, validate
+from runner.workflow import ToolSpec, Workflow, validate
+from runner.workflow.tasks import Task
+
+_CIRCUMSTANCES = (
+    "A model once worked this brief, and the workflow holds the calls that it made, in place of "
+    "the brief's agent steps or prose. Values of that one occasion have become inputs, and steps "
+    "may have been left to a model; neither is a finding. Above all, find what the model decided "
+    "on that occasion, and the workflow would now do on every one."
+)
 
 
 def freeze(
@@ -41,3 +55,20 @@ def freeze(
     if frozen.steps == told.recording.workflow.steps and not is_task:
         raise ConflictError("\n".join([f"no step of run {run} can be frozen.", *warnings]))
     return Compiled(frozen, told.recording.brief, "freeze", warnings)
+
+
+def read_frozen(
+    recording: Recording, frozen: Workflow, tools: Mapping[str, ToolSpec], asker: Asker
+) -> Review:
+    """The second reading, against what the model of that run was told to do."""
+    if not asker.is_configured:
+        return Review()
+    if recording.workflow.steps[0].planning is None:
+        text = to_brief(recording.workflow.model_copy(update={"notify": ()}))
+        brief, frozen = number(text), frozen.model_copy(update={"notify": ()})
+    else:
+        brief = NumberedBrief()
+        brief.add("", sentences_of(Task.model_validate(recording.input).task))
+    listed = catalogue.listed(tools_in(frozen, tools))
+    findings = read_against(brief, frozen, listed, asker, _CIRCUMSTANCES)
+    return Review(sentences=brief.sentences, findings=findings)

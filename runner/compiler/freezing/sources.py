@@ -1,13 +1,13 @@
 """Every value that a run held at some point, with the expression that gives it."""
 
 import json
+import keyword
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from runner.compiler.values import with_key
 from runner.workflow.templates import TemplateError
 from runner.workflow.templates.labels import field, labels_in
 
@@ -21,6 +21,17 @@ class Source:
     value: Any
     about: str = ""
     """Words that say what it is, beside those of its expression."""
+
+
+def with_key(expression: str, key: str) -> str:
+    if key.isidentifier() and key.isascii():
+        return f"{expression}.{key}"
+    return f"{expression}[{json.dumps(key, ensure_ascii=False)}]"
+
+
+def expression_for(name: str, holder: str) -> str:
+    """How a template names an input, whose holder is `input`, or a result, under `steps`."""
+    return name if name.isidentifier() and not keyword.iskeyword(name) else with_key(holder, name)
 
 
 def unfold(source: Source, depth: int = 0) -> Iterator[Source]:

@@ -10,18 +10,18 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.compiler import stated
 from runner.compiler.brief.reader import read_brief
+from runner.compiler.freezing import stated
+from runner.compiler.freezing.caution import ASKS_CONSENT, has
 from runner.compiler.freezing.pieces import Piece, pieces_of, with_own_words
 from runner.compiler.freezing.recording import Call, Recording, calls_in
 from runner.compiler.freezing.sources import Source, unfold
 from runner.compiler.freezing.tracing import expressions_for, same
+from runner.compiler.freezing.words import as_name
 from runner.compiler.parsed import Parsed
-from runner.compiler.prose import clauses
-from runner.compiler.shortlist import parameters_of
-from runner.compiler.words import as_name
 from runner.settings import Limits
 from runner.workflow import ToolSpec, validate
+from runner.workflow.kinds import parameters_of
 from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.schemas import type_of
 from runner.workflow.tasks import ANSWER, Task
@@ -48,7 +48,7 @@ def beyond_rehearsal(brief: Parsed) -> str | None:
         brief.document.get("goal", ""),
         *(" ".join([one.text, *one.details]) for one in brief.prose),
     ]
-    if any(clause.kind == "approval" for text in texts for clause in clauses.all_clauses(text)):
+    if any(has(ASKS_CONSENT, text) for text in texts):
         return "asks for an approval"
     if brief.document["steps"] or any(one.fields for one in brief.prose):
         return "has steps with a call or a field"

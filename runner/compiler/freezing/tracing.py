@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from runner.compiler import stated
+from runner.compiler.freezing import stated
 from runner.compiler.freezing.sources import Source
-from runner.compiler.words import terms_of, words_of
+from runner.compiler.freezing.words import terms_of, words_of
 from runner.workflow.kinds import Kind
 from runner.workflow.templates import as_literal
 from runner.workflow.wording import quoted

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from runner.compiler import Upload
+from runner.compiler.review import Review
 from runner.drafts import Proposal
 from runner.records.versions import Version
 from runner.state.views import RunState, View
@@ -13,6 +16,7 @@ from runner.web.routing import (
     Document,
     Limit,
     Page,
+    Reference,
     RunId,
     Source,
     new_router,
@@ -23,9 +27,19 @@ from runner.workflow import Change
 router = new_router("drafts")
 
 
-class Compile(Body):
+class Answered(Body):
+    answers: dict[str, str] = Field(default_factory=dict)
+    """An answer under each question that an earlier request was refused with."""
+
+
+class Compile(Answered):
     brief: str
     fresh: bool = False
+
+
+class Revise(Answered):
+    wish: str
+    """What is to be different, in words."""
 
 
 class Rehearse(Body):
@@ -37,7 +51,7 @@ class Freeze(Body):
     name: str | None = None
 
 
-class Repair(Body):
+class Repair(Answered):
     target: str
     """A failed run, or a version that no longer fits its tools."""
 
@@ -48,6 +62,7 @@ class Proposed(View):
     warnings: list[str]
     changes: list[Change]
     model_calls: int
+    review: Review
 
 
 @router.get("/drafts")
@@ -65,7 +80,13 @@ def propose(client: Briefrun, body: Source) -> Proposal:
 @router.post("/compile", status_code=201, response_model=Proposed)
 def compile(client: Briefrun, body: Compile) -> Proposal:
     """Store a brief, as a draft if it has prose."""
-    return client.compile(Upload(body.brief, "brief.md"), fresh=body.fresh)
+    return client.compile(Upload(body.brief, "brief.md"), fresh=body.fresh, answers=body.answers)
+
+
+@router.post("/workflows/{reference}/revise", status_code=201, response_model=Proposed)
+def revise(client: Briefrun, reference: Reference, body: Revise) -> Proposal:
+    """Have a model change a version as the wish says."""
+    return client.revise(reference, body.wish, answers=body.answers)
 
 
 @router.post("/rehearse", status_code=201)
@@ -81,4 +102,4 @@ def freeze(client: Briefrun, run: RunId, body: Freeze | None = None) -> Proposal
 
 @router.post("/repair", status_code=201, response_model=Proposed)
 def repair(client: Briefrun, body: Repair) -> Proposal:
-    return client.repair(body.target)
+    return client.repair(body.target, answers=body.answers)

@@ -1,5 +1,6 @@
 """Workflows and their versions."""
 
+from runner.compiler.review import Review
 from runner.records.versions import Version
 from runner.web.routing import (
     Briefrun,
@@ -24,6 +25,7 @@ class WholeVersion(Version):
     """In the notation of briefs."""
     written_brief: str | None
     """What it was compiled from."""
+    review: Review | None
 
 
 @router.get("/workflows")
@@ -52,6 +54,7 @@ def version(client: Briefrun, reference: Reference) -> WholeVersion:
         document=client.workflow(str(found)).to_document(),
         brief=client.brief(str(found)),
         written_brief=client.written_brief(str(found)),
+        review=client.review(str(found)),
     )
 
 

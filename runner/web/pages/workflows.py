@@ -76,6 +76,7 @@ def _show(
         workflow=found,
         document=found.to_document(),
         brief=client.written_brief(str(version)) or client.brief(str(version)),
+        review=client.review(str(version)),
         against=against,
         changes=client.diff(f"{version.name}@{against}", str(version)) if against else [],
         drift=drift,

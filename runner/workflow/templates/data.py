@@ -61,12 +61,12 @@ class Budget:
                 self.spend(value.bit_length())
 
 
-def look_up(holder: Any, key: Any) -> Any:
+def look_up(holder: Any, key: Any, *, is_computed: bool = False) -> Any:
     """A key of an object or an item of a list; never an attribute."""
     if isinstance(holder, dict) and isinstance(key, str):
         if key in holder:
             return holder[key]
-        raise _NoKeyError(key, holder)
+        raise (_NoComputedKeyError if is_computed else _NoKeyError)(key, holder)
     if isinstance(holder, list | str) and type(key) is int:
         if -len(holder) <= key < len(holder):
             return holder[key]
@@ -81,6 +81,10 @@ class _NoKeyError(MissingError):
     def __str__(self) -> str:
         key, holder = self.args
         return f"no key {quoted(key)}.{choices(key, holder, 'Keys')}"
+
+
+class _NoComputedKeyError(_NoKeyError, DataError):
+    pass
 
 
 def as_text(value: Any) -> str:

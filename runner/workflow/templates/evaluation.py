@@ -159,7 +159,8 @@ class _Interpreter:
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._slice(self._value(node.node), part)
             case nodes.Getitem():
-                return look_up(self._value(node.node), self._paid_value(node.arg))
+                holder, key = self._value(node.node), self._paid_value(node.arg)
+                return look_up(holder, key, is_computed=not isinstance(node.arg, nodes.Const))
             case nodes.Filter():
                 return self._filter(node)
             case nodes.Test():

@@ -10,9 +10,9 @@ from runner.errors import InputError
 from runner.intake import Intake
 from runner.tools.builtin import BUILT_IN_NAMES
 from runner.workflow.tasks import AskOptions
-from tests.compiler.library import compiler_model
 from tests.support import flow, offered, step
 from tests.support.model_server import ScriptedModel, call, say
+from tests.support.plans import CLEAN, plan
 
 OWN = '''
 from runner import tool
@@ -49,10 +49,10 @@ def test_a_users_tool_of_the_same_name_wins(empty_site):
     assert intake.tools()["ask_model"].summary == "Ask my own."
 
 
-def test_a_model_is_offered_them_only_by_name_or_for_lack_of_others(empty_site):
+def test_the_compiler_is_offered_them_all_and_an_agent_only_by_name(empty_site):
     bare = Intake(empty_site.stores)
-    assert set(bare.offer(bare.tools(), "Do it.")) == BUILT_IN_NAMES - {"run_command"}
-    assert bare.offer(bare.tools(), "Do it.", only_named=True) == {}
+    assert set(bare.offer(bare.tools())) == BUILT_IN_NAMES - {"run_command"}
+    assert bare.offer_named("Do it.") == []
     assert AskOptions().document(bare.tools())["toolNames"] == []
     chosen = AskOptions(allow_tools=["built-in"], block_tools=["run_command"])
     assert set(chosen.document(bare.tools())["toolNames"]) == BUILT_IN_NAMES - {"run_command"}
@@ -61,8 +61,8 @@ def test_a_model_is_offered_them_only_by_name_or_for_lack_of_others(empty_site):
 
     empty_site.write("tools.py", OWN)
     own = Intake(empty_site.stores)
-    assert list(own.offer(own.tools(), "Read the file.")) == ["ask_model"]
-    assert list(own.offer(own.tools(), "## Tools\n- `read_csv`")) == ["ask_model", "read_csv"]
+    assert own.offer_named("Read the file.") == ["ask_model"]
+    assert own.offer_named("## Tools\n- `read_csv`") == ["ask_model", "read_csv"]
 
 
 def test_each_says_what_it_does_and_returns(use):
@@ -84,11 +84,8 @@ def test_they_cost_nothing_until_they_are_used(empty_site):
 
 def test_prose_compiles_to_built_in_tools(empty_site):
     brief = '# Job\n\n## Inputs\n- file\n\n## Steps\n1. Read the rows.\n2. Save them to "b.csv".\n'
-    steps = {
-        "Read": ("read_csv", {"path": "file"}),
-        "Save": ("write_csv", {"path": "b.csv", "rows": "rows"}),
-    }
-    with ScriptedModel(compiler_model(steps)) as model:
+    steps = "[2] `rows = read_csv(path=file)`", '[3] `write_csv(path="b.csv", rows=rows)`'
+    with ScriptedModel([plan(*steps), CLEAN]) as model:
         os.environ.update(model.env)
         proposal = empty_site.client.compile(empty_site.write("job.md", brief))
     assert [(one.tool, one.args) for one in proposal.workflow.steps] == [

@@ -9,22 +9,6 @@ _EMPTY = frozenset(
     is it its me much my of on one or our s same so such that the their them then there these they
     this those to up us was we what which who with you your""".split()  # noqa: SIM905
 )
-_KIN = [
-    "text body content message",
-    "amount total cost price fee sum",
-    "to recipient email address",
-    "day date",
-    "len count number many",
-    "url link",
-    "path file",
-    "create raise issue open make file new",
-    "send email mail",
-    "post announce share tell notify",
-    "set change make mark update raise",
-    "assign hand give",
-    "save store write record",
-    "delete remove drop",
-]
 
 
 def words_of(text: str) -> list[str]:
@@ -38,14 +22,6 @@ def terms_of(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words_of(text) if word not in _EMPTY)
 
 
-@lru_cache(maxsize=4096)
-def kin_of(text: str) -> frozenset[str]:
-    """The terms that tools and people often use for the same thing as a word of this text."""
-    stems = set(map(stem, words_of(text)))
-    groups = ({stem(word) for word in group.split()} for group in _KIN)
-    return frozenset().union(*(group for group in groups if group & stems)) - stems
-
-
 def stem(word: str) -> str:
     root = re.sub(r"(?<=...)(ing|ed)$", "", singular(word))
     return re.sub(r"(?<=..)(.)\1$", r"\1", re.sub(r"(?<=...)[ey]$", "", root))
@@ -53,12 +29,6 @@ def stem(word: str) -> str:
 
 def singular(noun: str) -> str:
     return re.sub(r"(?<=ss|sh|ch|.x)es$|(?<=.[^sui])s$", "", re.sub(r"(?<=..)ies$", "y", noun))
-
-
-def plural(noun: str) -> str:
-    if re.search(r"[^aeiou]y$", noun):
-        return noun[:-1] + "ies"
-    return noun + ("es" if noun.endswith(("s", "x", "sh", "ch")) else "s")
 
 
 def as_name(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Having a model write a workflow. The model reads language, and code checks what it writes."""

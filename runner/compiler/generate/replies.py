@@ -1,0 +1,70 @@
+"""Reading the model's reply: questions, or a workflow whose steps name their sentences."""
+
+import re
+from dataclasses import dataclass
+
+from runner.compiler.brief.prose import CODE_SPAN
+from runner.compiler.brief.reader import read_brief
+from runner.compiler.parsed import NotationError, Parsed
+from runner.compiler.typography import plain_line_ends, plain_prose
+from runner.errors import Fault
+from runner.settings import Limits
+from runner.workflow.wording import shorten
+
+_FENCED = re.compile(
+    r"^(`{3,})(?:markdown|md)?\n(?=(?:.*\n)*?#+ (?:Steps|Questions))((?s:.*))^\1", re.M
+)
+_QUESTIONS = re.compile(r"^#+ *Questions *\n((?:(?!#).*\n?)*)", re.MULTILINE | re.IGNORECASE)
+_MARKER = r" *(?:\d{1,9}[.)]|[-*+]) +"
+_CITING = re.compile(rf"({_MARKER})((?:\[[\d, \u2013-]{{0,400}}\] *)+)")
+_RANGE = re.compile(r"(\d{1,6})(?: *[\u2013-] *(\d{1,4}))?")
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    """What the lines of faults count in."""
+    questions: list[str]
+    parsed: Parsed
+    cited: dict[int, list[int]]
+    """The sentences that the item on each line names."""
+
+    def quote(self, fault: Fault) -> str:
+        lines = self.text.split("\n")
+        if fault.line is None or not 0 < fault.line <= len(lines):
+            return fault.message
+        return f"line {fault.line}, {shorten(lines[fault.line - 1].strip(), 60)}: {fault.message}"
+
+
+def read_reply(text: str, limits: Limits) -> Reply:
+    text = plain_line_ends(text)
+    text = fenced[2] if (fenced := _FENCED.search(text)) else text
+    lines, cited = text.split("\n"), {}
+    for index, line in enumerate(lines):
+        if marks := _CITING.match(line):
+            spans = (range(int(a), int(b or a) + 1) for a, b in _RANGE.findall(marks[2]))
+            cited[index + 1] = sorted({number for span in spans for number in span})
+            lines[index] = marks[1] + line[marks.end() :]
+    return Reply(text, _questions(text), _parse("\n".join(lines), limits), cited)
+
+
+def _questions(text: str) -> list[str]:
+    section = found[1] if (found := _QUESTIONS.search(text)) else ""
+    items = re.split(rf"^{_MARKER}", section, flags=re.MULTILINE)[1:]
+    return [shorten(plain_prose(item), 500) for item in items if item.strip()]
+
+
+def _parse(text: str, limits: Limits) -> Parsed:
+    try:
+        if len(text.encode(errors="replace")) > limits.max_workflow_bytes:
+            raise NotationError("the reply is longer than a workflow may be")
+        parsed = read_brief(text, limits)
+    except NotationError as error:
+        return Parsed({"steps": []}, faults=[Fault(str(error), ("steps",), line=error.line)])
+    parsed.faults = [fault for fault in parsed.faults if fault.path != ("name",)]
+    # Remarks around the workflow are passed over, but nothing that may be meant as a part of it.
+    for passage in parsed.prose:
+        if passage.is_item or (passage.section != "other" and CODE_SPAN.search(passage.text)):
+            message = "this is not in the notation. A step is: 1. [2] Do it. `id = tool(a=1)`"
+            parsed.faults.append(Fault(message, line=passage.line))
+    return parsed

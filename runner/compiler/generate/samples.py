@@ -1,0 +1,210 @@
+"""Working out every template over made-up values of the shapes that the tools declare.
+
+No tool runs. Only an error that any values of those shapes would give is a fault.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from runner.errors import Fault
+from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
+from runner.workflow.graph import references_in
+from runner.workflow.kinds import Kind, kind_of, names_of, output_of
+from runner.workflow.lists import items_of
+from runner.workflow.templates import TemplateError
+from runner.workflow.templates.data import DataError
+from runner.workflow.wording import Place, quoted
+
+_SOME_TIME = datetime(2030, 1, 31, tzinfo=UTC)
+_PLAIN = {"integer": 3, "number": 2.5, "boolean": True, "null": None}
+_MAY_BE_SKIPPED = "If step {} is skipped or fails, its result is null, and then: "
+_UNKNOWN: Any = object()
+
+
+class _UnknownError(Exception):
+    """A template reads a value of which nothing is declared, so it cannot be tried."""
+
+
+class _SampleObject(dict[str, Any]):
+    def __init__(self, kind: Kind) -> None:
+        samples = {name: sample_of(part) for name, part in kind.fields.items()}
+        super().__init__({name: one for name, one in samples.items() if one is not _UNKNOWN})
+        self._unknown = samples.keys() - self.keys()
+
+    def __contains__(self, key: object) -> bool:
+        if key in self._unknown:
+            raise _UnknownError
+        return super().__contains__(key)
+
+
+def sample_of(kind: Kind) -> Any:
+    if options := [option for option in kind.options if option is not None]:
+        return options[0]
+    match kind.main:
+        case "object":
+            return _SampleObject(kind) if kind.fields else _UNKNOWN
+        case "array":
+            item = sample_of(kind.at(0))
+            return _UNKNOWN if item is _UNKNOWN else [item, item]
+        case "string":
+            return _SOME_TIME.date().isoformat()  # Text that the filters for dates take too.
+    return _PLAIN.get(kind.main or "", _UNKNOWN)
+
+
+def sample_faults(
+    workflow: Workflow, tools: Mapping[str, ToolSpec], seen: Mapping[str, Kind]
+) -> list[Fault]:
+    """`seen` has the shapes of the values that a run really held, where no tool declares them."""
+    faults = {fault.path: fault for fault in _Trial(workflow, tools, seen, set()).faults()}
+    doubtful: dict[str, set[str]] = {}
+    for step in workflow.steps:
+        if step.when or (step.on_error == "continue" and not step.for_each):
+            doubtful.setdefault(step.when or step.id, set()).add(step.id)
+    for skipped in doubtful.values():
+        for fault in _Trial(workflow, tools, seen, skipped).faults():
+            faults.setdefault(fault.path, fault)
+    return list(faults.values())
+
+
+class _Trial:
+    """One pass over the steps, in which those that are `skipped` give null."""
+
+    def __init__(
+        self,
+        workflow: Workflow,
+        tools: Mapping[str, ToolSpec],
+        seen: Mapping[str, Kind],
+        skipped: set[str],
+    ) -> None:
+        self._workflow, self._tools, self._skipped = workflow, tools, set(skipped)
+        self._graph, self._kinds = Graph(workflow), names_of(workflow, tools)
+        for name, kind in seen.items():
+            if name in self._kinds and sample_of(self._kinds[name]) is _UNKNOWN:
+                self._kinds[name] = kind
+        self._values = {name: sample_of(self._kinds[name]) for name in workflow.inputs or ()}
+        self._cause = _MAY_BE_SKIPPED.format(quoted(min(skipped))) if skipped else ""
+        self._faults: list[Fault] = []
+
+    def faults(self) -> list[Fault]:
+        steps = {step.id: (index, step) for index, step in enumerate(self._workflow.steps)}
+        for index, step in map(steps.__getitem__, self._graph.order):
+            approvals = {one for one in self._graph.needs[step.id] if steps[one][1].approval}
+            if approvals & self._skipped and not (step.when or step.always):
+                self._skipped.add(step.id)
+            if step.id in self._skipped:
+                self._values[step.id] = None
+            elif self._cause and step.when:  # Its own condition may well rule this case out.
+                self._values[step.id] = _UNKNOWN
+            else:
+                self._values[step.id] = self._result(step, ("steps", index))
+        self._try(("output",), "output", render, self._workflow.output, self._scope())
+        return self._faults
+
+    def _result(self, step: Step, path: Place) -> Any:
+        scope, subject = self._scope(), f"step {quoted(step.id)}"
+
+        def attempt(field: str, work: Callable[[Any, Scope], Any], source: Any) -> Any:
+            return source and self._try((*path, field), subject, work, source, scope)
+
+        attempt("when", holds, step.when)
+        if step.for_each:
+            unfiltered = step.model_copy(update={"where": None})
+            items = attempt("forEach", lambda _, names: items_of(unfiltered, names), step.for_each)
+            scope["item"] = items[0] if items is not _UNKNOWN and items else self._item(step)
+        for field, source in (("where", step.where), ("unless", step.unless)):
+            attempt(field, holds, source)
+        for field, text in (("approval", step.approval), ("sleep", step.sleep)):
+            attempt(field, render, text)
+        if step.value is not None:
+            value = attempt("value", render, step.value)
+            return self._named(step, value)
+
+        scope["output"] = output = sample_of(output_of(step, self._tools))
+        for scope["previous"] in (None, output) if step.repeat else (None,):
+            for name, source in step.args.items():
+                if any(references_in(source)):
+                    value = self._try((*path, "args", name), subject, render, source, scope)
+                    self._check_argument(step, (*path, "args", name), value)
+        attempt("doneWhen", holds, step.done_when)
+        if step.repeat:
+            attempt("repeat", holds, step.repeat.until)
+            if isinstance(step.repeat.collect, str):
+                return self._collected(step, path, attempt("repeat", render, step.repeat.collect))
+        return sample_of(self._kinds[step.id])
+
+    def _named(self, step: Step, value: Any) -> Any:
+        """A list that these samples happen to leave empty says nothing of its items."""
+        if value is _UNKNOWN or (value in ([], None) and any(references_in(step.value))):
+            return _UNKNOWN if self._cause else sample_of(self._kinds[step.id])
+        return [value, value] if step.for_each else value
+
+    def _item(self, step: Step) -> Any:
+        with suppress(TemplateError):
+            return sample_of(kind_of(str(step.for_each), self._kinds).at(0))
+        return _UNKNOWN
+
+    def _collected(self, step: Step, path: Place, part: Any) -> Any:
+        if part is not _UNKNOWN and not isinstance(part, list):
+            self._note((*path, "repeat"), f"step {quoted(step.id)}", "collect must give a list")
+        if not (isinstance(part, list) and part):
+            return _UNKNOWN
+        return [part, part] if step.for_each else part
+
+    def _check_argument(self, step: Step, path: Place, value: Any) -> None:
+        spec = self._tools.get(step.tool or "")
+        wanted = Kind.of_schema(spec.parameters if spec else {}).fields.get(str(path[-1]), Kind())
+        if value is _UNKNOWN or not wanted.types:
+            return
+        given = Kind.of("null") if value is None else Kind.of_value(_plain(value))
+        # A tool reads a number from text, but does not take a number, or null, for text.
+        is_not_text = wanted.types <= {"string", "null"} and not given.types <= wanted.types
+        is_absent = value is None and "null" not in wanted.types
+        if is_not_text or is_absent or given.cannot_be(wanted):
+            problem = f"argument {quoted(str(path[-1]))} must be {wanted}, and would be {given}"
+            self._note(path, f"step {quoted(step.id)}", problem)
+
+    def _scope(self) -> Scope:
+        inputs = self._workflow.inputs or {}
+        scope = make_scope(
+            self._workflow,
+            input={name: self._values[name] for name in inputs},
+            outputs={name: one for name, one in self._values.items() if name not in inputs},
+            run_id="run",
+            scheduled_for=_SOME_TIME,
+            last_success=_UNKNOWN,
+            secret=lambda name: "secret",
+        )
+        return scope if inputs else scope | {"input": sample_of(self._kinds["input"])}
+
+    def _try(
+        self,
+        path: Place,
+        subject: str,
+        work: Callable[[Any, Scope], Any],
+        source: Any,
+        scope: Scope,
+    ) -> Any:
+        if not any(_reads_unknown(source, scope)):
+            try:
+                return work(source, scope)
+            except (_UnknownError, DataError):
+                pass
+            except TemplateError as error:
+                self._note(path, subject, str(error))
+        return _UNKNOWN
+
+    def _note(self, path: Place, subject: str, problem: str) -> None:
+        self._faults.append(Fault(f"{subject}: {self._cause}{problem}", path))
+
+
+def _reads_unknown(source: Any, scope: Scope) -> Iterator[bool]:
+    for name, key in references_in(source):
+        value = scope.get(name, _UNKNOWN)
+        parts = value if name in ("input", "steps", "run") and type(value) is dict else {}
+        yield value is _UNKNOWN or _UNKNOWN in ([parts.get(key)] if key else [*parts.values()])
+
+
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, dict) else value

@@ -1,0 +1,62 @@
+"""What a person should know before approving a workflow."""
+
+from collections.abc import Iterator, Mapping
+
+from runner.workflow import Graph, ToolSpec, Workflow
+from runner.workflow.graph import references_in
+from runner.workflow.wording import listing, quoted
+
+
+def of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+    changing = {name for name, spec in tools.items() if spec.may_change_things}
+    reading = {name for name, spec in tools.items() if spec.side_effects is False}
+    yield from _unused(workflow, reading)
+    for step in workflow.steps:
+        subject = f"Step {quoted(step.id)}"
+        if step.needs_model:
+            yield f"{subject} calls a model on every run."
+        if used := sorted(changing.intersection(workflow.tools_of(step))):
+            verb = "may call" if step.is_agent else "calls"
+            yield f"{subject} {verb} {listing(used)}, which may have side effects."
+        for key in dict.fromkeys(
+            key for name, key in references_in(step.templates) if name == "secrets"
+        ):
+            yield f"{subject} uses the secret {key}."
+
+
+def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
+    """A repair that is right for the run that failed may be wrong for the next."""
+    earlier = {step.id: step.args for step in before.steps}
+    for step in after.steps:
+        for name, value in step.args.items():
+            old = earlier.get(step.id, {}).get(name)
+            if any(references_in(old)) and not any(references_in(value)):
+                yield (
+                    f"Step {quoted(step.id)} would give every run the {name} {value!r}, "
+                    f"in place of {old}."
+                )
+
+
+def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
+    """A wrong binding often shows as a result that nothing reads. An agent step reads them all.
+
+    A tool that does not declare that it only reads may be called for its effect alone.
+    """
+    graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.is_agent]
+    read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
+    read.update(*map(graph.ancestors, agents[-20:]))
+    for step in workflow.steps:
+        only_gives = step.tool in reading or step.value is not None
+        if only_gives and step.id not in read and not (step.done_when or step.repeat):
+            yield f"The result of step {quoted(step.id)} is not used."
+    templated = [step.templates for step in workflow.steps]
+    names = {
+        key if name == "input" else name
+        for name, key in references_in([templated, workflow.output])
+    }
+    if not agents and None not in names:
+        yield from (
+            f"The input {quoted(one)} is not used."
+            for one in workflow.inputs or ()
+            if one not in names
+        )

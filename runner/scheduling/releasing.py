@@ -1,0 +1,96 @@
+"""Changing which version is current, and with it the schedule that the version states."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from runner.engine.stores import Stores
+from runner.errors import ConflictError, NotFoundError
+from runner.intake import Checked
+from runner.records.schedules import Book
+from runner.records.versions import (
+    Version,
+    add_version,
+    approve_version,
+    find_version,
+    reject_version,
+    workflow_in,
+)
+from runner.scheduling import editing
+from runner.scheduling.spec import Spec
+from runner.workflow import fingerprint
+from runner.workflow.document import Timetable
+from runner.workflow.names import parse_reference
+from runner.workflow.wording import quoted
+
+
+class Releases:
+    """Each change is one transaction, so a version is never current without its schedule."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+
+    def add(self, checked: Checked, *, promote: bool) -> Version:
+        with self._changing(checked.compiled.workflow.name) as book:
+            return store(book, checked, promote=promote)
+
+    def approve(self, reference: str) -> Version:
+        with self._changing(parse_reference(reference)[0]) as book:
+            return approve_version(book.session, reference)
+
+    def reject(self, reference: str) -> Version:
+        with self._changing(parse_reference(reference)[0]) as book:
+            return reject_version(book.session, reference)
+
+    @contextmanager
+    def _changing(self, workflow: str) -> Iterator[Book]:
+        with (
+            self._stores.schedules.editing() as book,
+            keeping_schedule(self._stores, book, workflow),
+        ):
+            yield book
+
+
+def store(book: Book, checked: Checked, *, promote: bool) -> Version:
+    compiled, tools = checked
+    workflow, origin = compiled.workflow, compiled.origin
+    used = fingerprint(workflow, tools)
+    return add_version(book.session, workflow, compiled.brief, origin, used, promote=promote)
+
+
+def schedule_name(workflow: str) -> str:
+    """The workflow's own, as far as the rule for a schedule's name allows."""
+    return re.sub(r"^\W|[^\w.-]", "_", workflow)[:64]
+
+
+@contextmanager
+def keeping_schedule(stores: Stores, book: Book, workflow: str) -> Iterator[None]:
+    """Apply only what differs between the two versions, so that a person's own changes stay."""
+    before = _timetable(book, workflow)
+    yield
+    if (after := _timetable(book, workflow)) == before:
+        return
+    name = schedule_name(workflow)
+    old = Spec.from_json(row.spec) if (row := book.find(name)) else None
+    if after is None:
+        assert before
+        if row and old and (old.workflow, old.cron, old.tz) == (workflow, before.cron, before.tz):
+            book.remove(row)
+        return
+    if old and old.workflow != workflow:
+        raise ConflictError(
+            f"this version states a schedule, and the schedule {quoted(name)} already runs "
+            f"{old.workflow}. Remove that one first, or add it under another name"
+        )
+    written = {"workflow": workflow, "cron": after.cron, "tz": after.tz}
+    if not old or after.input != (before and before.input):
+        written["input"] = after.input
+    kept = old.model_dump(by_alias=True, exclude_defaults=True) if old else {}
+    stores.pair()
+    editing.save(stores, book, name, Spec.read(kept | written, stores.settings), stores.watch.now())
+
+
+def _timetable(book: Book, workflow: str) -> Timetable | None:
+    with suppress(NotFoundError):
+        return workflow_in(book.session, find_version(book.session, workflow)).schedule
+    return None
