@@ -15,6 +15,8 @@ import typer
 from runner.cli import app
 from runner.settings import Settings
 from runner.tools.mcp.config import read_servers
+from runner.workflow import render
+from runner.workflow.templates.filters import FILTERS
 from tests.support import flow, statuses, step, until
 from tests.support.manual import PAGES, examples
 from tests.support.model_server import ScriptedModel, say
@@ -26,7 +28,7 @@ from workers.broker import DEFAULT_SLOTS
 def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
     site = empty_site
     site.cli("init")
-    site.client.add(site.write("brief.md", examples("README.md", "markdown")[0]))
+    site.client.add(site.write("brief.md", examples("README.md", "markdown")[1]))
     site.client.add(site.write("page.md", examples("docs/briefs.md", "markdown")[0]))
     site.client.add(site.write("page.yaml", examples("docs/workflows.md", "yaml")[0]))
     site.client.add("brief.md")
@@ -48,7 +50,7 @@ def type_in(site, script):
 @pytest.mark.slow
 def test_the_commands_for_a_first_job_its_runs_and_its_schedule_work_as_written(empty_site):
     site = empty_site
-    _, first_job, nightly = examples("README.md", "sh")
+    _, _, first_job, nightly = examples("README.md", "sh")
     assert "drafts/jobs-that-finish.md" in type_in(site, first_job[first_job.index("briefrun") :])
     site.worker()
     site.cli("compile", "brief.md")
@@ -60,6 +62,14 @@ def test_the_commands_for_a_first_job_its_runs_and_its_schedule_work_as_written(
     assert Path("drafts/hi.md").read_text() == "A short post."
     ticket = site.client.schedules.trigger("nightly").wait(60)
     assert ticket.output["path"].startswith("drafts/news-of-20")
+
+
+def test_every_filter_has_an_example_that_gives_what_the_page_says():
+    table = (ROOT / "docs/workflows.md").read_text().partition("### Filters")[2].split("\n\n")[1]
+    rows = re.findall(r"^\| `(.*?)` \| `(.*?)` \|", table.replace("\\|", "|"), re.M)
+    assert {re.findall(r"\| (\w+)", example)[-1] for example, _ in rows} == FILTERS.keys()
+    for example, result in rows:
+        assert render(f"{{{{ {example} }}}}", {}) == json.loads(result), example
 
 
 def test_the_tools_page_runs_as_written(shared_site):
@@ -89,7 +99,10 @@ def test_the_control_flow_page_runs_as_written(shared_site):
     site.write("tools.py", examples(page, "python")[0] + more)
     site.set(secret_mail_token="a-token")
     site.worker()
-    reminders, paging = examples(page, "markdown")
+    reminders, values, paging = examples(page, "markdown")
+    adding = site.write("v.md", f"# Sum\n## Inputs\n- invoices (array)\n## Steps\n{values}")
+    invoices = [{"due": 5, "paid": 1}, {"due": 5, "paid": 9}, {"due": 2, "paid": 0}]
+    assert site.start(adding, {"invoices": invoices}).wait(60).output == 6
     run = site.start(site.write("a.md", reminders), {"customers": [{"email": "a@example.com"}]})
     assert until(site.client.approvals)[0].question == "Remind 1 customers?"
     assert run.decide("ok", True).wait(60).output == ["sent to a@example.com"]

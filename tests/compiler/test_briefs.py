@@ -279,3 +279,33 @@ def test_control_flow_is_read_and_printed_back(compiled):
     )
     assert (page.repeat.collect, last.repeat.until) == ("{{ output.rows }}", "{{ output }}")
     assert compiled(to_brief(workflow)).workflow == workflow
+
+
+@pytest.mark.parametrize(
+    ("item", "value"),
+    [
+        ('Sum. `a = input|map(attribute="n")|sum`', '{{ input|map(attribute="n")|sum }}'),
+        ("Sum them: `a = input | sum`.", "{{ input | sum }}"),
+        ("`a = (input + 1) * 2`", "{{ (input + 1) * 2 }}"),
+        ("Set it. `a = 5`", 5),
+        ('`a = {"b": input}`', {"b": "{{ input }}"}),
+        ("`a = null`", "{{ none }}"),
+    ],
+)
+def test_a_step_may_name_a_value(compiled, item, value):
+    assert compiled(f"# Job\n1. {item}").workflow.steps[0].value == value
+
+
+@pytest.mark.parametrize(
+    "item", ["Fetch with `limit = 100`", "Keep `state = open`.", "Use `a = b + 1` on them."]
+)
+def test_code_within_a_sentence_is_prose(refusal, item):
+    assert "only a model can act" in refusal(f"# Job\n1. {item}")
+
+
+@pytest.mark.parametrize("marker", ["- ", "* ", "\u2022 ", ""])
+def test_the_keys_of_repeat_are_sub_items(compiled, refusal, marker):
+    brief = f"# Job\n1. `slugify()`\n   - repeat:\n     {marker}until: `output`\n     {marker}"
+    step = compiled(f"{brief}every: 1m\n   - retry: 1").workflow.steps[0]
+    assert (step.repeat.until, step.repeat.every, step.retry.limit) == ("{{ output }}", 60, 1)
+    assert "twice" in refusal(f"{brief}until: `true`")

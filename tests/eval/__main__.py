@@ -14,6 +14,7 @@ from dotenv import dotenv_values
 
 from runner.errors import BriefrunError, InputError, suggest
 from runner.llm import ModelSettings
+from tests.eval import omissions
 from tests.eval.expected import BRIEF_SETS, CASES
 from tests.eval.nestful import data, plans, requests
 from tests.eval.outcomes import BriefTask
@@ -36,6 +37,9 @@ def parse(arguments):
     )
     add_stage("--compile-only", action="store_true", help="save the workflows, to score later")
     add_stage("--rescore", action="store_true", help="score the saved workflows; call no model")
+    add(
+        "--omissions", action="store_true", help="then test the second reading on damaged workflows"
+    )
     add("--again", action="store_true", help="forget these cases first, and compile them anew")
     add("--detail", action="store_true", help="show each unseen case, which spoils it for tuning")
     add("--jobs", type=int, default=1, help="how many cases to compile at a time (default 1)")
@@ -113,6 +117,9 @@ def evaluate(tasks, options):
         for name in SCORED_SETS:
             if found := [results.find(task) for task in tasks if task.set == name]:
                 print(summary(name, found, with_causes=is_shown(name)))
+    if options.omissions:
+        briefs = [task for task in tasks if task.set in BRIEF_SETS]
+        print(omissions.report(briefs, results, model_settings(), options.jobs, options.seed))
     return not any(evaluation.has_work(results.find(task)) for task in tasks)
 
 

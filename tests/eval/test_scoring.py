@@ -17,8 +17,9 @@ from tests.eval.expected import BRIEF_SETS
 from tests.eval.outcomes import BriefTask, compare
 from tests.eval.results import Verdict
 from tests.eval.scoring import judge, schedule_fault
-from tests.support import flow, step, until
-from tests.support.model_server import ScriptedModel, say
+from tests.support import flow, last_told, step, until
+from tests.support.model_server import ScriptedModel
+from tests.support.plans import CLEAN, found
 
 CASES = {case.name: case for case in BRIEF_SETS["easy"] + BRIEF_SETS["tuning"]}
 TICKET = {"ticket_id": "{{ ticket_id }}"}
@@ -320,10 +321,13 @@ REMINDER = """\
 
 
 def test_the_real_compiler_is_scored_on_what_a_scripted_model_says(evaluate, monkeypatch):
-    script = [REMINDER, say({"findings": []}), "## Questions\n- Which wholesaler is meant?\n"]
+    question = "## Questions\n- Which wholesaler is meant?\n"
+    script = [REMINDER, CLEAN, question, found("condition", "Everyone is texted.")]
     with ScriptedModel(script) as model:
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
-        said = evaluate("fines-reminder", "buy-more-copies")
+        said = evaluate("fines-reminder", "buy-more-copies", "--omissions")
     assert "tuning: 2 of 2 right (100%); 0 right, with a finding" in said
     assert "a median of 1.5 requests" in said
+    assert "lacking a condition, 1 of 1 with a finding" in said
+    assert "when:" not in last_told(model.requests[-1])

@@ -103,7 +103,6 @@ def test_the_sample_brief_compiles_and_then_replays_with_no_model(model_settings
     workflow = site.client.workflow("publish-blog-post")
     assert [step.tool for step in workflow.steps] == ["word_count", "slugify", "save_draft"]
     assert list(workflow.inputs) == ["title", "body"]
-    assert f'warning: The result of step "{workflow.steps[0].id}" is not used.' in said
 
     body = "One paragraph.\n\nAnd another."
     run = site.json("run", "publish-blog-post", "-i", "title=A New Post", "-i", f"body={body}")

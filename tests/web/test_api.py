@@ -10,6 +10,7 @@ from runner.engine.archiving import archive_batch
 from runner.scheduling.schedules import Schedules
 from tests.support import chain, flow, step, until
 from tests.support.model_server import call, say, stall
+from tests.support.plans import CLEAN, found, plan
 from tests.support.web import Web, events_in
 
 BRIEF = "# Sum\n\n## Inputs\n- n (int)\n\n## Steps\n1. Add one. `sum = add_one(n=n)`\n"
@@ -20,7 +21,7 @@ def test_all_that_the_client_does_has_a_route(web):
     spec = web.get("/openapi.json").json()
     routed = {one["operationId"] for path in spec["paths"].values() for one in path.values()}
     elsewhere = {
-        Client: {"workflow", "brief", "written_brief", "wait_all", "close", "session"},
+        Client: {"workflow", "brief", "written_brief", "review", "wait_all", "close", "session"},
         Run: {"state", "summary", "wait", "stream", "child"},
         Schedules: {"list", "follow"},
     }
@@ -184,9 +185,20 @@ def test_more_streams_than_threads_leave_room_for_others_and_end_with_the_server
 
 def test_a_model_compiles_answers_and_streams(model, web, shared_site):
     shared_site.worker()
-    model.play([{"tool": "add_one", "result": "sum"}, {"n": "n", "seconds": None}])
-    brief = "# Prose\n\n## Inputs\n- n (int)\n## Steps\n- Add one to n."
-    assert web.api("POST", "compile", {"brief": brief}, 201)["version"]["status"] == "draft"
+    adding, finding = plan("[2, 3] `sum = add_one(n=n)`"), found("limit", "Not <b>one</b>.")
+    model.play(["## Questions\n- To what?", adding, finding, adding])
+    body = {"brief": "# Prose\n\n## Inputs\n- n (int)\n## Steps\n- Add <i>one</i>."}
+    [asked] = web.api("POST", "compile", body, 422)["error"]["faults"]
+    proposed = web.api("POST", "compile", body | {"answers": {asked["message"]: "n"}}, 201)
+    assert (proposed["version"]["status"], proposed["review"]["sources"]) == (
+        "draft",
+        {"sum": [2, 3]},
+    )
+    assert web.api("GET", "workflows/prose@1")["review"] == proposed["review"]
+    page = web.get("/workflows/prose@1").text
+    assert "[2] Add &lt;i&gt;one" in page and "found: Not &lt;b&gt;one" in page
+    model.play([plan("[2-4] `sum = add_one(n=n + 1)`", inputs=["n (int)"]), CLEAN])
+    assert web.api("POST", "workflows/prose/revise", {"wish": "Two."}, 201)["changes"]
 
     gate = threading.Event()
     model.play([call("add_one", n=1), stall(say("It is two."), gate, 0)])

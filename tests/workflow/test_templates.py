@@ -151,3 +151,28 @@ def test_any_expression_gives_plain_data_or_a_template_error(expression):
     else:
         assert json.loads(json.dumps(result)) == result
     assert json.dumps(SCOPE) == before
+
+
+@pytest.mark.parametrize(
+    ("template", "result"),
+    [
+        (
+            "{{ [2.675, -0.001, 1e21] | map('format_number') }}",
+            ["2.68", "0.00", f"1{',000' * 7}.00"],
+        ),
+        ("{{ 2.5 | format_number(0) }}", "3"),
+        ("{{ '2030-03-02T01:00+09:00' | days_until('2030-03-01') }}", -1),
+        ("{{ [[[1]], 2] | flatten(1) }}", [[1], 2]),
+        (
+            "{% for k, v in rows | groupby('tag', none) %}{{ k }}{{ v[0].id }} {% endfor %}",
+            "A1 b2 null3 ",
+        ),
+    ],
+)
+def test_the_edges_of_the_filters_for_numbers_dates_and_groups(template, result):
+    assert render(template, SCOPE) == result
+
+
+def test_zip_drops_no_item():
+    with pytest.raises(TemplateError, match="lists of one length, not 3 and 2"):
+        render("{{ rows | zip(page.items) }}", SCOPE)

@@ -6,13 +6,13 @@ from pathlib import Path
 from runner import PermanentError, tool
 
 
-@tool
+@tool(side_effects=False)
 def word_count(text: str) -> int:
     """Count the words in a text."""
     return len(text.split())
 
 
-@tool
+@tool(side_effects=False)
 def slugify(title: str) -> str:
     """Turn a title into a URL slug."""
     slug = "-".join(re.findall(r"\w+", title.lower()))
@@ -21,7 +21,7 @@ def slugify(title: str) -> str:
     return slug
 
 
-@tool
+@tool(side_effects=True)
 def save_draft(slug: str, body: str) -> str:
     """Write a post to the drafts folder, and return its path."""
     path = Path("drafts") / f"{slug}.md"

@@ -43,3 +43,8 @@ def test_an_email_arrives_as_written_and_is_retried_only_where_that_helps(use):
             with pytest.raises(PermanentError):
                 send(to)
         assert len(server.messages) == 2
+
+
+def test_a_file_outside_the_workspace_is_not_attached(use):
+    with pytest.raises(PermanentError, match="outside the workspace"):
+        use("send_email", to="a@x.test", subject="", body="", attachments=["../tools.py"])
