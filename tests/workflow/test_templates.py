@@ -160,6 +160,7 @@ def test_any_expression_gives_plain_data_or_a_template_error(expression):
             "{{ [2.675, -0.001, 1e21] | map('format_number') }}",
             ["2.68", "0.00", f"1{',000' * 7}.00"],
         ),
+        ("{{ [7] | zip(page.items, shortest=true) }}", [[7, 1]]),
         ("{{ 2.5 | format_number(0) }}", "3"),
         ("{{ '2030-03-02T01:00+09:00' | days_until('2030-03-01') }}", -1),
         ("{{ [[[1]], 2] | flatten(1) }}", [[1], 2]),

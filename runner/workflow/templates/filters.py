@@ -237,13 +237,15 @@ def _batch(_: Budget, value: Any, linecount: int) -> list[list[Any]]:
     return [whole[start : start + linecount] for start in range(0, len(whole), linecount)]
 
 
-def _zip(budget: Budget, value: Any, other: Any, *others: Any) -> list[list[Any]]:
+def _zip(
+    budget: Budget, value: Any, other: Any, *others: Any, shortest: bool = False
+) -> list[list[Any]]:
     lists = [items(one) for one in (value, other, *others)]
-    if len(set(map(len, lists))) > 1:  # Stopping at the shortest would drop items unseen.
+    if len(set(map(len, lists))) > 1 and not shortest:  # Or items would be dropped unseen.
         lengths = " and ".join(f"{len(one):,}" for one in lists)
-        raise DataError(f'"zip" needs lists of one length, not {lengths}')
+        raise DataError(f'"zip" needs lists of one length, not {lengths}; or shortest=true')
     budget.spend(ITEM_COST * len(lists[0]))
-    return [list(row) for row in zip(*lists, strict=True)]
+    return [list(row) for row in zip(*lists, strict=False)]
 
 
 def _enumerate(budget: Budget, value: Any, start: int = 0) -> list[list[Any]]:
