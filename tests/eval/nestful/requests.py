@@ -19,6 +19,7 @@ globals().update(tools.tools_of(data.read({folder!r}, {name!r})))
 """
 _EXPRESSION = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _LOOKUP = re.compile(r"([A-Za-z_]\w*)((?:\.\w+|\[[^\]]*\])*)")
+_CONVERSION = re.compile(r"\s*\|\s*(?:string|int|float|tojson|join\([^()]*\))$")
 _QUOTED_KEY = re.compile(r"""\[(['"])(.*?)\1\]""")
 
 
@@ -126,7 +127,10 @@ def _named(name, value, known):
 
 
 def _text(value, known):
-    """A value, without regard to letter case or to whether a number is written as text."""
+    """A value, without regard to letter case or to a conversion between text and other types.
+
+    The published plans pass a number or a list where text is wanted, which no tool would take.
+    """
 
     def source(lookup):
         name, path = lookup[1], _QUOTED_KEY.sub(r".\2", lookup[2])
@@ -140,7 +144,8 @@ def _text(value, known):
             return f"[{', '.join(_text(part, known) for part in value)}]"
         case float() if value.is_integer():
             return str(int(value))
-    return _EXPRESSION.sub(lambda one: _LOOKUP.sub(source, one[1]), str(value)).strip().casefold()
+    text = _EXPRESSION.sub(lambda one: _LOOKUP.sub(source, _CONVERSION.sub("", one[1])), str(value))
+    return text.strip().casefold()
 
 
 def _difference(wanted, found):
