@@ -73,11 +73,13 @@ class Drafts:
     def compile(self, path: File, *, fresh: bool) -> Proposal:
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
-            return self._propose(self._intake.compile(path), promote=True)
+            checked = self._intake.compile(path)
+            undoes = not fresh and self._has_been_changed(checked.compiled)
+            return self._propose(checked, promote=not undoes)
         tools = self._intake.tools()
         written = validate_parsed(written_part(file.parsed), path, tools, self._settings)
         tools, digest = self._offer(tools, written), digest_of(file.brief)
-        noted = None if fresh else self._notes.nearest(written.name, digest)
+        noted = None if fresh else self._to_build_on(written.name, digest)
         stored = noted and self._stored(written.name, noted.version, noted)
         opening = self._openings(tools).compile(file.brief, file.parsed, stored)
         if noted and stored and self._still_serves(stored, opening, noted.brief_digest == digest):
@@ -205,6 +207,35 @@ class Drafts:
         ]
         return generate(replace(job, workflows=workflows), asker, self._settings)
 
+    def _to_build_on(self, name: str, digest: str) -> Noted | None:
+        """A draft that waits, or else the current version.
+
+        An earlier wording of the brief leads back to its own version, unless that would lose an
+        answer, a revision or a repair.
+        """
+        current, base = self._current(name), self._notes.latest(name)
+        if current and base and base.version not in self._waiting(name):
+            base = self._notes.of(current) or base
+        same = self._notes.latest(name, digest)
+        if base and same and base.brief_digest != digest and _amendments(same) == _amendments(base):
+            return same
+        return base
+
+    def _waiting(self, name: str) -> list[int]:
+        return [one.version for one in self._stores.versions.drafts() if one.name == name]
+
+    def _current(self, name: str) -> Version | None:
+        with suppress(NotFoundError):
+            return self._stores.versions.find(name)
+        return None
+
+    def _has_been_changed(self, compiled: Compiled) -> bool:
+        """Whether the current version is a revision or a repair of this very brief."""
+        current = self._current(compiled.workflow.name)
+        if not (current and compiled.brief and current.origin in _NO_CHANGE):
+            return False
+        return self._stores.versions.brief(current) == compiled.brief
+
     def _still_serves(self, stored: Stored, opening: Opening, is_same_file: bool) -> bool:
         is_same = (is_same_file and not self._answers) or opening.repeats(stored, self._settings)
         return is_same and still_fits(stored, opening.job, self._settings)
@@ -277,9 +308,8 @@ class Drafts:
         since: Workflow | None = None,
     ) -> Proposal:
         workflow, review = checked.compiled.workflow, notes.review if notes else Review()
-        with suppress(NotFoundError):
-            current = self._stores.versions.find(workflow.name)
-            since = since or self._stores.versions.workflow(current.name, current.version)
+        if not since and (current := self._current(workflow.name)):
+            since = self._stores.versions.workflow(current.name, current.version)
         # That a version was once approved says nothing of a brief that it departs from.
         version = Releases(self._stores).add(checked, promote=promote and not review.findings)
         if notes:
@@ -297,6 +327,10 @@ class Drafts:
 def _read(noted: Noted | None) -> Notes | None:
     """Notes with no review only record which brief a version came from."""
     return Notes.model_validate(noted.notes) if noted and "review" in noted.notes else None
+
+
+def _amendments(noted: Noted) -> Any:
+    return noted.notes.get("amendments", [])
 
 
 def _repeats(state: RunState, changes: list[Change]) -> Iterator[str]:

@@ -113,7 +113,14 @@ def diff(
 def approve(reference: Numbered, json: Json = False) -> None:
     """Make a version current. Approving an old one is the rollback."""
     with open_client() as client:
-        _say_current(client, client.approve(reference), json)
+        was = [one for one in client.versions(reference) if one.current]
+        _say_current(client, version := client.approve(reference), json)
+        if (
+            was
+            and client.workflow(str(was[0])).schedule
+            and not client.workflow(str(version)).schedule
+        ):
+            note(f"It states no schedule, so the one that {was[0]} stated has ended.")
 
 
 @group.command()

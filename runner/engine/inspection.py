@@ -11,7 +11,8 @@ from runner.state.items import split_item_id
 from runner.state.reading import ItemReader, step_state
 from runner.state.snapshot import Snapshot, TodoStatus
 from runner.state.views import ItemState, StepState, time_of
-from runner.workflow import Graph, Step, TemplateError, Workflow, make_scope, render
+from runner.workflow import Graph, Step, TemplateError, Workflow, make_scope
+from runner.workflow.arguments import render_arguments
 from runner.workflow.graph import references_in
 
 
@@ -80,13 +81,13 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
             unknown.add("previous")
         scope["previous"] = json.loads(snapshot.fields.get(f"round:{id}:{before}", "null"))
 
-    def rendered(template: Any) -> Any:
+    def rendered(argument: str, template: Any) -> Any:
         names = {key if name == "steps" else name for name, key in references_in(template)}
         with suppress(TemplateError):  # The attempt's own error tells of it.
-            value = render(template, scope)
+            value = render_arguments(step, scope, {argument: template})[argument]
             # What is worked out from the mask, such as its length, is not what the tool got.
             if not names & unknown and ("secrets" not in names or MASK in json.dumps(value)):
                 return value
         return template
 
-    return {name: rendered(template) for name, template in step.arguments.items()}
+    return {name: rendered(name, template) for name, template in step.arguments.items()}

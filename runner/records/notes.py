@@ -42,13 +42,12 @@ class CompilerNotes:
         own = (NotesRow.workflow == version.name, NotesRow.version == version.version)
         return self._first(select(NotesRow).where(*own).order_by(_LATEST))
 
-    def nearest(self, name: str, brief_digest: str) -> Noted | None:
-        """The latest on this very brief, or else on any. A rejected version's don't count."""
+    def latest(self, name: str, brief_digest: str | None = None) -> Noted | None:
+        """On one brief, or on any. A rejected version's don't count."""
+        query = select(NotesRow).join(VersionRow, _OWN_VERSION).order_by(_LATEST)
+        query = query.where(NotesRow.workflow == name, VersionRow.status != "rejected")
         return self._first(
-            select(NotesRow)
-            .join(VersionRow, _OWN_VERSION)
-            .where(NotesRow.workflow == name, VersionRow.status != "rejected")
-            .order_by((col(NotesRow.brief_digest) == brief_digest).desc(), _LATEST)
+            query.where(NotesRow.brief_digest == brief_digest) if brief_digest else query
         )
 
     def _first(self, query: Any) -> Noted | None:

@@ -77,10 +77,10 @@ def keeping_schedule(stores: Stores, book: Book, workflow: str) -> Iterator[None
         if row and old and (old.workflow, old.cron, old.tz) == (workflow, before.cron, before.tz):
             book.remove(row)
         return
-    if old and old.workflow != workflow:
+    if old and (old.workflow != workflow or before is None):
         raise ConflictError(
-            f"this version states a schedule, and the schedule {quoted(name)} already runs "
-            f"{old.workflow}. Remove that one first, or add it under another name"
+            f"this version states a schedule, and one named {quoted(name)} already runs "
+            f"{old.workflow}. Use `briefrun schedule remove {name}`, or take the time out"
         )
     written = {"workflow": workflow, "cron": after.cron, "tz": after.tz}
     if not old or after.input != (before and before.input):

@@ -45,7 +45,7 @@ class Claim:
     kills: bool
     """Its tool has lately killed a process, in whichever run."""
     gates: tuple[str, ...] = ()
-    """The approvals, among `outputs`, without which it is skipped."""
+    """The approvals, among `outputs`, whose answers decide whether it runs."""
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False

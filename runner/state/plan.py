@@ -37,7 +37,7 @@ class Node:
     reads: tuple[str, ...]
     reads_input: bool
     gates: tuple[str, ...] = ()
-    """The approvals without which it is skipped."""
+    """The approvals whose answers decide whether it runs."""
     is_approval: bool = False
     each: Each | None = None
     reads_last: bool = False
@@ -61,7 +61,6 @@ class Plan:
 
         def node(step: Step) -> Node:
             needs, shares = graph.needs[step.id], graph.item_reads.get(step.id)
-            approvals = tuple(need for need in needs if steps[need].approval is not None)
             return Node(
                 id=step.id,
                 queue=step.queue,
@@ -70,7 +69,7 @@ class Plan:
                 dependents=graph.dependents[step.id] or last,
                 reads=graph.reads[step.id],
                 reads_input=step.id in graph.reads_input,
-                gates=approvals if step.when is None and not step.always else (),
+                gates=graph.gates[step.id],
                 is_approval=step.approval is not None,
                 each=None if shares is None else Each(step.tool, step.concurrency, shares),
                 reads_last=reads_last_success(step.templates),

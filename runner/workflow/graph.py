@@ -1,7 +1,8 @@
 """Which step waits for which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from runner.workflow.document import Workflow
@@ -13,6 +14,7 @@ class Graph:
 
     def __init__(self, workflow: Workflow) -> None:
         dependents: dict[str, list[str]] = {step.id: [] for step in workflow.steps}
+        self._steps = {step.id: step for step in workflow.steps}
         input_names = {"input", *(workflow.inputs or ())}
 
         def steps_among(references: list[Reference]) -> tuple[str, ...]:
@@ -54,6 +56,27 @@ class Graph:
         """The steps that the run's output is made from: the last, if there is no `output`."""
         self.order = self._sort()
         """Every step after its needs. Steps in a cycle, or behind one, are left out."""
+
+    @cached_property
+    def gates(self) -> dict[str, tuple[str, ...]]:
+        """The approvals that each step depends on, however indirectly, and that may hold it back.
+
+        A clean-up has none. A `when` that reads an approval has taken its answer into account.
+        """
+        before: dict[str, set[str]] = {}
+        read: dict[str, set[str]] = {}
+        gates = {}
+        for step in map(self._steps.__getitem__, self.order):
+            before[step.id] = self._approvals_among(self.needs[step.id], before)
+            read[step.id] = self._approvals_among(self.reads[step.id], read)
+            names = (key if name == "steps" else name for name, key in references_in(step.when))
+            heeded = self._approvals_among([name for name in names if name in read], read)
+            gates[step.id] = () if step.always else tuple(sorted(before[step.id] - heeded))
+        return gates
+
+    def _approvals_among(self, names: Iterable[Any], behind: dict[str, set[str]]) -> set[str]:
+        own = {name for name in names if self._steps[name].approval is not None}
+        return own.union(*(behind[name] for name in names))
 
     def _sort(self) -> tuple[str, ...]:
         unmet = {name: len(needs) for name, needs in self.needs.items()}

@@ -21,7 +21,16 @@ _GIVES = {
     "number": ("float", "sum", "round", "abs"),
     "string": (
         *("string", "tojson", "lower", "upper", "capitalize", "title", "trim", "replace"),
-        *("truncate", "urlencode", "join", "field", "add_days", "strftime", "format_number"),
+        *(
+            "truncate",
+            "urlencode",
+            "sql_name",
+            "join",
+            "field",
+            "add_days",
+            "strftime",
+            "format_number",
+        ),
     ),
     "array": ("map", "zip", "enumerate", "flatten"),
 }

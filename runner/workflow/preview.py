@@ -6,11 +6,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from runner.workflow.arguments import render_arguments
 from runner.workflow.document import Step, Workflow
 from runner.workflow.graph import Graph, references_in
 from runner.workflow.lists import items_of
 from runner.workflow.scope import make_scope
-from runner.workflow.templates import Scope, TemplateError, holds, render
+from runner.workflow.templates import Scope, TemplateError, holds
 
 _MOST_ITEMS_SHOWN = 5
 
@@ -76,16 +77,17 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
             call = call.model_copy(update={"for_each": len(items), "where": None})
             scopes = [{**scope, "item": item} for item in items[:_MOST_ITEMS_SHOWN]] or scopes
         return [
-            _filled(call, one).model_copy(update={"item": n if "item" in one else None})
+            _filled(step, call, one).model_copy(update={"item": n if "item" in one else None})
             for n, one in enumerate(scopes)
         ]
     except TemplateError as error:
         return [call.model_copy(update={"error": str(error)})]
 
 
-def _filled(call: PlannedCall, scope: Scope) -> PlannedCall:
+def _filled(step: Step, call: PlannedCall, scope: Scope) -> PlannedCall:
     unknown = _unknown(call.args, scope)
-    args = {name: one if name in unknown else render(one, scope) for name, one in call.args.items()}
+    known = {name: one for name, one in call.args.items() if name not in unknown}
+    args = call.args | render_arguments(step, scope, known)
     return call.model_copy(update={"args": args, "unknown": unknown})
 
 

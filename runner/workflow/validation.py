@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from runner.errors import Fault, InputError, InvalidWorkflowError, WorkflowTooLargeError
 from runner.settings import ENV_PREFIX, Limits
+from runner.workflow.arguments import splices
 from runner.workflow.document import AGENT_FIELDS, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.names import check_input_name
@@ -119,6 +121,7 @@ class _Checks:
         for index, step in enumerate(workflow.steps):
             if step.id:
                 self._indexes.setdefault(step.id, index)
+        self._named_values = {one.id: one for one in workflow.steps if one.value is not None}
         self._names = dict.fromkeys([*self._inputs, *self._indexes, "input", "steps", "run"])
 
     def faults(self) -> Iterator[Fault]:
@@ -219,6 +222,9 @@ class _Checks:
             self._schemas[step.tool] = Schema(self._tools[step.tool].parameters)
         for place, message in self._schemas[step.tool].mismatches(step.args, templated=True):
             yield Fault(message, (*path, "args", *place))
+        with suppress(TemplateError):  # One that cannot be read has a fault of its own.
+            for name, message in splices(step, self._named_values):
+                yield Fault(message, (*path, "args", name))
 
     def _expression(self, source: str | None, path: Place, step: Step) -> Iterator[Fault]:
         if source is None:

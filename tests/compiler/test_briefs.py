@@ -3,6 +3,9 @@ import re
 import pytest
 
 from runner.compiler import to_brief
+from runner.errors import InputError
+from runner.settings import Limits
+from runner.workflow.inputs import check_input, input_from_text
 
 BRIEF = """\
 # Publish post
@@ -145,10 +148,35 @@ def test_a_call_with_no_name_takes_that_of_its_tool(compiled):
         ("x (optional)", {"type": "string", "default": None}),
         ("x (any)", {}),
         ("x (int)\n  - schema: {minimum: 1}", {"type": "integer", "minimum": 1}),
+        (
+            "x (default 2)\n  - schema: {minimum: 1}",
+            {"type": "integer", "default": 2, "minimum": 1},
+        ),
+        ("x\n  - schema: {default: 2}", {"type": "integer", "default": 2}),
+        ("x\n  - schema: {minimum: 1}", {"type": "number", "minimum": 1}),
+        ("x\n  - schema: {maxItems: 1}", {"type": "array", "maxItems": 1}),
+        ("x\n  - schema: {maxLength: 1}", {"type": "string", "maxLength": 1}),
+        ("x (default 2)\n  - schema: {type: number}", {"type": "number", "default": 2}),
+        ("x (default 2)\n  - schema: {enum: [2, all]}", {"default": 2, "enum": [2, "all"]}),
+        ("x (any)\n  - schema: {minimum: 1}", {"minimum": 1}),
     ],
 )
 def test_an_input_item_is_a_schema(compiled, item, schema):
     assert compiled(steps(f"1. `slugify()`\n## Inputs\n- {item}")).workflow.inputs == {"x": schema}
+
+
+def test_an_input_with_a_default_and_a_schema_is_converted_and_checked(compiled):
+    item = "- n (default 10)\n  - schema: {minimum: 1, maximum: 100}"
+    workflow = compiled(steps(f"1. `slugify()`\n## Inputs\n{item}")).workflow
+
+    def given(text):
+        value = input_from_text(workflow, [f"n={text}"], None, Limits())
+        return check_input(workflow, value, Limits())
+
+    assert given("5") == {"n": 5}
+    for text in ("101", "abc"):
+        with pytest.raises(InputError, match=f'input "n": .*{text}'):
+            given(text)
 
 
 @pytest.mark.parametrize(
@@ -285,7 +313,7 @@ def test_control_flow_is_read_and_printed_back(compiled):
     ("item", "value"),
     [
         ('Sum. `a = input|map(attribute="n")|sum`', '{{ input|map(attribute="n")|sum }}'),
-        ("Sum them: `a = input | sum`.", "{{ input | sum }}"),
+        ("Sum them! `a = input | sum`.", "{{ input | sum }}"),
         ("`a = (input + 1) * 2`", "{{ (input + 1) * 2 }}"),
         ("Set it. `a = 5`", 5),
         ('`a = {"b": input}`', {"b": "{{ input }}"}),
@@ -297,7 +325,8 @@ def test_a_step_may_name_a_value(compiled, item, value):
 
 
 @pytest.mark.parametrize(
-    "item", ["Fetch with `limit = 100`", "Keep `state = open`.", "Use `a = b + 1` on them."]
+    "item",
+    ["Fetch with `limit = 100`", "Ask me for `states = [1, 2]`.", "Use `a = b + 1` on them."],
 )
 def test_code_within_a_sentence_is_prose(refusal, item):
     assert "only a model can act" in refusal(f"# Job\n1. {item}")

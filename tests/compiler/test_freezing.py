@@ -190,6 +190,8 @@ def test_a_rehearsal_is_a_task_that_is_then_frozen(library):
         "Measure the body. If it has words, save the draft.",
         "Measure the body and save the draft, assuming it is long.",
         "Measure the body. If it is short, stop. Then file it.",
+        "Measure the body. If it is short, stop; otherwise carry on.",
+        "Measure the body. Keep it. Only do that if the body has enough words.",
     ],
 )
 def test_a_condition_that_a_todo_leaves_out_keeps_its_step_with_a_model(library, task):

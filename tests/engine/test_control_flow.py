@@ -155,7 +155,7 @@ def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
 
     small = echo("small", "paid", needs=["ok"], when="{{ ok is null }}")
     state = site.start(flow(approval(when=False), echo("pay"), echo("tell"), small)).wait(60)
-    assert [one.reason for one in state.steps] == ["skipped", "skipped", None, None]
+    assert [one.reason for one in state.steps] == ["skipped", "skipped", "skipped", None]
     for output, reason in [(None, "skipped"), ({"approved": True}, None)]:
         run = site.start(flow(approval(), echo("pay")))
         asked(run)

@@ -43,13 +43,14 @@ def test_what_a_person_has_changed_stays(site):
     assert crons(site) == {"job": "30 7 * * *"}
 
 
-def test_the_schedule_of_another_workflow_is_not_taken_and_then_nothing_changes(site):
+@pytest.mark.parametrize("name", ["job", "other"])
+def test_a_schedule_that_a_person_made_is_not_taken_and_then_nothing_changes(site, name):
     client = site.client
-    client.add(job(name="other"))
-    client.schedules.add("job", "other", "0 1 * * *")
-    with pytest.raises(ConflictError, match="already runs other"):
+    first = client.add(job(name=name))
+    client.schedules.add("job", name, "0 1 * * *")
+    with pytest.raises(ConflictError, match=f"already runs {name}"):
         client.add(job("0 6 * * *"))
-    assert [one.name for one in client.workflows()] == ["other"]
+    assert (client.workflows(), crons(site)) == ([first], {"job": "0 1 * * *"})
 
 
 def test_apply_sets_it_and_show_prints_it_back(site):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from runner.compiler.parsed import NotationError
-from runner.compiler.typography import STRING, plain_prose, straighten
+from runner.compiler.typography import plain_prose, straighten
 from runner.workflow.names import is_letter_or_digit
 
 CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`++)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)
@@ -17,7 +17,6 @@ _NAMES_A_VALUE = re.compile(
     r"\s*+(?P<id>[^\s=!<>|~.,'\"()\[\]{}]++)\s*+=(?!=)\s*+(?P<code>.+)", re.S
 )
 _OPENS_EXPRESSION = re.compile(r"(?:not|-)\s*\(|[^(]*?[|+*%~<>\[{'\"]")
-_LONE_TERM = re.compile(rf"[\w.-]+|{STRING}")
 _ENDS_SENTENCE = (".", "!", "?", "\u3002")
 _LOOKS_LIKE_FIELD = re.compile(r"\b(when|needs|retry|timeout|queue) ?[:=]", re.IGNORECASE)
 
@@ -55,10 +54,9 @@ def _is_call(code: str) -> bool:
 
 def _ends_with_value(text: str, last: re.Match[str]) -> bool:
     """In "Keep those with `status = open`", the code is a part of the sentence."""
-    named, before = split_value(last["code"]), text[: last.start()].rstrip()
-    if not named or text[last.end() :].strip() not in ("", "."):
-        return False
-    return not before or before.endswith(_ENDS_SENTENCE) or not _LONE_TERM.fullmatch(named[1])
+    before, after = text[: last.start()].rstrip(), text[last.end() :].strip()
+    stands_alone = after in ("", ".") and (not before or before.endswith(_ENDS_SENTENCE))
+    return stands_alone and split_value(last["code"]) is not None
 
 
 def split_call(text: str) -> tuple[str, str | None]:

@@ -40,6 +40,7 @@ _FIRST_ARGUMENTS = {
 }
 # Under prose, `Where: the Berlin office` is more prose. With code in it, it sets the field.
 _ALSO_WORDS = ("when", "where", "unless", "value")
+_PHRASE = re.compile(r"[^\W\d][^\s,]*(?: \S+)+")  # As in `Needs: the VPN`.
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
 
@@ -51,7 +52,10 @@ def _sets_field(text: str) -> bool:
     """Whether a sub-item of prose names a field, or nearly: a `wen:` must not pass for a note."""
     key, value = fields.split_field(text) or ("", "")
     near = get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], n=1, cutoff=0.8)
-    return bool(near) and (near[0] not in _ALSO_WORDS or "`" in value or "{{" in value)
+    if not near or "`" in value or "{{" in value:
+        return bool(near)
+    is_phrase = near[0] not in ("judge", "content") and _PHRASE.fullmatch(value.strip())
+    return not (near[0] in _ALSO_WORDS or is_phrase)
 
 
 def _is_prose(item: Block) -> bool:
@@ -69,6 +73,7 @@ class _Reader:
         self._parsed = Parsed(self._document)
         self._steps: list[dict[str, Any]] = []
         self._output_items: dict[str, Any] = {}
+        self._instructions: list[Block] = []
         self._doubts: list[tuple[Fault | None, Block | None, Section]] = []
         """In a brief of calls these are slips, and in a brief of prose they are more prose."""
 
@@ -91,6 +96,7 @@ class _Reader:
             self._name(title)
         if not (self._steps or self._parsed.prose):
             self._goal_as_steps(outline.blocks)
+            self._instructions_as_steps()
         self._settle_doubts()
         if not (self._steps or self._parsed.prose):
             message = "there are no steps. List them under a heading: ## Steps"
@@ -98,6 +104,13 @@ class _Reader:
         self._name_unnamed_steps()
         self._document["steps"] = self._steps
         return self._parsed
+
+    def _instructions_as_steps(self) -> None:
+        """With no steps elsewhere, what a runbook has under Instructions is the job."""
+        if not self._parsed.prose or any(block.is_numbered for block in self._instructions):
+            self._document.pop("instructions", None)
+            for block in self._instructions:
+                self._prose(block, "Steps")
 
     def _settle_doubts(self) -> None:
         is_prose = bool(self._parsed.prose) or not self._steps
@@ -326,6 +339,7 @@ class _Reader:
 
     def _instruction(self, block: Block) -> None:
         """All that stands here is for the model, so it is kept whatever its form."""
+        self._instructions.append(block)
         lines = [f"- {plain_prose(one.text)}" for one in (block, *block.children)]
         text = {"item": "\n  ".join(lines), "code": block.lines[0].rstrip()}.get(block.kind)
         earlier = self._document.get("instructions", "")
@@ -337,14 +351,19 @@ class _Reader:
         """Names, as a list or with commas between them."""
         for one in (block, *block.children):
             names = [name.strip("` \n") for name in one.text.split(",")]
+            if any(len(name.split()) > 1 for name in names):
+                message = f"Tools: list the names of tools. {_COMMENT_HINT}"
+                self._doubts.append((Fault(message, line=one.line), one, "other"))
+                continue
             earlier = self._document.get("toolNames", [])
             earlier = earlier if isinstance(earlier, list) else [earlier]
             self._document["toolNames"] = [*earlier, *filter(None, names)]
             self._parsed.lines.setdefault(("toolNames",), one.line)
 
     def _option(self, block: Block) -> None:
-        if block.kind != "item":
-            self._fault(f"an option is a list item: - key: value. {_COMMENT_HINT}", block.line)
+        if block.kind != "item" or not fields.split_field(block.text):
+            message = f"an option is a list item: - key: value. {_COMMENT_HINT}"
+            self._doubts.append((Fault(message, line=block.line), block, "other"))
             return
         for item in (block, *block.children):
             with self._reading(item, "Options"):

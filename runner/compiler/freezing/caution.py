@@ -21,7 +21,10 @@ def _sign(*alternatives: str) -> re.Pattern[str]:
 
 
 MANY = _sign(r"(?:each|every|all|them|those|these|ones)\b")
-STOPS = _sign(r"(?:(?:stop|end|finish)(?: here| there| the (?:run|job))?|skip the rest)\W*$")
+STOPS = _sign(
+    r"(?:(?:stop|end|finish)(?: here| there| the (?:run|job))?|skip the rest) ?(?:[.,;!]|$)"
+)
+REFERS_BACK = _sign(r"(?:do|skip) (?:that|this|so|it)\b")
 _SIGN_OFF = "approval|confirmation|sign.off|permission"
 ASKS_CONSENT = _sign(
     r"(?:ask|asking|(?:check|confirm)(?:ing)? (?:in )?with) (?:me|us|a (?:person|human))\b",

@@ -5,10 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from runner.compiler.freezing.caution import STOPS, has, is_rule, sentences_of
+from runner.compiler.freezing.caution import (
+    ASKS_CONSENT,
+    REFERS_BACK,
+    STOPS,
+    has,
+    is_rule,
+    sentences_of,
+)
 from runner.compiler.freezing.recording import Call
 from runner.compiler.freezing.stated import unmarked
-from runner.compiler.freezing.words import terms_of
+from runner.compiler.freezing.words import terms_of, words_of
 from runner.workflow import ToolSpec
 from runner.workflow.tasks import ANSWER
 from runner.workflow.wording import shorten
@@ -75,17 +82,32 @@ def with_own_words(
     """
     verbs = _READS.union(*(_terms_of_tool(name, tools) for name in tools))
     own: dict[Piece, list[str]] = {piece: [] for piece in pieces}
+    before: list[Piece] = []
     for sentence in (one for text in passages for one in sentences_of(_MARKER.sub("", text))):
-        if not (is_brief or is_rule(sentence)):
-            continue
         doing = [piece for piece in pieces if _does(piece, sentence, tools)]
-        if has(STOPS, sentence):
-            doing += [piece for piece in pieces if not own[piece] and piece not in doing]
-        elif doing and not doing[1:]:
+        if not is_rule(sentence):
+            is_passed_over = not doing and bool(terms_of(sentence.partition(" ")[0]) & verbs)
+            before, doing, is_passed_over = (
+                doing,
+                doing if is_brief else [],
+                is_passed_over and is_brief,
+            )
+        elif has(STOPS, sentence):
+            doing += [
+                piece for piece in pieces if piece not in (*doing, *before) and not own[piece]
+            ]
+            is_passed_over = not doing
+        else:
+            # A rule that only names a thing, as in "only do that for members", may be for any step.
+            is_placed = any(_names_action(piece, sentence, tools) for piece in doing)
+            is_placed &= not has(REFERS_BACK, sentence)
+            is_passed_over = not is_placed or has(ASKS_CONSENT, sentence)
+            doing += [piece for piece in before if piece not in doing and not is_placed]
+        if len(doing) == 1 and not (is_passed_over or has(STOPS, sentence)):
             doing[0].is_by_model = False
         for piece in doing:
             own[piece].append(sentence)
-        if not doing and (is_rule(sentence) or terms_of(sentence.partition(" ")[0]) & verbs):
+        if is_passed_over:
             yield f'No step comes of "{shorten(sentence, 100)}"'
     for piece, sentences in own.items():
         if sentences:
@@ -98,6 +120,13 @@ def _does(piece: Piece, sentence: str, tools: Mapping[str, ToolSpec]) -> bool:
     shared = len(said & planned)
     is_worded_alike = shared > 0 and shared * 2 >= min(len(said), len(planned))
     return is_worded_alike or any(said & _terms_of_tool(one.tool, tools) for one in piece.calls)
+
+
+def _names_action(piece: Piece, sentence: str, tools: Mapping[str, ToolSpec]) -> bool:
+    names = [call.tool for call in piece.calls]
+    texts = [piece.content, *names, *(tools[name].summary for name in names if name in tools)]
+    verbs = " ".join(word for text in texts for word in words_of(text)[:1])
+    return bool(terms_of(verbs) & terms_of(unmarked(sentence)))
 
 
 def _terms_of_tool(name: str, tools: Mapping[str, ToolSpec]) -> frozenset[str]:

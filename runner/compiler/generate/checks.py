@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from runner.compiler.brief.printer import step_text
 from runner.compiler.generate import catalogue
-from runner.compiler.generate.job import Job, Plan
+from runner.compiler.generate.job import Earlier, Job, Plan
 from runner.compiler.generate.replies import Reply
 from runner.compiler.generate.samples import sample_faults
 from runner.compiler.loading import validate_parsed
 from runner.compiler.parsed import Parsed
+from runner.compiler.review import Finding, FindingKind
 from runner.errors import Fault, InvalidWorkflowError
 from runner.masking import MASK, mask
 from runner.settings import Limits
@@ -33,6 +34,23 @@ def check(reply: Reply, job: Job, limits: Limits) -> Plan:
     return _Checks(reply, job).plan(limits)
 
 
+def unasked_removals(plan: Plan, earlier: Earlier | None) -> Iterator[Finding]:
+    """What a changed plan lacks, though the sentences that asked for it still stand.
+
+    A new sentence that no step carries out may ask for a removal, which is the reader's to judge.
+    """
+    if earlier is None or earlier.new_sentences.difference(*plan.sources.values()):
+        return
+    for step in earlier.workflow.steps:
+        if step.id not in plan.sources and step.id not in earlier.open_steps:
+            kind: FindingKind = "approval" if step.approval else "action"
+            yield Finding(kind=kind, problem=f"Step {quoted(step.id)} of the earlier plan is gone.")
+    before, after = earlier.workflow.to_document(), plan.workflow.to_document()
+    for key in () if earlier.has_lost_other_sentences else ("schedule", "deadline", "output"):
+        if key in before and key not in after:
+            yield Finding(kind="action", problem=f"The {key} of the earlier plan is gone.")
+
+
 def template_faults(workflow: Workflow, job: Job) -> list[Fault]:
     faults = sample_faults(workflow, job.tools, job.seen)
     places = {fault.path[:2] for fault in faults}
@@ -48,7 +66,11 @@ class _Checks:
             name: reply.cited.get(reply.parsed.lines["steps", index], [])
             for name, index in self._indexes.items()
         }
-        self._written = {step["id"]: step for step in job.written.document.get("steps", ())}
+        own = list(enumerate(job.written.document.get("steps", ())))
+        self._own_sentences = {
+            step["id"]: job.brief.at_line[job.written.lines["steps", index]] for index, step in own
+        }
+        self._written = {step["id"]: step for _, step in own if not self._was_revised(step)}
         self._kept: set[str] = set()
         """The steps that the model did not write this time."""
 
@@ -63,6 +85,15 @@ class _Checks:
             raise InvalidWorkflowError(map(self._parsed.locate, faults))
         return Plan(workflow, self._sources)
 
+    def _was_revised(self, step: dict[str, Any]) -> bool:
+        """Whether its author has had a step of the brief changed, and not rewritten it since."""
+        earlier = self._job.earlier
+        if not earlier or earlier.new_sentences.intersection(self._own_sentences[step["id"]]):
+            return False
+        before = [one.to_document() for one in earlier.workflow.steps if one.id == step["id"]]
+        without_needs = [_meaning({**one, "needs": None}) for one in (step, *before)]
+        return without_needs[0] not in without_needs[1:]
+
     def _fault(self, name: str, problem: str) -> Fault:
         return Fault(f"step {quoted(name)}: {problem}", ("steps", self._indexes[name], "id"))
 
@@ -75,12 +106,11 @@ class _Checks:
         return is_copy
 
     def _keep_written(self) -> Iterator[Fault]:
-        job = self._job
-        for index, (name, step) in enumerate(self._written.items()):
+        for name, step in self._written.items():
             if name not in self._indexes:
                 yield Fault(f"the brief's own step is missing: {step_text(step, 3)}")
                 continue
-            self._sources[name] = job.brief.at_line[job.written.lines["steps", index]]
+            self._sources[name] = self._own_sentences[name]
             if not self._keep(step):
                 yield self._fault(name, f"it must stay as the brief has it: {step_text(step, 3)}")
         places = [self._indexes[name] for name in self._written if name in self._indexes]
@@ -167,10 +197,14 @@ class _Checks:
         known = [
             job.brief.text,
             job.circumstances,
-            repr(before),
             catalogue.listed(job.tools.values()),
         ]
         stated, stored = " ".join(known).lower(), {one.name for one in job.workflows}
+        stated += repr([job.written.document, job.earlier and job.earlier.workflow]).lower()
+        for key, part in workflow.to_document().items():
+            for address in _ADDRESS.findall(" ".join(_texts_in(part))) if key != "steps" else ():
+                if address.lower() not in stated:
+                    yield Fault(f"{key}: the brief does not give {address}. Ask for it", (key,))
         for step in (step for step in workflow.steps if step.id not in self._kept):
             text = " ".join(_texts_in(step.templates))
             for address in _ADDRESS.findall(text):

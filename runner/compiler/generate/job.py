@@ -23,6 +23,8 @@ class Earlier(Plan):
     new_sentences: frozenset[int] = frozenset()
     open_steps: frozenset[str] = frozenset()
     """They may change without naming a new sentence, as one of theirs is gone, say."""
+    has_lost_other_sentences: bool = False
+    """One that no step carried out is gone, and it may have stated the schedule or the output."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from runner.compiler.asking import Asker
 from runner.compiler.brief.printer import to_brief
 from runner.compiler.generate import catalogue
-from runner.compiler.generate.checks import check
+from runner.compiler.generate.checks import check, unasked_removals
 from runner.compiler.generate.job import Earlier, Job, Plan
 from runner.compiler.generate.replies import read_reply
 from runner.compiler.generate.second_reading import read_against, tools_in
@@ -37,7 +37,7 @@ def generate(job: Job, asker: Asker, limits: Limits) -> tuple[Workflow, Review]:
     start = [tools, catalogue.READY, opening]
     turns, about, problems = start, "the workflow", list[str]()
     best: Plan | None = None
-    findings: list[Finding] = []
+    findings, earlier = list[Finding](), job.earlier
     for _ in range(ROUNDS):
         try:
             answer = asker.send(prompt("writing"), turns, about)
@@ -61,6 +61,7 @@ def generate(job: Job, asker: Asker, limits: Limits) -> tuple[Workflow, Review]:
             break
         best = plan
         findings = read_against(job.brief, plan.workflow, tools, asker, job.circumstances)
+        findings += unasked_removals(plan, earlier)
         if all(finding.kind == "unread" for finding in findings):
             break
         turns = [*start, reply.text, _FINDINGS.format(_bulleted([*map(str, findings)]))]

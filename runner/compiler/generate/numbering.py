@@ -60,7 +60,10 @@ def number(text: str, parsed: Parsed | None = None) -> NumberedBrief:
     written = {parsed.lines["steps", index]: step for index, step in steps if parsed}
     brief, blocks = NumberedBrief(), read_outline(text).blocks
     title = next((block for block in blocks if block.kind == "heading"), None)
+    notify = parsed and parsed.lines.get(("notify",))
     for block in blocks:
+        if notify in [one.line for one in (block, *block.children)]:
+            continue  # Whoever has a webhook's address can post to it, so the model never sees it.
         if block.line in written:
             brief.add(f"{block.marker} ", [step_text(written[block.line], 3)], block.line)
         elif block is title or (block.kind == "heading" and section_named(block.text)):

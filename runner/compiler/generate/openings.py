@@ -141,13 +141,16 @@ class Openings:
                 {workflow.steps[int(fault.path[1])].id} if fault.path[0] == "steps" else set()
             )
         new = set(range(1, len(job.brief.sentences) + 1)) - set(now.values())
-        earlier = Earlier(workflow, sources, frozenset(new), frozenset(open_steps))
+        others = set(range(1, len(sentences) + 1)).difference(now, *review.sources.values())
+        earlier = Earlier(workflow, sources, frozenset(new), frozenset(open_steps), bool(others))
         excused = frozenset(fault.message for fault in template_faults(workflow, job))
         return replace(job, earlier=earlier, excused=excused)
 
 
 def still_fits(stored: Stored, job: Job, limits: Limits) -> bool:
-    """Whether the tools are as the steps that a model wrote need them."""
+    """Whether it has been read, and the tools are as the steps that a model wrote need them."""
+    if stored.notes and any(one.kind == "unread" for one in stored.notes.review.findings):
+        return False
     written = {step["id"] for step in job.written.document["steps"]}
     steps = stored.workflow.steps
     return all(

@@ -14,7 +14,8 @@ from runner.workflow.wording import shorten
 _FENCED = re.compile(
     r"^(`{3,})(?:markdown|md)?\n(?=(?:.*\n)*?#+ (?:Steps|Questions))((?s:.*))^\1", re.M
 )
-_QUESTIONS = re.compile(r"^#+ *Questions *\n((?:(?!#).*\n?)*)", re.MULTILINE | re.IGNORECASE)
+_QUESTIONS = re.compile(r"^#+ *Questions *\n((?:(?!#|```).*\n?)*)", re.MULTILINE | re.IGNORECASE)
+_ONE_WORD = re.compile(r"\W*+[\w/]{0,8}+[.)\s]*+")
 _MARKER = r" *(?:\d{1,9}[.)]|[-*+]) +"
 _CITING = re.compile(rf"({_MARKER})((?:\[[\d, \u2013-]{{0,400}}\] *)+)")
 _RANGE = re.compile(r"(\d{1,6})(?: *[\u2013-] *(\d{1,4}))?")
@@ -37,21 +38,23 @@ class Reply:
 
 
 def read_reply(text: str, limits: Limits) -> Reply:
-    text = plain_line_ends(text)
-    text = fenced[2] if (fenced := _FENCED.search(text)) else text
-    lines, cited = text.split("\n"), {}
+    whole = plain_line_ends(text)
+    text = fenced[2] if (fenced := _FENCED.search(whole)) else whole
+    plan = _QUESTIONS.sub(lambda section: "\n" * section[0].count("\n"), text)
+    lines, cited = plan.split("\n"), {}
     for index, line in enumerate(lines):
         if marks := _CITING.match(line):
             spans = (range(int(a), int(b or a) + 1) for a, b in _RANGE.findall(marks[2]))
             cited[index + 1] = sorted({number for span in spans for number in span})
             lines[index] = marks[1] + line[marks.end() :]
-    return Reply(text, _questions(text), _parse("\n".join(lines), limits), cited)
+    return Reply(text, _questions(whole), _parse("\n".join(lines), limits), cited)
 
 
 def _questions(text: str) -> list[str]:
-    section = found[1] if (found := _QUESTIONS.search(text)) else ""
+    """One word, such as `None`, is no question."""
+    section = "".join(_QUESTIONS.findall(text))
     items = re.split(rf"^{_MARKER}", section, flags=re.MULTILINE)[1:]
-    return [shorten(plain_prose(item), 500) for item in items if item.strip()]
+    return [shorten(plain_prose(item), 500) for item in items if not _ONE_WORD.fullmatch(item)]
 
 
 def _parse(text: str, limits: Limits) -> Parsed:

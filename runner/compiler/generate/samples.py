@@ -8,12 +8,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from jinja2 import nodes
+
 from runner.errors import Fault
 from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
 from runner.workflow.graph import references_in
 from runner.workflow.kinds import Kind, kind_of, names_of, output_of
 from runner.workflow.lists import items_of
-from runner.workflow.templates import TemplateError
+from runner.workflow.templates import TemplateError, parse, templates_in
 from runner.workflow.templates.data import DataError
 from runner.workflow.wording import Place, quoted
 
@@ -90,8 +92,7 @@ class _Trial:
     def faults(self) -> list[Fault]:
         steps = {step.id: (index, step) for index, step in enumerate(self._workflow.steps)}
         for index, step in map(steps.__getitem__, self._graph.order):
-            approvals = {one for one in self._graph.needs[step.id] if steps[one][1].approval}
-            if approvals & self._skipped and not (step.when or step.always):
+            if not step.when and self._skipped.intersection(self._graph.gates[step.id]):
                 self._skipped.add(step.id)
             if step.id in self._skipped:
                 self._values[step.id] = None
@@ -157,6 +158,8 @@ class _Trial:
         wanted = Kind.of_schema(spec.parameters if spec else {}).fields.get(str(path[-1]), Kind())
         if value is _UNKNOWN or not wanted.types:
             return
+        if value is None and not self._cause:  # These samples may have left a list empty.
+            return
         given = Kind.of("null") if value is None else Kind.of_value(_plain(value))
         # A tool reads a number from text, but does not take a number, or null, for text.
         is_not_text = wanted.types <= {"string", "null"} and not given.types <= wanted.types
@@ -186,7 +189,7 @@ class _Trial:
         source: Any,
         scope: Scope,
     ) -> Any:
-        if not any(_reads_unknown(source, scope)):
+        if not any(_reads_unknown(source, scope)) and not (self._cause and _has_branches(source)):
             try:
                 return work(source, scope)
             except (_UnknownError, DataError):
@@ -204,6 +207,13 @@ def _reads_unknown(source: Any, scope: Scope) -> Iterator[bool]:
         value = scope.get(name, _UNKNOWN)
         parts = value if name in ("input", "steps", "run") and type(value) is dict else {}
         yield value is _UNKNOWN or _UNKNOWN in ([parts.get(key)] if key else [*parts.values()])
+
+
+def _has_branches(source: Any) -> bool:
+    """Its own conditions may well rule out the case in which a step is skipped."""
+    kinds: Any = (nodes.CondExpr, nodes.If, nodes.And)
+    trees = (node for _, template in templates_in(source) for node in parse(template).body)
+    return any(isinstance(node, kinds) or node.find(kinds) for node in trees)
 
 
 def _plain(value: Any) -> Any:

@@ -5,7 +5,7 @@ import json
 from runner.engine.steps.calls import storable
 from runner.masking import Secrets
 from runner.state.claims import Claim, Outcome
-from runner.workflow import Scope, Step, holds, render
+from runner.workflow import Scope, Step, Workflow, holds, render
 from runner.workflow.templates.data import as_text
 
 
@@ -18,7 +18,16 @@ def ask(step: Step, scope: Scope, secrets: Secrets) -> Outcome:
     return Outcome("waiting", reason="approval", question=question, expires_in=step.timeout)
 
 
-def has_consent(claim: Claim) -> bool:
-    """Whether every approval that a step needs was given. One that was skipped was not."""
-    outputs = (json.loads(claim.outputs[gate]) for gate in claim.gates)
-    return all(isinstance(one, dict) and one.get("approved") is True for one in outputs)
+def has_consent(claim: Claim, workflow: Workflow, step: Step) -> bool:
+    """Whether every approval that a step depends on was given. One that was skipped was not.
+
+    A step with a `when` of its own may be the other branch of an approval that has a `when` too.
+    """
+    for gate in claim.gates:
+        answer = json.loads(claim.outputs[gate])
+        if isinstance(answer, dict) and answer.get("approved") is True:
+            continue
+        is_conditional = any(one.id == gate and one.when for one in workflow.steps)
+        if not (answer is None and is_conditional and step.when):
+            return False
+    return True

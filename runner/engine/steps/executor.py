@@ -37,6 +37,7 @@ from runner.state.views import time_of
 from runner.tools import Tool, ToolContext, ToolRegistry
 from runner.tools.registry import step_needs_model
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
+from runner.workflow.arguments import render_arguments
 from runner.workflow.graph import references_in
 from runner.workflow.lists import value_of
 
@@ -123,7 +124,9 @@ class Executor:
                 return Outcome("done", self._secrets.mask_json(text))
             if claim.item:
                 step = step.model_copy(update={"id": claim.step})
-            elif not (holds(step.when, scope) if step.when else approvals.has_consent(claim)):
+            elif not approvals.has_consent(claim, workflow, step) or (
+                step.when and not holds(step.when, scope)
+            ):
                 return Outcome("skipped", reason="skipped", harmless=True)
             elif step.approval is not None:
                 return approvals.ask(step, scope, self._secrets)
@@ -238,7 +241,7 @@ class Executor:
 
     def _tool_step(self, attempt: _Attempt, tool: Tool) -> Result | None:
         step, began = attempt.step, time.monotonic()
-        args = render(step.args, attempt.scope)
+        args = render_arguments(step, attempt.scope)
         if attempt.claim.item:
             args = copy.deepcopy(args)  # The tool may change what the other items read too.
         if tool.spec.at_most_once and policy.may_have_acted(todo := attempt.claim.todo):

@@ -23,6 +23,7 @@ from runner.workflow.templates.data import (
     too_large_number,
 )
 from runner.workflow.templates.filters import apply_filter, apply_test, unpacked
+from runner.workflow.templates.pieces import Piece, joined_parts
 from runner.workflow.templates.syntax import is_template, loop_names, parse
 from runner.workflow.values import INTEGER_BOUND
 from runner.workflow.wording import describe, nearest, quoted, shorten
@@ -66,6 +67,11 @@ def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) 
     return results
 
 
+def render_pieces(source: str, scope: Scope) -> list[Piece]:
+    """The pieces of a template that `render` has been seen to make text of."""
+    return list(_Interpreter(scope).pieces(parse(source).body))
+
+
 def _within(place: str, error: TemplateError) -> TemplateError:
     return (DataError if isinstance(error, DataError) else TemplateError)(f"{place}: {error}")
 
@@ -94,22 +100,44 @@ class _Interpreter:
         try:
             if template.expression is not None:
                 return self._value(template.expression)
-            return "".join(self._write(template.body))
+            return "".join(map(self._text, self._output(template.body)))
         except TemplateError as error:
             raise _within(shorten(value, 80), error) from None
 
-    def _write(self, body: Iterable[nodes.Node]) -> Iterator[str]:
+    def pieces(self, body: Iterable[nodes.Node]) -> Iterator[Piece]:
+        for node in self._output(body):
+            yield from self._pieces(node)
+
+    def _pieces(self, node: nodes.Node) -> Iterator[Piece]:
+        parts = joined_parts(node)
+        if isinstance(node, nodes.Add) and isinstance(self._value(node.left), str):
+            parts = [node.left, node.right]
+        elif isinstance(node, nodes.CondExpr):
+            chosen = node.expr1 if self._value(node.test) else node.expr2
+            parts = [chosen] if chosen else []
+        elif isinstance(node, nodes.Or):
+            parts = [node.left if self._value(node.left) else node.right]
+        elif isinstance(node, nodes.Filter) and node.name == "default" and node.args:
+            is_given = nodes.Test(node.node, "defined", [], [], None, None)
+            parts = None if self._value(is_given) else [node.args[0]]
+        if parts is None:
+            yield Piece(self._text(node), node)
+        for part in parts or ():
+            yield from self._pieces(part)
+
+    def _output(self, body: Iterable[nodes.Node]) -> Iterator[nodes.Node]:
+        """The nodes that give its text. Each must be worked out before the next is taken."""
         for node in body:
             match node:
                 case nodes.Output():
-                    yield from map(self._text, node.nodes)
+                    yield from node.nodes
                 case nodes.If():
                     taken = (one.body for one in [node, *node.elif_] if self._value(one.test))
-                    yield from self._write(next(taken, node.else_))
+                    yield from self._output(next(taken, node.else_))
                 case nodes.For():
                     yield from self._loop(node)
 
-    def _loop(self, node: nodes.For) -> Iterator[str]:
+    def _loop(self, node: nodes.For) -> Iterator[nodes.Node]:
         names = loop_names(node)
         rounds = []
         outer = self._names
@@ -131,10 +159,10 @@ class _Interpreter:
                 "length": len(rounds),
             }
             self._names = outer.new_child({**local, "loop": loop})
-            yield from self._write(node.body)
+            yield from self._output(node.body)
         self._names = outer
         if not rounds:
-            yield from self._write(node.else_)
+            yield from self._output(node.else_)
 
     def _text(self, node: nodes.Node) -> str:
         return as_text(self._paid_value(node))

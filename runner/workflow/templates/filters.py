@@ -26,7 +26,9 @@ from runner.workflow.templates.data import (
     look_up,
     number,
     text,
+    too_large_number,
 )
+from runner.workflow.values import MOST_DIGITS
 from runner.workflow.wording import choices, describe, quoted
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -127,14 +129,21 @@ def _default(_: Budget, value: Any, default_value: Any = "", boolean: bool = Fal
 
 def _convert(kind: Callable[[Any], Any], _: Budget, value: Any, default: Any = ...) -> Any:
     """Where Jinja would give 0 for what is not a number, this fails unless given a default."""
-    for read in (kind, float):
+    for read in (kind, _exact):
         try:
             return number(kind(read(value)))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, ArithmeticError):
             continue
     if default is ...:
         raise ValueError(value)
     return default
+
+
+def _exact(value: Any) -> Decimal:
+    """By way of a float, the last digits of a long number would change."""
+    if (exact := Decimal(text(value))).adjusted() >= MOST_DIGITS:
+        raise too_large_number()
+    return exact
 
 
 def _round(_: Budget, value: Any, precision: int = 0, method: Any = "common") -> Any:
@@ -185,6 +194,15 @@ def _urlencode(budget: Budget, value: Any) -> str:
         value = {key: as_text(item) for key, item in value.items()}
     budget.spend(2 * len(as_text(value)))
     return urlencode(value) if isinstance(value, dict) else quote(as_text(value))
+
+
+def _sql_name(_: Budget, value: Any) -> str:
+    """In the standard's double quotes. A dot parts a schema from its table."""
+    parts = text(value).split(".")
+    # Databases differ on what a backslash means, and a colon would begin a parameter.
+    if not all(part and part.isprintable() and not {*part} & {*"\\:"} for part in parts):
+        raise DataError(f"{describe(value)} cannot name a table or a column")
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
 def _join(budget: Budget, value: Any, d: str = "", attribute: Any = None) -> str:
@@ -342,6 +360,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "split": _split,
     "truncate": _truncate,
     "urlencode": _urlencode,
+    "sql_name": _sql_name,
     "field": lambda _, value, label, until=None, to_end=False: labels.field(
         value, label, until, to_end
     ),

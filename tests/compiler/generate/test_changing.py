@@ -125,3 +125,48 @@ def test_a_time_in_the_brief_is_shown_and_then_scheduled_by_approval(library):
     library.cli("workflow", "approve", "job@1")
     [schedule] = library.client.schedules.list()
     assert (schedule.name, schedule.workflow, schedule.next[0].hour) == ("job", "job", 7)
+
+
+def test_a_step_that_goes_although_its_sentence_stands_is_a_finding(client, propose):
+    without = plan(LOOK, RAISED)
+    [finding] = propose(BRIEF.replace("200", "500"), without, CLEAN, without).findings
+    assert finding.problem == 'Step "slug" of the earlier plan is gone.'
+
+
+def test_a_wish_may_take_a_step_out(library, client):
+    library.model.play([plan(LOOK, TEXT), CLEAN])
+    assert client.revise("job", "No slug any more.").findings == []
+
+
+def test_going_back_to_an_old_wording_keeps_a_revision_and_a_rollback_stays(
+    library, client, propose
+):
+    client.approve(
+        str(propose(BRIEF.replace("200", "500"), plan(LOOK, RAISED, SLUG), CLEAN).version)
+    )
+    ask = '[5] Ask. `ok = approval("Go?")`'
+    library.model.play([plan(LOOK, ask, RAISED, SLUG), CLEAN])
+    client.approve(str(client.revise("job", "Ask first.").version))
+    back = propose(BRIEF, plan(LOOK, ask, TEXT, SLUG), CLEAN)
+    assert (str(back.version), client.version("job").version) == ("job@4", 3)
+    client.reject("job@4")
+    client.approve("job@2")
+    assert str(propose(BRIEF.replace("200", "500")).version) == "job@2"
+
+
+@pytest.mark.parametrize("prose", ["", "2. Slug the phone.\n"])
+def test_a_revision_of_a_written_call_outlasts_compiling(library, propose, prose):
+    brief = f'# Job\n1. Look. `member = find_member(card="7")`\n{prose}'
+    look, slug = LOOK.replace("[2]", "[1]"), [SLUG.replace("[4]", "[2]")] * bool(prose)
+    library.client.approve(str(propose(brief, plan(look, *slug), CLEAN).version))
+    revised = look.replace("7", "8").replace("[1]", f"[1, {2 + len(slug)}]")
+    library.model.play([plan(revised, *slug), CLEAN])
+    library.client.approve(str(library.client.revise("job", "Use card 8.").version))
+    again = propose(brief.replace("Slug", "Now slug"), plan(revised, *slug), CLEAN)
+    assert (library.client.version("job").version, again.findings) == (2, [])
+
+
+def test_a_second_reading_that_failed_is_made_by_the_next_compile(propose):
+    reply = plan(LOOK, TEXT, SLUG)
+    assert propose(BRIEF, reply, *["junk"] * 6).findings[0].kind == "unread"
+    assert propose(BRIEF, reply, CLEAN).findings == []

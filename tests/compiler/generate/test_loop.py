@@ -140,8 +140,8 @@ def test_a_finding_goes_back_and_the_mended_plan_is_read_anew(library, propose):
     ],
 )
 def test_approve_passes_no_draft_with_a_finding_also_the_second_time(library, script, words):
-    library.model.play([plan(LOOK, TEXT), *script])
     for _ in range(2):
+        library.model.play([plan(LOOK, TEXT), *script])
         said = library.cli("compile", library.write("job.md", BRIEF), "--approve", status=2)
         assert words in said.stderr and "job@1 is a draft" in said.stdout
     assert words in library.cli("workflow", "review", "job@1").stderr
@@ -241,3 +241,31 @@ def test_warnings_go_by_what_tools_declare(propose):
         'Step "closed" uses the secret KEY.',
         'Step "sent" calls send_text, which may have side effects.',
     ]
+
+
+def test_a_question_outside_a_fence_is_asked_and_none_is_not(propose):
+    with pytest.raises(OpenQuestionsError):
+        propose(BRIEF, f"```markdown\n{plan(LOOK, ASK, TEXT)}```\n{QUESTION}")
+    assert propose(BRIEF, plan(LOOK, ASK, TEXT, tail="## Questions\n- None."), CLEAN).findings == []
+
+
+def test_the_address_of_a_notice_is_neither_shown_nor_invented(library, propose):
+    notify = "## Options\n- notify: {%s}\n"
+    propose(BRIEF + notify % 'slack: "https://hooks.example.com/private"', plan(LOOK), CLEAN)
+    assert "private" not in json.dumps(library.model.requests)
+    invented = plan(LOOK, tail=notify % "email: boss@example.com")
+    assert propose(BRIEF, invented, plan(LOOK), CLEAN, fresh=True).workflow.notify == ()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Look.\n## Tools\nWe use the member list.\n## Options\nThere are none.",
+        "## Instructions\n1. Look them up.",
+        "1. Look.\n   - Needs: the VPN\n   - Retry: up to three times",
+    ],
+)
+def test_a_runbook_may_use_the_words_of_the_notation_for_its_prose(propose, text):
+    assert (
+        propose(f"# Job\n\n{text}", plan('[1] `a = find_member(card="7")`'), CLEAN).model_calls == 2
+    )

@@ -64,6 +64,8 @@ def test_what_no_values_could_pass_is_a_fault(steps, fault):
         ["`b = anything()`", "`say(text=item.name)`\n- forEach: `b.rows`"],
         ["`x = run.lastSuccess.output.n + input.m`", "`y = a.next | days_until(run.date) > 1`"],
         ["`x = a.rows | zip([1, 2, 3])`", "`y = a.absent | default(0)`"],
+        [MAYBE, "`say(text=b.next if a.rows | length > 1 else 'none')`"],
+        ["`say(text=a.rows | map(attribute='name') | select('eq', 'z') | first | default(none))`"],
         ["`x = {'a': 1}[a.next]`", "`y = a.rows[0][a.next]`"],
         [MAYBE, "`x = b.rows`\n- when: `b is not none`", "`y = (b or a).rows`"],
         [MAYBE, '`ok = approval("Go?")`\n- when: `a.rows | length > 1`', "`x = b.rows`"],
