@@ -1,48 +1,53 @@
-"""Bytes to text, in the encodings that editors save."""
+"""The one place where a user's bytes become text."""
 
 import codecs
 
+import webencodings
+
 from runner.errors import InputError
+from runner.workflow.wording import quoted
 
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+_NOT_TEXT = ": this is not a text file, or not in UTF-8"
 
 
-def decode_text(data: bytes, where: str) -> str:
-    """Decode UTF-8, UTF-16 or UTF-32. Older code pages look alike, so they are not guessed."""
-    encoding = _encoding_of(data)
+def decode_text(
+    data: bytes,
+    where: str,
+    encoding: str | None = None,
+    *,
+    remedy: str = "Save the file as UTF-8.",
+) -> str:
+    """Decode by the byte order mark, or else `encoding`, or else UTF-8. Nothing is guessed.
+
+    A caller that has an `encoding` argument names it in `remedy`.
+    """
+    stated = _named(encoding, where) if encoding else None
+    text: str
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8" or b"\0" in data:
-            raise _not_text(where) from None
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{where}:{line}: the byte 0x{data[error.start]:02X} is not UTF-8. "
-            "Save the file as UTF-8."
-        ) from None
-    if "\0" in text:
-        raise _not_text(where)
+        text, used = webencodings.decode(data, stated or webencodings.UTF8, errors="strict")
+    except UnicodeError as error:
+        raise InputError(f"{where}{_fault(error, encoding)}. {remedy}") from None
+    if "\0" in text and used is not stated:
+        raise InputError(f"{where}{_NOT_TEXT}. {remedy}")
     return text.lstrip("\ufeff")
 
 
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 with no mark shows by its ASCII characters: each has a zero on the same side.
-    start = data[:512]
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) // 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+def _named(encoding: str, where: str) -> webencodings.Encoding:
+    """By Python's names: those of the web lack cp850, and take Latin-1 for Windows-1252."""
+    try:
+        "".encode(encoding)  # Unlike `lookup`, it refuses codecs such as "zip".
+    except (LookupError, ValueError):
+        unknown = f'{quoted(encoding)} is not an "encoding", such as "cp1252" or "utf-16-le"'
+        raise InputError(f"{where}: {unknown}") from None
+    return webencodings.Encoding(encoding, codecs.lookup(encoding))
 
 
-def _not_text(where: str) -> InputError:
-    return InputError(f"{where}: this is not a text file. Save it as plain text, in UTF-8.")
+def _fault(error: UnicodeError, encoding: str | None) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return f": {error}"
+    data = error.object
+    if b"\0" in data and not encoding:
+        return _NOT_TEXT
+    line = len(data[: error.start + 1].splitlines())
+    name = error.encoding.upper() if error.encoding.startswith("utf") else encoding
+    return f":{line}: the byte 0x{data[error.start]:02X} is not {name}"

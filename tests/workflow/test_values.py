@@ -82,15 +82,25 @@ def test_size_is_counted_in_utf8_bytes_not_in_escapes():
         encode_value(value, Limits(max_payload_bytes=size - 1), "it")
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
-def test_text_is_decoded_however_it_was_saved(encoding):
-    assert decode_text("# Café 日本\n".encode(encoding), "a.md") == "# Café 日本\n"
+@pytest.mark.parametrize("stated", [None, "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_decides_the_encoding(encoding, stated):
+    assert decode_text("\ufeff# Café 日本\n".encode(encoding), "a.md", stated) == "# Café 日本\n"
+
+
+def test_text_with_no_mark_is_in_the_stated_encoding_or_utf_8():
+    for stated in (None, "cp1250", "cp852", "utf-16-le"):
+        assert decode_text("Łódź".encode(stated or "utf-8"), "a.md", stated) == "Łódź"
+    with pytest.raises(InputError, match=r"a\.md:1: the byte 0x81 is not cp1252"):
+        decode_text(b"\x81", "a.md", "cp1252")
+    for name in ("ansii", "zip"):
+        with pytest.raises(InputError, match=f'"{name}" is not an "encoding"'):
+            decode_text(b"a", "a.md", name)
 
 
 def test_other_bytes_are_not_guessed_at():
     with pytest.raises(InputError, match=r"a\.md:2: the byte 0xE9 is not UTF-8"):
         decode_text("a\nCafé".encode("cp1252"), "a.md")
-    with pytest.raises(InputError, match="not a text file"):
-        decode_text(b"PK\x03\x04\0\0\0\0\xff", "a.md")
+    for data in (b"PK\x03\x04\0\0\0\0\xff", "a".encode("utf-16-le"), "a".encode("utf-32")):
+        with pytest.raises(InputError, match=r"not a text file.*Save the file as UTF-8"):
+            decode_text(data, "a.md")

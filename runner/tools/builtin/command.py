@@ -10,11 +10,12 @@ from typing import IO, Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from runner.errors import PermanentError, ToolError
+from runner.errors import InputError, PermanentError, ToolError
 from runner.processes import describe_exit, process_group
 from runner.settings import ENV_PREFIX, Settings
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
+from runner.workflow import decode_text
 from runner.workflow.values import too_large
 from runner.workflow.wording import quoted
 
@@ -38,6 +39,7 @@ def run_command(
     env: dict[str, Word] | None = None,
     cwd: str = ".",
     stdout_to: str | None = None,
+    encoding: str | None = None,
     *,
     ctx: ToolContext,
 ) -> Finished:
@@ -48,6 +50,7 @@ def run_command(
         env: Environment variables to add.
         cwd: The folder to run it in, within the workspace.
         stdout_to: A file within the workspace that gets its output, if it succeeds.
+        encoding: That of its output, if it is not UTF-8, as in "cp1252".
 
     Returns:
         Its output, the end of its error output, and the path of the stdout_to file.
@@ -61,10 +64,26 @@ def run_command(
             raise PermanentError(f"{quoted(cwd)} is not a folder in {workspace.root}")
     words, added = list(map(str, args)), {name: str(v) for name, v in (env or {}).items()}
     inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(_OUR_SETTINGS)}
+    _text(b"", words[0], encoding)  # A slip in its name must show before the program has run.
     with nullcontext() if stdout_to is None else workspace.replacing(stdout_to, ctx) as file:
         stdout, stderr = _run(words, inherited | added, folder, file, settings, ctx)
     path = None if stdout_to is None else workspace.name_of(workspace.locate(stdout_to))
-    return {"stdout": stdout, "stderr": stderr, "path": path}
+    return {"stdout": _text(stdout, words[0], encoding), "stderr": stderr, "path": path}
+
+
+def _text(output: bytes, program: str, encoding: str | None) -> str:
+    where = f"the output of {quoted(program)}"
+    remedy = 'The program did run. Give its "encoding", or send it to a file with "stdout_to".'
+    try:
+        # Always stated, since output may rightly hold NUL, as that of `find -print0` does.
+        return decode_text(output, where, encoding or "utf-8", remedy=remedy)
+    except InputError as error:
+        raise PermanentError(str(error)) from None
+
+
+def _shown(output: bytes | bytearray) -> str:
+    """For a person to read. It may be cut within a character, and must not fail the step."""
+    return output.decode(errors="backslashreplace")
 
 
 def _run(
@@ -74,7 +93,7 @@ def _run(
     file: IO[bytes] | None,
     settings: Settings,
     ctx: ToolContext,
-) -> tuple[str, str]:
+) -> tuple[bytes, str]:
     program = quoted(words[0])
     with process_group() as group:
         try:
@@ -97,12 +116,12 @@ def _run(
             finally:
                 child.kill()  # It may have left the group.
     if child.returncode:
-        said = stderr.strip() or stdout[-_STDERR_KEPT:].strip()
+        said = stderr.strip() or _shown(stdout[-_STDERR_KEPT:]).strip()
         raise ToolError(f"{program} {describe_exit(child.returncode)}: {said}".removesuffix(": "))
     return stdout, stderr
 
 
-def _listen(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tuple[str, str]:
+def _listen(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tuple[bytes, str]:
     """Read until the program ends, though what it has started may still hold its pipes."""
     stdout, stderr, was_cut = bytearray(), bytearray(), False
     with selectors.DefaultSelector() as pipes:
@@ -125,4 +144,4 @@ def _listen(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tupl
                 raise PermanentError(f'its output is {limit}; send it to a file with "stdout_to"')
             if has_ended and not ready:
                 break
-    return stdout.decode(errors="replace"), "…" * was_cut + stderr.decode(errors="replace")
+    return bytes(stdout), "…" * was_cut + _shown(stderr)

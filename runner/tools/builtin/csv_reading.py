@@ -11,21 +11,17 @@ from typing import NamedTuple
 
 from pydantic import NonNegativeInt
 
-from runner.errors import InputError, PermanentError, ToolError
+from runner.errors import PermanentError, ToolError
 from runner.settings import Settings
 from runner.tools.builtin.csv_writing import Delimiter, unescaped
-from runner.tools.builtin.files import decode_as
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow import decode_text
 from runner.workflow.wording import quoted
 
 # A comma comes last, as files with the others have it in their numbers.
 _DELIMITERS = "\t;|,"
 _STATED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?\W*', re.IGNORECASE)
 _SAMPLE_ROWS = 200
-_CODE_PAGES = [f"cp{page}" for page in (1252, 1250, 1251, *range(1253, 1259), 874, 932, 949, 950)]
-_CODE_PAGES += ["gb18030"]
 _REMEDY = 'If the table is misread, give "delimiter", or "skip_lines" for lines above the header.'
 
 
@@ -59,15 +55,16 @@ def read_csv(
     Args:
         path: The file, within the workspace.
         delimiter: The character between cells. By default it is worked out.
-        encoding: As in "cp1250". By default it is worked out.
+        encoding: Needed only if it is not UTF-8 and has no byte order mark, as in "cp1252".
         skip_lines: How many lines come before the header.
 
     Returns:
         An object for each row, from the columns' names to the cells' text.
     """
-    if not (data := Workspace(settings).read(path)):
+    workspace = Workspace(settings)
+    if not (data := workspace.read(path)):
         raise ToolError(f"{path} is empty, with not even a header: did its export fail?")
-    text = decode_as(data, encoding, path) if encoding else _decode(data, path, ctx)
+    text = workspace.decode(data, path, encoding)
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
     if lines and (stated := _STATED_DELIMITER.fullmatch(lines[0])):
         delimiter, skip_lines = delimiter or stated[1], max(skip_lines, 1)
@@ -81,25 +78,6 @@ def read_csv(
     except _Unreadable as error:
         line, cause = error.args
         raise PermanentError(f"{path}:{line}: {cause}. {_REMEDY}") from None
-
-
-def _decode(data: bytes, path: str, ctx: ToolContext) -> str:
-    with suppress(InputError):
-        return decode_text(data, path)
-    from charset_normalizer import from_bytes
-
-    if b"\0" in data:
-        raise PermanentError(f'{path} has NUL bytes, so it is not text. Save it as "CSV UTF-8".')
-    if not (matches := list(from_bytes(data, cp_isolation=_CODE_PAGES))):
-        raise PermanentError(
-            f'{path} is not text in a known encoding. Save it as "CSV UTF-8", or give "encoding".'
-        )
-    # A few accents fit several code pages equally well, and then the commonest is the best bet.
-    western = [one for one in matches if "cp1252" in one.could_be_from_charset]
-    best = western[0] if western and western[0].chaos <= matches[0].chaos else matches[0]
-    name = "cp1252" if best in western else best.encoding
-    ctx.log(f'{path} is not Unicode, and was read as {name}; "encoding" overrides that')
-    return str(best)
 
 
 def _rows(lines: list[str], delimiter: str, skipped: int = 0) -> Iterator[_Row]:

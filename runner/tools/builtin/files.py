@@ -4,11 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from runner.errors import InputError, PermanentError
+from runner.errors import PermanentError
 from runner.settings import Settings
 from runner.tools.builtin.workspace import UNFINISHED, Workspace
 from runner.tools.context import ToolContext
-from runner.workflow import decode_text
 from runner.workflow.wording import quoted
 
 
@@ -17,13 +16,10 @@ def read_file(settings: Settings, path: str, encoding: str | None = None) -> str
 
     Args:
         path: The file, within the workspace.
-        encoding: Needed only if it is not UTF-8 or UTF-16, as in "cp1252".
+        encoding: Needed only if it is not UTF-8 and has no byte order mark, as in "cp1252".
     """
-    data = Workspace(settings).read(path)
-    try:
-        return decode_as(data, encoding, path) if encoding else decode_text(data, path)
-    except InputError as error:
-        raise PermanentError(f'{error} Or give its "encoding".') from None
+    workspace = Workspace(settings)
+    return workspace.decode(workspace.read(path), path, encoding)
 
 
 def write_file(settings: Settings, path: str, content: Any, *, ctx: ToolContext) -> str:
@@ -59,10 +55,3 @@ def list_files(settings: Settings, folder: str = ".", pattern: str = "*") -> lis
             raise PermanentError(f"the pattern {quoted(pattern)}: {error}") from None
         files = (one for one in found if workspace.holds(one) and one.is_file())
         return sorted(workspace.name_of(f) for f in files if not f.name.startswith(UNFINISHED))
-
-
-def decode_as(data: bytes, encoding: str, path: str) -> str:
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, ValueError) as error:
-        raise PermanentError(f"{path} cannot be read as {quoted(encoding)}: {error}") from None

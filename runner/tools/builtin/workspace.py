@@ -6,36 +6,38 @@ import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from runner.errors import InputError, PermanentError, ToolError
 from runner.settings import Settings
+from runner.tools.builtin.own_files import OwnFiles, real_path
 from runner.tools.context import ToolContext
+from runner.workflow import decode_text
 from runner.workflow.values import too_large
 from runner.workflow.wording import quoted
 
 UNFINISHED = ".briefrun-unfinished-"
-_MOST_LOOPS = 8
+# Where there is O_PATH, passing through a folder needs no right to list it.
+_PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 _LASTING = (errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Workspace:
     def __init__(self, settings: Settings) -> None:
-        self.root = _real(settings.workspace)
-        self._own = [_real(settings.home), _real(Path(".env"))]
+        self.root = real_path(settings.workspace)
+        self._own = OwnFiles(settings)
         self._most = settings.max_payload_bytes
 
     def holds(self, path: Path) -> bool:
         """Whether a path leads to a place within, once every link on the way is followed."""
-        real = _real(path)
-        is_ours = any(real.is_relative_to(own) for own in self._own if own not in self.root.parents)
-        return real.is_relative_to(self.root) and not is_ours
+        return real_path(path).is_relative_to(self.root) and path not in self._own
 
     def locate(self, path: str) -> Path:
         if "\0" in path or not _is_encodable(path):
             raise PermanentError(f"{quoted(path)} cannot name a file")
-        if not self.holds(real := _real(self.root / path)):
+        if not self.holds(real := real_path(self.root / path)):
             raise PermanentError(
                 f"{quoted(path)} is outside the workspace, or is one of Briefrun's own files. "
                 f"BRIEFRUN_WORKSPACE is {self.root}"
@@ -46,17 +48,26 @@ class Workspace:
         return path.relative_to(self.root).as_posix()
 
     def read(self, path: str) -> bytes:
-        def opener(name: str, flags: int) -> int:
-            return os.open(name, flags | os.O_NOFOLLOW | os.O_NONBLOCK)  # A pipe would block.
+        target = self.locate(path)
+        with self.explaining(path), self._entering(target.parent) as folder:
 
-        with self.explaining(path), open(self.locate(path), "rb", opener=opener) as file:
-            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                raise PermanentError(f"{quoted(path)} is not an ordinary file")
-            data = file.read(self._most + 1)
+            def opener(name: str, flags: int) -> int:
+                flags |= os.O_NOFOLLOW | os.O_NONBLOCK  # A pipe would block.
+                return os.open(name, flags, dir_fd=folder)
+
+            with open(target.name, "rb", opener=opener) as file:
+                if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                    raise PermanentError(f"{quoted(path)} is not an ordinary file")
+                data = file.read(self._most + 1)
         if len(data) > self._most:
             limit = too_large(self._most, "BRIEFRUN_MAX_PAYLOAD_BYTES")
             raise PermanentError(f"{quoted(path)} is {limit}")
         return data
+
+    def decode(self, data: bytes, path: str, encoding: str | None) -> str:
+        remedy = 'Give its "encoding", such as "cp1252", or save it as UTF-8.'
+        with self.explaining(path):
+            return decode_text(data, path, encoding, remedy=remedy)
 
     def write(self, path: str, data: bytes, ctx: ToolContext) -> str:
         with self.replacing(path, ctx) as file:
@@ -70,21 +81,40 @@ class Workspace:
         with self.explaining(path):
             if target == self.root or path.endswith("/") or target.is_dir():
                 raise PermanentError(f"{quoted(path)} is a folder; name a file")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = target.with_name(UNFINISHED + secrets.token_hex(8))
-            try:
-                with unfinished.open("xb") as file:
+            self.root.mkdir(parents=True, exist_ok=True)
+            with self._entering(target.parent, make=True) as folder:
+                unfinished = UNFINISHED + secrets.token_hex(8)
+                opener = partial(os.open, mode=0o666, dir_fd=folder)
+                try:
+                    with open(unfinished, "xb", opener=opener) as file:
+                        with suppress(FileNotFoundError):
+                            mode = os.stat(target.name, dir_fd=folder).st_mode
+                            os.fchmod(file.fileno(), mode & 0o777)
+                        yield file
+                        file.flush()
+                        os.fsync(file.fileno())
+                    if ctx.cancelled:  # A later attempt may have written it by now.
+                        raise ToolError(f"stopped before {quoted(path)} was written")
+                    os.replace(unfinished, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+                finally:
                     with suppress(FileNotFoundError):
-                        os.fchmod(file.fileno(), target.stat().st_mode & 0o777)
-                    yield file
-                    file.flush()
-                    os.fsync(file.fileno())
-                if ctx.cancelled:  # A later attempt may have written it by now.
-                    raise ToolError(f"stopped before {quoted(path)} was written")
-                unfinished.replace(target)
-            finally:
-                unfinished.unlink(missing_ok=True)
-            _sync(target.parent)
+                        os.unlink(unfinished, dir_fd=folder)
+                _sync(folder)
+
+    @contextmanager
+    def _entering(self, folder: Path, *, make: bool = False) -> Iterator[int]:
+        """Open a folder that `locate` gave. A link on the way is newer than its check, so fails."""
+        descriptor = os.open(folder.anchor, _PASSING)
+        try:
+            for depth, name in enumerate(folder.parts[1:], 1):
+                if make and depth >= len(self.root.parts):
+                    with suppress(FileExistsError):
+                        os.mkdir(name, dir_fd=descriptor)
+                descriptor, above = os.open(name, _PASSING, dir_fd=descriptor), descriptor
+                os.close(above)
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
     @contextmanager
     def explaining(self, path: str) -> Iterator[None]:
@@ -98,15 +128,6 @@ class Workspace:
             raise PermanentError(str(error)) from None
 
 
-def _real(path: Path) -> Path:
-    """At a loop of links `realpath` stops following the rest, so go on until nothing changes."""
-    for _ in range(_MOST_LOOPS):
-        if (real := Path(os.path.realpath(path))) == path:
-            return real
-        path = real
-    return Path(os.devnull)
-
-
 def _is_encodable(path: str) -> bool:
     with suppress(UnicodeError):
         os.fsencode(path)
@@ -114,8 +135,8 @@ def _is_encodable(path: str) -> bool:
     return False
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _sync(folder: int) -> None:
+    descriptor = os.open(".", os.O_RDONLY, dir_fd=folder)
     try:
         with suppress(OSError):  # Some network file systems cannot.
             os.fsync(descriptor)

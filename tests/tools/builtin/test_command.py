@@ -57,3 +57,14 @@ def test_its_whole_process_group_ends_with_it_or_with_its_attempt(run, use):
         with pytest.raises(ToolError, match="stopped"):
             call.result()
     until(lambda: not any(is_running(int(pid)) for pid in pids))
+
+
+def test_output_is_exact_or_asks_for_its_encoding(run):
+    with pytest.raises(PermanentError, match=r'0xE9 is not UTF-8.*"encoding"'):
+        run("printf", r"caf\351")
+    assert run("printf", r"caf\351", encoding="cp1252")["stdout"] == "café"
+    assert run("printf", r"a\0b")["stdout"] == "a\0b"
+    assert run("sh", "-c", r"printf 'caf\351' >&2")["stderr"] == r"caf\xe9"
+    with pytest.raises(PermanentError, match='not an "encoding"'):
+        run("touch", "made", encoding="slip")
+    assert not Path("workspace/made").exists()

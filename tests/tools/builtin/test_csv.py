@@ -24,7 +24,7 @@ def read(use):
 @pytest.mark.parametrize(
     "content",
     [
-        *(TABLE.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "cp1252")),
+        *(TABLE.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")),
         TABLE.replace(";", "\t").encode("utf-16"),
         TABLE.replace("\r\n", "\r"),
         TABLE.replace(";", "; "),
@@ -41,14 +41,17 @@ def test_a_table_as_spreadsheets_save_it_gives_the_same_rows(read, content):
 @pytest.mark.parametrize(
     ("city", "encoding"),
     [
-        ("Москва и Нижний Новгород", "cp1251"),
-        ("東京都の千代田区です", "cp932"),
+        ("Łódź", "cp1250"),
+        ("Омск", "cp1251"),
+        ("東京都", "cp932"),
         ("£5 €6", "cp1252"),
     ],
 )
-def test_a_code_page_is_worked_out_and_logged(read, use, city, encoding):
-    assert read(f"id,city\n1,{city}\n".encode(encoding)) == [{"id": "1", "city": city}]
-    assert f"read as {encoding}" in use.log[0]
+def test_a_code_page_is_never_guessed(read, city, encoding):
+    content = f"id,city\n1,{city}\n".encode(encoding)
+    with pytest.raises(PermanentError, match=r't\.csv:2: .* not UTF-8\. Give its "encoding"'):
+        read(content)
+    assert read(content, encoding=encoding) == [{"id": "1", "city": city}]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +61,7 @@ def test_a_code_page_is_worked_out_and_logged(read, use, city, encoding):
         ("amount\n1,5\n2,5\n", 't.csv:2: "5" is in column 2'),
         ("a,a\n1,2\n", 't.csv:1: 2 columns are named "a"'),
         ('a,b\n1,"2\n3,4\n', "t.csv:2: this row is not valid CSV"),
-        (b"PK\x03\x04\x14\x00\x06\x00\xff", "not text"),
+        (b"PK\x03\x04\x14\x00\x06\x00\xff", "not a text file"),
     ],
 )
 def test_what_could_be_misread_is_refused_with_its_line(read, content, message):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from runner.errors import PermanentError, ToolError
+from runner.tools.builtin.workspace import Workspace
 
 
 def test_files_are_written_listed_and_read_as_they_are(use):
@@ -59,3 +60,32 @@ def test_what_is_no_small_text_file_of_the_users_is_refused(use):
         with pytest.raises(PermanentError, match=message):
             use("read_file", path=path)
     assert use("read_file", path="latin", encoding="cp1252") == "café"
+
+
+def test_our_database_is_refused_within_the_workspace_and_by_a_hard_link(use):
+    use.set(database_url="sqlite:///workspace/runs.db")
+    Path(".briefrun").mkdir()
+    Path(".briefrun/token").write_text("private")
+    Path("workspace/copy").hardlink_to(".briefrun/token")
+    for path in ("runs.db", "runs.db-wal", "copy"):
+        for tool, args in {"read_file": {}, "write_file": {"content": ""}}.items():
+            with pytest.raises(PermanentError, match="own files"):
+                use(tool, path=path, **args)
+    assert use("list_files") == []
+
+
+@pytest.mark.parametrize("tool", ["read_file", "write_file"])
+def test_a_link_that_appears_after_the_check_is_not_followed(use, tmp_path, monkeypatch, tool):
+    (out := tmp_path / "out").mkdir()
+    (out / "a").write_text("private")
+    locate = Workspace.locate
+
+    def locate_and_then_link(workspace, path):
+        found = locate(workspace, path)
+        Path("workspace/folder").symlink_to(out)
+        return found
+
+    monkeypatch.setattr(Workspace, "locate", locate_and_then_link)
+    with pytest.raises(PermanentError, match="folder/a"):
+        use(tool, path="folder/a", **({"content": ""} if tool == "write_file" else {}))
+    assert [file.read_text() for file in out.iterdir()] == ["private"]

@@ -1,0 +1,74 @@
+"""Briefrun's own files, which no built-in tool may read or change."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from runner.settings import Settings
+
+_MOST_LOOPS = 8
+_SQLITE_URI = re.compile(r"file:(?://[^/]*)?([^?#]*)")
+_SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
+
+
+class OwnFiles:
+    """The home folder, `.env`, and a SQLite database that is kept elsewhere."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._home = real_path(settings.home)
+        self._workspace = real_path(settings.workspace)
+        databases = [real_path(path) for path in _databases(settings)]
+        self._files = [real_path(Path(".env"))]
+        self._files += [Path(f"{path}{end}") for path in databases for end in _SQLITE_ENDINGS]
+
+    def __contains__(self, path: Path) -> bool:
+        real = real_path(path)
+        if real in self._files or self._is_at_home(real):
+            return True
+        # A hard link or a second mount is the same file under a name that shows nothing of it.
+        others = self._files
+        with suppress(OSError):
+            if real.is_file() and real.stat().st_nlink > 1:
+                others = [*others, *filter(self._is_at_home, self._home.rglob("*"))]
+        return any(_is_same(real, other) for other in others)
+
+    def _is_at_home(self, real: Path) -> bool:
+        """A workspace that lies within the home folder is still the user's."""
+        if self._home in self._workspace.parents and real.is_relative_to(self._workspace):
+            return False
+        return real.is_relative_to(self._home)
+
+
+def real_path(path: Path) -> Path:
+    """At a loop of links `realpath` stops following the rest, so go on until nothing changes."""
+    for _ in range(_MOST_LOOPS):
+        if (real := Path(os.path.realpath(path))) == path:
+            return real
+        path = real
+    return Path(os.devnull)
+
+
+def sqlite_paths(name: str) -> list[Path]:
+    """The files that SQLite may take a name for: whether `file:` is a URI depends on its build."""
+    names = [name]
+    if uri := _SQLITE_URI.match(name):
+        names.append(os.fsdecode(unquote_to_bytes(uri[1])))
+    return [Path(cut) for one in names if (cut := one.partition("\0")[0])]
+
+
+def _databases(settings: Settings) -> list[Path]:
+    paths = [settings.home / "briefrun.db"]
+    if settings.database_url and settings.database_url.startswith("sqlite"):
+        from sqlalchemy import exc, make_url  # Not above, so that reading a file loads no SQL.
+
+        with suppress(exc.ArgumentError, ValueError):
+            paths += sqlite_paths(make_url(settings.database_url).database or "")
+    return paths
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one.samefile(other)
+    return False
