@@ -31,6 +31,7 @@ _CHECK_TIMEOUT = 10
 _LONGEST_CAUSE = 600
 _SMALLEST_CONTEXT = 1024
 _MOST_CHARACTERS_PER_TOKEN = 8
+_RUN = re.compile(r"(\W)\1+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -113,15 +114,12 @@ class OpenAICompatibleModel:
 
     def check(self) -> None:
         """Raise `ModelError` unless the server lists its models for us. It costs no tokens."""
-        timeout = min(self._settings.timeout, _CHECK_TIMEOUT)
-        try:
-            body = b"".join(self._transport.fetch("models", None, timeout, threading.Event()))
-            if body.lstrip().startswith((b"{", b"[")):
-                return
-            raise Failure("does not answer in JSON", advice="Check LLM_BASE_URL.", permanent=True)
-        except Failure as failure:
-            error = self._explain(failure)
-        raise error
+        failure = self._list_models(self._endpoint.authorization)
+        other = self._endpoint.anthropic_authorization
+        if failure and failure.status in (400, 401) and other and not self._list_models(other):
+            return
+        if failure:
+            raise self._explain(failure)
 
     def without_secrets(self, text: str) -> str:
         """A text, or a JSON text, with the key and the address's password masked."""
@@ -138,6 +136,16 @@ class OpenAICompatibleModel:
 
     def __repr__(self) -> str:
         return f"OpenAICompatibleModel({self._endpoint.shown!r}, {self.name!r})"
+
+    def _list_models(self, authorization: dict[str, str]) -> Failure | None:
+        timeout = min(self._settings.timeout, _CHECK_TIMEOUT)
+        chunks = self._transport.fetch("models", None, timeout, threading.Event(), authorization)
+        try:
+            if b"".join(chunks).lstrip().startswith((b"{", b"[")):
+                return None
+        except Failure as failure:
+            return failure
+        return Failure("does not answer in JSON", advice="Check LLM_BASE_URL.", permanent=True)
 
     def _ask(
         self, request: Request, dialect: Dialect, on_delta: OnDelta | None, stop: threading.Event
@@ -182,7 +190,7 @@ class OpenAICompatibleModel:
             if reply.ending is None or failure.status:
                 raise
         message = reply.finish(request.names, len(text))
-        _warn_if_unread(request, message)
+        _check_prompt_was_read(request, message, reply.is_from_ollama)
         return message
 
     def _explain(self, failure: Failure) -> ModelError:
@@ -197,14 +205,18 @@ class OpenAICompatibleModel:
         )
 
 
-def _warn_if_unread(request: Request, reply: Message) -> None:
-    """Ollama drops what does not fit its context and says nothing; only the count shows it."""
-    sent = sum(len(message.content) for message in request.messages)
+def _check_prompt_was_read(request: Request, reply: Message, is_from_ollama: bool) -> None:
+    """Ollama drops what does not fit its context and says nothing; only the count shows it.
+
+    From another server a low count proves nothing, since some leave out what they had cached.
+    """
+    # A long run of spaces or dashes can be a single token.
+    sent = sum(len(_RUN.sub(r"\1", message.content)) for message in request.messages)
     read = reply.usage.input_tokens if reply.usage else 0
-    if _SMALLEST_CONTEXT <= read < sent / _MOST_CHARACTERS_PER_TOKEN:
-        log.warning(
-            "The model read only %d tokens of a prompt of %d characters, so its server may have "
-            "cut the prompt. Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH.",
-            read,
-            sent,
-        )
+    if not _SMALLEST_CONTEXT <= read < sent / _MOST_CHARACTERS_PER_TOKEN:
+        return
+    cause = f"read only {read} tokens of a prompt of at least {sent} characters"
+    advice = "Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH."
+    if is_from_ollama:
+        raise Failure(cause, advice=advice, permanent=True)
+    log.warning("The model %s, so its server may have cut the prompt. %s", cause, advice)

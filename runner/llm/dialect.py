@@ -14,6 +14,7 @@ _DISPENSABLE = (
 _ECHOED = ("reasoning_details", "extra_content")
 _WANTED = re.compile(r"passed back|sent back|missing|is required", re.I)
 _UNWANTED = re.compile(r"extra_forbidden|not permitted|unsupported", re.I)
+_TOOLS_WITH_REASONING = re.compile(r"tools with reasoning.effort", re.I)
 _ABOUT_FORMAT = re.compile(
     r"response.format|schema|json.(object|mode)|grammar|structured.output|no endpoints found", re.I
 )
@@ -27,6 +28,8 @@ class Dialect:
     """Fields to leave out, of the request or of its messages."""
     token_field: str = "max_tokens"
     always_wants_reasoning: bool = False
+    tools_exclude_reasoning: bool = False
+    """The server takes tools only if it is told not to reason."""
     format: Literal["json_schema", "json_object", "prompt"] = "json_schema"
     format_is_passing: bool = False
     """The server refused one schema, and may well take the next."""
@@ -41,6 +44,8 @@ class Dialect:
 
         if "max_tokens" in body and blames("max_completion_tokens"):
             return replace(self, token_field="max_completion_tokens")
+        if _TOOLS_WITH_REASONING.search(failure.complaint) and not self.tools_exclude_reasoning:
+            return replace(self, tools_exclude_reasoning=True)
         if _WANTED.search(failure.complaint) and not _UNWANTED.search(failure.complaint):
             if blames("reasoning_content") and not self.always_wants_reasoning:
                 return replace(self, always_wants_reasoning=True)

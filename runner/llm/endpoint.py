@@ -20,9 +20,13 @@ class Endpoint:
         key = settings.api_key.get_secret_value() if settings.api_key else ""
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
         login = base64.b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
-        self.headers = {"Content-Type": "application/json"}
+        self.authorization: dict[str, str] = {}
         if key or login:
-            self.headers["Authorization"] = f"Bearer {key}" if key else f"Basic {login}"
+            self.authorization["Authorization"] = f"Bearer {key}" if key else f"Basic {login}"
+        self.anthropic_authorization = (
+            {"x-api-key": key, "anthropic-version": "2023-06-01"} if key else None
+        )
+        """Anthropic takes a bearer key for completions, but only this for its list of models."""
         self.redactor = Redactor([key, password or user, parts.password or "", login])
 
     def url(self, path: str) -> str:

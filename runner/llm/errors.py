@@ -12,6 +12,8 @@ from runner.errors import BriefrunError
 
 _PASSING_STATUSES = (408, 409, 425, 429)
 _LASTING_STATUSES = (501, 505)
+_SAMPLING_FAULTS = ("tool_use_failed", "output_parse_failed", "json_validate_failed")
+"""Groq answers 400 when the model wrote something malformed. Its next try may well be sound."""
 _NO_CREDIT = re.compile(r"insufficient_quota|insufficient (balance|credit)", re.I)
 _TOO_LONG = re.compile(r"context[ _](size|length|window)|prompt is too long", re.I)
 _BAD_REQUEST = re.compile(r"invalid_request|invalid_api_key|authentication_error")
@@ -68,13 +70,20 @@ def refusal(status: int, body: str, headers: Mapping[str, str]) -> Failure:
         code = str(error.get("code"))
         by_type = 400 if _BAD_REQUEST.search(body) else 500
         status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else by_type
+    upstream = _upstream_error(error)
+    message = _message(error) or body.strip() or "no explanation"
+    if upstream:
+        provider = error["metadata"].get("provider_name") or "the provider"
+        message += f" ({provider}: {_message(upstream)})"
+    if (upstream or error).get("code") in _SAMPLING_FAULTS:
+        # The body quotes the model's own text, which must not be read as the server's complaint.
+        return Failure(f"answered {status}: {message}", status=status)
     passing = status in _PASSING_STATUSES or (status >= 500 and status not in _LASTING_STATUSES)
     advice = _CHECK_THE_URL if status < 400 else _ADVICE.get(status, "")
     if _NO_CREDIT.search(body):
         passing, advice = False, "The account is out of credit."
     elif status != 429 and _TOO_LONG.search(body):
         passing, advice = False, "Give the model a larger context, or less to read."
-    message = error.get("message") or error.get("detail") or body.strip() or "no explanation"
     return Failure(
         f"answered {status}: {message}",
         advice=advice,
@@ -100,6 +109,20 @@ def _error_in(body: str) -> dict[str, Any]:
         case {"error": str(message)} if "message" not in value:
             return {"message": message}
     return value if isinstance(value, dict) else {}
+
+
+def _upstream_error(error: dict[str, Any]) -> dict[str, Any]:
+    """OpenRouter says only "Provider returned error", and keeps the cause in `metadata.raw`."""
+    match error:
+        case {"metadata": {"raw": raw}} if raw:
+            text = raw if isinstance(raw, str) else json.dumps(raw)
+            inner = _error_in(text)
+            return inner | {"message": _message(inner) or text}
+    return {}
+
+
+def _message(error: dict[str, Any]) -> str:
+    return str(error.get("message") or error.get("detail") or "")
 
 
 def seconds_to_wait(headers: Mapping[str, str]) -> float | None:

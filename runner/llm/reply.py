@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from runner.llm.calls import CallCollector
+from runner.llm.endings import check_ending, is_whole
 from runner.llm.errors import Failure, refusal
 from runner.llm.messages import Message, Usage
 from runner.llm.model import DeltaKind, OnDelta
@@ -12,7 +13,6 @@ from runner.llm.redaction import Redactor
 from runner.llm.thinking import ThinkingSplitter
 
 _CHARACTERS_PER_TOKEN = 4
-_BROKEN_ENDINGS = ("error", "abort", "insufficient_system_resource")
 
 
 class Reply:
@@ -21,12 +21,14 @@ class Reply:
     def __init__(self, redactor: Redactor, on_delta: OnDelta | None) -> None:
         self.was_shown = False
         self.ending: str | None = None
+        self.is_from_ollama = False
         self._redactor, self._on_delta = redactor, on_delta
         self._held: dict[DeltaKind, str] = {"reasoning": "", "text": ""}
         self._unheard: list[tuple[DeltaKind, str]] = []
         self._text = ThinkingSplitter(self._show)
         self._calls = CallCollector()
         self._reasoning = ""
+        self._refusal = ""
         self._echo_reasoning = False
         self._echo: dict[str, Any] = {}
         self._usage = Usage()
@@ -42,10 +44,9 @@ class Reply:
     def finish(self, names: ToolNames, request_size: int) -> Message:
         if self.ending is None:
             raise Failure("ended its reply before it was complete")
-        if self.ending == "content_filter":
-            raise Failure("withheld its reply because of a content filter", permanent=True)
-        if self.ending in _BROKEN_ENDINGS:
-            raise Failure(f"broke off its reply: {self.ending}")
+        if self._refusal:
+            raise Failure(f"refused to answer: {self._refusal}", permanent=True)
+        check_ending(self.ending)
         content, thoughts = self._text.finish()
         self._unheard += self._held.items()
         self._tell_listener()
@@ -60,7 +61,7 @@ class Reply:
             tool_calls=calls,
             reasoning=reasoning,
             usage=self._usage if self._usage.total_tokens else estimate,
-            truncated=self.ending == "length",
+            truncated=not is_whole(self.ending),
             echo_reasoning=self._echo_reasoning,
             echo=self._echo,
         )
@@ -68,17 +69,18 @@ class Reply:
         return Message.model_validate(self._redactor.value(json.loads(message.to_json())))
 
     def _read(self, frame: dict[str, Any]) -> None:
+        self.is_from_ollama |= frame.get("system_fingerprint") == "fp_ollama"
         if usage := frame.get("usage"):
-            self._usage = Usage(
-                input_tokens=max(0, int(usage.get("prompt_tokens") or 0)),
-                output_tokens=max(0, int(usage.get("completion_tokens") or 0)),
-            )
+            self._usage = _read_usage(usage)
         for choice in (frame.get("choices") or [])[:1]:
             if choice.get("error"):
                 raise refusal(200, json.dumps(choice), {})
             whole = not choice.get("delta") and bool(choice.get("message")) and not self.ending
             self._read_delta(choice["message"] if whole else choice.get("delta") or {}, whole)
-            self.ending = choice.get("finish_reason") or ("stop" if whole else self.ending)
+            ending = choice.get("finish_reason") or ("stop" if whole else None)
+            # A gateway's closing "stop" does not make up for what the provider said before it.
+            if ending and (self.ending is None or is_whole(self.ending)):
+                self.ending = str(ending)
 
     def _read_delta(self, delta: dict[str, Any], whole: bool) -> None:
         self._echo_reasoning |= delta.get("reasoning_content") is not None
@@ -87,10 +89,12 @@ class Reply:
             _merge_detail(self._echo.setdefault("reasoning_details", []), detail)
         if delta.get("extra_content"):
             self._echo["extra_content"] = delta["extra_content"]
-        content = delta.get("content") or delta.get("refusal") or ""
+        self._refusal += delta.get("refusal") or ""
+        content = delta.get("content") or ""
         parts: list[Any] = content if isinstance(content, list) else [{"text": content}]
         for part in parts:
             self._add_reasoning("".join(one["text"] for one in part.get("thinking", ())))
+            self._refusal += part.get("refusal") or ""
             self._text.feed(part.get("text", ""))
         for call in delta.get("tool_calls") or ():
             self._calls.add(call, whole=whole)
@@ -110,6 +114,14 @@ class Reply:
             if text and self._on_delta:
                 self.was_shown = True
                 self._on_delta(kind, text)
+
+
+def _read_usage(usage: dict[str, Any]) -> Usage:
+    """Gemini counts the tokens of its thinking only in the total."""
+    read, written, total = (
+        max(0, int(usage.get(f"{kind}_tokens") or 0)) for kind in ("prompt", "completion", "total")
+    )
+    return Usage(input_tokens=read, output_tokens=max(written, total - read))
 
 
 def _merge_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:

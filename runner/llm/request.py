@@ -10,7 +10,8 @@ from runner.llm.messages import Message, ToolCall
 from runner.llm.model import ToolDescription
 from runner.llm.names import ToolNames
 from runner.llm.settings import ModelSettings
-from runner.llm.structured import is_json, is_strict, patterns_in_words, schema_instruction
+from runner.llm.structured import is_json, is_strict, schema_instruction
+from runner.llm.tool_schemas import portable
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Request:
         }
         if self.settings.reasoning is not None:
             body |= dialect.reasoning_switch(self.settings.reasoning)
+        if self.tools and dialect.tools_exclude_reasoning:
+            body["reasoning_effort"] = "none"
         return _allowed(body, dialect)
 
     def _format(self, dialect: Dialect) -> dict[str, Any]:
@@ -63,7 +66,7 @@ class Request:
         function = {
             "name": self.names.for_server(tool.name),
             "description": tool.description,
-            "parameters": {"type": "object", "properties": {}} | patterns_in_words(tool.parameters),
+            "parameters": {"type": "object", "properties": {}} | portable(tool.parameters),
         }
         return {"type": "function", "function": function}
 

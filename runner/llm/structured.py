@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.S | re.I)
-_DATA_KEYWORDS = ("const", "default", "enum", "examples")
 _NOT_STRICT = frozenset({"oneOf", "allOf", "not", "if", "patternProperties", "prefixItems"})
 
 
@@ -52,23 +51,6 @@ def is_strict(schema: Any) -> bool:
     if "array" in kinds:
         parts.append(schema.get("items"))
     return bool(kinds or schema.keys() & {"anyOf", "$ref"}) and all(map(is_strict, parts))
-
-
-def patterns_in_words(schema: Any) -> Any:
-    """A schema with each `pattern` moved into its description, as llama.cpp refuses most."""
-    if isinstance(schema, list):
-        return [patterns_in_words(part) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    made: dict[str, Any] = {}
-    for key, value in schema.items():
-        if key in ("properties", "$defs", "definitions") and isinstance(value, dict):
-            made[key] = {name: patterns_in_words(part) for name, part in value.items()}
-        else:
-            made[key] = value if key in _DATA_KEYWORDS else patterns_in_words(value)
-    if pattern := made.pop("pattern", None):
-        made["description"] = f"{made.get('description', '')} Matches /{pattern}/.".lstrip()
-    return made
 
 
 def _candidates(text: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """HTTP requests that can be given up at any moment."""
 
 import queue
+import re
 import socket
 import threading
 import time
@@ -22,6 +23,11 @@ _CONNECT_TIMEOUT = 10
 _LOOK_AT_STOP_EVERY = 0.05
 _LARGEST_RESPONSE = 128 * MIB
 _LARGEST_ERROR = MIB // 4
+_TLS_MISMATCH = re.compile(
+    r"CERTIFICATE|WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|PROTOCOL_VERSION|UNSUPPORTED_PROTOCOL"
+    r"|HANDSHAKE_FAILURE|UNRECOGNIZED_NAME"
+)
+"""OpenSSL's words for two sides that cannot agree. Any other handshake was only interrupted."""
 
 
 class Transport:
@@ -31,11 +37,17 @@ class Transport:
         self._client: httpx.Client | None = None
 
     def fetch(
-        self, path: str, body: bytes | None, timeout: float, stop: threading.Event
+        self,
+        path: str,
+        body: bytes | None,
+        timeout: float,
+        stop: threading.Event,
+        authorization: dict[str, str] | None = None,
     ) -> Generator[bytes, None, None]:
         """The chunks of a successful response, or `Failure`. Closing this hangs up."""
         download = _Download()
-        arguments = (self._open(), self._endpoint.url(path), body, timeout)
+        headers = authorization or self._endpoint.authorization
+        arguments = (self._open(), self._endpoint.url(path), headers, body, timeout)
         deadline = time.monotonic() + timeout
         threading.Thread(target=download.run, args=arguments, name="model", daemon=True).start()
         try:
@@ -70,7 +82,9 @@ class Transport:
         with self._lock:
             try:
                 self._client = self._client or httpx.Client(
-                    headers=self._endpoint.headers, limits=limits, verify=_certificates()
+                    headers={"Content-Type": "application/json"},
+                    limits=limits,
+                    verify=_certificates(),
                 )
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
                 advice = "Check the environment's proxy and certificate settings."
@@ -95,13 +109,21 @@ class _Download:
         self._socket: socket.socket | None = None
         self._unwanted = False
 
-    def run(self, client: "httpx.Client", url: str, body: bytes | None, timeout: float) -> None:
+    def run(
+        self,
+        client: "httpx.Client",
+        url: str,
+        headers: dict[str, str],
+        body: bytes | None,
+        timeout: float,
+    ) -> None:
         import httpx
 
         try:
             with client.stream(
                 "GET" if body is None else "POST",
                 url,
+                headers=headers,
                 content=body,
                 timeout=httpx.Timeout(timeout + 1, connect=_CONNECT_TIMEOUT),
                 extensions={"trace": self._note_socket},
@@ -111,7 +133,9 @@ class _Download:
         except Failure as failure:
             self.items.put(failure)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
-            permanent = isinstance(error, httpx.InvalidURL) or "[SSL" in str(error)
+            permanent = isinstance(error, httpx.InvalidURL) or bool(
+                _TLS_MISMATCH.search(str(error))
+            )
             advice = "Check LLM_BASE_URL, and that the server is running."
             self.items.put(Failure(f"is unreachable: {error}", advice=advice, permanent=permanent))
         except Exception as error:

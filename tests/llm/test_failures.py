@@ -6,11 +6,13 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from email.utils import formatdate
 
 import pytest
 
 from runner.llm import Message, ModelError, OpenAICompatibleModel, StoppedError
+from tests.support.handshakes import HandshakeDropper
 from tests.support.model_server import (
     API_KEY,
     ScriptedModel,
@@ -44,7 +46,25 @@ def failure_of(model, **options):
     return caught.value
 
 
+def groq_fault(code):
+    written = "<function=check_the_context_window>{schema"
+    error = {"message": "Bad call", "type": "invalid_request_error", "code": code}
+    return {"error": error | {"failed_generation": written}}
+
+
+def routed(cause):
+    metadata = {"raw": cause, "provider_name": "Azure"}
+    return {"error": {"message": "Provider returned error", "code": 400, "metadata": metadata}}
+
+
+MALFORMED = "function_call_filter: MALFORMED_FUNCTION_CALL"
 PASSING = {
+    "Gemini's malformed call": (say("Let me", finish=MALFORMED), f"off its reply: {MALFORMED}"),
+    "unknown ending": (say("Half a", finish="network_error"), "off its reply: network_error"),
+    "Groq's malformed call": (fail(400, groq_fault("tool_use_failed")), "400: Bad call."),
+    "the same in a stream": (raw(groq_fault("tool_use_failed")), "400: Bad call."),
+    "the same by OpenRouter": (fail(400, routed(groq_fault("tool_use_failed"))), "Bad call"),
+    "Groq's malformed JSON": (fail(400, groq_fault("json_validate_failed")), "400: Bad call."),
     "overloaded": (fail(503, "busy"), "503: busy"),
     "rate limit": (fail(429, "slow down"), "429: slow down"),
     "a proxy's page": (fail(502, b"<h1>Bad\nGateway</h1>"), "502: <h1>Bad Gateway"),
@@ -69,6 +89,22 @@ LASTING = {
     "error in a 200": (raw({"error": {"code": 402, "message": "pay"}}), "402: pay."),
     "too long": (fail(500, "exceeds the context size"), "larger context"),
     "filtered": (say("Well", finish="content_filter"), "content filter"),
+    "recited": (say("It was the", finish="content_filter: RECITATION"), "filter: RECITATION"),
+    "unsafe": (say("Well", finish="SAFETY"), "content filter: SAFETY"),
+    "filtered, then stop": (raw(delta("content_filter"), delta("stop")), "content filter"),
+    "refused": (
+        raw(delta(refusal="I cannot "), delta("stop", refusal="help.")),
+        "refused to answer: I cannot help.",
+    ),
+    "refused in a part": (
+        raw(delta("stop", content=[{"type": "refusal", "refusal": "No"}])),
+        "refused to answer: No.",
+    ),
+    "routed": (
+        fail(400, routed(json.dumps({"error": {"message": "Bad schema"}}))),
+        "400: Provider returned error (Azure: Bad schema).",
+    ),
+    "routed text": (fail(400, routed("no such region")), "(Azure: no such region)."),
 }
 
 
@@ -163,6 +199,32 @@ def test_check_asks_for_no_completion_and_reports_a_refusal(server, model):
     with pytest.raises(ModelError, match=r"bad key \*\*\*. Check LLM_API_KEY"):
         model.check()
     assert server.requests == []
+
+
+def test_check_takes_a_key_that_lists_models_only_in_anthropics_way(server, model):
+    listed = server.models
+
+    def as_anthropic(headers):
+        has_key = headers["x-api-key"] == API_KEY and headers["anthropic-version"] == "2023-06-01"
+        return listed if has_key and not headers["Authorization"] else fail(401, "Invalid token")
+
+    server.models = as_anthropic
+    model.check()
+    with pytest.raises(ModelError, match=r"401: Invalid token\. Check LLM_API_KEY"):
+        OpenAICompatibleModel(api_key="sk-another-key").check()
+
+
+def test_a_connection_that_drops_in_the_tls_handshake_is_retried():
+    with closing(HandshakeDropper()) as server:
+        error = failure_of(OpenAICompatibleModel(server.url, "m", retries=2, retry_delay="1ms"))
+    assert "EOF" in str(error)
+    assert (error.permanent, server.connections) == (False, 3)
+
+
+def test_a_server_that_speaks_no_tls_is_not_retried():
+    with closing(HandshakeDropper(b"HTTP/1.1 400 Bad Request\r\n\r\n")) as server:
+        error = failure_of(OpenAICompatibleModel(server.url, "m", retries=2, retry_delay="1ms"))
+    assert (error.permanent, server.connections) == (True, 1)
 
 
 def test_a_server_that_is_gone_is_named():

@@ -150,6 +150,31 @@ def test_a_reply_that_hit_the_token_limit_says_so(server, model):
     assert [model.complete(HELLO).truncated for _ in range(2)] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("ending", "truncated"),
+    [("model_length", True), ("MAX_TOKENS", True), ("eos", False), ("end_turn", False)],
+)
+def test_other_providers_words_for_an_ending_are_understood(server, model, ending, truncated):
+    server.play([say("Once upon a", finish=ending)])
+    assert model.complete(HELLO).truncated == truncated
+
+
+def test_thinking_that_is_only_in_the_total_counts_as_written(server, model):
+    usage = {"prompt_tokens": 9, "completion_tokens": 3, "total_tokens": 105}
+    server.play([raw(delta("stop", content="Hi") | {"usage": usage})])
+    assert model.complete(HELLO).usage == Usage(input_tokens=9, output_tokens=96)
+
+
+def test_an_answer_to_a_prompt_that_ollama_cut_is_not_taken(server, model):
+    counted = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 2050}}
+    server.play(lambda request: raw(delta("stop", content="Hi") | counted))
+    padded = Message(role="user", content=f"word{' ' * 50}" * 1000)
+    assert model.complete([padded]).content == "Hi"
+    with pytest.raises(ModelError, match=r"read only 2050 tokens.*OLLAMA_CONTEXT_LENGTH") as caught:
+        model.complete([Message(role="user", content="word " * 5000)])
+    assert caught.value.permanent
+
+
 def test_a_prompt_that_the_server_seems_to_have_cut_is_logged(server, model, caplog):
     long = [Message(role="user", content="word " * 20_000)]
     server.play([say("Hi", usage=(20_000, 1)), say("Hi", usage=(4096, 1))])

@@ -207,3 +207,43 @@ def test_a_tools_patterns_are_sent_as_words(server, model):
     assert server.requests[0]["tools"][0]["function"]["parameters"]["properties"] == {
         "pattern": {"anyOf": [{"description": r"Matches /\d/."}], "default": {"pattern": "kept"}}
     }
+
+
+@pytest.mark.parametrize(("reasoning", "effort"), [(None, None), (True, "medium")])
+def test_reasoning_is_off_only_with_tools_where_a_server_refuses_both(server, reasoning, effort):
+    complaint = (
+        "Function tools with reasoning_effort are not supported for gpt-5.6 in /v1/chat/"
+        "completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+    )
+    server.play(
+        lambda r: (
+            fail(400, complaint) if "tools" in r and r.get("reasoning_effort") != "none" else "Hi"
+        )
+    )
+    model, tools = OpenAICompatibleModel(reasoning=reasoning, retries=0), [ToolSpec(name="now")]
+    assert [model.complete(HELLO, tools=some).content for some in (tools, [], tools)] == ["Hi"] * 3
+    sent = [request.get("reasoning_effort") for request in server.requests]
+    assert sent == [effort, "none", effort, "none"]
+
+
+INT, TEXT = {"type": "integer"}, {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("array", "changed"),
+    [
+        ({}, {"items": {}}),
+        ({"type": ["array", "null"], "items": True}, {"items": {}}),
+        ({"prefixItems": [INT, INT], "maxItems": 2}, {"items": INT}),
+        ({"prefixItems": [INT, TEXT], "maxItems": 2}, {"items": {"anyOf": [INT, TEXT]}}),
+        ({"prefixItems": [INT], "items": False}, {"items": INT, "maxItems": 1}),
+        ({"items": [INT, TEXT]}, {"prefixItems": [INT, TEXT], "items": {}}),
+        ({"items": {"type": "array"}}, {"items": {"type": "array", "items": {}}}),
+    ],
+)
+def test_every_array_of_a_tool_is_sent_with_a_schema_for_its_items(server, model, array, changed):
+    array = {"type": "array"} | array
+    server.play(["ok"])
+    model.complete(HELLO, tools=[ToolSpec(name="find", parameters={"properties": {"at": array}})])
+    sent = server.requests[0]["tools"][0]["function"]["parameters"]
+    assert sent["properties"] == {"at": array | changed}

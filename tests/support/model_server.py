@@ -98,7 +98,7 @@ class ScriptedModel:
         self.hung_up = threading.Event()
         """Set when a client has left while its reply was waiting at the gate."""
         self.models = raw(json.dumps({"object": "list", "data": [{"id": "scripted"}]}))
-        """The reply to GET /models."""
+        """The reply to GET /models, or a function from the request's headers to it."""
         self._closing = threading.Event()
         self._lock = threading.Lock()
         self._call_numbers = itertools.count(1)
@@ -171,7 +171,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.handle_one_request()
 
     def do_GET(self):
-        self._send(self.server.model.models if self._is_for("models") else fail(404, "not found"))
+        reply = self.server.model.models if self._is_for("models") else fail(404, "not found")
+        self._send(reply(self.headers) if callable(reply) else reply)
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])
