@@ -67,6 +67,17 @@ def _check_smtp_url(url: str) -> str:
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
 
 
+def _check_webhook_secret(secret: str) -> str:
+    """Standard Webhooks' libraries agree on a secret's key only if it is base64."""
+    key = re.fullmatch(r"(?:whsec_)?([A-Za-z0-9+/]+)={0,2}", secret)
+    if key and len(key[1]) % 4 != 1:
+        return secret
+    raise ValueError(
+        "must be base64, with or without whsec_ before it. Make one with `openssl rand -base64 32`,"
+        " or keep this key with `printf %s SECRET | openssl base64 -A`"
+    )
+
+
 def _check_token(token: str) -> str:
     if not re.fullmatch(r"[!-~]+", token):
         raise ValueError("may hold only ASCII letters, digits and signs, with no space")
@@ -106,7 +117,9 @@ class Settings(BaseSettings, Limits):
     http_timeout: Annotated[Duration, Field(gt=0)] = 60
     allow_commands: bool = False
 
-    webhook_secret: str | None = Field(default=None, repr=False)
+    webhook_secret: Annotated[str, AfterValidator(_check_webhook_secret)] | None = Field(
+        default=None, repr=False
+    )
     smtp_url: Annotated[str, AfterValidator(_check_smtp_url)] | None = Field(
         default=None, repr=False
     )

@@ -1,13 +1,10 @@
 """One attempt to hand a notice over. What fails raises `Undelivered`."""
 
-import base64
-import binascii
-import hmac
 import json
-import time
-from contextlib import suppress
+from datetime import UTC, datetime
 
 import httpx
+from standardwebhooks import Webhook
 
 from runner.mail import MailError, printable, send_mail
 from runner.notices.notice import Notice
@@ -45,15 +42,11 @@ def _for_slack(notice: Notice) -> str:
 
 def _signed(id: str, body: str, secret: str | None) -> dict[str, str]:
     """The headers of the Standard Webhooks scheme."""
-    headers = {"webhook-id": id, "webhook-timestamp": str(int(time.time()))}
-    if not secret:
-        return headers
-    key = secret.encode()
-    if secret.startswith("whsec_"):
-        with suppress(binascii.Error):
-            key = base64.b64decode(secret.removeprefix("whsec_"))
-    signature = hmac.digest(key, ".".join([*headers.values(), body]).encode(), "sha256")
-    return headers | {"webhook-signature": f"v1,{base64.b64encode(signature).decode()}"}
+    now = datetime.now(UTC)
+    headers = {"webhook-id": id, "webhook-timestamp": str(int(now.timestamp()))}
+    if secret:
+        headers["webhook-signature"] = Webhook(secret).sign(id, now, body)
+    return headers
 
 
 def _post(url: str, body: str, headers: dict[str, str]) -> None:

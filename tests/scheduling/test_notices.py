@@ -1,8 +1,7 @@
-import base64
-import hmac
 from contextlib import closing
 
 import pytest
+from standardwebhooks import Webhook
 
 from runner.masking import Secrets
 from runner.notices.courier import Courier
@@ -29,7 +28,7 @@ def events(web, path="/hook"):
 def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_site, web):
     site, error = shared_site, "<!channel> at very-secret-token\r\nBcc: x@y.example"
     with closing(MailReceiver()) as mail:
-        site.set(smtp_url=mail.url, webhook_secret="key", secret_slack=f"{web.url}/slack")
+        site.set(smtp_url=mail.url, webhook_secret="a2V5", secret_slack=f"{web.url}/slack")
         site.set(secret_token="very-secret-token")
         notify = [
             {"webhook": f"{web.url}/hook"},
@@ -57,11 +56,7 @@ def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_
     hooks = [(headers, body) for path, _, headers, body in web.posts if path == "/hook"]
     assert len(hooks) > 1 and {headers["webhook-id"] for headers, _ in hooks} == {notice["id"]}
     headers, body = hooks[-1]
-    signed = f"{notice['id']}.{headers['webhook-timestamp']}.".encode() + body
-    assert (
-        headers["webhook-signature"]
-        == f"v1,{base64.b64encode(hmac.digest(b'key', signed, 'sha256')).decode()}"
-    )
+    assert Webhook(b"key").verify(body, dict(headers)) == notice
     until(lambda: not site.client.report().undelivered)
     assert "/hook" not in first.log.read_text()
 
