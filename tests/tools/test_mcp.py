@@ -44,9 +44,11 @@ def test_a_workflow_uses_a_server_that_is_restarted_and_ends_with_its_killed_wor
 
 
 def test_a_servers_tools_have_their_schemas_results_and_errors(empty_site):
-    configure(empty_site, shop=STDIO, other={"command": "absent", "disabled": True})
+    shop = STDIO | {"disabledTools": ["start_helper"]}
+    configure(empty_site, shop=shop, other={"command": "absent", "disabled": True})
     use = Caller()
     with closing(use.tools):
+        assert "shop.start_helper" not in use.tools
         add, die = (use.tools.get(name).spec for name in ("shop.add", "shop.die"))
         assert (add.summary, add.returns["type"]) == ("Add two numbers.", "integer")
         assert (add.category, add.side_effects, die.side_effects) == ("shop", False, True)

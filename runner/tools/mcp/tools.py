@@ -21,9 +21,10 @@ logger = logging.getLogger("briefrun")
 
 def connect(path: Path, resources: ExitStack) -> Iterator[Tool]:
     """Start the servers of a file, all at once. They end with `resources`, or with this process."""
+    servers = read_servers(path)
     connections = {
         name: resources.enter_context(closing(Connection(name, config)))
-        for name, config in read_servers(path).items()
+        for name, config in servers.items()
     }
     listings = {name: connection.list_tools() for name, connection in connections.items()}
     for name, listing in listings.items():
@@ -32,6 +33,8 @@ def connect(path: Path, resources: ExitStack) -> Iterator[Tool]:
         except (ToolError, PermanentError) as error:
             raise InputError(f'{path}: {error}. To go on without it, set "disabled".') from None
         for one in listed:
+            if not servers[name].offers(one.name):
+                continue
             try:
                 yield _tool(name, connections[name], one)
             except InputError as error:  # The user cannot mend it, and may not need it.
