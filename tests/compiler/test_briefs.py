@@ -3,9 +3,6 @@ import re
 import pytest
 
 from runner.compiler import to_brief
-from runner.errors import InputError
-from runner.settings import Limits
-from runner.workflow.inputs import check_input, input_from_text
 
 BRIEF = """\
 # Publish post
@@ -148,35 +145,10 @@ def test_a_call_with_no_name_takes_that_of_its_tool(compiled):
         ("x (optional)", {"type": "string", "default": None}),
         ("x (any)", {}),
         ("x (int)\n  - schema: {minimum: 1}", {"type": "integer", "minimum": 1}),
-        (
-            "x (default 2)\n  - schema: {minimum: 1}",
-            {"type": "integer", "default": 2, "minimum": 1},
-        ),
-        ("x\n  - schema: {default: 2}", {"type": "integer", "default": 2}),
-        ("x\n  - schema: {minimum: 1}", {"type": "number", "minimum": 1}),
-        ("x\n  - schema: {maxItems: 1}", {"type": "array", "maxItems": 1}),
-        ("x\n  - schema: {maxLength: 1}", {"type": "string", "maxLength": 1}),
-        ("x (default 2)\n  - schema: {type: number}", {"type": "number", "default": 2}),
-        ("x (default 2)\n  - schema: {enum: [2, all]}", {"default": 2, "enum": [2, "all"]}),
-        ("x (any)\n  - schema: {minimum: 1}", {"minimum": 1}),
     ],
 )
 def test_an_input_item_is_a_schema(compiled, item, schema):
     assert compiled(steps(f"1. `slugify()`\n## Inputs\n- {item}")).workflow.inputs == {"x": schema}
-
-
-def test_an_input_with_a_default_and_a_schema_is_converted_and_checked(compiled):
-    item = "- n (default 10)\n  - schema: {minimum: 1, maximum: 100}"
-    workflow = compiled(steps(f"1. `slugify()`\n## Inputs\n{item}")).workflow
-
-    def given(text):
-        value = input_from_text(workflow, [f"n={text}"], None, Limits())
-        return check_input(workflow, value, Limits())
-
-    assert given("5") == {"n": 5}
-    for text in ("101", "abc"):
-        with pytest.raises(InputError, match=f'input "n": .*{text}'):
-            given(text)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,15 @@ def nested(leaves):
 
 VALUES = nested(SCALARS | st.sampled_from(TEMPLATES))
 SCHEMAS = st.one_of(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "default": st.just(2),
+            "minimum": st.just(1),
+            "enum": st.just([2, "all"]),
+            "anyOf": st.sampled_from([[{"maximum": 5}], [{"type": "integer"}]]),
+        },
+    ),
     st.fixed_dictionaries({}, optional={"description": TEXT, "default": nested(SCALARS)}),
     st.fixed_dictionaries(
         {"type": st.sampled_from(["string", ["string", "null"]])},

@@ -1,6 +1,7 @@
 """The items under Inputs: `name (type, default value): description`."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +24,14 @@ _TYPES = {name: name for name in TYPE_WORDS} | {
     "bool": "boolean",
     "list": "array",
     "dict": "object",
+}
+_KEYWORDS_OF = {
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    "array": {"items", "prefixItems", "contains", "minItems", "maxItems", "uniqueItems"},
+    "object": {
+        *("properties", "patternProperties", "additionalProperties", "propertyNames"),
+        *("required", "minProperties", "maxProperties"),
+    },
 }
 _DEFAULT = re.compile(r"default(?:s to)?(?:\s*[:=]|\s)\s*(.+)", re.IGNORECASE | re.DOTALL)
 _SEPARATOR = re.compile(r"\s*(?:[:\uff1a]|[-\u2013\u2014]+\s|$)")
@@ -47,9 +56,8 @@ def read_input(text: str, extra: dict[str, Any] | None, limits: Limits) -> dict[
         raise NotationError(INPUT_FORM)
 
     schema = _read_notes(notes, limits)
-    if "type" not in schema and extra is None:
-        default = schema.get("default")
-        schema = {"type": "string" if default is None else type_of(default)} | schema
+    if "type" not in schema and not limits_type(extra or {}):
+        schema = {"type": _implied_type(schema | (extra or {}))} | schema
     if schema.get("type") == "any":
         del schema["type"]
     if description := plain_prose(rest[separator.end() :]):
@@ -57,6 +65,27 @@ def read_input(text: str, extra: dict[str, Any] | None, limits: Limits) -> dict[
     for key in schema.keys() & (extra or {}).keys():
         raise NotationError(f"{quoted(key)} is given both in the item and in its schema")
     return schema | (extra or {})
+
+
+def limits_type(schema: dict[str, Any]) -> bool:
+    """Whether a schema says which types it takes. `minimum` does not: it lets any text pass."""
+    return any(part.keys() & {"type", "enum", "const", "$ref"} for part in _with_branches(schema))
+
+
+def _implied_type(schema: dict[str, Any]) -> str:
+    """That of the default; or else the one that the checks are for; or else text."""
+    if (default := schema.get("default")) is not None:
+        return type_of(default)
+    used = {keyword for part in _with_branches(schema) for keyword in part}
+    return next((kind for kind, keywords in _KEYWORDS_OF.items() if used & keywords), "string")
+
+
+def _with_branches(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield schema
+    for branches in map(schema.get, ("allOf", "anyOf", "oneOf")):
+        for branch in branches if isinstance(branches, list) else ():
+            if isinstance(branch, dict):
+                yield from _with_branches(branch)
 
 
 def _read_notes(notes: list[str], limits: Limits) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from runner.compiler.brief.expressions import (
     write_value,
 )
 from runner.compiler.brief.fields import CONDITIONS
+from runner.compiler.brief.inputs import limits_type
 from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
 from runner.compiler.parsed import NotationError
 from runner.compiler.typography import plain_prose
@@ -95,7 +96,7 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
     rest = dict(schema)
     description = rest.pop("description") if _is_plain(rest.get("description")) else None
     notes = [rest.pop("type")] if isinstance(rest.get("type"), str) else []
-    if not notes and rest.keys() <= {"default"}:
+    if not notes and not limits_type(rest):
         notes = ["any"]
     if "default" in rest:
         notes.append(f"default {write_json(rest.pop('default'))}")
