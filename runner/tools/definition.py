@@ -11,6 +11,7 @@ import docstring_parser
 from pydantic import ValidationError
 
 from runner.errors import InputError
+from runner.tools.annotations import has_undefined_names
 from runner.tools.context import ToolContext
 from runner.tools.parameters import (
     AnnotatedParameters,
@@ -122,9 +123,12 @@ def tool(
     """Mark a function as a tool, as `@tool` or `@tool(...)`. It stays callable as it was."""
 
     def mark(function: F) -> F:
-        made = Tool.from_function(function, name=name, **options)
+        make = functools.cache(lambda: Tool.from_function(function, name=name, **options))
+        # What its annotations name may be defined further down, so then it is made on first use.
+        if not (callable(function) and has_undefined_names(function)):
+            make()
         marked = _stand_in_for(function)
-        setattr(marked, _MARK, (marked, made))
+        setattr(marked, _MARK, (marked, make))
         return marked
 
     return mark if function is None else mark(function)
@@ -136,7 +140,8 @@ def as_tool(value: object) -> Tool | None:
         return value
     # Looked up statically, because a module may hold proxies that answer to any attribute.
     match inspect.getattr_static(value, _MARK, None):
-        case (marked, Tool() as made) if callable(value):
+        case (marked, make) if callable(value):
+            made: Tool = make()
             # A decorator above `@tool` has copied the mark, and must not be bypassed.
             return made if value is marked else replace(made, function=value)
     return None

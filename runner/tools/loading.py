@@ -5,9 +5,12 @@ import importlib
 import inspect
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from runner.errors import BriefrunError, ConflictError, InputError
 from runner.extras import require_extra
@@ -61,13 +64,24 @@ def load_tools(setting: str | None) -> ToolRegistry:
 
 
 def _tools_in(module: ModuleType) -> list[Tool]:
-    values = {id(value): value for value in vars(module).values()}
-    return [tool for value in values.values() if (tool := as_tool(value))]
+    tools = []
+    for value in {id(value): value for value in vars(module).values()}.values():
+        try:
+            # Making a tool may import what its annotations name.
+            with redirect_stdout(sys.stderr):
+                tools.append(as_tool(value))
+        except Exception as error:
+            raise InputError(f"{_place(value)}: cannot load the tools: {_cause(error)}") from error
+    return [tool for tool in tools if tool]
 
 
 def _origin(tool: Tool) -> str:
-    code = getattr(inspect.unwrap(tool.function), "__code__", None)
-    return f"{_shown(code.co_filename)}:{code.co_firstlineno}" if code else repr(tool.function)
+    return _place(tool.function)
+
+
+def _place(function: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{_shown(code.co_filename)}:{code.co_firstlineno}" if code else repr(function)
 
 
 def _import(source: str) -> ModuleType:
@@ -91,16 +105,27 @@ def _import(source: str) -> ModuleType:
         raise InputError(_explain(error, source, folder)) from error
 
 
+class _ToolsFile(ModuleType):
+    """Celery names a task after its module, and the user's workers know only the usual name."""
+
+    @property
+    def __name__(self) -> str:  # type: ignore[override]
+        path = Path(self.__file__ or "")
+        packages = takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents)
+        return ".".join([*reversed([folder.name for folder in packages]), path.stem])
+
+
 def _run_file(path: Path) -> ModuleType:
-    """Run a file as a module whose name no other can have."""
-    module = ModuleType(f"briefrun_tools_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    """Run a file as a module, under a key in `sys.modules` that no other can have."""
+    key = f"briefrun_tools_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    module = _ToolsFile(key)
     module.__file__ = str(path)
     code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
-    sys.modules[module.__name__] = module
+    sys.modules[key] = module
     try:
         exec(code, vars(module))
     except BaseException:
-        del sys.modules[module.__name__]
+        del sys.modules[key]
         raise
     return module
 
@@ -114,15 +139,19 @@ def _explain(error: BaseException, source: str, folder: Path) -> str:
         is_installed = "site-packages" in file.parts and "site-packages" not in folder.parts
         if file.is_relative_to(folder) and not (is_ours or is_installed):
             place = f"{_shown(frame.filename)}:{frame.lineno}"
-    cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+    cause = _cause(error)
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
         place = f"{_shown(error.filename)}:{error.lineno or 1}"
         cause = f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, SystemExit):
         cause = f"it called sys.exit({error.code!r}) while being imported"
-    elif isinstance(error, BriefrunError):
-        cause = str(error)
     return f"{place}: cannot load the tools: {cause}"
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, BriefrunError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def _shown(filename: str) -> str:

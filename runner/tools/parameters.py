@@ -1,26 +1,16 @@
 """A function's parameters as a JSON Schema, and JSON arguments as what the function expects."""
 
-import inspect
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from inspect import Parameter
-from types import SimpleNamespace, UnionType
-from typing import (
-    Annotated,
-    Any,
-    Protocol,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-    is_typeddict,
-)
+from types import UnionType
+from typing import Annotated, Any, Protocol, Union, get_args, get_origin
 
-import typing_extensions
 from pydantic import (
     ConfigDict,
     Field,
+    PydanticUndefinedAnnotation,
     PydanticUserError,
     TypeAdapter,
     ValidationError,
@@ -32,6 +22,7 @@ from pydantic_core import ErrorDetails
 
 from runner.errors import InputError, PermanentError
 from runner.settings import Limits
+from runner.tools.annotations import resolve, signature
 from runner.tools.context import ToolContext
 from runner.workflow import encode_value
 from runner.workflow.schemas import Schema
@@ -71,9 +62,11 @@ class AnnotatedParameters:
         try:
             self._model = create_model("Arguments", __config__=config, **fields)
             self.schema = self._model.model_json_schema(schema_generator=_PlainSchema)
-        except PydanticUserError as error:
-            cause = error.message.split(". ")[0].splitlines()[0]
-            raise InputError(f"a parameter's type cannot be made from JSON: {cause}") from None
+        except (PydanticUserError, PydanticUndefinedAnnotation) as error:
+            for parameter in self._parameters:
+                if not _is_context(parameter.annotation):
+                    _check_type(parameter)
+            raise InputError(f"a parameter's type {_why_unusable(error)}") from None
         del self.schema["title"]
         for parameter in self._parameters:
             if parameter.name in self._fields:
@@ -121,8 +114,8 @@ class SchemaParameters:
         self._checker = Schema(self.schema)
         self._context_names = [
             parameter.name
-            for parameter in _resolved_parameters(function)
-            if _is_context(parameter.annotation)
+            for parameter in signature(function).parameters.values()
+            if _wants_context(parameter, function)
         ]
         self.takes_context = bool(self._context_names)
 
@@ -141,26 +134,15 @@ def checked_schema(schema: dict[str, Any], name: str) -> dict[str, Any]:
 
 def result_schema(function: Callable[..., Any]) -> dict[str, Any]:
     """What the return annotation tells of the result. One that is no JSON type tells nothing."""
-    written = inspect.signature(function).return_annotation
-    if written is inspect.Signature.empty:
+    written = signature(function).return_annotation
+    if written is Parameter.empty:
         return {}
     try:
-        adapter = TypeAdapter[Any](_readable(_resolve(written, function)))
+        adapter = TypeAdapter[Any](resolve(written, function))
         schema = adapter.json_schema(mode="serialization", schema_generator=_ResultSchema)
         return dict(json.loads(encode_value(schema, Limits(), "its schema")))
     except Exception:  # Resolving it runs the user's code, and the tool works without it.
         return {}
-
-
-def _readable(annotation: Any) -> Any:
-    """Before Python 3.12, pydantic refuses the standard library's `TypedDict`."""
-    if is_typeddict(annotation):
-        fields = {name: _readable(kind) for name, kind in get_type_hints(annotation).items()}
-        return typing_extensions.TypedDict(annotation.__name__, fields)  # type: ignore[operator]
-    origin, parts = get_origin(annotation), get_args(annotation)
-    if origin in (list, dict, Union, UnionType):
-        return (Union if origin is UnionType else origin)[tuple(map(_readable, parts))]
-    return annotation
 
 
 class _PlainSchema(GenerateJsonSchema):
@@ -183,26 +165,44 @@ def _bad_arguments(faults: Iterable[tuple[Place, str]]) -> PermanentError:
     return PermanentError("; ".join(f"{subject(place)}: {message}" for place, message in faults))
 
 
-def _resolve(written: Any, function: Callable[..., Any]) -> Any:
-    namespace = getattr(inspect.getmodule(function), "__dict__", {})
-    namespace = getattr(inspect.unwrap(function), "__globals__", namespace)
-    holder = SimpleNamespace(__annotations__={"it": written})
-    return get_type_hints(holder, namespace, include_extras=True)["it"]
-
-
 def _resolved_parameters(function: Callable[..., Any]) -> list[Parameter]:
     """Annotations are resolved one by one: that of the result may name what is not imported."""
-    parameters = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        written = Any if parameter.annotation is Parameter.empty else parameter.annotation
-        try:
-            annotation = _resolve(written, function)
-        except NameError as error:
-            raise InputError(f'parameter "{name}": {error}') from None
-        if name == "ctx" and parameter.annotation is Parameter.empty:
-            annotation = ToolContext
-        parameters.append(parameter.replace(annotation=annotation))
-    return parameters
+    return [_resolved(one, function) for one in signature(function).parameters.values()]
+
+
+def _resolved(parameter: Parameter, function: Callable[..., Any]) -> Parameter:
+    if parameter.name == "ctx" and parameter.annotation is Parameter.empty:
+        return parameter.replace(annotation=ToolContext)
+    try:
+        return parameter.replace(annotation=resolve(parameter.annotation, function))
+    except InputError as error:
+        raise InputError(f'parameter "{parameter.name}": {error}') from None
+
+
+def _check_type(parameter: Parameter) -> None:
+    """Try one parameter alone, so that the error names it and no class of ours."""
+    try:
+        adapter = TypeAdapter[Any](parameter.annotation)
+        adapter.rebuild(raise_errors=True)
+        adapter.json_schema()
+    except (PydanticUserError, PydanticUndefinedAnnotation) as error:
+        raise InputError(f'parameter "{parameter.name}": its type {_why_unusable(error)}') from None
+
+
+def _why_unusable(error: PydanticUserError | PydanticUndefinedAnnotation) -> str:
+    if isinstance(error, PydanticUndefinedAnnotation):
+        return f'names "{error.name}", which is not defined'
+    return f"cannot be made from JSON: {error.message.split('. ')[0].splitlines()[0]}"
+
+
+def _wants_context(parameter: Parameter, function: Callable[..., Any]) -> bool:
+    """Where a schema describes the arguments, their annotations need not resolve."""
+    try:
+        return _is_context(_resolved(parameter, function).annotation)
+    except InputError:
+        if "ToolContext" in str(parameter.annotation):
+            raise
+        return False
 
 
 def _is_context(annotation: Any) -> bool:
