@@ -16,7 +16,6 @@ def celery_settings(settings: Settings) -> dict[str, Any]:
     options = connection_options(settings)
     url = _broker_url(options)
     return {
-        # Unlike `broker_url`, these are not overridden by another app's CELERY_BROKER_URL.
         "broker_read_url": url,
         "broker_write_url": url,
         "broker_use_ssl": _tls(options),

@@ -3,12 +3,13 @@
 import sys
 from typing import Any
 
-from celery import Celery, bootsteps, signals
+from celery import _state, bootsteps, signals
 from celery.concurrency import thread
 
 from runner.errors import BriefrunError, InputError
 from runner.logs import log_to_stderr
 from runner.settings import Settings
+from workers.app import PrivateApp
 from workers.broker import celery_settings
 from workers.service import Service
 
@@ -18,7 +19,7 @@ def leave(error: BriefrunError) -> SystemExit:
     return SystemExit(error.exit_status)
 
 
-app = Celery("briefrun", set_as_current=False)
+app = PrivateApp("briefrun")
 try:
     settings = Settings.load()
     app.conf.update(celery_settings(settings))
@@ -50,6 +51,8 @@ class ServiceStep(bootsteps.StartStopStep):  # type: ignore[misc]
         signals.worker_shutdown.connect(lambda **_: app.service.stop(), weak=False)
 
     def start(self, worker: Any) -> None:
+        # Celery forbids `result.get()` in a worker, but a tool's tasks run on other workers.
+        _state._set_task_join_will_block(False)
         app.service.start()
 
     def close(self, *_: Any, **__: Any) -> None:

@@ -16,6 +16,7 @@ from runner.settings import Settings
 from runner.state.claims import Claims
 from runner.state.roster import Profile, new_worker_id
 from runner.tools import load_registry
+from runner.tools.celery_app import share_celery_app
 from workers.duties import Duties
 from workers.heartbeat import Heartbeat
 
@@ -36,6 +37,7 @@ class Service:
         """`replace` ends this process in favour of a new one, where something can start one."""
         mask_output(secrets := Secrets())
         tools = load_registry(settings)
+        share_celery_app()
         self.id = id or new_worker_id()
         self._settings, self._replace, self._worn_out = settings, replace, False
         self._stores = Stores(settings)

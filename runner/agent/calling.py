@@ -18,6 +18,7 @@ from runner.agent.transcript import Turn
 from runner.errors import InputError
 from runner.llm import Message, StoppedError, ToolCall, parse_json
 from runner.tools import ToolRegistry
+from runner.tools.celery_app import with_celery_app
 from runner.workflow.wording import describe, shorten
 
 MOST_AT_ONCE = 8
@@ -54,9 +55,10 @@ class _Batch:
         self._errors: list[BaseException] = []
 
     def run(self) -> None:
+        work = with_celery_app(self._work)
         threads = [
             threading.Thread(
-                target=contextvars.copy_context().run, args=[self._work], name="tool", daemon=True
+                target=contextvars.copy_context().run, args=[work], name="tool", daemon=True
             )
             for _ in range(min(len(self._lanes), MOST_AT_ONCE))
         ]

@@ -17,6 +17,7 @@ from runner.logs import log_to_stderr, working_on
 from runner.masking import Secrets
 from runner.settings import Settings
 from runner.tools import ToolContext, load_registry
+from runner.tools.celery_app import share_celery_app
 
 
 def main(replies_fd: int) -> None:
@@ -33,6 +34,7 @@ def main(replies_fd: int) -> None:
         log_to_stderr(settings)
         working_on.set(itemgetter("run_id", "step_id", "attempt")(request["context"]))
         tool = load_registry(settings, only_for=request["tool"]).get(request["tool"])
+        share_celery_app()
     except InputError as error:
         result = Result("failed", error=storable(str(error)), harmless=True)
     else:
