@@ -24,6 +24,7 @@ from runner.llm import (
     Message,
     Model,
     StoppedError,
+    ToolCall,
     Usage,
     schema_instruction,
     with_unique_ids,
@@ -91,6 +92,8 @@ def run_agent(
     loop = _Loop(model, caller, memory, system, output_schema, max_turns, max_tokens, on_event)
     if prompt is not None:
         loop.begin(prompt)
+    elif hooks is None:  # The engine's hooks keep their own record of which calls began.
+        loop.withhold_repeats()
     return loop.run()
 
 
@@ -110,10 +113,16 @@ class _Loop:
             raise InputError("the prompt is empty")
         turn = self._load().open_turn
         for _, call in turn.unanswered() if turn else ():
-            self.caller.record(
-                Message(role="tool", content=_INTERRUPTED, tool_call_id=call.id, is_error=True)
-            )
+            self._record_error(call, _INTERRUPTED)
         self.caller.record(Message(role="user", content=prompt, kind=PROMPT))
+
+    def withhold_repeats(self) -> None:
+        """An `at_most_once` call that has no result may have begun before the loop ended."""
+        once = {tool.name for tool in self.caller.tools if tool.spec.at_most_once}
+        turn = self._load().open_turn
+        for _, call in turn.unanswered() if turn else ():
+            if call.name in once:
+                self._record_error(call, f"{_INTERRUPTED} Do not make it again.")
 
     def run(self) -> AgentResult:
         while True:
@@ -130,6 +139,9 @@ class _Loop:
                 transcript = self._load()
             self._check_budgets(transcript)
             self._ask(transcript)
+
+    def _record_error(self, call: ToolCall, text: str) -> None:
+        self.caller.record(Message(role="tool", content=text, tool_call_id=call.id, is_error=True))
 
     def _load(self) -> Transcript:
         return Transcript(self.memory.load(self.caller.session_id))

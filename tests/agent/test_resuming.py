@@ -8,7 +8,7 @@ import pytest
 
 from runner.agent import AgentError, Hooks, Interrupt, SessionMemoryStore, in_group, run_agent
 from runner.llm import ModelError, StoppedError
-from runner.tools import ToolContext
+from runner.tools import ToolContext, tool
 from tests.support import until
 from tests.support.model_server import call, calls, cut
 
@@ -154,3 +154,23 @@ def test_stop_cancels_an_async_tool_and_leaves_its_call_to_be_made(server, model
     assert stored_results(memory) == []
     assert run_agent(model, [wait], memory=memory).text == "Done"
     assert keys == [keys[0]] * 2
+
+
+def test_a_resumed_loop_does_not_repeat_an_at_most_once_call(server, model):
+    made = []
+
+    def look():
+        made.append("look")
+
+    @tool(at_most_once=True)
+    def pay():
+        made.append("pay")
+        raise KeyboardInterrupt
+
+    server.play([calls(call("pay"), call("look")), "I cannot tell."])
+    run = partial(run_agent, model, [pay, look], memory=SessionMemoryStore())
+    with pytest.raises(KeyboardInterrupt):
+        run(prompt="Pay.")
+    assert run().text == "I cannot tell."
+    assert sorted(made) == ["look", "pay"]
+    assert "may or may not have taken effect" in server.requests[1]["messages"][2]["content"]
