@@ -6,23 +6,28 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeInt
 
 from runner.errors import PermanentError, ToolError
 from runner.settings import Settings
+from runner.tools.builtin.csv_totals import notes_below, totals_among
+from runner.tools.builtin.csv_units import begins_with_units
 from runner.tools.builtin.csv_writing import Delimiter, unescaped
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.wording import quoted
+from runner.workflow.wording import quoted, shorten
 
 # A comma comes last, as files with the others have it in their numbers.
 _DELIMITERS = "\t;|,"
 _STATED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?\W*', re.IGNORECASE)
 _SAMPLE_ROWS = 200
+_LARGEST_CELL = 2**30
 _REMEDY = 'If the table is misread, give "delimiter", or "skip_lines" for lines above the header.'
+
+Choice = Literal["drop", "keep"]
 
 
 class _Row(NamedTuple):
@@ -38,15 +43,14 @@ class _Unreadable(Exception):
     """Takes the line and what is wrong there."""
 
 
-_LARGEST_CELL = 2**30
-
-
 def read_csv(
     settings: Settings,
     path: str,
     delimiter: Delimiter | None = None,
     encoding: str | None = None,
     skip_lines: NonNegativeInt = 0,
+    totals: Choice | None = None,
+    units: Choice | None = None,
     *,
     ctx: ToolContext,
 ) -> list[dict[str, str]]:
@@ -57,6 +61,8 @@ def read_csv(
         delimiter: The character between cells. By default it is worked out.
         encoding: Needed only if it is not UTF-8 and has no byte order mark, as in "cp1252".
         skip_lines: How many lines come before the header.
+        totals: What to do with rows of totals, and notes below the table. By default they fail.
+        units: What to do with a row of units below the header. By default it fails.
 
     Returns:
         An object for each row, from the columns' names to the cells' text.
@@ -68,16 +74,58 @@ def read_csv(
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
     if lines and (stated := _STATED_DELIMITER.fullmatch(lines[0])):
         delimiter, skip_lines = delimiter or stated[1], max(skip_lines, 1)
+    if len(fences := [n for n, line in enumerate(lines) if line.startswith("```")]) == 2:
+        opening, closing = fences  # As a table is copied from a chat or a README.
+        if not "".join(lines[:opening] + lines[closing + 1 :]).strip():
+            lines, skip_lines = lines[:closing], max(skip_lines, opening + 1)
     lines = lines[skip_lines:]
     try:
         rows = list(_rows(lines, delimiter or _delimiter_of(lines), skip_lines))
         start = _header_index(rows)
         if any(row.filled for row in rows[:start]):
             ctx.log(f"{path}: took line {rows[start].line} for the header, below a title")
-        return _records([row for row in rows[start:] if row.filled])
+        records = _records([row for row in rows[start:] if row.filled])
     except _Unreadable as error:
         line, cause = error.args
         raise PermanentError(f"{path}:{line}: {cause}. {_REMEDY}") from None
+    dropped = _not_data(rows[start:], path, {"totals": totals, "units": units}, ctx)
+    return [record for line, record in records.items() if line not in dropped]
+
+
+def _not_data(
+    rows: list[_Row], path: str, choices: dict[str, Choice | None], ctx: ToolContext
+) -> set[int]:
+    """The lines to leave out. One that is in doubt fails, unless its argument settles it."""
+    dropped = set()
+    for row, argument, what in _doubtful(rows):
+        if choices[argument] is None:
+            shown = quoted(", ".join(cell.strip() for cell in row.cells if cell.strip()))
+            raise PermanentError(
+                f"{path}:{row.line}: {shown} looks like {what}. "
+                f'Give {argument}="drop" to leave such rows out, or {argument}="keep" to read them.'
+            )
+        if choices[argument] == "drop":
+            dropped.add(row.line)
+    if dropped:
+        lines = ", ".join(map(str, sorted(dropped)))
+        ctx.log(f"{path}: left out the totals, units or notes in line {shorten(lines)}")
+    return dropped
+
+
+def _doubtful(rows: list[_Row]) -> Iterator[tuple[_Row, str, str]]:
+    """Each row that may not be data, the argument for it, and what it looks like."""
+    body = [row for row in rows if row.filled][1:]
+    width = max((len(row.cells) for row in body), default=0)
+    cells = [[cell.strip() for cell in row.cells] + [""] * (width - len(row.cells)) for row in body]
+    if begins_with_units(cells):
+        yield body.pop(0), "units", "a row of units, or a second row of names"
+        del cells[0]
+    after_empty = {row.line for above, row in pairwise(rows) if not above.filled}
+    notes = notes_below(cells, {n for n, row in enumerate(body) if row.line in after_empty})
+    for index in sorted(totals_among(cells[: len(cells) - len(notes)])):
+        yield body[index], "totals", "a row of totals"
+    for index in sorted(notes):
+        yield body[index], "totals", "a note below the table"
 
 
 def _rows(lines: list[str], delimiter: str, skipped: int = 0) -> Iterator[_Row]:
@@ -121,9 +169,10 @@ def _header_index(rows: list[_Row]) -> int:
     return first if is_set_off or not above[-1].filled else 0
 
 
-def _records(rows: list[_Row]) -> list[dict[str, str]]:
+def _records(rows: list[_Row]) -> dict[int, dict[str, str]]:
+    """The rows below the header, by their lines."""
     if not rows:
-        return []
+        return {}
     header, *body = rows
     names = [unescaped(cell.strip()) for cell in header.cells]
     if not names[0] and any(row.cells[0].strip() for row in body):
@@ -131,7 +180,7 @@ def _records(rows: list[_Row]) -> list[dict[str, str]]:
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise _Unreadable(header.line, f"{count} columns are named {quoted(name)}")
-    records = []
+    records = {}
     for row in body:
         record = dict.fromkeys(filter(None, names), "")
         for index, cell in enumerate(row.cells):
@@ -140,5 +189,5 @@ def _records(rows: list[_Row]) -> list[dict[str, str]]:
             elif cell.strip():
                 place = f"column {index + 1}, which has no name in line {header.line}"
                 raise _Unreadable(row.line, f"{quoted(cell)} is in {place}")
-        records.append(record)
+        records[row.line] = record
     return records

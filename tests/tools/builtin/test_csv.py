@@ -31,8 +31,9 @@ def read(use):
         TABLE.replace("\r\n", ";;\n;;;;\n"),
         'name,zip,price\nJürgen Müller,01067,"1,50"\nRenée,75001,"2,00"',
         *(f"{top}\r\n{TABLE}" for top in ("sep=;", "", "Prices, 2030;;", "Prices\r\n")),
+        f"```csv\n{TABLE}```\n",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_table_as_spreadsheets_save_it_gives_the_same_rows(read, content):
     assert read(content) == ROWS
@@ -95,5 +96,6 @@ def test_columns_choose_and_order_what_is_written(use):
     rows = [{"a": True, "b": [1]}, {"a": None, "c": 2}]
     use("write_csv", path="t.csv", rows=rows, columns=["c", "a"], delimiter=";")
     assert use("read_csv", path="t.csv") == [{"c": "", "a": "true"}, {"c": "2", "a": ""}]
+    assert use("read_csv", path=use("write_csv", path="t.csv", rows=[])) == []
     with pytest.raises(PermanentError, match='no row has "d"'):
         use("write_csv", path="t.csv", rows=rows, columns=["d"])
