@@ -27,7 +27,7 @@ from runner.errors import InputError, UnreachableError
 from runner.records.tables import IdentityRow
 from runner.settings import Settings, without_password
 
-REVISION = "0004"
+REVISION = "0005"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -35,6 +35,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_WAIT = 60
 CONNECT_TIMEOUT = 4
 _ADVISORY_LOCK = int.from_bytes(b"briefrun")
+_READ_ONLY = "25006"
 
 
 class Database:
@@ -116,6 +117,8 @@ class Database:
         except (exc.IntegrityError, exc.DataError):
             raise
         except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+                self._engine.dispose()  # After a failover, these still lead to the old primary.
             cause = str(error.orig).strip().partition("\n")[0]
             raise UnreachableError(f"cannot use the database at {self.address}: {cause}") from None
 
@@ -146,7 +149,9 @@ def _postgresql(url: URL) -> Engine:
         "keepalives_interval": 5,
         "tcp_user_timeout": 30_000,
     }
-    options = {name: value for name, value in patience.items() if name not in url.query}
+    options: dict[str, int | None] = {k: v for k, v in patience.items() if k not in url.query}
+    # Behind PgBouncer, a prepared statement stays on a connection that another client gets next.
+    options["prepare_threshold"] = None
     try:
         return create_engine(url, connect_args=options, pool_pre_ping=True, max_overflow=-1)
     except ImportError:

@@ -2,35 +2,26 @@
 
 import base64
 import json
-import re
-import sqlite3
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
-from sqlalchemy import (
-    Connection,
-    CursorResult,
-    Engine,
-    NullPool,
-    create_engine,
-    exc,
-    make_url,
-    text,
-)
+from sqlalchemy import Connection, CursorResult, Engine, exc, make_url
 from typing_extensions import TypedDict
 
 from runner.errors import InputError, PermanentError, ToolError
 from runner.settings import Settings, without_password
+from runner.tools.builtin.sql_database import Database, Values
+from runner.tools.builtin.sql_sqlite import SQLite
 from runner.tools.context import ToolContext
 from runner.workflow import encode_value
 from runner.workflow.values import too_large
 
-_LOCK_WAIT = 30
-_CONNECT_TIMEOUT = 10
 _POLL = 0.1
 
 
@@ -61,48 +52,36 @@ def sql_query(
     """
     if params is not None and rows is not None:
         raise PermanentError('give "params" or "rows", not both')
-    engine = _engine(url)
+    database, engine = _open(settings, url, sql)
     if rows == []:
         return {"rows": [], "count": 0}
-    dialect = engine.dialect.name
-    values = [_bindable(one, dialect) for one in rows or [params or {}]]
     try:
-        with engine.begin() as connection, _interrupting(connection, ctx):
-            if rows and dialect == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE")  # Its driver would only for some.
-            if values[1:] and re.search(r"\breturning\b", sql, re.IGNORECASE):
-                # Drivers drop the rows of a statement that they run for many.
-                each = (_answer(connection.execute(text(sql), one), settings) for one in values)
-                found = [row for one in each for row in one["rows"]]
-                encode_value(found, settings, "the result")
-                answer: Answer = {"rows": found, "count": len(found)}
-            else:
-                answer = _answer(connection.execute(text(sql), values), settings)
-            if ctx.cancelled:
-                raise ToolError("stopped, and rolled back")
+        with engine.connect() as connection:
+            with _interrupting(connection, ctx):
+                database.begin(connection)
+                values = database.bindable(connection, rows or [params or {}])
+                answer = _run(database, connection, values, ctx)
+                may_have_written = database.may_have_written(connection)
+            _stop_if_cancelled(ctx)
+            _commit(database, connection, may_have_written=may_have_written)
             return answer
     except exc.StatementError as error:
-        # Without the statement and its values, which SQLAlchemy would add.
-        cause = str(error.orig).partition(" (Background on this error")[0].strip()
-        if "required for bind parameter" in cause:
-            cause += r"; write a colon that names no value as \:"
-        kind = ToolError if _may_pass(error) else PermanentError
-        raise kind(f"{without_password(url)}: {cause}") from None
-    except (InputError, OverflowError) as error:
+        kind = ToolError if database.may_pass(error) else PermanentError
+        raise kind(f"{without_password(url)}: {database.cause(error)}") from None
+    except (InputError, OverflowError, UnicodeError) as error:
         raise PermanentError(str(error)) from None
 
 
-def _engine(url: str) -> Engine:
+def _open(settings: Settings, url: str, sql: str) -> tuple[Database, Engine]:
     try:
         address = make_url(url)
-        if address.drivername in ("postgres", "postgresql"):
-            address = address.set(drivername="postgresql+psycopg")
-        waits = {
-            "sqlite": {"timeout": _LOCK_WAIT},
-            "postgresql+psycopg": {"connect_timeout": _CONNECT_TIMEOUT},
-        }.get(address.drivername, {})
-        waits = {name: value for name, value in waits.items() if name not in address.query}
-        return create_engine(address, poolclass=NullPool, connect_args=waits)
+        kind = SQLite if address.get_backend_name() == "sqlite" else Database
+        if address.get_backend_name() in ("postgres", "postgresql"):
+            from runner.tools.builtin.sql_postgresql import PostgreSQL  # Its driver is an extra.
+
+            kind = PostgreSQL
+        database = kind(settings, address, sql)
+        return database, database.engine()
     except (exc.ArgumentError, ValueError):
         raise PermanentError(
             '"url" is not the address of a database, such as sqlite:///shop.db or postgresql://…'
@@ -112,38 +91,72 @@ def _engine(url: str) -> Engine:
         raise PermanentError(f"this worker has no driver for it: install {extra}") from None
 
 
-def _bindable(values: dict[str, Any], dialect: str) -> dict[str, Any]:
-    """Objects and lists go as JSON, but PostgreSQL takes a flat list as an array."""
+def _run(
+    database: Database, connection: Connection, values: list[Values], ctx: ToolContext
+) -> Answer:
+    """The answer is made before the commit, so that one that cannot be stored changes nothing."""
+    found, changed = _Found(database.settings), 0
+    for index, one in enumerate(values, 1):
+        result = database.execute(connection, one)
+        if result.returns_rows:  # Drivers drop the rows of a statement that they run for many.
+            found.add(result)
+        else:
+            changed += database.changes(connection, result)
+            if database.can_count_many() and (rest := values[index:]):
+                result = connection.execute(database.statement, rest)
+                changed += database.changes(connection, result)
+                break
+        _stop_if_cancelled(ctx)
+    return {"rows": found.rows, "count": len(found.rows) or changed}
 
-    def is_json(value: Any) -> bool:
-        if isinstance(value, list):
-            return dialect != "postgresql" or any(isinstance(one, dict | list) for one in value)
-        return isinstance(value, dict)
 
-    return {k: json.dumps(v, ensure_ascii=False) if is_json(v) else v for k, v in values.items()}
+def _stop_if_cancelled(ctx: ToolContext) -> None:
+    if ctx.cancelled:
+        raise ToolError("stopped, and rolled back")
 
 
-def _answer(result: CursorResult[Any], settings: Settings) -> Answer:
-    """Made before the commit, so that a result that cannot be stored changes nothing."""
-    if not result.returns_rows:
-        return {"rows": [], "count": max(result.rowcount, 0)}
-    names = list(result.keys())
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise PermanentError(f'two columns are named "{twice}"; rename one with AS')
-    found: list[dict[str, Any]] = []
-    room = settings.max_payload_bytes
-    for row in result:
-        record = dict(zip(names, map(_plain, row), strict=True))
-        encoded = encode_value(record, settings, f"row {len(found) + 1}")
-        if (room := room - len(encoded.encode()) - 1) < 0:
-            limit = too_large(settings.max_payload_bytes, "BRIEFRUN_MAX_PAYLOAD_BYTES")
-            raise PermanentError(f"the result is {limit}")
-        found.append(json.loads(encoded))
-    return {"rows": found, "count": len(found)}
+def _commit(database: Database, connection: Connection, *, may_have_written: bool) -> None:
+    try:
+        connection.commit()
+    except exc.DBAPIError as error:
+        if error.connection_invalidated and may_have_written:
+            raise PermanentError(
+                "the connection was lost during the commit, so the statement may have taken "
+                f"effect. Look before you retry it: {database.cause(error)}"
+            ) from None
+        raise
+
+
+class _Found:
+    """The rows that a statement has given, as JSON values."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self._settings = settings
+        self._room = settings.max_payload_bytes
+
+    def add(self, result: CursorResult[Any]) -> None:
+        names = list(result.keys())
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise PermanentError(f'two columns are named "{twice}"; rename one with AS')
+        for row in result:
+            record = dict(zip(names, map(_plain, row), strict=True))
+            encoded = encode_value(record, self._settings, f"row {len(self.rows) + 1}")
+            self._room -= len(encoded) + 1
+            if self._room < 0:
+                limit = too_large(self._settings.max_payload_bytes, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+                raise PermanentError(f"the result is {limit}")
+            self.rows.append(json.loads(encoded))
 
 
 def _plain(value: Any) -> Any:
     match value:
+        case Decimal():
+            return f"{value:f}"
+        case float() if not math.isfinite(value):
+            return str(Decimal(value))
+        case list() | tuple():
+            return [_plain(one) for one in value]
         case bytes() | memoryview():
             return base64.b64encode(value).decode()
         case timedelta():
@@ -151,13 +164,6 @@ def _plain(value: Any) -> Any:
         case IPv4Address() | IPv6Address() | IPv4Network() | IPv6Network():
             return str(value)
     return value
-
-
-def _may_pass(error: exc.StatementError) -> bool:
-    """SQLite calls a slip in the statement an operational error too."""
-    if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
-        return False
-    return isinstance(error, exc.OperationalError | exc.InterfaceError)
 
 
 @contextmanager

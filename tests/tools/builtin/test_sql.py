@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import pytest
@@ -55,3 +56,48 @@ def test_a_database_that_is_away_is_retried_and_a_bad_address_is_not(use):
         use("sql_query", url="sqlite:///absent/shop.db", sql="SELECT 1")
     with pytest.raises(PermanentError, match="not the address of a database"):
         use("sql_query", url="shop.db", sql="SELECT 1")
+
+
+def test_a_statement_that_begins_with_with_is_counted_and_rolled_back(query, use):
+    sql = f"/* first */ with one AS (SELECT 1) {INSERT}"
+    assert query(sql=sql, params={"id": 1, "name": ""})["count"] == 1
+    assert query(sql=sql, rows=[{"id": id, "name": ""} for id in (2, 3, 4)])["count"] == 3
+    with pytest.raises(PermanentError, match="two columns"):
+        query(sql=f"{sql} RETURNING id, id", params={"id": 5, "name": ""})
+    use.ctx.stop.set()
+    with pytest.raises(ToolError, match=r"stopped|interrupted|cancel"):
+        query(sql=sql, params={"id": 6, "name": ""})
+    use.ctx.stop.clear()
+    assert query(sql="SELECT max(id) AS id FROM things")["rows"] == [{"id": 4}]
+
+
+@pytest.mark.parametrize("when", ["", "DEFERRABLE INITIALLY DEFERRED"])
+def test_a_foreign_key_holds(query, when):
+    query(sql=f"CREATE TABLE parts (thing INTEGER REFERENCES things (id) {when})")
+    with pytest.raises(PermanentError, match=r"(?i)foreign key"):
+        query(sql="INSERT INTO parts VALUES (7)")
+    assert query(sql="SELECT * FROM parts")["rows"] == []
+
+
+def test_rows_give_back_what_each_of_them_selects(query):
+    query(sql=INSERT, rows=[{"id": id, "name": name} for id, name in enumerate("abc")])
+    found = query(sql="SELECT name FROM things WHERE id = :id", rows=[{"id": n} for n in (2, 9, 0)])
+    assert found == {"rows": [{"name": "c"}, {"name": "a"}], "count": 2}
+
+
+def test_a_colon_in_a_string_a_name_or_a_comment_names_no_value(query):
+    sql = """SELECT '{"a":1} :n 5%' AS " :n", -- it's :absent\n :n AS n /* :absent */"""
+    assert query(sql=sql, params={"n": 2})["rows"] == [{" :n": '{"a":1} :n 5%', "n": 2}]
+
+
+def test_numbers_and_lists_come_back_as_they_went_in(query):
+    query(sql="CREATE TABLE kept (whole BIGINT, part DOUBLE PRECISION, list TEXT)")
+    lists = [[], ["a", "é"], [1, 1.5, None], [{"a": [2**70]}]]
+    rows = [{"whole": 2**63 - 1, "part": 0.1 + 0.2, "list": one} for one in lists]
+    query(sql="INSERT INTO kept VALUES (:whole, :part, :list)", rows=rows)
+    found = query(sql="SELECT * FROM kept")["rows"]
+    assert [row | {"list": json.loads(row["list"])} for row in found] == rows
+
+
+def test_a_statement_that_allows_no_transaction_runs(query):
+    assert query(sql="-- Tidy up.\nVACUUM;") == {"rows": [], "count": 0}

@@ -1,0 +1,76 @@
+"""`sql_query` on SQLite."""
+
+import re
+import sqlite3
+from typing import Any
+
+from sqlalchemy import URL, Connection, CursorResult, Engine, event, exc
+
+from runner.errors import PermanentError
+from runner.settings import Settings
+from runner.tools.builtin.own_files import OwnFiles, sqlite_paths
+from runner.tools.builtin.sql_database import Database
+from runner.tools.builtin.sql_text import QUOTED_IN_SQLITE, for_sqlalchemy, unquoted
+from runner.workflow.wording import quoted
+
+_LOCK_WAIT = 30
+_PASSING = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_SCHEMA),
+    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM),
+    sqlite3.SQLITE_INTERRUPT,
+)
+
+
+class SQLite(Database):
+    def __init__(self, settings: Settings, address: URL, sql: str) -> None:
+        super().__init__(settings, address, for_sqlalchemy(sql, QUOTED_IN_SQLITE))
+        self._verb = re.split(r"\W", unquoted(sql, QUOTED_IN_SQLITE), maxsplit=1)[0].upper()
+        self._own = OwnFiles(settings)
+        self._refusal: str | None = None
+
+    def engine(self) -> Engine:
+        engine = self._engine(timeout=_LOCK_WAIT)
+        # The name as the driver gets it, whichever parts of the address it is made from.
+        [name], _ = engine.dialect.create_connect_args(engine.url)
+        if refusal := self._refusal_of(name):
+            raise PermanentError(refusal)
+        event.listen(engine, "connect", self._prepare)
+        return engine
+
+    def begin(self, connection: Connection) -> None:
+        if self._verb not in ("VACUUM", "PRAGMA", "BEGIN"):
+            connection.exec_driver_sql("BEGIN")
+
+    def can_count_many(self) -> bool:
+        return self._verb != "WITH"
+
+    def changes(self, connection: Connection, result: CursorResult[Any]) -> int:
+        if self.can_count_many():
+            return super().changes(connection, result)
+        return int(connection.exec_driver_sql("SELECT changes()").scalar_one())
+
+    def may_pass(self, error: exc.StatementError) -> bool:
+        """The driver calls a slip in the statement an operational error too."""
+        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING
+
+    def cause(self, error: exc.StatementError) -> str:
+        return self._refusal or super().cause(error)
+
+    def _prepare(self, driver: sqlite3.Connection, _: Any) -> None:
+        driver.isolation_level = None  # It would begin a transaction only for some statements.
+        driver.execute("PRAGMA foreign_keys = ON")
+        driver.set_authorizer(self._authorize)
+
+    def _authorize(self, action: int, name: str | None, *_: str | None) -> int:
+        """VACUUM INTO attaches its file too, so this sees the name however it was worked out."""
+        if action == sqlite3.SQLITE_ATTACH and (refusal := self._refusal_of(name)):
+            self._refusal = refusal
+            return sqlite3.SQLITE_DENY
+        return sqlite3.SQLITE_OK
+
+    def _refusal_of(self, name: str | None) -> str | None:
+        if name is None:
+            return "ATTACH needs its file's name written out, to tell it from Briefrun's own files"
+        if name != ":memory:" and any(path in self._own for path in sqlite_paths(name)):
+            return f"{quoted(name)} is one of Briefrun's own files; keep your data in another"
+        return None
