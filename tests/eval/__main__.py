@@ -46,6 +46,7 @@ def parse(arguments):
     add("--results", type=Path, default=ROOT / "build/eval", help="the folder for results")
     add("--nestful", type=Path, default=data.default_folder(), help="its folder, or $NESTFUL_DIR")
     add("--sample", type=int, default=40, help="how many NESTFUL requests (default 40)")
+    add("--skip", type=int, default=0, help="how many NESTFUL requests to pass over first")
     add("--seed", type=int, default=0, help="which NESTFUL requests (default 0)")
     options = parser.parse_intermixed_args(arguments)
     if options.again and options.rescore:
@@ -74,7 +75,7 @@ def select(names, options):
         sound = requests.shuffled(data.load(options.nestful), options.seed)
         tasks += sound
         if "nestful" in names:
-            chosen |= {task.name for task in sound[: options.sample]}
+            chosen |= {task.name for task in sound[options.skip :][: options.sample]}
     known = [*SETS, *(task.name for task in tasks)]
     for name in names:
         if name not in known:
