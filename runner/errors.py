@@ -104,21 +104,31 @@ class CompileError(BriefrunError):
     http_status = 502
 
 
-class ToolError(Exception):
+class CallError(Exception):
+    """With `had_no_effect`, even a call that may be made only once can be made again."""
+
+    had_no_effect = False
+
+    def __init__(self, *args: object, had_no_effect: bool = False) -> None:
+        super().__init__(*args)
+        self.had_no_effect = had_no_effect
+
+
+class ToolError(CallError):
     """A call of a built-in or MCP tool failed in a way that may pass, so it is tried again."""
 
 
-class PermanentError(Exception):
+class PermanentError(CallError):
     """Raised by a tool when trying again cannot help. The step fails at once."""
 
 
-class RetryAfter(Exception):
+class RetryAfter(CallError):
     """Raised by a tool that did nothing and wants its next attempt after `seconds`."""
 
-    def __init__(self, seconds: float, message: str = "") -> None:
+    def __init__(self, seconds: float, message: str = "", *, had_no_effect: bool = True) -> None:
         if not (math.isfinite(seconds) and seconds >= 0):
             raise ValueError(f"RetryAfter needs a number of seconds from 0 up, not {seconds!r}")
-        super().__init__(seconds, message)
+        super().__init__(seconds, message, had_no_effect=had_no_effect)
         self.seconds = seconds
         self.message = message
 

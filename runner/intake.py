@@ -136,13 +136,14 @@ class Intake:
 
     def _store_to_try(self, checked: Checked) -> Version:
         compiled, tools = checked
-        return self._stores.versions.add(
+        version = self._stores.versions.add(
             compiled.workflow,
             brief=compiled.brief,
             origin=compiled.origin,
             fingerprint=fingerprint(compiled.workflow, tools),
             promote=False,
         )
+        return version.model_copy(update={"is_released": False})
 
     def prepare(self, source: Source, inputs: list[Any]) -> tuple[Version, list[str]]:
         """The version to run, and the inputs as JSON."""

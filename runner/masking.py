@@ -1,12 +1,19 @@
-"""Secrets: reading them from this process's settings, and keeping their values out of text."""
+"""Secrets: reading them from this process's settings, and keeping their values out of text.
+
+A message is *masked*, for good. Data is *sealed*: each secret in it becomes a mark from which
+a worker that has the same secret gets the data back, and which everyone else sees as the mask.
+"""
 
 import base64
+import hashlib
+import hmac
 import html
 import json
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -23,6 +30,17 @@ SHORTEST_ANYWHERE = 6
 SHORTEST_FRAGMENT = 4
 
 _ELLIPSIS = re.compile(r"( ?(?:…|\.\.\.) ?)")
+_SEAL = re.compile(r"\*\*\*\{(\w+)#([0-9a-f]{12})(=?)\}", re.ASCII)
+"""The secret's name, a digest of its spelling, and `=` if it stood as a number."""
+
+
+def shown(text: str) -> str:
+    """Sealed text or JSON as people and models see it."""
+    return _SEAL.sub(MASK, text) if "***{" in text else text
+
+
+def sealed_names(text: str) -> list[str]:
+    return [name for name, *_ in _SEAL.findall(text)] if "***{" in text else []
 
 
 def mask(text: str) -> str:
@@ -41,7 +59,10 @@ class Secrets:
         self._reading = threading.Lock()
         self._stamp: tuple[int, ...] | None = None
         self._values: dict[str, str] = {}
+        self._owners: dict[str, tuple[str, str]] = {}
+        """The name and the value of the secret that each spelling is of."""
         self._spellings: list[str] = []
+        self._any = _SEAL
         self._in_json: list[str] = []
         self.refresh()
 
@@ -55,10 +76,17 @@ class Secrets:
 
     def _load(self, stamp: tuple[int, ...]) -> None:
         values = _among(_read(self._file) if stamp else {}) | _among(os.environ)
-        spellings = {*self._spellings, *(s for v in values.values() for s in _spellings(v))}
-        self._spellings = sorted(spellings, key=lambda one: (-len(one), one))
-        self._in_json = [json.dumps(one)[1:-1] for one in self._spellings]
+        self.include(values)
         self._values, self._stamp = values, stamp
+
+    def include(self, values: Mapping[str, str]) -> None:
+        """Keep these out of text too."""
+        added = {one: (name, v) for name, v in values.items() for one in _spellings(v)}
+        self._owners = owners = added | self._owners
+        spellings = sorted(owners, key=lambda one: (-len(one), one))
+        self._any = re.compile("|".join([_SEAL.pattern, *map(_pattern, spellings)]))
+        self._in_json = [json.dumps(one)[1:-1] for one in spellings]
+        self._spellings = spellings
 
     @property
     def are_known(self) -> bool:
@@ -71,8 +99,8 @@ class Secrets:
     def mask(self, text: str) -> str:
         """Mask a message, in which a secret may have been cut short at an ellipsis."""
         if not self._spellings:
-            return text
-        parts = _ELLIPSIS.split(self._mask_whole(text))
+            return shown(text)
+        parts = _ELLIPSIS.split(self.mask_value(text))
         for place in range(1, len(parts), 2):
             before, after = parts[place - 1], parts[place + 1]
             if size := max(_overlap(before, one) for one in self._spellings):
@@ -83,30 +111,74 @@ class Secrets:
 
     def mask_value(self, value: Any) -> Any:
         """Copy a JSON value, with its texts and keys masked."""
-        match value:
-            case str():
-                return self._mask_whole(value)
-            case list():
-                return [self.mask_value(item) for item in value]
-            case dict():
-                return {self._mask_whole(key): self.mask_value(v) for key, v in value.items()}
-            case int() if len(digits := str(value)) >= SHORTEST_ANYWHERE:
-                return MASK if digits in self._spellings else value
-        return value
+        return self._replaced(value, lambda *_: MASK)
 
     def mask_json(self, text: str) -> str:
         """Mask what `json.dumps` wrote. Replacing in the text itself could break its syntax."""
+        return self._replaced_in_json(shown(text), lambda *_: MASK)
+
+    def seal(self, text: str) -> str:
+        """Seal what `json.dumps` wrote. What is sealed already stays as it is."""
+        return self._replaced_in_json(text, self._seal_of)
+
+    def unseal(self, text: str) -> Any:
+        """The value of sealed JSON. The mark of a secret that is not known here stays in it."""
+        if not sealed_names(text):
+            return json.loads(text)
+        known = {_digest(value, one): one for one, (_, value) in self._owners.items()}
+
+        def spelling(mark: re.Match[str]) -> str:
+            return json.dumps(known[mark[2]])[1:-1] if mark[2] in known else mark[0]
+
+        def number(mark: re.Match[str]) -> str:
+            return (
+                known[mark[2]]
+                if mark[3] and known.get(mark[2], "").lstrip("-").isdecimal()
+                else mark[0]
+            )
+
+        numbered = re.sub(rf'(?<!\\)"{_SEAL.pattern}"', number, text)
+        return json.loads(_SEAL.sub(spelling, numbered))
+
+    def _seal_of(self, spelling: str, is_number: bool) -> str:
+        if spelling not in self._owners:
+            return spelling
+        name, value = self._owners[spelling]
+        name = re.sub(r"\W", "_", name, flags=re.ASCII) or "_"
+        return f"{MASK}{{{name}#{_digest(value, spelling)}{'=' * is_number}}}"
+
+    def _replaced_in_json(self, text: str, by: Callable[[str, bool], str]) -> str:
         if not any(one in text for one in self._in_json):
             return text
-        return json.dumps(self.mask_value(json.loads(text)), separators=(",", ":"))
+        return json.dumps(self._replaced(json.loads(text), by), separators=(",", ":"))
 
-    def _mask_whole(self, text: str) -> str:
-        for one in self._spellings:
-            if len(one) >= SHORTEST_ANYWHERE:
-                text = text.replace(one, MASK)
-            elif one in text:
-                text = re.sub(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])", MASK, text)
-        return text
+    def _replaced(self, value: Any, by: Callable[[str, bool], str]) -> Any:
+        match value:
+            case str():
+                return self._any.sub(lambda found: by(found[0], False), value)
+            case list():
+                return [self._replaced(item, by) for item in value]
+            case dict():
+                return {self._replaced(key, by): self._replaced(v, by) for key, v in value.items()}
+            case int() if len(digits := str(value)) >= SHORTEST_ANYWHERE:
+                return by(digits, True) if digits in self._owners else value
+        return value
+
+
+def _pattern(spelling: str) -> str:
+    text = re.escape(spelling)
+    return text if len(spelling) >= SHORTEST_ANYWHERE else rf"(?<![^\W_]){text}(?![^\W_])"
+
+
+def _digest(value: str, spelling: str) -> str:
+    return hmac.digest(_key(value), spelling.encode(errors="surrogatepass"), "sha256")[:6].hex()
+
+
+@lru_cache(maxsize=1024)
+def _key(value: str) -> bytes:
+    """Slow to work out, so that a mark is a poor way to try guesses at a password."""
+    data = value.encode(errors="surrogatepass")
+    return hashlib.scrypt(data, salt=b"briefrun", n=2**14, r=8, p=1)
 
 
 def _stamp_of(file: Path) -> tuple[int, ...]:

@@ -120,6 +120,7 @@ class Settings(BaseSettings, Limits):
     webhook_secret: Annotated[str, AfterValidator(_check_webhook_secret)] | None = Field(
         default=None, repr=False
     )
+    smtp_ca_file: Path | None = None
     smtp_url: Annotated[str, AfterValidator(_check_smtp_url)] | None = Field(
         default=None, repr=False
     )

@@ -35,9 +35,17 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
 
 
-def tally(done: int, failed: int, total: int) -> str:
+def decide_command(
+    run: str, step: str, attempt: int | None, answer: str = "--approve|--refuse"
+) -> str:
+    question = "" if attempt is None else f" --attempt {attempt}"
+    return f"briefrun decide {run} {step}{question} {answer}"
+
+
+def tally(done: int, failed: int, total: int, skipped: int = 0) -> str:
     words = f"{done:,} of {total:,} {'item' if total == 1 else 'items'} done"
-    return f"{words}, {failed:,} failed" if failed else words
+    others = [f"{n:,} {what}" for n, what in ((failed, "failed"), (skipped, "skipped")) if n]
+    return ", ".join([words, *others])
 
 
 def setbacks(retries: int, crashes: int) -> str:

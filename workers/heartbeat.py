@@ -121,6 +121,8 @@ class Heartbeat:
     def _act_on(self, pulse: Pulse, slots: Slots) -> None:
         for token in pulse.lost:
             slots.stop(token)
+        for token in pulse.finishing:
+            slots.finish(token)
         if not pulse.known:
             self._stores.roster.advertise(self._worker, self._profile)
         self._resubscribe = not pulse.subscribed
@@ -138,7 +140,8 @@ class Heartbeat:
                     self._resubscribe = False
                     while not (self._stopping or self._resubscribe):
                         if message := channel.next(timeout=1):
-                            slots.stop(message.text)
+                            word, _, token = message.text.rpartition(" ")
+                            (slots.finish if word == "finish" else slots.stop)(token)
             except UnreachableError:
                 # Only this connection is sure to notice a restart that falls between two beats.
                 self._contact.broke()

@@ -10,7 +10,7 @@ from runner.cli.following import follow, leave, watch
 from runner.cli.options import Detach, Json, Key, RunId, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
 from runner.errors import InputError
-from runner.showing import as_json
+from runner.showing import as_json, decide_command
 
 if TYPE_CHECKING:
     from runner.engine.conversation import Conversation
@@ -197,7 +197,7 @@ def approvals(json: Json = False) -> None:
     else:
         for one in waiting:
             say(f"{one.workflow}, since {when(one.since)}: {one.question}")
-            say(f"  briefrun decide {one.run} {one.step} --approve|--refuse\n")
+            say(f"  {decide_command(one.run, one.step, one.attempt)}\n")
 
 
 @app.command()
@@ -209,13 +209,17 @@ def decide(
     remark: Annotated[
         str | None, Option("--note", metavar="TEXT", help="Kept on record, and told to the model.")
     ] = None,
+    attempt: Annotated[
+        int | None,
+        Option("--attempt", metavar="N", help="Answer only the question of this attempt."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Approve or refuse a step that waits for a person."""
     if approve == refuse:
         raise InputError("give either --approve or --refuse")
     with open_client() as client:
-        decided = client.get(run).decide(step, approve, remark)
+        decided = client.get(run).decide(step, approve, remark, attempt=attempt)
         following = f"Approved. Follow the run with `briefrun wait {decided.id}`."
         note(following if approve else "Refused. What depends on it is cancelled.")
         leave(decided, json)

@@ -39,6 +39,7 @@ class Counts(NamedTuple):
     done: int
     failed: int
     total: int
+    skipped: int
 
     @property
     def tenths(self) -> int:
@@ -91,7 +92,7 @@ class Checklist:
                 self._fanned_out = {}
             case "subtasks_added" if "total" in data:
                 step = self._fanned_out[data["parent"]] = self._items[data["parent"]]
-                step.counts = Counts(data["done"], 0, data["total"])
+                step.counts = Counts(*(data[name] for name in Counts._fields))
                 self._subtasks[step.id] = _new_items(data["todos"])
                 return self._told(step, tally(*step.counts))
             case "subtasks_added" if data["parent"] in self._fanned_out:
@@ -121,7 +122,7 @@ class Checklist:
 
     def _count(self, data: dict[str, Any]) -> str | None:
         step = self._fanned_out[data["parent"]]
-        before, step.counts = step.counts, Counts(data["done"], data["failed"], data["total"])
+        before, step.counts = step.counts, Counts(*(data[name] for name in Counts._fields))
         is_news = before and before.tenths < step.counts.tenths < 10
         return self._told(step, tally(*step.counts)) if is_news else None
 

@@ -10,6 +10,7 @@ from typer import Exit
 from runner.cli import report
 from runner.cli.output import confirm, note, say, say_json
 from runner.errors import ConflictError
+from runner.showing import decide_command
 
 if TYPE_CHECKING:
     from runner.engine.run import Run
@@ -107,16 +108,16 @@ def _is_open(run: "Run", request: "Event") -> bool:
 
 
 def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
-    step = request.data["id"]
+    step, attempt = request.data["id"], request.data["attempt"]
     run = run.child(request.data["run"]) if "run" in request.data else run
     note(request.data["question"])
     if may_prompt and (approved := confirm("Approve?", at_end=None)) is not None:
         try:
-            run.decide(step, approved)
+            run.decide(step, approved, attempt=attempt)
         except ConflictError:
-            note("Someone else has answered meanwhile.")
+            note("That question has been answered or withdrawn meanwhile.")
         return
-    note(f"Waiting for `briefrun decide {run.id} {step} --approve` or `--refuse`.")
+    note(f"Waiting for `{decide_command(run.id, step, attempt, '--approve')}` or `--refuse`.")
 
 
 def leave(run: "Run", json: bool) -> None:

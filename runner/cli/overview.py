@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from runner.cli.options import Json, Tools, open_client
 from runner.cli.output import note, one_line, say, say_json, table, when
-from runner.showing import counted, took
+from runner.showing import counted, decide_command, took
 
 if TYPE_CHECKING:
     from runner.scheduling.reporting import Report
@@ -76,12 +76,20 @@ def _sections(found: "Report") -> Iterator[tuple[str, list[str]]]:
         failures += [f"  briefrun retry {run}" for run in one.runs[:_MOST_SHOWN]]
         failures += [f"  and {one.count - _MOST_SHOWN} more"] if one.count > _MOST_SHOWN else []
     yield "Failed", failures
+    yield (
+        "Went on past a failure",
+        [
+            f"{counted(one.count, 'run')} of {one.workflow}, as {one.runs[0]}: "
+            f"{one_line(one.error)}"
+            for one in found.tolerated
+        ],
+    )
     asking = [
         line
         for one in found.approvals
         for line in (
             f"{one.workflow}, since {when(one.since)}: {one_line(one.question)}",
-            f"  briefrun decide {one.run} {one.step} --approve|--refuse",
+            f"  {decide_command(one.run, one.step, one.attempt)}",
         )
     ]
     yield "Waiting for a person", asking

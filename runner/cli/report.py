@@ -6,7 +6,16 @@ from textwrap import indent
 from typing import TYPE_CHECKING, cast
 
 from runner.cli.output import one_line, table, when
-from runner.showing import as_json, counted, lasting, setbacks, tally, time_taken, took
+from runner.showing import (
+    as_json,
+    counted,
+    decide_command,
+    lasting,
+    setbacks,
+    tally,
+    time_taken,
+    took,
+)
 
 if TYPE_CHECKING:
     from runner.llm import Message
@@ -33,11 +42,7 @@ def step_table(run: "RunState") -> list[str]:
     for step in run.steps:
         counts = setbacks(step.retries, step.crashes)
         if step.items:
-            so_far = tally(
-                sum(one.status == "done" for one in step.subtasks),
-                step.items.failed,
-                step.items.total,
-            )
+            so_far = tally(step.items.done, step.items.failed, step.items.total, step.items.skipped)
             counts = ", ".join(filter(None, [so_far, counts]))
         rows.append((step.id, _status(step), time_taken(step), counts, step.content))
         if not step.items:
@@ -82,7 +87,7 @@ def outcome_lines(run: "RunState") -> list[str]:
     if run.status == "done":
         return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
     lines = [
-        f"{step.question}\nAnswer with `briefrun decide {run.id} {step.id} --approve|--refuse`."
+        f"{step.question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."
         for step in run.steps
         if step.question
     ]

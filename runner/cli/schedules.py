@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli.following import follow, interruptible, leave
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
 from runner.cli.output import note, say, say_json, say_table, table
-from runner.showing import as_json, counted
+from runner.showing import as_json, counted, decide_command
 
 if TYPE_CHECKING:
     from runner.scheduling.views import Schedule, Tick
@@ -194,7 +194,7 @@ def remove(name: Name, json: Json = False) -> None:
 
 
 def _tell_of_question(asked: "PendingApproval") -> None:
-    note(f"{asked.question}\n  briefrun decide {asked.run} {asked.step} --approve|--refuse")
+    note(f"{asked.question}\n  {decide_command(asked.run, asked.step, asked.attempt)}")
 
 
 def _describe(schedule: "Schedule", json: bool) -> None:

@@ -113,7 +113,8 @@ def diff(
 def approve(reference: Numbered, json: Json = False) -> None:
     """Make a version current. Approving an old one is the rollback."""
     with open_client() as client:
-        was = [one for one in client.versions(reference) if one.current]
+        name = reference.partition("@")[0]
+        was = [one for one in client.workflows() if one.current and one.name == name]
         _say_current(client, version := client.approve(reference), json)
         if (
             was

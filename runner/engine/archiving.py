@@ -4,9 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from runner.engine import successes
 from runner.engine.stores import Stores
-from runner.state.snapshot import ENDED, Snapshot, success_scope
-from runner.state.views import milliseconds, moment, time_of
+from runner.state.snapshot import ENDED, Snapshot
+from runner.state.views import milliseconds, moment
 
 if TYPE_CHECKING:
     from runner.records.tables import RunRow, SuccessRow
@@ -41,30 +42,13 @@ def prune(stores: Stores, older_than: float) -> int:
     before = datetime.now(UTC) - timedelta(seconds=older_than)
     stores.schedules.prune(milliseconds(before))
     stores.outbox.prune(milliseconds(before))
+    stores.archive.prune_successes(milliseconds(before))
     return stores.archive.prune(before)
 
 
 def _successes(ended: list[Snapshot]) -> list["SuccessRow"]:
-    done = sorted((one for one in ended if one.header.status == "done"), key=_tick_of)
-    latest = {
-        success_scope(one.header.workflow, schedule): one
-        for one in done
-        for schedule in (None, one.header.schedule)
-    }
-    return [success_row(scope, snapshot) for scope, snapshot in sorted(latest.items())]
-
-
-def _tick_of(snapshot: Snapshot) -> int:
-    return snapshot.header.tick or snapshot.header.created_at
-
-
-def success_row(scope: str, snapshot: Snapshot) -> "SuccessRow":
-    from runner.records.tables import SuccessRow
-
-    header = snapshot.header
-    time = time_of(header.scheduled_for, header.created_at).isoformat()
-    value = {"id": header.id, "scheduledFor": time, "output": snapshot.output(header.result)}
-    return SuccessRow(scope=scope, at=_tick_of(snapshot), value=json.dumps(value))
+    rows = {(row.scope, row.at): row for snapshot in ended for row in successes.rows_of(snapshot)}
+    return [rows[key] for key in sorted(rows)]
 
 
 def to_row(snapshot: Snapshot) -> "RunRow":

@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice, takewhile
 
-from runner.engine.archiving import from_row, success_row
+from runner.engine.archiving import from_row
 from runner.engine.filters import RunFilter
 from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
 from runner.llm import Message
 from runner.state.events import Cursor, Event, read_events
 from runner.state.reading import run_state, run_summary
-from runner.state.snapshot import ENDED, Header, Snapshot, success_scope, work_of
+from runner.state.snapshot import ENDED, Header, Snapshot, work_of
 from runner.state.todos import ID_LENGTH
 from runner.state.views import PendingApproval, RunState, RunSummary, milliseconds, moment
 from runner.workflow import Workflow
@@ -85,15 +85,6 @@ class History:
             messages += map(Message.from_json, lines)
         return messages
 
-    def last_success(self, workflow: str, schedule: str | None) -> str:
-        """`run.lastSuccess` for a run that starts now, as JSON."""
-        scope, todos, found = success_scope(workflow, schedule), self._stores.todos, []
-        header = (run := self._stores.watch.last_success(scope)) and todos.header(run)
-        if header and (summary := todos.summary(header)) and summary.header.status == "done":
-            found.append(success_row(scope, summary))
-        found += filter(None, [self._stores.archive.last_success(scope)])
-        return max(found, key=lambda row: row.at).value if found else "null"
-
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
         """Those that have been pruned are left out."""
         live = {run: one.status for run, one in self._stores.todos.headers(runs).items()}
@@ -108,6 +99,7 @@ class History:
                 workflow=header.workflow,
                 step=step,
                 question=todo.question,
+                attempt=len(todo.attempts),
                 since=moment(since),
                 expires_at=moment(todo.expires_at),
             )

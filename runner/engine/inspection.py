@@ -65,13 +65,13 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
             outputs={name: snapshot.output(name) for name in reads},
             run_id=header.id,
             scheduled_for=time_of(header.scheduled_for, header.created_at),
-            last_success=json.loads(snapshot.fields.get("last", "null")),
+            last_success=snapshot.value("last"),
             secret=lambda _: MASK,
         )
     )
     unknown = set() if todo.forced or id != step.id else to_come
     if id != step.id:
-        scope["item"] = json.loads(snapshot.fields[f"item:{id}"])
+        scope["item"] = snapshot.value(f"item:{id}")
     elif step.for_each:
         unknown |= {"item", "previous"}
     if step.repeat:
@@ -79,7 +79,7 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
         before = todo.rounds.done - is_over if todo.rounds else 0
         if before and f"round:{id}:{before}" not in snapshot.fields:  # The last has replaced it.
             unknown.add("previous")
-        scope["previous"] = json.loads(snapshot.fields.get(f"round:{id}:{before}", "null"))
+        scope["previous"] = snapshot.value(f"round:{id}:{before}")
 
     def rendered(argument: str, template: Any) -> Any:
         names = {key if name == "steps" else name for name, key in references_in(template)}

@@ -11,14 +11,16 @@ from runner.engine.history import History
 from runner.engine.inspection import check_item, check_step
 from runner.engine.steps.calls import storable
 from runner.engine.stores import Stores
+from runner.engine.successes import last_success
 from runner.errors import ConflictError, InputError
 from runner.masking import Secrets
 from runner.settings import Limits
+from runner.showing import decide_command
 from runner.state.plan import OUTPUT, START, Plan
 from runner.state.reopening import reopen
-from runner.state.snapshot import ENDED, Header, Origin, Snapshot
+from runner.state.snapshot import ENDED, Header, Origin, Snapshot, input_scope, schedule_scope
 from runner.state.todos import Outset
-from runner.state.views import moment
+from runner.state.views import milliseconds, moment, time_of
 from runner.workflow import Workflow, check_input, encode_value
 
 if TYPE_CHECKING:
@@ -62,13 +64,19 @@ class Operations:
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
     def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
-        plan = self._plan(version.name, version.version)
-        return self._stores.todos.start(plan, version.version, inputs, self._outset(plan))
+        plan, todos = self._plan(version.name, version.version), self._stores.todos
+        outset = self._outset(version, plan)
+        if not plan.reads_last:
+            return todos.start(plan, version.version, inputs, outset)
+        outsets = [outset._replace(last=self._last(plan, input)) for input in inputs]
+        pairs = zip(inputs, outsets, strict=True)
+        return [todos.start(plan, version.version, [input], own)[0] for input, own in pairs]
 
     def start_keyed(self, version: "Version", input: str, key: str) -> str:
         """The run of a key, which is created if there is none."""
         plan = self._plan(version.name, version.version)
-        run, is_new = self._start_once(version, input, key, self._outset(plan))
+        outset = self._outset(version, plan)._replace(last=self._last(plan, input))
+        run, is_new = self._start_once(version, input, key, outset)
         if not is_new:
             self._check_same_input(run, plan.workflow, input, key)
         return run
@@ -97,12 +105,18 @@ class Operations:
             if run:
                 return run, False
 
-    def _outset(self, plan: Plan) -> Outset:
+    def _outset(self, version: "Version", plan: Plan) -> Outset:
         pins = family.pin(plan.workflow, self._stores) if plan.has_children else None
-        return Outset(self._last(plan, None), pins)
+        return Outset(pins=pins, try_out=not version.is_released)
 
-    def _last(self, plan: Plan, schedule: str | None) -> str | None:
-        return self._history.last_success(plan.workflow.name, schedule) if plan.reads_last else None
+    def _last(self, plan: Plan, input: str, run: Header | None = None) -> str | None:
+        """For a run that starts now, or else for `run`."""
+        if not plan.reads_last:
+            return None
+        name, schedule = plan.workflow.name, run and run.schedule
+        scope = schedule_scope(name, schedule) if schedule else input_scope(name, input)
+        before = milliseconds(time_of(run.scheduled_for, run.created_at)) if run else None
+        return last_success(self._stores, scope, before)
 
     def retry(self, run: str, from_step: str | None, version: int | None) -> None:
         while True:
@@ -117,13 +131,13 @@ class Operations:
             elif version not in (None, header.version):
                 check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
-                input = encode_input(new.workflow, snapshot.input, self._stores.settings)
+                input = encode_input(new.workflow, json.loads(input), self._stores.settings)
             if from_step is not None:
                 check_step(new.workflow, from_step)
                 check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             if "last" not in snapshot.fields or header.failed_step == START:
-                reopening.last = self._last(new, header.schedule)
+                reopening.last = self._last(new, input, header)
             reopening.pins = family.pin(new.workflow, self._stores, header.pins)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)
@@ -153,14 +167,22 @@ class Operations:
         self._stores.todos.finish_cancels()  # Those of the runs that it started.
         return cancelled
 
-    def decide(self, run: str, step: str, approved: bool, note: str | None) -> None:
+    def decide(
+        self, run: str, step: str, approved: bool, note: str | None, attempt: int | None
+    ) -> None:
         check_step(self._history.workflow(self._history.header(run)), step)
         if note is not None and len(note) > LONGEST_NOTE:
             raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
         note = note and storable(Secrets().mask(note))
-        if self._stores.todos.decide(run, step, bool(approved), note):
+        if self._stores.todos.decide(run, step, bool(approved), note, attempt):
             self._stores.todos.finish_cancels()
-        elif self._history.snapshot(run).todo(step).reason == "expired":
+        elif (todo := self._history.snapshot(run).todo(step)).question:
+            raise ConflictError(
+                f'step "{step}" of run {run} has asked anew, and that answer may be to its earlier '
+                f"question. It now asks: {todo.question}\nTo answer that, give the attempt: "
+                f"`{decide_command(run, step, len(todo.attempts))}`"
+            )
+        elif todo.reason == "expired":
             raise ConflictError(
                 f'step "{step}" of run {run} has timed out, which counts as a refusal; '
                 f"`briefrun retry {run}` asks again"

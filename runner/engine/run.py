@@ -121,9 +121,14 @@ class Run:
         """
         return self._engine.operations.cancel(self.id)
 
-    def decide(self, step: str, approve: bool, note: str | None = None) -> "Run":
-        """Answer a step that waits for approval. A refusal cancels what depends on it."""
-        self._engine.operations.decide(self.id, step, approve, note)
+    def decide(
+        self, step: str, approve: bool, note: str | None = None, *, attempt: int | None = None
+    ) -> "Run":
+        """Answer a step that waits for approval. A refusal cancels what depends on it.
+
+        `attempt` is that of the question that was shown. If it was asked anew, this is turned down.
+        """
+        self._engine.operations.decide(self.id, step, approve, note, attempt)
         return self
 
     def child(self, id: str) -> "Run":

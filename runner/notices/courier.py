@@ -16,7 +16,7 @@ from runner.notices.senders import ReceiverDown, send
 from runner.records import outbox
 from runner.records.schedules import Book
 from runner.records.tables import NoticeRow
-from runner.state.snapshot import success_scope
+from runner.state.snapshot import schedule_scope
 from runner.state.watch import News
 from runner.workflow import Notify, render
 from runner.workflow.scope import SecretNames
@@ -35,6 +35,7 @@ class Courier:
     def __init__(self, stores: Stores, secrets: Secrets) -> None:
         self._stores, self._secrets = stores, secrets
         self._pool = ThreadPoolExecutor(AT_A_TIME, "notice")
+        self._at_hand: dict[str, tuple[int, float]] = {}
         self._sending: dict[str, Future[None]] = {}
 
     @property
@@ -48,6 +49,9 @@ class Courier:
         """True if there may be more to do. It does not wait for any receiver."""
         has_heard = self._hear()
         self._sending = {to: sent for to, sent in self._sending.items() if not sent.done()}
+        for id, (attempts, since) in list(self._at_hand.items()):
+            if time.monotonic() - since > HOLD / 3:  # A mail server may take ten minutes.
+                self._stores.outbox.hold(id, attempts, self._stores.watch.now() + HOLD * 1000)
         if len(self._sending) >= AT_A_TIME or not self._stores.outbox.has_pending():
             return has_heard
         now, room = self._stores.watch.now(), AT_A_TIME - len(self._sending)
@@ -74,7 +78,7 @@ class Courier:
             notify += map(Notify.model_validate, json.loads(schedule.spec).get("notify", ()))
         events = [{"done": "success", "failed": "failure"}.get(news.kind, news.kind)]
         if notify and news.kind in ("done", "failed"):
-            scope = success_scope(news.workflow, news.schedule)
+            scope = schedule_scope(news.workflow, news.schedule)
             if outbox.note_outcome(book.session, scope, news.at, failed=news.kind == "failed"):
                 events.append("recovery")
         for event in events:
@@ -87,7 +91,11 @@ class Courier:
         until = time.monotonic() + HOLD / 2
         try:
             for row in takewhile(lambda _: time.monotonic() < until, rows):
-                error, is_down = self._attempt(row)
+                self._at_hand[row.id] = row.attempts, time.monotonic()
+                try:
+                    error, is_down = self._attempt(row)
+                finally:
+                    del self._at_hand[row.id]
                 again_at = self._next_attempt(row) if error else None
                 self._stores.outbox.settle(row.id, error, again_at)
                 if error and is_down and again_at:

@@ -77,11 +77,15 @@ def _each_target(notify: Iterable[Notify], event: str) -> Iterator[tuple[str, st
 
 def about_run(event: str, news: News) -> Notice:
     subject, run = news.schedule or news.workflow, news.run
+    asked = f" --attempt {news.attempt}" if news.attempt else ""
     summary, command = {
         "failure": (f"failed: {describe_failure(news.step, news.error)}", f"retry {run}"),
         "recovery": ("works again", None),
         "success": ("is done", None),
-        "approval": ("waits for approval", f"decide {news.asker or run} {news.step} --approve"),
+        "approval": (
+            "waits for approval",
+            f"decide {news.asker or run} {news.step}{asked} --approve",
+        ),
         "deadline": (
             f"has run past its deadline of {(news.deadline or 0) / 1000:g}s",
             f"status {run}",

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import delete, tuple_
+from sqlalchemy import delete, exists, tuple_
+from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from runner.records.database import Database
@@ -31,20 +32,31 @@ class Archive:
             session.connection().execute(upsert, values)
             if successes:
                 session.connection().execute(
-                    self._later_success(), [one.model_dump() for one in successes]
+                    self._upsert_success(), [one.model_dump() for one in successes]
                 )
 
-    def _later_success(self) -> Any:
+    def _upsert_success(self) -> Any:
         insert = self._database.insert(SuccessRow)
         return insert.on_conflict_do_update(
-            index_elements=["scope"],
-            set_={"at": insert.excluded.at, "value": insert.excluded.value},
-            where=col(SuccessRow.at) <= insert.excluded.at,
+            index_elements=["scope", "at"], set_={"value": insert.excluded.value}
         )
 
-    def last_success(self, scope: str) -> SuccessRow | None:
+    def last_success(self, scope: str, before: int | None) -> SuccessRow | None:
+        query = select(SuccessRow).where(SuccessRow.scope == scope)
+        query = query if before is None else query.where(SuccessRow.at < before)
         with self._database.reading() as session:
-            return session.get(SuccessRow, scope)
+            return session.exec(query.order_by(col(SuccessRow.at).desc()).limit(1)).first()
+
+    def prune_successes(self, before: int) -> None:
+        """The latest before that time stays, for the runs after it."""
+        later = aliased(SuccessRow)
+        is_overtaken = exists().where(
+            col(later.scope) == SuccessRow.scope,
+            col(later.at) > SuccessRow.at,
+            col(later.at) < before,
+        )
+        with self._database.writing() as session:
+            session.exec(delete(SuccessRow).where(is_overtaken))
 
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}

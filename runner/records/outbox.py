@@ -56,6 +56,12 @@ class Outbox:
                 notice.due_at = now + hold
             return [some for some in taken if some]
 
+    def hold(self, id: str, attempts: int, until: int) -> None:
+        """Keep a notice hidden, unless its attempt has been settled meanwhile."""
+        unsettled = col(NoticeRow.id) == id, col(NoticeRow.attempts) == attempts
+        with self._database.writing() as session:
+            session.exec(update(NoticeRow).where(*unsettled).values(due_at=until))
+
     def put_off(self, target: str, error: str, until: int) -> None:
         """Have all that is pending for a target that cannot be reached wait together."""
         pending = col(NoticeRow.target) == target, col(NoticeRow.state) == "pending"

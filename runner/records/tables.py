@@ -93,12 +93,12 @@ class NotesRow(Table, table=True):
 
 
 class SuccessRow(Table, table=True):
-    """The latest archived success of a workflow or a schedule. Pruning leaves it."""
+    """A success of a schedule, or of a workflow on one input. Pruning leaves the latest."""
 
     __tablename__ = "briefrun_successes"
 
     scope: str = Field(primary_key=True)
-    at: int = Field(sa_type=BigInteger)
+    at: int = Field(primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False})
     value: str = Field(sa_type=Text)
 
 

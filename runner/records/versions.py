@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from sqlalchemy import Row, bindparam, exists
 from sqlalchemy.orm import aliased, defer
@@ -41,6 +41,8 @@ class Version(BaseModel):
     origin: str
     tools_fingerprint: str
     created_at: datetime
+    is_released: bool = Field(default=True, exclude=True)
+    """It has been current. What a run of any other version does is only a try-out."""
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
@@ -241,5 +243,6 @@ def _version(row: VersionRow | Row[Any], *, current: bool) -> Version:
             "origin": row.origin,
             "tools_fingerprint": row.tools_fingerprint,
             "created_at": row.created_at,
+            "is_released": row.promotion is not None,
         }
     )

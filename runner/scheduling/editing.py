@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Literal
 
-from runner.engine.history import History
 from runner.engine.operations import check_approved, encode_input
 from runner.engine.stores import Stores
+from runner.engine.successes import last_success
 from runner.errors import InputError
 from runner.llm import ModelSettings
 from runner.records.schedules import Book
@@ -16,6 +16,7 @@ from runner.scheduling import ticks
 from runner.scheduling.scheduler import plan_visit, record, tell_of_skips
 from runner.scheduling.spec import Spec
 from runner.settings import Settings
+from runner.state.snapshot import schedule_scope
 from runner.workflow import Notify, Workflow
 from runner.workflow.graph import reads_last_success
 from runner.workflow.tasks import check_name
@@ -81,7 +82,7 @@ def check(stores: Stores, book: Book, name: str, spec: Spec, now: int) -> int:
     version = find_version(book.session, spec.workflow)
     check_approved(version)
     is_read = reads_last_success(spec.input)
-    last = History(stores).last_success(version.name, name) if is_read else "null"
+    last = last_success(stores, schedule_scope(version.name, name)) if is_read else "null"
     input = spec.input_at(spec.times.local(first), json.loads(last))
     encode_input(workflow_in(book.session, version), input, stores.settings)
     return first

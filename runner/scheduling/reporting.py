@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from runner.engine.filters import RunFilter
@@ -57,6 +57,8 @@ class Report(View):
     ran: list[Ran]
     failures: list[Failure]
     """The commonest cause first."""
+    tolerated: list[Failure]
+    """Those of steps and items whose `onError` let the run go on."""
     approvals: list[PendingApproval]
     unfinished: list[RunSummary]
     """However old they are."""
@@ -68,10 +70,12 @@ class Report(View):
 
 def report(stores: Stores, history: History, since: datetime) -> Report:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    failed = []
+    failed, tolerated = [], []
     for run in history.each_run(RunFilter(None, None, None, since, or_ended=True)):
         counts[run.workflow, run.schedule or ""][run.status] += 1
         failed += [(run.id, run.workflow, run.error or "")] if run.status == "failed" else []
+        if run.has_tolerated:
+            tolerated += [(run.id, run.workflow, error) for error in _tolerated(history, run.id)]
     going = [one.id for one in stores.todos.newest_first() if one.status not in ENDED]
     with stores.schedules.reading() as book:
         skipped = book.skipped_since(milliseconds(since))
@@ -92,6 +96,7 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
             for key in sorted(counts)
         ],
         failures=_by_cause(failed),
+        tolerated=_by_cause(tolerated),
         approvals=history.approvals(),
         unfinished=[history.summary(run) for run in going[-MOST_LISTED:]],
         skipped=[
@@ -104,6 +109,16 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
             for key, n in stuck.items()
         ],
     )
+
+
+def _tolerated(history: History, run: str) -> Iterator[str]:
+    snapshot = history.snapshot(run)
+    for step in history.state(snapshot, most_items=1).steps:
+        if snapshot.todo(step.id).tolerated:
+            yield f'step "{step.id}": {step.error}'
+        elif step.status == "done" and step.items and step.items.failed:
+            count = f"{step.items.failed:,} of {step.items.total:,} items failed"
+            yield f'step "{step.id}": {count}, such as: {step.subtasks[0].error}'
 
 
 def _by_cause(failed: Iterable[tuple[str, str, str]]) -> list[Failure]:

@@ -8,13 +8,14 @@ from runner.engine.history import History
 from runner.engine.operations import Operations, check_approved, encode_input
 from runner.engine.steps.calls import storable
 from runner.engine.stores import Stores
+from runner.engine.successes import last_success
 from runner.errors import ConflictError, InputError
 from runner.intake import Intake
 from runner.records.tables import TickRow
 from runner.records.versions import Version
 from runner.scheduling.spec import Spec
 from runner.state.plan import START
-from runner.state.snapshot import Header, Origin
+from runner.state.snapshot import Header, Origin, schedule_scope
 
 
 class Starter:
@@ -36,7 +37,9 @@ class Starter:
             backfill=tick.kind == "backfill" or None,
             deadline=spec.deadline and round(spec.deadline * 1000),
         )
-        last = self._history.last_success(spec.workflow_name, tick.schedule)
+        last = last_success(
+            self._stores, schedule_scope(spec.workflow_name, tick.schedule), tick.at
+        )
         try:
             version, input = self._prepare(spec, spec.workflow, time, last)
         except InputError as error:
@@ -51,7 +54,9 @@ class Starter:
         if spec.workflow_name != header.workflow:
             raise ConflictError(f"the schedule {header.schedule} no longer runs {header.workflow}")
         reference = spec.workflow if number is None else f"{header.workflow}@{number}"
-        last = self._history.last_success(header.workflow, header.schedule)
+        last = last_success(
+            self._stores, schedule_scope(header.workflow, header.schedule), header.tick
+        )
         return self._prepare(
             spec, reference, datetime.fromisoformat(header.scheduled_for or ""), last
         )

@@ -85,6 +85,8 @@ class Outcome:
     """Seconds until a sleep ends, or until the next round."""
     round: str | None = None
     """If it ends a round and not the step: `keep` its output for collecting, or only the `last`."""
+    deferred: bool = False
+    """It was told to come back later, and that spends no retry."""
 
 
 class Offer(NamedTuple):
@@ -99,6 +101,7 @@ class Pulse(Stored):
 
     now: int
     lost: list[str]
+    finishing: list[str]
     due_in: int | None = None
     known: bool
     subscribed: bool
@@ -162,6 +165,7 @@ class Claims:
             round=outcome.round,
             limits=self._limits,
             harmless=outcome.harmless or None,
+            deferred=outcome.deferred or None,
             crashBudget=self._crash_budget,
             queue=queue,
             nextToken=next_token,
@@ -170,6 +174,10 @@ class Claims:
             lease=self._lease,
         )
         return reply.answer["accepted"], _offer(reply, next_token or "")
+
+    def let_go(self, token: str) -> None:
+        """Say that an attempt has ended with no outcome. A clean-up may be waiting for that."""
+        self._server.call("let_go", token=token)
 
     def renew(self, token: str) -> bool:
         """Renew one lease. False if its step was cancelled or rescued."""
@@ -187,7 +195,9 @@ class Claims:
         request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
         request |= {"permits": permits, "limits": self._limits, "silence": SILENCE * 1000}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
-        return Pulse.model_validate({**answer, "lost": list(answer["lost"])})
+        return Pulse.model_validate(
+            {**answer, "lost": list(answer["lost"]), "finishing": list(answer["finishing"])}
+        )
 
     def rescue(self, silence: float = SILENCE) -> list[str]:
         """Take back the steps of workers that are gone. Returns them as `<run>/<step>`."""

@@ -91,13 +91,16 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
         case "items":
             yield from _tell_of_items(entry)
         case "items_counted":
-            counts = {name: entry[name] for name in ("done", "failed", "total")}
+            counts = _item_counts(entry)
             percentage = 100 * (entry["done"] + entry["failed"]) // entry["total"]
             about = {"step": entry["item"], "parent": entry["step"]}
             yield "progress", {"percentage": percentage, **about, **counts}
         case "child_asks":
             asked = {"run": entry["asker"], "question": entry["question"], "expiresAt": None}
-            yield "approval_requested", {"id": entry["step"], **asked}
+            yield (
+                "approval_requested",
+                {"id": entry["step"], "attempt": entry.get("attempt"), **asked},
+            )
         case "noted":
             yield from entry["events"]
         case "decided":
@@ -118,6 +121,12 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
             yield "run_cancelled", {}
 
 
+def _item_counts(entry: Entry) -> dict[str, int]:
+    tolerated, skipped = entry.get("tolerated", 0), entry.get("skipped", 0)
+    done, failed = entry["done"] - tolerated - skipped, entry.get("failed", 0) + tolerated
+    return {"done": done, "failed": failed, "skipped": skipped, "total": entry["total"]}
+
+
 def _tell_of_items(entry: Entry) -> Told:
     if entry.get("again"):
         yield "todos_cleared", {"parent": entry["step"]}
@@ -129,7 +138,7 @@ def _tell_of_items(entry: Entry) -> Told:
         }
         for one in entry["shown"]
     ]
-    counts = {"total": entry["total"], "done": entry["done"]} if "total" in entry else {}
+    counts = _item_counts(entry) if "total" in entry else {}
     yield "subtasks_added", {"parent": entry["step"], "todos": todos, **counts}
 
 
@@ -143,8 +152,8 @@ def _tell_of_todo(entry: Entry) -> Told:
     times = {name: moment(entry.get(name)) for name in ("nextAttemptAt", "wakeAt")}
     yield "todo_updated", {**about, **todo, **times, "child": entry.get("child")}
     if "question" in entry:
-        expiry = moment(entry.get("expiresAt"))
-        yield "approval_requested", {"id": step, "question": entry["question"], "expiresAt": expiry}
+        asked = {"id": step, "question": entry["question"], "attempt": entry.get("attempt")}
+        yield "approval_requested", {**asked, "expiresAt": moment(entry.get("expiresAt"))}
     elif "tool" in entry and "outcome" not in entry:
         yield "tool_start", call
     elif entry["status"] == "done" and "parent" not in entry:

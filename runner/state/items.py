@@ -3,6 +3,8 @@
 import json
 import re
 
+from runner.masking import shown
+
 LONGEST_LABEL = 80
 
 _ITEM_ID = re.compile(r"([^.]+)\.(0|[1-9][0-9]{0,8})")
@@ -22,7 +24,7 @@ def item_label(text: str | None) -> str:
     """A few words to know an item by, given its JSON."""
     if text is None:
         return ""
-    value = json.loads(text)
+    value = json.loads(shown(text))
     label = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     label = label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
     return label.encode(errors="backslashreplace").decode()

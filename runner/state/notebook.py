@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
+from runner.masking import shown
 from runner.state.claims import Claim
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields
@@ -150,7 +151,7 @@ class RunNotebook(Notebook):
         answer, output = self._persist(lambda: self._call("delegate", [input], **request))
         if answer["status"] == "rejected":
             raise Fenced
-        result = json.loads(output[0]) if output else None
+        result = json.loads(shown(output[0])) if output else None
         return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:

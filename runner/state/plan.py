@@ -11,6 +11,7 @@ from typing import Any
 
 from runner.workflow import Graph, Step, Workflow
 from runner.workflow.graph import reads_last_success
+from runner.workflow.values import digest_of
 
 OUTPUT = "$output"
 START = "$start"
@@ -46,18 +47,29 @@ class Node:
     """The run goes on past its failure."""
     is_sleep: bool = False
     has_child: bool = False
+    is_unawaited: bool = False
+    """The workflow has clean-ups, and none comes after it."""
 
 
 class Plan:
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
-        self.id = workflow.digest
+
+    @cached_property
+    def id(self) -> str:
+        """Of all that Redis holds, so that no run starts on the plan of an older release."""
+        return digest_of(self.fields())
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
         """The nodes by id, each after all that it needs."""
         graph, steps = Graph(self.workflow), {step.id: step for step in self.workflow.steps}
         last = (OUTPUT,) if self.workflow.has_output else ()
+
+        clean_ups = [step.id for step in self.workflow.steps if step.always]
+        awaited = set(clean_ups)
+        for name in reversed(graph.order if clean_ups else ()):
+            awaited.update(graph.needs[name] if name in awaited else ())
 
         def node(step: Step) -> Node:
             needs, shares = graph.needs[step.id], graph.item_reads.get(step.id)
@@ -77,6 +89,7 @@ class Plan:
                 tolerates=step.on_error == "continue",
                 is_sleep=step.sleep is not None,
                 has_child=step.workflow is not None,
+                is_unawaited=bool(clean_ups) and step.id not in awaited,
             )
 
         nodes = {name: node(steps[name]) for name in graph.order}
@@ -137,6 +150,7 @@ class Plan:
                     "tolerates": node.tolerates or None,
                     "sleep": node.is_sleep or None,
                     "hasChild": node.has_child or None,
+                    "unawaited": node.is_unawaited or None,
                     "next": following,
                 }
             )

@@ -36,6 +36,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         scheduled_for=time_of(header.scheduled_for, header.created_at),
         status=header.status,
         cleaning_up=header.cancelled and header.finished_at is None,
+        has_tolerated=header.has_tolerated,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,
         error=describe_failure(header.failed_step, header.error),
@@ -81,7 +82,10 @@ class ItemReader:
         if not (items := self.parent.items):
             return None
         failed = sum(not self._todo(index).next_attempt_at for index in self.having("failed"))
-        return ItemCounts(total=items.total, done=items.done, failed=failed)
+        tolerated = sum(bool(self._todo(index).tolerated) for index in self.having("failed"))
+        skipped = sum(self._todo(n).reason == "skipped" for n in self._mentioning('"skipped"'))
+        done = items.done - tolerated - skipped
+        return ItemCounts(total=items.total, done=done, failed=failed, skipped=skipped)
 
     def usages(self) -> Iterator[Usage]:
         return map(self._todo, self._mentioning('"modelCalls"') if self._total else ())

@@ -8,6 +8,7 @@ from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Snapshot, Todo
 from runner.workflow import Step, Workflow
+from runner.workflow.document import comparable
 
 
 @dataclass
@@ -82,6 +83,8 @@ def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: st
     if item.status == "done" or item.tolerated:
         if parent.items and parent.items.edition == item.edition:
             parent.items.done -= 1
+            parent.items.tolerated -= bool(item.tolerated and parent.items.tolerated)
+            parent.items.skipped -= bool(item.reason == "skipped" and parent.items.skipped)
             parent.items.bytes -= len(snapshot.fields[f"output:{id}"])
         item.status, item.reason = "pending", "retry"
     _begin_anew(item)
@@ -137,7 +140,8 @@ def _calls(workflow: Workflow) -> dict[str, str]:
         rounds = step.call_templates["repeat"]
         checks = [step.when, step.for_each, step.where, step.done_when, step.judge, rounds]
         if not step.is_agent:
-            return [step.tool, step.workflow, step.kind, step.arguments, step.unless, *checks]
+            arguments = comparable({"args": step.arguments})
+            return [step.tool, step.workflow, step.kind, arguments, step.unless, *checks]
         task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
         return [*task, workflow.tools_of(step), step.output_schema, *checks]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 _SHARED = (
     *("base", "counting", "wake", "plan", "news", "run", "telling", "permits", "todo"),
-    *("items", "approval", "tidying", "life", "lease"),
+    *("lingering", "items", "approval", "tidying", "life", "lease"),
 )
 _FUNCTION = re.compile(r"^(?:local )?function (\w+)\(.*?^end$", re.MULTILINE | re.DOTALL)
 _COMMENT_OR_TEXT = re.compile(r"--.*|'[^'\n]*'")

@@ -37,6 +37,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from runner.masking import shown
+from runner.workflow.values import digest_of
+
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
 TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
 AttemptOutcome = Literal[
@@ -94,6 +97,10 @@ class Header(Usage):
     scheduled_for: str | None = None
     """The tick, in its schedule's zone."""
     backfill: bool = False
+    try_out: bool = False
+    """It runs a file, a draft or another version that was never released."""
+    has_tolerated: bool = False
+    """At some time it has gone on past a failure."""
 
 
 class Origin(Stored):
@@ -108,8 +115,13 @@ class Origin(Stored):
     error: str | None = None
 
 
-def success_scope(workflow: str, schedule: str | None) -> str:
+def schedule_scope(workflow: str, schedule: str | None) -> str:
     return f"{workflow}@{schedule}" if schedule else workflow
+
+
+def input_scope(workflow: str, input: str) -> str:
+    """Names the runs of a workflow on one input, which is given as JSON."""
+    return f"{workflow}/{digest_of(json.loads(input))[:32]}"
 
 
 class Attempt(Stored):
@@ -121,6 +133,8 @@ class Attempt(Stored):
     committed: bool | None = None
     harmless: bool | None = None
     """The tool was not called, or said with `RetryAfter` that it did nothing."""
+    deferred: bool | None = None
+    """It was told to come back later, which spent no retry."""
 
 
 class Approval(Stored):
@@ -145,6 +159,9 @@ class Items(ItemList):
     """The round in which this list was new. What items did in another edition is void."""
     cursor: int
     done: int
+    """Those that need no more work: with a result, `tolerated` or `skipped`."""
+    tolerated: int = 0
+    skipped: int = 0
     bytes: int
     """The size of the results so far."""
     failed: int
@@ -172,6 +189,10 @@ class Todo(Usage):
     next_attempt_at: int | None = None
     question: str | None = None
     """What it waits for a person to approve."""
+    unanswered: str | None = None
+    """A digest of its latest question, until that is answered."""
+    superseded: bool | None = None
+    """Its question has taken the place of a different one that nobody answered."""
     expires_at: int | None = None
     approval: Approval | None = None
     items: Items | None = None
@@ -227,14 +248,18 @@ class Snapshot:
 
     @property
     def input(self) -> Any:
-        return json.loads(self.fields["input"])
+        return self.value("input")
+
+    def value(self, name: str) -> Any:
+        """A field that holds data, as it is shown: with the mask in the place of a secret."""
+        return json.loads(shown(self.fields.get(name, "null")))
 
     def todo(self, step: str) -> Todo:
         text = self.fields.get(f"todo:{step}")
         return Todo.model_validate_json(text) if text else Todo()
 
     def output(self, step: str) -> Any:
-        return json.loads(self.fields.get(f"output:{step}", "null"))
+        return self.value(f"output:{step}")
 
     def report(self, step: str, attempt: int) -> Report:
         text = self.fields.get(f"report:{step}:{attempt}")

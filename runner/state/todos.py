@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ from runner.state.paging import BATCH, BATCH_BYTES, batches, read_ended, write_d
 from runner.state.plan import Plan
 from runner.state.reopening import Reopening
 from runner.state.server import Server
-from runner.state.snapshot import Header, Origin, Snapshot, Todo, summary_fields
+from runner.state.snapshot import Header, Origin, Snapshot, Todo, input_scope, summary_fields
+from runner.state.views import milliseconds
 
 ID_LENGTH = 20
 LARGEST_AT_ONCE = 4 * BATCH
@@ -28,9 +30,10 @@ class Outset(NamedTuple):
     """What is fixed as a run starts, beside its version and its input."""
 
     last: str | None = None
-    """The last success, as JSON, if its plan reads that."""
+    """The last success, as JSON, if its plan reads that. Then there is only one input."""
     pins: dict[str, int] | None = None
     origin: Origin | None = None
+    try_out: bool = False
 
 
 _PLAIN = Outset()
@@ -75,15 +78,14 @@ class TodoStore:
         version: int,
         input: str,
         last: str | None,
-        time: str,
+        time: datetime,
     ) -> bool:
         """Give a step its sub-workflow's run, unless it has one. False if the attempt is void."""
         request = {"workflow": plan.workflow.name, "version": version, "child": _new_id(), **fence}
+        request |= {"scheduledFor": time.isoformat(), "time": milliseconds(time)}
+        request |= {} if last is None else {"inputScope": input_scope(plan.workflow.name, input)}
         payloads = [input] if last is None else [input, last]
-        return (
-            self._call_with_plan("start_child", plan, payloads, scheduledFor=time, **request)
-            == "started"
-        )
+        return self._call_with_plan("start_child", plan, payloads, **request) == "started"
 
     def hold(self, name: str) -> Hold:
         answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer
@@ -131,10 +133,12 @@ class TodoStore:
             result = reply.answer["result"]
         return result
 
-    def decide(self, run: str, step: str, approved: bool, note: str | None) -> bool:
-        """Answer a step that waits for approval. False if it does not."""
+    def decide(
+        self, run: str, step: str, approved: bool, note: str | None, attempt: int | None = None
+    ) -> bool:
+        """Answer a step that waits for approval. False if it does not, or asks something else."""
         output = json.dumps({"approved": approved, "note": note}, separators=(",", ":"))
-        request = {"run": run, "step": step, "approved": approved, "note": note}
+        request = {"run": run, "step": step, "approved": approved, "note": note, "attempt": attempt}
         return bool(self._server.call("decide", [output], **request).answer["decided"])
 
     def expire_approvals(self) -> None:
@@ -266,6 +270,9 @@ class TodoStore:
         ids, origin = [_new_id() for _ in inputs], outset.origin
         header = origin.model_dump(by_alias=True, exclude_none=True) if origin else {}
         header |= {"pins": outset.pins} if outset.pins else {}
+        header |= {"tryOut": True} if outset.try_out else {}
+        if outset.last is not None:
+            header["inputScope"] = input_scope(plan.workflow.name, inputs[0])
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
         payloads = inputs if outset.last is None else [*inputs, outset.last]
         result = self._call_with_plan("start", plan, payloads, header=header, **request)

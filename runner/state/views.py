@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, overload
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from runner.state.plan import OUTPUT, START
@@ -77,6 +77,7 @@ class ItemCounts(View):
     total: int
     done: int
     failed: int
+    skipped: int
 
 
 class StepState(WorkState):
@@ -99,6 +100,7 @@ class RunSummary(Spent):
     status: RunStatus
     cleaning_up: bool
     """It is cancelled, and its `always` steps have yet to end."""
+    has_tolerated: bool = Field(exclude=True)
     input: Any
     output: Any
     error: str | None
@@ -123,6 +125,8 @@ class PendingApproval(View):
     workflow: str
     step: str
     question: str
+    attempt: int
+    """Give it with the answer, which then holds for this question alone."""
     since: datetime
     expires_at: datetime | None
 

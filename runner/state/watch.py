@@ -1,6 +1,5 @@
 """What schedules and notices need to know of runs, as `lua/shared/news.lua` keeps it."""
 
-import json
 from collections.abc import Sequence
 from typing import Literal
 
@@ -25,6 +24,8 @@ class News(Stored):
     step: str | None = None
     error: str | None = None
     question: str | None = None
+    attempt: int | None = None
+    """The one that put the question."""
     asker: str | None = None
     """The run of a sub-workflow, if the question is its."""
     deadline: int | None = None
@@ -69,11 +70,14 @@ class Watch:
             runs = self._redis.smembers(self._server.key(*key))
         return list(TodoStore(self._server).headers(sorted(runs)).values())
 
-    def last_success(self, scope: str) -> str | None:
-        """The id of the latest run that is done and not yet archived."""
+    def successes(self, scope: str, before: int | None) -> list[str]:
+        """The ids of the latest runs that were done and are not yet archived, newest first."""
+        key, latest = (
+            self._server.key("successes", scope),
+            "+inf" if before is None else f"({before}",
+        )
         with self._server.reaching():
-            text = self._redis.hget(self._server.key("successes"), scope)
-        return str(json.loads(text)["run"]) if text else None
+            return list(self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH))
 
     def note_overdue(self) -> None:
         while self._server.call("overdue", batch=BATCH).answer["overdue"]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from runner.workflow.document import Workflow
+from runner.workflow.document import Workflow, comparable
 
 
 class Change(BaseModel):
@@ -55,13 +55,14 @@ def diff(old: Workflow, new: Workflow) -> list[Change]:
 
 
 def field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    before, after = comparable(old), comparable(new)
     for field in old | new:
         if field not in old:
             yield Change(kind="added", step=step, field=field, after=new[field])
         elif field not in new:
             yield Change(kind="removed", step=step, field=field, before=old[field])
         # Compared as JSON, because to Python 1, 1.0 and true are all equal.
-        elif json.dumps(old[field], sort_keys=True) != json.dumps(new[field], sort_keys=True):
+        elif json.dumps(before[field], sort_keys=True) != json.dumps(after[field], sort_keys=True):
             yield Change(
                 kind="changed", step=step, field=field, before=old[field], after=new[field]
             )

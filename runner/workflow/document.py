@@ -1,6 +1,7 @@
 """The models of a workflow. They check its shape; `validate` also checks its meaning."""
 
 import copy
+import json
 import random
 from collections.abc import Mapping
 from functools import cached_property
@@ -100,6 +101,24 @@ _ToolNames = Annotated[
 ]
 
 
+def comparable(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a workflow or a step, in a form that may be compared with its keys sorted.
+
+    Within data the order of keys counts, as it may be that of a file's columns.
+    """
+    data: dict[str, Any] = {
+        name: json.dumps(fields[name]) for name in ("value", "output") if name in fields
+    }
+    parts = {"args": fields.get("args"), "schedule": fields.get("schedule")}
+    parts["inputs"] = {
+        name: [json.dumps(schema.get("default")), json.dumps(schema, sort_keys=True)]
+        for name, schema in fields.get("inputs", {}).items()
+    }
+    for name, part in parts.items():
+        data |= {name: {key: json.dumps(one) for key, one in part.items()}} if part else {}
+    return fields | data
+
+
 class _Model(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
@@ -118,7 +137,7 @@ def _written(value: Any) -> Any:
     match value:
         case Retry():
             fields = value._written_fields()
-            return value.limit if list(fields) == ["limit"] else fields
+            return value.limit if fields.keys() <= {"limit"} else fields
         case _Model():
             return value._written_fields()
         case tuple():
@@ -304,8 +323,17 @@ class Step(_Model):
     def needs_model(self) -> bool:
         return self.is_agent or self.judge is not None or self.tool == "ask_model"
 
+    @property
+    def states_retry(self) -> bool:
+        """A step that runs a workflow has no retries unless it does."""
+        return "retry" in self.model_fields_set
+
     def to_document(self) -> dict[str, Any]:
         return self._written_fields()
+
+    def _written_fields(self) -> dict[str, Any]:
+        stated = {"retry": _written(self.retry)} if self.workflow and self.states_retry else {}
+        return super()._written_fields() | stated
 
     @field_validator("needs")
     @classmethod
@@ -371,7 +399,9 @@ class Workflow(_Model):
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the canonical document."""
-        return digest_of(self.to_document())
+        document = self.to_document()
+        steps = [comparable(step) for step in document["steps"]]
+        return digest_of(comparable(document) | {"steps": steps})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy that works out its own digest."""

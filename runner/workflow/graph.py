@@ -61,7 +61,8 @@ class Graph:
     def gates(self) -> dict[str, tuple[str, ...]]:
         """The approvals that each step depends on, however indirectly, and that may hold it back.
 
-        A clean-up has none. A `when` that reads an approval has taken its answer into account.
+        A clean-up has none, nor has a step with `when: true`. A `when` that reads an approval has
+        taken its answer into account.
         """
         before: dict[str, set[str]] = {}
         read: dict[str, set[str]] = {}
@@ -71,7 +72,8 @@ class Graph:
             read[step.id] = self._approvals_among(self.reads[step.id], read)
             names = (key if name == "steps" else name for name, key in references_in(step.when))
             heeded = self._approvals_among([name for name in names if name in read], read)
-            gates[step.id] = () if step.always else tuple(sorted(before[step.id] - heeded))
+            is_unconditional = step.always or (step.when and not any(references_in(step.when)))
+            gates[step.id] = () if is_unconditional else tuple(sorted(before[step.id] - heeded))
         return gates
 
     def _approvals_among(self, names: Iterable[Any], behind: dict[str, set[str]]) -> set[str]:

@@ -16,6 +16,7 @@ from runner.workflow.values import MOST_DIGITS, encode_value, too_deep
 from runner.workflow.wording import choices, describe, listing, quoted, shorten, spell_place
 
 _MOST_FAULTS = 50
+_FOR_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _INTEGER = re.compile(rf"[+-]?[0-9]{{1,{MOST_DIGITS}}}")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
@@ -85,6 +86,8 @@ def input_from_text(
 
 def _convert(name: str, text: str, schema: dict[str, Any], limits: Limits) -> Any:
     """The first reading of the text that fits; else the likeliest, for the error to name."""
+    if "type" not in schema and schema.keys() & _FOR_NUMBERS:  # Text would pass them unchecked.
+        schema = {"type": "number", **schema}
     declared = Schema(schema)
     readings = [text, *_readings(name, text, limits)] if declared.mismatches(text) else [text]
     for reading in readings:

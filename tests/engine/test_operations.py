@@ -56,7 +56,7 @@ def test_retry_on_a_new_version_keeps_the_results_of_unchanged_steps(site, settl
             step("changed", "echo", {"value": 2}),
             reader,
             step("added", "echo", {"value": "{{ extra }}"}),
-            step("follower", "echo", {"value": {"b": 2, "a": 1}}),
+            follower,
             step("last", "echo", {"value": "{{ [same, reader, added, follower] }}"}),
             inputs={**inputs, "extra": {"default": "new"}},
         )

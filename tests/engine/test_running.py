@@ -165,7 +165,7 @@ def test_each_way_for_an_attempt_to_end_has_its_reason(site):
     found = {one.id: one for one in state.steps}
     assert {id: (one.status, one.reason, one.retries) for id, one in found.items()} == {
         "permanent": ("failed", "permanent", 0),
-        "later": ("done", None, 1),
+        "later": ("done", None, 0),
         "exit": ("failed", "retry_limit", 0),
         "template": ("failed", "permanent", 0),
         "argument": ("failed", "permanent", 0),

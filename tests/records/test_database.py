@@ -1,12 +1,18 @@
+import json
+
 import pytest
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import NullPool, create_engine
 from sqlmodel import SQLModel
 
 from runner import InputError
 from runner.records.database import MIGRATIONS, REVISION, REVISION_TABLE
 from runner.records.tables import Table
+from runner.workflow.values import digest_of
+from tests.support import flow, step
 
 
 def test_the_noted_revision_is_the_latest_migration():
@@ -33,3 +39,35 @@ def test_a_database_of_a_later_release_is_refused(connect):
         session.connection().exec_driver_sql(f"UPDATE {REVISION_TABLE} SET version_num = '9999'")
     with pytest.raises(InputError, match="upgrade Briefrun"):
         connect()
+
+
+def test_an_older_database_keeps_each_inputs_last_success_and_its_versions(site, tmp_path):
+    """Revision 0004 had one success for a workflow, and digests blind to the order of keys."""
+    url = f"sqlite:///{tmp_path / 'old.db'}"
+    value = {"z": "{{ run.lastSuccess.id | default(none) }}", "a": 1}
+    document = {"format": 1, **flow(step("since", "echo", {"value": value}))}
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        alembic = config.Config(attributes={"connection": connection})
+        alembic.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(alembic, "0004")
+        row = json.dumps(document), digest_of(document)
+        connection.exec_driver_sql(
+            "INSERT INTO briefrun_versions (workflow, number, document, digest, origin, status,"
+            " tools_fingerprint, promotion, created_at)"
+            " VALUES ('job', 1, ?, ?, 'file', 'approved', '', 1, '2020-01-01')",
+            row,
+        )
+        for at, shop in enumerate("AB"):
+            header = {"id": shop, "workflow": "job", "result": "since", "createdAt": at}
+            connection.exec_driver_sql(
+                "INSERT INTO briefrun_runs (id, workflow, version, status, revision, created_at,"
+                " finished_at, summary, details, journal)"
+                " VALUES (?, 'job', 1, 'done', 1, '2020-01-01', '2020-01-01', ?, '{}', '[]')",
+                (shop, json.dumps({"run": json.dumps(header), "input": f'"{shop}"'})),
+            )
+        pruned = json.dumps({"id": "pruned", "scheduledFor": "2020-01-01", "output": None})
+        connection.exec_driver_sql("INSERT INTO briefrun_successes VALUES ('job', 9, ?)", (pruned,))
+    site.set(database_url=url)
+    assert site.client.add(document).version == 1
+    runs = site.client.start_many("job", ["A", "B", "C", None])
+    assert [run.wait(60).output["z"] for run in runs] == ["A", "B", None, "pruned"]

@@ -74,7 +74,7 @@ def test_each_occasion_sends_its_notice(shared_site, web):
     [asking] = [notice for notice in web.accepted("/hook") if notice["question"]]
     assert (asking["question"], asking["command"]) == (
         "Go?",
-        f"briefrun decide {run.id} ok --approve",
+        f"briefrun decide {run.id} ok --attempt 1 --approve",
     )
     assert run.decide("ok", True).wait(60).status == "failed"
     site.open("g")

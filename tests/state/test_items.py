@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from runner.engine.steps.fanout import fan_out
+from runner.masking import Secrets
 from runner.state.claims import Outcome
 from runner.state.notebook import RunNotebook
 from runner.state.paging import BATCH
@@ -15,7 +16,7 @@ from runner.state.plan import Plan
 from runner.state.reading import run_state
 from runner.state.reopening import reopen
 from runner.state.snapshot import ENDED, Report
-from runner.workflow import Workflow
+from runner.workflow import Step, Workflow
 from tests.support import flow, step
 
 FAILED = Outcome("failed", report=Report(error="no"), reason="permanent")
@@ -41,7 +42,9 @@ class Job:
             return Outcome("done", claim.item.value)
         notebook = RunNotebook(self.stores.server, claim, lambda call: call())
         scope = {"input": json.loads(claim.input)}
-        return fan_out(claim, "{{ input }}", scope, notebook, self.limits)
+        return fan_out(
+            claim, Step(id="a", for_each="{{ input }}"), scope, notebook, self.limits, Secrets()
+        )
 
     def commit(self, claim, outcome=None):
         outcome = outcome or self.outcome(claim)
@@ -151,7 +154,7 @@ def test_any_mix_of_losses_repeats_and_steering_ends_with_each_result_once(store
         [fanned] = job.state().steps
         assert sum(one.status == "in_progress" for one in fanned.subtasks) <= 3
         assert {one.id for one in fanned.subtasks if one.status == "done"} == done
-        assert not fanned.items or fanned.items.done == len(done)
+        assert not fanned.items or fanned.items.done + fanned.items.skipped == len(done)
 
     for claim in held:
         job.commit(claim)

@@ -43,10 +43,10 @@ class WebReceiver:
 class MailReceiver:
     """It is down until it is started."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.messages, port = [], free_port()
-        self.url = f"smtp://127.0.0.1:{port}"
-        self._controller = Controller(self, "127.0.0.1", port)
+        self.url = f"smtp{'s' if tls else ''}://127.0.0.1:{port}"
+        self._controller = Controller(self, "127.0.0.1", port, ssl_context=tls)
         self._is_up = False
 
     def start(self):

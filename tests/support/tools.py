@@ -103,6 +103,14 @@ async def async_gate(name: str, ctx: ToolContext) -> str:
     return "through"
 
 
+@tool(side_effects=True)
+async def async_charge(name: str, ctx: ToolContext) -> str:
+    return await async_gate(name, ctx)
+
+
+isolated_charge = tool(gate, name="isolated_charge", isolated=True, side_effects=True)
+
+
 @tool
 def kill_own_process(ctx: ToolContext):
     write(ctx, "begin")

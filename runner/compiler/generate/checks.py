@@ -20,6 +20,7 @@ from runner.errors import Fault, InvalidWorkflowError
 from runner.masking import MASK, mask
 from runner.settings import Limits
 from runner.workflow import Graph, Step, Workflow
+from runner.workflow.document import comparable
 from runner.workflow.drift import misfits
 from runner.workflow.graph import references_in
 from runner.workflow.wording import listing, quoted
@@ -226,7 +227,9 @@ def _meaning(step: dict[str, Any]) -> str:
         read = Step.model_validate(step)
     except ValidationError:
         return repr(step)
-    fields = read.model_dump(exclude=None if read.is_agent else {"content"})
+    fields = comparable(
+        (read if read.is_agent else read.model_copy(update={"content": ""})).to_document()
+    )
     return mask(json.dumps(fields, sort_keys=True, ensure_ascii=False))
 
 

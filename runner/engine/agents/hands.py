@@ -16,6 +16,7 @@ from runner.errors import BriefrunError, InputError
 from runner.llm import StoppedError, ToolCall, parse_json
 from runner.settings import Limits
 from runner.tools import Tool
+from runner.tools.effects import acts_once
 from runner.workflow import encode_value
 from runner.workflow.values import digest_of
 
@@ -77,7 +78,7 @@ class Hands(Hooks):
         name = f"{desk.work}:{position}"
         key = digest_of([desk.claim.run, name, tool.name, args])[:32]
         made = Call(tool, args, replace(desk.ctx, idempotency_key=key), self.limits)
-        digest = self._begin_once(made, name) if tool.spec.at_most_once else None
+        digest = self._begin_once(made, name) if acts_once(tool.spec, args) else None
         result = self._run(made)
         if digest and result.harmless:
             desk.notebook.begin_once(name, digest, undo=True)

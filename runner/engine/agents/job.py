@@ -1,6 +1,7 @@
 """Work with a model, in the shape of a tool's call, so that it is timed and stopped like one."""
 
 from collections.abc import Callable
+from urllib.parse import unquote, urlsplit
 
 from runner.agent import AgentError, Interrupt
 from runner.engine.steps.calls import Call, Result, failure, storable
@@ -9,6 +10,8 @@ from runner.llm import ModelError, ModelSettings, OpenAICompatibleModel
 from runner.settings import LONGEST_DURATION
 from runner.state.notebook import Fenced
 from runner.tools import ToolContext
+
+_SHORTEST_CREDENTIAL = 16
 
 
 class Halt(Interrupt):
@@ -50,6 +53,16 @@ class ModelJob:
             return Result("failed", error=storable(str(error)), permanent=True)
         except Exception as error:
             return failure(error)
+
+
+def model_credentials() -> dict[str, str]:
+    """A short one is a placeholder such as `lm-studio`, which data may well hold."""
+    settings = ModelSettings.load()
+    key = settings.api_key.get_secret_value() if settings.api_key else ""
+    address = urlsplit(settings.base_url or "")
+    login = unquote(address.password or address.username or "")
+    found = {"LLM_API_KEY": key, "LLM_BASE_URL": login}
+    return {name: value for name, value in found.items() if len(value) >= _SHORTEST_CREDENTIAL}
 
 
 def configured_model() -> tuple[OpenAICompatibleModel | None, str]:

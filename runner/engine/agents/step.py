@@ -80,7 +80,7 @@ class StepAgent(Hands):
 
     def _previous(self) -> str:
         claim = self.desk.claim
-        output = previous_output(claim, self.desk.notebook)
+        output = json.loads(self.desk.secrets.mask_json(previous_output(claim, self.desk.notebook)))
         return as_text(output, LONGEST_RESULT) if claim.todo.rounds else ""
 
     def _earlier_results(self) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from runner.errors import InputError, PermanentError, RetryAfter
+from runner.errors import CallError, InputError, PermanentError, RetryAfter
 from runner.settings import LONGEST_DURATION, Limits
 from runner.tools import Tool, ToolContext
 from runner.workflow import encode_value
@@ -68,7 +68,9 @@ class Call:
             value = self._value_of(call)
         except RetryAfter as error:
             delay = min(error.seconds, LONGEST_DURATION)
-            return Result("failed", error=_describe(error), retry_after=delay, harmless=True)
+            return Result(
+                "failed", error=_describe(error), retry_after=delay, harmless=error.had_no_effect
+            )
         except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
             return failure(error)
         what = f'the output of tool "{self.tool.name}"'
@@ -82,9 +84,10 @@ class Call:
     def abandon(self) -> None:
         """Tell the tool that its result is no longer wanted. Only an async one can be stopped."""
         self.ctx.stop.set()
-        if self._cancel_task:
+        cancel, self._cancel_task = self._cancel_task, None  # Twice would cut its `finally` short.
+        if cancel:
             with suppress(RuntimeError):  # Its event loop has closed already.
-                self._cancel_task()
+                cancel()
 
     def _value_of(self, call: Callable[[], Any]) -> Any:
         process = os.getpid()
@@ -105,7 +108,8 @@ class Call:
 
 def failure(error: BaseException) -> Result:
     final = isinstance(error, PermanentError)
-    return Result("failed", error=_describe(error), traceback=_traceback(error), permanent=final)
+    words, harmless = _describe(error), isinstance(error, CallError) and error.had_no_effect
+    return Result("failed", "null", words, _traceback(error), final, harmless=harmless)
 
 
 def _exit_status(error: BaseException | None) -> int:

@@ -10,14 +10,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from inspect import iscoroutinefunction
 from typing import Any
 
 from runner.engine.agents.desk import Desk
-from runner.engine.agents.job import ModelJob, configured_model
+from runner.engine.agents.job import ModelJob, configured_model, model_credentials
 from runner.engine.agents.judging import unmet_condition, unmet_judgement
 from runner.engine.agents.step import StepAgent
 from runner.engine.agents.task import TaskAgent
-from runner.engine.steps import approvals, policy, repeating
+from runner.engine.steps import approvals, policy, repeating, secret_data
 from runner.engine.steps.calls import Call, Result, storable
 from runner.engine.steps.fanout import fan_out
 from runner.engine.steps.isolation import ToolProcesses
@@ -29,12 +30,13 @@ from runner.engine.steps.subworkflows import Children
 from runner.engine.steps.threads import ToolThreads
 from runner.engine.stores import Stores
 from runner.errors import InputError, NotFoundError
-from runner.masking import Secrets
+from runner.masking import Secrets, sealed_names
 from runner.state.claims import Claim, Outcome
 from runner.state.notebook import Fenced, Note, RunNotebook
 from runner.state.snapshot import Usage
 from runner.state.views import time_of
 from runner.tools import Tool, ToolContext, ToolRegistry
+from runner.tools.effects import acts_once, has_effect
 from runner.tools.registry import step_needs_model
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
 from runner.workflow.arguments import render_arguments
@@ -67,14 +69,14 @@ class _Attempt:
         call = [claim.run, claim.step, claim.todo.generation, self.step.tool, public]
         return hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
 
-    def context(self, key: str) -> ToolContext:
+    def context(self, key: str, *, only_if_lost: bool = False) -> ToolContext:
         claim = self.claim
         return ToolContext(
             run_id=claim.run,
             step_id=claim.step,
             attempt=claim.attempt,
             idempotency_key=key,
-            stop=self.lease.new_stop(),
+            stop=self.lease.new_stop(only_if_lost=only_if_lost),
             on_log=self._keep,
             on_model_call=self._count,
         )
@@ -99,10 +101,11 @@ class Executor:
         temporary: bool,
     ) -> None:
         self._temporary, self._permits, settings = temporary, permits, stores.settings
-        self._children = Children(stores)
+        self._children = Children(stores, secrets)
         self.threads = ToolThreads()
         self.model, self._no_model = configured_model()
         self._secrets = secrets
+        secrets.include(model_credentials() if self.model else {})  # A tool may read `.env`.
         self._without_key = self.model.without_secrets if self.model else str
         self._rounds = RoundCache()
         self._processes = ToolProcesses(settings)
@@ -116,12 +119,12 @@ class Executor:
         log, give_back = deque[str](maxlen=LOG_LINES), self._permits.use(claim)
         try:
             self._secrets.refresh()
-            scope = self._scope(claim, workflow)
+            scope = self._scope(claim, workflow, step.templates if step else workflow.output)
             if step is None:
                 text = encode_value(
                     render(workflow.output, scope), self._settings, "the run's output"
                 )
-                return Outcome("done", self._secrets.mask_json(text))
+                return Outcome("done", self._secrets.seal(text))
             if claim.item:
                 step = step.model_copy(update={"id": claim.step})
             elif not approvals.has_consent(claim, workflow, step) or (
@@ -135,18 +138,25 @@ class Executor:
             elif step.value is not None:
                 value = value_of(step, scope)
                 text = encode_value(value, self._settings, "the value", "max_results_bytes")
-                return Outcome("done", self._secrets.mask_json(text), harmless=True)
+                return Outcome("done", self._secrets.seal(text), harmless=True)
             elif step.for_each is not None:
-                return fan_out(claim, step, scope, self._notebook(claim), self._settings)
+                return fan_out(
+                    claim, step, scope, self._notebook(claim), self._settings, self._secrets
+                )
             notebook = self._notebook(claim)
             if step.repeat:
-                scope = {**scope, "previous": repeating.previous_output(claim, notebook)}
+                scope = {
+                    **scope,
+                    "previous": secret_data.load(
+                        repeating.previous_output(claim, notebook), self._secrets
+                    ),
+                }
             return self._outcome(
                 _Attempt(claim, workflow, step, scope, lease, log, self.mask, notebook)
             )
         except InputError as error:
             result = Result("failed", error=storable(str(error)), permanent=True, harmless=True)
-            return policy.decide(self._masked(result), claim.todo, Retry(), list(log))
+            return policy.decide(self._sealed(result), claim.todo, Retry(), list(log))
         finally:
             give_back()
 
@@ -154,40 +164,52 @@ class Executor:
         claim, step, log = attempt.claim, attempt.step, attempt.log
         if (result := self._attempt(attempt)) is None:
             return None
-        outcome = policy.decide(self._masked(result), claim.todo, step.retry, list(log))
+        result = self._sealed(result)
+        outcome = policy.decide(result, claim.todo, step.retry, list(log), step.time_limit)
         if outcome.reason == "child" and outcome.kind == "waiting":
             return replace(outcome, expires_in=step.timeout)
         if not (step.repeat and outcome.kind == "done"):
             return outcome
         try:
             return repeating.after_round(
-                outcome, step.repeat, claim, attempt.scope, attempt.notebook, self._settings
+                outcome,
+                step.repeat,
+                claim,
+                attempt.scope,
+                attempt.notebook,
+                self._settings,
+                self._secrets,
             )
         except InputError as error:  # Unlike other faults of templates, it comes after the call.
             result = Result("failed", error=storable(str(error)), permanent=True)
-            return policy.decide(self._masked(result), claim.todo, step.retry, list(log))
+            return policy.decide(self._sealed(result), claim.todo, step.retry, list(log))
 
-    def _scope(self, claim: Claim, workflow: Workflow) -> Scope:
-        def build() -> Scope:
+    def _scope(self, claim: Claim, workflow: Workflow, templates: Any) -> Scope:
+        def build() -> tuple[Scope, bool]:
             texts = {"input": claim.input, **claim.outputs}
             if claim.item and (names := claim.item.shares):
                 fields = (name if name == "input" else f"output:{name}" for name in names)
                 found = self._notebook(claim).read(*fields)
                 texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
-            values = {name: json.loads(text) for name, text in texts.items()}
-            last = self._notebook(claim).read("last")[0] if claim.reads_last else None
-            return make_scope(
+            values = {name: self._secrets.unseal(text) for name, text in texts.items()}
+            last = (self._notebook(claim).read("last")[0] if claim.reads_last else None) or "null"
+            scope = make_scope(
                 workflow,
                 input=values.pop("input"),
                 outputs=values,
                 run_id=claim.run,
                 scheduled_for=time_of(claim.scheduled_for, claim.created_at),
-                last_success=json.loads(last or "null"),
+                last_success=self._secrets.unseal(last),
                 secret=self._secrets.get,
             )
+            return scope, any(map(sealed_names, [last, *texts.values()]))
 
-        scope = self._rounds.once(claim, "scope", build)
-        return {**scope, "item": json.loads(claim.item.value)} if claim.item else scope
+        scope, was_sealed = self._rounds.once(claim, "scope", build)
+        if claim.item:
+            scope = {**scope, "item": self._secrets.unseal(claim.item.value)}
+        if was_sealed or (claim.item and sealed_names(claim.item.value)):
+            secret_data.check_unsealed(templates, scope)
+        return scope
 
     def _notebook(self, claim: Claim) -> RunNotebook:
         return RunNotebook(self._server, claim, through_outage)
@@ -195,13 +217,13 @@ class Executor:
     def mask(self, text: str) -> str:
         return self._secrets.mask(self._without_key(text))
 
-    def _masked(self, result: Result) -> Result:
-        """Without the secrets, and without the model's key: a tool may have read `.env`."""
+    def _sealed(self, result: Result) -> Result:
+        """As it may be stored, with no secret in it."""
         if not (self._secrets.are_known or self.model):
             return result
         return replace(
             result,
-            output=self._secrets.mask_json(self._without_key(result.output)),
+            output=self._secrets.seal(result.output),
             error=result.error and self.mask(result.error),
             traceback=result.traceback and self.mask(result.traceback),
             question=result.question and self.mask(result.question),
@@ -219,8 +241,7 @@ class Executor:
             return self._with_model(attempt, step.time_limit, self._agent(attempt, tools))
         if step.workflow is not None:
             return self._child_step(attempt)
-        result = self._tool_step(attempt, tools[0])
-        return result and policy.as_tool_allows(result, tools[0].spec)
+        return self._tool_step(attempt, tools[0])
 
     def _child_step(self, attempt: _Attempt) -> Result | None:
         claim, began = attempt.claim, time.monotonic()
@@ -244,23 +265,31 @@ class Executor:
         args = render_arguments(step, attempt.scope)
         if attempt.claim.item:
             args = copy.deepcopy(args)  # The tool may change what the other items read too.
-        if tool.spec.at_most_once and policy.may_have_acted(todo := attempt.claim.todo):
+        once = acts_once(tool.spec, args)
+        if once and policy.may_have_acted(todo := attempt.claim.todo):
             if step.always and any(one.outcome == "done" for one in todo.attempts):
                 return Result("done", reason="skipped")  # It has run, ahead of its needs.
-            return policy.at_most_once_refusal(attempt.claim, f'tool "{tool.name}"')
-        ctx = attempt.context(attempt.idempotency_key(args) if tool.takes_context else "")
+            return policy.at_most_once_refusal(attempt.claim, f'this call of "{tool.name}"')
+        key = attempt.idempotency_key(args) if tool.takes_context else ""
+        # Stopped by force in mid-call, it could take effect unseen, behind a clean-up's back.
+        must_finish = has_effect(tool.spec, args) and (
+            iscoroutinefunction(tool.function) or self._is_isolated(attempt, tool)
+        )
+        ctx = attempt.context(key, only_if_lost=must_finish)
         call = Call(tool, args, ctx, self._settings, attempt.lease.stands)
 
         def conclude(cut_short: Result) -> Outcome:
-            result = policy.as_tool_allows(cut_short, tool.spec)
+            result = policy.as_call_allows(cut_short, once)
             return policy.decide(result, attempt.claim.todo, step.retry, list(attempt.log))
 
         def in_thread() -> Result | None:
             if watchdog := attempt.lease.watchdog:
                 return watchdog.run(call, step.time_limit, conclude)
-            return self.threads.run(call, step.time_limit, self._permits.use(attempt.claim))
+            give_back = self._permits.use(attempt.claim)
+            return self.threads.run(call, step.time_limit, give_back, attempt.lease.is_awaited)
 
-        return self._checked(attempt, self._call(attempt, call, in_thread), began)
+        result = self._checked(attempt, self._place(attempt, call, in_thread), began)
+        return result and policy.as_call_allows(result, once)
 
     def _checked(self, attempt: _Attempt, result: Result | None, began: float) -> Result | None:
         """A result that is done, held to the step's `doneWhen` and `judge`."""
@@ -268,7 +297,7 @@ class Executor:
         if result is None or result.kind != "done" or not (step.done_when or step.judge):
             return result
 
-        done, output = result, json.loads(result.output)
+        done, output = result, self._secrets.unseal(result.output)
         try:
             if reason := unmet_condition(step, attempt.scope, output):
                 return _unmet(reason)
@@ -276,7 +305,7 @@ class Executor:
             return Result("failed", error=storable(str(error)), permanent=True)
 
         def judge(desk: Desk, _: ModelJob) -> Result:
-            objection = unmet_judgement(desk, output)
+            objection = unmet_judgement(desk, self._secrets.mask_value(output))
             return _unmet(objection) if objection else done
 
         time_left = max(step.time_limit - (time.monotonic() - began), 0)
@@ -320,14 +349,20 @@ class Executor:
             self._secrets,
             self._rounds,
         )
-        return self.threads.run(ModelJob(ctx, lambda job: work(desk, job)), timeout)
+        job = ModelJob(ctx, lambda job: work(desk, job))
+        return self.threads.run(job, timeout, is_awaited=attempt.lease.is_awaited)
 
     def _call(
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]
     ) -> Result | None:
-        """Make a call, and mask its result before a model or a condition sees it."""
+        """Make a call for a model, which sees its result masked."""
         result = self._place(attempt, call, in_thread)
-        return result and self._masked(result)
+        return result and replace(
+            self._sealed(result), output=self._secrets.mask_json(result.output)
+        )
+
+    def _is_isolated(self, attempt: _Attempt, tool: Tool) -> bool:
+        return tool.spec.isolated or policy.is_suspect(attempt.claim)
 
     def _place(
         self, attempt: _Attempt, call: Call, in_thread: Callable[[], Result | None]

@@ -7,6 +7,7 @@ import hashlib
 from typing import Any
 
 from runner.errors import InputError
+from runner.masking import Secrets
 from runner.settings import ENV_PREFIX, Limits
 from runner.state.claims import Claim, Outcome
 from runner.state.items import item_id
@@ -19,14 +20,14 @@ from runner.workflow.wording import shorten
 
 
 def fan_out(
-    claim: Claim, step: Step, scope: Scope, notebook: Notebook, limits: Limits
+    claim: Claim, step: Step, scope: Scope, notebook: Notebook, limits: Limits, secrets: Secrets
 ) -> Outcome | None:
     """Returns `None` if the attempt has lost its step. Either part is safe to do again."""
     items = claim.todo.items
     try:
         if items and items.done == items.total and items.bytes <= limits.max_results_bytes:
             return _gather(claim, items.total, notebook)
-        return _lay_out(claim, _list(step, scope, limits), notebook, limits)
+        return _lay_out(claim, _list(step, scope, limits), notebook, limits, secrets)
     except Fenced:
         return None
 
@@ -41,12 +42,17 @@ def _list(step: Step, scope: Scope, limits: Limits) -> list[Any]:
     return items
 
 
-def _lay_out(claim: Claim, values: list[Any], notebook: Notebook, limits: Limits) -> Outcome:
+def _lay_out(
+    claim: Claim, values: list[Any], notebook: Notebook, limits: Limits, secrets: Secrets
+) -> Outcome:
     if not values:
         return Outcome("done", "[]")
     digest = hashlib.sha256()
     fields = (
-        (f"item:{item_id(claim.step, index)}", encode_value(value, limits, f"item {index}"))
+        (
+            f"item:{item_id(claim.step, index)}",
+            secrets.seal(encode_value(value, limits, f"item {index}")),
+        )
         for index, value in enumerate(values)
     )
     for batch in field_batches(fields):

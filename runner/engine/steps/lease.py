@@ -31,26 +31,40 @@ class Lease:
     ) -> None:
         """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
         self._claims, self._token, self._asked_at = claims, token, asked_at
-        self._stops: list[threading.Event] = []
+        self._stops: dict[threading.Event, bool] = {}
         self.watchdog = watchdog
         self.is_lost = False
+        self.is_winding_down = False
+        """Its step is cancelled, and a clean-up waits to hear how its call ends."""
 
-    def new_stop(self) -> threading.Event:
-        """An event for one piece of the attempt's work, which is set if the lease is lost."""
-        self._stops.append(stop := threading.Event())
-        if self.is_lost:
-            stop.set()
+    def new_stop(self, *, only_if_lost: bool = False) -> threading.Event:
+        """An event for one piece of the attempt's work, which is set when that is to stop."""
+        self._stops[stop := threading.Event()] = only_if_lost
+        self._signal()
         return stop
 
     def lose(self) -> None:
         self.is_lost = True
-        for stop in self._stops:
-            stop.set()
-        if self.watchdog:
-            self.watchdog.alert()
+        self._signal()
+
+    def wind_down(self) -> None:
+        self.is_winding_down = True
+        self._signal()
+
+    def is_awaited(self) -> bool:
+        return self.is_winding_down and not self.is_lost
 
     def stands(self) -> bool:
         """Asked just before a tool is called, in case the process was frozen since the claim."""
-        if 0 <= time.time() - self._asked_at < FRESH_FOR:
-            return not self.is_lost
-        return through_outage(lambda: self._claims.renew(self._token)) and not self.is_lost
+        is_fresh = 0 <= time.time() - self._asked_at < FRESH_FOR
+        is_held = is_fresh or through_outage(lambda: self._claims.renew(self._token))
+        return is_held and not (self.is_lost or self.is_winding_down)
+
+    def _signal(self) -> None:
+        if not (self.is_lost or self.is_winding_down):
+            return
+        for stop, only_if_lost in list(self._stops.items()):
+            if self.is_lost or not only_if_lost:
+                stop.set()
+        if self.watchdog:
+            self.watchdog.alert()

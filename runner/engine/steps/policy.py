@@ -5,9 +5,14 @@ from dataclasses import replace
 from runner.engine.steps.calls import Result
 from runner.state.claims import Claim, Outcome
 from runner.state.snapshot import Report, Todo
-from runner.workflow import Retry, ToolSpec
+from runner.workflow import Retry
 
 CRASHES_BEFORE_ISOLATION = 2
+
+
+def _rising_delay(times: int) -> float:
+    """For attempts that cost nothing, so that they do not follow each other without a pause."""
+    return min(times**2 / 20, 60)
 
 
 def is_suspect(claim: Claim) -> bool:
@@ -21,11 +26,12 @@ def may_have_acted(todo: Todo) -> bool:
     return any(not attempt.harmless for attempt in todo.attempts[todo.attempts_cleared : -1])
 
 
-def as_tool_allows(result: Result, tool: ToolSpec) -> Result:
-    """Make a failure final if the tool runs at most once, and may have acted."""
+def as_call_allows(result: Result, acts_once: bool) -> Result:
+    """Make a failure final if the call may be made only once, and may have acted."""
     has_failed = result.kind in ("failed", "timed_out")
-    if tool.at_most_once and has_failed and not (result.harmless or result.permanent):
-        return replace(result, permanent=True, reason="at_most_once")
+    if acts_once and has_failed and not (result.harmless or result.permanent):
+        error = f"{result.error}. It may have taken effect, so it is not repeated"
+        return replace(result, error=error, permanent=True, reason="at_most_once")
     return result
 
 
@@ -38,8 +44,13 @@ def at_most_once_refusal(claim: Claim, what: str) -> Result:
     return Result("failed", error=error, permanent=True, reason="at_most_once", harmless=True)
 
 
-def decide(result: Result, todo: Todo, retry: Retry, log: list[str]) -> Outcome:
-    """Turn the result of an attempt into what is committed: is there another, and when?"""
+def decide(
+    result: Result, todo: Todo, retry: Retry, log: list[str], patience: float = 0
+) -> Outcome:
+    """Turn the result of an attempt into what is committed: is there another, and when?
+
+    For `patience` seconds, being told to come back later spends no retry.
+    """
     report = None
     if result.error or log:
         report = Report(error=result.error, traceback=result.traceback, log=log)
@@ -47,10 +58,19 @@ def decide(result: Result, todo: Todo, retry: Retry, log: list[str]) -> Outcome:
         return Outcome(result.kind, result.output, report, result.reason, question=result.question)
     if result.kind == "declined":
         declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
-        return Outcome("declined", report=report, retry_in=min(declines**2 / 20, 60), harmless=True)
+        return Outcome("declined", report=report, retry_in=_rising_delay(declines), harmless=True)
 
     earlier = todo.attempts[todo.attempts_forgiven :]
-    failures = 1 + sum(attempt.outcome in ("failed", "timed_out") for attempt in earlier)
+    if result.retry_after is not None and not result.permanent:
+        waits = [attempt for attempt in earlier if attempt.deferred]
+        waited = (earlier[-1].started_at - waits[0].started_at) / 1000 if waits else 0
+        if waited + (delay := max(result.retry_after, _rising_delay(len(waits)))) <= patience:
+            return Outcome(
+                "failed", "null", report, "backoff", delay, result.harmless, deferred=True
+            )
+    failures = 1 + sum(
+        one.outcome in ("failed", "timed_out") and not one.deferred for one in earlier
+    )
     retry_in = None
     if result.permanent:
         reason = result.reason or "permanent"

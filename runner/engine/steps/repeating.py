@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from runner.engine.steps.calls import storable
+from runner.engine.steps.secret_data import load
 from runner.errors import InputError
+from runner.masking import Secrets
 from runner.settings import ENV_PREFIX, Limits
 from runner.state.claims import Claim, Outcome
 from runner.state.notebook import Notebook
@@ -15,13 +17,20 @@ from runner.workflow import Repeat, Scope, holds, render
 from runner.workflow.wording import describe
 
 
-def previous_output(claim: Claim, notebook: Notebook) -> Any:
+def previous_output(claim: Claim, notebook: Notebook) -> str:
+    """As it is stored."""
     rounds = claim.todo.rounds
-    return json.loads(notebook.read(_field(claim, rounds.done))[0] or "null") if rounds else None
+    return (notebook.read(_field(claim, rounds.done))[0] if rounds else None) or "null"
 
 
 def after_round(
-    outcome: Outcome, repeat: Repeat, claim: Claim, scope: Scope, notebook: Notebook, limits: Limits
+    outcome: Outcome,
+    repeat: Repeat,
+    claim: Claim,
+    scope: Scope,
+    notebook: Notebook,
+    limits: Limits,
+    secrets: Secrets,
 ) -> Outcome:
     """`outcome` is that of a round that is done."""
     rounds = claim.todo.rounds or Rounds()
@@ -30,14 +39,17 @@ def after_round(
             f"the outputs of its rounds are larger than the limit of {limits.max_results_bytes:,} "
             f"bytes ({ENV_PREFIX}MAX_RESULTS_BYTES)"
         )
-    scope = {**scope, "output": json.loads(outcome.output)}
+    scope = {**scope, "output": load(outcome.output, secrets)}
     part = _part(repeat, scope)  # Now, so that a slip in it shows in the first round.
     if holds(repeat.until, scope):
         if not repeat.collect:
             return outcome
-        earlier = ({**scope, "output": one} for one in _outputs(claim, rounds.done, notebook))
+        earlier = (
+            {**scope, "output": load(one, secrets)}
+            for one in _outputs(claim, rounds.done, notebook)
+        )
         collected = [item for one in earlier for item in _part(repeat, one)] + part
-        return replace(outcome, output=json.dumps(collected, separators=(",", ":")))
+        return replace(outcome, output=secrets.seal(json.dumps(collected, separators=(",", ":"))))
     outcome = replace(outcome, round="keep" if repeat.collect else "last", wake_in=repeat.every)
     if rounds.done + 1 - rounds.forgiven < repeat.limit:
         return outcome
@@ -56,13 +68,13 @@ def _part(repeat: Repeat, scope: Scope) -> list[Any]:
     return part
 
 
-def _outputs(claim: Claim, count: int, notebook: Notebook) -> list[Any]:
+def _outputs(claim: Claim, count: int, notebook: Notebook) -> list[str]:
     texts: list[str | None] = []
     for first in range(1, count + 1, BATCH):
         texts += notebook.read(
             *(_field(claim, n) for n in range(first, min(first + BATCH, count + 1)))
         )
-    return [json.loads(text or "null") for text in texts]
+    return [text or "null" for text in texts]
 
 
 def _field(claim: Claim, number: int) -> str:

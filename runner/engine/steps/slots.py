@@ -76,6 +76,11 @@ class Slots:
         if lease := self._leases.get(token):
             lease.lose()
 
+    def finish(self, token: str) -> None:
+        """Have a cancelled attempt end as soon as it safely can, and say how it ended."""
+        if lease := self._leases.get(token):
+            lease.wind_down()
+
     def advance(self, queue: str) -> None:
         """Work on the due steps of a queue until there are none, or its slice is over."""
         slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
@@ -108,6 +113,7 @@ class Slots:
                 slot.offer = self._commit(slot, claim, outcome)
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
+                through_outage(partial(self._claims.let_go, claim.token))
                 slot.offer = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]

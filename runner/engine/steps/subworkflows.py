@@ -3,7 +3,6 @@
 Between them the step waits and holds no slot.
 """
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -14,21 +13,23 @@ from runner.engine.operations import Operations, encode_input
 from runner.engine.steps.calls import Result, storable, timed_out
 from runner.engine.steps.lease import through_outage
 from runner.engine.stores import Stores
+from runner.engine.successes import last_success
 from runner.errors import ConflictError, InputError, NotFoundError
+from runner.masking import Secrets
 from runner.settings import ENV_PREFIX
 from runner.state.claims import Claim
 from runner.state.notebook import Notebook
 from runner.state.plan import Plan
-from runner.state.snapshot import ENDED, Todo
-from runner.state.views import time_of
-from runner.workflow import Retry, Scope, Step, render
+from runner.state.snapshot import ENDED, Todo, input_scope
+from runner.state.views import milliseconds, time_of
+from runner.workflow import Scope, Step, render
 
 _WAITING = Result("waiting", reason="child", harmless=True)
 
 
 class Children:
-    def __init__(self, stores: Stores) -> None:
-        self._stores, self._history = stores, History(stores)
+    def __init__(self, stores: Stores, secrets: Secrets) -> None:
+        self._stores, self._history, self._secrets = stores, History(stores), secrets
         self._operations = Operations(stores, self._history)
         self._plan = lru_cache(maxsize=64)(
             lambda name, number: Plan(family.pinned(name, number, stores))
@@ -59,8 +60,11 @@ class Children:
             input = encode_input(plan.workflow, render(step.args, scope), settings)
         except InputError as error:
             raise InputError(f"{reference}: {error}") from None
-        last = self._history.last_success(plan.workflow.name, None) if plan.reads_last else None
-        time = time_of(claim.scheduled_for, claim.created_at).isoformat()
+        input, time = self._secrets.seal(input), time_of(claim.scheduled_for, claim.created_at)
+        scope_name = input_scope(plan.workflow.name, input)
+        last = (
+            last_success(self._stores, scope_name, milliseconds(time)) if plan.reads_last else None
+        )
         is_heard = self._stores.todos.start_child(claim.fence, plan, version, input, last, time)
         return _WAITING if is_heard else None
 
@@ -71,7 +75,10 @@ class Children:
             again = f"`briefrun retry {claim.run} --from {claim.step}` starts a new one"
             raise InputError(f"its run {child} has been pruned; {again}") from None
         if run.status == "done":
-            return Result("done", json.dumps(run.output, separators=(",", ":")))
+            fields = self._history.snapshot(child).fields
+            return Result(
+                "done", fields.get(f"output:{self._history.header(child).result}", "null")
+            )
         if run.status not in ENDED:
             return _WAITING
         if not _was_waiting(claim.todo):
@@ -91,4 +98,4 @@ def _was_waiting(todo: Todo) -> bool:
 
 def _final_unless_retried(result: Result, step: Step, *, is_final: bool = False) -> Result:
     """The child's steps have had their own retries, so this one has none unless it asks."""
-    return replace(result, permanent=is_final or step.retry == Retry(), reason="child")
+    return replace(result, permanent=is_final or not step.states_retry, reason="child")

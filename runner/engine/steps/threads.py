@@ -1,6 +1,7 @@
 """Threads for tools and models, so that one which hangs costs no slot."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextvars import copy_context
 from queue import SimpleQueue
@@ -8,6 +9,8 @@ from typing import Protocol
 
 from runner.engine.steps.calls import Result, failure, timed_out
 from runner.tools import ToolContext
+
+_POLL = 0.02
 
 
 class Work(Protocol):
@@ -42,13 +45,19 @@ class ToolThreads:
         inbox.put(work)
 
     def run(
-        self, call: Work, timeout: float, on_end: Callable[[], None] = lambda: None
+        self,
+        call: Work,
+        timeout: float,
+        on_end: Callable[[], None] = lambda: None,
+        is_awaited: Callable[[], bool] = lambda: False,
     ) -> Result | None:
         """Hand one call over and wait for its result; `None` if the attempt was stopped first.
 
         `on_end` is called when the call has really ended, which may be long after this returns.
+        While `is_awaited`, a call that was told to stop is waited for until its timeout.
         """
         results: list[Result | None] = []
+        deadline = time.monotonic() + timeout
         context = copy_context()  # So that the tool's logs and spans belong to its attempt.
 
         def work() -> None:
@@ -68,6 +77,10 @@ class ToolThreads:
             on_end()
             raise
         woken = call.ctx.stop.wait(timeout)
+        if not results and is_awaited():
+            call.abandon()
+            while not results and is_awaited() and time.monotonic() < deadline:
+                time.sleep(_POLL)
         with self._lock:
             if results:
                 return results[0]

@@ -7,7 +7,8 @@ local run, todo = held_attempt()
 if not run then return reply({result = 'rejected'}) end
 
 -- `retry --from` of the step, in either run, leaves the earlier notes behind.
-local owner = (todo.attemptsCleared or 0) == 0 and run.parent and load_run(run.parent) or run
+local is_delegated = run.parent and not run.depth
+local owner = (todo.attemptsCleared or 0) == 0 and is_delegated and load_run(run.parent) or run
 local cleared = load_todo(owner, request.step).attemptsCleared or 0
 local hash, field = key('run', owner.id), table.concat({'began', request.step, cleared, request.digest}, ':')
 local call, earlier = run.id .. ':' .. request.call, read_json(hash, field)

@@ -12,16 +12,21 @@ end
 
 go_on_when_full()
 run.cancelAll = run.cancelled or run.status == 'pending' or nil
+for token in pairs(run.cancelAll and run.lingering or {}) do
+  stop_awaiting(run, token)
+  redis.call('PUBLISH', key('worker', worker_of(token)), token)
+  if not run.lingering then break end
+end
 begin_cancel(run)
 local room = request.batch
 while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
   local items, has_more = 0, false
   if is_fenced(run, node.id) then
-    items, has_more = cancel_items(run, node, room)
+    items, has_more = cancel_items(run, node, room, withdraw_or_await)
     if has_more then break end
     if not is_over(todo) then
-      move(run, node, todo, 'cancelled', 'cancelled', withdraw(run, node, todo))
+      move(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
     end
   end
   run.cancelFrom, room = node.next, room - items - 1

@@ -1,6 +1,7 @@
 -- in_progress -> done, failed, pending or a wait; then claims the next step for the same slot.
 -- Only the attempt that holds the step is heard, even past its lease, until it is rescued.
--- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, crashBudget,
+-- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, deferred,
+--           crashBudget,
 --           question and expiresIn (for a person), items (a list to wait for), wakeIn, round
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
 --           with lease and limits, and sameRun (a step that this one releases), anyRun (the
@@ -23,6 +24,7 @@ local node = run and load_node(run, request.step)
 local attempt = run and end_attempt(run, node, todo, request.outcome)
 if run then
   attempt.committed, attempt.harmless, todo.childTimedOut = true, request.harmless, nil
+  attempt.deferred = request.deferred
   if payload(2) ~= '' then
     local field = 'report:' .. request.step .. ':' .. request.attempt
     redis.call('HSET', key('run', run.id), field, payload(2))
@@ -103,6 +105,8 @@ if run then
   if not is_done then record_other_outcome() end
   if node.parent then count_item(run, node, todo) end
   settle(run)
+elseif is_lingering(request.token) then
+  end_lingering(request.token, is_done and request.outcome == 'done' and payload(1) or nil)
 end
 
 local answer, payloads = {}, nil

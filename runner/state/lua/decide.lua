@@ -1,8 +1,9 @@
 -- A person's answer to a step that waits for approval.
 -- An approval step ends with it. An agent that asked goes on, or its run is to be cancelled.
--- request:  run, step, approved, note
+-- request:  run, step, approved, note, attempt (the one whose question was shown, if known)
 -- payloads: the output of an approval step
--- answer:   decided (false if that step was not waiting for approval, or its timeout has passed)
+-- answer:   decided (false if that step was not waiting for approval, or its timeout has passed, or
+--           the answer may be to another question)
 
 local run = load_run(request.run)
 local todo = run and load_todo(run, request.step)
@@ -17,6 +18,11 @@ if todo.expiresAt and todo.expiresAt <= now then -- No worker has been there to 
   return reply({decided = false})
 end
 
+if request.attempt ~= #todo.attempts and (request.attempt or todo.superseded) then
+  return reply({decided = false})
+end
+
+todo.unanswered, todo.superseded = nil, nil
 record(run, {kind = 'decided', step = request.step, approved = request.approved, note = request.note})
 if node.approval and request.approved then
   end_waiting(run, node, todo)
@@ -27,6 +33,7 @@ elseif request.approved then
   todo.approval = {generation = todo.generation or 0, note = request.note}
   wake(run, node, todo)
 else
+  store_todo(run, node.id, todo)
   begin_cancel(run)
 end
 settle(run)

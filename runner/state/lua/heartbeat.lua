@@ -1,10 +1,11 @@
 -- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
 -- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence
--- answer:  now; lost (tokens that hold nothing any more); dueIn (the next timer);
+-- answer:  now; lost (tokens that hold nothing any more); finishing (see lingering.lua);
+--          dueIn (the next timer);
 --          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 
 go_on_when_full()
-local answer = {now = now, lost = {}, subscribed = is_subscribed(request.worker)}
+local answer = {now = now, lost = {}, finishing = {}, subscribed = is_subscribed(request.worker)}
 local profile = key('worker', request.worker)
 
 redis.call('ZADD', key('workers'), now, request.worker)
@@ -12,7 +13,11 @@ answer.known = redis.call('HEXISTS', profile, 'profile') == 1
 redis.call('HSET', profile, 'draining', request.draining and 1 or 0)
 
 for _, token in ipairs(request.tokens) do
-  if not renew(token) then table.insert(answer.lost, token) end
+  if not renew(token) then
+    table.insert(answer.lost, token)
+  elseif is_lingering(token) then
+    table.insert(answer.finishing, token)
+  end
 end
 
 for _, permit in ipairs(request.permits) do

@@ -2,4 +2,4 @@
 -- request: token, lease
 -- answer:  held
 
-return reply({held = renew(request.token)})
+return reply({held = renew(request.token) and not is_lingering(request.token)})

@@ -11,10 +11,13 @@ if not outline then return reply({result = 'no_plan'}) end
 
 reopen_run(run)
 record(run, {kind = 'resumed'})
-if request.version ~= run.version then
+if request.plan ~= run.plan then
   use_plan(request.plan, 1)
   release_plan(run.plan)
-  run.plan, run.version = request.plan, request.version
+  run.plan = request.plan
+end
+if request.version ~= run.version then
+  run.version = request.version
   take_outline(run, outline)
   record(run, {kind = 'planned', version = run.version, again = true})
 end

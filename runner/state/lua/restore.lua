@@ -19,6 +19,10 @@ for draft, name in pairs({[hash] = 'run', [journal] = 'journal'}) do
 end
 
 local run = load_run(request.run)
+if run.plan ~= request.plan then -- It ended under a release that named its plan otherwise.
+  run.plan = request.plan
+  redis.call('HSET', key('run', run.id), 'run', cjson.encode(run))
+end
 redis.call('ZADD', key('runs'), run.createdAt, run.id)
 redis.call('ZADD', key('ended'), now, run.id)
 if run.key then redis.call('HSETNX', key('keys'), run.workflow .. '/' .. run.key, run.id) end

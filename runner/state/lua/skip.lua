@@ -18,7 +18,7 @@ if node.parent then
 end
 if is_settled(todo) then return reply({result = 'done'}) end
 
-if select(2, cancel_items(run, node, request.batch)) then
+if select(2, cancel_items(run, node, request.batch, withdraw)) then
   todo.items.cursor = todo.items.total
   store_todo(run, node.id, todo)
   save_run(run)

@@ -1,19 +1,23 @@
 """`http_request`. It is async, so that a timeout or a cancel ends it wherever it is."""
 
 import asyncio
+import re
 import ssl
+import time
 from contextlib import aclosing, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from typing_extensions import TypedDict
 
-from runner.errors import PermanentError, RetryAfter, ToolError
+from runner.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
 from runner.llm import parse_json
 from runner.llm.errors import seconds_to_wait
 from runner.settings import Settings
 from runner.tools.builtin.hosts import is_allowed, is_link_local
 from runner.tools.context import ToolContext
+from runner.tools.effects import has_own_key
+from runner.workflow import decode_text
 from runner.workflow.values import too_large
 from runner.workflow.wording import shorten
 
@@ -41,6 +45,8 @@ async def http_request(
     headers: dict[str, str | int | None] | None = None,
     json: Any = None,
     body: str | None = None,
+    encoding: str | None = None,
+    idempotent: bool = False,
     *,
     ctx: ToolContext,
 ) -> Response:
@@ -53,6 +59,8 @@ async def http_request(
         headers: Request headers. Those that are null are left out.
         json: A value to send as JSON.
         body: Text to send as it is.
+        encoding: That of the answer, as in "cp1252", if it states none or a wrong one.
+        idempotent: True if a POST or PATCH is safe to repeat, as a search is.
 
     Returns:
         The status, the headers with their names in lower case, and the body as JSON or text.
@@ -64,6 +72,7 @@ async def http_request(
     own = {name.lower(): str(v) for name, v in (headers or {}).items() if v is not None}
     ours = {"user-agent": "briefrun", "idempotency-key": ctx.idempotency_key}
     query = {name: value for name, value in (params or {}).items() if value is not None}
+    progress = _Progress()
     async with httpx.AsyncClient(verify=_tls(), timeout=None) as client:
         try:
             address = httpx.URL(url)
@@ -73,28 +82,61 @@ async def http_request(
                 headers=ours | own,
                 json=json,
                 content=body,
-                extensions={"trace": _check_peer},
+                extensions={"trace": progress.hear},
             )
         except (httpx.InvalidURL, ValueError) as error:
-            raise PermanentError(f"the request cannot be made: {error}") from None
+            raise PermanentError(
+                f"the request cannot be made: {error}", had_no_effect=True
+            ) from None
         what = f"{method} {_shown(request.url)}"
         try:
-            async with asyncio.timeout(settings.http_timeout):
-                response, data = await _follow(client, request, own, settings)
-        except TimeoutError:
-            raise ToolError(
-                f"{what} took over {settings.http_timeout:g}s; BRIEFRUN_HTTP_TIMEOUT allows more"
-            ) from None
-        except (httpx.LocalProtocolError, httpx.InvalidURL) as error:
-            raise PermanentError(f"{what} cannot be sent: {error}") from None
-        except httpx.HTTPError as error:
-            raise ToolError(f"{what} failed: {str(error) or type(error).__name__}") from None
-    _check_status(what, response, data)
+            response, data = await _exchange(what, client, request, own, settings, progress)
+        except CallError as error:
+            error.had_no_effect = not progress.may_have_acted
+            raise
+    # A repeat of a request with a key may meet the first, which the server is still working on.
+    is_keyed = has_own_key(headers) or (ctx.attempt > 1 and (idempotent or method != "POST"))
+    _check_status(what, response, data, is_keyed, response.request.method == method)
     return {
         "status": response.status_code,
         "headers": dict(response.headers),
-        "body": _body(what, response, data),
+        "body": _body(what, response, data, encoding),
     }
+
+
+class _Progress:
+    """How far a request has come, as the library tells it."""
+
+    def __init__(self) -> None:
+        self.may_have_acted = False
+
+    async def hear(self, event: str, info: dict[str, Any]) -> None:
+        await _check_peer(event, info)
+        if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
+            self.may_have_acted = True
+
+
+async def _exchange(
+    what: str,
+    client: "httpx.AsyncClient",
+    request: "httpx.Request",
+    own: dict[str, str],
+    settings: Settings,
+    progress: _Progress,
+) -> "tuple[httpx.Response, bytes]":
+    import httpx
+
+    try:
+        async with asyncio.timeout(settings.http_timeout):
+            return await _follow(client, request, own, settings, progress)
+    except TimeoutError:
+        raise ToolError(
+            f"{what} took over {settings.http_timeout:g}s; BRIEFRUN_HTTP_TIMEOUT allows more"
+        ) from None
+    except (httpx.LocalProtocolError, httpx.InvalidURL) as error:
+        raise PermanentError(f"{what} cannot be sent: {error}") from None
+    except (httpx.HTTPError, ssl.SSLError) as error:
+        raise ToolError(f"{what} failed: {str(error) or type(error).__name__}") from None
 
 
 @cache
@@ -106,15 +148,27 @@ def _tls() -> ssl.SSLContext:
 
 
 async def _follow(
-    client: "httpx.AsyncClient", request: "httpx.Request", own: dict[str, str], settings: Settings
+    client: "httpx.AsyncClient",
+    request: "httpx.Request",
+    own: dict[str, str],
+    settings: Settings,
+    progress: _Progress,
 ) -> "tuple[httpx.Response, bytes]":
-    first = request.url
+    first, method = request.url, request.method
     for _ in range(MOST_REDIRECTS + 1):
         await _check_address(request.url, settings)
         async with aclosing(await client.send(request, stream=True)) as response:
             if response.next_request is None:
                 return response, await _read(response, settings.max_payload_bytes)
-        request = response.next_request
+        following = response.next_request
+        if following.method != request.method and response.status_code != 303:
+            raise PermanentError(
+                f"{request.method} {_shown(request.url)} answered {response.status_code}, and "
+                f"following that would make it a GET. The new address is {_shown(following.url)}"
+            )
+        if following.method == request.method == method:  # It was only told where to go.
+            progress.may_have_acted = False
+        request = following
         is_no_less_safe = request.url.scheme in (first.scheme, "https")
         if not (request.url.netloc == first.netloc and is_no_less_safe):
             # httpx drops only `Authorization`, but a key may be in any header.
@@ -169,41 +223,49 @@ async def _read(response: "httpx.Response", most: int) -> bytes:
     return bytes(data)
 
 
-def _check_status(what: str, response: "httpx.Response", data: bytes) -> None:
+def _check_status(
+    what: str, response: "httpx.Response", data: bytes, is_keyed: bool, is_own: bool
+) -> None:
+    """`is_own` is false for the answer to a GET that a 303 led to, after the work was done."""
     if (status := response.status_code) < 400:
         return
     excuse = shorten(" ".join(data.decode(errors="replace").split()), _LONGEST_EXCUSE)
     message = f"{what} answered {status} {response.reason_phrase}".strip()
     message += f": {excuse}" if excuse else ""
-    if status < 500 and status not in (408, 429):
-        raise PermanentError(message)
-    if (seconds := seconds_to_wait(response.headers)) is not None:
-        raise RetryAfter(seconds, message)
-    raise ToolError(message)
+    wait = _asked_wait(response)
+    is_refusal = is_own and (status < 500 or (status == 503 and wait is not None))
+    passes = status in (408, 425, 429) or status >= 500 or (status == 409 and is_keyed)
+    if not (passes or (status in (403, 409) and wait is not None)):
+        raise PermanentError(message, had_no_effect=is_refusal)
+    if wait is None:
+        raise ToolError(message, had_no_effect=is_refusal)
+    raise RetryAfter(wait, message, had_no_effect=is_refusal)
 
 
-def _body(what: str, response: "httpx.Response", data: bytes) -> Any:
-    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+def _asked_wait(response: "httpx.Response") -> float | None:
+    """`Retry-After`, or else the end of a spent rate limit, as GitHub gives it."""
+    headers, wait = response.headers, seconds_to_wait(response.headers)
+    reset = headers.get("x-ratelimit-reset", "")
+    if (
+        wait is None
+        and headers.get("x-ratelimit-remaining") == "0"
+        and re.fullmatch(r"\d{10}", reset)
+    ):
+        return max(int(reset) - time.time(), 0)
+    return wait
+
+
+def _body(what: str, response: "httpx.Response", data: bytes, encoding: str | None) -> Any:
+    stated = encoding or (response.charset_encoding and response.encoding)
     try:
-        text = _decoded(data, response.charset_encoding, is_text=kind.startswith("text/"))
-    except (UnicodeError, LookupError):
-        raise PermanentError(
-            f"{what} answered with {kind or 'data'} that is neither JSON nor text"
-        ) from None
+        text = decode_text(data, f"the answer of {what}", stated, remedy='Give its "encoding".')
+    except InputError as error:
+        raise PermanentError(str(error)) from None
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind.endswith(("/json", "+json")):
         with suppress(ValueError):
             return parse_json(text) if text.strip() else None
     return text
-
-
-def _decoded(data: bytes, charset: str | None, *, is_text: bool) -> str:
-    """Text that names no charset and is not UTF-8 is read as browsers read it."""
-    try:
-        return data.decode(charset or "utf-8").removeprefix("\ufeff")
-    except UnicodeError:
-        if not is_text:
-            raise
-        return data.decode(charset or "cp1252", "replace")
 
 
 def _shown(url: "httpx.URL") -> str:

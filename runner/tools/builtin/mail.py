@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from typing_extensions import TypedDict
 
-from runner.errors import PermanentError, ToolError
+from runner.errors import CallError, PermanentError, ToolError
 from runner.mail import MailError, send_mail
 from runner.settings import Settings
 from runner.tools.builtin.workspace import Workspace
@@ -26,6 +26,7 @@ def send_email(
     subject: str,
     body: str,
     attachments: list[str] | None = None,
+    idempotent: bool = False,
     *,
     ctx: ToolContext,
 ) -> Sent:
@@ -36,20 +37,26 @@ def send_email(
         subject: The subject line.
         body: The message, as plain text.
         attachments: The paths of files to attach, within the workspace.
+        idempotent: True if it is better sent twice than perhaps not at all.
 
     Returns:
         The message's id, and the addresses that it went to.
     """
     recipients = [to] if isinstance(to, str) else to
-    addresses = [address for text in recipients for address in _addresses_in(text)]
-    if not addresses:
-        raise PermanentError('"to" has no address')
-    files = [(PurePath(path).name, Workspace(settings).read(path)) for path in attachments or ()]
+    try:
+        addresses = [address for text in recipients for address in _addresses_in(text)]
+        if not addresses:
+            raise PermanentError('"to" has no address')
+        files = [(PurePath(one).name, Workspace(settings).read(one)) for one in attachments or ()]
+    except CallError as error:
+        error.had_no_effect = True
+        raise
     key, now = ctx.idempotency_key, datetime.now(UTC)
     try:
         id = send_mail(settings, key, recipients, subject, body, now, files)
     except MailError as error:
-        raise (PermanentError if error.permanent else ToolError)(str(error)) from None
+        kind = PermanentError if error.permanent else ToolError
+        raise kind(str(error), had_no_effect=not error.may_have_gone) from None
     return {"id": id, "to": addresses}
 
 

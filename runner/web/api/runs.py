@@ -59,6 +59,8 @@ class Skip(Body):
 class Decision(Body):
     approve: bool
     note: str | None = None
+    attempt: int | None = None
+    """That of the question which was shown. If it was asked anew, the answer is turned down."""
 
 
 @router.post("/runs", status_code=201)
@@ -154,7 +156,11 @@ def skip(client: Briefrun, run: RunId, step: str, body: Skip | None = None) -> R
 
 @router.post("/runs/{run}/steps/{step}/decide")
 def decide(client: Briefrun, run: RunId, step: str, body: Decision) -> RunState:
-    return client.get(run).decide(step, body.approve, body.note).state(most_items=MOST_ITEMS)
+    return (
+        client.get(run)
+        .decide(step, body.approve, body.note, attempt=body.attempt)
+        .state(most_items=MOST_ITEMS)
+    )
 
 
 @router.get("/approvals")

@@ -1,6 +1,7 @@
 """One run, one of its steps, and what a person can do to them."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
@@ -99,7 +100,8 @@ def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
 def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
     if (answer := form.get("answer")) not in ("approve", "refuse"):
         raise InputError("the answer is approve or refuse")
-    client.get(id).decide(step, answer == "approve", form.get("note") or None)
+    attempt = int(shown) if re.fullmatch("[0-9]{1,9}", shown := form.get("attempt", "")) else None
+    client.get(id).decide(step, answer == "approve", form.get("note") or None, attempt=attempt)
     return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
 
 

@@ -148,6 +148,22 @@ def _references(node: nodes.Node, local: frozenset[str], depth: int) -> Iterator
         yield from _references(child, local, depth + 1)
 
 
+def paths_in(source: str) -> Iterator[Place]:
+    """Each name that a template uses, with all the fixed keys and indexes that follow it."""
+    pending = list(parse(source).body)
+    while pending:
+        node, keys = pending.pop(), list[Any]()
+        while True:
+            match node:
+                case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=key)):
+                    node, keys = node.node, [key, *keys]
+                case _:
+                    break
+        if isinstance(node, nodes.Name):
+            yield node.name, *keys
+        pending += node.iter_child_nodes()
+
+
 def loop_names(loop: nodes.For) -> list[str]:
     targets = loop.target.items if isinstance(loop.target, nodes.Tuple) else [loop.target]
     names = [target.name for target in targets if isinstance(target, nodes.Name)]

@@ -1,52 +1,16 @@
 import gzip
 import json
+import socket
 import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from runner.errors import PermanentError, RetryAfter, ToolError
 from runner.tools.builtin import http
 from runner.tools.builtin.hosts import is_allowed, is_link_local
+from tests.support.api import Api
 
 JSON = {"Content-Type": "application/json"}
-
-
-class Api(ThreadingHTTPServer):
-    """Gives its `answers` in turn, the last for ever. A body of `None` never ends."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.answers, self.seen = [(200, {}, b"")], []
-        self.host = f"127.0.0.1:{self.server_port}"
-        self.url, self.closing = f"http://{self.host}", threading.Event()
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def __exit__(self, *_):
-        self.closing.set()
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        api, sent = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        api.seen.append((self.command, self.path, self.headers, sent))
-        status, headers, body = api.answers.pop(0) if api.answers[1:] else api.answers[0]
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-        with suppress(OSError):
-            while body is None and not api.closing.wait(0.02):
-                self.wfile.write(b".")
-            self.wfile.write(body or b"")
-
-    do_POST = do_GET
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
@@ -78,7 +42,8 @@ def test_a_request_carries_its_query_its_json_and_the_idempotency_key(use, api):
         ("text/html; charset=latin-1", b"caf\xe9", "café"),
         ("application/problem+json", b"[1]", [1]),
         ("application/json", b"", None),
-        ("text/csv", b"caf\xe9", "café"),
+        ("application/xml; charset=ISO-8859-1", b"caf\xe9", "café"),
+        ("text/csv; charset=utf8mb4", "café".encode(), "café"),
         ("application/json", b"NaN", "NaN"),
     ],
 )
@@ -162,7 +127,59 @@ def test_what_is_no_request_or_no_text_fails_for_good(use, api):
         ({"url": "no-scheme"}, "not an http"),
         ({"url": api.url, "json": 1, "body": "1"}, "not both"),
         ({"url": api.url, "headers": {"X": "a\r\nY: b"}}, "cannot be"),
-        ({"url": api.url}, "image/png that is neither JSON nor text"),
+        ({"url": api.url}, 'is not UTF-8. Give its "encoding"'),
     ]:
         with pytest.raises(PermanentError, match=message):
             use("http_request", **args)
+
+
+def test_encoding_settles_an_answer_that_states_none(use, api):
+    api.answers = [(200, {"Content-Type": "application/xml"}, "Łódź".encode("cp1250"))]
+    with pytest.raises(PermanentError, match='"encoding"'):
+        use("http_request", url=api.url)
+    assert use("http_request", url=api.url, encoding="cp1250")["body"] == "Łódź"
+
+
+@pytest.mark.parametrize("status", [301, 302])
+def test_a_redirect_never_turns_a_post_into_a_get(use, api, status):
+    api.answers = [(status, {"Location": "/new"}, b""), (200, {}, b"")]
+    with pytest.raises(PermanentError, match=f"The new address is {api.url}/new"):
+        use("http_request", url=api.url, method="POST")
+    assert len(api.seen) == 1
+
+
+@pytest.mark.parametrize(
+    ("answers", "headers", "kind", "had_no_effect"),
+    [
+        ([(502, {})], {}, ToolError, False),
+        ([(502, {"Retry-After": "1"})], {}, RetryAfter, False),
+        ([(503, {"Retry-After": "1"})], {}, RetryAfter, True),
+        ([(403, {"Retry-After": "1"})], {}, RetryAfter, True),
+        (
+            [(403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1" * 10})],
+            {},
+            RetryAfter,
+            True,
+        ),
+        ([(403, {})], {}, PermanentError, True),
+        ([(409, {})], {}, PermanentError, True),
+        ([(409, {})], {"Idempotency-Key": "mine"}, ToolError, True),
+        ([(303, {"Location": "/receipt"}), (429, {})], {}, ToolError, False),
+        ([(307, {"Location": "ftp://files.test/"})], {}, PermanentError, True),
+    ],
+)
+def test_a_failure_says_whether_it_may_pass_and_whether_it_may_have_acted(
+    use, api, answers, headers, kind, had_no_effect
+):
+    api.answers = [(*answer, b"") for answer in answers]
+    with pytest.raises(kind) as caught:
+        use("http_request", url=api.url, method="POST", headers=headers)
+    assert caught.value.had_no_effect is had_no_effect
+
+
+def test_a_connection_that_drops_in_the_handshake_may_pass_and_had_no_effect(use):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
+        with pytest.raises(ToolError) as caught:
+            use("http_request", url=f"https://127.0.0.1:{server.getsockname()[1]}", method="POST")
+    assert caught.value.had_no_effect

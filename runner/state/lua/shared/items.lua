@@ -99,6 +99,7 @@ local function begin_items(run, node, todo, list, attempt)
   local kept = earlier and earlier.digest == list.digest and earlier or {done = 0, bytes = 0}
   list.round, list.cursor, list.failed = #todo.attempts, 0, 0
   list.edition, list.done, list.bytes = kept.edition or list.round, kept.done, kept.bytes
+  list.tolerated, list.skipped = kept.tolerated, kept.skipped
   todo.items = list
   redis.call('HDEL', key('run', run.id), 'told:' .. node.id)
 
@@ -110,7 +111,7 @@ local function begin_items(run, node, todo, list, attempt)
   end
   record(run, {
     kind = 'items', step = node.id, shown = shown, again = earlier ~= nil,
-    total = list.total, done = list.done,
+    total = list.total, done = list.done, tolerated = list.tolerated, skipped = list.skipped,
   })
   begin_waiting(run, node, todo, 'items', nil, attempt)
   advance_items(run, node, todo)
@@ -129,6 +130,8 @@ local function count_item(run, item_node, item, had_failed)
     items.failed, items.firstFailed = items.failed + 1, math.min(items.firstFailed or index, index)
   else
     items.done = items.done + 1
+    local without_result = item.tolerated and 'tolerated' or item.reason == 'skipped' and 'skipped'
+    if without_result then items[without_result] = (items[without_result] or 0) + 1 end
     items.bytes = items.bytes + redis.call('HSTRLEN', key('run', run.id), 'output:' .. item_node.id)
     if had_failed and index < items.cursor then items.failed = math.max(items.failed - 1, 0) end
     if items.firstFailed == index then items.firstFailed = nil end
@@ -137,6 +140,7 @@ local function count_item(run, item_node, item, had_failed)
     record(run, {
       kind = 'items_counted', step = node.id, item = item_node.id,
       done = items.done, failed = items.failed, total = items.total,
+      tolerated = items.tolerated, skipped = items.skipped,
     })
   end
 
@@ -157,12 +161,13 @@ local function count_item(run, item_node, item, had_failed)
 end
 
 -- Cancels up to `most` of a step's open items. Returns how many it did, and whether more are open.
-local function cancel_items(run, node, most)
+-- `take_away` is `withdraw` or the like.
+local function cancel_items(run, node, most, take_away)
   if not node.each then return 0, false end
   local ids = redis.call('SPOP', open_key(run, node.id), most)
   for _, id in ipairs(ids) do
     local item_node, item = load_node(run, id), load_todo(run, id)
-    move(run, item_node, item, 'cancelled', 'cancelled', withdraw(run, item_node, item))
+    move(run, item_node, item, 'cancelled', 'cancelled', take_away(run, item_node, item))
   end
   return #ids, redis.call('EXISTS', open_key(run, node.id)) == 1
 end

@@ -54,7 +54,8 @@ local function begin_attempt(run, node, todo, token)
     run.status = 'running'
     record(run, {kind = 'started'})
   end
-  if todo.status == 'failed' then
+  local latest = todo.attempts and todo.attempts[#todo.attempts]
+  if todo.status == 'failed' and not (latest and latest.deferred) then
     todo.retries = todo.retries + 1
     count(1, 'retries ' .. run.workflow)
   end
@@ -83,10 +84,28 @@ local function held_by(token)
   return redis.call('HGET', key('claims', worker_of(token)), token)
 end
 
+-- The call of a cancelled attempt has ended. With an `output` it took effect, and its step is done.
+local function end_lingering(token, output)
+  local id, step = split_reference(held_by(token))
+  local run = load_run(id)
+  local node, todo = load_node(run, step), load_todo(run, step)
+  stop_awaiting(run, token)
+  if output and todo.status == 'cancelled' then
+    local attempt = todo.attempts[#todo.attempts]
+    attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
+    complete(run, node, todo, output, nil, attempt)
+    if node.parent then count_item(run, node, todo) end
+  end
+  settle(run)
+end
+
 -- Claims the oldest due step of a queue. Sent again, it gives the step that the token holds.
 local function claim_next(queue, token)
   local held = held_by(token)
-  if held then
+  if held and is_lingering(token) then
+    end_lingering(token)
+    return {dueIn = 0}
+  elseif held then
     local id, step = split_reference(held)
     local run = load_run(id)
     if not run or is_fenced(run, step) then return {} end
@@ -158,6 +177,10 @@ local function rescue(token)
   if not run then
     drop_lease(token)
     return nil
+  end
+  if is_lingering(token) then
+    end_lingering(token)
+    return reference
   end
   local node, todo = load_node(run, step), load_todo(run, step)
   local attempt = end_attempt(run, node, todo, 'lost')

@@ -119,7 +119,7 @@ end
 -- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
 -- back-off.
 function settle(run)
-  local is_held_up = run.cancelFrom or has_ended(run)
+  local is_held_up = run.cancelFrom or run.lingering or has_ended(run)
     or (run.pins and redis.call('EXISTS', key('leaving', run.id)) == 1)
   if run.mayTidy and not is_held_up then tidy(run) end
   if run.active > 0 or is_held_up then

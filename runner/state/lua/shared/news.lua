@@ -19,26 +19,23 @@ local function pass_deadline(run)
   tell_watchers(run, 'deadline', {deadline = run.deadline})
 end
 
--- A run succeeds for its workflow and, apart from that, for its schedule. The latest tick wins.
+-- A run succeeds for its input and for its schedule. See successes.py.
 local function success_scopes(run)
-  return {run.workflow, run.schedule and run.workflow .. '@' .. run.schedule}
+  local scopes = {run.inputScope}
+  scopes[#scopes + 1] = run.schedule and run.workflow .. '@' .. run.schedule
+  return run.tryOut and {} or scopes
 end
 
 local function note_success(run)
-  local at = run.tick or run.createdAt
   for _, scope in ipairs(success_scopes(run)) do
-    local best = read_json(key('successes'), scope)
-    if not best or best.at <= at then
-      redis.call('HSET', key('successes'), scope, cjson.encode({at = at, run = run.id}))
-    end
+    redis.call('ZADD', key('successes', scope), run.time or run.tick or run.createdAt, run.id)
   end
 end
 
 -- Once a run is archived, SQL knows of its success.
 local function forget_success(run)
   for _, scope in ipairs(success_scopes(run)) do
-    local best = read_json(key('successes'), scope)
-    if best and best.run == run.id then redis.call('HDEL', key('successes'), scope) end
+    redis.call('ZREM', key('successes', scope), run.id)
   end
 end
 

@@ -13,6 +13,7 @@ local function load_node(run, step)
     id = step, parent = parent, index = tonumber(index),
     queue = node.queue, tool = node.each.tool, shares = node.each.shares, reads = {},
     readsLast = node.readsLast, tolerates = node.tolerates, always = node.always,
+    unawaited = node.unawaited,
   }
 end
 

@@ -36,7 +36,7 @@ local function untidy(run, step)
     for _, dependent in ipairs(node.dependents) do behind[dependent] = true end
     if node.id == step or not todo.forced then return end
     if is_settled(todo) then run.done = run.done - 1 end
-    while select(2, cancel_items(run, node, ITEM_BATCH)) do end
+    while select(2, cancel_items(run, node, ITEM_BATCH, withdraw)) do end
     local attempt = withdraw(run, node, todo)
     begin_anew(todo)
     todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})

@@ -89,12 +89,12 @@ local function end_attempt(run, node, todo, outcome)
 end
 
 -- A question in a sub-workflow is also one for those who follow the runs above it.
-local function tell_of_question(run, step, question)
-  tell_watchers(run, 'approval', {step = step, question = question})
+local function tell_of_question(run, step, question, attempt)
+  tell_watchers(run, 'approval', {step = step, question = question, attempt = attempt})
   local above = run.depth and load_run(run.parent)
   while above and not has_ended(above) do
-    record(above, {kind = 'child_asks', asker = run.id, step = step, question = question})
-    tell_watchers(above, 'approval', {asker = run.id, step = step, question = question})
+    record(above, {kind = 'child_asks', asker = run.id, step = step, question = question, attempt = attempt})
+    tell_watchers(above, 'approval', {asker = run.id, step = step, question = question, attempt = attempt})
     above = above.depth and load_run(above.parent)
   end
 end
@@ -113,7 +113,10 @@ local function begin_waiting(run, node, todo, cause, question, attempt)
   local reference = run.id .. '/' .. node.id
   if cause == 'approval' then
     redis.call('ZADD', key('approvals'), now, reference)
-    tell_of_question(run, node.id, question)
+    local digest = redis.sha1hex(question)
+    todo.superseded = todo.superseded or (todo.unanswered or digest) ~= digest or nil
+    todo.unanswered = digest
+    tell_of_question(run, node.id, question, #todo.attempts)
   elseif cause == 'timer' then
     redis.call('ZADD', key('ready', node.queue), todo.wakeAt, reference)
     if todo.wakeAt <= now then want_wake_ups(node.queue, 1) end
@@ -200,6 +203,7 @@ local function fail_for_good(run, node, todo, reason, attempt)
   cancel_child(todo)
   todo.tolerated = node.tolerates
   if node.tolerates then
+    run.hasTolerated = true
     pass_on(run, node, todo, 'null', 'failed', reason, attempt)
   else
     move(run, node, todo, 'failed', reason, attempt)

@@ -1,0 +1,31 @@
+"""What one call of a tool may do to the world, which for some tools depends on its arguments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from runner.workflow import ToolSpec
+
+_READING_METHODS = ("GET", "HEAD", "OPTIONS")
+_IDEMPOTENT_METHODS = (*_READING_METHODS, "PUT", "DELETE")
+
+
+def has_effect(tool: ToolSpec, args: Mapping[str, Any]) -> bool:
+    if tool.is_built_in and tool.name == "http_request":
+        return args.get("method", "GET") not in _READING_METHODS
+    return tool.may_change_things
+
+
+def acts_once(tool: ToolSpec, args: Mapping[str, Any]) -> bool:
+    """Whether it must not be made again, once it may have had its effect."""
+    if not tool.is_built_in or args.get("idempotent") is True:
+        return tool.at_most_once
+    if tool.name == "http_request":
+        return args.get("method", "GET") not in _IDEMPOTENT_METHODS and not has_own_key(
+            args.get("headers")
+        )
+    return tool.name == "send_email"
+
+
+def has_own_key(headers: Any) -> bool:
+    given = headers.items() if isinstance(headers, dict) else ()
+    return any(name.lower() == "idempotency-key" and key not in (None, "") for name, key in given)
