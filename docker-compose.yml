@@ -1,4 +1,4 @@
-# Redis, PostgreSQL, the dashboard and any number of workers. See docs/deploy.md.
+# Redis, PostgreSQL, the dashboard and any number of workers. See docs/topics/deploy.md.
 # The passwords go into URLs, so use letters and digits only.
 name: briefrun
 

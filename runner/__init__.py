@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from runner.agent import (
+    from runner.agent_loop import (
         AgentError,
         InMemoryScratchpad,
         InMemoryTodoStore,
@@ -15,9 +15,8 @@ if TYPE_CHECKING:
         todo_list_tools,
         update_todos_tool,
     )
-    from runner.client import Client
-    from runner.engine.run import Run
-    from runner.errors import (
+    from runner.client.client import Client
+    from runner.common.errors import (
         BriefrunError,
         CompileError,
         ConflictError,
@@ -31,7 +30,8 @@ if TYPE_CHECKING:
         WaitTimeoutError,
     )
     from runner.llm import ModelError, OpenAICompatibleModel
-    from runner.state.views import RunState
+    from runner.runs.handle import Run
+    from runner.state.run_views import RunState
     from runner.tools import Tool, ToolContext, ToolRegistry, tool
     from runner.workflow import Workflow
 
@@ -69,7 +69,10 @@ __all__ = [
 ]
 
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
-_HOMES = ("errors", "workflow", "tools", "llm", "agent", "state.views", "engine.run", "client")
+_HOMES = (
+    *("common.errors", "workflow", "tools", "llm", "agent_loop"),
+    *("state.run_views", "runs.handle", "client.client"),
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from runner.engine.stores import Stores
-from runner.settings import Settings
+from runner.common.settings import Settings
+from runner.runs.stores import Stores
 from tests.support.servers import PostgresServer, RedisServer, new_database, postgres_programs
 from tests.support.site import Site
 

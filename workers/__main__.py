@@ -8,11 +8,11 @@ import signal
 import sys
 from contextlib import suppress
 
-from runner.engine.stores import Stores
-from runner.errors import UnreachableError
-from runner.logs import log_to_stderr
-from runner.processes import PARENT_VARIABLE, signal_when_orphaned
-from runner.settings import Settings
+from runner.common.errors import UnreachableError
+from runner.common.logs import log_to_stderr
+from runner.common.processes import PARENT_VARIABLE, signal_when_orphaned
+from runner.common.settings import Settings
+from runner.runs.stores import Stores
 from workers.supervisor import Supervisor
 
 if __name__ == "__main__":

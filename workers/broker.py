@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from redis.connection import SSLConnection
 
-from runner.settings import Settings
+from runner.common.settings import Settings
 from runner.state.server import TIMEOUT, connection_options
 
 DEFAULT_SLOTS = 100

@@ -6,11 +6,11 @@ from typing import Any
 from celery import _state, bootsteps, signals
 from celery.concurrency import thread
 
-from runner.errors import BriefrunError, InputError
-from runner.logs import log_to_stderr
-from runner.settings import Settings
-from workers.app import PrivateApp
+from runner.common.errors import BriefrunError, InputError
+from runner.common.logs import log_to_stderr
+from runner.common.settings import Settings
 from workers.broker import celery_settings
+from workers.private_app import PrivateApp
 from workers.service import Service
 
 

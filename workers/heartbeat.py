@@ -10,13 +10,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from runner.engine.steps.permits import Permits
-from runner.engine.steps.slots import Slots
-from runner.engine.stores import Stores
-from runner.errors import UnreachableError
-from runner.logs import log_rescue
-from runner.state.claims import Claims, Pulse
-from runner.state.roster import SILENCE, Profile
+from runner.common.errors import UnreachableError
+from runner.common.logs import log_rescue
+from runner.execution.calls.permits import Permits
+from runner.execution.slots import Slots
+from runner.runs.stores import Stores
+from runner.state.claims import Claims, HeartbeatReply
+from runner.state.worker_registry import SILENCE, WorkerProfile
 
 INTERVAL = 0.5
 SHORTEST_PAUSE = 0.01
@@ -54,7 +54,7 @@ class Heartbeat:
     def __init__(
         self,
         worker: str,
-        profile: Profile,
+        profile: WorkerProfile,
         stores: Stores,
         claims: Claims,
         permits: Permits,
@@ -111,24 +111,24 @@ class Heartbeat:
                 logger.info("Redis is back")
             self._in_outage = False
 
-    def _beat(self, slots: Slots) -> Pulse:
+    def _beat(self, slots: Slots) -> HeartbeatReply:
         tokens = slots.working_on()
         idle = 0 if slots.draining else self._profile.slots - len(tokens)
         return self._claims.heartbeat(
             self._worker, tokens, self._profile.queues, idle, slots.draining, self._permits.held()
         )
 
-    def _act_on(self, pulse: Pulse, slots: Slots) -> None:
-        for token in pulse.lost:
+    def _act_on(self, reply: HeartbeatReply, slots: Slots) -> None:
+        for token in reply.lost:
             slots.stop(token)
-        for token in pulse.finishing:
+        for token in reply.finishing:
             slots.finish(token)
-        if not pulse.known:
-            self._stores.roster.advertise(self._worker, self._profile)
-        self._resubscribe = not pulse.subscribed
-        if pulse.due_in is not None:
-            self.beat_in(pulse.due_in / 1000)
-        if self._contact.may_judge(pulse.now / 1000) and pulse.overdue:
+        if not reply.known:
+            self._stores.worker_registry.advertise(self._worker, self._profile)
+        self._resubscribe = not reply.subscribed
+        if reply.due_in is not None:
+            self.beat_in(reply.due_in / 1000)
+        if self._contact.may_judge(reply.now / 1000) and reply.overdue:
             for step in self._claims.rescue():
                 log_rescue(step)
 

@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 
-from runner.logs import log_to_stderr
-from runner.processes import collect_garbage_less_often, die_with, signal_when_orphaned
+from runner.common.logs import log_to_stderr
+from runner.common.processes import collect_garbage_less_often, die_with, signal_when_orphaned
 
 EXIT_WAIT = 1
 

@@ -4,20 +4,20 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from runner.engine.steps.executor import Executor
-from runner.engine.steps.masked_output import mask_output
-from runner.engine.steps.permits import Permits
-from runner.engine.steps.slots import Slots
-from runner.engine.stores import Stores
-from runner.errors import UnreachableError
-from runner.masking import Secrets
-from runner.processes import tame_forks
-from runner.settings import Settings
+from runner.common.errors import UnreachableError
+from runner.common.masking import Secrets
+from runner.common.processes import tame_forks
+from runner.common.settings import Settings
+from runner.execution.calls.masked_output import mask_output
+from runner.execution.calls.permits import Permits
+from runner.execution.executor import Executor
+from runner.execution.slots import Slots
+from runner.runs.stores import Stores
 from runner.state.claims import Claims
-from runner.state.roster import Profile, new_worker_id
+from runner.state.worker_registry import WorkerProfile, new_worker_id
 from runner.tools import load_registry
 from runner.tools.celery_app import share_celery_app
-from workers.duties import Duties
+from workers.background_jobs import BackgroundJobs
 from workers.heartbeat import Heartbeat
 
 logger = logging.getLogger("briefrun.worker")
@@ -44,7 +44,7 @@ class Service:
         claims = Claims(self._stores.server, settings, tools.specs().values())
         permits = Permits(claims)
         self._executor = Executor(tools, self._stores, permits, secrets, temporary)
-        self._profile = Profile(
+        self._profile = WorkerProfile(
             queues=queues,
             slots=slots,
             temporary=temporary,
@@ -54,7 +54,7 @@ class Service:
         self._heartbeat = Heartbeat(
             self.id, self._profile, self._stores, claims, permits, self._check_wear
         )
-        self._duties = Duties(self._stores, tools, secrets, temporary)
+        self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary)
         self._tracer = self._stores.tracer
         self.slots = Slots(
             self.id, len(queues), claims, self._executor, self._heartbeat.beat_in, self._tracer
@@ -63,7 +63,7 @@ class Service:
     def start(self) -> None:
         tame_forks()
         self._heartbeat.start(self.slots)
-        self._duties.start()
+        self._jobs.start()
         profile = self._profile
         logger.info(
             "worker %s is ready: process %d, %d slots, %d tools, queues %s",
@@ -78,7 +78,7 @@ class Service:
         self._heartbeat.stop()
         with suppress(UnreachableError):  # The other workers will notice the silence.
             self._stores.claims.retire(self.id)
-        self._duties.stop()
+        self._jobs.stop()
         if self._tracer:
             self._tracer.flush()
         logger.info("worker %s has stopped", self.id)

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from runner.engine.stores import Stores
-from runner.errors import UnreachableError
-from runner.logs import log_rescue
-from runner.processes import describe_exit, python_command
-from runner.state.roster import new_worker_id
+from runner.common.errors import UnreachableError
+from runner.common.logs import log_rescue
+from runner.common.processes import describe_exit, python_command
+from runner.runs.stores import Stores
+from runner.state.worker_registry import new_worker_id
 
 POLL = 0.5
 STEADY_AFTER = 10

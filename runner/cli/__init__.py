@@ -8,20 +8,21 @@ from typing import Annotated
 import typer
 
 from runner.cli import (
-    admin,
-    asking,
+    apply,
     drafts,
-    overview,
+    installation,
+    long_running,
+    report,
+    run_actions,
     runs,
     schedules,
-    serving,
-    steering,
+    tasks,
     workflows,
 )
 from runner.cli.options import Tools
 from runner.cli.output import note
-from runner.errors import BriefrunError, InvalidWorkflowError
-from runner.processes import collect_garbage_less_often
+from runner.common.errors import BriefrunError, InvalidWorkflowError
+from runner.common.processes import collect_garbage_less_often
 
 app = typer.Typer(
     help="Write a job as a brief, compile it once, and replay it durably. Start with `init`.",
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (drafts, runs, steering, asking, overview, serving, admin):
+for commands in (drafts, runs, run_actions, tasks, apply, report, long_running, installation):
     app.add_typer(commands.app)
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")

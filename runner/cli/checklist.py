@@ -9,7 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.cli.output import one_line
-from runner.showing import lasting, setbacks, tally
+from runner.common.wording import format_duration
+from runner.runs.descriptions import setbacks, tally
 
 if TYPE_CHECKING:
     from runner.state.events import Event
@@ -59,10 +60,14 @@ class Item:
     counts: Counts | None = None
 
     def time(self, now: datetime) -> str:
-        return lasting(((self.ended or now) - self.began).total_seconds()) if self.began else ""
+        return (
+            format_duration(((self.ended or now) - self.began).total_seconds())
+            if self.began
+            else ""
+        )
 
     def remarks(self, now: datetime) -> str:
-        wait = self.next_attempt and lasting((self.next_attempt - now).total_seconds())
+        wait = self.next_attempt and format_duration((self.next_attempt - now).total_seconds())
         so_far = tally(*self.counts) if self.counts and not self.error else ""
         parts = (so_far, self.setbacks, wait and f"next attempt in {wait}", self.error)
         return "; ".join(part for part in parts if part)

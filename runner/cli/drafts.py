@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from runner.cli import report
+from runner.cli import run_status
 from runner.cli.following import watch
 from runner.cli.options import Json, Pairs, Reference, RunId, Tools, open_client
 from runner.cli.output import confirm, has_terminal, inquire, note, one_line, say, say_json
-from runner.cli.review import note_findings, say_schedule, say_side_by_side
-from runner.errors import InputError, OpenQuestionsError
-from runner.showing import counted
+from runner.cli.review_output import note_findings, say_schedule, say_side_by_side
+from runner.common.errors import InputError, OpenQuestionsError
+from runner.common.wording import counted
 
 if TYPE_CHECKING:
-    from runner.client import Client
-    from runner.drafts import Proposal
+    from runner.authoring.drafting import Proposal
+    from runner.client.client import Client
     from runner.records.versions import Version
 
 app = Typer()
@@ -117,7 +117,7 @@ def _answering(propose: Callable[..., "Proposal"], json: bool) -> "Proposal":
 
 
 def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
-    from runner.intake import TypedInput
+    from runner.authoring.sources import TypedInput
 
     note("A rehearsal really runs your tools on the sample input, with all their side effects.")
     if confirm("Go ahead?") is False:
@@ -126,7 +126,7 @@ def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
     note(f"Run {run.id}")
     state = watch(run, sys.stderr, news_after=None)
     if state.status != "done":
-        note("\n".join([report.headline(state), *report.outcome_lines(state)]))
+        note("\n".join([run_status.headline(state), *run_status.outcome_lines(state)]))
         note(
             f"Nothing was frozen. After `briefrun retry {run.id}`, use `briefrun freeze {run.id}`."
         )

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from typer import Exit
 
-from runner.cli import report
+from runner.cli import run_status
 from runner.cli.output import confirm, note, say, say_json
-from runner.errors import ConflictError
-from runner.showing import decide_command
+from runner.common.errors import ConflictError
+from runner.runs.descriptions import decide_command
 
 if TYPE_CHECKING:
-    from runner.engine.run import Run
+    from runner.runs.handle import Run
     from runner.state.events import Event
-    from runner.state.views import RunState
+    from runner.state.run_views import RunState
 
 INTERRUPTED = 130
 
@@ -87,10 +87,10 @@ def follow(
         say_json(state)
     elif answer_only and done:
         if not quiet:
-            note(report.headline(state))
+            note(run_status.headline(state))
         say(str(state.output))
     else:
-        say("\n".join([report.headline(state), *report.outcome_lines(state)]), aside)
+        say("\n".join([run_status.headline(state), *run_status.outcome_lines(state)]), aside)
     raise Exit(0 if done else 1)
 
 

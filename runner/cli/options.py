@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from runner.client import Client
+    from runner.client.client import Client
 
 Json = Annotated[bool, Option("--json", help="Print the data as JSON; all else goes to stderr.")]
 Tools = Annotated[
@@ -35,6 +35,6 @@ Since = Annotated[
 
 
 def open_client(tools: str | None = None) -> "Client":
-    from runner.client import Client
+    from runner.client.client import Client
 
     return Client(tools=tools)

@@ -1,145 +1,89 @@
-"""A run's state in words."""
+"""The `report` command: what ran, what failed and what is waiting."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
-from textwrap import indent
-from typing import TYPE_CHECKING, cast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
-from runner.cli.output import one_line, table, when
-from runner.showing import (
-    as_json,
-    counted,
-    decide_command,
-    lasting,
-    setbacks,
-    tally,
-    time_taken,
-    took,
-)
+from typer import Option, Typer
+
+from runner.cli.options import Json, open_client
+from runner.cli.output import one_line, say, say_json, table, when
+from runner.common.wording import counted
+from runner.runs.descriptions import decide_command, took
 
 if TYPE_CHECKING:
-    from runner.llm import Message
-    from runner.state.views import ItemState, RunState, RunSummary, StepState, WorkState
+    from runner.operations.daily_report import Report
 
-MOST_ITEMS = 10
+app = Typer()
 
-
-def headline(run: "RunSummary") -> str:
-    link = "after" if run.finished_at else "for"
-    line = f"Run {run.id} of {run.workflow}@{run.version}: {run.status} {link} {took(run)}"
-    if run.schedule:
-        line += (
-            f", for the tick of {run.schedule} at {run.scheduled_for.isoformat(timespec='seconds')}"
-        )
-    tokens = counted(run.input_tokens + run.output_tokens, "token")
-    return (
-        f"{line} ({counted(run.model_calls, 'model call')}, {tokens})" if run.model_calls else line
-    )
+_MOST_SHOWN = 3
 
 
-def step_table(run: "RunState") -> list[str]:
-    rows = []
-    for step in run.steps:
-        counts = setbacks(step.retries, step.crashes)
-        if step.items:
-            so_far = tally(step.items.done, step.items.failed, step.items.total, step.items.skipped)
-            counts = ", ".join(filter(None, [so_far, counts]))
-        rows.append((step.id, _status(step), time_taken(step), counts, step.content))
-        if not step.items:
-            rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
-        for item in _notable_items(step):
-            counts = setbacks(item.retries, item.crashes)
-            rows.append((item.id, _status(item), time_taken(item), counts, item.content))
-    return ["  " + line for line in table(rows)]
+@app.command()
+def report(
+    since: Annotated[str, Option(metavar="WHEN", help="As in 24h or 2030-01-31.")] = "24h",
+    json: Json = False,
+) -> None:
+    """Show what ran, what failed and why, and what is waiting."""
+    with open_client() as client:
+        found = client.report(since)
+    if json:
+        say_json(found)
+        return
+    sections = [f"{title}\n  " + "\n  ".join(lines) for title, lines in _sections(found) if lines]
+    say("\n\n".join(sections) or f"Nothing has run since {when(found.since)}, and nothing waits.")
 
 
-def attempt_lines(run: "RunState") -> list[str]:
-    lines = []
-    worked: list[WorkState] = [one for step in run.steps for one in (step, *_notable_items(step))]
-    for step in worked:
-        for attempt in step.attempts:
-            seconds = (attempt.finished_at or datetime.now(UTC)) - attempt.started_at
-            lines.append(
-                f"{step.id}, attempt {attempt.attempt}: {attempt.outcome or 'in progress'}, "
-                f"{when(attempt.started_at)}, {lasting(seconds.total_seconds())}, "
-                f"on {attempt.worker}"
-            )
-            lines += [indent(line, "  log: ") for line in attempt.log]
-            if attempt.error:
-                lines.append(indent((attempt.traceback or attempt.error).rstrip(), "  "))
-    return lines
-
-
-def transcript_lines(messages: "list[Message]") -> list[str]:
-    lines = []
-    for message in messages:
-        calls = [f"{call.name}({call.arguments})" for call in message.tool_calls]
-        said = "\n".join(filter(None, [message.content, *calls]))
-        if message.kind == "heading":
-            lines.append(f"--- {said}")
-            continue
-        lines += [f"{message.role}{' (error)' * message.is_error}:", indent(said, "  ")]
-    return lines
-
-
-def outcome_lines(run: "RunState") -> list[str]:
-    """The output of a done run; or what went wrong, and what to do next."""
-    if run.status == "done":
-        return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
-    lines = [
-        f"{step.question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."
-        for step in run.steps
-        if step.question
+def _sections(found: "Report") -> Iterator[tuple[str, list[str]]]:
+    counts = [
+        ", ".join(f"{n} {status}" for status, n in sorted(one.statuses.items()))
+        for one in found.ran
     ]
-    troubled = [step for step in run.steps if step.error and step.status == "failed"]
-    for step in troubled[:10]:
-        lines.append(f'Step "{step.id}" failed: {step.error}')
-        failed = (item.traceback for item in _items(step) if item.status == "failed")
-        if traceback := step.traceback or next(failed, None):
-            lines.append(indent(traceback.rstrip(), "  "))
-    for step in run.steps:
-        if step.reason == "refused":
-            remark = step.output["note"]
-            lines.append(f'Step "{step.id}" was refused' + (f": {remark}" if remark else "."))
-        elif step.reason == "expired":
-            lines.append(f'Step "{step.id}" got no answer in time, which counts as a refusal.')
-    if run.error and not troubled:
-        lines.append(run.error)
-    if run.finished_at:
-        lines.append(f"Go on from there with `briefrun retry {run.id}`.")
-    return lines
-
-
-def summary_row(run: "RunSummary") -> tuple[str, ...]:
-    name, error = f"{run.workflow}@{run.version}", one_line(run.error or "", 60)
-    return run.id, name, run.status, when(run.created_at), took(run), error
-
-
-SUMMARY_HEADER = ("RUN", "WORKFLOW", "STATUS", "CREATED", "TIME", "ERROR")
-
-
-def _items(step: "StepState") -> "Sequence[ItemState]":
-    return cast("Sequence[ItemState]", step.subtasks) if step.items else ()
-
-
-def _notable_items(step: "StepState") -> "Sequence[ItemState]":
-    """All of a short list. Of a long one, some that failed, are running, or had a setback."""
-    if len(items := _items(step)) <= MOST_ITEMS:
-        return items
-    failed = [item for item in items if item.status == "failed"]
-    running = [item for item in items if item.status == "in_progress"]
-    others = (item for item in items if item.status not in ("failed", "in_progress"))
-    return [*failed, *running, *(one for one in others if one.retries or one.crashes)][:MOST_ITEMS]
-
-
-def _status(step: "WorkState") -> str:
-    if step.next_attempt_at:
-        return f"failed, next attempt at {step.next_attempt_at.astimezone():%H:%M:%S}"
-    if step.wake_at:
-        rounds = f" after {counted(step.rounds, 'round')}" if step.rounds else ""
-        return f"waiting until {when(step.wake_at)}{rounds}"
-    if step.child and step.reason == "waiting":
-        return f"waiting for run {step.child}"
-    if step.reason in (None, "cancelled"):
-        return step.status
-    return "skipped" if step.reason == "skipped" else f"{step.status} ({step.reason})"
+    ran = [
+        (one.workflow, one.schedule or "by hand", count)
+        for one, count in zip(found.ran, counts, strict=True)
+    ]
+    yield f"Ran since {when(found.since)}", table(ran)
+    failures = []
+    for one in found.failures:
+        failures.append(f"{counted(one.count, 'run')} of {one.workflow}: {one_line(one.error)}")
+        failures += [f"  briefrun retry {run}" for run in one.runs[:_MOST_SHOWN]]
+        failures += [f"  and {one.count - _MOST_SHOWN} more"] if one.count > _MOST_SHOWN else []
+    yield "Failed", failures
+    yield (
+        "Went on past a failure",
+        [
+            f"{counted(one.count, 'run')} of {one.workflow}, as {one.runs[0]}: "
+            f"{one_line(one.error)}"
+            for one in found.tolerated
+        ],
+    )
+    asking = [
+        line
+        for one in found.approvals
+        for line in (
+            f"{one.workflow}, since {when(one.since)}: {one_line(one.question)}",
+            f"  {decide_command(one.run, one.step, one.attempt)}",
+        )
+    ]
+    yield "Waiting for a person", asking
+    asked = {one.run for one in found.approvals}
+    going = (run for run in found.unfinished if run.id not in asked)
+    yield (
+        "Not finished",
+        table((run.id, run.workflow, run.status, f"for {took(run)}") for run in going),
+    )
+    yield (
+        "Skipped",
+        table(
+            (one.schedule, counted(one.count, "tick") + " or more" * one.or_more, one.reason)
+            for one in found.skipped
+        ),
+    )
+    yield (
+        "Overdue: is a worker alive?",
+        table((one.schedule, f"since {when(one.since)}") for one in found.overdue),
+    )
+    stuck = (
+        (one.count, f"to {one.target}", one.state, one.error or "") for one in found.undelivered
+    )
+    yield "Notices not delivered", table(stuck)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from runner.cli import report
+from runner.cli import run_status
 from runner.cli.following import follow, interruptible, latest_cursor, leave
 from runner.cli.options import (
     Detach,
@@ -21,8 +21,8 @@ from runner.cli.options import (
     open_client,
 )
 from runner.cli.output import note, one_line, say, say_json, say_table
-from runner.errors import WaitTimeoutError
-from runner.showing import as_json
+from runner.common.errors import WaitTimeoutError
+from runner.common.json_output import as_json
 
 if TYPE_CHECKING:
     from runner.state.events import Event
@@ -45,7 +45,7 @@ def run(
     json: Json = False,
 ) -> None:
     """Start a run, and follow it. A file is tried without becoming current."""
-    from runner.intake import TypedInput
+    from runner.authoring.sources import TypedInput
 
     with open_client(tools) as client:
         if dry_run:
@@ -75,8 +75,8 @@ def status(
     if json:
         say_json(state)
     else:
-        details = report.attempt_lines(state) if attempts else report.outcome_lines(state)
-        say("\n".join([report.headline(state), *report.step_table(state), *details]))
+        details = run_status.attempt_lines(state) if attempts else run_status.outcome_lines(state)
+        say("\n".join([run_status.headline(state), *run_status.step_table(state), *details]))
     if state.notice:
         note(f"note: {state.notice}")
 
@@ -91,7 +91,7 @@ def transcript(
     if json:
         say_json(messages)
     elif messages:
-        say("\n".join(report.transcript_lines(messages)))
+        say("\n".join(run_status.transcript_lines(messages)))
     else:
         note(f'No model has worked on step "{step}".')
 
@@ -152,7 +152,9 @@ def runs(
     if json:
         say_json(found)
     else:
-        say_table(report.SUMMARY_HEADER, [*map(report.summary_row, found)], "No runs found.")
+        say_table(
+            run_status.SUMMARY_HEADER, [*map(run_status.summary_row, found)], "No runs found."
+        )
 
 
 def _planned_line(call: "PlannedCall") -> str:

@@ -9,11 +9,13 @@ from typer import Argument, Exit, Option, Typer
 from runner.cli.following import follow, interruptible, leave
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
 from runner.cli.output import note, say, say_json, say_table, table
-from runner.showing import as_json, counted, decide_command
+from runner.common.json_output import as_json
+from runner.common.wording import counted
+from runner.runs.descriptions import decide_command
 
 if TYPE_CHECKING:
-    from runner.scheduling.views import Schedule, Tick
-    from runner.state.views import PendingApproval
+    from runner.scheduling.schedule_views import Schedule, Tick
+    from runner.state.run_views import PendingApproval
 
 group = Typer(help="Run workflows at set times.", no_args_is_help=True)
 
@@ -46,7 +48,7 @@ def add(
     json: Json = False,
 ) -> None:
     """Create a schedule, or replace the one of this name."""
-    from runner.intake import TypedInput
+    from runner.authoring.sources import TypedInput
 
     channels = {"email": email, "slack": slack, "webhook": webhook}
     notify: list[dict[str, Any]] = [

@@ -8,12 +8,12 @@ from typer import Argument, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
-from runner.cli.review import note_findings, say_schedule, say_side_by_side
-from runner.errors import NotFoundError
-from runner.showing import counted
+from runner.cli.review_output import note_findings, say_schedule, say_side_by_side
+from runner.common.errors import NotFoundError
+from runner.common.wording import counted
 
 if TYPE_CHECKING:
-    from runner.client import Client
+    from runner.client.client import Client
     from runner.records.versions import Version
 
 group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from runner.compiler.files import File, Upload, read_text
-from runner.compiler.json_reader import read_json
-from runner.compiler.parsed import NotationError, Parsed, Passage
-from runner.errors import Fault, InputError, InvalidWorkflowError, TooLargeError
-from runner.settings import ENV_PREFIX, Limits
+from runner.common.errors import Fault, InputError, InvalidWorkflowError, TooLargeError
+from runner.common.settings import ENV_PREFIX, Limits
+from runner.common.wording import shorten
+from runner.compiler.formats.json_reader import read_json
+from runner.compiler.formats.parsed import NotationError, Parsed, Passage
+from runner.compiler.source_files import File, Upload, read_text
 from runner.workflow import ToolSpec, Workflow, validate
 from runner.workflow.graph import references_in
 from runner.workflow.names import RESERVED_NAMES
 from runner.workflow.validation import MOST_FAULTS
 from runner.workflow.values import too_large
-from runner.workflow.wording import shorten
 
 _NOTATIONS = {
     ".json": "json",
@@ -142,7 +142,7 @@ def _parse(text: str, notation: str, limits: Limits) -> Parsed:
 
         return read_brief(text, limits)
     if notation == "yaml":
-        from runner.compiler.yaml_reader import read_yaml
+        from runner.compiler.formats.yaml_reader import read_yaml
 
         return read_yaml(text, limits)
     return read_json(text, limits)

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from runner.common.wording import quoted
 from runner.compiler.brief.printer import brief_parts
 from runner.workflow import Workflow
-from runner.workflow.wording import quoted
 
 FindingKind = Literal["action", "condition", "approval", "limit", "order", "guess"]
 

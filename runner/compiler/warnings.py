@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from runner.common.wording import listing, quoted
 from runner.workflow import Graph, ToolSpec, Workflow
 from runner.workflow.graph import references_in
-from runner.workflow.wording import listing, quoted
 
 
 def of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:

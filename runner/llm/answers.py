@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from runner.errors import InputError
+from runner.common.errors import InputError
+from runner.common.wording import spell_place
 from runner.llm.messages import Message
 from runner.llm.structured import find_json, parse_json
 from runner.workflow.schemas import Schema
-from runner.workflow.wording import spell_place
 
 _MOST_MISMATCHES = 5
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from runner.llm.errors import Failure
+from runner.llm.model_errors import Failure
 
 _REFUSING_STATUSES = (400, 404, 422, 500, 501)
 _DISPENSABLE = (

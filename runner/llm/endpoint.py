@@ -3,8 +3,8 @@
 import base64
 from urllib.parse import unquote, urlsplit, urlunsplit
 
+from runner.llm.model_settings import ModelSettings
 from runner.llm.redaction import Redactor
-from runner.llm.settings import ModelSettings
 
 
 class Endpoint:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from runner.llm.errors import Failure, is_error, refusal
+from runner.llm.model_errors import Failure, is_error, refusal
 from runner.llm.structured import is_json
 
 _STREAM_LINE = re.compile(r":|(data|event|id|retry|error):")

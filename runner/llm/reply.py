@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from runner.llm.calls import CallCollector
-from runner.llm.endings import check_ending, is_whole
-from runner.llm.errors import Failure, refusal
+from runner.llm.finish_reasons import check_ending, is_whole
+from runner.llm.interface import DeltaKind, OnDelta
 from runner.llm.messages import Message, Usage
-from runner.llm.model import DeltaKind, OnDelta
-from runner.llm.names import ToolNames
+from runner.llm.model_errors import Failure, refusal
 from runner.llm.redaction import Redactor
 from runner.llm.thinking import ThinkingSplitter
+from runner.llm.tool_call_assembly import CallCollector
+from runner.llm.tool_names import ToolNames
 
 _CHARACTERS_PER_TOKEN = 4
 

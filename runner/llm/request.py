@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from runner.llm.dialect import Dialect
+from runner.llm.interface import ToolDescription
 from runner.llm.messages import Message, ToolCall
-from runner.llm.model import ToolDescription
-from runner.llm.names import ToolNames
-from runner.llm.settings import ModelSettings
+from runner.llm.model_settings import ModelSettings
 from runner.llm.structured import is_json, is_strict, schema_instruction
+from runner.llm.tool_names import ToolNames
 from runner.llm.tool_schemas import portable
 
 

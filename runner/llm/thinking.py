@@ -2,7 +2,7 @@
 
 import re
 
-from runner.llm.model import OnDelta
+from runner.llm.interface import OnDelta
 
 _OPENERS = ("<think>", "<thinking>", "<planning>")
 _LONE_CLOSER = "</think>"

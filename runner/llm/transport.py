@@ -10,9 +10,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from runner.common.settings import MIB
 from runner.llm.endpoint import Endpoint
-from runner.llm.errors import Failure, StoppedError, refusal
-from runner.settings import MIB
+from runner.llm.model_errors import Failure, StoppedError, refusal
 
 if TYPE_CHECKING:
     import ssl

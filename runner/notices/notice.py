@@ -6,10 +6,10 @@ from datetime import datetime
 
 from runner.records.tables import NoticeRow
 from runner.state.plan import OUTPUT, START
-from runner.state.views import View, describe_failure, milliseconds, moment
-from runner.state.watch import News
+from runner.state.run_monitor import News
+from runner.state.run_views import View, describe_failure, milliseconds, moment
 from runner.workflow import Notify
-from runner.workflow.targets import addresses_in
+from runner.workflow.notify_targets import addresses_in
 from runner.workflow.values import digest_of
 
 SKIP_REASONS = {

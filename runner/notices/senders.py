@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import httpx
 from standardwebhooks import Webhook
 
-from runner.mail import MailError, printable, send_mail
+from runner.common.settings import Settings
+from runner.common.smtp import MailError, printable, send_mail
 from runner.notices.notice import Notice
 from runner.records.tables import NoticeRow
-from runner.settings import Settings
-from runner.workflow.targets import addresses_in
+from runner.workflow.notify_targets import addresses_in
 
 TIMEOUT = 10
 

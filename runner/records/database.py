@@ -23,9 +23,9 @@ from sqlalchemy import (
 )
 from sqlmodel import Session, SQLModel, select
 
-from runner.errors import InputError, UnreachableError
+from runner.common.errors import InputError, UnreachableError
+from runner.common.settings import Settings, without_password
 from runner.records.tables import IdentityRow
-from runner.settings import Settings, without_password
 
 REVISION = "0005"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""

@@ -4,11 +4,11 @@ import json
 
 from sqlmodel import select
 
-from runner.errors import InputError, NotFoundError
+from runner.common.errors import InputError, NotFoundError
+from runner.common.wording import choices, quoted
 from runner.records.database import Database
 from runner.records.tables import ModeRow
-from runner.workflow.tasks import MODES, AskOptions, check_name
-from runner.workflow.wording import choices, quoted
+from runner.workflow.one_off_tasks import MODES, AskOptions, check_name
 
 
 class Modes:

@@ -6,7 +6,7 @@ from sqlalchemy import delete, update
 from sqlmodel import Session, col, func, select
 
 from runner.records.database import Database
-from runner.records.tables import NoticeRow, StandingRow
+from runner.records.tables import LastOutcomeRow, NoticeRow
 
 BATCH = 20
 
@@ -22,7 +22,9 @@ def post(session: Session, notices: Sequence[NoticeRow]) -> None:
 
 def note_outcome(session: Session, scope: str, at: int, *, failed: bool) -> bool:
     """True if it is a recovery. An outcome that is heard of again, or late, changes nothing."""
-    standing = session.get(StandingRow, scope) or StandingRow(scope=scope, failing=False, at=0)
+    standing = session.get(LastOutcomeRow, scope) or LastOutcomeRow(
+        scope=scope, failing=False, at=0
+    )
     if at < standing.at:
         return False
     has_recovered = standing.failing and not failed

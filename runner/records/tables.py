@@ -140,7 +140,7 @@ class TickRow(Table, table=True):
     held_until: int | None = Field(default=None, sa_type=BigInteger)
 
 
-class StandingRow(Table, table=True):
+class LastOutcomeRow(Table, table=True):
     """Whether the latest run of a workflow or a schedule failed, so that a recovery is known."""
 
     __tablename__ = "briefrun_standings"

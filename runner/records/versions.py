@@ -12,7 +12,7 @@ from sqlalchemy import Row, bindparam, exists
 from sqlalchemy.orm import aliased, defer
 from sqlmodel import Session, col, func, select
 
-from runner.errors import InputError, NotFoundError, suggest
+from runner.common.errors import InputError, NotFoundError, suggest
 from runner.records.database import Database
 from runner.records.tables import VersionRow
 from runner.workflow import Workflow

@@ -8,10 +8,10 @@ from itertools import islice, takewhile
 
 from cronsim import CronSim
 
-from runner.errors import InputError
-from runner.state.views import milliseconds, moment
-from runner.workflow import times
-from runner.workflow.wording import quoted
+from runner.common.errors import InputError
+from runner.common.wording import quoted
+from runner.state.run_views import milliseconds, moment
+from runner.workflow import cron_syntax
 
 
 class Cron:
@@ -19,11 +19,11 @@ class Cron:
     fires the first time, unless the job runs every hour."""
 
     def __init__(self, expression: str, zone: str) -> None:
-        self.zone = times.zone_named(zone)
-        self._fields = times.cron_fields(expression)
+        self.zone = cron_syntax.zone_named(zone)
+        self._fields = cron_syntax.cron_fields(expression)
 
     def in_words(self) -> str:
-        return times.in_words(self._fields, self.zone.key)
+        return cron_syntax.in_words(self._fields, self.zone.key)
 
     def local(self, at: int) -> datetime:
         return moment(at).astimezone(self.zone)

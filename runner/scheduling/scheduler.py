@@ -9,17 +9,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import groupby
 
-from runner.engine.stores import Stores
-from runner.errors import NotFoundError, UnreachableError
-from runner.intake import Intake
+from runner.common.errors import NotFoundError, UnreachableError
 from runner.notices.notice import about_skips
 from runner.records import outbox
-from runner.records.schedules import Book
+from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow, TickRow
 from runner.records.versions import find_version, workflow_in
+from runner.runs.preflight import Preflight
+from runner.runs.stores import Stores
 from runner.scheduling import ticks
 from runner.scheduling.spec import Spec
-from runner.scheduling.starting import Starter
+from runner.scheduling.tick_runs import Starter
 
 BATCH = 50
 HOLD = 3000
@@ -34,9 +34,9 @@ Clock = Callable[[], tuple[int, int]]
 
 
 class Scheduler:
-    def __init__(self, stores: Stores, intake: Intake, clock: Clock | None = None) -> None:
-        self._stores, self._starter = stores, Starter(stores, intake)
-        self._clock = clock or (lambda: stores.watch.keep())
+    def __init__(self, stores: Stores, preflight: Preflight, clock: Clock | None = None) -> None:
+        self._stores, self._starter = stores, Starter(stores, preflight)
+        self._clock = clock or (lambda: stores.monitor.keep())
 
     def fire_due(self) -> float | None:
         """Returns the seconds until more may be due. With nothing due, it reads only an index."""
@@ -45,18 +45,18 @@ class Scheduler:
         if soonest is None or soonest > now:
             return None if soonest is None else (soonest - now) / 1000
         self._stores.pair()
-        with self._stores.schedules.editing() as book:
-            rows = book.due(now, BATCH)
-            starting = [tick for row in rows for tick in self._visit_apart(book, row, now, since)]
+        with self._stores.schedules.editing() as tables:
+            rows = tables.due(now, BATCH)
+            starting = [tick for row in rows for tick in self._visit_apart(tables, row, now, since)]
         self.start(starting)
         return 0 if len(rows) == BATCH else LOOK_AGAIN / 1000
 
     def advance_backfill(self, name: str) -> None:
         """Start what a backfill has room for, and fire no tick of the schedule's own."""
-        now = self._stores.watch.now()
-        with self._stores.schedules.editing() as book:
-            row = book.get(name)
-            starting = self._admit(book, row, Spec.from_json(row.spec), [], now)
+        now = self._stores.monitor.now()
+        with self._stores.schedules.editing() as tables:
+            row = tables.get(name)
+            starting = self._admit(tables, row, Spec.from_json(row.spec), [], now)
         self.start(starting)
 
     def start(self, starting: Sequence[TickRow]) -> None:
@@ -70,13 +70,15 @@ class Scheduler:
             except Exception:
                 logger.exception("schedule %s: a tick could not be started", tick.schedule)
         if started := [tick for tick in starting if tick.run]:
-            with self._stores.schedules.editing() as book:
+            with self._stores.schedules.editing() as tables:
                 for tick in started:
-                    if stored := book.tick(tick.schedule, tick.at):
+                    if stored := tables.tick(tick.schedule, tick.at):
                         stored.state, stored.run = "started", tick.run
                         stored.spec = stored.held_until = None
 
-    def _visit_apart(self, book: Book, row: ScheduleRow, now: int, since: int) -> list[TickRow]:
+    def _visit_apart(
+        self, tables: ScheduleTables, row: ScheduleRow, now: int, since: int
+    ) -> list[TickRow]:
         """A schedule that this worker cannot read, for lack of its zone say, holds up no other."""
         try:
             spec = Spec.from_json(row.spec)
@@ -88,50 +90,53 @@ class Scheduler:
             row.due_at = now + AFTER_A_FAULT
             return []
         ticks.catch_up(spec, new, since)
-        new, row.next_at = record(book, new), following
-        regular = book.pending(row.name, "cron")
-        starting = self._admit(book, row, spec, regular, now)
-        tell_of_skips(book, row, spec, [*new, *regular], now)
-        plan_visit(book, row, now)
+        new, row.next_at = record(tables, new), following
+        regular = tables.pending(row.name, "cron")
+        starting = self._admit(tables, row, spec, regular, now)
+        tell_of_skips(tables, row, spec, [*new, *regular], now)
+        plan_visit(tables, row, now)
         return starting
 
     def _admit(
-        self, book: Book, row: ScheduleRow, spec: Spec, regular: list[TickRow], now: int
+        self, tables: ScheduleTables, row: ScheduleRow, spec: Spec, regular: list[TickRow], now: int
     ) -> list[TickRow]:
         # Until a starting tick has its run, nobody can tell whether the next one overlaps it.
-        if starting := book.starting(row.name):
+        if starting := tables.starting(row.name):
             admitted = [tick for tick in starting if (tick.held_until or 0) <= now]
         else:
-            backfill = book.pending(row.name, "backfill", ticks.MOST_QUEUED)
-            going = self._stores.watch.going(row.name) if regular or backfill else []
+            backfill = tables.pending(row.name, "backfill", ticks.MOST_QUEUED)
+            going = self._stores.monitor.going(row.name) if regular or backfill else []
             admitted = ticks.admit(spec, regular, backfill, going)
         for tick in admitted:
             tick.state, tick.spec, tick.held_until = "starting", tick.spec or row.spec, now + HOLD
         return admitted
 
 
-def record(book: Book, new: list[TickRow]) -> list[TickRow]:
+def record(tables: ScheduleTables, new: list[TickRow]) -> list[TickRow]:
     """Add those ticks that a backfill has not taken already, and return them."""
-    known = book.between(new[0].schedule, new[0].at, new[-1].at) if new else {}
+    known = tables.between(new[0].schedule, new[0].at, new[-1].at) if new else {}
     added = [tick for tick in new if tick.at not in known]
-    book.add(*added)
+    tables.add(*added)
     return added
 
 
-def plan_visit(book: Book, row: ScheduleRow, now: int) -> None:
-    times = [None if row.paused else row.next_at, book.count_pending(row.name) and now + LOOK_AGAIN]
+def plan_visit(tables: ScheduleTables, row: ScheduleRow, now: int) -> None:
+    times = [
+        None if row.paused else row.next_at,
+        tables.count_pending(row.name) and now + LOOK_AGAIN,
+    ]
     row.due_at = min(filter(None, times), default=None)
 
 
 def tell_of_skips(
-    book: Book, row: ScheduleRow, spec: Spec, decided: list[TickRow], now: int
+    tables: ScheduleTables, row: ScheduleRow, spec: Spec, decided: list[TickRow], now: int
 ) -> None:
     skipped = {tick.at: tick for tick in decided if tick.state == "skipped"}
     if not skipped:
         return
     notify = list(spec.notify)
     with suppress(NotFoundError):
-        notify += workflow_in(book.session, find_version(book.session, spec.workflow)).notify
+        notify += workflow_in(tables.session, find_version(tables.session, spec.workflow)).notify
     for reason, group in groupby((skipped[at] for at in sorted(skipped)), lambda tick: tick.reason):
         alike = list(group)
         times = [
@@ -139,4 +144,4 @@ def tell_of_skips(
             for at in sorted({alike[0].since or alike[0].at, alike[-1].at})
         ]
         notice = about_skips(row.name, spec.workflow_name, times, reason or "", now)
-        outbox.post(book.session, notice.addressed(notify, [row.name, times]))
+        outbox.post(tables.session, notice.addressed(notify, [row.name, times]))

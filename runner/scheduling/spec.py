@@ -9,14 +9,14 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from runner.errors import InputError
+from runner.common.errors import InputError
+from runner.common.settings import Limits
+from runner.common.wording import choices, quoted, spell_place
 from runner.scheduling.cron import Cron
-from runner.settings import Limits
 from runner.workflow import TemplateError, encode_value, render
 from runner.workflow.document import Deadline, NotifyList
+from runner.workflow.parsing import KeyFault, fault_of
 from runner.workflow.scope import check_tick_templates, time_of_run
-from runner.workflow.shape import KeyFault, fault_of
-from runner.workflow.wording import choices, quoted, spell_place
 
 
 def _one_of(*words: str) -> AfterValidator:

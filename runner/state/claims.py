@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from runner.settings import Settings
-from runner.state.roster import SILENCE
+from runner.common.settings import Settings
 from runner.state.server import Reply, Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Report, Stored, Todo
+from runner.state.worker_registry import SILENCE
 from runner.workflow import ToolSpec, Workflow
 
 FORGET_AFTER = 600
@@ -96,7 +96,7 @@ class Offer(NamedTuple):
     due_in: float | None
 
 
-class Pulse(Stored):
+class HeartbeatReply(Stored):
     """The answer to a heartbeat; see `heartbeat.lua`."""
 
     now: int
@@ -175,9 +175,9 @@ class Claims:
         )
         return reply.answer["accepted"], _offer(reply, next_token or "")
 
-    def let_go(self, token: str) -> None:
+    def end_cancelled_call(self, token: str) -> None:
         """Say that an attempt has ended with no outcome. A clean-up may be waiting for that."""
-        self._server.call("let_go", token=token)
+        self._server.call("end_cancelled_call", token=token)
 
     def renew(self, token: str) -> bool:
         """Renew one lease. False if its step was cancelled or rescued."""
@@ -191,11 +191,11 @@ class Claims:
         idle: int,
         draining: bool,
         permits: Sequence[str] = (),
-    ) -> Pulse:
+    ) -> HeartbeatReply:
         request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
         request |= {"permits": permits, "limits": self._limits, "silence": SILENCE * 1000}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
-        return Pulse.model_validate(
+        return HeartbeatReply.model_validate(
             {**answer, "lost": list(answer["lost"]), "finishing": list(answer["finishing"])}
         )
 

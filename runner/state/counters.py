@@ -1,4 +1,4 @@
-"""Reading what `lua/shared/counting.lua` counts."""
+"""Reading what `lua/shared/counters.lua` counts."""
 
 from collections import Counter, defaultdict
 

@@ -14,10 +14,10 @@ import time
 from pathlib import Path
 from typing import IO
 
-from runner.errors import UnreachableError
-from runner.processes import python_command
-from runner.state.binaries import choose_binary
-from runner.state.keeper import lock_if_free
+from runner.common.errors import UnreachableError
+from runner.common.processes import python_command
+from runner.state.embedded_binaries import choose_binary
+from runner.state.embedded_supervisor import lock_if_free
 
 LONGEST_SOCKET_PATH = 100
 START_TIMEOUT = 60
@@ -93,7 +93,9 @@ class EmbeddedServer:
             server += [f"--{name}", str(value)]
         with (self.folder / "server.log").open("w") as log:
             subprocess.run(
-                python_command("runner.state.keeper", self._use.name, lock.fileno(), *server),
+                python_command(
+                    "runner.state.embedded_supervisor", self._use.name, lock.fileno(), *server
+                ),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.state.items import item_label
 from runner.state.plan import OUTPUT
-from runner.state.views import SubtaskState, View, describe_failure, moment
+from runner.state.run_views import SubtaskState, View, describe_failure, moment
 from runner.workflow import Workflow
 
 Entry = dict[str, Any]
-Told = Iterator[tuple[str, dict[str, Any]]]
+NewEvent = Iterator[tuple[str, dict[str, Any]]]
 
 
 class Event(View):
@@ -57,7 +57,7 @@ def read_events(
 
 
 def live_event(message: str) -> tuple[Cursor, Event]:
-    """An event from `announce.lua`, and its place: after every entry that was stored before it."""
+    """An event from `publish_event.lua`, and its place after the entries stored before it."""
     entries, at, text = message.split(" ", 2)
     place, (kind, data) = Cursor(int(entries), 0), json.loads(text)
     return place, Event(cursor=str(place), type=kind, at=moment(int(at)), data=data)
@@ -75,7 +75,7 @@ def in_order(
         yield live.pop(0)[1]
 
 
-def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> Told:
+def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent:
     match entry["kind"]:
         case "planned":
             workflow = workflow_at(entry["version"])
@@ -127,7 +127,7 @@ def _item_counts(entry: Entry) -> dict[str, int]:
     return {"done": done, "failed": failed, "skipped": skipped, "total": entry["total"]}
 
 
-def _tell_of_items(entry: Entry) -> Told:
+def _tell_of_items(entry: Entry) -> NewEvent:
     if entry.get("again"):
         yield "todos_cleared", {"parent": entry["step"]}
     todos = [
@@ -142,7 +142,7 @@ def _tell_of_items(entry: Entry) -> Told:
     yield "subtasks_added", {"parent": entry["step"], "todos": todos, **counts}
 
 
-def _tell_of_todo(entry: Entry) -> Told:
+def _tell_of_todo(entry: Entry) -> NewEvent:
     step = entry["step"]
     about = {"id": step, "parent": entry["parent"]} if "parent" in entry else {"id": step}
     call = {**about, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}

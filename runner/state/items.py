@@ -3,7 +3,7 @@
 import json
 import re
 
-from runner.masking import shown
+from runner.common.masking import shown
 
 LONGEST_LABEL = 80
 

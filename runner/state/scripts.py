@@ -11,8 +11,8 @@ from importlib.resources import files
 from typing import NamedTuple
 
 _SHARED = (
-    *("base", "counting", "wake", "plan", "news", "run", "telling", "permits", "todo"),
-    *("lingering", "items", "approval", "tidying", "life", "lease"),
+    *("base", "counters", "wake_ups", "plan", "run_monitor", "run", "item_events", "permits"),
+    *("todo", "cancelled_calls", "items", "approval", "clean_ups", "run_lifecycle", "lease"),
 )
 _FUNCTION = re.compile(r"^(?:local )?function (\w+)\(.*?^end$", re.MULTILINE | re.DOTALL)
 _COMMENT_OR_TEXT = re.compile(r"--.*|'[^'\n]*'")

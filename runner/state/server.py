@@ -11,10 +11,10 @@ import redis
 from redis.connection import UnixDomainSocketConnection, parse_url
 from redis.exceptions import NoScriptError
 
-from runner.errors import InputError, UnreachableError
-from runner.settings import Settings, without_password
-from runner.state.channel import Channel, subscribe
+from runner.common.errors import InputError, UnreachableError
+from runner.common.settings import Settings, without_password
 from runner.state.embedded import EmbeddedServer, socket_path
+from runner.state.pubsub import Channel, subscribe
 from runner.state.scripts import script
 from runner.state.wire import Batcher, Wire
 

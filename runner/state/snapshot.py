@@ -37,7 +37,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from runner.masking import shown
+from runner.common.masking import shown
 from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]

@@ -19,7 +19,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from pydantic import BaseModel
 from typing_extensions import Format, get_annotations, is_typeddict
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.tools.typed_dicts import teach_pydantic
 
 

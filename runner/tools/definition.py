@@ -10,7 +10,8 @@ from typing import Any, Self, TypedDict, TypeVar, Unpack, cast, overload
 import docstring_parser
 from pydantic import ValidationError
 
-from runner.errors import InputError
+from runner.common.errors import InputError
+from runner.common.wording import choices
 from runner.tools.annotations import has_undefined_names
 from runner.tools.context import ToolContext
 from runner.tools.parameters import (
@@ -21,7 +22,6 @@ from runner.tools.parameters import (
     result_schema,
 )
 from runner.workflow import ToolSpec
-from runner.workflow.wording import choices
 
 F = TypeVar("F", bound=Callable[..., Any])
 

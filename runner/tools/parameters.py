@@ -20,13 +20,13 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import ErrorDetails
 
-from runner.errors import InputError, PermanentError
-from runner.settings import Limits
+from runner.common.errors import InputError, PermanentError
+from runner.common.settings import Limits
+from runner.common.wording import Place, choices, describe, quoted, spell_place
 from runner.tools.annotations import resolve, signature
 from runner.tools.context import ToolContext
 from runner.workflow import encode_value
 from runner.workflow.schemas import Schema
-from runner.workflow.wording import Place, choices, describe, quoted, spell_place
 
 _MOST_FAULTS = 10
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from runner.errors import ConflictError, NotFoundError
+from runner.common.errors import ConflictError, NotFoundError
 from runner.tools.definition import Tool, as_tool
 from runner.workflow import Step, ToolSpec
 from runner.workflow.validation import no_such_tool

@@ -10,14 +10,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from runner.client import Client
-from runner.errors import BriefrunError
-from runner.settings import Settings
+from runner.client.client import Client
+from runner.common.errors import BriefrunError
+from runner.common.settings import Settings
 from runner.web import api
-from runner.web.access import Keys
-from runner.web.guard import Guard
-from runner.web.pages import overview, run, runs, schedules, sign_in, workflows
-from runner.web.problems import Problem, Refusal, refuse
+from runner.web.authentication import Keys
+from runner.web.error_responses import Problem, Refusal, refuse
+from runner.web.middleware import Guard
+from runner.web.pages import overview, run_detail, runs, schedules, sign_in, workflows
 
 
 def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
@@ -34,7 +34,7 @@ def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
     problem = {"model": Problem, "description": "What is wrong"}
     for router in api.ROUTERS:
         app.include_router(router, responses={"4XX": problem, "5XX": problem})
-    for pages in (sign_in, overview, runs, run, workflows, schedules):
+    for pages in (sign_in, overview, runs, run_detail, workflows, schedules):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (Refusal, BriefrunError, RequestValidationError, HTTPException, Exception):

@@ -11,11 +11,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from runner.client import Client
+from runner.client.client import Client
+from runner.common.errors import InputError
+from runner.common.json_output import as_json
 from runner.compiler import Upload
-from runner.errors import InputError
-from runner.showing import as_json
-from runner.state.views import View
+from runner.state.run_views import View
 
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from runner.workflow.inputs import check_input, input_from_text
 from runner.workflow.names import check_queue_name
 from runner.workflow.scope import make_scope
 from runner.workflow.templates import Scope, TemplateError, holds, render
-from runner.workflow.text import decode_text
 from runner.workflow.toolspec import ToolSpec, fingerprint
 from runner.workflow.validation import validate
 from runner.workflow.values import encode_value
@@ -26,7 +25,6 @@ __all__ = [
     "Workflow",
     "check_input",
     "check_queue_name",
-    "decode_text",
     "diff",
     "encode_value",
     "fingerprint",

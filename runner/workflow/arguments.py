@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from jinja2 import nodes
 
+from runner.common.wording import describe, quoted, shorten
 from runner.workflow.document import Step
 from runner.workflow.graph import references_in
 from runner.workflow.templates import Scope, TemplateError, parse, render, templates_in
 from runner.workflow.templates.evaluation import render_pieces
-from runner.workflow.templates.pieces import Piece, ends_in, is_written, readings
 from runner.workflow.templates.syntax import is_template
-from runner.workflow.wording import describe, quoted, shorten
+from runner.workflow.templates.text_parts import Piece, ends_in, is_written, readings
 
 _ADDRESS = ("http_request", "url")
 _STATEMENT = ("sql_query", "sql")

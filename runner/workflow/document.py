@@ -21,8 +21,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from runner.settings import Duration, parse_duration
-from runner.workflow import names, targets, times
+from runner.common.settings import Duration, parse_duration
+from runner.workflow import cron_syntax, names, notify_targets
 from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
 
@@ -200,16 +200,16 @@ class Notify(_Model):
     """Where to send notices, and on which occasions. A target may be a template over `secrets`."""
 
     on: Annotated[
-        tuple[Annotated[str, AfterValidator(targets.check_occasion)], ...],
+        tuple[Annotated[str, AfterValidator(notify_targets.check_occasion)], ...],
         BeforeValidator(_one_or_many),
         AfterValidator(_each_once),
         Field(min_length=1),
-    ] = targets.TROUBLES
-    webhook: Annotated[str, AfterValidator(targets.check_url)] | None = None
-    slack: Annotated[str, AfterValidator(targets.check_url)] | None = None
-    email: Annotated[str, BeforeValidator(_joined), AfterValidator(targets.check_emails)] | None = (
-        None
-    )
+    ] = notify_targets.TROUBLES
+    webhook: Annotated[str, AfterValidator(notify_targets.check_url)] | None = None
+    slack: Annotated[str, AfterValidator(notify_targets.check_url)] | None = None
+    email: (
+        Annotated[str, BeforeValidator(_joined), AfterValidator(notify_targets.check_emails)] | None
+    ) = None
 
     @model_validator(mode="after")
     def _check_one_target(self) -> Self:
@@ -223,18 +223,22 @@ class Notify(_Model):
         return self._given()[0]
 
     def _given(self) -> list[tuple[str, str]]:
-        return [(name, to) for name in targets.CHANNELS if (to := getattr(self, name)) is not None]
+        return [
+            (name, to)
+            for name in notify_targets.CHANNELS
+            if (to := getattr(self, name)) is not None
+        ]
 
 
-class Timetable(_Model):
+class WorkflowSchedule(_Model):
     """When a workflow runs by itself. The version that becomes current sets the schedule."""
 
-    cron: Annotated[str, AfterValidator(times.check_cron)]
-    tz: Annotated[str, AfterValidator(times.check_zone)] = "UTC"
+    cron: Annotated[str, AfterValidator(cron_syntax.check_cron)]
+    tz: Annotated[str, AfterValidator(cron_syntax.check_zone)] = "UTC"
     input: Annotated[Any, AfterValidator(respace)] = None
 
     def in_words(self) -> str:
-        return times.in_words(self.cron, self.tz)
+        return cron_syntax.in_words(self.cron, self.tz)
 
 
 NotifyList = Annotated[tuple[Notify, ...], BeforeValidator(_listed)]
@@ -360,7 +364,7 @@ class Workflow(_Model):
     output: Annotated[Any, AfterValidator(respace)] = None
     deadline: Deadline | None = None
     notify: NotifyList = ()
-    schedule: Timetable | None = None
+    schedule: WorkflowSchedule | None = None
 
     @field_validator("format")
     @classmethod

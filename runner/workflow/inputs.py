@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from runner.errors import InputError
-from runner.settings import Limits
+from runner.common.errors import InputError
+from runner.common.settings import Limits
+from runner.common.wording import choices, describe, listing, quoted, shorten, spell_place
 from runner.workflow.document import Workflow
 from runner.workflow.schemas import Schema
 from runner.workflow.values import MOST_DIGITS, encode_value, too_deep
-from runner.workflow.wording import choices, describe, listing, quoted, shorten, spell_place
 
 _MOST_FAULTS = 50
 _FOR_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")

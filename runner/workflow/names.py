@@ -6,8 +6,8 @@ Each check returns the name, or raises `ValueError` with the rule that it breaks
 import re
 import unicodedata
 
-from runner.errors import InputError
-from runner.workflow.wording import quoted
+from runner.common.errors import InputError
+from runner.common.wording import quoted
 
 LONGEST_NAME = 128
 QUEUE_NAME = re.compile(rf"\A[A-Za-z0-9][A-Za-z0-9_.-]{{0,{LONGEST_NAME - 1}}}\Z")

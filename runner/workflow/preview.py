@@ -8,8 +8,8 @@ from pydantic.alias_generators import to_camel
 
 from runner.workflow.arguments import render_arguments
 from runner.workflow.document import Step, Workflow
+from runner.workflow.for_each import items_of
 from runner.workflow.graph import Graph, references_in
-from runner.workflow.lists import items_of
 from runner.workflow.scope import make_scope
 from runner.workflow.templates import Scope, TemplateError, holds
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from runner.common.wording import TYPE_WORDS, Place, choices, describe, nearest, quoted, shorten
 from runner.workflow.templates import is_expression, templates_in
-from runner.workflow.wording import TYPE_WORDS, Place, choices, describe, nearest, quoted, shorten
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

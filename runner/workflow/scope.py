@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-from runner.errors import InputError
-from runner.masking import SECRET_PREFIX
+from runner.common.errors import InputError
+from runner.common.masking import SECRET_PREFIX
 from runner.workflow.document import Workflow
 from runner.workflow.templates import Scope, parse, templates_in
 from runner.workflow.templates.data import MissingError

@@ -7,20 +7,20 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from runner.errors import Fault, InputError, InvalidWorkflowError, WorkflowTooLargeError
-from runner.settings import ENV_PREFIX, Limits
+from runner.common.errors import Fault, InputError, InvalidWorkflowError, WorkflowTooLargeError
+from runner.common.settings import ENV_PREFIX, Limits
+from runner.common.wording import Place, choices, describe, listing, nearest, quoted, spell_place
 from runner.workflow.arguments import splices
 from runner.workflow.document import AGENT_FIELDS, Step, Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.names import check_input_name
+from runner.workflow.one_off_tasks import TASK_INPUTS
+from runner.workflow.parsing import KeyFault, read_shape
 from runner.workflow.schemas import Schema
 from runner.workflow.scope import RUN_KEYS, check_tick_templates
-from runner.workflow.shape import KeyFault, read_shape
-from runner.workflow.tasks import TASK_INPUTS
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.values import OversizeError, UnstorableError, encode
-from runner.workflow.wording import Place, choices, describe, listing, nearest, quoted, spell_place
 
 MOST_FAULTS = 100
 

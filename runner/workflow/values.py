@@ -15,9 +15,9 @@ from uuid import UUID
 from pydantic import AnyUrl, BaseModel
 from pydantic_core import to_jsonable_python
 
-from runner.errors import InputError, TooLargeError
-from runner.settings import ENV_PREFIX, Limits
-from runner.workflow.wording import Place, shorten, spell_place
+from runner.common.errors import InputError, TooLargeError
+from runner.common.settings import ENV_PREFIX, Limits
+from runner.common.wording import Place, shorten, spell_place
 
 MOST_DIGITS = 4300
 """Python's `json` refuses to read a longer integer."""

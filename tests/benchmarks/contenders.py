@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.support import chain, until
 from tests.support.site import ROOT
-from workers.duties import SQL_DELAY
+from workers.background_jobs import SQL_DELAY
 
 PEERS = Path(__file__).with_name("peers")
 PEERS_PYTHON = ROOT / "build/peers/bin/python"

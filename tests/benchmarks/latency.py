@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from statistics import fmean
 
-from runner.engine.steps.slots import Slots
+from runner.execution.slots import Slots
 from runner.tools import load_tools
 from tests.benchmarks.contenders import briefrun, until_archiving
 from tests.support.in_process import make_executor

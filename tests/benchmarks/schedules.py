@@ -3,7 +3,8 @@
 import statistics
 import time
 
-from runner.intake import Intake
+from runner.runs.preflight import Preflight
+from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling import editing
 from runner.scheduling.scheduler import Scheduler
 from runner.scheduling.spec import Spec
@@ -11,14 +12,14 @@ from tests.support import chain, until
 
 
 def fill(site, count):
-    spec, now = Spec(workflow="chain", cron="0 0 29 2 *", input=0), site.stores.watch.now()
+    spec, now = Spec(workflow="chain", cron="0 0 29 2 *", input=0), site.stores.monitor.now()
     with site.stores.schedules.editing() as book:
         for number in range(count):
             editing.save(site.stores, book, f"idle-{number}", spec, now)
 
 
 def idle_pass(site):
-    scheduler, times = Scheduler(site.stores, Intake(site.stores)), []
+    scheduler, times = Scheduler(site.stores, Preflight(site.stores, ToolCatalog(site.stores))), []
     for _ in range(2000):
         began = time.perf_counter()
         scheduler.fire_due()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from runner import Client
-from runner.engine.archiving import from_row, to_row
+from runner.runs.archiving import from_row, to_row
 from tests.support import chain, flow, step, until
 from tests.support.web import Web, events_in
 

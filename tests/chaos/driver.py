@@ -89,7 +89,7 @@ class Driver:
                         if self.in_mid_call(state.pid):
                             return worker, state
                         os.kill(state.pid, signal.SIGCONT)
-            if not self.site.stores.roster.backlog():
+            if not self.site.stores.worker_registry.backlog():
                 self.submit(1)
             time.sleep(0.02)
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from runner.common.errors import InputError
+from runner.common.settings import Limits
 from runner.compiler import load
-from runner.errors import InputError
-from runner.settings import Limits
 from runner.workflow import ToolSpec
 from tests.support.model_server import ScriptedModel
 from tests.support.site import Site

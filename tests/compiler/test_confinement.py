@@ -8,11 +8,11 @@ import ruamel.yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.compiler.freezing import caution, stated
+from runner.common.errors import InputError
+from runner.common.settings import Limits
+from runner.compiler.brief.sentences import split_sentences
+from runner.compiler.freeze import constants, model_decisions
 from runner.compiler.generate.replies import read_reply
-from runner.compiler.sentences import split_sentences
-from runner.errors import InputError
-from runner.settings import Limits
 from tests.support.confinement import cpu_limit, reaching_out
 
 PLACES = [
@@ -43,8 +43,12 @@ def texts(pieces, most):
 
 def read_prose(text):
     assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
-    caution.is_english(text), caution.is_rule(text), list(caution.decisions(text, text, [], "b"))
-    stated.marked(text), stated.is_stated(["a", 1], text), read_reply(text, Limits())
+    (
+        model_decisions.is_english(text),
+        model_decisions.is_rule(text),
+        list(model_decisions.decisions(text, text, [], "b")),
+    )
+    constants.marked(text), constants.is_stated(["a", 1], text), read_reply(text, Limits())
 
 
 @settings(max_examples=100)

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from runner.common.errors import InputError
+from runner.common.settings import Limits
 from runner.compiler import load
-from runner.errors import InputError
-from runner.settings import Limits
 from runner.workflow import ToolSpec
 
 DOCUMENT = {

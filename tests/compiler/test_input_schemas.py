@@ -2,8 +2,8 @@
 
 import pytest
 
-from runner.errors import InputError
-from runner.settings import Limits
+from runner.common.errors import InputError
+from runner.common.settings import Limits
 from runner.workflow.inputs import check_input, input_from_text
 
 BRIEF = "# Job\n## Steps\n1. `slugify()`\n## Inputs\n"

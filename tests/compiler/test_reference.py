@@ -5,12 +5,12 @@ import re
 import pytest
 
 from runner.compiler import Upload
+from runner.compiler.brief.sentences import split_sentences
 from runner.compiler.generate.samples import sample_faults
 from runner.compiler.reference import prompt, reference
-from runner.compiler.sentences import split_sentences
 from runner.workflow import Repeat, Retry, Step
 from runner.workflow.document import KINDS
-from runner.workflow.shape import keys_of
+from runner.workflow.parsing import keys_of
 from runner.workflow.templates.filters import FILTERS
 
 # The call in backticks sets these, or else only `ask` does.

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from runner.errors import BriefrunError, InputError, suggest
+from runner.common.errors import BriefrunError, InputError, suggest
 from runner.llm import ModelSettings
 from tests.eval import omissions
 from tests.eval.expected import BRIEF_SETS, CASES

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from runner import UnreachableError
-from runner.intake import TypedInput
+from runner.authoring.sources import TypedInput
 from runner.llm.structured import schema_instruction
+from runner.state.run_views import RunState
 from runner.state.snapshot import ENDED
-from runner.state.views import RunState
 from tests.eval import ledger
 from tests.support import told
 from tests.support.model_server import ScriptedModel, say

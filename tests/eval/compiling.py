@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 from runner import BriefrunError, Client, ModelError, UnreachableError
-from runner.errors import OpenQuestionsError
+from runner.common.errors import OpenQuestionsError
 from tests.eval.results import NOT_COMPILED, Result, Verdict
 from tests.support.site import Site
 

@@ -15,10 +15,10 @@ from itertools import groupby
 from operator import attrgetter
 
 from runner import Workflow
-from runner.compiler.asking import Asker
 from runner.compiler.generate import catalogue
 from runner.compiler.generate.numbering import number
 from runner.compiler.generate.second_reading import read_against
+from runner.compiler.model_requests import Asker
 from runner.llm import ModelSettings
 from tests.eval.bench import open_bench
 from tests.eval.results import NOT_COMPILED

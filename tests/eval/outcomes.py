@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import UTC
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from tests.eval.cases import Case
 from tests.eval.results import Verdict
 

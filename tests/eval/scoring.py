@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from runner import InputError, InvalidWorkflowError
 from runner.scheduling.cron import Cron
-from runner.state.views import milliseconds
+from runner.state.run_views import milliseconds
 from tests.eval.bench import open_bench
 from tests.eval.compiling import compile_all
 from tests.eval.results import ASKED, NOT_COMPILED, WRONG_SCHEDULE, Result, Results, Verdict

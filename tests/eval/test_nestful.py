@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from runner.common.settings import Limits
 from runner.compiler import load, to_brief
-from runner.settings import Limits
 from runner.workflow import Workflow
 from tests.eval.__main__ import parse, select
 from tests.eval.nestful import data, plans, requests

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from runner import Client, InputError, ModelError
-from runner.errors import OpenQuestionsError
+from runner.common.errors import OpenQuestionsError
 from tests.eval.__main__ import main
 from tests.eval.bench import Replay, open_bench
 from tests.eval.cases import AGENT_ANSWER, given

@@ -13,7 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from runner.engine.archiving import archive_batch
+from runner.runs.archiving import archive_batch
 from tests.support import flow, step, until
 from tests.support.model_server import ScriptedModel, call, calls, say
 from tests.support.site import Site

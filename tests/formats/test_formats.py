@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.showing import as_json
+from runner.common.json_output import as_json
 from tests.support import last_told, until
 from tests.support.model_server import ScriptedModel, call
 from tests.support.receivers import WebReceiver

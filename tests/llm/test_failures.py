@@ -175,7 +175,7 @@ def test_stop_hangs_up_on_a_silent_server(server, model, deltas):
 def test_stop_ends_a_back_off(server, model, monkeypatch):
     server.play([fail(429, headers={"Retry-After": 100})])
     stop, began = threading.Event(), time.monotonic()
-    monkeypatch.setattr("runner.llm.client.log.info", lambda *about_to_wait: stop.set())
+    monkeypatch.setattr("runner.llm.openai_compatible.log.info", lambda *about_to_wait: stop.set())
     assert isinstance(failure_of(model, stop=stop), StoppedError)
     assert time.monotonic() - began < 50
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.llm import Message, ModelSettings, OpenAICompatibleModel
 
 ROOT = Path(__file__).parents[2]
@@ -59,7 +59,7 @@ def test_importing_the_package_does_not_load_httpx():
 
 
 def test_every_setting_is_in_the_manual():
-    page = (ROOT / "docs/models.md").read_text()
+    page = (ROOT / "docs/topics/models.md").read_text()
     assert [
         name for name in ModelSettings.model_fields if f"`LLM_{name.upper()}`" not in page
     ] == []

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 from standardwebhooks import Webhook
 
-from runner.errors import InputError
+from runner.common.errors import InputError
+from runner.common.settings import Settings
 from runner.notices.senders import ReceiverDown, send
 from runner.records.tables import NoticeRow
-from runner.settings import Settings
 from tests.support.handshakes import HandshakeDropper
 from tests.support.receivers import WebReceiver
 

@@ -1,7 +1,7 @@
 import pytest
 
+from runner.common.settings import Settings
 from runner.records.database import Database
-from runner.settings import Settings
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from runner.errors import UnreachableError
+from runner.common.errors import UnreachableError
+from runner.common.settings import Settings
 from runner.records.archive import Archive
 from runner.records.database import Database
 from runner.records.tables import RunRow
-from runner.settings import Settings
 from tests.support.pgbouncer import pgbouncer
 from tests.support.servers import new_database
 

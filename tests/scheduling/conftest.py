@@ -2,9 +2,10 @@ from datetime import datetime
 
 import pytest
 
-from runner.intake import Intake
+from runner.runs.preflight import Preflight
+from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling.scheduler import Scheduler
-from runner.state.views import milliseconds
+from runner.state.run_views import milliseconds
 from tests.support import flow, step
 
 ECHO = flow(step("say", "echo", {"value": "{{ input }}"}))
@@ -17,7 +18,11 @@ class Simulation:
         self.site, self.schedules = site, site.client.schedules
         self.now = self.since = 0
         self.schedules._now = lambda: self.now
-        self.scheduler = Scheduler(site.stores, Intake(site.stores), lambda: (self.now, self.since))
+        self.scheduler = Scheduler(
+            site.stores,
+            Preflight(site.stores, ToolCatalog(site.stores)),
+            lambda: (self.now, self.since),
+        )
         self.set("2031-01-01T00:00:30")
         site.client.add(ECHO)
 

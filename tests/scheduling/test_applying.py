@@ -64,7 +64,7 @@ def test_one_fault_and_nothing_is_applied(shared_site, apply, brief, schedules, 
 
 def test_the_page_on_schedules_runs_as_written(empty_site):
     def example(language):
-        return examples("docs/schedules.md", language)[0]
+        return examples("docs/topics/schedules.md", language)[0]
 
     Path("jobs").mkdir()
     empty_site.write("tools.py", example("python"))

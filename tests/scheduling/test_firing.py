@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 
 from runner import Client, ConflictError, InputError, UnreachableError
-from runner.engine.archiving import archive_batch
-from runner.intake import Intake
-from runner.records.schedules import ScheduleRecords
+from runner.records.schedule_store import ScheduleRecords
+from runner.runs.archiving import archive_batch
+from runner.runs.preflight import Preflight
+from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling.scheduler import Scheduler
-from runner.scheduling.starting import Starter
+from runner.scheduling.tick_runs import Starter
 from tests.scheduling.conftest import ECHO, Simulation
 from tests.support import flow, step, until
 
@@ -161,7 +162,11 @@ def test_a_tick_that_cannot_start_is_a_failed_run_that_can_be_retried(site):
         sim.schedules.add(name, workflow, MINUTELY, input={})
     client.add(ECHO | {"inputs": {"word": {"type": "string"}}})
     Path("tools.py").write_text(Path("tools.py").read_text().replace("def add_one", "def plus_one"))
-    sim.scheduler = Scheduler(sim.site.stores, Intake(sim.site.stores), lambda: (sim.now, 0))
+    sim.scheduler = Scheduler(
+        sim.site.stores,
+        Preflight(sim.site.stores, ToolCatalog(sim.site.stores)),
+        lambda: (sim.now, 0),
+    )
     sim.go_to("00:01")
     runs = {run.schedule: run for run in client.runs()}
     assert runs["sound"].status == "pending"
@@ -246,14 +251,14 @@ def test_a_worker_without_its_database_does_not_count_as_watching(shared_site, m
     stores = shared_site.stores
     monkeypatch.setattr(ScheduleRecords, "soonest", fail)
     with pytest.raises(UnreachableError):
-        Scheduler(stores, Intake(stores)).fire_due()
+        Scheduler(stores, Preflight(stores, ToolCatalog(stores))).fire_due()
     assert not stores.server.redis.exists(stores.server.key("watch"))
 
 
 def test_the_report_has_a_run_that_began_before_its_span(shared_site):
     run = shared_site.start(ECHO)
     since = run.state().created_at + timedelta(milliseconds=1)
-    until(lambda: shared_site.stores.watch.now() > since.timestamp() * 1000 + 1)
+    until(lambda: shared_site.stores.monitor.now() > since.timestamp() * 1000 + 1)
     run.cancel()
     for _ in ("in Redis", "archived"):
         assert [one.statuses for one in shared_site.client.report(since).ran] == [{"cancelled": 1}]

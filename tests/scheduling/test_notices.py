@@ -3,12 +3,12 @@ from contextlib import closing
 import pytest
 from standardwebhooks import Webhook
 
-from runner.masking import Secrets
-from runner.notices.courier import Courier
+from runner.common.masking import Secrets
+from runner.notices.delivery import NoticeDelivery
 from runner.notices.notice import about_skips
 from runner.records.outbox import post
 from runner.state.claims import Outcome
-from runner.state.watch import Watch
+from runner.state.run_monitor import RunMonitor
 from runner.workflow import Notify
 from tests.support import flow, step, until
 from tests.support.receivers import MailReceiver, WebReceiver
@@ -95,12 +95,12 @@ def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, m
     sim.schedules.add("s", "job", "* * * * *", notify=notify)
     sim.go_to("00:03:30", after_downtime=True)
     sim.end_runs()
-    monkeypatch.setattr(Watch, "now", lambda _: sim.now)
-    for dismiss in (lambda *_: None, Watch.dismiss):
-        monkeypatch.setattr(Watch, "dismiss", dismiss)
-        with closing(Courier(sim.site.stores, Secrets())) as courier:
-            courier.do_round()
-    assert sorted(events(web)) == ["skipped", "success"] and not sim.site.stores.watch.news()
+    monkeypatch.setattr(RunMonitor, "now", lambda _: sim.now)
+    for dismiss in (lambda *_: None, RunMonitor.dismiss):
+        monkeypatch.setattr(RunMonitor, "dismiss", dismiss)
+        with closing(NoticeDelivery(sim.site.stores, Secrets())) as delivery:
+            delivery.do_round()
+    assert sorted(events(web)) == ["skipped", "success"] and not sim.site.stores.monitor.news()
     [command] = [
         notice["command"] for notice in web.accepted("/hook") if notice["reason"] == "missed"
     ]
@@ -111,8 +111,8 @@ def test_a_target_that_has_not_failed_goes_first_and_each_address_has_its_own_no
     notice = about_skips("s", "job", ["a time"], "missed", 5)
     notify = [Notify(webhook="http://127.0.0.1:1/"), Notify(email="a@b.example, c@d.example")]
     outbox, rows = shared_site.stores.outbox, notice.addressed(notify, "once")
-    with shared_site.stores.schedules.editing() as book:
-        post(book.session, rows)
+    with shared_site.stores.schedules.editing() as tables:
+        post(tables.session, rows)
     outbox.settle(rows[0].id, "no answer", 0)
     assert {some[0].target for some in outbox.take(9, 2, 1000, [])} == {
         "a@b.example",
@@ -127,4 +127,7 @@ def test_an_approval_that_times_out_is_told_of(shared_site):
     waiting = Outcome("waiting", reason="approval", question="Go?", expires_in=0.001)
     claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
     until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
-    assert [one.kind for one in shared_site.stores.watch.news().values()] == ["approval", "failed"]
+    assert [one.kind for one in shared_site.stores.monitor.news().values()] == [
+        "approval",
+        "failed",
+    ]

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from runner.engine.steps.fanout import fan_out
-from runner.masking import Secrets
+from runner.common.masking import Secrets
+from runner.execution.fan_out import fan_out
+from runner.state.batching import BATCH
 from runner.state.claims import Outcome
-from runner.state.notebook import RunNotebook
-from runner.state.paging import BATCH
+from runner.state.hash_storage import RunStorage
 from runner.state.plan import Plan
-from runner.state.reading import run_state
-from runner.state.reopening import reopen
+from runner.state.retrying import reopen
 from runner.state.snapshot import ENDED, Report
+from runner.state.view_builder import run_state
 from runner.workflow import Step, Workflow
 from tests.support import flow, step
 
@@ -40,10 +40,10 @@ class Job:
     def outcome(self, claim):
         if claim.item:
             return Outcome("done", claim.item.value)
-        notebook = RunNotebook(self.stores.server, claim, lambda call: call())
+        storage = RunStorage(self.stores.server, claim, lambda call: call())
         scope = {"input": json.loads(claim.input)}
         return fan_out(
-            claim, Step(id="a", for_each="{{ input }}"), scope, notebook, self.limits, Secrets()
+            claim, Step(id="a", for_each="{{ input }}"), scope, storage, self.limits, Secrets()
         )
 
     def commit(self, claim, outcome=None):
@@ -101,10 +101,10 @@ def test_an_item_is_claimed_without_the_list_that_it_comes_from(stores):
 def test_more_open_items_than_a_batch_are_admitted_and_stopped_in_batches(stores, how):
     job = Job(stores, 600, 550)
     job.commit(job.claim())
-    assert stores.roster.backlog() == {"default": BATCH + 1}
+    assert stores.worker_registry.backlog() == {"default": BATCH + 1}
     held = job.claim()
     job.commit(job.claim())
-    assert stores.roster.backlog() == {"default": 550 - 1}
+    assert stores.worker_registry.backlog() == {"default": 550 - 1}
 
     job.todos.cancel(job.id) if how == "cancel" else job.todos.skip(job.id, "s", "[]")
     state = job.state()

@@ -18,11 +18,11 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from runner.engine.stores import Stores
-from runner.settings import Settings
+from runner.common.settings import Settings
+from runner.runs.stores import Stores
 from runner.state.claims import Outcome
 from runner.state.plan import Plan
-from runner.state.reopening import reopen
+from runner.state.retrying import reopen
 from runner.state.snapshot import ENDED, Report
 from runner.workflow import Workflow
 from tests.support import flow, step

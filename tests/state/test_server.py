@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner import Client, InputError, UnreachableError
-from runner.settings import Settings, without_password
+from runner.common.settings import Settings, without_password
 from runner.state.server import Server
 from tests.support import chain, flow, step, until
 from tests.support.servers import free_port

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runner.engine.steps.lease import Lease
+from runner.execution.lease import Lease
 from runner.state.claims import Claims, Outcome
-from runner.state.notebook import Fenced, RunNotebook
+from runner.state.hash_storage import LeaseLost, RunStorage
 from runner.state.snapshot import Report, Usage
 from runner.workflow import ToolSpec
 from tests.support import chain, flow, step, until
@@ -53,7 +53,7 @@ def test_a_slot_finishes_a_short_run_first_while_a_long_one_gives_way(
 ):
     runs = start(chain(length), 2)
     created = stores.todos.header(runs[0]).created_at
-    until(lambda: stores.watch.now() > created)
+    until(lambda: stores.monitor.now() > created)
     run, given = after_one_step(stores, **wishes)
     assert (given.run == run, given.step) == (keeps_to_it, "s2" if keeps_to_it else "s1")
 
@@ -65,7 +65,7 @@ def test_keeping_to_a_run_stores_what_going_by_the_queue_does(stores, start):
         fields, journal = stores.todos.snapshot(run).fields, stores.todos.journal(run, 0)[1]
         header = stores.todos.header(run).model_dump(include={"status", "active"})
         entries = [json.loads(entry) | {"at": 0} for entry in journal]
-        ready = stores.roster.backlog()
+        ready = stores.worker_registry.backlog()
         stores.todos.cancel(run)
         return sorted(fields), header, entries, ready, given.step, given.outputs, given.todo.met
 
@@ -124,8 +124,8 @@ def test_a_heartbeat_renews_only_the_leases_it_names_and_tells_of_lost_ones(stor
     expiring = Claims(stores.server, stores.settings.model_copy(update={"lease": 0}))
     [run] = start(wide(2))
     kept, dropped = (expiring.claim("default", f"w:{n}").claim for n in (1, 2))
-    pulse = stores.claims.heartbeat("w", [kept.token, "w:9"], [], 0, False)
-    assert pulse.lost == ["w:9"]
+    reply = stores.claims.heartbeat("w", [kept.token, "w:9"], [], 0, False)
+    assert reply.lost == ["w:9"]
     assert stores.claims.rescue() == [f"{run}/{dropped.step}"]
 
 
@@ -142,17 +142,17 @@ def test_a_note_that_is_sent_again_counts_once_and_one_from_a_lost_attempt_is_re
 ):
     [run] = start(chain(1))
     claim = stores.claims.claim("default", "w:1").claim
-    notebook = RunNotebook(stores.server, claim, lambda call: (call(), call())[1])
-    notebook.append("said", "hello", [("tool_start", {})], Usage(model_calls=1))
+    storage = RunStorage(stores.server, claim, lambda call: (call(), call())[1])
+    storage.append("said", "hello", [("tool_start", {})], Usage(model_calls=1))
     header, entries = stores.todos.journal(run, 0)
     assert (header.model_calls, sum("tool_start" in entry for entry in entries)) == (1, 1)
 
     stores.claims.retire("w")
-    with pytest.raises(Fenced):
-        notebook.append("said", "late")
-    with pytest.raises(Fenced):
-        notebook.delegate("1.1", "null", 5)
-    assert notebook.lines("said") == ["hello"]
+    with pytest.raises(LeaseLost):
+        storage.append("said", "late")
+    with pytest.raises(LeaseLost):
+        storage.delegate("1.1", "null", 5)
+    assert storage.lines("said") == ["hello"]
 
 
 def test_a_step_in_a_back_off_is_not_offered_before_its_time(stores, start):
@@ -180,7 +180,7 @@ def test_racing_slots_never_share_a_step(stores, start):
 def test_a_backlog_queues_a_bounded_number_of_messages(stores, start):
     start(chain(1), 2000)
     assert stores.server.redis.llen(stores.server.key("celery", "default")) == 256
-    assert stores.roster.backlog() == {"default": 2000}
+    assert stores.worker_registry.backlog() == {"default": 2000}
 
 
 def test_a_cancel_fences_at_once_and_upkeep_finishes_it_if_its_caller_dies(stores, start):
@@ -194,7 +194,7 @@ def test_a_cancel_fences_at_once_and_upkeep_finishes_it_if_its_caller_dies(store
     snapshot = stores.todos.snapshot(run)
     assert snapshot.header.status == "cancelled"
     assert {snapshot.todo(f"s{n}").status for n in range(1200)} == {"cancelled"}
-    assert stores.roster.backlog() == {}
+    assert stores.worker_registry.backlog() == {}
 
 
 def test_listing_pages_through_runs_created_in_one_millisecond(stores, start):

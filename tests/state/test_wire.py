@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
-from runner.errors import UnreachableError
+from runner.common.errors import UnreachableError
 from runner.state.wire import LARGEST_SHARED, Batcher, Wire
 from tests.support import until
 
@@ -68,9 +68,9 @@ def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
     assert server.send("GET", "kept") == "1"
     own.kill()
     with pytest.raises(UnreachableError):
-        server.call_with_others("expire", [])
+        server.call_with_others("expire_wait", [])
     own.start()
-    assert server.call_with_others("expire", []).answer == {"expired": False}
+    assert server.call_with_others("expire_wait", []).answer == {"expired": False}
 
 
 def test_one_broken_connection_casts_doubt_on_all_that_are_kept(wire, monkeypatch):

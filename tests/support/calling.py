@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 
-from runner.settings import Settings
+from runner.common.settings import Settings
 from runner.tools import ToolContext, load_registry
 
 

@@ -1,8 +1,8 @@
 """A worker's parts, for working on steps in this process."""
 
-from runner.engine.steps.executor import Executor
-from runner.engine.steps.permits import Permits
-from runner.masking import Secrets
+from runner.common.masking import Secrets
+from runner.execution.calls.permits import Permits
+from runner.execution.executor import Executor
 
 
 def make_executor(tools, stores, claims):

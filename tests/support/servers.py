@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import redis
 
-from runner.state.binaries import choose_binary
+from runner.state.embedded_binaries import choose_binary
 from tests.support import until
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from runner import Client
-from runner.engine.stores import Stores
-from runner.settings import Settings
+from runner.common.settings import Settings
+from runner.runs.stores import Stores
 from tests.support import until
 from tests.support.servers import RedisServer
 
@@ -47,9 +47,11 @@ class Worker:
             self.process = site.spawn(*command, env=env, stdout=log, stderr=log)
 
     def states(self):
-        """Its live processes, as the roster has them."""
+        """Its live processes, as the worker registry has them."""
         family = {self.process.pid, *(p.pid for p in psutil.Process(self.process.pid).children())}
-        return [state for state in self._site.stores.roster.serving() if state.pid in family]
+        return [
+            state for state in self._site.stores.worker_registry.serving() if state.pid in family
+        ]
 
     def ready(self, processes=1):
         def enough():

@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from runner.errors import InputError, PermanentError
+from runner.common.errors import InputError, PermanentError
 from runner.tools import ToolContext, load_tools
 
 CTX = ToolContext(run_id="r", step_id="s", attempt=1, idempotency_key="k")

@@ -9,7 +9,7 @@ from typing import Annotated
 import pydantic
 import pytest
 
-from runner.errors import InputError, NotFoundError, PermanentError
+from runner.common.errors import InputError, NotFoundError, PermanentError
 from runner.tools import Tool, ToolContext, ToolRegistry, tool
 from runner.workflow import ToolSpec
 

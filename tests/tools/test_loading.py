@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.tools import ToolContext, load_tools
 
 CTX = ToolContext(run_id="r", step_id="s", attempt=1, idempotency_key="k")

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from runner.errors import InputError, ToolError
+from runner.common.errors import InputError, ToolError
 from tests.support import flow, step, until
 from tests.support.calling import Caller
 from tests.support.servers import free_port

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.tools.mcp.config import read_servers
 
 VS_CODE = """{

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner import Client, Run
-from runner.engine.archiving import archive_batch
-from runner.scheduling.schedules import Schedules
+from runner.client.schedules import Schedules
+from runner.runs.archiving import archive_batch
 from tests.support import chain, flow, step, until
 from tests.support.model_server import call, say, stall
 from tests.support.plans import CLEAN, found, plan

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runner.web.pages.graph import HEIGHT, WIDTH, draw_graph
+from runner.web.pages.graph_layout import HEIGHT, WIDTH, draw_graph
 from runner.web.pages.timeline import draw_timeline
 from tests.support import chain, flow, step, until
 from tests.support.model_server import call, say

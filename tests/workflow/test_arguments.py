@@ -3,7 +3,7 @@
 import pytest
 
 from runner import InvalidWorkflowError
-from runner.settings import Limits
+from runner.common.settings import Limits
 from runner.workflow import Step, TemplateError, ToolSpec, render, validate
 from runner.workflow.arguments import render_arguments
 from tests.support import flow, step

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from runner.errors import InputError
-from runner.settings import Limits
+from runner.common.errors import InputError
+from runner.common.settings import Limits
 from runner.workflow import Workflow, check_input, input_from_text
 
 

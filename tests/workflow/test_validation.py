@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from runner.errors import InvalidWorkflowError
-from runner.settings import Limits
+from runner.common.errors import InvalidWorkflowError
+from runner.common.settings import Limits
 from runner.workflow import Graph, ToolSpec, validate
 
 SEND = {

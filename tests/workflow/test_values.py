@@ -10,9 +10,10 @@ from uuid import UUID
 import pydantic
 import pytest
 
-from runner.errors import InputError
-from runner.settings import Limits
-from runner.workflow import decode_text, encode_value
+from runner.common.errors import InputError
+from runner.common.settings import Limits
+from runner.common.text import decode_text
+from runner.workflow import encode_value
 
 
 def test_awkward_values_come_back_exactly():

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from jinja2 import nodes
 
-from runner.compiler.parsed import NotationError
-from runner.compiler.typography import DOUBLE_QUOTES, SINGLE_QUOTES, STRING, straighten
+from runner.common.wording import quoted, shorten
+from runner.compiler.brief.typography import DOUBLE_QUOTES, SINGLE_QUOTES, STRING, straighten
+from runner.compiler.formats.parsed import NotationError
 from runner.workflow.templates import TemplateError, parse
 from runner.workflow.values import MOST_DIGITS, too_deep
-from runner.workflow.wording import quoted, shorten
 
 _CALL = re.compile(r"(?:([^=()]++)=\s*)?([^\s=()]++)\s*(\(.*)", re.DOTALL)
 _TOKEN = re.compile(rf"{STRING}|[\"'()\[\]{{}},]", re.DOTALL)

@@ -4,13 +4,13 @@ import json
 import re
 from typing import Any
 
+from runner.common.settings import Limits
 from runner.compiler.brief.expressions import as_template, read_string, read_value, write_json
 from runner.compiler.brief.prose import CODE_SPAN, sole_code
-from runner.compiler.json_reader import read_json
-from runner.compiler.parsed import NotationError
-from runner.compiler.typography import STRING, plain_prose, straighten
-from runner.compiler.yaml_reader import read_yaml
-from runner.settings import Limits
+from runner.compiler.brief.typography import STRING, plain_prose, straighten
+from runner.compiler.formats.json_reader import read_json
+from runner.compiler.formats.parsed import NotationError
+from runner.compiler.formats.yaml_reader import read_yaml
 
 _NAME = re.compile(
     rf"""(?P<quoted>{STRING})

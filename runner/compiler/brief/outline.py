@@ -13,10 +13,10 @@ from typing import Literal
 from markdown_it import MarkdownIt
 
 from runner.compiler.brief.prose import section_named
-from runner.compiler.parsed import NotationError
-from runner.compiler.typography import plain_line_ends, plain_spaces
+from runner.compiler.brief.typography import plain_line_ends, plain_spaces
+from runner.compiler.formats.parsed import NotationError
 from runner.workflow.document import Step
-from runner.workflow.shape import keys_of
+from runner.workflow.parsing import keys_of
 
 STEP_KEYS = keys_of(Step)
 

@@ -16,10 +16,10 @@ from runner.compiler.brief.expressions import (
     write_value,
 )
 from runner.compiler.brief.fields import CONDITIONS
-from runner.compiler.brief.inputs import limits_type
+from runner.compiler.brief.input_items import limits_type
 from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
-from runner.compiler.parsed import NotationError
-from runner.compiler.typography import plain_prose
+from runner.compiler.brief.typography import plain_prose
+from runner.compiler.formats.parsed import NotationError
 from runner.workflow import Step, Workflow
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}

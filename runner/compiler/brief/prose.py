@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from runner.compiler.parsed import NotationError
-from runner.compiler.typography import plain_prose, straighten
+from runner.compiler.brief.typography import plain_prose, straighten
+from runner.compiler.formats.parsed import NotationError
 from runner.workflow.names import is_letter_or_digit
 
 CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`++)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)

@@ -7,9 +7,12 @@ from difflib import get_close_matches
 from itertools import chain, count
 from typing import Any
 
+from runner.common.errors import Fault
+from runner.common.settings import Limits
+from runner.common.wording import Place, choices, nearest, quoted, shorten
 from runner.compiler.brief import fields
 from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
-from runner.compiler.brief.inputs import INPUT_FORM, has_form_of_input, read_input
+from runner.compiler.brief.input_items import INPUT_FORM, has_form_of_input, read_input
 from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
 from runner.compiler.brief.prose import (
     SECTIONS,
@@ -19,17 +22,14 @@ from runner.compiler.brief.prose import (
     split_call,
     split_value,
 )
-from runner.compiler.parsed import NotationError, Parsed, Passage, Section
-from runner.compiler.typography import plain_prose
-from runner.compiler.yaml_reader import read_yaml
-from runner.errors import Fault
-from runner.settings import Limits
+from runner.compiler.brief.typography import plain_prose
+from runner.compiler.formats.parsed import NotationError, Parsed, Passage, Section
+from runner.compiler.formats.yaml_reader import read_yaml
 from runner.workflow import Workflow
 from runner.workflow.document import KINDS
 from runner.workflow.names import RESERVED_NAMES
-from runner.workflow.shape import keys_of
+from runner.workflow.parsing import keys_of
 from runner.workflow.validation import too_many_steps
-from runner.workflow.wording import Place, choices, nearest, quoted, shorten
 
 _WORKFLOW_KEYS = keys_of(Workflow)
 _COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule")

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from runner.compiler.asking import Asker, one_of
+from runner.common.wording import shorten
+from runner.compiler.model_requests import Asker, one_of
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.kinds import Kind
-from runner.workflow.wording import shorten
+from runner.workflow.static_types import ValueType
 
 _CHOOSING = (
     "You are given a list of tools, and then a job. Name every tool of the list that the job may "
@@ -17,7 +17,7 @@ READY = "I have read the tools."
 """The model's turn after the tools. With the job in a later message, a server can cache them."""
 
 
-def shape(kind: Kind) -> str:
+def shape(kind: ValueType) -> str:
     """A type in the manner of TypeScript, with the descriptions of its fields."""
     if kind.options:
         text = "|".join(json.dumps(option, ensure_ascii=False) for option in kind.options)
@@ -36,11 +36,11 @@ def signature(spec: ToolSpec) -> str:
         spec.parameters.get("properties", {}),
     )
     parameters = []
-    for name, kind in Kind.of_schema(spec.parameters).fields.items():
+    for name, kind in ValueType.of_schema(spec.parameters).fields.items():
         default = properties[name].get("default") if isinstance(properties[name], dict) else None
         given = "" if default is None else f" = {json.dumps(default, ensure_ascii=False)}"
         parameters.append(_field(name if name in required else f"{name}?", kind, given))
-    result = Kind.of_schema(spec.returns)
+    result = ValueType.of_schema(spec.returns)
     head = f"{spec.name}({', '.join(parameters)}) -> {shape(result)}{_remark(result)}"
     return f"{head}\n  {_one_line(spec.description, 600)}".rstrip()
 
@@ -84,20 +84,20 @@ def _pages(tools: list[ToolSpec], budget: int) -> Iterator[dict[str, str]]:
 
 def _call_of(workflow: Workflow) -> str:
     inputs = (
-        _field(f"{name}?" if "default" in schema else name, Kind.of_schema(schema))
+        _field(f"{name}?" if "default" in schema else name, ValueType.of_schema(schema))
         for name, schema in (workflow.inputs or {}).items()
     )
     arguments = ", ".join([json.dumps(workflow.name, ensure_ascii=False), *inputs])
     keys = workflow.output if isinstance(workflow.output, dict) else ()
-    result = shape(Kind(fields=dict.fromkeys(keys, Kind())))
+    result = shape(ValueType(fields=dict.fromkeys(keys, ValueType())))
     return f"workflow({arguments}) -> {result}\n  {_one_line(workflow.goal, 300)}".rstrip()
 
 
-def _field(name: str, kind: Kind, default: str = "") -> str:
+def _field(name: str, kind: ValueType, default: str = "") -> str:
     return f"{name}: {shape(kind)}{default}{_remark(kind)}"
 
 
-def _remark(kind: Kind) -> str:
+def _remark(kind: ValueType) -> str:
     return f" /* {_one_line(kind.description, 300)} */" if kind.description else ""
 
 

@@ -8,22 +8,22 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from runner.common.errors import Fault, InvalidWorkflowError
+from runner.common.masking import MASK, mask
+from runner.common.settings import Limits
+from runner.common.wording import listing, quoted
 from runner.compiler.brief.printer import step_text
+from runner.compiler.formats.parsed import Parsed
 from runner.compiler.generate import catalogue
-from runner.compiler.generate.job import Earlier, Job, Plan
+from runner.compiler.generate.assignment import Earlier, Job, Plan
 from runner.compiler.generate.replies import Reply
 from runner.compiler.generate.samples import sample_faults
 from runner.compiler.loading import validate_parsed
-from runner.compiler.parsed import Parsed
 from runner.compiler.review import Finding, FindingKind
-from runner.errors import Fault, InvalidWorkflowError
-from runner.masking import MASK, mask
-from runner.settings import Limits
 from runner.workflow import Graph, Step, Workflow
 from runner.workflow.document import comparable
-from runner.workflow.drift import misfits
 from runner.workflow.graph import references_in
-from runner.workflow.wording import listing, quoted
+from runner.workflow.tool_drift import misfits
 
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++|(?<=://)[\w-]++(?:\.[\w-]++)++"

@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from runner.compiler.brief.outline import Block, read_outline
 from runner.compiler.brief.printer import step_text
 from runner.compiler.brief.prose import section_named
-from runner.compiler.parsed import Parsed
+from runner.compiler.brief.sentences import split_sentences
+from runner.compiler.brief.typography import plain_prose
+from runner.compiler.formats.parsed import Parsed
 from runner.compiler.review import Amendment
-from runner.compiler.sentences import split_sentences
-from runner.compiler.typography import plain_prose
 from runner.workflow.values import digest_of
 
 _AMENDMENTS = "\n## Said later by the author, which overrides what stands before it"

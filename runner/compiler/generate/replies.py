@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from runner.common.errors import Fault
+from runner.common.settings import Limits
+from runner.common.wording import shorten
 from runner.compiler.brief.prose import CODE_SPAN
 from runner.compiler.brief.reader import read_brief
-from runner.compiler.parsed import NotationError, Parsed
-from runner.compiler.typography import plain_line_ends, plain_prose
-from runner.errors import Fault
-from runner.settings import Limits
-from runner.workflow.wording import shorten
+from runner.compiler.brief.typography import plain_line_ends, plain_prose
+from runner.compiler.formats.parsed import NotationError, Parsed
 
 _FENCED = re.compile(
     r"^(`{3,})(?:markdown|md)?\n(?=(?:.*\n)*?#+ (?:Steps|Questions))((?s:.*))^\1", re.M

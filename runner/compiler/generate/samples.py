@@ -10,14 +10,14 @@ from typing import Any
 
 from jinja2 import nodes
 
-from runner.errors import Fault
+from runner.common.errors import Fault
+from runner.common.wording import Place, quoted
 from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
+from runner.workflow.for_each import items_of
 from runner.workflow.graph import references_in
-from runner.workflow.kinds import Kind, kind_of, names_of, output_of
-from runner.workflow.lists import items_of
+from runner.workflow.static_types import ValueType, output_type, type_of_template, types_of_names
 from runner.workflow.templates import TemplateError, parse, templates_in
 from runner.workflow.templates.data import DataError
-from runner.workflow.wording import Place, quoted
 
 _SOME_TIME = datetime(2030, 1, 31, tzinfo=UTC)
 _PLAIN = {"integer": 3, "number": 2.5, "boolean": True, "null": None}
@@ -30,7 +30,7 @@ class _UnknownError(Exception):
 
 
 class _SampleObject(dict[str, Any]):
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: ValueType) -> None:
         samples = {name: sample_of(part) for name, part in kind.fields.items()}
         super().__init__({name: one for name, one in samples.items() if one is not _UNKNOWN})
         self._unknown = samples.keys() - self.keys()
@@ -41,7 +41,7 @@ class _SampleObject(dict[str, Any]):
         return super().__contains__(key)
 
 
-def sample_of(kind: Kind) -> Any:
+def sample_of(kind: ValueType) -> Any:
     if options := [option for option in kind.options if option is not None]:
         return options[0]
     match kind.main:
@@ -56,7 +56,7 @@ def sample_of(kind: Kind) -> Any:
 
 
 def sample_faults(
-    workflow: Workflow, tools: Mapping[str, ToolSpec], seen: Mapping[str, Kind]
+    workflow: Workflow, tools: Mapping[str, ToolSpec], seen: Mapping[str, ValueType]
 ) -> list[Fault]:
     """`seen` has the shapes of the values that a run really held, where no tool declares them."""
     faults = {fault.path: fault for fault in _Trial(workflow, tools, seen, set()).faults()}
@@ -77,11 +77,11 @@ class _Trial:
         self,
         workflow: Workflow,
         tools: Mapping[str, ToolSpec],
-        seen: Mapping[str, Kind],
+        seen: Mapping[str, ValueType],
         skipped: set[str],
     ) -> None:
         self._workflow, self._tools, self._skipped = workflow, tools, set(skipped)
-        self._graph, self._kinds = Graph(workflow), names_of(workflow, tools)
+        self._graph, self._kinds = Graph(workflow), types_of_names(workflow, tools)
         for name, kind in seen.items():
             if name in self._kinds and sample_of(self._kinds[name]) is _UNKNOWN:
                 self._kinds[name] = kind
@@ -122,7 +122,7 @@ class _Trial:
             value = attempt("value", render, step.value)
             return self._named(step, value)
 
-        scope["output"] = output = sample_of(output_of(step, self._tools))
+        scope["output"] = output = sample_of(output_type(step, self._tools))
         for scope["previous"] in (None, output) if step.repeat else (None,):
             for name, source in step.args.items():
                 if any(references_in(source)):
@@ -143,7 +143,7 @@ class _Trial:
 
     def _item(self, step: Step) -> Any:
         with suppress(TemplateError):
-            return sample_of(kind_of(str(step.for_each), self._kinds).at(0))
+            return sample_of(type_of_template(str(step.for_each), self._kinds).at(0))
         return _UNKNOWN
 
     def _collected(self, step: Step, path: Place, part: Any) -> Any:
@@ -155,12 +155,14 @@ class _Trial:
 
     def _check_argument(self, step: Step, path: Place, value: Any) -> None:
         spec = self._tools.get(step.tool or "")
-        wanted = Kind.of_schema(spec.parameters if spec else {}).fields.get(str(path[-1]), Kind())
+        wanted = ValueType.of_schema(spec.parameters if spec else {}).fields.get(
+            str(path[-1]), ValueType()
+        )
         if value is _UNKNOWN or not wanted.types:
             return
         if value is None and not self._cause:  # These samples may have left a list empty.
             return
-        given = Kind.of("null") if value is None else Kind.of_value(_plain(value))
+        given = ValueType.of("null") if value is None else ValueType.of_value(_plain(value))
         # A tool reads a number from text, but does not take a number, or null, for text.
         is_not_text = wanted.types <= {"string", "null"} and not given.types <= wanted.types
         is_absent = value is None and "null" not in wanted.types

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from runner.compiler.asking import Asker, object_of, one_of
+from runner.common.errors import CompileError
 from runner.compiler.brief.printer import to_brief
 from runner.compiler.generate import catalogue
 from runner.compiler.generate.numbering import NumberedBrief
+from runner.compiler.model_requests import Asker, object_of, one_of
 from runner.compiler.reference import prompt
 from runner.compiler.review import Finding, FindingKind
-from runner.errors import CompileError
 from runner.llm import ModelError
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.targets import shown
+from runner.workflow.notify_targets import shown
 
 _FINDING = {
     "kind": one_of(get_args(FindingKind)),

@@ -1,6 +1,6 @@
 -- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
 -- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence
--- answer:  now; lost (tokens that hold nothing any more); finishing (see lingering.lua);
+-- answer:  now; lost (tokens that hold nothing any more); finishing (see cancelled_calls.lua);
 --          dueIn (the next timer);
 --          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 

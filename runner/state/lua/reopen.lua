@@ -1,4 +1,4 @@
--- Sets an ended run going again, with the todos that reopening.py worked out from its snapshot.
+-- Sets an ended run going again, with the todos that retrying.py worked out from its snapshot.
 -- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
 --           changed (steps to tell of), ready, pins
 -- payloads: events of its subtasks (a JSON list), then the fields and values to write

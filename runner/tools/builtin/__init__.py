@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from types import MethodType
 
-from runner.settings import Settings
+from runner.common.settings import Settings
 from runner.tools.definition import Tool
 from runner.workflow.toolspec import BUILT_IN
 

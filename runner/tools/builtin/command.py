@@ -10,14 +10,14 @@ from typing import IO, Annotated
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from runner.errors import InputError, PermanentError, ToolError
-from runner.processes import describe_exit, process_group
-from runner.settings import ENV_PREFIX, Settings
+from runner.common.errors import InputError, PermanentError, ToolError
+from runner.common.processes import describe_exit, process_group
+from runner.common.settings import ENV_PREFIX, Settings
+from runner.common.text import decode_text
+from runner.common.wording import quoted
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow import decode_text
 from runner.workflow.values import too_large
-from runner.workflow.wording import quoted
 
 _POLL = 0.05
 _CHUNK = 65536

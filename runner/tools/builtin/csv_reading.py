@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeInt
 
-from runner.errors import PermanentError, ToolError
-from runner.settings import Settings
+from runner.common.errors import PermanentError, ToolError
+from runner.common.settings import Settings
+from runner.common.wording import quoted, shorten
 from runner.tools.builtin.csv_totals import notes_below, totals_among
 from runner.tools.builtin.csv_units import begins_with_units
 from runner.tools.builtin.csv_writing import Delimiter, unescaped
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.wording import quoted, shorten
 
 # A comma comes last, as files with the others have it in their numbers.
 _DELIMITERS = "\t;|,"

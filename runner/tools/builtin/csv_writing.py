@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from runner.errors import PermanentError
-from runner.settings import Settings
+from runner.common.errors import PermanentError
+from runner.common.settings import Settings
+from runner.common.wording import choices, quoted
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.wording import choices, quoted
 
 Delimiter = Annotated[str, Field(pattern=r'^[^"\r\n]$')]
 

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from runner.errors import PermanentError
-from runner.settings import Settings
+from runner.common.errors import PermanentError
+from runner.common.settings import Settings
+from runner.common.wording import quoted
 from runner.tools.builtin.workspace import UNFINISHED, Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.wording import quoted
 
 
 def read_file(settings: Settings, path: str, encoding: str | None = None) -> str:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from typing_extensions import TypedDict
 
-from runner.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
+from runner.common.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
+from runner.common.settings import Settings
+from runner.common.text import decode_text
+from runner.common.wording import shorten
 from runner.llm import parse_json
-from runner.llm.errors import seconds_to_wait
-from runner.settings import Settings
+from runner.llm.model_errors import seconds_to_wait
 from runner.tools.builtin.hosts import is_allowed, is_link_local
 from runner.tools.context import ToolContext
 from runner.tools.effects import has_own_key
-from runner.workflow import decode_text
 from runner.workflow.values import too_large
-from runner.workflow.wording import shorten
 
 if TYPE_CHECKING:
     import httpx

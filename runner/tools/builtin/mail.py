@@ -7,12 +7,12 @@ from pathlib import PurePath
 
 from typing_extensions import TypedDict
 
-from runner.errors import CallError, PermanentError, ToolError
-from runner.mail import MailError, send_mail
-from runner.settings import Settings
+from runner.common.errors import CallError, PermanentError, ToolError
+from runner.common.settings import Settings
+from runner.common.smtp import MailError, send_mail
+from runner.common.wording import quoted
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.wording import quoted
 
 
 class Sent(TypedDict):

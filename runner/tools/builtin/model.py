@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from runner.errors import InputError, PermanentError, RetryAfter, ToolError
+from runner.common.errors import InputError, PermanentError, RetryAfter, ToolError
+from runner.common.masking import Secrets
+from runner.common.settings import Settings
 from runner.llm import Message, ModelError, OpenAICompatibleModel, Usage
 from runner.llm.answers import check_schema, read_answer
-from runner.masking import Secrets
-from runner.settings import Settings
 from runner.tools.context import ToolContext
 
 

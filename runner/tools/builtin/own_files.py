@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from runner.settings import Settings
+from runner.common.settings import Settings
 
 _MOST_LOOPS = 8
 _SQLITE_URI = re.compile(r"file:(?://[^/]*)?([^?#]*)")

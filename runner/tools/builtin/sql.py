@@ -14,8 +14,8 @@ from typing import Any
 from sqlalchemy import Connection, CursorResult, Engine, exc, make_url
 from typing_extensions import TypedDict
 
-from runner.errors import InputError, PermanentError, ToolError
-from runner.settings import Settings, without_password
+from runner.common.errors import InputError, PermanentError, ToolError
+from runner.common.settings import Settings, without_password
 from runner.tools.builtin.sql_database import Database, Values
 from runner.tools.builtin.sql_sqlite import SQLite
 from runner.tools.context import ToolContext

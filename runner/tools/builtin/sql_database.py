@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, CursorResult, Engine, NullPool, create_engine, exc, text
 
-from runner.settings import Settings
+from runner.common.settings import Settings
 
 Values = dict[str, Any]
 

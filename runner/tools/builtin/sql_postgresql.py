@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, CursorResult, Engine, exc
 
-from runner.errors import PermanentError
-from runner.settings import Settings
+from runner.common.errors import PermanentError
+from runner.common.settings import Settings
 from runner.tools.builtin.sql_database import Database, Values
 from runner.tools.builtin.sql_postgresql_values import bindable, load_exactly
 from runner.tools.builtin.sql_text import QUOTED_IN_POSTGRESQL, for_sqlalchemy, unquoted

@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, CursorResult, Engine, event, exc
 
-from runner.errors import PermanentError
-from runner.settings import Settings
+from runner.common.errors import PermanentError
+from runner.common.settings import Settings
+from runner.common.wording import quoted
 from runner.tools.builtin.own_files import OwnFiles, sqlite_paths
 from runner.tools.builtin.sql_database import Database
 from runner.tools.builtin.sql_text import QUOTED_IN_SQLITE, for_sqlalchemy, unquoted
-from runner.workflow.wording import quoted
 
 _LOCK_WAIT = 30
 _PASSING = (

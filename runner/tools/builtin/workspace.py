@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from runner.errors import InputError, PermanentError, ToolError
-from runner.settings import Settings
+from runner.common.errors import InputError, PermanentError, ToolError
+from runner.common.settings import Settings
+from runner.common.text import decode_text
+from runner.common.wording import quoted
 from runner.tools.builtin.own_files import OwnFiles, real_path
 from runner.tools.context import ToolContext
-from runner.workflow import decode_text
 from runner.workflow.values import too_large
-from runner.workflow.wording import quoted
 
 UNFINISHED = ".briefrun-unfinished-"
 # Where there is O_PATH, passing through a folder needs no right to list it.

@@ -10,11 +10,11 @@ import json5
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from runner.errors import InputError
-from runner.settings import Duration
+from runner.common.errors import InputError
+from runner.common.settings import Duration
+from runner.common.text import decode_text
+from runner.common.wording import quoted, spell_place
 from runner.tools.mcp.variables import Variables
-from runner.workflow import decode_text
-from runner.workflow.wording import quoted, spell_place
 
 _SYNONYMS = {
     "serverUrl": "url",

@@ -9,10 +9,10 @@ from typing import Any, TypeVar, cast
 
 from mcp import Client, MCPError, types
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
+from runner.common.wording import quoted
 from runner.tools.mcp.config import ServerConfig
 from runner.tools.mcp.transports import transport
-from runner.workflow.wording import quoted
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from runner.tools.mcp.config import ServerConfig
 
-_TETHER = Path(__file__).with_name("tether.py")
+_LAUNCHER = Path(__file__).with_name("server_launcher.py")
 _CONNECT_TIMEOUT = 30
 
 
@@ -57,7 +57,7 @@ def _process(config: ServerConfig) -> StdioServerParameters:
         raise FileNotFoundError(f'no program "{command}"')
     return StdioServerParameters(
         command=sys.executable,
-        args=["-I", str(_TETHER), str(os.getpid()), command, *config.args],
+        args=["-I", str(_LAUNCHER), str(os.getpid()), command, *config.args],
         # Were the server `briefrun mcp`, it would otherwise start this file's servers, for ever.
         env={"BRIEFRUN_MCP_SERVERS": os.devnull, **config.env},
         cwd=config.cwd,

@@ -7,8 +7,8 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from runner.errors import InputError
-from runner.settings import ENV_PREFIX
+from runner.common.errors import InputError
+from runner.common.settings import ENV_PREFIX
 
 _EDITOR_FOLDERS = (".vscode", ".cursor", ".gemini", ".roo")
 _USE = re.compile(

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field
 
+from runner.authoring.drafting import Proposal
 from runner.compiler import Upload
 from runner.compiler.review import Review
-from runner.drafts import Proposal
 from runner.records.versions import Version
-from runner.state.views import RunState, View
+from runner.state.run_views import RunState, View
 from runner.web.routing import (
     Body,
     Briefrun,

@@ -9,11 +9,11 @@ from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from runner.engine.run import Run
-from runner.errors import BriefrunError
-from runner.showing import as_json
+from runner.common.errors import BriefrunError
+from runner.common.json_output import as_json
+from runner.runs.handle import Run
 from runner.state.events import Event
-from runner.state.views import RunState
+from runner.state.run_views import RunState
 from runner.web.routing import (
     Briefrun,
     Json,

@@ -3,11 +3,11 @@
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
-from runner.engine.doctor import Check
-from runner.errors import BriefrunError, UnreachableError
-from runner.scheduling.reporting import Report
-from runner.state.roster import QueueState, WorkerState
-from runner.state.views import View
+from runner.common.errors import BriefrunError, UnreachableError
+from runner.operations.daily_report import Report
+from runner.operations.doctor import Check
+from runner.state.run_views import View
+from runner.state.worker_registry import QueueState, WorkerState
 from runner.web.routing import (
     Body,
     Briefrun,

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import Header, Query
 from pydantic import Field
 
-from runner.errors import InputError
+from runner.common.errors import InputError
 from runner.llm import Message
-from runner.state.views import ItemState, PendingApproval, RunState, RunSummary, StepState, View
+from runner.state.run_views import ItemState, PendingApproval, RunState, RunSummary, StepState, View
 from runner.web.routing import (
     Body,
     Briefrun,

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from runner.errors import Fault, InputError, InvalidWorkflowError
-from runner.scheduling.applying import Applied
-from runner.scheduling.views import Schedule, Tick
-from runner.state.views import RunState
+from runner.authoring.applying import Applied
+from runner.common.errors import Fault, InputError, InvalidWorkflowError
+from runner.scheduling.schedule_views import Schedule, Tick
+from runner.state.run_views import RunState
 from runner.web.routing import (
     Body,
     Briefrun,

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from runner.agent import TodoItem
-from runner.state.views import RunState, View
+from runner.agent_loop.todo_list import TodoItem
+from runner.state.run_views import RunState, View
 from runner.web.routing import (
     Body,
     Briefrun,
     new_router,
 )
-from runner.workflow.tasks import AskOptions
+from runner.workflow.one_off_tasks import AskOptions
 
 router = new_router("tasks")
 

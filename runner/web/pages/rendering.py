@@ -10,8 +10,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import ImmutableMultiDict
 
-from runner import showing
-from runner.workflow.targets import shown
+from runner.common.json_output import as_json
+from runner.common.wording import counted, format_duration
+from runner.runs import descriptions
+from runner.workflow.notify_targets import shown
 
 FLASH = "briefrun-flash"
 LONGEST_FLASH = 300
@@ -32,7 +34,7 @@ def url(*parts: object, **query: object) -> str:
 
 
 def as_text(value: Any, indent: int | None = 2) -> str:
-    return value if isinstance(value, str) else showing.as_json(value, indent, ascii=False)
+    return value if isinstance(value, str) else as_json(value, indent, ascii=False)
 
 
 def _clip(text: str, most: int) -> str:
@@ -43,7 +45,7 @@ def _ago(time: datetime) -> str:
     seconds = (datetime.now(UTC) - time).total_seconds()
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= size:
-            return f"{showing.counted(int(seconds // size), unit)} ago"
+            return f"{counted(int(seconds // size), unit)} ago"
     return "just now"
 
 
@@ -60,19 +62,19 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"url": url, "setbacks": showing.setbacks, "tally": showing.tally}
+_templates.globals |= {"url": url, "setbacks": descriptions.setbacks, "tally": descriptions.tally}
 _templates.filters |= {
     "ago": _ago,
     "as_text": as_text,
-    "as_json": lambda value, indent=None: showing.as_json(value, indent, ascii=False),
+    "as_json": lambda value, indent=None: as_json(value, indent, ascii=False),
     "clip": _clip,
-    "counted": showing.counted,
-    "lasting": showing.lasting,
+    "counted": counted,
+    "duration": format_duration,
     "number": "{:,}".format,
     "target": shown,
     "tick_time": _tick_time,
-    "time_taken": showing.time_taken,
-    "took": showing.took,
+    "time_taken": descriptions.time_taken,
+    "took": descriptions.took,
 }
 
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from runner.errors import InputError
-from runner.showing import counted
+from runner.common.errors import InputError
+from runner.common.wording import counted
 from runner.web.pages.rendering import Form, go_to, render, url
 from runner.web.routing import Briefrun
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Request, Response
 
-from runner.scheduling.views import Tick
+from runner.scheduling.schedule_views import Tick
 from runner.web.pages.rendering import Form, go_to, render, url
 from runner.web.routing import Briefrun
 

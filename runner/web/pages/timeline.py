@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from runner.state.views import AttemptState, ItemState, StepState
+from runner.state.run_views import AttemptState, ItemState, StepState
 
 MOST_ATTEMPTS = 300
 NARROWEST = 0.8

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from fastapi import APIRouter, Request, Response
 
-from runner.client import Client
-from runner.errors import InputError, InvalidWorkflowError
-from runner.web.pages.inputs import fields_of, typed_input
+from runner.client.client import Client
+from runner.common.errors import InputError, InvalidWorkflowError
+from runner.web.pages.input_form import fields_of, typed_input
 from runner.web.pages.rendering import Form, go_to, render, url
 from runner.web.routing import Briefrun
 

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from runner.errors import InputError
+from runner.common.errors import InputError
+from runner.common.wording import choices, describe, quoted
 from runner.workflow.values import INTEGER_BOUND, MOST_DIGITS
-from runner.workflow.wording import choices, describe, quoted
 
 # A character costs 1. The budget covers several passes over the largest default payload.
 BUDGET = 48_000_000

@@ -3,8 +3,8 @@
 import re
 from datetime import date, datetime, timedelta
 
+from runner.common.wording import describe
 from runner.workflow.templates.data import DataError, TemplateError, text
-from runner.workflow.wording import describe
 
 # Those that every platform has, and that cannot ask for a width.
 _DIRECTIVES = "aAbBdGHIjmMpSuVyYz%"

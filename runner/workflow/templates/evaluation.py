@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from jinja2 import nodes
 
+from runner.common.wording import describe, nearest, quoted, shorten
 from runner.workflow.templates.data import (
     BUDGET_FOR_AN_ITEM,
     OPERATION_COST,
@@ -23,10 +24,9 @@ from runner.workflow.templates.data import (
     too_large_number,
 )
 from runner.workflow.templates.filters import apply_filter, apply_test, unpacked
-from runner.workflow.templates.pieces import Piece, joined_parts
 from runner.workflow.templates.syntax import is_template, loop_names, parse
+from runner.workflow.templates.text_parts import Piece, joined_parts
 from runner.workflow.values import INTEGER_BOUND
-from runner.workflow.wording import describe, nearest, quoted, shorten
 
 Scope: TypeAlias = dict[str, Any]
 """The names that templates can use, with their plain JSON values."""

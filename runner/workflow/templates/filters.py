@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import filters as jinja
 
+from runner.common.wording import choices, describe, quoted
 from runner.workflow.templates import dates, labels
 from runner.workflow.templates.data import (
     ITEM_COST,
@@ -29,7 +30,6 @@ from runner.workflow.templates.data import (
     too_large_number,
 )
 from runner.workflow.values import MOST_DIGITS
-from runner.workflow.wording import choices, describe, quoted
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq,

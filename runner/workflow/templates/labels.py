@@ -2,8 +2,8 @@
 
 import re
 
+from runner.common.wording import quoted
 from runner.workflow.templates.data import NoItemError, text
-from runner.workflow.wording import quoted
 
 _LABEL = re.compile(r"^[ \t]*+([^\W\d_][\w-]{0,30}+(?: [\w-]{1,30}+){0,3}+):(?=\s|\Z)", re.M)
 _BLANK_LINE = re.compile(r"\n[ \t\r]*+\n")

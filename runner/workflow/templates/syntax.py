@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
+from runner.common.wording import Place, shorten
 from runner.workflow.templates.data import TemplateError
 from runner.workflow.templates.filters import find
-from runner.workflow.wording import Place, shorten
 
 _DEEPEST = 100
 _LINE_END = re.compile(r"\r\n|\r|\n")

@@ -16,7 +16,7 @@ from runner import (
     NotFoundError,
     OpenQuestionsError,
 )
-from runner.compiler.generate.loop import ROUNDS
+from runner.compiler.generate.write_and_check import ROUNDS
 from tests.support import last_told, told, until
 from tests.support.model_server import fail, say, stall
 from tests.support.plans import CLEAN, found, plan

@@ -2,9 +2,9 @@
 
 import pytest
 
+from runner.common.settings import Limits
 from runner.compiler import Upload, load
 from runner.compiler.generate.samples import sample_faults
-from runner.settings import Limits
 from runner.workflow import ToolSpec
 from tests.support.plans import plan
 

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
-from runner.errors import InvalidWorkflowError
-from runner.settings import Limits
+from runner.common.errors import InvalidWorkflowError
+from runner.common.settings import Limits
 from runner.workflow import Workflow, validate
 from tests.eval.nestful.data import Plan
 from tests.eval.nestful.tools import tools_of

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
 from tests.support import until
 from tests.support.site import is_running
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
 
 TABLE = "name;zip;price\r\nJürgen Müller;01067;1,50\r\nRenée;75001;2,00\r\n"
 ROWS = [

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError
+from runner.common.errors import PermanentError
 
 TOTALS = [
     "item,kind,n|a,x,40|b,y,2|!Total,,42",

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
 from runner.tools.builtin.workspace import Workspace
 
 

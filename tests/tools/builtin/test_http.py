@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from runner.errors import PermanentError, RetryAfter, ToolError
+from runner.common.errors import PermanentError, RetryAfter, ToolError
 from runner.tools.builtin import http
 from runner.tools.builtin.hosts import is_allowed, is_link_local
 from tests.support.api import Api

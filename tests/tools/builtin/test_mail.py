@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from runner import mail
-from runner.errors import PermanentError, ToolError
+from runner.common import smtp
+from runner.common.errors import PermanentError, ToolError
 from tests.support.receivers import MailReceiver
 
 
@@ -77,7 +77,7 @@ class Slow(MailReceiver):
 
 
 def test_the_last_reply_is_waited_for_and_only_a_lost_one_leaves_doubt(use, monkeypatch):
-    monkeypatch.setattr(mail, "TIMEOUT", 1)
+    monkeypatch.setattr(smtp, "TIMEOUT", 1)
     with closing(Slow()) as server:
         use.set(smtp_url=server.url)
         server.start()

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from runner.engine.steps.calls import Call
-from runner.engine.steps.isolation import ToolProcesses
-from runner.errors import PermanentError, ToolError
-from runner.settings import Settings
+from runner.common.errors import PermanentError, ToolError
+from runner.common.settings import Settings
+from runner.execution.calls.call import Call
+from runner.execution.calls.isolation import ToolProcesses
 from tests.support import told
 from tests.support.model_server import ScriptedModel, fail, say
 

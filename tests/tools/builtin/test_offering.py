@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
-from runner.errors import InputError
-from runner.intake import Intake
+from runner.authoring.sources import Sources
+from runner.common.errors import InputError
+from runner.runs.preflight import Preflight
+from runner.runs.tool_catalog import ToolCatalog
 from runner.tools.builtin import BUILT_IN_NAMES
-from runner.workflow.tasks import AskOptions
+from runner.workflow.one_off_tasks import AskOptions
 from tests.support import flow, offered, step
 from tests.support.model_server import ScriptedModel, call, say
 from tests.support.plans import CLEAN, plan
@@ -43,24 +45,26 @@ def test_a_workflow_runs_on_built_in_tools_alone(empty_site):
 
 def test_a_users_tool_of_the_same_name_wins(empty_site):
     empty_site.write("tools.py", OWN)
-    intake = Intake(empty_site.stores)
-    intake.check_model(intake.resolve(flow(step("a", "ask_model", {"question": "?"})))[1])
-    assert intake.local_tools().get("ask_model").function("?") == "mine"
-    assert intake.tools()["ask_model"].summary == "Ask my own."
+    tools = ToolCatalog(empty_site.stores)
+    document = flow(step("a", "ask_model", {"question": "?"}))
+    _, workflow = Sources(empty_site.stores, tools).resolve(document)
+    Preflight(empty_site.stores, tools).check_model(workflow)
+    assert tools.local().get("ask_model").function("?") == "mine"
+    assert tools.all()["ask_model"].summary == "Ask my own."
 
 
 def test_the_compiler_is_offered_them_all_and_an_agent_only_by_name(empty_site):
-    bare = Intake(empty_site.stores)
-    assert set(bare.offer(bare.tools())) == BUILT_IN_NAMES - {"run_command"}
+    bare = ToolCatalog(empty_site.stores)
+    assert set(bare.offer(bare.all())) == BUILT_IN_NAMES - {"run_command"}
     assert bare.offer_named("Do it.") == []
-    assert AskOptions().document(bare.tools())["toolNames"] == []
+    assert AskOptions().document(bare.all())["toolNames"] == []
     chosen = AskOptions(allow_tools=["built-in"], block_tools=["run_command"])
-    assert set(chosen.document(bare.tools())["toolNames"]) == BUILT_IN_NAMES - {"run_command"}
+    assert set(chosen.document(bare.all())["toolNames"]) == BUILT_IN_NAMES - {"run_command"}
     with pytest.raises(InputError, match=r'Did you mean "read_csv"\? None is registered'):
-        bare.compile(flow(step("a", "read_cvs")))
+        Sources(empty_site.stores, bare).compile(flow(step("a", "read_cvs")))
 
     empty_site.write("tools.py", OWN)
-    own = Intake(empty_site.stores)
+    own = ToolCatalog(empty_site.stores)
     assert own.offer_named("Read the file.") == ["ask_model"]
     assert own.offer_named("## Tools\n- `read_csv`") == ["ask_model", "read_csv"]
 
@@ -74,7 +78,8 @@ def test_each_says_what_it_does_and_returns(use):
 
 def test_they_cost_nothing_until_they_are_used(empty_site):
     code = (
-        "import sys; from runner.tools import load_registry; from runner.settings import Settings\n"
+        "import sys; from runner.tools import load_registry\n"
+        "from runner.common.settings import Settings\n"
         "load_registry(Settings.load())\n"
         "heavy = ('runner.tools.builtin.', 'httpx', 'sqlalchemy', 'smtplib', 'mcp')\n"
         "sys.exit(' '.join(name for name in sys.modules if name.startswith(heavy)) or 0)"

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
 
 INSERT = "INSERT INTO things VALUES (:id, :name)"
 

@@ -5,9 +5,9 @@ from functools import partial
 import psycopg
 import pytest
 
-from runner.errors import PermanentError, ToolError
+from runner.common.errors import PermanentError, ToolError
+from runner.common.settings import Settings
 from runner.records.database import Database
-from runner.settings import Settings
 from tests.support import until
 from tests.support.pgbouncer import pgbouncer
 from tests.support.servers import new_database

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from runner.errors import PermanentError
+from runner.common.errors import PermanentError
+from runner.common.settings import Settings
 from runner.records.database import Database
-from runner.settings import Settings
 
 
 @pytest.fixture(params=[".briefrun/briefrun.db", "elsewhere.db"])

@@ -1,0 +1,1 @@
+"""Checking workflows, and storing, approving and applying their versions and drafts."""

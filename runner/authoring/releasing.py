@@ -1,0 +1,98 @@
+"""Changing which version is current, and with it the schedule that the version states."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from runner.authoring.sources import Checked
+from runner.common.errors import ConflictError, NotFoundError
+from runner.common.wording import quoted
+from runner.records.schedule_store import ScheduleTables
+from runner.records.versions import (
+    Version,
+    add_version,
+    approve_version,
+    find_version,
+    reject_version,
+    workflow_in,
+)
+from runner.runs.stores import Stores
+from runner.scheduling import editing
+from runner.scheduling.spec import Spec
+from runner.workflow import fingerprint
+from runner.workflow.document import WorkflowSchedule
+from runner.workflow.names import parse_reference
+
+
+class Releases:
+    """Each change is one transaction, so a version is never current without its schedule."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+
+    def add(self, checked: Checked, *, promote: bool) -> Version:
+        with self._changing(checked.compiled.workflow.name) as tables:
+            return store(tables, checked, promote=promote)
+
+    def approve(self, reference: str) -> Version:
+        with self._changing(parse_reference(reference)[0]) as tables:
+            return approve_version(tables.session, reference)
+
+    def reject(self, reference: str) -> Version:
+        with self._changing(parse_reference(reference)[0]) as tables:
+            return reject_version(tables.session, reference)
+
+    @contextmanager
+    def _changing(self, workflow: str) -> Iterator[ScheduleTables]:
+        with (
+            self._stores.schedules.editing() as tables,
+            keeping_schedule(self._stores, tables, workflow),
+        ):
+            yield tables
+
+
+def store(tables: ScheduleTables, checked: Checked, *, promote: bool) -> Version:
+    compiled, tools = checked
+    workflow, origin = compiled.workflow, compiled.origin
+    used = fingerprint(workflow, tools)
+    return add_version(tables.session, workflow, compiled.brief, origin, used, promote=promote)
+
+
+def schedule_name(workflow: str) -> str:
+    """The workflow's own, as far as the rule for a schedule's name allows."""
+    return re.sub(r"^\W|[^\w.-]", "_", workflow)[:64]
+
+
+@contextmanager
+def keeping_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> Iterator[None]:
+    """Apply only what differs between the two versions, so that a person's own changes stay."""
+    before = _timetable(tables, workflow)
+    yield
+    if (after := _timetable(tables, workflow)) == before:
+        return
+    name = schedule_name(workflow)
+    old = Spec.from_json(row.spec) if (row := tables.find(name)) else None
+    if after is None:
+        assert before
+        if row and old and (old.workflow, old.cron, old.tz) == (workflow, before.cron, before.tz):
+            tables.remove(row)
+        return
+    if old and (old.workflow != workflow or before is None):
+        raise ConflictError(
+            f"this version states a schedule, and one named {quoted(name)} already runs "
+            f"{old.workflow}. Use `briefrun schedule remove {name}`, or take the time out"
+        )
+    written = {"workflow": workflow, "cron": after.cron, "tz": after.tz}
+    if not old or after.input != (before and before.input):
+        written["input"] = after.input
+    kept = old.model_dump(by_alias=True, exclude_defaults=True) if old else {}
+    stores.pair()
+    editing.save(
+        stores, tables, name, Spec.read(kept | written, stores.settings), stores.monitor.now()
+    )
+
+
+def _timetable(tables: ScheduleTables, workflow: str) -> WorkflowSchedule | None:
+    with suppress(NotFoundError):
+        return workflow_in(tables.session, find_version(tables.session, workflow)).schedule
+    return None

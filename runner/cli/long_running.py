@@ -1,0 +1,109 @@
+"""The commands that go on until they are stopped: worker, serve and up."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from runner.cli.options import Tools, open_client
+from runner.cli.output import note, say
+from runner.common.errors import BriefrunError
+from runner.common.processes import PARENT_VARIABLE, describe_exit, python_command
+
+if TYPE_CHECKING:
+    from runner.web.http_server import WebServer
+
+app = Typer()
+
+PORT = 8700
+SHORTEST_TOKEN = 16
+
+Processes = Annotated[int, Option(min=1, metavar="N", help="Worker processes.")]
+Concurrency = Annotated[
+    int | None, Option(min=1, metavar="N", help="Steps at a time in each process.  [default: 100]")
+]
+Queues = Annotated[str, Option(metavar="A,B", help="The queues to serve.")]
+Host = Annotated[str, Option("--host", metavar="HOST", help="The address to listen on.")]
+Port = Annotated[
+    int, Option("--port", min=0, max=65535, metavar="PORT", help="0 takes a free one.")
+]
+
+
+@app.command()
+def up(
+    host: Host = "127.0.0.1",
+    port: Port = PORT,
+    processes: Processes = 1,
+    concurrency: Concurrency = None,
+    queues: Queues = "default",
+    tools: Tools = None,
+) -> None:
+    """Start workers and the dashboard, and print a sign-in link."""
+    command, environment = _supervisor(processes, concurrency, queues, tools)
+    with _web_server(host, port, tools, with_link=True) as server:
+        workers = subprocess.Popen(command, env=environment | {PARENT_VARIABLE: str(os.getpid())})
+        try:
+            server.serve_while(lambda: workers.poll() is None)
+        finally:
+            workers.terminate()
+            workers.wait()
+    if workers.returncode and not server.should_exit:
+        raise BriefrunError(f"the workers' supervisor {describe_exit(workers.returncode)}")
+
+
+@app.command()
+def serve(host: Host = "127.0.0.1", port: Port = PORT, tools: Tools = None) -> None:
+    """Serve the dashboard, the HTTP API and metrics, with no worker."""
+    with _web_server(host, port, tools, with_link=False) as server:
+        server.serve_while()
+
+
+@app.command()
+def worker(
+    processes: Processes = 1,
+    concurrency: Concurrency = None,
+    queues: Queues = "default",
+    tools: Tools = None,
+) -> None:
+    """Work on runs until stopped. SIGTERM or Ctrl-C lets the steps in progress finish."""
+    command, environment = _supervisor(processes, concurrency, queues, tools)
+    os.execve(command[0], command, environment)
+
+
+def _supervisor(
+    processes: int, concurrency: int | None, queues: str, tools: str | None
+) -> tuple[list[str], dict[str, str]]:
+    from runner.operations.worker_checks import check_worker_can_start
+
+    names = [name.strip() for name in queues.split(",")]
+    settings = check_worker_can_start(tools, names)
+    options = [f"--queues={','.join(names)}"]
+    options += [f"--concurrency={concurrency}"] if concurrency else []
+    return python_command("workers", processes, *options), os.environ | settings.to_environment()
+
+
+@contextmanager
+def _web_server(host: str, port: int, tools: str | None, with_link: bool) -> Iterator["WebServer"]:
+    from runner.common.logs import log_to_stderr
+    from runner.common.settings import Settings
+    from runner.web.http_server import WebServer
+
+    log_to_stderr(settings := Settings.load())
+    if any(
+        len(one) < SHORTEST_TOKEN for one in (settings.api_token, settings.api_read_token) if one
+    ):
+        note("warning: so short a token can be guessed; make one with `openssl rand -hex 32`")
+    with open_client(tools) as client:
+        server = WebServer(client, settings, host, port)
+        # A service's output is kept, and read by more people than may sign in.
+        if with_link or sys.stdout.isatty() or not settings.api_token:
+            say(f"The dashboard is at {server.sign_in_link}")
+        else:
+            say(f"The dashboard is at {server.url}")
+        if not settings.api_token:
+            say(f"The API's token is in {settings.home / 'api-token'}")
+        yield server

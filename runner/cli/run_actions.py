@@ -1,0 +1,156 @@
+"""The commands that change runs: retry, skip and cancel."""
+
+import json as jsonlib
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from runner.cli import run_status
+from runner.cli.following import follow, interruptible, latest_cursor, leave
+from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
+from runner.cli.output import note, say, say_json, say_table
+from runner.common.errors import InputError
+from runner.common.wording import counted
+
+if TYPE_CHECKING:
+    from runner.client.client import Client
+    from runner.runs.handle import Run
+    from runner.state.run_views import RunState
+
+app = Typer()
+
+RunOrFilter = Annotated[
+    str | None, Argument(metavar="[RUN]", help="A run; or leave it out, and give a filter.")
+]
+
+
+@app.command()
+def retry(
+    run: RunOrFilter = None,
+    from_step: Annotated[
+        str | None,
+        Option("--from", metavar="STEP", help="Run this step or item again, and what needs it."),
+    ] = None,
+    version: Annotated[
+        int | None,
+        Option(min=1, metavar="V", help="Go on with this version, keeping unchanged results."),
+    ] = None,
+    workflow: OfWorkflow = None,
+    status: InStatus = None,
+    since: Since = None,
+    detach: Detach = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Go on with a failed or cancelled run. A filter takes failed runs unless it says otherwise."""
+    _check_one_of(run, workflow, status, since)
+    with open_client(tools) as client:
+        if run is not None:
+            found = client.get(run)
+            seen = latest_cursor(found)
+            found.retry(from_step=from_step, version=version)
+            leave(found, json) if detach else follow(found, json, seen)
+            return
+
+        matching = _matching(client, workflow, [status or "failed"], since)
+        retried = _each(matching, lambda one: one.retry(from_step=from_step, version=version))
+        note(f"Retrying {counted(len(retried), 'run')}.")
+        with interruptible("RUN"):
+            states = [one.state() for one in retried] if detach else client.wait_all(retried)
+    _say_runs(states, json)
+    if len(retried) < len(matching):
+        raise Exit(InputError.exit_status)
+    raise Exit(0 if detach or all(state.status == "done" for state in states) else 1)
+
+
+@app.command()
+def cancel(
+    run: RunOrFilter = None,
+    workflow: OfWorkflow = None,
+    status: InStatus = None,
+    since: Since = None,
+    json: Json = False,
+) -> None:
+    """Cancel a run, or every unfinished run that a filter takes."""
+    _check_one_of(run, workflow, status, since)
+    with open_client() as client:
+        if run is not None:
+            found = client.get(run)
+            cancelled, state = found.cancel(), found.state()
+            words = "is cancelled" if cancelled else f"had already ended: {state.status}"
+            if cancelled and state.finished_at is None:
+                words += ", and ends when its clean-up has run. To stop that too, cancel it again"
+            say_json(state) if json else say(f"Run {state.id} {words}.")
+            return
+
+        statuses = [status] if status else ["pending", "running", "waiting"]
+        matching = _matching(client, workflow, statuses, since)
+        states = [one.state() for one in [one for one in matching if one.cancel()]]
+    note(f"Cancelled {counted(len(states), 'run')}.")
+    _say_runs(states, json)
+
+
+@app.command()
+def skip(
+    run: RunId,
+    step: Annotated[str, Argument(metavar="STEP")],
+    output: Annotated[
+        str, Option(metavar="JSON", help="The result that later steps see.")
+    ] = "null",
+    json: Json = False,
+) -> None:
+    """Count a step or an item as done without running it. A failed run goes on."""
+    try:
+        value = jsonlib.loads(output)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"--output is not JSON ({error}); text goes in double quotes") from None
+    with open_client() as client:
+        found = client.get(run).skip(step, value)
+        note(f'Skipped "{step}". Follow the run with `briefrun wait {found.id}`.')
+        leave(found, json)
+
+
+def _check_one_of(run: str | None, *filters: str | None) -> None:
+    if (run is None) != any(filters):
+        raise InputError("give either a run, or a filter: --workflow, --status or --since")
+
+
+def _matching(
+    client: "Client", workflow: str | None, statuses: Sequence[str], since: str | None
+) -> list["Run"]:
+    """The runs that match, oldest first. `statuses` are in the order that a run goes through."""
+    found = {
+        summary.id: summary.created_at
+        for status in statuses
+        for summary in client.runs(workflow=workflow, status=status, since=since, limit=None)
+    }
+    return [client.get(run) for run in sorted(found, key=found.__getitem__)]
+
+
+def _each(runs: list["Run"], change: Callable[["Run"], object]) -> list["Run"]:
+    """Apply a change to each run that will take it; one that will not holds up no other."""
+    changed = []
+    for run in runs:
+        try:
+            change(run)
+            changed.append(run)
+        except InputError as error:
+            note(f"error: {run.id}: {error}")
+    return changed
+
+
+def _say_runs(states: list["RunState"], json: bool) -> None:
+    if json:
+        say_json(
+            [
+                state.model_dump(by_alias=True, exclude={"steps", "scratchpad", "notice"})
+                for state in states
+            ]
+        )
+    else:
+        say_table(
+            run_status.SUMMARY_HEADER, [*map(run_status.summary_row, states)], "No run matched."
+        )
+    for notice in {state.notice for state in states if state.notice}:
+        note(f"note: {notice}")

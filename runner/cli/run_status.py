@@ -1,0 +1,138 @@
+"""A run's state in words."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from textwrap import indent
+from typing import TYPE_CHECKING, cast
+
+from runner.cli.output import one_line, table, when
+from runner.common.json_output import as_json
+from runner.common.wording import counted, format_duration
+from runner.runs.descriptions import decide_command, setbacks, tally, time_taken, took
+
+if TYPE_CHECKING:
+    from runner.llm import Message
+    from runner.state.run_views import ItemState, RunState, RunSummary, StepState, WorkState
+
+MOST_ITEMS = 10
+
+
+def headline(run: "RunSummary") -> str:
+    link = "after" if run.finished_at else "for"
+    line = f"Run {run.id} of {run.workflow}@{run.version}: {run.status} {link} {took(run)}"
+    if run.schedule:
+        line += (
+            f", for the tick of {run.schedule} at {run.scheduled_for.isoformat(timespec='seconds')}"
+        )
+    tokens = counted(run.input_tokens + run.output_tokens, "token")
+    return (
+        f"{line} ({counted(run.model_calls, 'model call')}, {tokens})" if run.model_calls else line
+    )
+
+
+def step_table(run: "RunState") -> list[str]:
+    rows = []
+    for step in run.steps:
+        counts = setbacks(step.retries, step.crashes)
+        if step.items:
+            so_far = tally(step.items.done, step.items.failed, step.items.total, step.items.skipped)
+            counts = ", ".join(filter(None, [so_far, counts]))
+        rows.append((step.id, _status(step), time_taken(step), counts, step.content))
+        if not step.items:
+            rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
+        for item in _notable_items(step):
+            counts = setbacks(item.retries, item.crashes)
+            rows.append((item.id, _status(item), time_taken(item), counts, item.content))
+    return ["  " + line for line in table(rows)]
+
+
+def attempt_lines(run: "RunState") -> list[str]:
+    lines = []
+    worked: list[WorkState] = [one for step in run.steps for one in (step, *_notable_items(step))]
+    for step in worked:
+        for attempt in step.attempts:
+            seconds = (attempt.finished_at or datetime.now(UTC)) - attempt.started_at
+            lines.append(
+                f"{step.id}, attempt {attempt.attempt}: {attempt.outcome or 'in progress'}, "
+                f"{when(attempt.started_at)}, {format_duration(seconds.total_seconds())}, "
+                f"on {attempt.worker}"
+            )
+            lines += [indent(line, "  log: ") for line in attempt.log]
+            if attempt.error:
+                lines.append(indent((attempt.traceback or attempt.error).rstrip(), "  "))
+    return lines
+
+
+def transcript_lines(messages: "list[Message]") -> list[str]:
+    lines = []
+    for message in messages:
+        calls = [f"{call.name}({call.arguments})" for call in message.tool_calls]
+        said = "\n".join(filter(None, [message.content, *calls]))
+        if message.kind == "heading":
+            lines.append(f"--- {said}")
+            continue
+        lines += [f"{message.role}{' (error)' * message.is_error}:", indent(said, "  ")]
+    return lines
+
+
+def outcome_lines(run: "RunState") -> list[str]:
+    """The output of a done run; or what went wrong, and what to do next."""
+    if run.status == "done":
+        return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
+    lines = [
+        f"{step.question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."
+        for step in run.steps
+        if step.question
+    ]
+    troubled = [step for step in run.steps if step.error and step.status == "failed"]
+    for step in troubled[:10]:
+        lines.append(f'Step "{step.id}" failed: {step.error}')
+        failed = (item.traceback for item in _items(step) if item.status == "failed")
+        if traceback := step.traceback or next(failed, None):
+            lines.append(indent(traceback.rstrip(), "  "))
+    for step in run.steps:
+        if step.reason == "refused":
+            remark = step.output["note"]
+            lines.append(f'Step "{step.id}" was refused' + (f": {remark}" if remark else "."))
+        elif step.reason == "expired":
+            lines.append(f'Step "{step.id}" got no answer in time, which counts as a refusal.')
+    if run.error and not troubled:
+        lines.append(run.error)
+    if run.finished_at:
+        lines.append(f"Go on from there with `briefrun retry {run.id}`.")
+    return lines
+
+
+def summary_row(run: "RunSummary") -> tuple[str, ...]:
+    name, error = f"{run.workflow}@{run.version}", one_line(run.error or "", 60)
+    return run.id, name, run.status, when(run.created_at), took(run), error
+
+
+SUMMARY_HEADER = ("RUN", "WORKFLOW", "STATUS", "CREATED", "TIME", "ERROR")
+
+
+def _items(step: "StepState") -> "Sequence[ItemState]":
+    return cast("Sequence[ItemState]", step.subtasks) if step.items else ()
+
+
+def _notable_items(step: "StepState") -> "Sequence[ItemState]":
+    """All of a short list. Of a long one, some that failed, are running, or had a setback."""
+    if len(items := _items(step)) <= MOST_ITEMS:
+        return items
+    failed = [item for item in items if item.status == "failed"]
+    running = [item for item in items if item.status == "in_progress"]
+    others = (item for item in items if item.status not in ("failed", "in_progress"))
+    return [*failed, *running, *(one for one in others if one.retries or one.crashes)][:MOST_ITEMS]
+
+
+def _status(step: "WorkState") -> str:
+    if step.next_attempt_at:
+        return f"failed, next attempt at {step.next_attempt_at.astimezone():%H:%M:%S}"
+    if step.wake_at:
+        rounds = f" after {counted(step.rounds, 'round')}" if step.rounds else ""
+        return f"waiting until {when(step.wake_at)}{rounds}"
+    if step.child and step.reason == "waiting":
+        return f"waiting for run {step.child}"
+    if step.reason in (None, "cancelled"):
+        return step.status
+    return "skipped" if step.reason == "skipped" else f"{step.status} ({step.reason})"

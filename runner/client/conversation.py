@@ -1,0 +1,100 @@
+"""A named conversation. Each message is a run, which is given what the earlier ones left."""
+
+from collections.abc import Callable
+from typing import Any
+
+from runner.agent_loop import TodoItem
+from runner.agent_loop.redis_stores import Session
+from runner.agent_loop.tool_results import bounded, excerpt
+from runner.agent_loop.transcript import PROMPT
+from runner.common.errors import ConflictError, NotFoundError
+from runner.llm import Message
+from runner.runs.handle import Run, RunServices
+from runner.state.hash_storage import SessionStorage, Write
+from runner.state.run_views import RunState
+from runner.state.snapshot import ENDED, work_of
+from runner.workflow.one_off_tasks import Task, check_name
+
+EXCHANGES_SHOWN = 20
+LONGEST_SHOWN = 8000
+_SESSION = "chat"
+
+
+class Conversation:
+    def __init__(
+        self,
+        name: str,
+        services: RunServices,
+        ask: Callable[[Task], Run],
+        check: Callable[[], None],
+    ) -> None:
+        self.check = check
+        """Raises if no model could answer. Reading and clearing need none."""
+        self.name = check_name(name, "conversation")
+        self._services, self._ask = services, ask
+        self._storage = SessionStorage(services.stores.server, f"chat:{name}")
+        kept = Session(self._storage)
+        self._memory, self._todos, self._pad = kept.memory, kept.todos, kept.scratchpad
+
+    def send(self, text: str) -> Run:
+        """Start the run that answers a message. The one before it must have ended."""
+        if unfinished := self.unfinished():
+            raise ConflictError(
+                f'conversation "{self.name}" is still on run {unfinished.id}; '
+                "wait for that, or cancel it"
+            )
+        history = [
+            {"role": message.role, "content": bounded(message.content, LONGEST_SHOWN)}
+            for message in self._memory.load(_SESSION)[-2 * EXCHANGES_SHOWN :]
+        ]
+        plan = [item.model_dump() for item in self._todos.items()]
+        run = self._ask(Task(task=text, history=history, plan=plan, scratchpad=self._pad.read()))
+        exchanges = len(self._memory.load(_SESSION)) // 2
+        self._storage.write(Write({"latest": f"{run.id} {exchanges}"}))
+        return run
+
+    def unfinished(self) -> Run | None:
+        """The latest message's run, if it has not ended. If it has, its outcome is taken in."""
+        latest = self._storage.read("latest")[0]
+        if latest is None:
+            return None
+        id, exchanges = latest.split()
+        run = Run(id, self._services)
+        try:
+            state = run.state()
+        except NotFoundError:  # Pruned before anyone came back for it.
+            pass
+        else:
+            if state.status not in ENDED:
+                return run
+            self._take_in(state, int(exchanges))
+        self._storage.write(Write({"latest": None}))
+        return None
+
+    def messages(self) -> list[dict[str, Any]]:
+        self.unfinished()
+        return [{"role": m.role, "content": m.content} for m in self._memory.load(_SESSION)]
+
+    def plan(self) -> list[TodoItem]:
+        self.unfinished()
+        return self._todos.items()
+
+    def clear(self) -> None:
+        """Forget the messages, the plan and the scratchpad. The runs stay."""
+        self._storage.delete()
+
+    def _take_in(self, state: RunState, exchanges_before: int) -> None:
+        """Safe to do again after dying midway."""
+        [step] = state.steps
+        answer = excerpt(state.output, LONGEST_SHOWN) if state.status == "done" else "(no answer)"
+        said = [Message(role="user", content=state.input["task"])]
+        said.append(Message(role="assistant", content=answer))
+        for message in said[len(self._memory.load(_SESSION)) - 2 * exchanges_before :]:
+            self._memory.append(_SESSION, message)
+        snapshot = self._services.history.snapshot(state.id)
+        working = snapshot.lines(f"said:{work_of(step.id, snapshot.todo(step.id))}")
+        # A run that never got to work, as with a refused plan, leaves them as they were.
+        if any(Message.from_json(line).kind == PROMPT for line in working):
+            own = [{**dict(sub), "id": sub.id.removeprefix(f"{step.id}.")} for sub in step.subtasks]
+            self._todos.change(lambda _: [TodoItem.model_validate(item) for item in own])
+            self._pad.write(state.scratchpad)

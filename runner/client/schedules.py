@@ -1,0 +1,278 @@
+"""What a person can do with schedules."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from itertools import islice
+from typing import Any
+
+from runner.authoring.sources import TypedInput
+from runner.common.errors import InputError, WaitTimeoutError
+from runner.records.schedule_store import ScheduleTables
+from runner.records.tables import ScheduleRow, TickRow
+from runner.runs import version_pins
+from runner.runs.handle import Run, RunServices, deadline_in
+from runner.runs.preflight import Preflight
+from runner.scheduling import editing
+from runner.scheduling.schedule_views import Schedule, Tick
+from runner.scheduling.scheduler import HOLD, LOOK_AGAIN, Scheduler, plan_visit, record
+from runner.scheduling.spec import Spec
+from runner.state.run_views import PendingApproval
+from runner.state.snapshot import ENDED
+
+RECENT = 7
+MOST_BACKFILLED = 10_000
+NO_WORKER = "no worker is alive, so no schedule fires; start one with `briefrun worker`"
+
+
+class Schedules:
+    """`client.schedules`. A time is a `datetime`, a `date` or ISO text, local to the schedule."""
+
+    def __init__(self, services: RunServices, preflight: Preflight) -> None:
+        self._services, self._stores, self._preflight = services, services.stores, preflight
+        self._scheduler = Scheduler(self._stores, preflight, lambda: (self._now(), 0))
+
+    def add(
+        self,
+        name: str,
+        workflow: str,
+        cron: str,
+        *,
+        tz: str = "UTC",
+        input: Any = None,
+        overlap: str = "skip",
+        catch_up: str = "latest",
+        deadline: float | str | None = None,
+        notify: Sequence[Mapping[str, Any]] = (),
+    ) -> Schedule:
+        """Create a schedule, or replace the one of this name. Repeating it changes nothing."""
+        found = self._preflight.fitting(self._stores.versions.find(workflow))
+        version_pins.pin_versions(found, self._stores)
+        if isinstance(input, TypedInput):
+            input = input.read(found, self._stores.settings)
+        written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
+        written |= {"catchUp": catch_up, "deadline": deadline, "notify": notify}
+        spec, now = Spec.read(written, self._stores.settings), self._now()
+        self._stores.pair()
+        with self._stores.schedules.editing() as tables:
+            editing.save(self._stores, tables, name, spec, now)
+        schedule = self.get(name)
+        warnings = [
+            *schedule.warnings,
+            *editing.setting_warnings(spec, found, self._stores.settings),
+        ]
+        return schedule.model_copy(update={"warnings": warnings})
+
+    def get(self, name: str) -> Schedule:
+        with self._stores.schedules.reading() as tables:
+            return self._described(tables, [tables.get(name)])[0]
+
+    def remove(self, name: str) -> None:
+        """Its runs go on, and stay on record."""
+        with self._stores.schedules.editing() as tables:
+            tables.remove(tables.get(name))
+
+    def pause(self, name: str) -> Schedule:
+        with self._stores.schedules.editing() as tables:
+            editing.pause(tables, tables.get(name), self._now())
+        return self.get(name)
+
+    def resume(self, name: str) -> Schedule:
+        """Nothing fires for the time that it was paused."""
+        with self._stores.schedules.editing() as tables:
+            editing.resume(tables, tables.get(name), self._now())
+        return self.get(name)
+
+    def next(self, name: str, count: int = 5, after: str | date | None = None) -> list[datetime]:
+        """The times that its expression gives, paused or not."""
+        _check_range("count", count, 10_000)
+        times = self._spec(name).times
+        start = self._now() if after is None else times.read_time(after)
+        return [times.local(at) for at in islice(times.after(start), count)]
+
+    def ticks(self, name: str, limit: int = 20, before: str | date | None = None) -> list[Tick]:
+        """What became of its ticks, newest first."""
+        _check_range("limit", limit, 1_000_000)
+        with self._stores.schedules.reading() as tables:
+            spec = Spec.from_json(tables.get(name).spec)
+            end = None if before is None else spec.times.read_time(before)
+            return self._told(spec, tables.latest(name, limit, before=end))
+
+    def trigger(self, name: str) -> Run:
+        """Start a run as a tick would now, whether or not it is paused or has a run going."""
+        self._stores.pair()
+        with self._stores.schedules.editing() as tables:
+            row, now = tables.get(name), self._now()
+            # A whole second could be a tick of its own.
+            at = next(
+                one for one in range(now, now + 10_000) if one % 1000 and not tables.tick(name, one)
+            )
+            tick = TickRow(
+                schedule=name,
+                at=at,
+                kind="trigger",
+                state="starting",
+                spec=row.spec,
+                held_until=now + HOLD,
+            )
+            tables.add(tick)
+            plan_visit(tables, row, now)
+        self._scheduler.start([tick])
+        return Run(str(tick.run), self._services)
+
+    def backfill(
+        self,
+        name: str,
+        start: str | date,
+        end: str | date,
+        *,
+        concurrency: int = 1,
+        dry_run: bool = False,
+    ) -> list[Tick]:
+        """Queue the past ticks of a span that have no run. Returns all its ticks, oldest first."""
+        _check_range("concurrency", concurrency, 1000)
+        records = self._stores.schedules
+        with records.reading() if dry_run else records.editing() as tables:
+            row, now = tables.get(name), self._now()
+            spec = Spec.from_json(row.spec)
+            span = _span(spec, start, end, now)
+            known = tables.between(name, span[0], span[-1]) if span else {}
+            ticks = [known.get(at) or TickRow(schedule=name, at=at, state="skipped") for at in span]
+            for index, tick in enumerate(ticks):
+                if tick.state == "skipped" or (tick.state, tick.kind) == ("queued", "backfill"):
+                    queued = TickRow(
+                        schedule=name,
+                        at=tick.at,
+                        kind="backfill",
+                        state="queued",
+                        concurrency=concurrency,
+                    )
+                    if tick.since and not dry_run:
+                        _keep_the_gap(tables, spec, tick)
+                    ticks[index] = queued if dry_run else tables.session.merge(queued)
+            if not dry_run:
+                plan_visit(tables, row, now)
+        return self._told(spec, ticks)
+
+    def follow(
+        self,
+        name: str,
+        ticks: Sequence[Tick],
+        timeout: float | None = None,
+        *,
+        on_question: Callable[[PendingApproval], object] = lambda _: None,
+    ) -> Iterator[Tick]:
+        """Each of these ticks, in order, once it has ended. A backfill goes on meanwhile."""
+        spec, deadline = self._spec(name), deadline_in(timeout)
+        history = self._services.history
+        told = {(one.run, one.step) for one in history.approvals()}
+        for at in (spec.times.read_time(tick.at) for tick in ticks):
+            while (tick := self._tick(name, spec, at)).outcome not in (*ENDED, "skipped", "pruned"):
+                if time.monotonic() > deadline:
+                    raise WaitTimeoutError(f"the tick of {tick.at.isoformat()} has not ended yet")
+                self._scheduler.advance_backfill(name)
+                self._wait_a_moment(name)
+                for asked in (
+                    one for one in history.approvals() if (one.run, one.step) not in told
+                ):
+                    told.add((asked.run, asked.step))
+                    on_question(asked)
+            yield tick
+
+    def _wait_a_moment(self, name: str) -> None:
+        """On a run if it has one, since that brings a temporary worker where there is none."""
+        going = self._stores.monitor.going(name)
+        if not going:
+            time.sleep(LOOK_AGAIN / 1000)
+        for run in going[:1]:
+            with suppress(WaitTimeoutError):
+                Run(run.id, self._services).wait(LOOK_AGAIN / 1000)
+
+    def _now(self) -> int:
+        return self._stores.monitor.now()
+
+    def _spec(self, name: str) -> Spec:
+        with self._stores.schedules.reading() as tables:
+            return Spec.from_json(tables.get(name).spec)
+
+    def _tick(self, name: str, spec: Spec, at: int) -> Tick:
+        with self._stores.schedules.reading() as tables:
+            tables.get(name)
+            row = tables.tick(name, at) or TickRow(schedule=name, at=at, state="skipped")
+        return self._told(spec, [row])[0]
+
+    def _told(
+        self, spec: Spec, rows: Sequence[TickRow], statuses: Mapping[str, str] | None = None
+    ) -> list[Tick]:
+        if statuses is None:
+            statuses = self._services.history.statuses([row.run for row in rows if row.run])
+        unrun = {"skipped": "skipped", "started": "pruned"}
+        return [
+            Tick(
+                at=spec.times.local(row.at),
+                outcome=statuses.get(row.run or "") or unrun.get(row.state, "queued"),
+                since=None if row.since is None else spec.times.local(row.since),
+                **row.model_dump(include={"kind", "run", "reason"}),
+            )
+            for row in rows
+        ]
+
+    def _described(self, tables: ScheduleTables, rows: Sequence[ScheduleRow]) -> list[Schedule]:
+        ticks = {
+            row.name: (tables.latest(row.name, RECENT), tables.latest(row.name, 1, "started"))
+            for row in rows
+        }
+        runs = {tick.run for recent, last in ticks.values() for tick in recent + last if tick.run}
+        statuses, now, described = self._services.history.statuses(list(runs)), self._now(), []
+        is_watched = any(not worker.temporary for worker in self._stores.worker_registry.serving())
+        for row in rows:
+            spec = Spec.from_json(row.spec)
+            recent, last = (self._told(spec, some, statuses) for some in ticks[row.name])
+            coming = () if row.paused else islice(spec.times.after(now), 3)
+            described.append(
+                Schedule(
+                    name=row.name,
+                    words=spec.times.in_words(),
+                    paused=row.paused,
+                    next=[spec.times.local(at) for at in coming],
+                    last=last[0] if last else None,
+                    recent=recent,
+                    warnings=[] if is_watched else [NO_WORKER],
+                    notify=[one.model_dump(exclude_none=True) for one in spec.notify],
+                    **spec.model_dump(exclude={"notify"}),
+                )
+            )
+        return described
+
+    # Last, because within the class its name hides the type.
+    def list(self, limit: int | None = None, after: str = "") -> list[Schedule]:
+        """In order of their names, from the one that follows `after`."""
+        if not after.isprintable():
+            raise InputError(f"{after!r} is not the name of a schedule")
+        with self._stores.schedules.reading() as tables:
+            return self._described(tables, tables.all(limit, after))
+
+
+def _check_range(name: str, number: int, most: int) -> None:
+    if not 1 <= number <= most:
+        raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
+
+
+def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]:
+    first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
+    if first > min(last, now):
+        raise InputError(
+            f"a backfill cannot begin {'after its end' if first > last else 'in the future'}"
+        )
+    span = list(islice(spec.times.between(first, min(last, now)), MOST_BACKFILLED + 1))
+    if len(span) > MOST_BACKFILLED:
+        raise InputError(f"that span has over {MOST_BACKFILLED:,} ticks; backfill it in parts")
+    return span
+
+
+def _keep_the_gap(tables: ScheduleTables, spec: Spec, tick: TickRow) -> None:
+    """A record that stands for many ticks is to run, so the tick before it stands for the rest."""
+    for at in spec.times.latest(tick.since or tick.at, tick.at - 1, 1):
+        since = tick.since if tick.since != at else None
+        record(tables, [TickRow.model_validate(tick, update={"at": at, "since": since})])

@@ -1,0 +1,1 @@
+"""What every package may use: settings, errors, logs, secrets and text. None knows of workflows."""

@@ -1,0 +1,148 @@
+"""Handing one email to the server of the settings, for notices and for `send_email`."""
+
+import mimetypes
+import smtplib
+import socket
+import ssl
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from datetime import datetime
+from email import policy
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.utils import format_datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import idna
+
+from runner.common.settings import Settings
+
+TIMEOUT = 60
+FINAL_TIMEOUT = 600
+"""For the reply to a whole message, as RFC 5321 asks in 4.5.3.2.6."""
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class MailError(Exception):
+    """If `permanent`, sending it again would fail again, or would reach someone twice."""
+
+    def __init__(self, message: str, *, permanent: bool, may_have_gone: bool = False) -> None:
+        super().__init__(message)
+        self.permanent, self.may_have_gone = permanent, may_have_gone
+
+
+class _Session(smtplib.SMTP):
+    """It knows whether the server may have taken the message, and waits long for its word."""
+
+    may_have_taken = False
+
+    def send(self, s: Any) -> None:
+        if isinstance(s, bytes) and s.endswith(b"\r\n.\r\n") and self.sock:
+            self.may_have_taken = True
+            self.sock.settimeout(FINAL_TIMEOUT)
+        super().send(s)
+
+    def data(self, msg: Any) -> tuple[int, bytes]:
+        code, words = super().data(msg)
+        self.may_have_taken = not 400 <= code < 600
+        if self.sock:
+            self.sock.settimeout(TIMEOUT)
+        return code, words
+
+
+class _SecureSession(_Session, smtplib.SMTP_SSL):
+    pass
+
+
+def send_mail(
+    settings: Settings,
+    key: str,
+    to: Sequence[str],
+    subject: str,
+    body: str,
+    date: datetime,
+    attachments: Sequence[tuple[str, bytes]] = (),
+) -> str:
+    """Returns the message's id. That follows from `key`, so a mailbox can tell a repeat."""
+    if not settings.smtp_url:
+        raise MailError("this worker has no BRIEFRUN_SMTP_URL", permanent=True)
+    message = EmailMessage(policy.default.clone(cte_type="7bit"))
+    id, server = f"<{key}@briefrun.invalid>", None
+    try:
+        message["From"] = _addresses([settings.email_from or f"briefrun@{socket.gethostname()}"])
+        message["To"] = _addresses(to)
+        message["Subject"] = _header_text(subject)
+        message["Date"] = format_datetime(date)
+        message["Message-ID"] = id
+        message.set_content(body)
+        for name, data in attachments:
+            kind, encoding = mimetypes.guess_type(name)
+            main, sub = (kind if kind and not encoding else "application/octet-stream").split("/")
+            message.add_attachment(data, main, sub, filename=_header_text(name))
+        with closing(_connect(settings.smtp_url, settings.smtp_ca_file)) as server:
+            refused = server.send_message(message)
+            with suppress(OSError):  # It has the message, however it takes its leave.
+                server.quit()
+    except (OSError, ValueError) as error:
+        cause, gone = f"{type(error).__name__}: {error}", bool(server and server.may_have_taken)
+        raise MailError(cause, permanent=_lasts(error), may_have_gone=gone) from None
+    if refused:
+        cause = f"the server refused {', '.join(refused)}, and took it for the others"
+        raise MailError(cause, permanent=True, may_have_gone=True)
+    return id
+
+
+def _addresses(texts: Sequence[str]) -> list[Address]:
+    """An international domain is written in ASCII, which every server takes."""
+    found = policy.default.header_factory("To", ", ".join(texts)).addresses
+    return [
+        Address(one.display_name, one.username, idna.encode(one.domain, uts46=True).decode())
+        if not one.domain.isascii()
+        else one
+        for one in found
+    ]
+
+
+def _header_text(text: str) -> str:
+    # The library would decode what looks like an encoded word, line breaks and all.
+    return printable(" ".join(text.split())).replace("=?", "= ?")
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+
+
+def _lasts(error: Exception) -> bool:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _ in error.recipients.values())
+    if isinstance(error, smtplib.SMTPResponseException):
+        return error.smtp_code >= 500
+    return isinstance(error, ValueError | smtplib.SMTPNotSupportedError)
+
+
+def _connect(url: str, authority: Path | None) -> _Session:
+    parts, context = urlsplit(url), ssl.create_default_context()
+    host = parts.hostname or ""
+    if authority:
+        try:
+            context.load_verify_locations(authority)
+        except OSError as error:
+            raise ValueError(f"BRIEFRUN_SMTP_CA_FILE cannot be used: {error}") from None
+    if parts.scheme == "smtps":
+        server: _Session = _SecureSession(host, parts.port or 465, timeout=TIMEOUT, context=context)
+    else:
+        server = _Session(host, parts.port or (587 if parts.username else 25), timeout=TIMEOUT)
+    try:
+        server.ehlo_or_helo_if_needed()
+        # A password crosses a network only under TLS. A local relay's certificate is rarely valid.
+        wants_tls = parts.username or server.has_extn("starttls")
+        if parts.scheme == "smtp" and host not in _LOOPBACK and wants_tls:
+            server.starttls(context=context)
+        if parts.username:
+            server.login(unquote(parts.username), unquote(parts.password or ""))
+    except BaseException:
+        server.close()
+        raise
+    return server

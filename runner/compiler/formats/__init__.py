@@ -1,0 +1,1 @@
+"""Reading JSON and YAML with the line of every value, so that a fault can name its line."""

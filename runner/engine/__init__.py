@@ -1,1 +1,0 @@
-"""The engine: it executes steps, keeps the stores in order, and reads runs from both."""

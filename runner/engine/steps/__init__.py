@@ -1,1 +1,0 @@
-"""What a worker does with a step: claim it, make its call, and say how the attempt ended."""

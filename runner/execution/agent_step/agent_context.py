@@ -1,0 +1,124 @@
+"""What one attempt has at hand to talk to a model: its notebook, and conversations kept in it."""
+
+from contextlib import suppress
+from typing import Any
+
+from runner.agent_loop import AgentError, AgentEvent, AgentResult, run_agent
+from runner.agent_loop.redis_stores import RedisSessionMemory
+from runner.agent_loop.tool_results import bounded
+from runner.agent_loop.transcript import PROMPT
+from runner.common.errors import UnreachableError
+from runner.common.masking import Secrets
+from runner.execution.item_cache import ItemCache
+from runner.llm import Message, Model
+from runner.state.claims import Claim
+from runner.state.hash_storage import NewEvent, RunStorage, Write
+from runner.state.snapshot import Usage, work_of
+from runner.tools import ToolContext
+from runner.workflow import Step, Workflow
+
+LONGEST_IN_EVENT = 2000
+
+
+class RunMemory(RedisSessionMemory):
+    """Stores with each message what it cost, and its event. Having one writer, it can cache."""
+
+    def __init__(self, storage: RunStorage, claim: Claim) -> None:
+        super().__init__(storage)
+        self._claim = claim
+        self._sessions: dict[str, list[Message]] = {}
+
+    def load(self, session_id: str) -> list[Message]:
+        if session_id not in self._sessions:
+            self._sessions[session_id] = super().load(session_id)
+        return list(self._sessions[session_id])
+
+    def append(self, session_id: str, message: Message) -> None:
+        earlier, usage = self.load(session_id), None
+        if message.role == "assistant" and any(one.kind == PROMPT for one in earlier):
+            usage = Usage(model_calls=1, **dict(message.usage or {}))
+        events = [self._tool_end(message, earlier)] if message.role == "tool" else []
+        self._storage.append(f"said:{session_id}", message.to_json(), events, usage)
+        self._sessions[session_id].append(message)
+
+    def clear(self, session_id: str) -> None:
+        super().clear(session_id)
+        self._sessions[session_id] = []
+
+    def _tool_end(self, result: Message, earlier: list[Message]) -> NewEvent:
+        calls = (call for message in reversed(earlier) for call in message.tool_calls)
+        call = next(call for call in calls if call.id == result.tool_call_id)
+        text = bounded(result.content, LONGEST_IN_EVENT)
+        outcome = {"outcome": "failed", "error": text} if result.is_error else {"result": text}
+        about = about_call(self._claim, call.name, call.id)
+        return "tool_end", {**about, "outcome": "done", "error": None, **outcome}
+
+
+def about_call(claim: Claim, tool: str, call: str) -> dict[str, Any]:
+    worker = claim.todo.attempts[-1].worker
+    return {
+        "id": claim.step,
+        "tool": tool,
+        "attempt": claim.attempt,
+        "worker": worker,
+        "call": call,
+    }
+
+
+class AgentContext:
+    def __init__(
+        self,
+        model: Model,
+        storage: RunStorage,
+        claim: Claim,
+        workflow: Workflow,
+        step: Step,
+        ctx: ToolContext,
+        secrets: Secrets,
+        rounds: ItemCache,
+    ) -> None:
+        """For an item of a `forEach` step, `step` bears the item's id."""
+        self.storage, self.claim, self.ctx = storage, claim, ctx
+        self.workflow, self.step = workflow, step
+        self.secrets, self.rounds = secrets, rounds
+        self.work = work_of(step.id, claim.todo)
+        """Also the name of the step's main session."""
+        self.memory = RunMemory(storage, claim)
+        self._model = model
+        self._may_announce = True
+
+    def has_begun(self, session: str) -> bool:
+        return any(message.kind == PROMPT for message in self.memory.load(session))
+
+    def converse(self, session: str, prompt: str, **options: Any) -> AgentResult:
+        """Run a session to its answer, from wherever an earlier attempt left it."""
+        try:
+            return run_agent(
+                self._model,
+                prompt=None if self.has_begun(session) else self.secrets.mask(prompt),
+                memory=self.memory,
+                session_id=session,
+                stop=self.ctx.stop,
+                **options,
+            )
+        except AgentError as error:
+            self.set_back(session, str(error))
+            raise
+
+    def set_back(self, session: str, reason: str) -> None:
+        """Leave the reason for a failure where the next attempt finds it, with fresh limits."""
+        text = f"That attempt failed: {self.secrets.mask(reason)}\nTry again, and mend that."
+        self.memory.append(session, Message(role="user", content=text, kind=PROMPT))
+
+    def on_event(self, event: AgentEvent) -> None:
+        if event.type == "tool_start":
+            about = about_call(self.claim, event.data["tool"], event.data["id"])
+            args = event.data["args"]
+            shown = args if len(repr(args)) <= LONGEST_IN_EVENT else None
+            self.storage.write(Write(events=[("tool_start", {**about, "args": shown})]))
+        elif event.type != "tool_end" and self._may_announce:
+            # After one failure it stops trying, or an outage would slow every token.
+            self._may_announce = False
+            with suppress(UnreachableError):
+                self.storage.announce((event.type, {"id": self.step.id, **event.data}))
+                self._may_announce = True

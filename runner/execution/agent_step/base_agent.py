@@ -1,0 +1,131 @@
+"""How an agent step calls the user's tools, with all that a tool step would promise."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from runner.agent_loop import Hooks
+from runner.agent_loop.transcript import Transcript
+from runner.common.errors import BriefrunError, InputError
+from runner.common.settings import Limits
+from runner.common.text import storable
+from runner.execution import retry_policy
+from runner.execution.agent_step.agent_context import AgentContext
+from runner.execution.agent_step.model_job import Halt, ModelJob
+from runner.execution.calls.call import Call, Result
+from runner.llm import StoppedError, ToolCall, parse_json
+from runner.tools import Tool
+from runner.tools.effects import acts_once
+from runner.workflow import encode_value
+from runner.workflow.values import digest_of
+
+
+def fail_step(reason: str) -> str:
+    """Give up, if the task cannot be done. Say why."""
+    return "Recorded."
+
+
+FAIL_STEP = Tool.from_function(fail_step)
+
+
+class BaseAgent(Hooks):
+    """The base of an agent step's hooks. Tools that are not the user's are simply called."""
+
+    def __init__(
+        self,
+        context: AgentContext,
+        job: ModelJob,
+        user_tools: Iterable[Tool],
+        make_call: Callable[[Call], Result | None],
+        limits: Limits,
+    ) -> None:
+        self.context = context
+        self.user_tools = {tool.name: tool for tool in user_tools}
+        self.limits = limits
+        self._job, self._make_call = job, make_call
+
+    def beside_user_tools(self, built_in: Iterable[Tool]) -> list[Tool]:
+        others = [tool for tool in built_in if tool.name not in self.user_tools]
+        return [*self.user_tools.values(), *others]
+
+    def loop_options(self) -> dict[str, Any]:
+        step = self.context.step
+        limits = {"max_turns": step.max_turns, "max_tokens": step.max_tokens}
+        return {
+            "hooks": self,
+            "on_event": self.context.on_event,
+            "output_schema": step.output_schema,
+            **limits,
+        }
+
+    def give_up(self, reason: str) -> NoReturn:
+        error = f"the model declared the step failed: {reason}"
+        self.context.set_back(self.context.work, error)
+        raise Halt(Result("failed", error=storable(error), permanent=True, reason="declared"))
+
+    def after_tools(self) -> None:
+        turn = Transcript(self.context.memory.load(self.context.work)).open_turn
+        for call, result in turn.answered() if turn else ():
+            if call.name == FAIL_STEP.name not in self.user_tools and not result.is_error:
+                arguments = parse_json(call.arguments)
+                self.give_up(arguments["reason"] if isinstance(arguments, dict) else arguments)
+
+    def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
+        if tool.name not in self.user_tools:
+            return super().call(tool, args, call, position)
+        context = self.context
+        name = f"{context.work}:{position}"
+        key = digest_of([context.claim.run, name, tool.name, args])[:32]
+        made = Call(tool, args, replace(context.ctx, idempotency_key=key), self.limits)
+        digest = self._begin_once(made, name) if acts_once(tool.spec, args) else None
+        result = self._run(made)
+        if digest and result.harmless:
+            context.storage.begin_once(name, digest, undo=True)
+        # These two are not for the model to mend: the call is made again by the next attempt.
+        if result.retry_after is not None or result.kind == "crashed":
+            raise Halt(result)
+        if result.kind != "done":
+            raise BriefrunError(result.error)
+        return json.loads(result.output)
+
+    def _run(self, call: Call) -> Result:
+        self._job.calls.add(call)
+        try:
+            result = self._make_call(call)
+        finally:
+            self._job.calls.discard(call)
+        if result is None:
+            raise StoppedError
+        return result
+
+    def _begin_once(self, call: Call, name: str) -> str:
+        """Note an at-most-once call before it is made, or refuse it if it was made before."""
+        tool = call.tool.name
+        digest = digest_of([tool, self._meaning(call)])
+        match self.context.storage.begin_once(name, digest):
+            case "interrupted":
+                raise Halt(retry_policy.at_most_once_refusal(self.context.claim, f'tool "{tool}"'))
+            case "repeat":
+                raise BriefrunError(
+                    f"{tool} was already called with these arguments, and may not be repeated"
+                )
+        return digest
+
+    def _meaning(self, call: Call) -> Any:
+        """The arguments as the function gets them, so that 7 and "7" make one call."""
+        bound = call.tool.bind(call.args, call.ctx)
+        try:
+            given = inspect.signature(bound.func).bind(*bound.args, **bound.keywords)
+            given.apply_defaults()
+            values = {name: v for name, v in given.arguments.items() if v is not call.ctx}
+            return json.loads(
+                encode_value(values, self.limits, "the arguments"), parse_float=_number
+            )
+        except (InputError, TypeError, ValueError):
+            return call.args
+
+
+def _number(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number

@@ -1,0 +1,104 @@
+"""An agent step of a workflow. The engine owns the order; the model is given one step to do."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+from runner.agent_loop import format_todo_list, scratchpad_tools, todo_list_tools
+from runner.agent_loop.redis_stores import RedisScratchpad
+from runner.agent_loop.tool_results import excerpt
+from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
+from runner.execution.agent_step.subtasks import Subtasks, WorkflowTodos
+from runner.execution.repeat_rounds import previous_output
+from runner.workflow import Graph
+
+LONGEST_INPUT = 16_000
+LONGEST_RESULT = 8_000
+LONGEST_RESULTS = 24_000
+MOST_RESULTS = 30
+
+_ROLE = (
+    "You do one step of a workflow. The other steps are done for you: never do their work. "
+    "When your step is done, answer with its result."
+)
+
+
+class StepAgent(BaseAgent):
+    @cached_property
+    def _todos(self) -> WorkflowTodos:
+        context = self.context
+        subtasks = Subtasks(context.storage, context.step, context.work)
+        return WorkflowTodos(context.storage, context.workflow, subtasks, context.work)
+
+    def work(self) -> Any:
+        context, pad = self.context, RedisScratchpad(self.context.storage)
+        planning = [tool for tool in todo_list_tools(self._todos) if tool.name != "todo_clear"]
+        tools = self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP])
+        # A server can hold a model to a schema only while it offers it no tool.
+        only_answers = context.step.tool_names == () and context.step.output_schema is not None
+        return context.converse(
+            context.work,
+            "" if context.has_begun(context.work) else self._briefing(pad.read()),
+            system="\n\n".join(filter(None, [context.workflow.instructions, _ROLE])),
+            tools=[] if only_answers else tools,
+            **self.loop_options(),
+        ).output
+
+    def review(self, answer: str) -> str | None:
+        if self._todos.claimed_status == "failed":
+            self._todos.forget_claim()
+            self.give_up(answer)
+        return None
+
+    def _briefing(self, scratchpad: str) -> str:
+        context = self.context
+        step, claim = context.step, context.claim
+        parts = {
+            "Goal": context.workflow.goal,
+            "Steps": format_todo_list(self._todos.items()) if context.workflow.steps[1:] else "",
+            "Input": context.rounds.once(claim, "input", self._input),
+            "Results of earlier steps": context.rounds.once(
+                claim, "results", self._earlier_results
+            ),
+            "Your result in the round before": self._previous(),
+            "Scratchpad": scratchpad,
+            "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
+            "Tools for the work (the others only keep notes)": ", ".join(self.user_tools),
+            f'Do only step "{step.id}"': step.content,
+        }
+        if item := claim.item:
+            heading = f"Do it for this one item only (number {item.index + 1} of {item.total})"
+            value = context.secrets.mask_value(json.loads(item.value))
+            parts[heading] = excerpt(value, LONGEST_INPUT) or '""'
+        return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
+
+    def _input(self) -> str:
+        input = self._read("input")
+        return "" if input in (None, {}) else excerpt(input, LONGEST_INPUT)
+
+    def _read(self, field: str) -> Any:
+        """Masked before it is cut to size, or a part of a secret might be left."""
+        return json.loads(
+            self.context.secrets.mask_json(self.context.storage.read(field)[0] or "null")
+        )
+
+    def _previous(self) -> str:
+        claim = self.context.claim
+        output = json.loads(
+            self.context.secrets.mask_json(previous_output(claim, self.context.storage))
+        )
+        return excerpt(output, LONGEST_RESULT) if claim.todo.rounds else ""
+
+    def _earlier_results(self) -> str:
+        """The latest of them, as far as there is room."""
+        earlier = Graph(self.context.workflow).ancestors(self.context.claim.workflow_step)
+        lines: list[str] = []
+        for name in reversed(earlier[-MOST_RESULTS:]):
+            output = self._read(f"output:{name}")
+            line = f"- {name}: {excerpt(output, LONGEST_RESULT)}"
+            if sum(map(len, lines)) + len(line) > LONGEST_RESULTS:
+                break
+            lines.insert(0, line)
+        if left_out := len(earlier) - len(lines):
+            lines.insert(0, f"({left_out} earlier results are left out.)")
+        return "\n".join(lines)

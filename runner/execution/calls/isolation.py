@@ -1,0 +1,80 @@
+"""Running a tool in a child process, which can be killed and can die alone."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import IO
+
+from runner.common.processes import describe_exit, process_group, python_command
+from runner.common.settings import Settings
+from runner.execution.calls.call import Call, Result, timed_out
+
+POLL = 0.02
+START_TIMEOUT = 120
+
+
+class ToolProcesses:
+    """The two sides talk through unnamed files, which never fill up as pipes do."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folder = Path.cwd()
+
+    def run(self, call: Call, timeout: float) -> Result | None:
+        """The result of a call; `None` if the attempt was stopped first."""
+        if not call.may_begin():
+            return None
+        with tempfile.TemporaryFile("w+") as request, tempfile.TemporaryFile("w+") as replies:
+            json.dump(_request(call), request)
+            request.seek(0)
+            with process_group() as group:
+                child = subprocess.Popen(
+                    python_command("runner.execution.calls.tool_process", replies.fileno()),
+                    stdin=request,
+                    pass_fds=[replies.fileno()],
+                    cwd=self._folder,
+                    env=os.environ | self._settings.to_environment(),
+                    process_group=group,
+                )
+                ended = _wait(child, call, replies, timeout)
+            child.kill()  # It may have left the group.
+            child.wait()
+            result = _read(replies, call)
+        if result or call.ctx.cancelled:
+            return result
+        if not ended:
+            return timed_out(timeout)
+        return Result("crashed", error=f"the tool's process {describe_exit(child.returncode)}")
+
+
+def _request(call: Call) -> dict[str, object]:
+    names = ("run_id", "step_id", "attempt", "idempotency_key")
+    context = {name: getattr(call.ctx, name) for name in names}
+    return {"tool": call.tool.name, "args": call.args, "context": context}
+
+
+def _wait(child: subprocess.Popen[bytes], call: Call, replies: IO[str], timeout: float) -> bool:
+    """True if the child ended by itself. Its time counts from when it has loaded the tools."""
+    deadline, started = time.monotonic() + START_TIMEOUT, False
+    while child.poll() is None:
+        if not started and os.fstat(replies.fileno()).st_size:
+            deadline, started = time.monotonic() + timeout, True
+        if call.ctx.stop.wait(POLL) or time.monotonic() > deadline:
+            return False
+    return True
+
+
+def _read(replies: IO[str], call: Call) -> Result | None:
+    replies.seek(0)
+    for line in replies:
+        match json.loads(line) if line.endswith("\n") else None:
+            case {"log": message}:
+                call.ctx.log(message)
+            case {"tokens": tokens}:
+                call.ctx.on_model_call(*tokens)
+            case {"result": fields}:
+                return Result(**fields)
+    return None

@@ -1,0 +1,57 @@
+"""The permits that one worker process holds, for calls of tools that have limits."""
+
+import itertools
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from runner.execution.lease import retry_until_reachable
+from runner.state.claims import Claim, Claims
+
+LONGEST_PAUSE = 0.5
+
+
+class Permits:
+    """A permit goes back when its last user is through, be that an abandoned thread."""
+
+    def __init__(self, claims: Claims) -> None:
+        self._claims = claims
+        self._users = Counter[str]()
+        self._lock = threading.Lock()
+        self._serials = itertools.count(1)
+
+    def held(self) -> list[str]:
+        with self._lock:
+            return list(self._users)
+
+    def use(self, claim: Claim) -> Callable[[], None]:
+        """Keep the permit that came with a claim, if one did, until the result is called."""
+        return self._use(claim.token) if claim.has_permit else lambda: None
+
+    @contextmanager
+    def waiting_for(self, tool: str, claim: Claim, stop: threading.Event) -> Iterator[bool]:
+        """A permit for one call of an agent step. False if the attempt was stopped first."""
+        permit = f"{claim.token}.{next(self._serials)}"
+        give_back = self._use(permit)
+        try:
+            take = partial(self._claims.take_permit, tool, permit)
+            while (wait := retry_until_reachable(take)) and not stop.wait(min(wait, LONGEST_PAUSE)):
+                pass
+            yield not wait
+        finally:
+            give_back()
+
+    def _use(self, permit: str) -> Callable[[], None]:
+        with self._lock:
+            self._users[permit] += 1
+        return partial(self._end_use, permit)
+
+    def _end_use(self, permit: str) -> None:
+        with self._lock:
+            self._users[permit] -= 1
+            if self._users[permit]:
+                return
+            del self._users[permit]
+        retry_until_reachable(partial(self._claims.release_permit, permit))

@@ -1,0 +1,95 @@
+"""Threads for tools and models, so that one which hangs costs no slot."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextvars import copy_context
+from queue import SimpleQueue
+from typing import Protocol
+
+from runner.execution.calls.call import Result, failure, timed_out
+from runner.tools import ToolContext
+
+_POLL = 0.02
+
+
+class Work(Protocol):
+    """A tool's call, or work with a model."""
+
+    @property
+    def ctx(self) -> ToolContext: ...
+
+    @property
+    def may_begin(self) -> Callable[[], bool]: ...
+
+    def run(self) -> Result | None: ...
+
+    def abandon(self) -> None: ...
+
+
+class ToolThreads:
+    """A pool that grows as needed. Its threads are daemons: a stuck one never holds up an exit."""
+
+    def __init__(self) -> None:
+        self.abandoned: set[Work] = set()
+        """The calls that still go on, though they timed out or were cancelled."""
+        self._idle: list[SimpleQueue[Callable[[], None]]] = []
+        self._lock = threading.Lock()
+
+    def start(self, work: Callable[[], None]) -> None:
+        with self._lock:
+            inbox = self._idle.pop() if self._idle else None
+        if inbox is None:
+            inbox = SimpleQueue()
+            threading.Thread(target=self._serve, args=[inbox], name="tool", daemon=True).start()
+        inbox.put(work)
+
+    def run(
+        self,
+        call: Work,
+        timeout: float,
+        on_end: Callable[[], None] = lambda: None,
+        is_awaited: Callable[[], bool] = lambda: False,
+    ) -> Result | None:
+        """Hand one call over and wait for its result; `None` if the attempt was stopped first.
+
+        `on_end` is called when the call has really ended, which may be long after this returns.
+        While `is_awaited`, a call that was told to stop is waited for until its timeout.
+        """
+        results: list[Result | None] = []
+        deadline = time.monotonic() + timeout
+        context = copy_context()  # So that the tool's logs and spans belong to its attempt.
+
+        def work() -> None:
+            try:
+                result = context.run(call.run) if call.may_begin() else None
+            except BaseException as error:  # Or its slot would wait out the whole timeout.
+                result = failure(error)
+            with self._lock:
+                results.append(result)
+                self.abandoned.discard(call)
+            call.ctx.stop.set()
+            on_end()
+
+        try:
+            self.start(work)
+        except BaseException:
+            on_end()
+            raise
+        woken = call.ctx.stop.wait(timeout)
+        if not results and is_awaited():
+            call.abandon()
+            while not results and is_awaited() and time.monotonic() < deadline:
+                time.sleep(_POLL)
+        with self._lock:
+            if results:
+                return results[0]
+            self.abandoned.add(call)
+        call.abandon()
+        return None if woken else timed_out(timeout)
+
+    def _serve(self, inbox: SimpleQueue[Callable[[], None]]) -> None:
+        while True:
+            inbox.get()()
+            with self._lock:
+                self._idle.append(inbox)

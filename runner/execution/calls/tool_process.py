@@ -1,0 +1,55 @@
+"""The child process of `isolation.py`: it makes one call, and leaves.
+
+Usage: `python -m runner.engine.steps.tool_process REPLIES_FD < REQUEST`
+"""
+
+import json
+import os
+import sys
+import threading
+from dataclasses import asdict
+from operator import itemgetter
+
+from runner.common.errors import InputError
+from runner.common.logs import log_to_stderr, working_on
+from runner.common.masking import Secrets
+from runner.common.settings import Settings
+from runner.common.text import storable
+from runner.execution.calls.call import Call, Result
+from runner.execution.calls.masked_output import mask_output
+from runner.tools import ToolContext, load_registry
+from runner.tools.celery_app import share_celery_app
+
+
+def main(replies_fd: int) -> None:
+    request = json.load(sys.stdin)
+    replies, replying = os.fdopen(replies_fd, "w"), threading.Lock()
+
+    def reply(**message: object) -> None:
+        with replying:
+            print(json.dumps(message), file=replies, flush=True)
+
+    try:
+        settings = Settings.load()
+        mask_output(Secrets())
+        log_to_stderr(settings)
+        working_on.set(itemgetter("run_id", "step_id", "attempt")(request["context"]))
+        tool = load_registry(settings, only_for=request["tool"]).get(request["tool"])
+        share_celery_app()
+    except InputError as error:
+        result = Result("failed", error=storable(str(error)), harmless=True)
+    else:
+        ctx = ToolContext(
+            **request["context"],
+            on_log=lambda message: reply(log=message),
+            on_model_call=lambda *tokens: reply(tokens=tokens),
+        )
+        reply(started=True)
+        result = Call(tool, request["args"], ctx, settings).run()
+    reply(result=asdict(result))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
+    sys.stdout.flush()
+    os._exit(0)  # Threads that the tool left running must not keep its result waiting.

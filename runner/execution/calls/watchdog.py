@@ -1,0 +1,107 @@
+"""Calling tools in the thread that works a slot, and yet walking away from one that hangs.
+
+Handing each call to another thread and back takes a fifth of a busy worker's time. So the slot's
+whole loop is handed over, once, and the thread that did so only watches the clock.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import NamedTuple
+
+from runner.execution.calls.call import Call, Result, timed_out
+from runner.execution.calls.threads import ToolThreads
+from runner.state.claims import Outcome
+
+IDLE_LOOK = 1.0
+
+
+class Abandoned(BaseException):
+    """Unwinds a thread whose call has ended after the slot went on without it."""
+
+
+class Watched(NamedTuple):
+    call: Call
+    timeout: float
+    deadline: float
+    conclude: Callable[[Result], Outcome]
+
+    def outcome(self, *, is_lost: bool) -> Outcome | None:
+        """What its attempt comes to, now that the call is abandoned."""
+        return None if is_lost else self.conclude(timed_out(self.timeout))
+
+
+class Watchdog:
+    """It watches one thread, until that has run out of work or has to be left in a call."""
+
+    def __init__(self, threads: ToolThreads) -> None:
+        self.has_let_go = False
+        self._threads = threads
+        self._lock = threading.Lock()
+        self._news = threading.Condition(self._lock)
+        self._watched: Watched | None = None
+        self._looks_at = 0.0
+        self._has_ended = False
+        self._error: BaseException | None = None
+
+    def start(self, work: Callable[[], None]) -> bool:
+        """False if no thread can be had."""
+        try:
+            self._threads.start(lambda: self._do(work))
+        except RuntimeError:
+            return False
+        return True
+
+    def watch(self, is_lost: Callable[[], bool]) -> Watched | None:
+        """Wait for the work to end, or for a call that must be abandoned."""
+        with self._lock:
+            while not self._has_ended:
+                watched, now = self._watched, time.monotonic()
+                if watched and (now >= watched.deadline or is_lost()):
+                    self._watched, self.has_let_go = None, True
+                    self._threads.abandoned.add(watched.call)
+                    watched.call.abandon()
+                    return watched
+                if watched and watched.call.ctx.cancelled:
+                    watched.call.abandon()  # An async tool stops, and is waited for while it does.
+                self._looks_at = watched.deadline if watched else now + IDLE_LOOK
+                self._news.wait(self._looks_at - now)
+        if self._error:
+            raise self._error
+        return None
+
+    def alert(self) -> None:
+        with self._lock:
+            self._news.notify()
+
+    def run(
+        self, call: Call, timeout: float, conclude: Callable[[Result], Outcome]
+    ) -> Result | None:
+        """Make a call in the watched thread. `None` if the attempt was stopped first."""
+        watched = Watched(call, timeout, time.monotonic() + timeout, conclude)
+        with self._lock:
+            self._watched = watched
+            if watched.deadline < self._looks_at:
+                self._news.notify()
+        try:
+            return copy_context().run(call.run) if call.may_begin() else None
+        finally:
+            self._end(watched)
+
+    def _end(self, watched: Watched) -> None:
+        with self._lock:
+            self._watched = None
+        watched.call.ctx.stop.set()
+        if self.has_let_go:
+            self._threads.abandoned.discard(watched.call)
+            raise Abandoned
+
+    def _do(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except BaseException as error:
+            self._error = error
+        with self._lock:
+            self._has_ended = True
+            self._news.notify()

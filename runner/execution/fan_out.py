@@ -1,0 +1,75 @@
+"""A `forEach` step's own two attempts: one lays out its items, and one gathers their results.
+
+Between them the step waits and holds no slot, while its items run as todos of their own.
+"""
+
+import hashlib
+from typing import Any
+
+from runner.common.errors import InputError
+from runner.common.masking import Secrets
+from runner.common.settings import ENV_PREFIX, Limits
+from runner.common.wording import shorten
+from runner.state.batching import BATCH, field_batches
+from runner.state.claims import Claim, Outcome
+from runner.state.hash_storage import LeaseLost, Storage, Write
+from runner.state.items import item_id
+from runner.state.snapshot import ItemList
+from runner.workflow import Scope, Step, encode_value
+from runner.workflow.for_each import items_of
+
+
+def fan_out(
+    claim: Claim, step: Step, scope: Scope, storage: Storage, limits: Limits, secrets: Secrets
+) -> Outcome | None:
+    """Returns `None` if the attempt has lost its step. Either part is safe to do again."""
+    items = claim.todo.items
+    try:
+        if items and items.done == items.total and items.bytes <= limits.max_results_bytes:
+            return _gather(claim, items.total, storage)
+        return _lay_out(claim, _list(step, scope, limits), storage, limits, secrets)
+    except LeaseLost:
+        return None
+
+
+def _list(step: Step, scope: Scope, limits: Limits) -> list[Any]:
+    items = items_of(step, scope)
+    if len(items) > limits.max_items:
+        raise InputError(
+            f"forEach {shorten(str(step.for_each), 80)} gives {len(items):,} items, more than the "
+            f"limit of {limits.max_items:,} ({ENV_PREFIX}MAX_ITEMS)"
+        )
+    return items
+
+
+def _lay_out(
+    claim: Claim, values: list[Any], storage: Storage, limits: Limits, secrets: Secrets
+) -> Outcome:
+    if not values:
+        return Outcome("done", "[]")
+    digest = hashlib.sha256()
+    fields = (
+        (
+            f"item:{item_id(claim.step, index)}",
+            secrets.seal(encode_value(value, limits, f"item {index}")),
+        )
+        for index, value in enumerate(values)
+    )
+    for batch in field_batches(fields):
+        storage.write(Write(batch))
+        for text in batch.values():
+            digest.update(f"{text}\n".encode())
+    items = ItemList(
+        total=len(values), digest=digest.hexdigest()[:16], most_bytes=limits.max_results_bytes
+    )
+    return Outcome("waiting", reason="items", items=items)
+
+
+def _gather(claim: Claim, total: int, storage: Storage) -> Outcome:
+    results: list[str] = []
+    for first in range(0, total, BATCH):
+        indexes = range(first, min(first + BATCH, total))
+        fields = (f"output:{item_id(claim.step, index)}" for index in indexes)
+        # One can be missing only if this attempt has lost its step, and then it is not heard.
+        results += (text or "null" for text in storage.read(*fields))
+    return Outcome("done", f"[{','.join(results)}]")

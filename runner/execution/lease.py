@@ -1,0 +1,70 @@
+"""A slot's hold on the step that it has claimed."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from runner.common.errors import UnreachableError
+from runner.execution.calls.watchdog import Watchdog
+from runner.state.claims import Claims
+
+FRESH_FOR = 1.0
+"""Seconds in which a claim cannot have been rescued, being less than any lease or silence."""
+OUTAGE_POLL = 0.2
+
+T = TypeVar("T")
+
+
+def retry_until_reachable(call: Callable[[], T]) -> T:
+    """Send a call until Redis answers it. The heartbeat is the one to report the outage."""
+    while True:
+        try:
+            return call()
+        except UnreachableError:
+            time.sleep(OUTAGE_POLL)
+
+
+class Lease:
+    def __init__(
+        self, claims: Claims, token: str, asked_at: float, watchdog: Watchdog | None = None
+    ) -> None:
+        """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
+        self._claims, self._token, self._asked_at = claims, token, asked_at
+        self._stops: dict[threading.Event, bool] = {}
+        self.watchdog = watchdog
+        self.is_lost = False
+        self.is_winding_down = False
+        """Its step is cancelled, and a clean-up waits to hear how its call ends."""
+
+    def new_stop(self, *, only_if_lost: bool = False) -> threading.Event:
+        """An event for one piece of the attempt's work, which is set when that is to stop."""
+        self._stops[stop := threading.Event()] = only_if_lost
+        self._signal()
+        return stop
+
+    def lose(self) -> None:
+        self.is_lost = True
+        self._signal()
+
+    def wind_down(self) -> None:
+        self.is_winding_down = True
+        self._signal()
+
+    def is_awaited(self) -> bool:
+        return self.is_winding_down and not self.is_lost
+
+    def stands(self) -> bool:
+        """Asked just before a tool is called, in case the process was frozen since the claim."""
+        is_fresh = 0 <= time.time() - self._asked_at < FRESH_FOR
+        is_held = is_fresh or retry_until_reachable(lambda: self._claims.renew(self._token))
+        return is_held and not (self.is_lost or self.is_winding_down)
+
+    def _signal(self) -> None:
+        if not (self.is_lost or self.is_winding_down):
+            return
+        for stop, only_if_lost in list(self._stops.items()):
+            if self.is_lost or not only_if_lost:
+                stop.set()
+        if self.watchdog:
+            self.watchdog.alert()

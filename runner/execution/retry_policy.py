@@ -1,0 +1,82 @@
+"""What a todo's past attempts mean for the next one."""
+
+from dataclasses import replace
+
+from runner.execution.calls.call import Result
+from runner.state.claims import Claim, Outcome
+from runner.state.snapshot import Report, Todo
+from runner.workflow import Retry
+
+CRASHES_BEFORE_ISOLATION = 2
+
+
+def _rising_delay(times: int) -> float:
+    """For attempts that cost nothing, so that they do not follow each other without a pause."""
+    return min(times**2 / 20, 60)
+
+
+def is_suspect(claim: Claim) -> bool:
+    """Whether a step should run in a child process, where it can harm no neighbour."""
+    hung = any(attempt.outcome == "timed_out" for attempt in claim.todo.attempts)
+    return hung or claim.kills or claim.todo.crashes >= CRASHES_BEFORE_ISOLATION
+
+
+def may_have_acted(todo: Todo) -> bool:
+    """Whether an earlier attempt may have had the tool's effect, unforgiven by `retry --from`."""
+    return any(not attempt.harmless for attempt in todo.attempts[todo.attempts_cleared : -1])
+
+
+def as_call_allows(result: Result, acts_once: bool) -> Result:
+    """Make a failure final if the call may be made only once, and may have acted."""
+    has_failed = result.kind in ("failed", "timed_out")
+    if acts_once and has_failed and not (result.harmless or result.permanent):
+        error = f"{result.error}. It may have taken effect, so it is not repeated"
+        return replace(result, error=error, permanent=True, reason="at_most_once")
+    return result
+
+
+def at_most_once_refusal(claim: Claim, what: str) -> Result:
+    error = (
+        f"{what} runs at most once, and an earlier attempt may have run it. "
+        f"If it did not, `briefrun retry {claim.run} --from {claim.step}`; "
+        f"if it did, `briefrun skip {claim.run} {claim.step}`"
+    )
+    return Result("failed", error=error, permanent=True, reason="at_most_once", harmless=True)
+
+
+def decide(
+    result: Result, todo: Todo, retry: Retry, log: list[str], patience: float = 0
+) -> Outcome:
+    """Turn the result of an attempt into what is committed: is there another, and when?
+
+    For `patience` seconds, being told to come back later spends no retry.
+    """
+    report = None
+    if result.error or log:
+        report = Report(error=result.error, traceback=result.traceback, log=log)
+    if result.kind in ("done", "crashed", "waiting"):
+        return Outcome(result.kind, result.output, report, result.reason, question=result.question)
+    if result.kind == "declined":
+        declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
+        return Outcome("declined", report=report, retry_in=_rising_delay(declines), harmless=True)
+
+    earlier = todo.attempts[todo.attempts_forgiven :]
+    if result.retry_after is not None and not result.permanent:
+        waits = [attempt for attempt in earlier if attempt.deferred]
+        waited = (earlier[-1].started_at - waits[0].started_at) / 1000 if waits else 0
+        if waited + (delay := max(result.retry_after, _rising_delay(len(waits)))) <= patience:
+            return Outcome(
+                "failed", "null", report, "backoff", delay, result.harmless, deferred=True
+            )
+    failures = 1 + sum(
+        one.outcome in ("failed", "timed_out") and not one.deferred for one in earlier
+    )
+    retry_in = None
+    if result.permanent:
+        reason = result.reason or "permanent"
+    elif failures > retry.limit:
+        reason = "retry_limit"
+    else:
+        reason = "backoff"
+        retry_in = retry.delay_after(failures) if result.retry_after is None else result.retry_after
+    return Outcome(result.kind, "null", report, reason, retry_in, result.harmless)

@@ -1,0 +1,42 @@
+"""Giving a step its data as the tools returned it, though what is stored holds no secret."""
+
+import json
+from typing import Any
+
+from runner.common.errors import InputError
+from runner.common.masking import SECRET_PREFIX, Secrets, sealed_names
+from runner.workflow import Scope
+from runner.workflow.templates import TemplateError, templates_in
+from runner.workflow.templates.data import look_up
+from runner.workflow.templates.syntax import paths_in
+
+
+def load(text: str, secrets: Secrets) -> Any:
+    """A stored value, of which every part must be there."""
+    value = secrets.unseal(text)
+    if sealed_names(text):
+        _refuse_sealed(value)
+    return value
+
+
+def check_unsealed(templates: Any, scope: Scope) -> None:
+    """A worker needs only the secrets that stand in the parts of the data that the step reads."""
+    for _, source in templates_in(templates):
+        for path in paths_in(source):
+            value: Any = scope
+            try:
+                for key in path:
+                    value = look_up(value, key)
+            except TemplateError:
+                continue
+            if path[0] != "secrets":
+                _refuse_sealed(value)
+
+
+def _refuse_sealed(value: Any) -> None:
+    for name in sealed_names(json.dumps(value)):
+        raise InputError(
+            f"the data that it reads holds the value that the secret {name} had on another worker, "
+            f"and is stored without it. Give this worker that value, under any name that begins "
+            f"with {SECRET_PREFIX}, and retry; or retry from the step that gave the data"
+        )

@@ -1,0 +1,171 @@
+"""The slots of one worker process. Each claims a step, executes it, commits it, and goes on."""
+
+import itertools
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from runner.common.logs import working_on
+from runner.common.text import storable
+from runner.execution.calls.call import Result
+from runner.execution.calls.watchdog import Watchdog
+from runner.execution.executor import Executor
+from runner.execution.lease import Lease, retry_until_reachable
+from runner.execution.retry_policy import decide
+from runner.state.claims import Claim, Claims, Offer, Outcome
+from runner.workflow import Retry, Step, Workflow
+
+if TYPE_CHECKING:
+    from runner.runs.tracing import Tracer
+
+SLICE = 1.0
+"""Seconds after which a slot takes no further step, so that the other queues get their turn."""
+TURN = 5.0
+"""Seconds after which a slot no longer keeps to one run while other steps wait in its queue."""
+
+logger = logging.getLogger("briefrun.worker")
+
+
+class _PlanGone(Exception):
+    """The run was cancelled and archived between the claim and the loading of its plan."""
+
+
+@dataclass
+class _Slot:
+    """What one slot does from a wake-up on. It outlasts a thread that has to be left in a call."""
+
+    queue: str
+    leave_at: float
+    asked_at: float
+    offer: Offer
+    lease: Lease = field(init=False)
+    run: str | None = None
+    turn_ends: float = 0
+
+
+class Slots:
+    def __init__(
+        self,
+        worker: str,
+        queue_count: int,
+        claims: Claims,
+        executor: Executor,
+        on_timer: Callable[[float], None],
+        tracer: "Tracer | None" = None,
+    ) -> None:
+        """`on_timer` is told the seconds until a step that is in a back-off comes due."""
+        self.draining = False
+        self._slice = SLICE if queue_count > 1 else math.inf
+        self._claims = claims
+        self._executor = executor
+        self._on_timer = on_timer
+        self._worker, self._tracer = worker, tracer
+        self._tokens = map(f"{worker}:{{}}".format, itertools.count(1))
+        self._leases: dict[str, Lease] = {}
+        self._plan = lru_cache(maxsize=64)(self._load_plan)
+
+    def working_on(self) -> list[str]:
+        """The tokens of the attempts in progress."""
+        return list(self._leases)
+
+    def stop(self, token: str) -> None:
+        """Give up an attempt whose step was cancelled, skipped or rescued."""
+        if lease := self._leases.get(token):
+            lease.lose()
+
+    def finish(self, token: str) -> None:
+        """Have a cancelled attempt end as soon as it safely can, and say how it ended."""
+        if lease := self._leases.get(token):
+            lease.wind_down()
+
+    def advance(self, queue: str) -> None:
+        """Work on the due steps of a queue until there are none, or its slice is over."""
+        slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
+        while slot.offer.claim:
+            watchdog = Watchdog(self._executor.threads)
+            # A span must end with its attempt, not with the thread that was left in its call.
+            if self._tracer or not watchdog.start(partial(self._work, slot, watchdog)):
+                self._work(slot, None)
+            elif abandoned := watchdog.watch(lambda: slot.lease.is_lost):
+                self._finish(slot, slot.offer.claim, abandoned.outcome(is_lost=slot.lease.is_lost))
+        if slot.offer.due_in is not None and slot.offer.due_in > 0:
+            self._on_timer(slot.offer.due_in)
+
+    def _work(self, slot: _Slot, watchdog: Watchdog | None) -> None:
+        while claim := slot.offer.claim:
+            if claim.run != slot.run:
+                slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
+            slot.lease = Lease(self._claims, claim.token, slot.asked_at, watchdog)
+            self._leases[claim.token] = slot.lease
+            outcome = self._execute(claim, slot.lease)
+            if watchdog and watchdog.has_let_go:  # An error on the way out replaced `Abandoned`.
+                return
+            self._finish(slot, claim, outcome)
+
+    def _finish(self, slot: _Slot, claim: Claim, outcome: Outcome | None) -> None:
+        working_on.set((claim.run, claim.step, claim.attempt))
+        slot.asked_at = time.time()
+        try:
+            if outcome:
+                slot.offer = self._commit(slot, claim, outcome)
+            else:
+                logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
+                retry_until_reachable(partial(self._claims.end_cancelled_call, claim.token))
+                slot.offer = self._claim(slot.queue)
+        finally:
+            del self._leases[claim.token]
+            working_on.set(None)
+
+    def _claim(self, queue: str) -> Offer:
+        if self.draining:
+            return Offer(None, None)
+        return retry_until_reachable(partial(self._claims.claim, queue, next(self._tokens)))
+
+    def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
+        working_on.set((claim.run, claim.step, claim.attempt))
+        try:
+            workflow, steps = self._plan(claim.plan)
+            step = steps.get(claim.workflow_step)
+            execute = partial(self._executor.execute, claim, workflow, step, lease)
+            if self._tracer and step:
+                return self._tracer.attempt(self._worker, claim, workflow, step, execute)
+            return execute()
+        except _PlanGone:
+            return None
+        except Exception as error:
+            # Out of threads or files, say. Better a failure that tells of it than a lost lease.
+            logger.exception("%s/%s: could not be executed", claim.run, claim.step)
+            words = self._executor.mask(f"the worker could not run it: {error!r}")
+            failure = Result("failed", error=storable(words))
+            return decide(failure, claim.todo, Retry(), [])
+
+    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome) -> Offer:
+        token, now = None if self.draining else next(self._tokens), time.monotonic()
+        same_run, any_run = now < slot.turn_ends, now < slot.leave_at
+        accepted, offer = retry_until_reachable(
+            lambda: self._claims.commit(
+                claim, outcome, slot.queue, token, same_run=same_run, any_run=any_run
+            )
+        )
+        if not accepted:
+            logger.warning(
+                "%s/%s: result rejected; the step is no longer ours", claim.run, claim.step
+            )
+        elif outcome.report and outcome.report.error:
+            error = outcome.report.error.partition("\n")[0]
+            logger.warning("%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, error)
+        else:
+            logger.debug(
+                "%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, outcome.kind
+            )
+        return offer
+
+    def _load_plan(self, plan: str) -> tuple[Workflow, dict[str, Step]]:
+        workflow = retry_until_reachable(partial(self._claims.workflow, plan))
+        if workflow is None:
+            raise _PlanGone
+        return workflow, {step.id: step for step in workflow.steps}

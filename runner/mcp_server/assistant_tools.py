@@ -1,0 +1,110 @@
+"""What `briefrun mcp` lets a coding assistant do. Approving is for people, so it is not here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import BaseModel, Field
+
+from runner.client.client import Client
+from runner.common.errors import BriefrunError, ConflictError, WaitTimeoutError
+from runner.compiler import Upload
+from runner.compiler.reference import reference
+
+LONGEST_WAIT = 300
+
+_INSTRUCTIONS = """\
+Briefrun runs workflows durably. Look at list_tools, write a brief, check it with validate, and \
+store it with add_draft. A person must then approve it at the command line before start_run works.
+
+"""
+
+Text = Annotated[str, Field(description="The text of a brief, or of a JSON or YAML workflow.")]
+
+
+class _Assistant:
+    """Each call has a client of its own, and so sees the tools as they are now."""
+
+    def __init__(self, open_client: Callable[[], Client]) -> None:
+        self._open_client = open_client
+
+    def list_tools(self) -> dict[str, Any]:
+        """List the tools that a workflow's steps can call, with their arguments and results."""
+        with self._client() as client:
+            return {"tools": [_plain(spec) for spec in client.tools()]}
+
+    def list_workflows(self) -> dict[str, Any]:
+        """List the stored workflows, each with its current version, or else its latest."""
+        with self._client() as client:
+            return {"workflows": [_plain(one) for one in client.workflows()]}
+
+    def show_workflow(self, workflow: str) -> dict[str, Any]:
+        """Give NAME or NAME@V as a brief, which shows its inputs and can be edited."""
+        with self._client() as client:
+            return {**_plain(client.version(workflow)), "brief": client.brief(workflow)}
+
+    def validate(self, source: Text) -> dict[str, Any]:
+        """Check a workflow against the tools, storing nothing. An error lists all its faults."""
+        with self._client() as client:
+            return {"workflow": client.validate(Upload(source)).to_document()}
+
+    def add_draft(self, source: Text) -> dict[str, Any]:
+        """Store a workflow as a draft, which cannot run until a person has approved it."""
+        with self._client() as client:
+            proposal = client.propose(Upload(source))
+        stored = proposal.version
+        ask = None if stored.current else f"Ask a person to run: briefrun workflow approve {stored}"
+        return {**_plain(stored), "warnings": proposal.warnings, "next": ask}
+
+    def start_run(self, workflow: str, input: Any = None, key: str | None = None) -> dict[str, Any]:
+        """Start the current, approved version of a workflow. The same key gives the same run."""
+        with self._client() as client:
+            # Other versions count as approved too: those only tried, and those that `ask` makes.
+            if not (found := client.version(workflow)).current:
+                what = "a draft" if found.status == "draft" else "not the current version"
+                raise ConflictError(
+                    f"{found} is {what}. Ask a person to run: briefrun workflow approve {found}"
+                )
+            return _plain(client.start(str(found), input, key).state())
+
+    def read_run(
+        self, run: str, wait_seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
+    ) -> dict[str, Any]:
+        """Give a run's status, output and steps, after waiting up to so long for it to end."""
+        with self._client() as client:
+            found = client.get(run)
+            with suppress(WaitTimeoutError):
+                if wait_seconds:
+                    found.wait(wait_seconds)
+            return _plain(found.state())
+
+    @contextmanager
+    def _client(self) -> Iterator[Client]:
+        try:
+            with self._open_client() as client:
+                yield client
+        except BriefrunError as error:
+            raise ToolError(str(error)) from None
+
+
+def make_server(open_client: Callable[[], Client]) -> MCPServer:
+    server = MCPServer(
+        "briefrun",
+        instructions=_INSTRUCTIONS + reference(),
+        version=version("briefrun"),
+        log_level="WARNING",
+    )
+    it = _Assistant(open_client)
+    for reader in (it.list_tools, it.list_workflows, it.show_workflow, it.validate, it.read_run):
+        server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
+    server.add_tool(it.add_draft, annotations=ToolAnnotations(destructive_hint=False))
+    server.add_tool(it.start_run)
+    return server
+
+
+def _plain(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", by_alias=True)

@@ -1,0 +1,1 @@
+"""Looking after an installation: `doctor`, metrics and the report of what ran."""

@@ -1,0 +1,204 @@
+"""The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Literal
+
+import redis
+
+from runner.common.errors import BriefrunError, Fault, UnreachableError
+from runner.llm import ModelSettings, OpenAICompatibleModel
+from runner.records.database import REVISION, Database
+from runner.records.versions import Version
+from runner.runs.stores import Stores
+from runner.runs.temporary_workers import no_worker_notice
+from runner.state.run_views import View
+from runner.tools import ToolRegistry
+from runner.tools.builtin import BUILT_IN_NAMES
+from runner.tools.registry import step_needs_model
+from runner.workflow import Workflow
+
+
+class Check(View):
+    name: str
+    status: Literal["ok", "warning", "failed", "unreachable"]
+    detail: str
+    remedy: str | None = None
+
+
+Checks = Iterator[Check]
+
+
+class Doctor:
+    """To report on the migrations, it opens the database without migrating it."""
+
+    def __init__(
+        self,
+        stores: Stores,
+        load_tools: Callable[[], ToolRegistry],
+        drift: Callable[[Version], list[Fault]],
+    ) -> None:
+        self._drift = drift
+        self._current: list[Version] = []
+        self._stores = stores
+        self._load_tools = load_tools
+        self._workflows: list[Workflow] = []
+        self._redis_answers = self._has_schedules = False
+
+    def examine(self) -> list[Check]:
+        parts = [
+            ("redis", self._redis, "start the server, or correct BRIEFRUN_REDIS_URL"),
+            ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
+            ("tools", self._tools, "mend the file, or correct BRIEFRUN_TOOLS"),
+            ("workers", self._workers, "see the check of redis"),
+            ("model", self._model, "start its server, or correct the LLM_ settings"),
+        ]
+        checks: list[Check] = []
+        for name, part, remedy in parts:
+            try:
+                checks.extend(part())
+            except UnreachableError as error:
+                checks.append(_bad(name, "unreachable", str(error), remedy))
+            except BriefrunError as error:
+                checks.append(_bad(name, "failed", str(error), remedy))
+        return checks
+
+    def _redis(self) -> Checks:
+        server = self._stores.server  # Opening it refuses a Cluster by name.
+        self._redis_answers = True
+        yield _ok("redis", f"{server.address} answers, and is no Cluster")
+        yield from self._memory()
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        try:
+            with server.reaching():
+                found = {name: server.redis.config_get(name)[name] for name in wanted}
+        except (redis.ResponseError, UnreachableError, KeyError):
+            remedy = "see that it has " + ", ".join(f"{k} {v}" for k, v in wanted.items())
+            yield _bad("persistence", "warning", "the server does not show its settings", remedy)
+            return
+
+        if found["appendonly"] != "yes":
+            risk = "appendonly is off: a restart loses the live runs, or repeats their steps"
+            yield _bad("persistence", "failed", risk, "set `appendonly yes` in redis.conf")
+        elif found["appendfsync"] != "always":
+            risk = f"appendfsync is {found['appendfsync']}: a crash may repeat finished steps"
+            yield _bad("persistence", "warning", risk, "set `appendfsync always` in redis.conf")
+        else:
+            yield _ok("persistence", "every write is synced to disk")
+        if (policy := found["maxmemory-policy"]) == "noeviction":
+            yield _ok("eviction", "no key is evicted")
+        else:
+            risk = f"maxmemory-policy is {policy}: a full server may drop live runs"
+            yield _bad(
+                "eviction", "failed", risk, "set `maxmemory-policy noeviction` in redis.conf"
+            )
+
+    def _memory(self) -> Checks:
+        server = self._stores.server
+        with suppress(redis.ResponseError, UnreachableError), server.reaching():
+            info = server.redis.info("memory")
+            used, most = info["used_memory"], info.get("maxmemory", 0)
+            if most and used >= 0.9 * most:
+                state = f"{used / most:.0%} of maxmemory is used; at 100% no run can start"
+                remedy = "raise `maxmemory`, or add workers to finish and archive the runs"
+                yield _bad("memory", "failed" if used >= most else "warning", state, remedy)
+
+    def _database(self) -> Checks:
+        database = Database(self._stores.settings)
+        try:
+            revision = database.revision()
+        finally:
+            database.close()
+        yield _ok("database", f"{database.address} answers")
+        if revision == REVISION:
+            if self._redis_answers:
+                self._stores.pair()
+            versions = self._stores.versions
+            self._current = [version for version in versions.workflows() if version.current]
+            self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
+            self._has_schedules = self._stores.schedules.soonest() is not None
+            yield _ok("migrations", f"up to date, at {REVISION}")
+        elif revision is None or revision < REVISION:
+            state = f"at {revision}" if revision else "not made yet"
+            yield _bad("migrations", "warning", f"the tables are {state}", "run `briefrun migrate`")
+        else:
+            state = f"the tables are at {revision}, and this Briefrun knows only {REVISION}"
+            yield _bad("migrations", "failed", state, "upgrade Briefrun")
+
+    def _tools(self) -> Checks:
+        local = set(self._load_tools().specs())
+        workers = self._stores.worker_registry.workers() if self._redis_answers else []
+        advertised = {tool for worker in workers for tool in worker.tools}
+        faults = []
+        for workflow in self._workflows:
+            uses = {(t, step.queue) for step in workflow.steps for t in workflow.tools_of(step)}
+            for tool, queue in sorted(use for use in uses if use[0] not in BUILT_IN_NAMES):
+                serving = [worker for worker in workers if queue in worker.queues]
+                if lacking := [worker.id for worker in serving if tool not in worker.tools]:
+                    faults.append(f'{workflow.name} needs "{tool}", which {lacking[0]} lacks')
+                elif not serving and tool not in local:
+                    faults.append(f'{workflow.name} needs "{tool}", which was not found')
+        if faults:
+            remedy = "name its file in BRIEFRUN_TOOLS, and restart the workers of its queue"
+            yield _bad("tools", "failed", "; ".join(faults), remedy)
+        else:
+            yield _ok("tools", f"{len(local)} here, {len(advertised)} on live workers")
+        current = self._current if self._redis_answers and not faults else []
+        for version, misfits in zip(current, map(self._drift, current), strict=True):
+            if misfits:
+                remedy = f"restore the tools, or run `briefrun repair {version}`"
+                yield _bad("drift", "failed", "; ".join(map(str, misfits)), remedy)
+
+    def _workers(self) -> Checks:
+        if not self._redis_answers:
+            return
+        worker_registry = self._stores.worker_registry
+        live = worker_registry.serving()
+        if self._has_schedules and all(worker.temporary for worker in live):
+            lack = "no worker is alive, so no schedule fires"
+            yield _bad("schedules", "failed", lack, "start one with `briefrun worker`")
+        needed = {step.queue for workflow in self._workflows for step in workflow.steps}
+        backlog = worker_registry.backlog()
+        unserved = (needed | set(backlog) or {"default"}).difference(*(w.queues for w in live))
+        if not unserved:
+            yield _ok("workers", f"{len(live)} alive, with {sum(w.slots for w in live)} slots")
+            return
+        lack, _, remedy = no_worker_notice(unserved, bool(live)).partition("; ")
+        if waiting := sum(backlog.get(queue, 0) for queue in unserved):
+            yield _bad("workers", "failed", f"{lack}; steps waiting: {waiting}", remedy)
+        else:
+            yield _bad("workers", "warning", lack, remedy)
+
+    def _model(self) -> Checks:
+        settings = ModelSettings.load()
+        workers = self._stores.worker_registry.serving() if self._redis_answers else []
+        needs = {
+            (w.name, step.queue)
+            for w in self._workflows
+            for step in w.steps
+            if step_needs_model(step, self._load_tools)
+        }
+        remedy = "set LLM_BASE_URL and LLM_MODEL for the workers, and restart them"
+        for name, queue in sorted(needs):
+            serving = [worker for worker in workers if queue in worker.queues]
+            if not (all(worker.model for worker in serving) if serving else settings.configured):
+                yield _bad("model", "failed", f"{name} needs a model, and would get none", remedy)
+                return
+        if settings.configured:
+            with OpenAICompatibleModel(settings=settings) as model:
+                model.check()
+            yield _ok("model", f"the server of {model.name} answers")
+        elif advertised := sorted({worker.model for worker in workers if worker.model}):
+            yield _ok("model", f"none is set here, and workers have {', '.join(advertised)}")
+        else:
+            yield _ok("model", "none is set, and no current workflow needs one")
+
+
+def _ok(name: str, detail: str) -> Check:
+    return Check(name=name, status="ok", detail=detail)
+
+
+def _bad(
+    name: str, status: Literal["warning", "failed", "unreachable"], detail: str, remedy: str
+) -> Check:
+    return Check(name=name, status=status, detail=detail, remedy=remedy)

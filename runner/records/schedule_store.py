@@ -1,0 +1,115 @@
+"""Schedules, and the record of their ticks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import delete
+from sqlmodel import Session, col, func, select
+
+from runner.common.errors import NotFoundError, suggest
+from runner.records.database import Database
+from runner.records.tables import ScheduleRow, TickRow
+
+PENDING = ("due", "queued", "starting")
+
+_SOONEST = select(func.min(ScheduleRow.due_at))
+
+
+class ScheduleTables:
+    """The schedules within one transaction. A row that it gave out is saved as it is changed."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def find(self, name: str) -> ScheduleRow | None:
+        return self.session.get(ScheduleRow, name) if name.isprintable() else None
+
+    def get(self, name: str) -> ScheduleRow:
+        if row := self.find(name):
+            return row
+        hint = suggest(name, self.session.exec(select(ScheduleRow.name).limit(2000)))
+        raise NotFoundError(f"no schedule {name!r}.{hint or ' `briefrun schedule list` has them.'}")
+
+    def all(self, most: int | None = None, after: str = "") -> Sequence[ScheduleRow]:
+        query = select(ScheduleRow).where(ScheduleRow.name > after).order_by(ScheduleRow.name)
+        return self.session.exec(query.limit(most)).all()
+
+    def due(self, now: int, most: int) -> Sequence[ScheduleRow]:
+        due_at = col(ScheduleRow.due_at)
+        query = select(ScheduleRow).where(due_at <= now).order_by(due_at).limit(most)
+        return self.session.exec(query).all()
+
+    def add(self, *rows: ScheduleRow | TickRow) -> None:
+        self.session.add_all(rows)
+
+    def remove(self, row: ScheduleRow) -> None:
+        """The ticks that ran stay on record, so that one added again does not repeat them."""
+        unrun = col(TickRow.schedule) == row.name, col(TickRow.state) != "started"
+        self.session.exec(delete(TickRow).where(*unrun))
+        self.session.delete(row)
+
+    def tick(self, schedule: str, at: int) -> TickRow | None:
+        return self.session.get(TickRow, (schedule, at))
+
+    def between(self, schedule: str, first: int, last: int) -> dict[int, TickRow]:
+        query = _of(schedule).where(col(TickRow.at).between(first, last))
+        return {tick.at: tick for tick in self.session.exec(query)}
+
+    def pending(self, schedule: str, kind: str, most: int = 1000) -> list[TickRow]:
+        """Oldest first."""
+        query = _of(schedule).where(col(TickRow.state).in_(("due", "queued")), TickRow.kind == kind)
+        return list(self.session.exec(query.order_by(col(TickRow.at)).limit(most)))
+
+    def starting(self, schedule: str) -> list[TickRow]:
+        return list(self.session.exec(_of(schedule).where(TickRow.state == "starting")))
+
+    def count_pending(self, schedule: str) -> int:
+        pending = col(TickRow.schedule) == schedule, col(TickRow.state).in_(PENDING)
+        return self.session.exec(select(func.count()).select_from(TickRow).where(*pending)).one()
+
+    def latest(
+        self, schedule: str, most: int, state: str | None = None, before: int | None = None
+    ) -> list[TickRow]:
+        """Newest first."""
+        query = _of(schedule) if state is None else _of(schedule).where(TickRow.state == state)
+        query = query if before is None else query.where(TickRow.at < before)
+        return list(self.session.exec(query.order_by(col(TickRow.at).desc()).limit(most)))
+
+    def skipped_since(self, time: int) -> list[tuple[str, str | None, int, int]]:
+        """How many ticks were skipped, by schedule and reason, and how many stand for more."""
+        by = col(TickRow.schedule), col(TickRow.reason)
+        query = select(*by, func.count(), func.count(col(TickRow.since)))
+        query = query.where(TickRow.state == "skipped", TickRow.at >= time)
+        return list(self.session.exec(query.group_by(*by).order_by(*by)))
+
+
+def _of(schedule: str) -> Any:
+    return select(TickRow).where(TickRow.schedule == schedule)
+
+
+class ScheduleRecords:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @contextmanager
+    def reading(self) -> Iterator[ScheduleTables]:
+        with self._database.reading() as session:
+            yield ScheduleTables(session)
+
+    @contextmanager
+    def editing(self) -> Iterator[ScheduleTables]:
+        """One editor at a time, among all workers and commands."""
+        with self._database.writing(alone=True) as session:
+            yield ScheduleTables(session)
+
+    def soonest(self) -> int | None:
+        """When the next visit of any schedule is due."""
+        found = self._database.first(_SOONEST)
+        return found[0] if found else None
+
+    def prune(self, before: int) -> None:
+        """Forget old skipped ticks. Those that ran are kept, or a backfill would repeat them."""
+        with self._database.writing() as session:
+            old = col(TickRow.state) == "skipped", col(TickRow.at) < before
+            session.exec(delete(TickRow).where(*old))

@@ -1,0 +1,234 @@
+"""What a person can do to runs: start, retry, skip and cancel them, in Redis or archived."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from runner.common.errors import ConflictError, InputError
+from runner.common.masking import Secrets
+from runner.common.settings import Limits
+from runner.common.text import storable
+from runner.runs import version_pins
+from runner.runs.descriptions import decide_command
+from runner.runs.history import History
+from runner.runs.inspection import check_item, check_step
+from runner.runs.last_success import last_success
+from runner.runs.stores import Stores
+from runner.state.plan import OUTPUT, START, Plan
+from runner.state.retrying import reopen
+from runner.state.run_views import milliseconds, moment, time_of
+from runner.state.snapshot import ENDED, Header, Origin, Snapshot, input_scope, schedule_scope
+from runner.state.todo_store import StartOptions
+from runner.workflow import Workflow, check_input, encode_value
+
+if TYPE_CHECKING:
+    from runner.records.versions import Version  # A worker starts without SQL.
+
+LONGEST_KEY = 256
+LONGEST_NOTE = 10_000
+
+StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
+"""The version and the input that a tick which could not start would have now."""
+
+
+def check_key(key: str) -> None:
+    if not (isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()):
+        raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
+
+
+def check_runnable(version: "Version") -> None:
+    if version.status == "rejected":
+        raise ConflictError(
+            f"{version} was rejected; `briefrun workflow approve {version}` lets it run again"
+        )
+
+
+def check_approved(version: "Version") -> None:
+    check_runnable(version)
+    if version.status == "draft":
+        raise ConflictError(f"{version} is a draft; first `briefrun workflow approve {version}`")
+
+
+def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
+    return encode_value(check_input(workflow, input, limits), limits, "the run's input")
+
+
+class RunControl:
+    def __init__(
+        self, stores: Stores, history: History, start_afresh: StartAfresh | None = None
+    ) -> None:
+        self._stores, self._start_afresh = stores, start_afresh
+        self._history = history
+        self._plan = lru_cache(maxsize=64)(self._load_plan)
+
+    def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
+        plan, todos = self._plan(version.name, version.version), self._stores.todos
+        start_options = self._outset(version, plan)
+        if not plan.reads_last:
+            return todos.start(plan, version.version, inputs, start_options)
+        outsets = [start_options._replace(last=self._last(plan, input)) for input in inputs]
+        pairs = zip(inputs, outsets, strict=True)
+        return [todos.start(plan, version.version, [input], own)[0] for input, own in pairs]
+
+    def start_keyed(self, version: "Version", input: str, key: str) -> str:
+        """The run of a key, which is created if there is none."""
+        plan = self._plan(version.name, version.version)
+        start_options = self._outset(version, plan)._replace(last=self._last(plan, input))
+        run, is_new = self._start_once(version, input, key, start_options)
+        if not is_new:
+            self._check_same_input(run, plan.workflow, input, key)
+        return run
+
+    def start_tick(self, version: "Version", input: str, last: str, origin: Origin) -> str:
+        """The one run of a tick, which is created if there is none."""
+        key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
+        plan = self._plan(version.name, version.version)
+        pins = None if origin.error else version_pins.pin_versions(plan.workflow, self._stores)
+        start_options = StartOptions(last if plan.reads_last else None, pins, origin)
+        return self._start_once(version, input, key, start_options)[0]
+
+    def _start_once(
+        self, version: "Version", input: str, key: str, start_options: StartOptions
+    ) -> tuple[str, bool]:
+        todos, plan = self._stores.todos, self._plan(version.name, version.version)
+        name = f"{version.name}/{key}"
+        while True:
+            run, hold = todos.hold(name)
+            if hold and (run := self._stores.archive.id_of_key(version.name, key)):
+                todos.release(name)
+            elif hold and (
+                new := todos.start_keyed(plan, version.version, input, key, hold, start_options)
+            ):
+                return new, True
+            if run:
+                return run, False
+
+    def _outset(self, version: "Version", plan: Plan) -> StartOptions:
+        pins = version_pins.pin_versions(plan.workflow, self._stores) if plan.has_children else None
+        return StartOptions(pins=pins, try_out=not version.is_released)
+
+    def _last(self, plan: Plan, input: str, run: Header | None = None) -> str | None:
+        """For a run that starts now, or else for `run`."""
+        if not plan.reads_last:
+            return None
+        name, schedule = plan.workflow.name, run and run.schedule
+        scope = schedule_scope(name, schedule) if schedule else input_scope(name, input)
+        before = milliseconds(time_of(run.scheduled_for, run.created_at)) if run else None
+        return last_success(self._stores, scope, before)
+
+    def retry(self, run: str, from_step: str | None, version: int | None) -> None:
+        while True:
+            snapshot = self._history.snapshot(run)
+            header = snapshot.header
+            _check_retryable(header, from_step, version)
+            old = new = self._plan(header.workflow, header.version)
+            input = snapshot.fields["input"]
+            if header.failed_step == START and self._start_afresh:
+                started, input = self._start_afresh(header, version)
+                new, version = self._plan(started.name, started.version), started.version
+            elif version not in (None, header.version):
+                check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
+                new = self._plan(header.workflow, version)
+                input = encode_input(new.workflow, json.loads(input), self._stores.settings)
+            if from_step is not None:
+                check_step(new.workflow, from_step)
+                check_item(snapshot, from_step)
+            reopening = reopen(snapshot, old, new, from_step)
+            if "last" not in snapshot.fields or header.failed_step == START:
+                reopening.last = self._last(new, input, header)
+            reopening.pins = version_pins.pin_versions(new.workflow, self._stores, header.pins)
+            if not set(reopening.discarded) - {OUTPUT}:
+                self._retry_children(snapshot)
+            self._bring_back(run)
+            if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
+                return
+
+    def skip(self, run: str, step: str, output: Any) -> None:
+        text = encode_value(output, self._stores.settings, "the output")
+        while True:
+            check_step(self._history.workflow(header := self._history.header(run)), step)
+            if header.failed_step == START:
+                raise ConflictError(f"run {run} never started; mend the cause, and retry it")
+            self._bring_back(run)
+            match self._stores.todos.skip(run, step, text):
+                case "skipped":
+                    return self._stores.todos.finish_cancels()  # That of its sub-workflow.
+                case "done":
+                    raise ConflictError(f'step "{step}" of run {run} is done already')
+                case "no_item":
+                    check_item(self._history.snapshot(run), step)
+                case "cancelling":
+                    self._stores.todos.cancel(run, resume=True)
+
+    def cancel(self, run: str) -> bool:
+        cancelled = self._stores.todos.cancel(run)
+        self._stores.todos.finish_cancels()  # Those of the runs that it started.
+        return cancelled
+
+    def decide(
+        self, run: str, step: str, approved: bool, note: str | None, attempt: int | None
+    ) -> None:
+        check_step(self._history.workflow(self._history.header(run)), step)
+        if note is not None and len(note) > LONGEST_NOTE:
+            raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
+        note = note and storable(Secrets().mask(note))
+        if self._stores.todos.decide(run, step, bool(approved), note, attempt):
+            self._stores.todos.finish_cancels()
+        elif (todo := self._history.snapshot(run).todo(step)).question:
+            raise ConflictError(
+                f'step "{step}" of run {run} has asked anew, and that answer may be to its earlier '
+                f"question. It now asks: {todo.question}\nTo answer that, give the attempt: "
+                f"`{decide_command(run, step, len(todo.attempts))}`"
+            )
+        elif todo.reason == "expired":
+            raise ConflictError(
+                f'step "{step}" of run {run} has timed out, which counts as a refusal; '
+                f"`briefrun retry {run}` asks again"
+            )
+        else:
+            raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
+
+    def _retry_children(self, parent: Snapshot) -> None:
+        """The delegated runs that were cancelled along with it go on too, and repeat nothing."""
+        for child in parent.header.children:
+            if f"outcome:{child}" not in parent.fields:
+                self._stores.todos.cancel(child, resume=True)
+                with suppress(InputError):  # It is done, pruned, or has been retried already.
+                    self.retry(child, None, None)
+
+    def _bring_back(self, run: str) -> None:
+        """Have a run in Redis. The archiver may take it again, so callers check, and go round."""
+        if hold := self._stores.todos.hold(run).token:
+            snapshot = self._history.archived(run)
+            plan = self._plan(snapshot.header.workflow, snapshot.header.version)
+            self._stores.todos.restore(snapshot, plan, hold)
+
+    def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
+        snapshot = self._history.snapshot(run)
+        try:
+            # The defaults of a later version do not make the same request a different one.
+            stored = encode_input(workflow, snapshot.input, self._stores.settings)
+        except InputError:
+            stored = snapshot.fields["input"]
+        if _canonical(stored) != _canonical(input):
+            raise ConflictError(
+                f'key "{key}" belongs to run {run}, which has a different input; use another key'
+            )
+
+    def _load_plan(self, name: str, version: int) -> Plan:
+        return Plan(self._stores.versions.workflow(name, version))
+
+
+def _canonical(text: str) -> str:
+    return json.dumps(json.loads(text), sort_keys=True)
+
+
+def _check_retryable(header: Header, from_step: str | None, version: int | None) -> None:
+    if header.status not in ENDED:
+        raise ConflictError(
+            f"run {header.id} is still {header.status}; wait for it to end, or cancel it first"
+        )
+    if header.status == "done" and from_step is None and version in (None, header.version):
+        raise ConflictError(f"run {header.id} is done; to run steps again, give --from STEP")

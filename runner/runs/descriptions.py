@@ -1,0 +1,60 @@
+"""A run's times and counts in words, the same on the command line and on the web."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, cast
+
+from runner.common.wording import counted, format_duration
+
+if TYPE_CHECKING:
+    from runner.state.run_views import RunSummary, StepState, WorkState
+
+
+def decide_command(
+    run: str, step: str, attempt: int | None, answer: str = "--approve|--refuse"
+) -> str:
+    question = "" if attempt is None else f" --attempt {attempt}"
+    return f"briefrun decide {run} {step}{question} {answer}"
+
+
+def tally(done: int, failed: int, total: int, skipped: int = 0) -> str:
+    words = f"{done:,} of {total:,} {'item' if total == 1 else 'items'} done"
+    others = [f"{n:,} {what}" for n, what in ((failed, "failed"), (skipped, "skipped")) if n]
+    return ", ".join([words, *others])
+
+
+def setbacks(retries: int, crashes: int) -> str:
+    parts = [(retries, "retry", "retries"), (crashes, "crash", "crashes")]
+    return ", ".join(counted(*part) for part in parts if part[0])
+
+
+def took(run: "RunSummary") -> str:
+    return format_duration(
+        ((run.finished_at or datetime.now(UTC)) - run.created_at).total_seconds()
+    )
+
+
+def time_taken(work: "WorkState") -> str:
+    """How long a step or an item took at its latest attempt, if that can be said."""
+    if not work.attempts:
+        return ""
+    if getattr(work, "items", None):
+        return _time_of_items(cast("StepState", work))
+    last = first = work.attempts[-1]
+    if work.child:  # Its own attempts only begin and end the wait.
+        first = next((one for one in reversed(work.attempts) if one.outcome == "waiting"), last)
+    elif last.outcome == "waiting":
+        return ""
+    ended = None if work.status == "in_progress" else last.finished_at
+    return format_duration(((ended or datetime.now(UTC)) - first.started_at).total_seconds())
+
+
+def _time_of_items(step: "StepState") -> str:
+    """A step with items takes as long as they do: its own attempts only begin and end that."""
+    is_whole = step.items and len(step.subtasks) == step.items.total
+    if not (is_whole or step.status in ("done", "in_progress")):
+        return ""
+    began = [one.started_at for one in step.attempts if one.outcome == "waiting"][-1]
+    works = cast("list[WorkState]", [step, *step.subtasks])
+    ends = (one.finished_at for work in works for one in work.attempts[-1:])
+    ended = datetime.now(UTC) if step.status == "in_progress" else max(filter(None, ends))
+    return format_duration((ended - began).total_seconds())

@@ -1,0 +1,33 @@
+"""Giving a listener, with each event, the whole list as it then stood."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from runner.state.events import Event
+from runner.state.run_views import SubtaskState
+
+
+def with_todos(events: Iterable[Event]) -> Iterator[Event]:
+    """`events` must be a run's from its first on."""
+    todos: dict[str, SubtaskState] = {}
+    for event in events:
+        data = event.data
+        match event.type:
+            case "todos_added" | "subtasks_added":
+                todos = _with_added(todos, data.get("parent"), data["todos"])
+            case "todos_cleared":
+                beneath = f"{data['parent']}." if "parent" in data else ""
+                todos = {id: todo for id, todo in todos.items() if not id.startswith(beneath)}
+            case "todo_updated" if known := todos.get(data["id"]):
+                todos[known.id] = SubtaskState.model_validate({"content": known.content, **data})
+        yield event.model_copy(update={"todos": tuple(todos.values())})
+
+
+def _with_added(
+    todos: dict[str, SubtaskState], parent: str | None, added: list[dict[str, Any]]
+) -> dict[str, SubtaskState]:
+    new = {todo["id"]: SubtaskState.model_validate({"status": "pending", **todo}) for todo in added}
+    kept = [(id, todo) for id, todo in todos.items() if id not in new]
+    family = [n for n, (id, _) in enumerate(kept, 1) if f"{id}.".startswith(f"{parent}.")]
+    place = family[-1] if parent and family else len(kept)
+    return dict([*kept[:place], *new.items(), *kept[place:]])

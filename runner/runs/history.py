@@ -1,0 +1,167 @@
+"""Reading runs, wherever they are.
+
+Redis is always asked first. Runs move from there to SQL, so a run that moves during a read is
+still found; and while Redis has a run, its copy is the newer one.
+"""
+
+import heapq
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import islice, takewhile
+
+from runner.common.errors import InputError, NotFoundError
+from runner.llm import Message
+from runner.runs.archiving import from_row
+from runner.runs.run_filter import RunFilter
+from runner.runs.stores import Stores
+from runner.state.events import Cursor, Event, read_events
+from runner.state.run_views import PendingApproval, RunState, RunSummary, milliseconds, moment
+from runner.state.snapshot import ENDED, Header, Snapshot, work_of
+from runner.state.todo_store import ID_LENGTH
+from runner.state.view_builder import run_state, run_summary
+from runner.workflow import Workflow
+
+
+class History:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+
+    def resolve(self, prefix: str) -> str:
+        """The id of the one run that begins with `prefix`."""
+        prefix = prefix.strip().lower()
+        if not re.fullmatch(f"[0-9a-f]{{1,{ID_LENGTH}}}", prefix):
+            raise _unknown(prefix)
+        if len(prefix) == ID_LENGTH:
+            return self.header(prefix).id
+        found = self._stores.todos.ids_beginning(prefix)
+        found |= self._stores.archive.ids_beginning(prefix, most=5)
+        if len(found) > 1:
+            some = ", ".join(sorted(found)[:5])
+            raise InputError(f'several runs begin with "{prefix}", such as {some}; give more of it')
+        if not found:
+            raise _unknown(prefix)
+        return found.pop()
+
+    def header(self, run: str) -> Header:
+        return self._stores.todos.header(run) or self._archived_summary(run).header
+
+    def archived(self, run: str) -> Snapshot:
+        row = self._stores.archive.get(run)
+        if row is None:
+            raise _unknown(run)
+        return from_row(row)
+
+    def snapshot(self, run: str) -> Snapshot:
+        """A run without its journal."""
+        return self._stores.todos.snapshot(run) or self._archived_fields([run])[run]
+
+    def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot]:
+        """Those of the first few runs, as far as they have ended."""
+        found = list(zip(runs, self._stores.todos.ended_snapshots(runs), strict=False))
+        gone = [run for run, snapshot in found if snapshot is None]
+        archived = self._archived_fields(gone) if gone else {}
+        return [snapshot or archived[run] for run, snapshot in found]
+
+    def workflow(self, header: Header) -> Workflow:
+        return self._stores.versions.workflow(header.workflow, header.version)
+
+    def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
+        return run_state(snapshot, self.workflow(snapshot.header), most_items)
+
+    def transcript(self, run: str, step: str) -> list[Message]:
+        snapshot = self.snapshot(run)
+        main = f"said:{work_of(step, snapshot.todo(step))}"
+        judges = [name for name in snapshot.fields if re.fullmatch(f"{main}:judge:[^:]+", name)]
+        titles = {f"{main}:plan": "Planning.", main: "Working."} | dict.fromkeys(
+            sorted(judges), "Judging."
+        )
+        sessions = {name: lines for name in titles if (lines := snapshot.lines(name))}
+        messages = []
+        for name, lines in sessions.items():
+            if list(sessions) != [main]:
+                messages.append(Message(role="system", content=titles[name], kind="heading"))
+            messages += map(Message.from_json, lines)
+        return messages
+
+    def statuses(self, runs: Sequence[str]) -> dict[str, str]:
+        """Those that have been pruned are left out."""
+        live = {run: one.status for run, one in self._stores.todos.headers(runs).items()}
+        return self._stores.archive.statuses([run for run in runs if run not in live]) | live
+
+    def approvals(self) -> list[PendingApproval]:
+        todos = self._stores.todos
+        todos.expire_approvals()  # With no worker alive, nobody else would.
+        return [
+            PendingApproval(
+                run=run,
+                workflow=header.workflow,
+                step=step,
+                question=todo.question,
+                attempt=len(todo.attempts),
+                since=moment(since),
+                expires_at=moment(todo.expires_at),
+            )
+            for run, step, since in todos.awaiting_approval()
+            if (header := todos.header(run)) and (todo := todos.todo(run, step)).question
+        ]
+
+    def events(self, run: str, after: Cursor) -> tuple[Header, list[Event]]:
+        """The events past a cursor, and the run's header as it stood at the last of them."""
+        if live := self._stores.todos.journal(run, after.entry):
+            header, entries = live
+        else:
+            archived = self.archived(run)
+            header, entries = archived.header, archived.journal[after.entry :]
+        workflow = self._stores.versions.workflow
+        return header, list(read_events(entries, after, lambda v: workflow(header.workflow, v)))
+
+    def runs(self, wanted: RunFilter, limit: int | None) -> list[RunSummary]:
+        """The newest runs that match."""
+        return list(self.each_run(wanted, limit))
+
+    def summary(self, run: str) -> RunSummary:
+        live = (header := self._stores.todos.header(run)) and self._stores.todos.summary(header)
+        return run_summary(live or self._archived_summary(run))
+
+    def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
+        until = milliseconds(wanted.before[0]) if wanted.before else None
+        todos = self._stores.todos
+        held = todos.ended_newest_first() if wanted.status in ENDED else todos.newest_first(until)
+        recent = takewhile(wanted.is_recent, held)
+        live = {header.id: header for header in islice(filter(wanted.matches, recent), limit)}
+        archived = (s for s in self._only_archived(wanted, limit) if s.header.id not in live)
+        summaries = heapq.merge(
+            (self._stores.todos.summary(h) or self._archived_summary(h.id) for h in live.values()),
+            archived,
+            key=lambda snapshot: (snapshot.header.created_at, snapshot.header.id),
+            reverse=True,
+        )
+        return map(run_summary, islice(summaries, limit))
+
+    def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
+        """The matching rows, but for those of runs that were retried since they were archived."""
+        pages = self._stores.archive.newest_first(**asdict(wanted), page=limit)
+        for page in pages:
+            summaries = [Snapshot(json.loads(text)) for text in page]
+            newer = self._stores.todos.headers([summary.header.id for summary in summaries])
+            for summary in summaries:
+                if newer.get(summary.header.id, summary.header).revision == summary.header.revision:
+                    yield summary
+
+    def _archived_fields(self, runs: Sequence[str]) -> dict[str, Snapshot]:
+        found = self._stores.archive.fields(runs)
+        if missing := [run for run in runs if run not in found]:
+            raise _unknown(missing[0])
+        return {run: Snapshot(json.loads(a) | json.loads(b)) for run, (a, b) in found.items()}
+
+    def _archived_summary(self, run: str) -> Snapshot:
+        text = self._stores.archive.summary(run)
+        if text is None:
+            raise _unknown(run)
+        return Snapshot(json.loads(text))
+
+
+def _unknown(run: str) -> NotFoundError:
+    return NotFoundError(f"no run {run!r}; `briefrun runs` lists them")

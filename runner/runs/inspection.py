@@ -1,0 +1,93 @@
+"""One step or item of a run, up close."""
+
+import json
+from contextlib import suppress
+from itertools import islice
+from typing import Any, get_args
+
+from runner.common.errors import InputError, NotFoundError, suggest
+from runner.common.masking import MASK
+from runner.state.items import split_item_id
+from runner.state.run_views import ItemState, StepState, time_of
+from runner.state.snapshot import Snapshot, TodoStatus
+from runner.state.view_builder import ItemReader, step_state
+from runner.workflow import Graph, Step, TemplateError, Workflow, make_scope
+from runner.workflow.arguments import render_arguments
+from runner.workflow.graph import references_in
+
+
+def check_step(workflow: Workflow, step: str) -> Step:
+    """An item of a `forEach` step passes, whatever its index, and gives that step."""
+    parent, _ = split_item_id(step)
+    for known in workflow.steps:
+        if known.id == (parent if known.has_items else step):
+            return known
+    steps = [known.id for known in workflow.steps]
+    hint = suggest(step, steps) or f" Its steps: {', '.join(steps[:20])}"
+    raise NotFoundError(f'workflow "{workflow.name}" has no step "{step}".{hint}')
+
+
+def check_item(snapshot: Snapshot, id: str) -> None:
+    step, index = split_item_id(id)
+    items = snapshot.todo(step).items
+    if index is not None and not (items and index < items.total):
+        known = f"its items are {step}.0 to {step}.{items.total - 1}" if items else "it has none"
+        raise NotFoundError(
+            f'step "{step}" of run {snapshot.header.id} has no item "{id}"; {known}'
+        )
+
+
+def state_of(
+    snapshot: Snapshot, workflow: Workflow, id: str, status: str | None, start: int, limit: int
+) -> StepState | ItemState:
+    step, (_, index) = check_step(workflow, id), split_item_id(id)
+    check_item(snapshot, id)
+    if status is not None and status not in (statuses := get_args(TodoStatus)):
+        raise InputError(f'"{status}" is not the status of an item: {", ".join(statuses)}')
+    if min(start, limit) < 0:
+        raise InputError("the start and the limit of a page of items cannot be negative")
+    items = ItemReader(snapshot, step.id)
+    if index is not None:
+        return items.state(index)
+    return step_state(snapshot, step, items, islice(items.having(status, start), limit))
+
+
+def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, Any]:
+    """Rendered anew from what is stored, which is all that a worker had, less the secrets."""
+    step, header, todo = check_step(workflow, id), snapshot.header, snapshot.todo(id)
+    check_item(snapshot, id)
+    reads = {name: snapshot.todo(name) for name in Graph(workflow).reads[step.id]}
+    to_come = {name for name, one in reads.items() if not (one.status == "done" or one.tolerated)}
+    scope = dict(
+        make_scope(
+            workflow,
+            input=snapshot.input,
+            outputs={name: snapshot.output(name) for name in reads},
+            run_id=header.id,
+            scheduled_for=time_of(header.scheduled_for, header.created_at),
+            last_success=snapshot.value("last"),
+            secret=lambda _: MASK,
+        )
+    )
+    unknown = set() if todo.forced or id != step.id else to_come
+    if id != step.id:
+        scope["item"] = snapshot.value(f"item:{id}")
+    elif step.for_each:
+        unknown |= {"item", "previous"}
+    if step.repeat:
+        is_over = todo.status == "done" or todo.reason == "round_limit"
+        before = todo.rounds.done - is_over if todo.rounds else 0
+        if before and f"round:{id}:{before}" not in snapshot.fields:  # The last has replaced it.
+            unknown.add("previous")
+        scope["previous"] = snapshot.value(f"round:{id}:{before}")
+
+    def rendered(argument: str, template: Any) -> Any:
+        names = {key if name == "steps" else name for name, key in references_in(template)}
+        with suppress(TemplateError):  # The attempt's own error tells of it.
+            value = render_arguments(step, scope, {argument: template})[argument]
+            # What is worked out from the mask, such as its length, is not what the tool got.
+            if not names & unknown and ("secrets" not in names or MASK in json.dumps(value)):
+                return value
+        return template
+
+    return {name: rendered(name, template) for name, template in step.arguments.items()}

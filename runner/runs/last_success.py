@@ -1,0 +1,48 @@
+"""`run.lastSuccess`: the latest run of a job that was done before a given time.
+
+The job is a schedule, or else a workflow on one input. Try-outs and drafts count for neither.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from runner.runs.stores import Stores
+from runner.state.run_views import milliseconds, time_of
+from runner.state.snapshot import Snapshot, input_scope, schedule_scope
+
+if TYPE_CHECKING:
+    from runner.records.tables import SuccessRow
+
+
+def last_success(stores: Stores, scope: str, before: int | None = None) -> str:
+    """As JSON. Redis is asked first, since runs move from there to SQL."""
+    found = []
+    for run in stores.monitor.successes(scope, before):
+        summary = (header := stores.todos.header(run)) and stores.todos.summary(header)
+        if summary and summary.header.status == "done":
+            found.append(_row(scope, summary))
+            break
+    found += filter(None, [stores.archive.last_success(scope, before)])
+    return max(found, key=lambda row: row.at).value if found else "null"
+
+
+def rows_of(snapshot: Snapshot) -> Iterator["SuccessRow"]:
+    """What the archive keeps of an ended run for this. Most runs are never asked about."""
+    header = snapshot.header
+    if header.status != "done" or header.try_out:
+        return
+    if header.schedule:
+        yield _row(schedule_scope(header.workflow, header.schedule), snapshot)
+    if "last" in snapshot.fields:
+        yield _row(input_scope(header.workflow, snapshot.fields["input"]), snapshot)
+
+
+def _row(scope: str, snapshot: Snapshot) -> "SuccessRow":
+    from runner.records.tables import SuccessRow  # Not above, so that a worker starts without SQL.
+
+    header = snapshot.header
+    time = time_of(header.scheduled_for, header.created_at)
+    output = json.loads(snapshot.fields.get(f"output:{header.result}", "null"))
+    value = {"id": header.id, "scheduledFor": time.isoformat(), "output": output}
+    return SuccessRow(scope=scope, at=milliseconds(time), value=json.dumps(value))

@@ -1,0 +1,127 @@
+"""Redis and the database, each opened when it is first needed."""
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from runner.common.errors import InputError
+from runner.common.extras import require_extra
+from runner.common.settings import Settings
+from runner.state.claims import Claims
+from runner.state.run_monitor import RunMonitor
+from runner.state.server import Server
+from runner.state.todo_store import TodoStore
+from runner.state.worker_registry import WorkerRegistry
+
+if TYPE_CHECKING:
+    from runner.records.archive import Archive
+    from runner.records.database import Database
+    from runner.records.modes import Modes
+    from runner.records.outbox import Outbox
+    from runner.records.schedule_store import ScheduleRecords
+    from runner.records.versions import Versions
+    from runner.runs.tracing import Tracer
+
+
+class Stores:
+    """SQLAlchemy is slow to import and no step needs it, so it too waits until it is needed."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._opening_server, self._opening_database = threading.Lock(), threading.Lock()
+        self._server: Server | None = None
+        self._database: Database | None = None
+
+    @property
+    def server(self) -> Server:
+        with self._opening_server:
+            self._server = self._server or Server(self.settings)
+            return self._server
+
+    @property
+    def database(self) -> "Database":
+        from runner.records.database import Database
+
+        with self._opening_database:
+            if self._database is None:
+                database = Database(self.settings)
+                database.migrate()
+                self._database = database
+            return self._database
+
+    @property
+    def todos(self) -> TodoStore:
+        return TodoStore(self.server)
+
+    @property
+    def claims(self) -> Claims:
+        return Claims(self.server, self.settings)
+
+    @property
+    def worker_registry(self) -> WorkerRegistry:
+        return WorkerRegistry(self.server, self.settings)
+
+    @property
+    def monitor(self) -> RunMonitor:
+        return RunMonitor(self.server)
+
+    @cached_property
+    def versions(self) -> "Versions":
+        from runner.records.versions import Versions
+
+        return Versions(self.database)
+
+    @property
+    def archive(self) -> "Archive":
+        from runner.records.archive import Archive
+
+        return Archive(self.database)
+
+    @property
+    def modes(self) -> "Modes":
+        from runner.records.modes import Modes
+
+        return Modes(self.database)
+
+    @property
+    def schedules(self) -> "ScheduleRecords":
+        from runner.records.schedule_store import ScheduleRecords
+
+        return ScheduleRecords(self.database)
+
+    @property
+    def outbox(self) -> "Outbox":
+        from runner.records.outbox import Outbox
+
+        return Outbox(self.database)
+
+    @property
+    def tracer(self) -> "Tracer | None":
+        if not self.settings.tracing:
+            return None
+        require_extra("otel", "BRIEFRUN_TRACING")
+        from runner.runs.tracing import tracer
+
+        return tracer()
+
+    def pair(self) -> None:
+        """Refuse a database other than the one that this Redis's runs belong to.
+
+        They would be archived where their owners cannot find them, and keys would start twice.
+        """
+        if self.server.send("GET", self.server.key("database")) == self.database.identity:
+            return
+        request = {"database": self.database.identity, "lease": self.settings.lease * 1000}
+        if not self.server.call("bind_database", **request).answer["paired"]:
+            raise InputError(
+                f"Redis at {self.server.address} is in use with another database than "
+                f"{self.database.address}. Give every command and worker the same "
+                "BRIEFRUN_DATABASE_URL, or each installation its own BRIEFRUN_REDIS_PREFIX"
+            )
+
+    def close(self) -> None:
+        for store in (self._server, self._database):
+            if store:
+                store.close()
+        self._server = self._database = None
+        vars(self).pop("versions", None)

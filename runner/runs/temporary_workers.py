@@ -1,0 +1,131 @@
+"""Seeing to it that a run which someone waits for has a worker, or saying that it has none."""
+
+import logging
+import os
+import subprocess
+import threading
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+
+from runner.common.errors import BriefrunError, InputError
+from runner.common.processes import describe_exit, python_command
+from runner.llm import ModelSettings
+from runner.runs.archiving import archive_batch
+from runner.runs.stores import Stores
+from runner.state.worker_registry import WorkerState, new_worker_id
+from runner.tools import ToolRegistry
+from runner.tools.builtin import BUILT_IN_NAMES
+from runner.tools.registry import step_needs_model
+from runner.workflow import Workflow
+
+DRAIN_WAIT = 3
+FALSE_STARTS = 3
+
+logger = logging.getLogger("briefrun")
+
+
+def no_worker_notice(queues: Set[str], any_alive: bool) -> str:
+    names = ",".join(sorted(queues))
+    command = "briefrun worker" + ("" if queues == {"default"} else f" --queues {names}")
+    lack = f'no live worker serves the queue "{names}"' if any_alive else "no worker is alive"
+    return f"{lack}; start one with `{command}`"
+
+
+@dataclass
+class _TemporaryWorker:
+    id: str
+    queues: Set[str]
+    process: subprocess.Popen[bytes]
+    seen: bool = False
+
+
+class TemporaryWorkers:
+    """On the embedded server, it keeps a temporary worker going while no other is alive."""
+
+    def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
+        self._stores = stores
+        self._load_tools = load_tools
+        self._log = stores.settings.home / "worker.log"
+        self._workers: list[_TemporaryWorker] = []
+        self._false_starts = 0
+        self._last_notice: str | None = None
+        self._lock = threading.Lock()
+
+    def ensure_worker(self, workflows: list[Workflow]) -> None:
+        """Called again and again while waiting for a run of these: one and its sub-workflows."""
+        steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
+        queues = {step.queue for _, step in steps}
+        tools = {tool for workflow, step in steps for tool in workflow.tools_of(step)}
+        needs_model = any(step_needs_model(step, self._load_tools) for _, step in steps)
+
+        def is_capable(worker: WorkerState) -> bool:
+            has_all = tools <= {*worker.tools, *BUILT_IN_NAMES} and bool(
+                worker.model or not needs_model
+            )
+            return has_all or not worker.temporary
+
+        with self._lock:
+            live = self._stores.worker_registry.serving()
+            self._reap({worker.id for worker in live})
+            served = {queue for worker in live if is_capable(worker) for queue in worker.queues}
+            starting = {q for worker in self._workers if not worker.seen for q in worker.queues}
+            unserved, notice = queues - served - starting, None
+            if unserved and not self._stores.settings.redis_url and all(w.temporary for w in live):
+                self._check_fit(tools, needs_model)
+                self._start(unserved)
+            elif unserved:
+                notice = no_worker_notice(unserved, bool(live))
+                if notice != self._last_notice:
+                    logger.warning(notice)
+            self._last_notice = notice
+
+    def close(self) -> None:
+        """Have the temporary workers drain. One that is in a long step leaves when it ends."""
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.process.terminate()
+        for worker in workers:
+            try:
+                worker.process.wait(DRAIN_WAIT)
+            except subprocess.TimeoutExpired:
+                logger.warning(
+                    "the temporary worker (process %d) will leave once its step has ended",
+                    worker.process.pid,
+                )
+
+    def _check_fit(self, tools: Set[str], needs_model: bool) -> None:
+        lack = "no worker is alive for this run, and one started here would have"
+        kept = "The run is kept, and `briefrun wait` goes on with it."
+        if missing := sorted(tool for tool in tools if tool not in self._load_tools()):
+            raise InputError(f'{lack} no tool "{missing[0]}"; name its file with --tools. {kept}')
+        if needs_model and (settings := ModelSettings.load().missing):
+            raise InputError(f"{lack} no model; set {' and '.join(settings)}. {kept}")
+
+    def _start(self, queues: Set[str]) -> None:
+        worker = new_worker_id()
+        options = ["--id", worker, "--parent", os.getpid(), "--queues", ",".join(sorted(queues))]
+        with self._log.open("a") as log:
+            process = subprocess.Popen(
+                python_command("workers.process", *options, "--temporary"),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | self._stores.settings.to_environment(),
+                start_new_session=True,  # Ctrl-C is for the command, not for the tools.
+            )
+        self._workers.append(_TemporaryWorker(worker, queues, process))
+        # It may well leave before its first upkeep, and then earlier runs would pile up in Redis.
+        archive_batch(self._stores, self._stores.settings.archive_after)
+
+    def _reap(self, live: Set[str]) -> None:
+        for worker in list(self._workers):
+            worker.seen |= worker.id in live
+            if (status := worker.process.poll()) is None:
+                continue
+            rescued = self._stores.claims.retire(worker.id)
+            self._workers.remove(worker)
+            self._false_starts = 0 if worker.seen or rescued else self._false_starts + 1
+            if self._false_starts >= FALSE_STARTS:
+                raise BriefrunError(
+                    f"the temporary worker {describe_exit(status)} as it started; see {self._log}"
+                )

@@ -1,0 +1,54 @@
+"""The tools that a client can know of: its own, those of live workers, and the built-in ones."""
+
+import re
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+
+from runner.runs.stores import Stores
+from runner.state.embedded import socket_path
+from runner.tools import ToolRegistry, load_registry
+from runner.workflow import ToolSpec
+
+
+class ToolCatalog:
+    def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
+        self._stores, self._settings = stores, stores.settings
+        self._loaded, self._loading, self._resources = loaded, threading.Lock(), ExitStack()
+
+    def local(self) -> ToolRegistry:
+        with self._loading:
+            if self._loaded is None:
+                self._loaded = self._resources.enter_context(closing(load_registry(self._settings)))
+            return self._loaded
+
+    def close(self) -> None:
+        """End the MCP servers that loading the tools has started."""
+        self._resources.close()
+
+    def all(self) -> Mapping[str, ToolSpec]:
+        """Those that are loaded here, those that live workers advertise, and the built-in ones."""
+        local = self.local()
+        return local.with_built_in(self.advertised() | local.specs())
+
+    def as_workers_have_them(self) -> Mapping[str, ToolSpec]:
+        """As `all`, but where the two differ it is a worker's that would be called."""
+        local = self.local()
+        return local.with_built_in(local.specs() | self.advertised())
+
+    def offer(self, tools: Mapping[str, ToolSpec]) -> dict[str, ToolSpec]:
+        """What the compiler may choose from: all the tools that are on."""
+        off = () if self._settings.allow_commands else ("run_command",)
+        return {name: one for name, one in tools.items() if not (one.is_built_in and name in off)}
+
+    def offer_named(self, text: str) -> list[str]:
+        """What a rehearsal may call: the user's tools, and the built-in ones that a text names."""
+        named = set(re.findall(r"\w+", text))
+        return [name for name, one in self.all().items() if not one.is_built_in or name in named]
+
+    def advertised(self) -> dict[str, ToolSpec]:
+        return self._stores.worker_registry.tools() if self.may_have_workers() else {}
+
+    def may_have_workers(self) -> bool:
+        """False where asking would only start an embedded server that has none."""
+        return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()

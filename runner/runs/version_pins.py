@@ -1,0 +1,63 @@
+"""A workflow's sub-workflows, and theirs: which version each reference means."""
+
+from collections.abc import Iterator, Mapping
+
+from runner.common.errors import ConflictError, InputError
+from runner.common.wording import choices, quoted
+from runner.runs.stores import Stores
+from runner.workflow import Step, Workflow
+
+
+def pin_versions(
+    workflow: Workflow, stores: Stores, kept: Mapping[str, int] | None = None
+) -> dict[str, int]:
+    """The version that each reference means now, unless it is `kept`. All must fit their calls."""
+    pins, pending = dict[str, int](), [workflow]
+    for parent in pending:
+        for step in parent.steps:
+            if (reference := step.workflow) is None:
+                continue
+            try:
+                is_new = reference not in pins
+                number = (
+                    pins.get(reference)
+                    or (kept or {}).get(reference)
+                    or _current(reference, stores)
+                )
+                pins[reference], child = number, pinned_workflow(reference, number, stores)
+                _check_call(step, child)
+            except InputError as error:
+                raise InputError(f"step {quoted(step.id)} of {parent.name}: {error}") from None
+            pending += [child] if is_new else []
+    return pins
+
+
+def pinned_workflow(reference: str, number: int, stores: Stores) -> Workflow:
+    return stores.versions.workflow(reference.partition("@")[0], number)
+
+
+def with_subworkflows(
+    workflow: Workflow, pins: Mapping[str, int], stores: Stores
+) -> Iterator[Workflow]:
+    yield workflow
+    yield from (pinned_workflow(reference, number, stores) for reference, number in pins.items())
+
+
+def _current(reference: str, stores: Stores) -> int:
+    version = stores.versions.find(reference)
+    if version.status != "approved":
+        state = "is a draft" if version.status == "draft" else "was rejected"
+        raise ConflictError(f"{version} {state}; first `briefrun workflow approve {version}`")
+    return version.version
+
+
+def _check_call(step: Step, child: Workflow) -> None:
+    if (inputs := child.inputs) is None:
+        return
+    for name in (name for name in step.args if name not in inputs):
+        raise InputError(
+            f"{child.name} has no input {quoted(name)}.{choices(name, inputs, 'Inputs')}"
+        )
+    for name in (name for name, schema in inputs.items() if "default" not in schema):
+        if name not in step.args:
+            raise InputError(f"{child.name} needs its input {quoted(name)}")

@@ -1,0 +1,125 @@
+"""Waiting for a run to end, or following its events, through worker and Redis restarts."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from runner.common.errors import UnreachableError, WaitTimeoutError
+from runner.runs import version_pins
+from runner.runs.history import History
+from runner.runs.stores import Stores
+from runner.runs.temporary_workers import TemporaryWorkers
+from runner.state.events import Cursor, Event, in_order, live_event
+from runner.state.pubsub import Channel
+from runner.state.run_views import RunState
+from runner.state.snapshot import ENDED, Header
+
+CHECK_INTERVAL = 0.5
+FOLLOW_INTERVAL = 0.05
+LONGEST_OUTAGE = 20
+PAGE = 100
+
+logger = logging.getLogger("briefrun")
+
+
+class Outage:
+    """Lets a wait ride out a restart of a store, but not its absence."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._since: float | None = None
+
+    def ended(self) -> None:
+        self._since = None
+
+    @contextmanager
+    def tolerated(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreachableError as error:
+            now = time.monotonic()
+            if now >= min((self._since or now) + LONGEST_OUTAGE, self._deadline):
+                raise
+            if self._since is None:
+                self._since = now
+                logger.warning("%s; trying again for up to %ds", error, LONGEST_OUTAGE)
+            time.sleep(CHECK_INTERVAL / 2)
+
+
+class Waiter:
+    def __init__(
+        self, stores: Stores, history: History, temporary_workers: TemporaryWorkers
+    ) -> None:
+        self._stores = stores
+        self._history = history
+        self._temporary_workers = temporary_workers
+        self._checked: dict[tuple[str, int], float] = {}
+
+    def wait(self, run: str, deadline: float) -> RunState:
+        """`deadline` is on the monotonic clock."""
+        outage = Outage(deadline)
+        while True:
+            with outage.tolerated():
+                self._await_end(run, deadline, outage)
+                snapshot = self._history.snapshot(run)
+                if snapshot.header.status in ENDED:
+                    return self._history.state(snapshot)
+
+    def wait_all(self, runs: Sequence[str], deadline: float) -> list[RunState]:
+        """Wait for each in turn, and read in one go those behind it that have ended meanwhile."""
+        states: list[RunState] = []
+        while len(states) < len(runs):
+            states.append(self.wait(runs[len(states)], deadline))
+            with suppress(UnreachableError):  # The next wait rides it out.
+                while ended := self._history.ended_snapshots(
+                    runs[len(states) : len(states) + PAGE]
+                ):
+                    states += [*map(self._history.state, ended)]
+        return states
+
+    def follow(self, run: str, after: Cursor, deadline: float) -> Iterator[Event]:
+        """Yield a run's events as they come, until it has ended."""
+        outage = Outage(deadline)
+        while True:
+            with outage.tolerated(), self._stores.server.subscription("live", run) as channel:
+                live: list[tuple[Cursor, Event]] = []
+                while True:
+                    header, stored = self._history.events(run, after)
+                    outage.ended()
+                    live += _heard(channel, 0)
+                    read = Cursor.parse(stored[-1].cursor) if stored else after
+                    yield from in_order(stored, live, read)
+                    after = read
+                    if header.status in ENDED:
+                        return
+                    live += _heard(channel, min(self._stand_by(header, deadline), FOLLOW_INTERVAL))
+
+    def _await_end(self, run: str, deadline: float, outage: Outage) -> None:
+        with self._stores.server.subscription("run", run) as endings:
+            while (header := self._history.header(run)).status not in ENDED:
+                outage.ended()
+                patience = min(self._stand_by(header, deadline), CHECK_INTERVAL)
+                if endings.next(patience):
+                    return
+
+    def _stand_by(self, header: Header, deadline: float) -> float:
+        """See that an unfinished run has workers. Returns the seconds left to wait for it."""
+        version, now = (header.workflow, header.version), time.monotonic()
+        if now >= deadline:
+            raise WaitTimeoutError(f"run {header.id} is still {header.status}; it is not cancelled")
+        if now - self._checked.get(version, -math.inf) >= CHECK_INTERVAL * 0.9:
+            self._checked[version] = now
+            workflow = self._history.workflow(header)
+            self._temporary_workers.ensure_worker(
+                list(version_pins.with_subworkflows(workflow, header.pins, self._stores))
+            )
+        return deadline - now
+
+
+def _heard(channel: Channel, patience: float) -> list[tuple[Cursor, Event]]:
+    heard: list[tuple[Cursor, Event]] = []
+    while len(heard) < 1000 and (message := channel.next(0 if heard else patience)):
+        heard.append(live_event(message.text))
+    return heard

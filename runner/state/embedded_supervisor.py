@@ -1,0 +1,57 @@
+"""The process that runs the embedded server, and stops it once nobody uses it.
+
+Usage: `python -m runner.state.keeper USERS_LOCK SERVER_LOCK_FD COMMAND...`
+"""
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import IO
+
+from runner.common.processes import ask_kernel_to_signal
+
+LINGER = 1.0
+POLL = 0.1
+
+
+def lock_if_free(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def keep(users: IO[str], server_lock: int, command: list[str]) -> None:
+    # The server holds its lock too, so that no second one starts if this process is killed.
+    server = subprocess.Popen(
+        command, pass_fds=[server_lock], preexec_fn=lambda: ask_kernel_to_signal(signal.SIGTERM)
+    )
+    last_used = time.monotonic()
+    while server.poll() is None:
+        if not lock_if_free(users):
+            last_used = time.monotonic()
+        elif time.monotonic() - last_used < LINGER:
+            fcntl.flock(users, fcntl.LOCK_UN)
+        else:
+            # The lock is kept, so a newcomer waits for the end and then starts a new server.
+            stop(server)
+        time.sleep(POLL)
+
+
+def stop(server: subprocess.Popen[bytes]) -> None:
+    server.terminate()
+    try:
+        server.wait(timeout=10)
+    except subprocess.TimeoutExpired:
+        server.kill()  # Loses nothing: every write was synced before it was answered.
+        server.wait()
+
+
+if __name__ == "__main__" and os.fork() == 0:
+    with Path(sys.argv[1]).open("a") as users_lock:
+        keep(users_lock, int(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,158 @@
+"""Notebooks: named texts in a Redis hash, which agents keep their transcripts and lists in."""
+
+import json
+import secrets
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+from runner.common.masking import shown
+from runner.state.claims import Claim
+from runner.state.server import Reply, Server
+from runner.state.snapshot import Usage, line_fields
+from runner.state.todo_store import ID_LENGTH
+
+NewEvent = tuple[str, dict[str, Any]]
+"""The type of an event, and its data."""
+
+
+@dataclass(frozen=True)
+class Write:
+    """What is written in one go. A value of `None` erases its field."""
+
+    fields: Mapping[str, str | None] = field(default_factory=dict)
+    events: Sequence[NewEvent] = ()
+    usage: Usage | None = None
+
+    @property
+    def written(self) -> dict[str, str]:
+        return {name: text for name, text in self.fields.items() if text is not None}
+
+    @property
+    def erased(self) -> list[str]:
+        return [name for name, text in self.fields.items() if text is None]
+
+
+class Storage(ABC):
+    @abstractmethod
+    def read(self, *fields: str) -> list[str | None]: ...
+
+    @abstractmethod
+    def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
+        """Write a note that was worked out from a field, with no other write in between."""
+
+    def write(self, note: Write) -> None:
+        self.change("", lambda _: note)
+
+    def lines(self, name: str) -> list[str]:
+        fields = line_fields(name, self.read(name)[0])
+        return [line for line in self.read(*fields) if line is not None] if fields else []
+
+    def append(
+        self, name: str, line: str, events: Sequence[NewEvent] = (), usage: Usage | None = None
+    ) -> None:
+        def edit(count: str | None) -> Write:
+            number = int(count or 0)
+            return Write({name: str(number + 1), f"{name}:{number}": line}, events, usage)
+
+        self.change(name, edit)
+
+    def erase_lines(self, name: str) -> None:
+        self.change(name, lambda count: Write(dict.fromkeys([name, *line_fields(name, count)])))
+
+
+class SessionStorage(Storage):
+    """One that belongs to no run, and stays until it is deleted. It keeps no events."""
+
+    def __init__(self, server: Server, name: str) -> None:
+        self._server, self._key = server, server.key("session", name)
+
+    def read(self, *fields: str) -> list[str | None]:
+        with self._server.reaching():
+            return list(self._server.redis.hmget(self._key, fields))
+
+    def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
+        def attempt(transaction: Any) -> None:
+            note = edit(transaction.hget(self._key, field))
+            transaction.multi()
+            if note.written:
+                transaction.hset(self._key, mapping=note.written)
+            if note.erased:
+                transaction.hdel(self._key, *note.erased)
+
+        with self._server.reaching():
+            self._server.redis.transaction(attempt, self._key)
+
+    def delete(self) -> None:
+        with self._server.reaching():
+            self._server.redis.unlink(self._key)
+
+
+class LeaseLost(BaseException):
+    """The attempt has lost its step. No `except Exception` in a tool may hide that."""
+
+
+class Delegation(NamedTuple):
+    status: str
+    reason: str | None
+    error: str | None
+    output: Any
+
+
+class RunStorage(Storage):
+    """A part of a run's own hash, archived with it. Only the attempt that holds a step writes."""
+
+    def __init__(
+        self, server: Server, claim: Claim, persist: Callable[[Callable[[], Any]], Any]
+    ) -> None:
+        """`persist` sends a call until Redis answers it."""
+        self._server, self._claim, self._persist = server, claim, persist
+        self._serial = 0
+        self._writing = threading.Lock()
+
+    def read(self, *fields: str) -> list[str | None]:
+        def fetch() -> Any:
+            with self._server.reaching():
+                return self._server.redis.hmget(self._server.key("run", self._claim.run), fields)
+
+        return list(self._persist(fetch))
+
+    def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
+        with self._writing:
+            note = edit(self.read(field)[0] if field else None)
+            self._serial += 1
+            payloads = [json.dumps(note.events), *chain.from_iterable(note.written.items())]
+            usage = note.usage and note.usage.model_dump(by_alias=True)
+            request = {"serial": self._serial, "erase": note.erased, "usage": usage}
+            reply = self._persist(lambda: self._call("write_fields", payloads, **request))
+        if not reply.answer["accepted"]:
+            raise LeaseLost
+
+    def announce(self, event: NewEvent) -> None:
+        """Tell those who are following the run now. Raises in an outage; nothing is kept."""
+        self._call("publish_event", [json.dumps(event)])
+
+    def begin_once(self, call: str, digest: str, *, undo: bool = False) -> str:
+        """Note an at-most-once call. Returns the result of `begin_once.lua`."""
+        request = {"call": call, "digest": digest, "undo": undo}
+        result: str = self._persist(lambda: self._call("begin_once", [], **request)).answer[
+            "result"
+        ]
+        if result == "rejected":
+            raise LeaseLost
+        return result
+
+    def delegate(self, call: str, input: str, most: int) -> Delegation:
+        """Start the child run of a call unless it has one, and say how that stands."""
+        request = {"call": call, "child": secrets.token_hex(ID_LENGTH // 2), "most": most}
+        answer, output = self._persist(lambda: self._call("delegate", [input], **request))
+        if answer["status"] == "rejected":
+            raise LeaseLost
+        result = json.loads(shown(output[0])) if output else None
+        return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
+
+    def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:
+        return self._server.call(script, payloads, **self._claim.fence, **request)

@@ -1,0 +1,96 @@
+"""What schedules and notices need to know of runs, as `lua/shared/run_monitor.lua` keeps it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from runner.state.batching import BATCH
+from runner.state.server import Server
+from runner.state.snapshot import Header, Stored
+from runner.state.todo_store import TodoStore
+
+LONGEST_GAP = 5
+"""Seconds without any worker looking at the schedules that count as downtime."""
+
+
+class News(Stored):
+    kind: Literal["done", "failed", "approval", "deadline"]
+    at: int
+    run: str
+    revision: int
+    workflow: str
+    version: int
+    schedule: str | None = None
+    scheduled_for: str | None = None
+    step: str | None = None
+    error: str | None = None
+    question: str | None = None
+    attempt: int | None = None
+    """The one that put the question."""
+    asker: str | None = None
+    """The run of a sub-workflow, if the question is its."""
+    deadline: int | None = None
+
+
+class RunMonitor:
+    def __init__(self, server: Server) -> None:
+        self._server, self._redis = server, server.redis
+
+    def now(self) -> int:
+        with self._server.reaching():
+            seconds, microseconds = self._redis.time()
+        return int(seconds * 1000 + microseconds // 1000)
+
+    def keep(self) -> tuple[int, int]:
+        """The time, and since when some worker has always been looking at the schedules."""
+        answer = self._server.call("mark_scheduler_alive", gap=LONGEST_GAP * 1000).answer
+        return answer["now"], answer["since"]
+
+    def announce(self) -> None:
+        """Tell new workers that SQL has schedules or notices, so that they look at once."""
+        with self._server.reaching():
+            self._redis.set(self._server.key("watching"), 1)
+
+    def is_announced(self) -> bool:
+        with self._server.reaching():
+            return bool(self._redis.exists(self._server.key("watching"), self._server.key("news")))
+
+    def going(self, schedule: str) -> list[Header]:
+        """The runs of a schedule that have not ended, but for those that only wait for a person."""
+        return [run for run in self._members("going", schedule) if not self._only_asks(run)]
+
+    def _only_asks(self, run: Header) -> bool:
+        if run.status != "waiting":
+            return False
+        children = self._members("children", run.id)
+        waits = run.asking + run.gathering + len(children)
+        return run.active == waits and all(map(self._only_asks, children))
+
+    def _members(self, *key: str) -> list[Header]:
+        with self._server.reaching():
+            runs = self._redis.smembers(self._server.key(*key))
+        return list(TodoStore(self._server).headers(sorted(runs)).values())
+
+    def successes(self, scope: str, before: int | None) -> list[str]:
+        """The ids of the latest runs that were done and are not yet archived, newest first."""
+        key, latest = (
+            self._server.key("successes", scope),
+            "+inf" if before is None else f"({before}",
+        )
+        with self._server.reaching():
+            return list(self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH))
+
+    def note_overdue(self) -> None:
+        while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:
+            pass
+
+    def news(self) -> dict[str, News]:
+        """The oldest, each under its text. It stays until it is dismissed."""
+        with self._server.reaching():
+            texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
+        return {text: News.model_validate_json(text) for text in texts}
+
+    def dismiss(self, texts: Sequence[str]) -> None:
+        with self._server.reaching(), self._redis.pipeline() as each:
+            for text in texts:
+                each.lrem(self._server.key("news"), 1, text)
+            each.execute()

@@ -1,0 +1,155 @@
+"""A run as people and programs see it. `view_builder.py` makes these from its snapshot."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, overload
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from runner.state.plan import OUTPUT, START
+from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class View(BaseModel):
+    """Something shown to a user: snake_case in Python, camelCase with `by_alias`."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+
+
+class AttemptState(View):
+    attempt: int
+    worker: str
+    started_at: datetime
+    finished_at: datetime | None
+    outcome: AttemptOutcome | None
+    error: str | None
+    traceback: str | None
+    log: list[str]
+
+
+class TodoState(View):
+    id: str
+    content: str
+    status: TodoStatus
+    retries: int = 0
+    crashes: int = 0
+    reason: str | None = None
+    output: Any = None
+    error: str | None = None
+
+
+class SubtaskState(TodoState):
+    done_when: str | None = None
+
+
+class Spent(View):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+
+
+class WorkState(Spent, TodoState):
+    """What a step and an item have in common: workers make attempts at them."""
+
+    traceback: str | None
+    next_attempt_at: datetime | None
+    wake_at: datetime | None
+    rounds: int
+    """How many rounds of its `repeat` have ended."""
+    child: str | None
+    attempts: list[AttemptState]
+
+
+class ItemState(WorkState):
+    """One item of a `forEach` step. Its content is the beginning of its value."""
+
+    subtasks: list[SubtaskState]
+
+    @property
+    def index(self) -> int:
+        return int(self.id.rpartition(".")[2])
+
+
+class ItemCounts(View):
+    total: int
+    done: int
+    failed: int
+    skipped: int
+
+
+class StepState(WorkState):
+    tool: str | None
+    queue: str
+    question: str | None
+    expires_at: datetime | None
+    items: ItemCounts | None
+    subtasks: Sequence[ItemState | SubtaskState]
+
+
+class RunSummary(Spent):
+    id: str
+    workflow: str
+    version: int
+    key: str | None
+    parent: str | None
+    schedule: str | None
+    scheduled_for: datetime
+    status: RunStatus
+    cleaning_up: bool
+    """It is cancelled, and its `always` steps have yet to end."""
+    has_tolerated: bool = Field(exclude=True)
+    input: Any
+    output: Any
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def cursor(self) -> str:
+        """Its place in a list of runs, from which the next page goes on."""
+        return f"{milliseconds(self.created_at)}-{self.id}"
+
+
+class RunState(RunSummary):
+    steps: list[StepState]
+    scratchpad: str
+    notice: str | None = None
+    """Why an unfinished run cannot move: no live worker serves one of its queues."""
+
+
+class PendingApproval(View):
+    run: str
+    workflow: str
+    step: str
+    question: str
+    attempt: int
+    """Give it with the answer, which then holds for this question alone."""
+    since: datetime
+    expires_at: datetime | None
+
+
+@overload
+def moment(time: int) -> datetime: ...
+@overload
+def moment(time: int | None) -> datetime | None: ...
+def moment(time: int | None) -> datetime | None:
+    return None if time is None else _EPOCH + timedelta(milliseconds=time)
+
+
+def time_of(scheduled_for: str | None, created_at: int) -> datetime:
+    """`run.scheduledFor`: its tick, or else when it was created."""
+    return datetime.fromisoformat(scheduled_for) if scheduled_for else moment(created_at)
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // timedelta(milliseconds=1)
+
+
+def describe_failure(step: str | None, error: str | None) -> str | None:
+    if step is None:
+        return None
+    subject = {OUTPUT: "output", START: "could not start"}.get(step, f'step "{step}"')
+    return f"{subject}: {error}"

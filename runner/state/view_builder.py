@@ -1,0 +1,185 @@
+"""From a run's snapshot to its views."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from runner.state.items import item_id, item_label
+from runner.state.run_views import (
+    AttemptState,
+    ItemCounts,
+    ItemState,
+    RunState,
+    RunSummary,
+    StepState,
+    SubtaskState,
+    describe_failure,
+    moment,
+    time_of,
+)
+from runner.state.snapshot import Snapshot, Todo, Usage
+from runner.workflow import Step, Workflow
+
+_USAGE = tuple(Usage.model_fields)
+
+
+def run_summary(snapshot: Snapshot) -> RunSummary:
+    header = snapshot.header
+    return RunSummary(
+        id=header.id,
+        workflow=header.workflow,
+        version=header.version,
+        key=header.key,
+        parent=header.parent,
+        schedule=header.schedule,
+        scheduled_for=time_of(header.scheduled_for, header.created_at),
+        status=header.status,
+        cleaning_up=header.cancelled and header.finished_at is None,
+        has_tolerated=header.has_tolerated,
+        input=snapshot.input,
+        output=snapshot.output(header.result) if header.status == "done" else None,
+        error=describe_failure(header.failed_step, header.error),
+        created_at=moment(header.created_at),
+        finished_at=moment(header.finished_at),
+        **_spent(header),
+    )
+
+
+def run_state(snapshot: Snapshot, workflow: Workflow, most_items: int | None = None) -> RunState:
+    steps = [
+        step_state(
+            snapshot, step, (items := ItemReader(snapshot, step.id)), items.notable(most_items)
+        )
+        for step in workflow.steps
+    ]
+    scratchpad = json.loads(snapshot.fields.get("scratchpad", '""'))
+    return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
+
+
+class ItemReader:
+    """A step's items. Parsing each of a long list is slow, so their texts are searched first."""
+
+    def __init__(self, snapshot: Snapshot, step: str) -> None:
+        self._snapshot, self._step = snapshot, step
+        self.parent = snapshot.todo(step)
+        self._total = self.parent.items.total if self.parent.items else 0
+
+    def notable(self, most: int | None) -> Iterable[int]:
+        """All of a short list. Of a long one, those that failed or are running come first."""
+        if most is None or self._total <= most:
+            return range(self._total)
+        ranked = chain(self.having("failed"), self.having("in_progress"), range(most))
+        return sorted([*dict.fromkeys(islice(ranked, 2 * most))][:most])
+
+    def having(self, status: str | None, start: int = 0) -> Iterator[int]:
+        indexes: Iterable[int] = range(start, self._total)
+        if status in ("failed", "in_progress", "done"):
+            indexes = self._mentioning(f'"status":"{status}"', start)
+        return (index for index in indexes if not status or self._todo(index).status == status)
+
+    def counts(self) -> ItemCounts | None:
+        if not (items := self.parent.items):
+            return None
+        failed = sum(not self._todo(index).next_attempt_at for index in self.having("failed"))
+        tolerated = sum(bool(self._todo(index).tolerated) for index in self.having("failed"))
+        skipped = sum(self._todo(n).reason == "skipped" for n in self._mentioning('"skipped"'))
+        done = items.done - tolerated - skipped
+        return ItemCounts(total=items.total, done=done, failed=failed, skipped=skipped)
+
+    def usages(self) -> Iterator[Usage]:
+        return map(self._todo, self._mentioning('"modelCalls"') if self._total else ())
+
+    def state(self, index: int) -> ItemState:
+        snapshot, id, todo = self._snapshot, item_id(self._step, index), self._todo(index)
+        is_void = self._is_void(todo)
+        return ItemState(
+            **_work(snapshot, id, todo),
+            content=item_label(snapshot.fields.get(f"item:{id}")),
+            output=None if is_void else snapshot.output(id),
+            subtasks=[] if is_void else _subtasks(snapshot, id, todo),
+            **_spent(todo),
+        )
+
+    def _mentioning(self, text: str, start: int = 0) -> Iterator[int]:
+        stored, name = self._snapshot.fields.get, f"todo:{self._step}."
+        return (n for n in range(start, self._total) if text in stored(f"{name}{n}", ""))
+
+    def _is_void(self, todo: Todo) -> bool:
+        return not self.parent.items or todo.edition != self.parent.items.edition
+
+    def _todo(self, index: int) -> Todo:
+        todo = self._snapshot.todo(item_id(self._step, index))
+        if self._is_void(todo):
+            todo.status, todo.reason, todo.error = "pending", None, None
+            todo.child = todo.rounds = None
+        # A cancel or a skip does not visit the items whose turn had not come.
+        if todo.status == "pending" and self.parent.status in ("cancelled", "done"):
+            todo.status = todo.reason = "cancelled"
+        return todo
+
+
+def step_state(
+    snapshot: Snapshot, step: Step, items: ItemReader, shown: Iterable[int]
+) -> StepState:
+    todo = items.parent
+    return StepState(
+        **_work(snapshot, step.id, todo),
+        content=step.content,
+        output=snapshot.output(step.id),
+        tool=step.tool,
+        queue=step.queue,
+        question=todo.question,
+        expires_at=moment(todo.expires_at),
+        items=items.counts(),
+        subtasks=[*map(items.state, shown)] or _subtasks(snapshot, step.id, todo),
+        **_spent(todo, *items.usages()),
+    )
+
+
+def _spent(own: Usage, *others: Usage) -> dict[str, Any]:
+    spent = {name: getattr(own, name) for name in _USAGE}
+    for usage in others:
+        spent = {name: total + getattr(usage, name) for name, total in spent.items()}
+    return spent
+
+
+def _subtasks(snapshot: Snapshot, id: str, todo: Todo) -> list[SubtaskState]:
+    return [SubtaskState.model_validate(one) for one in snapshot.subtasks(id, todo)]
+
+
+def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
+    attempts = []
+    for number, attempt in enumerate(todo.attempts, 1):
+        report = snapshot.report(id, number)
+        lost = f"worker {attempt.worker} was lost" if attempt.outcome == "lost" else None
+        attempts.append(
+            AttemptState(
+                attempt=number,
+                worker=attempt.worker,
+                started_at=moment(attempt.started_at),
+                finished_at=moment(attempt.finished_at),
+                outcome=attempt.outcome,
+                error=report.error or lost,
+                traceback=report.traceback,
+                log=report.log,
+            )
+        )
+    # The todo has only the beginning of a long error; the attempt has all of it.
+    error, traceback = todo.error, None
+    if error and attempts and (attempts[-1].error or "").startswith(error):
+        error, traceback = attempts[-1].error, attempts[-1].traceback
+    return {
+        "id": id,
+        "status": todo.status,
+        "retries": todo.retries,
+        "crashes": todo.crashes,
+        "reason": todo.reason,
+        "error": error,
+        "traceback": traceback,
+        "next_attempt_at": moment(todo.next_attempt_at),
+        "attempts": attempts,
+        "wake_at": moment(todo.wake_at),
+        "rounds": todo.rounds.done if todo.rounds else 0,
+        "child": todo.child,
+    }

@@ -1,0 +1,103 @@
+"""Every error, in one shape for programs and as a page for people."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from runner.common.errors import BriefrunError, InvalidWorkflowError, OpenQuestionsError
+from runner.state.run_views import View
+from runner.web.pages.rendering import render
+from runner.web.routing import Json
+
+_CODES = {
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    405: "wrong_method",
+    409: "conflict",
+    413: "too_large",
+    422: "open_questions",
+    500: "internal",
+    502: "model_failed",
+    503: "unreachable",
+}
+_MOST_FAULTS = 50
+
+
+class Fault(View):
+    message: str
+    path: Sequence[str | int] = ()
+    file: str | None = None
+    line: int | None = None
+
+
+class Cause(View):
+    code: str
+    message: str
+    faults: list[Fault]
+
+
+class Problem(View):
+    error: Cause
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str, faults: Sequence[Fault] = ()) -> None:
+        self.status, self.message, self.faults = status, message, list(faults)
+
+
+def is_for_programs(request: Request) -> bool:
+    return bool(
+        request.scope["path"].startswith(("/api/", "/metrics", "/healthz", "/openapi.json"))
+    )
+
+
+def refuse(request: Request, error: Exception) -> Response:
+    refusal = _as_refusal(error)
+    status = refusal.status
+    if is_for_programs(request):
+        code = _CODES.get(status, "bad_input")
+        cause = Cause.model_construct(code=code, message=refusal.message, faults=refusal.faults)
+        response: Response = Json(Problem(error=cause), status)
+    elif status == 401:
+        query = request.scope["query_string"].decode("latin-1")
+        here = request.scope["raw_path"].decode("latin-1") + (query and f"?{query}")
+        response = render(request, "sign_in", status, next=here if request.method == "GET" else "/")
+    else:
+        facts = {"code": status, "recovers": status == 503 and request.method == "GET"}
+        response = render(request, "problem", status, message=refusal.message, **facts)
+    advice = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(status, {})
+    response.headers.update(getattr(error, "headers", None) or advice)
+    return response
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case InvalidWorkflowError():
+            faults = [Fault.model_construct(**vars(fault)) for fault in error.faults]
+            return Refusal(error.http_status, str(error), faults)
+        case OpenQuestionsError():
+            asked = [Fault(message=question) for question in error.questions]
+            return Refusal(error.http_status, str(error), asked)
+        case BriefrunError():
+            return Refusal(error.http_status, str(error))
+        case RequestValidationError() if isinstance(error.body, bytes):
+            return Refusal(400, "send the body with `Content-Type: application/json`")
+        case RequestValidationError():
+            faults = [*map(_fault, error.errors()[:_MOST_FAULTS])]
+            return Refusal(400, "\n".join(fault.message for fault in faults), faults)
+        case HTTPException():
+            return Refusal(error.status_code, error.detail)
+    return Refusal(500, "Briefrun met a fault of its own; the server's log has it")
+
+
+def _fault(found: Mapping[str, Any]) -> Fault:
+    if found["type"] == "json_invalid":
+        return Fault(message=f"the body is not JSON: {found['ctx']['error']}")
+    place = ".".join(map(str, found["loc"][1:] or found["loc"]))
+    return Fault.model_construct(message=f"{place}: {found['msg']}", path=found["loc"])

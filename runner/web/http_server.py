@@ -1,0 +1,72 @@
+"""Listening on a port until a signal comes."""
+
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from runner.client.client import Client
+from runner.common.errors import InputError
+from runner.common.settings import Settings
+from runner.web.app import make_app
+from runner.web.authentication import Keys
+
+PATIENCE = 10
+"""Seconds that requests in progress get at a shutdown."""
+
+
+class WebServer(uvicorn.Server):
+    """It has its port from the start, so that a link to it can be printed before `serve_while`."""
+
+    def __init__(self, client: Client, settings: Settings, host: str, port: int) -> None:
+        self._keys = Keys(settings)
+        self._app = make_app(client, settings, self._keys)
+        self._socket = _listen(host, port)
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        config = uvicorn.Config(
+            self._app,
+            log_config=None,
+            access_log=False,  # A sign-in link is a secret.
+            lifespan="off",
+            ws="none",
+            server_header=False,
+            timeout_graceful_shutdown=PATIENCE,
+        )
+        super().__init__(config)
+
+    @property
+    def sign_in_link(self) -> str:
+        return f"{self.url}/sign-in?ticket={self._keys.ticket}"
+
+    def serve_while(self, is_wanted: Callable[[], bool] = lambda: True) -> None:
+        self._is_wanted = is_wanted
+        self.run([self._socket])
+
+    async def on_tick(self, counter: int) -> bool:
+        if is_over := await super().on_tick(counter) or not self._is_wanted():
+            self._app.state.closing.set()
+        return is_over
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn's own raises the signal again at the end, and `up` has workers to wait for."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listening = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(
+            f"cannot listen on {host} port {port}: {cause}; give another --port or --host"
+        ) from None
+    # asyncio sets this only on sockets of its own making. Without it, replies lag by 40 ms.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening

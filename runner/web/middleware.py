@@ -1,0 +1,114 @@
+"""What every request passes first. It refuses by default, so a new route needs no care."""
+
+from urllib.parse import parse_qsl
+
+from starlette.datastructures import ImmutableMultiDict, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from runner.common.settings import Limits
+from runner.web.authentication import Keys, Visitor, same
+from runner.web.error_responses import Refusal, is_for_programs, refuse
+
+ENVELOPE = 64 * 1024
+"""Room in a body for what surrounds the input or the workflow."""
+MOST_FIELDS = 10_000
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, keys: Keys, limits: Limits) -> None:
+        self._app, self._keys = app, keys
+        self._most = max(
+            limits.max_payload_bytes, limits.max_workflow_bytes, limits.max_brief_bytes
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request, is_static = Request(scope, receive), scope["path"].startswith("/static/")
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = {"cache-control": "no-cache" if is_static else "no-store"}
+                MutableHeaders(scope=message).update(_HEADERS | caching)
+            await send(message)
+
+        try:
+            body = await self._admit(
+                request, is_static or scope["path"] in ("/healthz", "/sign-in")
+            )
+        except Refusal as refusal:
+            await refuse(request, refusal)(scope, receive, send_with_headers)
+            return
+        except ClientDisconnect:
+            return
+        unread = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        await self._app(scope, receive_again, send_with_headers)
+
+    async def _admit(self, request: Request, is_open: bool) -> bytes:
+        """The request's body, which is read only once its sender is known."""
+        only_reads = request.method in ("GET", "HEAD")
+        request.state.visitor = visitor = self._visitor(request, only_reads)
+        if not (visitor or is_open):
+            raise Refusal(401, "give the token, as in `Authorization: Bearer TOKEN`")
+        if only_reads:
+            return b""
+        if visitor and not (visitor.may_write or is_open or request.scope["path"] == "/sign-out"):
+            raise Refusal(403, "this token may only read")
+        body = await self._read(request, is_open)
+        if not is_for_programs(request):
+            request.state.form = form = _parse_form(body)
+            is_foreign = request.headers.get("sec-fetch-site", "none") not in (
+                "same-origin",
+                "none",
+            )
+            wanted = visitor and not is_open and visitor.csrf
+            if is_foreign or (wanted and not same(form.get("csrf", ""), wanted)):
+                raise Refusal(403, "this form is out of date, or from another site; load it anew")
+        return body
+
+    def _visitor(self, request: Request, only_reads: bool) -> Visitor | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._keys.by_token(token.strip())
+        # Another site can have a browser send its cookie, so that changes nothing through the API.
+        if only_reads or not is_for_programs(request):
+            return self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
+        return None
+
+    async def _read(self, request: Request, is_open: bool) -> bytes:
+        # A form spells a byte with up to three.
+        most = ENVELOPE + (0 if is_open else self._most * (1 if is_for_programs(request) else 3))
+        refusal = Refusal(
+            413,
+            f"the body is larger than {most:,} bytes, the most that BRIEFRUN_MAX_PAYLOAD_BYTES and "
+            "BRIEFRUN_MAX_WORKFLOW_BYTES allow",
+        )
+        if int(request.headers.get("content-length", 0)) > most:
+            raise refusal
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                raise refusal
+        return bytes(body)
+
+
+def _parse_form(body: bytes) -> ImmutableMultiDict[str, str]:
+    try:
+        fields = parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=MOST_FIELDS)
+    except ValueError:
+        raise Refusal(400, "the body is not a form") from None
+    return ImmutableMultiDict([(name, text.replace("\r\n", "\n")) for name, text in fields])

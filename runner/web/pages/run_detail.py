@@ -1,0 +1,114 @@
+"""One run, one of its steps, and what a person can do to them."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from runner.client.client import Client
+from runner.common.errors import InputError
+from runner.state.run_views import ItemState, RunState, StepState
+from runner.web.pages.graph_layout import draw_graph
+from runner.web.pages.rendering import Form, go_to, render, url
+from runner.web.pages.timeline import draw_timeline
+from runner.web.routing import Briefrun
+
+router = APIRouter()
+MOST_STEPS = 200
+MOST_ITEMS = 100
+MOST_QUESTIONS = 20
+Start = Annotated[int, Query(ge=0, le=10**9)]
+
+
+@router.get("/runs/{id}")
+def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Response:
+    state = client.get(id).state(most_items=MOST_ITEMS)
+    workflow = client.workflow(f"{state.workflow}@{state.version}")
+    current = [one for one in client.versions(state.workflow) if one.current]
+    steps = state.steps[start : start + MOST_STEPS]
+    tolerated = {step.id for step in workflow.steps if step.on_error == "continue"}
+    failed = [one for one in state.steps if one.status == "failed" and not one.next_attempt_at]
+    return render(
+        request,
+        "run",
+        troubled=[step for step in failed if step.id not in tolerated],
+        questions=[*islice(_questions(client, state), MOST_QUESTIONS)],
+        run=state,
+        steps=steps,
+        start=start,
+        page=MOST_STEPS,
+        other_version=next((one for one in current if one.version != state.version), None),
+        graph=draw_graph(workflow, state),
+        timeline=draw_timeline(steps),
+    )
+
+
+@router.get("/runs/{id}/steps/{step}")
+def step(
+    request: Request, client: Briefrun, id: str, step: str, status: str = "", start: Start = 0
+) -> Response:
+    found = client.get(id)
+    summary = found.summary()
+    state = found.step(step, status=status or None, start=start, limit=MOST_ITEMS + 1)
+    workflow = client.workflow(f"{summary.workflow}@{summary.version}")
+    [written] = [one for one in workflow.steps if one.id == step.partition(".")[0]]
+    is_list = written.has_items and written.id == step
+    return render(
+        request,
+        "step",
+        run=summary,
+        step=state,
+        written=written,
+        is_list=is_list,
+        arguments={} if written.is_agent else found.arguments(step),
+        transcript=found.transcript(step) if written.needs_model and not is_list else [],
+        status=status,
+        start=start,
+        page=MOST_ITEMS,
+    )
+
+
+@router.post("/runs/{id}/retry")
+def retry(client: Briefrun, form: Form, id: str) -> Response:
+    version = form.get("version", "")
+    number = int(version) if version.isdecimal() and len(version) < 10 else None
+    found = client.get(id).retry(from_step=form.get("from") or None, version=number)
+    return go_to(url("runs", found.id))
+
+
+@router.post("/runs/{id}/cancel")
+def cancel(client: Briefrun, form: Form, id: str) -> Response:
+    found = client.get(id)
+    if found.summary().cleaning_up and form.get("what") != "clean-up":
+        return go_to(url("runs", found.id), "The run was cancelled already.")
+    return go_to(url("runs", found.id), "" if found.cancel() else "The run had already ended.")
+
+
+@router.post("/runs/{id}/steps/{step}/skip")
+def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
+    try:
+        output = json.loads(form.get("output", "").strip() or "null")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the output is not JSON ({error}); text goes in double quotes") from None
+    return go_to(url("runs", client.get(id).skip(step, output).id), f'Skipped "{step}".')
+
+
+@router.post("/runs/{id}/steps/{step}/decide")
+def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
+    if (answer := form.get("answer")) not in ("approve", "refuse"):
+        raise InputError("the answer is approve or refuse")
+    attempt = int(shown) if re.fullmatch("[0-9]{1,9}", shown := form.get("attempt", "")) else None
+    client.get(id).decide(step, answer == "approve", form.get("note") or None, attempt=attempt)
+    return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
+
+
+def _questions(client: Client, run: RunState) -> Iterator[tuple[RunState, StepState]]:
+    """The steps that wait for a person, in a run and in some of those beneath it."""
+    yield from ((run, step) for step in run.steps if step.question)
+    items = (one for step in run.steps for one in step.subtasks if isinstance(one, ItemState))
+    children = [one.child for one in (*run.steps, *items) if one.child and one.reason == "waiting"]
+    for child in children[:MOST_QUESTIONS]:
+        yield from _questions(client, client.get(child).state(most_items=MOST_QUESTIONS))

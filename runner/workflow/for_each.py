@@ -1,0 +1,31 @@
+"""The items of a step with `forEach`, and the value of a step that names one."""
+
+from typing import Any
+
+from runner.common.wording import describe, shorten
+from runner.workflow.document import Step
+from runner.workflow.templates import Scope, TemplateError, render, render_each
+
+
+def items_of(step: Step, scope: Scope) -> list[Any]:
+    """The items of its list for which its `where` holds."""
+    listed = _list(step, scope)
+    return render_each("{{ item }}", listed, step.where, scope) if step.where else listed
+
+
+def value_of(step: Step, scope: Scope) -> Any:
+    if step.for_each is None:
+        return render(step.value, scope)
+    return render_each(step.value, _list(step, scope), step.where, scope)
+
+
+def _list(step: Step, scope: Scope) -> list[Any]:
+    if isinstance(value := render(step.for_each, scope), list):
+        return value
+    hint = ""
+    if value is None:
+        hint = ". A skipped step gives null; to have no items then, add `or []`"
+    elif isinstance(value, dict):
+        hint = ". Name the key that holds the list, or add `| items` for its pairs"
+    what = f"forEach {shorten(str(step.for_each), 80)}"
+    raise TemplateError(f"{what} must give a list, not {describe(value)}{hint}")

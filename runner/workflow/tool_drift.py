@@ -1,0 +1,59 @@
+"""Where a stored version no longer fits the tools as they are today."""
+
+from collections.abc import Iterator, Mapping
+
+from runner.common.errors import Fault, InvalidWorkflowError
+from runner.common.settings import Limits
+from runner.common.wording import quoted
+from runner.workflow.document import Step, Workflow
+from runner.workflow.static_types import ValueType, output_type, type_of_template, types_of_names
+from runner.workflow.templates import TemplateError, templates_in
+from runner.workflow.toolspec import ToolSpec
+from runner.workflow.validation import validate
+
+
+def drift(workflow: Workflow, tools: Mapping[str, ToolSpec], limits: Limits) -> list[Fault]:
+    """A change that every call still fits, such as a new optional argument, is no fault."""
+    try:
+        validate(workflow.to_document(), tools, limits)
+    except InvalidWorkflowError as error:
+        return [fault for fault in error.faults if {"tool", "toolNames", "args"} & {*fault.path}]
+    return list(misfits(workflow, tools))
+
+
+def misfits(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
+    """The templates that cannot work, going by what the tools say that they take and return."""
+    names = types_of_names(workflow, tools)
+    for index, step in enumerate(workflow.steps):
+        for field, message in step_misfits(step, names, tools):
+            yield Fault(f"step {quoted(step.id)}: {message}", ("steps", index, field))
+    for _, template in templates_in(workflow.output):
+        try:
+            type_of_template(template, names)
+        except TemplateError as error:
+            yield Fault(f"output: {template}: {error}", ("output",))
+
+
+def step_misfits(
+    step: Step, names: dict[str, ValueType], tools: Mapping[str, ToolSpec]
+) -> Iterator[tuple[str, str]]:
+    """The field and the message of each."""
+    wanted = ValueType.of_schema(
+        spec.parameters if (spec := tools.get(step.tool or "")) else {}
+    ).fields
+    item, output = ValueType(), output_type(step, tools)
+    for place, template in templates_in(step.templates):
+        try:
+            kind = type_of_template(template, names | {"item": item, "output": output})
+        except TemplateError as error:
+            yield str(place[0]), f"{template}: {error}"
+            continue
+        if place == ("forEach",):
+            item = kind.at(0)
+            if kind.cannot_be(ValueType.of("array")):
+                yield "forEach", f"forEach needs a list, and {template} is {kind}"
+        elif place[:-1] == ("args",) and kind.cannot_be(
+            need := wanted.get(str(place[1]), ValueType())
+        ):
+            name = quoted(str(place[1]))
+            yield "args", f"argument {name} must be {need}, and {template} is {kind}"

@@ -1,0 +1,234 @@
+"""The manual's examples run, its links lead somewhere, and its references are complete."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import typer
+
+from runner.cli import app
+from runner.common.settings import Settings
+from runner.tools.mcp.config import read_servers
+from runner.workflow import render
+from runner.workflow.templates.filters import FILTERS
+from tests.support import flow, statuses, step, until
+from tests.support.manual import PAGES, examples
+from tests.support.model_server import ScriptedModel, say
+from tests.support.site import BIN, ROOT
+from tests.support.web import Web
+from workers.broker import DEFAULT_SLOTS
+
+
+def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
+    site = empty_site
+    site.cli("init")
+    site.client.add(site.write("brief.md", examples("README.md", "markdown")[1]))
+    site.client.add(site.write("page.md", examples("docs/topics/briefs.md", "markdown")[0]))
+    site.client.add(site.write("page.yaml", examples("docs/reference/workflows.md", "yaml")[0]))
+    site.client.add("brief.md")
+    site.worker()
+    for code in [*examples("README.md", "python"), examples("docs/topics/python.md", "python")[0]]:
+        exec(code, {})
+    assert capsys.readouterr().out.splitlines() == [
+        "drafts/hi.md",
+        "done drafts/hi.md [0, 0, 0]",
+        "10 done",
+    ]
+
+
+def type_in(site, script):
+    env = {"no_proxy": "*", "PATH": f"{BIN}:{os.environ['PATH']}"}
+    return site.cli("-ec", script, program="/bin/bash", env=env).stdout
+
+
+@pytest.mark.slow
+def test_the_commands_for_a_first_job_its_runs_and_its_schedule_work_as_written(empty_site):
+    site = empty_site
+    _, _, first_job, nightly = examples("README.md", "sh")
+    assert "drafts/jobs-that-finish.md" in type_in(site, first_job[first_job.index("briefrun") :])
+    site.worker()
+    site.cli("compile", "brief.md")
+    site.write("post.json", {"title": "From a file", "body": "Its text."})
+    [run] = site.client.runs()
+    for script in (nightly, *examples("docs/topics/runs.md", "sh")):
+        type_in(site, script.replace("3f2a", run.id[:12]).replace("@3", "@1"))
+    until(Path("drafts/from-a-file.md").exists, "the detached run")
+    assert Path("drafts/hi.md").read_text() == "A short post."
+    ticket = site.client.schedules.trigger("nightly").wait(60)
+    assert ticket.output["path"].startswith("drafts/news-of-20")
+
+
+def test_every_filter_has_an_example_that_gives_what_the_page_says():
+    table = (
+        (ROOT / "docs/reference/workflows.md")
+        .read_text()
+        .partition("### Filters")[2]
+        .split("\n\n")[1]
+    )
+    rows = re.findall(r"^\| `(.*?)` \| `(.*?)` \|", table.replace("\\|", "|"), re.M)
+    assert {re.findall(r"\| (\w+)", example)[-1] for example, _ in rows} == FILTERS.keys()
+    for example, result in rows:
+        assert render(f"{{{{ {example} }}}}", {}) == json.loads(result), example
+
+
+def test_the_tools_page_runs_as_written(shared_site):
+    site = shared_site
+    services = (
+        "class payments: charge = lambda order, **key: {order: [*key]}\nfind_flights = list\n"
+    )
+    site.write("tools.py", "\n".join([services, *examples("docs/topics/tools.md", "python")]))
+    calls = {
+        "slugify": {"title": "A b"},
+        "charge": {"order_id": "7"},
+        "flights.search": {"from": "OS"},
+    }
+    site.worker()
+    run = site.start(flow(*(step(f"s{n}", *call) for n, call in enumerate(calls.items()))))
+    assert [one.output for one in run.wait(60).steps] == [
+        "a-b",
+        {"7": ["idempotency_key"]},
+        ["O", "S"],
+    ]
+
+
+def test_the_control_flow_page_runs_as_written(shared_site):
+    site, page = shared_site, "docs/topics/control-flow.md"
+    pages = "{'rows': [cursor or 0], 'next': None if cursor else 1}"
+    more = f"@tool\ndef get_page(cursor): return {pages}\n@tool\ndef refund(cents): return cents\n"
+    site.write("tools.py", examples(page, "python")[0] + more)
+    site.set(secret_mail_token="a-token")
+    site.worker()
+    reminders, values, paging = examples(page, "markdown")
+    adding = site.write("v.md", f"# Sum\n## Inputs\n- invoices (array)\n## Steps\n{values}")
+    invoices = [{"due": 5, "paid": 1}, {"due": 5, "paid": 9}, {"due": 2, "paid": 0}]
+    assert site.start(adding, {"invoices": invoices}).wait(60).output == 6
+    run = site.start(site.write("a.md", reminders), {"customers": [{"email": "a@example.com"}]})
+    assert until(site.client.approvals)[0].question == "Remind 1 customers?"
+    assert run.decide("ok", True).wait(60).output == ["sent to a@example.com"]
+    assert site.start(site.write("b.md", f"# Pages\n\n## Steps\n{paging}")).wait(60).output == [
+        0,
+        1,
+    ]
+    refunds = "name: refunds\ninputs: {cents: {}}\nsteps:\n" + examples(page, "yaml")[0]
+    state = site.start(site.write("c.yaml", refunds), {"cents": 5}).wait(60)
+    assert (state.output, statuses(state)) == (5, {"ok": "done", "paid": "done"})
+
+
+def test_the_fragments_of_briefs_notices_and_mcp_fit_where_they_belong(empty_site):
+    site = empty_site
+    site.cli("init")
+    with Path("tools.py").open("a") as tools:
+        tools.write("@tool\ndef send_mail(subject): ...\n")
+    brief, size, mail, options = examples("docs/topics/briefs.md", "markdown")
+    brief = brief.replace("\n## Steps", f"{size}\n## Steps").replace(
+        "\n## Output", f"{mail}\n## Output"
+    )
+    workflow = site.client.validate(site.write("all.md", f"{brief}\n{options}"))
+    found = workflow.name, workflow.inputs["size"]["maximum"], workflow.steps[3].queue
+    assert found == ("Publish_Post.v2", 100, "mail")
+    told = examples("docs/topics/notices.md", "yaml")[0] + "name: a\nsteps: [{id: a, sleep: 1}]"
+    assert len(site.client.validate(site.write("told.yaml", told)).notify) == 3
+    site.set(secret_crm_token="a-token")
+    servers = read_servers(Path(site.write("mcp.json", examples("docs/topics/mcp.md", "json")[0])))
+    assert servers["crm"].headers == {"Authorization": "Bearer a-token"}
+
+
+def test_every_command_line_in_the_manual_is_one_that_the_command_takes():
+    scripts = "".join(script for page in PAGES for script in examples(page, "sh"))
+    lines = re.findall(r"(?<![\w/.-])briefrun ((?!--from-env)[^|>)\n]*)", scripts)
+    assert len(lines) > 30
+    for line in lines:
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context(line, words)
+
+
+def test_the_agent_page_runs_as_written(site, capsys):
+    shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
+    script = [say({"urgency": 4}), "We are sorry.", say({"reason": "", "met": True})]
+    with ScriptedModel([*script, say({"todos": []}), "Six.", "Hello!"]) as model:
+        os.environ.update(model.env)
+        site.worker()
+        brief = site.write("brief.md", examples("docs/topics/agents.md", "markdown")[0])
+        assert site.start(brief, {"letter": "It leaks."}).wait(60).output == "drafts/urgency-4.md"
+        exec(examples("docs/topics/agents.md", "python")[0], {})
+    assert capsys.readouterr().out.splitlines()[-3:] == ["[('answer', 'done')]", "Six.", "Hello!"]
+
+
+@pytest.mark.slow
+def test_the_api_page_runs_as_written(empty_site):
+    site = empty_site
+    site.cli("init")
+    with Web(site, "up", "--port", 0, token=None) as web:
+        script = examples("docs/reference/http-api.md", "sh")[0].replace(
+            "http://127.0.0.1:8700", web.url
+        )
+        said = type_in(site, script)
+    assert "event: run_completed" in said
+    assert json.loads(said.splitlines()[-1])["output"]["path"] == "drafts/hi.md"
+
+
+def test_the_brief_of_built_in_tools_is_valid(empty_site):
+    brief = examples("docs/reference/built-in-tools.md", "markdown")[0]
+    assert len(empty_site.client.validate(empty_site.write("brief.md", brief)).steps) == 3
+
+
+def test_the_recipes_for_files_and_repeats_work(empty_site):
+    site = empty_site
+    recipes = examples("docs/topics/deploy.md", "python") + examples(
+        "docs/topics/guarantees.md", "python"
+    )
+    site.write("tools.py", "\n".join(recipes))
+    os.environ["SHARED_FOLDER"] = str(site.folder)
+    refund = step("refund", "record_refund", {"order": "A1", "cents": 5})
+    state = site.start(flow(refund, step("file", "export_rows", {"rows": ["a", "b"]}))).wait(60)
+    assert (site.folder / state.output).read_text() == "a\nb"
+    with closing(sqlite3.connect("refunds.db")) as database:
+        assert database.execute("SELECT item, cents FROM refunds").fetchall() == [("A1", 5)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / file if file else page).read_text(errors="replace")
+        headings = re.findall(r"^#+ (.*)", text, re.M)
+        anchors = {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
+        assert not anchor or anchor in anchors, f"{file}#{anchor}"
+
+
+def test_every_command_and_setting_is_in_the_reference():
+    reference = (ROOT / "docs/reference/commands.md").read_text()
+    commands = typer.main.get_command(app).commands
+    names = [
+        *commands,
+        *(
+            f"{group} {name}"
+            for group in ("workflow", "schedule")
+            for name in commands[group].commands
+        ),
+    ]
+    names += [f"BRIEFRUN_{name.upper()}" for name in Settings.model_fields]
+    assert [name for name in names if f"| `{name}" not in reference] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "before"),
+    [
+        ("runner/cli/long_running.py", "each process.  [default: "),
+        ("docs/reference/commands.md", "`--processes` (1), `--concurrency` ("),
+        ("docs/topics/deploy.md", "The default of "),
+        ("docker-compose.yml", "CONCURRENCY:-"),
+        ("deploy/kubernetes/worker.yaml", '"--concurrency", "'),
+        ("deploy/kubernetes/scaler.yaml", 'listLength: "'),
+    ],
+)
+def test_the_number_of_slots_is_the_same_wherever_it_is_written(file, before):
+    written = re.findall(re.escape(before) + r"(\d+)", (ROOT / file).read_text())
+    assert written == [str(DEFAULT_SLOTS)]

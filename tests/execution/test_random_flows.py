@@ -1,0 +1,115 @@
+"""Random workflows under random steering, run in this process: each must end and leave no key."""
+
+import random
+import time
+
+from runner import InputError
+from runner.execution.lease import Lease
+from runner.runs.archiving import archive_batch
+from runner.state.claims import Claims
+from runner.state.snapshot import ENDED
+from runner.tools import load_tools
+from tests.support import flow, step
+from tests.support.in_process import make_executor
+
+KINDS = [
+    {"tool": "echo"},
+    {"tool": "three_at_a_time", "args": {"seconds": 0}},
+    {"tool": "flaky", "args": {"failures": 1}, "retry": 0},
+    {"tool": "add_one", "args": {"n": "{{ previous or 0 }}"}, "repeat": "{{ output == 2 }}"},
+    {"workflow": "child"},
+    {"sleep": 0},
+    {"approval": "Go?"},
+]
+
+
+def random_step(pick, number):
+    made = {"id": f"s{number}", **pick.choice(KINDS), "always": pick.random() < 0.25}
+    made["needs"] = [f"s{one}" for one in range(number) if pick.random() < 0.4]
+    if made.keys() & {"tool", "workflow"} and pick.random() < 0.3:
+        made["forEach"] = "{{ [1, 2] }}"
+    return made | ({"onError": "continue"} if pick.random() < 0.2 else {})
+
+
+class Player:
+    """One slot, and a person who interferes."""
+
+    def __init__(self, site):
+        stores, tools = site.stores, load_tools(None)
+        self.client, self.stores, self.serial = site.client, stores, 0
+        self.followed = None
+        self.claims = Claims(stores.server, stores.settings, tools.specs().values())
+        self.executor = make_executor(tools, stores, self.claims)
+
+    def work(self, meanwhile=lambda: None):
+        """False if nothing is due."""
+        self.serial += 1
+        self.stores.todos.finish_cancels()
+        offer, self.followed = (
+            self.followed or self.claims.claim("default", f"w:{self.serial}"),
+            None,
+        )
+        if claim := offer.claim:
+            workflow = self.claims.workflow(claim.plan)
+            own = next((one for one in workflow.steps if one.id == claim.workflow_step), None)
+            outcome = self.executor.execute(
+                claim, workflow, own, Lease(self.claims, claim.token, time.time())
+            )
+            meanwhile()
+            if outcome:
+                token = f"w:{self.serial}+" if self.serial % 3 else None
+                _, following = self.claims.commit(claim, outcome, "default", token, any_run=False)
+                self.followed = following if following.claim else None
+        return bool(claim) or offer.due_in is not None
+
+    def finish(self, answer, meanwhile=lambda: None):
+        for _ in range(2000):
+            if not self.work(meanwhile):
+                if not (asking := self.client.approvals()):
+                    return
+                self.client.get(asking[0].run).decide(asking[0].step, answer())
+        raise AssertionError("it goes on for ever")
+
+
+def play(player, seed):
+    pick = random.Random(seed)
+    steps = [random_step(pick, number) for number in range(pick.randint(2, 6))]
+    run, cancels = player.client.start(flow(*steps)), []
+
+    def interfere():
+        chance = pick.random()
+        if chance < 0.04 and not cancels:
+            cancels.append(run.cancel())
+        elif chance < 0.07:
+            player.claims.retire("w")
+        elif chance < 0.1:
+            try:
+                run.skip(pick.choice(steps)["id"])
+            except InputError as error:
+                assert "done already" in str(error)
+
+    player.finish(lambda: pick.random() < 0.7, interfere)
+    state = run.state()
+    assert state.status in ENDED, steps
+    for written, found in zip(steps, state.steps, strict=True):
+        assert not written["always"] or found.attempts or found.reason == "skipped", steps
+    for _ in range(30):
+        if run.state().status == "done":
+            return
+        archive_batch(player.stores, 0) if pick.random() < 0.3 else None
+        run.retry()
+        player.finish(lambda: True)
+    raise AssertionError(f"retrying does not finish it: {steps}")
+
+
+def test_every_run_ends_runs_its_clean_ups_and_can_be_finished(site):
+    site.own_redis("--appendonly", "no")
+    frail = step("a", "flaky", {"failures": 1}, retry=0)
+    site.client.add(flow(frail, step("tidy", "echo", always=True), name="child"))
+    player = Player(site)
+    for seed in range(40):
+        play(player, seed)
+    player.claims.retire("w")
+    while archive_batch(site.stores, 0):
+        pass
+    assert site.stray_keys() == []

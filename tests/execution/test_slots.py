@@ -1,0 +1,84 @@
+"""How a slot divides its time, played in this process."""
+
+import threading
+
+import pytest
+
+from runner.execution import slots
+from runner.execution.calls.permits import Permits
+from runner.execution.calls.threads import ToolThreads
+from runner.tools import load_tools
+from tests.support import chain, flow, statuses, step, until
+from tests.support.in_process import make_executor
+
+
+@pytest.fixture
+def runs(shared_site):
+    shared_site.client.add(chain(3, seconds=0.002))
+    return shared_site.client.start_many("chain", [0, 0])
+
+
+def advance(site, *queues):
+    executor = make_executor(load_tools(None), site.stores, site.stores.claims)
+    slots.Slots("w", len(queues), site.stores.claims, executor, lambda _: None).advance(queues[0])
+    return site.calls()
+
+
+def test_a_slot_keeps_to_a_run_only_for_a_turn(site, runs, monkeypatch):
+    monkeypatch.setattr(slots, "TURN", 0)
+    assert advance(site, "default") == ["s1", "s1", "s2", "s2", "s3", "s3"]
+
+
+def test_a_slot_leaves_after_its_slice_only_if_there_is_another_queue(site, runs, monkeypatch):
+    monkeypatch.setattr(slots, "SLICE", 0)
+    assert advance(site, "default", "other") == ["s1", "s2", "s3"]
+    site.client.start("chain", 0)
+    assert advance(site, "default") == ["s1", "s2", "s3"] * 3
+
+
+def test_a_process_that_is_out_of_threads_fails_the_attempt_by_name(site, runs, monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(ToolThreads, "start", refuse)
+    assert advance(site, "default") == []
+    assert all("can't start new thread" in run.state().steps[0].error for run in runs)
+
+
+def test_what_an_items_commit_releases_by_ending_its_list_is_queued(shared_site):
+    shared_site.set(max_results_bytes=50)
+    each = step("each", "echo", {"value": "{{ item }}"}, forEach="{{ input }}", onError="continue")
+    run = shared_site.start(flow(each, step("after", "echo")), ["x" * 20] * 3)
+    advance(shared_site, "default")
+    assert statuses(run.state()) == {"each": "failed", "after": "done"}
+
+
+def test_the_very_next_step_is_given_a_secret_that_a_tool_has_replaced(shared_site):
+    use = step("use", "use_secret", {"token": "{{ secrets.TOKEN }}"})
+    shared_site.client.add(flow(step("rotate", "rotate_secret", {"token": "{{ input }}"}), use))
+    tokens = ["t" * length for length in range(10, 20)]
+    for token in tokens:
+        shared_site.client.start("job", token)
+        advance(shared_site, "default")
+    assert [call["token"] for call in shared_site.ledger(step="use")] == tokens
+
+
+def test_an_abandoned_thread_that_meets_an_error_leaves_the_slot_alone(shared_site, monkeypatch):
+    def refuse(*_):
+        raise OSError("no file is left")
+
+    def do(watchdog, work):
+        really_do(watchdog, work)
+        if watchdog.has_let_go:
+            has_left.set()
+
+    has_left, really_do, commits = threading.Event(), slots.Watchdog._do, []
+    hang = step("hang", "gate", {"name": "g"}, timeout="50ms", retry=0)
+    shared_site.start(flow(hang))
+    monkeypatch.setattr(slots.Watchdog, "_do", do)
+    monkeypatch.setattr(Permits, "use", lambda *_: refuse)
+    advance(shared_site, "default")
+    monkeypatch.setattr(slots.Slots, "_finish", lambda *arguments: commits.append(arguments))
+    shared_site.open("g")
+    until(has_left.is_set, "the thread to leave")
+    assert commits == []

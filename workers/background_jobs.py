@@ -1,0 +1,81 @@
+"""What a worker does beside its steps. Each has a thread, as SQL and receivers may block."""
+
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from runner.common.masking import Secrets
+from runner.runs.stores import Stores
+from runner.tools import ToolRegistry
+from workers.housekeeping import Housekeeping
+from workers.periodic_thread import PeriodicThread
+
+if TYPE_CHECKING:
+    from runner.notices.delivery import NoticeDelivery
+    from runner.scheduling.scheduler import Scheduler
+
+WHILE_SENDING = 0.25
+SQL_DELAY = 10
+"""Loading SQLAlchemy would slow a new worker's first steps. So it waits, unless it is needed."""
+
+
+class BackgroundJobs:
+    """A temporary worker fires no schedules, and sends notices only once a run has given news."""
+
+    def __init__(
+        self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
+    ) -> None:
+        self._stores, self._tools, self._secrets = stores, tools, secrets
+        self._temporary, self._has_news = temporary, False
+        self._sql_from = time.monotonic() + SQL_DELAY
+        self._housekeeping = Housekeeping(stores)
+        self._notices = PeriodicThread("notifying", self._notify)
+        self._all = [PeriodicThread("upkeep", self._keep_up), self._notices]
+        if not temporary:
+            self._all.append(PeriodicThread("scheduling", self._schedule))
+
+    def start(self) -> None:
+        for thread in self._all:
+            thread.start()
+
+    def stop(self) -> None:
+        for thread in self._all:
+            thread.stop()
+        if self._temporary:  # No other worker may come for a long time.
+            self._notices.do_once()
+        if "_delivery" in vars(self):
+            self._delivery.close()
+
+    def _keep_up(self) -> float | None:
+        return 0 if self._housekeeping.do_round() else None
+
+    def _notify(self) -> float | None:
+        self._stores.monitor.note_overdue()
+        if self._temporary:
+            self._has_news = self._has_news or bool(self._stores.monitor.news())
+        if not (self._has_news if self._temporary else self._is_time_for_sql()):
+            return None
+        if self._delivery.do_round():
+            return 0
+        return WHILE_SENDING if self._delivery.is_sending else None
+
+    def _schedule(self) -> float | None:
+        return self._scheduler.fire_due() if self._is_time_for_sql() else None
+
+    def _is_time_for_sql(self) -> bool:
+        return time.monotonic() >= self._sql_from or self._stores.monitor.is_announced()
+
+    @cached_property
+    def _delivery(self) -> "NoticeDelivery":
+        from runner.notices.delivery import NoticeDelivery
+
+        return NoticeDelivery(self._stores, self._secrets)
+
+    @cached_property
+    def _scheduler(self) -> "Scheduler":
+        from runner.runs.preflight import Preflight
+        from runner.runs.tool_catalog import ToolCatalog
+        from runner.scheduling.scheduler import Scheduler
+
+        tools = ToolCatalog(self._stores, self._tools)
+        return Scheduler(self._stores, Preflight(self._stores, tools))

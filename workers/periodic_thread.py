@@ -1,0 +1,43 @@
+"""Something that a worker does again and again, in a thread of its own."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from runner.common.errors import BriefrunError
+
+INTERVAL = 1.0
+"""The longest pause between two rounds."""
+
+logger = logging.getLogger("briefrun.worker")
+
+
+class PeriodicThread:
+    """`work` returns the seconds until there is more, if it knows. A fault is logged once."""
+
+    def __init__(self, name: str, work: Callable[[], float | None]) -> None:
+        self._name, self._work = name, work
+        self._stopping = threading.Event()
+        self._trouble: str | None = None
+
+    def start(self) -> None:
+        threading.Thread(target=self._repeat, name=self._name, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def do_once(self) -> float:
+        """Returns the seconds until the next round."""
+        try:
+            pause, self._trouble = self._work(), None
+        except Exception as error:
+            if str(error) != self._trouble:
+                unexpected = not isinstance(error, BriefrunError)
+                logger.warning("%s is held up: %s", self._name, error, exc_info=unexpected)
+            pause, self._trouble = None, str(error)
+        return INTERVAL if pause is None else min(pause, INTERVAL)
+
+    def _repeat(self) -> None:
+        pause = INTERVAL / 4
+        while not self._stopping.wait(pause):
+            pause = self.do_once()
