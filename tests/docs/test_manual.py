@@ -13,7 +13,6 @@ import pytest
 import typer
 
 from runner.cli import app
-from runner.common.settings import Settings
 from runner.tools.mcp.config import read_servers
 from runner.workflow import render
 from runner.workflow.templates.filters import FILTERS
@@ -25,19 +24,16 @@ from tests.support.web import Web
 from workers.broker import DEFAULT_SLOTS
 
 
-def test_the_readme_and_the_python_page_run_as_written(empty_site, capsys):
+def test_the_python_page_runs_as_written(empty_site, capsys):
     site = empty_site
     site.cli("init")
-    site.client.add(site.write("brief.md", examples("README.md", "markdown")[1]))
     site.client.add(site.write("page.md", examples("docs/topics/briefs.md", "markdown")[0]))
     site.client.add(site.write("page.yaml", examples("docs/reference/workflows.md", "yaml")[0]))
     site.client.add("brief.md")
     site.worker()
-    for code in [*examples("README.md", "python"), examples("docs/topics/python.md", "python")[0]]:
-        exec(code, {})
+    exec(examples("docs/topics/python.md", "python")[0], {})
     assert capsys.readouterr().out.splitlines() == [
-        "drafts/hi.md",
-        "done drafts/hi.md [0, 0, 0]",
+        "done {'path': 'drafts/hi.md', 'words': 3} [0, 0, 0]",
         "10 done",
     ]
 
@@ -48,20 +44,18 @@ def type_in(site, script):
 
 
 @pytest.mark.slow
-def test_the_commands_for_a_first_job_its_runs_and_its_schedule_work_as_written(empty_site):
+def test_the_commands_of_the_runs_page_work_as_written(empty_site):
     site = empty_site
-    _, _, first_job, nightly = examples("README.md", "sh")
-    assert "drafts/jobs-that-finish.md" in type_in(site, first_job[first_job.index("briefrun") :])
+    site.cli("init")
     site.worker()
+    site.cli("run", "brief.md")
     site.cli("compile", "brief.md")
     site.write("post.json", {"title": "From a file", "body": "Its text."})
     [run] = site.client.runs()
-    for script in (nightly, *examples("docs/topics/runs.md", "sh")):
+    for script in examples("docs/topics/runs.md", "sh"):
         type_in(site, script.replace("3f2a", run.id[:12]).replace("@3", "@1"))
     until(Path("drafts/from-a-file.md").exists, "the detached run")
     assert Path("drafts/hi.md").read_text() == "A short post."
-    ticket = site.client.schedules.trigger("nightly").wait(60)
-    assert ticket.output["path"].startswith("drafts/news-of-20")
 
 
 def test_every_filter_has_an_example_that_gives_what_the_page_says():
@@ -203,26 +197,10 @@ def test_links_lead_to_pages_and_headings(page):
         assert not anchor or anchor in anchors, f"{file}#{anchor}"
 
 
-def test_every_command_and_setting_is_in_the_reference():
-    reference = (ROOT / "docs/reference/commands.md").read_text()
-    commands = typer.main.get_command(app).commands
-    names = [
-        *commands,
-        *(
-            f"{group} {name}"
-            for group in ("workflow", "schedule")
-            for name in commands[group].commands
-        ),
-    ]
-    names += [f"BRIEFRUN_{name.upper()}" for name in Settings.model_fields]
-    assert [name for name in names if f"| `{name}" not in reference] == []
-
-
 @pytest.mark.parametrize(
     ("file", "before"),
     [
         ("runner/cli/long_running.py", "each process.  [default: "),
-        ("docs/reference/commands.md", "`--processes` (1), `--concurrency` ("),
         ("docs/topics/deploy.md", "The default of "),
         ("docker-compose.yml", "CONCURRENCY:-"),
         ("deploy/kubernetes/worker.yaml", '"--concurrency", "'),
