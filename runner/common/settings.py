@@ -91,13 +91,21 @@ class Limits(BaseModel):
     """The most that Briefrun accepts. A refusal names the setting that raises the limit."""
 
     max_brief_bytes: PositiveInt = MIB // 4
+    """The size of the largest brief."""
     max_workflow_bytes: PositiveInt = 4 * MIB
+    """The size of the largest workflow."""
     max_steps: PositiveInt = 10_000
+    """The most steps that a workflow may have."""
     max_payload_bytes: PositiveInt = 4 * MIB
+    """The size of the largest run input or step output."""
     max_items: PositiveInt = 100_000
+    """The most items that the list of a `forEach` may have."""
     max_results_bytes: Annotated[int, Field(ge=1, le=400 * MIB)] = 64 * MIB
+    """The most that the results of one `forEach` may take up together. It can be up to 400 MiB."""
     max_depth: PositiveInt = 8
+    """How deeply sub-workflows may be nested."""
     max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
+    """How deeply lists and objects may be nested in a value. It can be up to 128."""
 
 
 class Settings(BaseSettings, Limits):
@@ -106,40 +114,77 @@ class Settings(BaseSettings, Limits):
     model_config = from_environment(ENV_PREFIX)
 
     home: Path = Path(".briefrun")
+    """The folder for the embedded Redis server, the SQLite database, `api-token` and
+    `worker.log`."""
     redis_url: str | None = Field(default=None, repr=False)
+    """The `redis://`, `rediss://` or `unix://` address of Redis 6.2 or later, or of Valkey. Without
+    it, Briefrun starts its embedded server."""
     redis_prefix: str = Field(default="briefrun", pattern=r"^[\w.:-]+$")
+    """The beginning of every Redis key. Installations with different prefixes can share a
+    server."""
     database_url: str | None = Field(default=None, repr=False)
+    """The database, as `postgresql://…` or `sqlite:///…`. PostgreSQL needs the `postgres` extra.
+    Without this setting, Briefrun uses SQLite in the home folder."""
     tools: str | None = None
+    """The modules or `.py` files that define your tools, separated by commas. The option `--tools`
+    does the same. Without either, Briefrun loads `tools.py` if there is one."""
     mcp_servers: Path | None = None
+    """An `mcpServers` file. The tools of the servers that it lists are added to yours."""
 
     workspace: Path = Path("workspace")
+    """The folder in which the built-in tools read and write files. They cannot leave it."""
     http_hosts: str | None = None
+    """The only hosts that `http_request` may reach, separated by commas. Without it, any host may
+    be reached."""
     http_timeout: Annotated[Duration, Field(gt=0)] = 60
+    """How long one `http_request` may take, redirects included."""
     allow_commands: bool = False
+    """Set it to `on` to let the built-in tool `run_command` start programs."""
 
     webhook_secret: Annotated[str, AfterValidator(_check_webhook_secret)] | None = Field(
         default=None, repr=False
     )
+    """The key that signs webhooks, in base64. Without it, webhooks are not signed."""
     smtp_ca_file: Path | None = None
+    """A PEM file with the certificate authority of your mail relay. It is trusted in addition to
+    the system's own."""
     smtp_url: Annotated[str, AfterValidator(_check_smtp_url)] | None = Field(
         default=None, repr=False
     )
+    """The address of the mail server, for notices and for the built-in tool `send_email`."""
     email_from: str | None = None
+    """The sender of that mail. Without it, the sender is `briefrun@` and the host's name."""
 
     api_token: _Token | None = Field(default=None, repr=False)
+    """The token that gives full access to the dashboard and the HTTP API. Without it, one is made
+    on first use."""
     api_read_token: _Token | None = Field(default=None, repr=False)
+    """A second token, which allows reading only."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
+    """The format of the logs: `text` or `json`."""
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
     ] = "info"
+    """The lowest level that is logged: `debug`, `info`, `warning` or `error`."""
     tracing: bool = False
+    """Set it to `on` to send OpenTelemetry spans."""
 
     lease: Annotated[Duration, Field(ge=2)] = 15
+    """How long a frozen or cut-off worker keeps its steps before other workers take them over. It
+    must be at least 2 seconds."""
     crash_budget: PositiveInt = 5
+    """A step fails once this many of its attempts have died with their process."""
     max_stuck_threads: PositiveInt = 200
+    """A worker process is replaced once this many of its threads are stuck in calls that timed out
+    or were cancelled."""
     max_suspects: PositiveInt = 8
+    """How many suspect steps a worker process runs at a time. A step is suspect after it has timed
+    out or has lost its worker twice, and then runs in a child process."""
     archive_after: Duration = 5
+    """How long a run stays in Redis after it ends, before it is moved to the database."""
     retention: Annotated[float, BeforeValidator(parse_age)] | None = None
+    """How long an ended run stays in the database before workers delete it. Give the unit, as in
+    `30d`. Without it, runs are kept for ever."""
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

@@ -19,18 +19,28 @@ class ModelSettings(BaseSettings):
     model_config = from_environment(ENV_PREFIX)
 
     base_url: str | None = Field(default=None, repr=False)
+    """The address of the model's server, which usually ends in `/v1`. It is required to call a
+    model. If it contains a login and there is no key, the login is sent as Basic authentication."""
     model: str | None = None
+    """The model's name on that server. It is required to call a model."""
     api_key: SecretStr | None = Field(default=None, repr=False)
+    """The key, which is sent as a bearer token."""
     reasoning: bool | None = None
-    """Unset leaves it to the server."""
+    """Turns the model's reasoning `on` or `off`. Without it, the server chooses."""
     timeout: Annotated[Duration, Field(gt=0)] = 600
-    """For one request, from its start to the end of the reply."""
+    """How long one request may take, from its start to the end of the reply."""
     max_tokens: PositiveInt | None = None
+    """The most tokens in one reply. Without it, the server chooses."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """The sampling temperature, from 0 to 2. Without it, the server chooses."""
     retries: Annotated[NonNegativeInt, Field(le=100)] = 3
+    """How many more times a request is tried after a failure that may be temporary."""
     retry_delay: Duration = 1
+    """The pause before the first retry. It doubles each time, with some jitter, up to about 30
+    seconds."""
     prompt_budget: Annotated[int, Field(ge=500)] = 60_000
-    """The characters that the user's tools may take up in a request of the compiler."""
+    """How many characters the descriptions of your tools may take up in a request of the compiler.
+    If they need more, the model is first asked to pick among them."""
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
