@@ -1,7 +1,11 @@
-"""Secrets: reading them from this process's settings, and keeping their values out of text.
+"""Reading secrets from this process's settings, and keeping their values out of text.
 
-A message is *masked*, for good. Data is *sealed*: each secret in it becomes a mark from which
-a worker that has the same secret gets the data back, and which everyone else sees as the mask.
+A message is *masked*: each secret in it is replaced by `***`, for good. Data is *sealed*: each
+secret in it is replaced by a mark, such as `***{DB#728055a08b16}`. A worker that has the same
+secret can restore the data from the mark, and everyone else sees `***`.
+
+Data may itself hold text that looks like a mark. In stored JSON its opening brace is written as a
+Unicode escape, so it decodes unchanged but never matches as a mark.
 """
 
 import base64
@@ -26,21 +30,44 @@ from runner.common.settings import ENV_PREFIX
 SECRET_PREFIX = f"{ENV_PREFIX}SECRET_"
 MASK = "***"
 SHORTEST_ANYWHERE = 6
-"""A shorter value is masked only as a word of its own, or it would be found all over."""
+"""A shorter secret is masked only where it is a whole word, or it would match everywhere."""
 SHORTEST_FRAGMENT = 4
 
+_NEVER = "(?!)"
 _ELLIPSIS = re.compile(r"( ?(?:…|\.\.\.) ?)")
-_SEAL = re.compile(r"\*\*\*\{(\w+)#([0-9a-f]{12})(=?)\}", re.ASCII)
-"""The secret's name, a digest of its spelling, and `=` if it stood as a number."""
+_MARK = re.compile(r"\*\*\*\{(\w+)#([0-9a-f]{12})(=?)\}", re.ASCII)
+"""Its groups are the secret's name, a digest of its spelling, and `=` if it was a JSON number."""
+_ESCAPED_START = MASK + r"\u007b"
+_MISSING = os.urandom(6).hex()
+"""The digest that `unseal` puts in a mark it cannot restore. It is random, so no data has it."""
+_STRING_OR_NUMBER = re.compile(r'"((?:[^"\\]++|\\.)*+)"|[-0-9][-+.0-9eE]*')
 
 
-def shown(text: str) -> str:
-    """Sealed text or JSON as people and models see it."""
-    return _SEAL.sub(MASK, text) if "***{" in text else text
+def mask_marks(text: str) -> str:
+    """Turn each mark in sealed JSON into the mask, which is what people and models see."""
+    return _MARK.sub(MASK, text) if "***{" in text else text
+
+
+def escape_marks(text: str) -> str:
+    """Make sure that nothing in freshly encoded JSON is later taken for a mark."""
+    return _MARK.sub(lambda mark: _escaped(mark[0]), text) if "***{" in text else text
+
+
+def keep_marks(text: str, sealed: str) -> str:
+    """Undo `escape_marks` for the marks of `sealed`, in JSON that was copied from it as it is."""
+    for mark in {found[0] for found in _MARK.finditer(sealed)}:
+        text = text.replace(_escaped(mark), mark)
+    return text
 
 
 def sealed_names(text: str) -> list[str]:
-    return [name for name, *_ in _SEAL.findall(text)] if "***{" in text else []
+    """The names of the secrets that have a mark in sealed JSON."""
+    return [name for name, *_ in _MARK.findall(text)] if "***{" in text else []
+
+
+def missing_secrets(value: Any) -> list[str]:
+    """The names of the secrets that `unseal` could not put back into this part of its result."""
+    return [name for name, digest, _ in _MARK.findall(json.dumps(value)) if digest == _MISSING]
 
 
 def mask(text: str) -> str:
@@ -60,31 +87,31 @@ class Secrets:
         self._stamp: tuple[int, ...] | None = None
         self._values: dict[str, str] = {}
         self._owners: dict[str, tuple[str, str]] = {}
-        """The name and the value of the secret that each spelling is of."""
+        """For each spelling, the name and the value of its secret."""
         self._spellings: list[str] = []
-        self._any = _SEAL
+        self._any_spelling = re.compile(_NEVER)
         self._in_json: list[str] = []
         self.refresh()
 
     def refresh(self) -> None:
         """Read them again if `.env` has changed."""
-        if _stamp_of(self._file) == self._stamp:  # Every step asks, so not behind the lock.
+        if _file_stamp(self._file) == self._stamp:  # Every step calls this, so it skips the lock.
             return
         with self._reading:
-            if (stamp := _stamp_of(self._file)) != self._stamp:
+            if (stamp := _file_stamp(self._file)) != self._stamp:
                 self._load(stamp)
 
     def _load(self, stamp: tuple[int, ...]) -> None:
-        values = _among(_read(self._file) if stamp else {}) | _among(os.environ)
+        values = _secrets_among(_read(self._file) if stamp else {}) | _secrets_among(os.environ)
         self.include(values)
         self._values, self._stamp = values, stamp
 
     def include(self, values: Mapping[str, str]) -> None:
-        """Keep these out of text too."""
+        """Mask and seal these values too, though templates cannot read them."""
         added = {one: (name, v) for name, v in values.items() for one in _spellings(v)}
         self._owners = owners = added | self._owners
         spellings = sorted(owners, key=lambda one: (-len(one), one))
-        self._any = re.compile("|".join([_SEAL.pattern, *map(_pattern, spellings)]))
+        self._any_spelling = re.compile(f"({'|'.join(map(_pattern, spellings)) or _NEVER})")
         self._in_json = [json.dumps(one)[1:-1] for one in spellings]
         self._spellings = spellings
 
@@ -99,7 +126,7 @@ class Secrets:
     def mask(self, text: str) -> str:
         """Mask a message, in which a secret may have been cut short at an ellipsis."""
         if not self._spellings:
-            return shown(text)
+            return mask_marks(text)
         parts = _ELLIPSIS.split(self.mask_value(text))
         for place in range(1, len(parts), 2):
             before, after = parts[place - 1], parts[place + 1]
@@ -110,59 +137,78 @@ class Secrets:
         return "".join(parts)
 
     def mask_value(self, value: Any) -> Any:
-        """Copy a JSON value, with its texts and keys masked."""
-        return self._replaced(value, lambda *_: MASK)
+        """Copy a JSON value, with the secrets and marks in its texts and keys masked."""
+        match value:
+            case str():
+                return self._any_spelling.sub(MASK, mask_marks(value))
+            case list():
+                return [self.mask_value(item) for item in value]
+            case dict():
+                return {self.mask_value(key): self.mask_value(v) for key, v in value.items()}
+            case int() if self._is_secret_number(str(value)):
+                return MASK
+        return value
 
     def mask_json(self, text: str) -> str:
-        """Mask what `json.dumps` wrote. Replacing in the text itself could break its syntax."""
-        return self._replaced_in_json(shown(text), lambda *_: MASK)
+        """Mask stored JSON. The result is still valid JSON."""
+        return self._replace_in_json(mask_marks(text), lambda *_: MASK)
 
     def seal(self, text: str) -> str:
-        """Seal what `json.dumps` wrote. What is sealed already stays as it is."""
-        return self._replaced_in_json(text, self._seal_of)
+        """Seal JSON that has been through `escape_marks`. Sealing it again changes nothing."""
+        return self._replace_in_json(text, self._mark_for)
 
     def unseal(self, text: str) -> Any:
-        """The value of sealed JSON. The mark of a secret that is not known here stays in it."""
+        """Decode sealed JSON. `missing_secrets` finds the parts that could not be restored."""
         if not sealed_names(text):
             return json.loads(text)
         known = {_digest(value, one): one for one, (_, value) in self._owners.items()}
 
-        def spelling(mark: re.Match[str]) -> str:
-            return json.dumps(known[mark[2]])[1:-1] if mark[2] in known else mark[0]
+        def as_text(mark: re.Match[str]) -> str:
+            if mark[2] in known:
+                return json.dumps(known[mark[2]])[1:-1]
+            return f"{MASK}{{{mark[1]}#{_MISSING}}}"
 
-        def number(mark: re.Match[str]) -> str:
-            return (
-                known[mark[2]]
-                if mark[3] and known.get(mark[2], "").lstrip("-").isdecimal()
-                else mark[0]
-            )
+        def as_number(mark: re.Match[str]) -> str:
+            digits = known.get(mark[2], "")
+            return digits if mark[3] and digits.lstrip("-").isdecimal() else mark[0]
 
-        numbered = re.sub(rf'(?<!\\)"{_SEAL.pattern}"', number, text)
-        return json.loads(_SEAL.sub(spelling, numbered))
+        with_numbers = re.sub(rf'(?<!\\)"{_MARK.pattern}"', as_number, text)
+        return json.loads(_MARK.sub(as_text, with_numbers))
 
-    def _seal_of(self, spelling: str, is_number: bool) -> str:
-        if spelling not in self._owners:
-            return spelling
+    def _mark_for(self, spelling: str, is_number: bool) -> str:
         name, value = self._owners[spelling]
         name = re.sub(r"\W", "_", name, flags=re.ASCII) or "_"
         return f"{MASK}{{{name}#{_digest(value, spelling)}{'=' * is_number}}}"
 
-    def _replaced_in_json(self, text: str, by: Callable[[str, bool], str]) -> str:
-        if not any(one in text for one in self._in_json):
-            return text
-        return json.dumps(self._replaced(json.loads(text), by), separators=(",", ":"))
+    def _is_secret_number(self, text: str) -> bool:
+        return len(text) >= SHORTEST_ANYWHERE and text in self._owners and text[1:].isdecimal()
 
-    def _replaced(self, value: Any, by: Callable[[str, bool], str]) -> Any:
-        match value:
-            case str():
-                return self._any.sub(lambda found: by(found[0], False), value)
-            case list():
-                return [self._replaced(item, by) for item in value]
-            case dict():
-                return {self._replaced(key, by): self._replaced(v, by) for key, v in value.items()}
-            case int() if len(digits := str(value)) >= SHORTEST_ANYWHERE:
-                return by(digits, True) if digits in self._owners else value
-        return value
+    def _replace_in_json(self, text: str, replace: Callable[[str, bool], str]) -> str:
+        """Work one token at a time, since decoding the whole would confuse marks with data."""
+        if _ESCAPED_START not in text and not any(one in text for one in self._in_json):
+            return text
+
+        def in_text(encoded: str) -> str:
+            parts = self._any_spelling.split(json.loads(f'"{encoded}"'))
+            parts[::2] = [escape_marks(json.dumps(part)[1:-1]) for part in parts[::2]]
+            parts[1::2] = [replace(spelling, False) for spelling in parts[1::2]]
+            return "".join(parts)
+
+        def in_token(token: re.Match[str]) -> str:
+            if (inside := token[1]) is None:
+                is_secret = self._is_secret_number(token[0])
+                return f'"{replace(token[0], True)}"' if is_secret else token[0]
+            parts, start = [], 0
+            for mark in _MARK.finditer(inside):
+                parts += [in_text(inside[start : mark.start()]), mark[0]]
+                start = mark.end()
+            return f'"{"".join(parts)}{in_text(inside[start:])}"'
+
+        return _STRING_OR_NUMBER.sub(in_token, text)
+
+
+def _escaped(mark: str) -> str:
+    return mark.replace("***{", _ESCAPED_START)
 
 
 def _pattern(spelling: str) -> str:
@@ -171,17 +217,19 @@ def _pattern(spelling: str) -> str:
 
 
 def _digest(value: str, spelling: str) -> str:
-    return hmac.digest(_key(value), spelling.encode(errors="surrogatepass"), "sha256")[:6].hex()
+    return hmac.digest(_derived_key(value), spelling.encode(errors="surrogatepass"), "sha256")[
+        :6
+    ].hex()
 
 
 @lru_cache(maxsize=1024)
-def _key(value: str) -> bytes:
-    """Slow to work out, so that a mark is a poor way to try guesses at a password."""
+def _derived_key(value: str) -> bytes:
+    """A slow hash, so that a stored mark is of little use for guessing a password."""
     data = value.encode(errors="surrogatepass")
     return hashlib.scrypt(data, salt=b"briefrun", n=2**14, r=8, p=1)
 
 
-def _stamp_of(file: Path) -> tuple[int, ...]:
+def _file_stamp(file: Path) -> tuple[int, ...]:
     try:
         found = file.stat()
     except OSError:
@@ -196,7 +244,7 @@ def _read(file: Path) -> Mapping[str, str | None]:
         raise InputError(f".env: cannot be read as UTF-8 text: {error}") from None
 
 
-def _among(settings: Mapping[str, str | None]) -> dict[str, str]:
+def _secrets_among(settings: Mapping[str, str | None]) -> dict[str, str]:
     return {
         name.upper().removeprefix(SECRET_PREFIX): value
         for name, value in settings.items()
@@ -222,14 +270,14 @@ def _spellings(value: str) -> Iterator[str]:
 
 
 def _in_base64(data: bytes) -> Iterator[str]:
-    """The characters that it alone decides, wherever it begins in what was encoded."""
+    """The Base64 characters that depend only on `data`, for each of its three alignments."""
     for offset in range(3):
         first, last = (offset * 8 + 5) // 6, (offset + len(data)) * 8 // 6
         yield base64.b64encode(bytes(offset) + data).decode()[first:last]
 
 
 def _overlap(left: str, right: str) -> int:
-    """The length of the longest end of `left` that begins `right`; 0 if it is too short to tell."""
+    """The length of the longest suffix of `left` that starts `right`, or 0 if it is short."""
     head = right[:SHORTEST_FRAGMENT]
     start = left.find(head, max(len(left) - len(right), 0))
     while len(head) == SHORTEST_FRAGMENT and start >= 0:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.common.errors import InputError
-from runner.common.masking import Secrets
+from runner.common.masking import Secrets, escape_marks
 from runner.common.settings import ENV_PREFIX, Limits
 from runner.common.text import storable
 from runner.common.wording import describe
@@ -48,7 +48,8 @@ def after_round(
             {**scope, "output": load(one, secrets)} for one in _outputs(claim, rounds.done, storage)
         )
         collected = [item for one in earlier for item in _part(repeat, one)] + part
-        return replace(outcome, output=secrets.seal(json.dumps(collected, separators=(",", ":"))))
+        text = escape_marks(json.dumps(collected, separators=(",", ":")))
+        return replace(outcome, output=secrets.seal(text))
     outcome = replace(outcome, round="keep" if repeat.collect else "last", wake_in=repeat.every)
     if rounds.done + 1 - rounds.forgiven < repeat.limit:
         return outcome

@@ -1,10 +1,9 @@
 """Giving a step its data as the tools returned it, though what is stored holds no secret."""
 
-import json
 from typing import Any
 
 from runner.common.errors import InputError
-from runner.common.masking import SECRET_PREFIX, Secrets, sealed_names
+from runner.common.masking import SECRET_PREFIX, Secrets, missing_secrets, sealed_names
 from runner.workflow import Scope
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.templates.data import look_up
@@ -26,6 +25,8 @@ def check_unsealed(templates: Any, scope: Scope) -> None:
             value: Any = scope
             try:
                 for key in path:
+                    if isinstance(value, str):  # An index into a text depends on all of it.
+                        break
                     value = look_up(value, key)
             except TemplateError:
                 continue
@@ -34,7 +35,7 @@ def check_unsealed(templates: Any, scope: Scope) -> None:
 
 
 def _refuse_sealed(value: Any) -> None:
-    for name in sealed_names(json.dumps(value)):
+    for name in missing_secrets(value):
         raise InputError(
             f"the data that it reads holds the value that the secret {name} had on another worker, "
             f"and is stored without it. Give this worker that value, under any name that begins "

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import ConflictError, InputError
-from runner.common.masking import Secrets
+from runner.common.masking import Secrets, keep_marks
 from runner.common.settings import Limits
 from runner.common.text import storable
 from runner.runs import version_pins
@@ -131,7 +131,8 @@ class RunControl:
             elif version not in (None, header.version):
                 check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
-                input = encode_input(new.workflow, json.loads(input), self._stores.settings)
+                checked = encode_input(new.workflow, json.loads(input), self._stores.settings)
+                input = keep_marks(checked, input)
             if from_step is not None:
                 check_step(new.workflow, from_step)
                 check_item(snapshot, from_step)

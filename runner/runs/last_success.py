@@ -43,6 +43,7 @@ def _row(scope: str, snapshot: Snapshot) -> "SuccessRow":
 
     header = snapshot.header
     time = time_of(header.scheduled_for, header.created_at)
-    output = json.loads(snapshot.fields.get(f"output:{header.result}", "null"))
-    value = {"id": header.id, "scheduledFor": time.isoformat(), "output": output}
-    return SuccessRow(scope=scope, at=milliseconds(time), value=json.dumps(value))
+    # The output is copied as text, because decoding it would confuse its marks with data.
+    output = snapshot.fields.get(f"output:{header.result}", "null")
+    about = json.dumps({"id": header.id, "scheduledFor": time.isoformat()}).removesuffix("}")
+    return SuccessRow(scope=scope, at=milliseconds(time), value=f'{about}, "output": {output}}}')

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 from runner.common.errors import InputError
@@ -11,12 +12,13 @@ from runner.llm import ModelSettings
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow
 from runner.records.versions import find_version, workflow_in
-from runner.runs.control import check_approved, encode_input
+from runner.runs.control import check_approved
 from runner.runs.last_success import last_success
 from runner.runs.stores import Stores
 from runner.scheduling import ticks
 from runner.scheduling.scheduler import plan_visit, record, tell_of_skips
 from runner.scheduling.spec import Spec
+from runner.scheduling.tick_input import MissingSecretError, tick_input
 from runner.state.snapshot import schedule_scope
 from runner.workflow import Notify, Workflow
 from runner.workflow.graph import reads_last_success
@@ -83,8 +85,9 @@ def check(stores: Stores, tables: ScheduleTables, name: str, spec: Spec, now: in
     check_approved(version)
     is_read = reads_last_success(spec.input)
     last = last_success(stores, schedule_scope(version.name, name)) if is_read else "null"
-    input = spec.input_at(spec.times.local(first), json.loads(last))
-    encode_input(workflow_in(tables.session, version), input, stores.settings)
+    workflow = workflow_in(tables.session, version)
+    with suppress(MissingSecretError):  # The workers may well have it.
+        tick_input(spec.input, workflow, spec.times.local(first), last, stores.settings)
     return first
 
 

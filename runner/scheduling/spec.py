@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -13,10 +12,10 @@ from runner.common.errors import InputError
 from runner.common.settings import Limits
 from runner.common.wording import choices, quoted, spell_place
 from runner.scheduling.cron import Cron
-from runner.workflow import TemplateError, encode_value, render
+from runner.workflow import encode_value
 from runner.workflow.document import Deadline, NotifyList
 from runner.workflow.parsing import KeyFault, fault_of
-from runner.workflow.scope import check_tick_templates, time_of_run
+from runner.workflow.scope import check_tick_templates
 
 
 def _one_of(*words: str) -> AfterValidator:
@@ -70,12 +69,3 @@ class Spec(BaseModel):
     @property
     def workflow_name(self) -> str:
         return self.workflow.partition("@")[0]
-
-    def input_at(self, tick: datetime, last_success: Any) -> Any:
-        try:
-            return render(self.input, {"run": time_of_run(tick, last_success)})
-        except TemplateError as error:
-            hint = ""
-            if last_success is None and "lastSuccess" in json.dumps(self.input):
-                hint = " Until a run has succeeded, run.lastSuccess is null: add | default(…)."
-            raise InputError(f"the schedule's input: {str(error).rstrip('.')}.{hint}") from None

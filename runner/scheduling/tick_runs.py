@@ -1,6 +1,5 @@
 """From a tick that is to run to its run."""
 
-import json
 from datetime import datetime
 from functools import cached_property
 
@@ -8,12 +7,13 @@ from runner.common.errors import ConflictError, InputError
 from runner.common.text import storable
 from runner.records.tables import TickRow
 from runner.records.versions import Version
-from runner.runs.control import RunControl, check_approved, encode_input
+from runner.runs.control import RunControl, check_approved
 from runner.runs.history import History
 from runner.runs.last_success import last_success
 from runner.runs.preflight import Preflight
 from runner.runs.stores import Stores
 from runner.scheduling.spec import Spec
+from runner.scheduling.tick_input import tick_input
 from runner.state.plan import START
 from runner.state.snapshot import Header, Origin, schedule_scope
 
@@ -68,9 +68,7 @@ class Starter:
         check_approved(version)
         workflow = self._preflight.fitting(version)
         self._preflight.check_can_run(workflow)
-        return version, encode_input(
-            workflow, spec.input_at(time, json.loads(last)), self._stores.settings
-        )
+        return version, tick_input(spec.input, workflow, time, last, self._stores.settings)
 
     def _nearest_version(self, spec: Spec) -> Version:
         """Even a run that never starts belongs to a version."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
-from runner.common.masking import shown
+from runner.common.masking import mask_marks
 from runner.state.claims import Claim
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields
@@ -151,7 +151,7 @@ class RunStorage(Storage):
         answer, output = self._persist(lambda: self._call("delegate", [input], **request))
         if answer["status"] == "rejected":
             raise LeaseLost
-        result = json.loads(shown(output[0])) if output else None
+        result = json.loads(mask_marks(output[0])) if output else None
         return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:

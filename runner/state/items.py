@@ -3,7 +3,7 @@
 import json
 import re
 
-from runner.common.masking import shown
+from runner.common.masking import mask_marks
 
 LONGEST_LABEL = 80
 
@@ -24,7 +24,7 @@ def item_label(text: str | None) -> str:
     """A few words to know an item by, given its JSON."""
     if text is None:
         return ""
-    value = json.loads(shown(text))
+    value = json.loads(mask_marks(text))
     label = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     label = label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
     return label.encode(errors="backslashreplace").decode()

@@ -37,7 +37,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from runner.common.masking import shown
+from runner.common.masking import mask_marks
 from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
@@ -252,7 +252,7 @@ class Snapshot:
 
     def value(self, name: str) -> Any:
         """A field that holds data, as it is shown: with the mask in the place of a secret."""
-        return json.loads(shown(self.fields.get(name, "null")))
+        return json.loads(mask_marks(self.fields.get(name, "null")))
 
     def todo(self, step: str) -> Todo:
         text = self.fields.get(f"todo:{step}")

@@ -16,6 +16,7 @@ from pydantic import AnyUrl, BaseModel
 from pydantic_core import to_jsonable_python
 
 from runner.common.errors import InputError, TooLargeError
+from runner.common.masking import escape_marks
 from runner.common.settings import ENV_PREFIX, Limits
 from runner.common.wording import Place, shorten, spell_place
 
@@ -68,7 +69,7 @@ def encode(value: Any, limits: Limits, size_limit: str = "max_payload_bytes") ->
     except _NoRoomError:
         cause = too_large(most, ENV_PREFIX + size_limit.upper())
         raise OversizeError(cause, has_place=False) from None
-    return text
+    return escape_marks(text)
 
 
 def digest_of(value: Any) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from runner.common.masking import Secrets, shown
+from runner.common.masking import Secrets, escape_marks, mask_marks
 from tests.support import flow, step
 
 TEXT = "We use postgres, as cG9zdGdyZXM= says."
+LOOKALIKE = "***{a#0123456789ab}"
 
 
 def stored(site, run):
@@ -63,7 +64,6 @@ def test_a_worker_without_that_secret_refuses_only_the_part_that_holds_it(shared
     [
         {'pa"ss\\wörd': ['a pa"ss\\wörd!', "pa%22ss%5Cw%C3%B6rd"], "***": "DB, DBA"},
         [12345678, "12345678", -12345678, 1.5, None],
-        "***{DB#000000000000}",
     ],
 )
 def test_sealing_is_undone_exactly_and_doing_it_twice_changes_nothing(empty_site, value):
@@ -72,4 +72,39 @@ def test_sealing_is_undone_exactly_and_doing_it_twice_changes_nothing(empty_site
     secrets = Secrets()
     sealed = secrets.seal(json.dumps(value))
     assert (secrets.unseal(sealed), secrets.seal(sealed)) == (value, sealed)
-    assert "ss" not in sealed and json.loads(shown(sealed)) == secrets.mask_value(value)
+    assert "ss" not in sealed and json.loads(mask_marks(sealed)) == secrets.mask_value(value)
+
+
+@pytest.mark.parametrize("secret", ["", "DB", "postgres", "***{DB", "u007b"])
+def test_text_that_looks_like_a_mark_survives_sealing(empty_site, secret):
+    empty_site.set(secret_db=secret, secret_other="other-value")
+    secrets = Secrets()
+    real_mark = json.loads(secrets.seal('"other-value"'))
+    value = {LOOKALIKE: ["***{DB#000000000000}", f"postgres{LOOKALIKE}other-value", real_mark]}
+    sealed = secrets.seal(escape_marks(json.dumps(value)))
+    assert (secrets.unseal(sealed), secrets.seal(sealed)) == (value, sealed)
+    assert "other-value" not in sealed and LOOKALIKE in json.loads(secrets.mask_json(sealed))
+
+
+@pytest.mark.parametrize("secret", ["", "postgres"])
+def test_text_that_looks_like_a_mark_passes_through_a_run_exactly(shared_site, secret):
+    site, text = shared_site, f"postgres {LOOKALIKE}"
+    site.set(secret_db=secret)
+    site.worker()
+    Path("workspace").mkdir()
+    Path("workspace/in.txt").write_text(text)
+    writing = step("w", "write_file", {"path": "out.txt", "content": "{{ input.text }}"})
+    site.client.add(flow(writing, name="inner", output="{{ input.text }}"))
+    rounds = {"until": "{{ previous == output }}", "collect": "{{ [output] }}"}
+    workflow = flow(
+        step("a", "read_file", {"path": "in.txt"}),
+        {"id": "b", "value": "{{ a }} {{ input }}"},
+        step("c", "echo", {"value": "{{ item }}"}, forEach="{{ [b] }}"),
+        step("d", "echo", {"value": "{{ c[0] }}"}, repeat=rounds),
+        {"id": "e", "workflow": "inner", "args": {"text": "{{ d[1] }}"}},
+        output=["{{ e }}", "{{ run.lastSuccess.output[0] | default('') }}"],
+    )
+    first, second = (site.start(workflow, LOOKALIKE).wait(60) for _ in range(2))
+    assert Path("workspace/out.txt").read_text() == f"{text} {LOOKALIKE}"
+    visible = f"{'***' if secret else 'postgres'} {LOOKALIKE} {LOOKALIKE}"
+    assert (first.input, first.output, second.output) == (LOOKALIKE, [visible, ""], [visible] * 2)

@@ -36,7 +36,7 @@ def unmet_judgement(context: AgentContext, output: Any) -> str | None:
         return None
     task = f"The task: {step.content}\n\n" if step.content else ""
     if item := context.claim.item:
-        value = context.secrets.mask_value(json.loads(item.value))
+        value = json.loads(context.secrets.mask_json(item.value))
         task += f"It was done for this item:\n{excerpt(value, LONGEST_EVIDENCE)}\n\n"
     reason = objection(
         context, step.judge, f"{task}The result:\n{excerpt(output, LONGEST_EVIDENCE)}"

@@ -68,7 +68,7 @@ class StepAgent(BaseAgent):
         }
         if item := claim.item:
             heading = f"Do it for this one item only (number {item.index + 1} of {item.total})"
-            value = context.secrets.mask_value(json.loads(item.value))
+            value = json.loads(context.secrets.mask_json(item.value))
             parts[heading] = excerpt(value, LONGEST_INPUT) or '""'
         return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
 
