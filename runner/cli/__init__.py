@@ -1,4 +1,4 @@
-"""The `briefrun` command. Its modules load the client only when a command runs."""
+"""The `briefrun` command. It imports the client only once a command runs, so help is quick."""
 
 import io
 import os
@@ -25,7 +25,7 @@ from runner.common.errors import BriefrunError, InvalidWorkflowError
 from runner.common.processes import collect_garbage_less_often
 
 app = typer.Typer(
-    help="Write a job as a brief, compile it once, and replay it durably. Start with `init`.",
+    help="Write a job as a brief, compile it once, and run it durably. Start with `init`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -64,6 +64,6 @@ def main() -> None:
     try:
         app(prog_name="briefrun")
     except BriefrunError as error:
-        # A fault begins with its file and line, where editors look for them.
+        # A fault gets no prefix, because editors expect its file and line to come first.
         note(str(error) if isinstance(error, InvalidWorkflowError) else f"error: {error}")
         sys.exit(error.exit_status)

@@ -14,12 +14,20 @@ app = Typer()
 @app.command()
 def apply(
     folder: Annotated[Path, Argument(metavar="DIR")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
-    prune: Annotated[bool, Option("--prune", help="Remove schedules that left the file.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the changes without making them.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Remove the schedules that are no longer in schedules.yaml.")
+    ] = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Store a folder's workflows and schedules.yaml, all or nothing."""
+    """Store the workflows and schedules in a folder.
+
+    It reads every brief, JSON and YAML workflow under DIR, and the file schedules.yaml. If any of
+    them has a fault, nothing is stored.
+    """
     with open_client(tools) as client:
         applied = client.apply(folder, dry_run=dry_run, prune=prune)
         scheduled = [

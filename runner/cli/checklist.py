@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from runner.state.events import Event
 
 MOST_ITEMS = 5
-"""The items of a `forEach` step that the live checklist shows beneath it."""
+"""How many items the live checklist shows beneath a `forEach` step."""
 
 _MARKS = {
     "pending": ("·", "dim"),
@@ -35,7 +35,7 @@ _REASONS_SHOWN = ("skipped", "waiting", "refused", "expired")
 
 
 class Counts(NamedTuple):
-    """How far the items of a `forEach` step are."""
+    """How many items of a `forEach` step have ended, and how."""
 
     done: int
     failed: int
@@ -48,7 +48,7 @@ class Counts(NamedTuple):
 
 
 @dataclass
-class Item:
+class Row:
     id: str
     content: str
     state: str = "pending"
@@ -75,39 +75,41 @@ class Item:
 
 class Checklist:
     def __init__(self) -> None:
-        self._items: dict[str, Item] = {}
-        self._subtasks: dict[str, dict[str, Item]] = {}
+        self._steps: dict[str, Row] = {}
+        self._subtasks: dict[str, dict[str, Row]] = {}
         self._done = 0
-        self._fanned_out: dict[str, Item] = {}
+        self._fanned_out: dict[str, Row] = {}
         self._planned_percentage = 0
-        self._saying = ""
+        self._model_activity = ""
 
     @property
     def percentage(self) -> int:
         begun = [s.counts for s in list(self._fanned_out.values()) if s.state not in _FINISHED]
         hundredths = 100 * self._done + sum(99 * one.done // one.total for one in begun if one)
-        return max(hundredths // max(len(self._items), 1), self._planned_percentage)
+        return max(hundredths // max(len(self._steps), 1), self._planned_percentage)
 
     def update(self, event: "Event") -> str | None:
-        """Take in an event. Returns the line that tells of it, if it is worth one."""
+        """Apply an event, and return a line that describes it if it is worth printing."""
         data = event.data
         match event.type:
             case "todos_added":
-                self._items, self._subtasks, self._done = _new_items(data["todos"]), {}, 0
+                self._steps, self._subtasks, self._done = _new_rows(data["todos"]), {}, 0
                 self._fanned_out = {}
             case "subtasks_added" if "total" in data:
-                step = self._fanned_out[data["parent"]] = self._items[data["parent"]]
+                step = self._fanned_out[data["parent"]] = self._steps[data["parent"]]
                 step.counts = Counts(*(data[name] for name in Counts._fields))
-                self._subtasks[step.id] = _new_items(data["todos"])
-                return self._told(step, tally(*step.counts))
+                self._subtasks[step.id] = _new_rows(data["todos"])
+                return self._progress_line(step, tally(*step.counts))
             case "subtasks_added" if data["parent"] in self._fanned_out:
-                self._subtasks[data["parent"]].update(_new_items(data["todos"]))
+                self._subtasks[data["parent"]].update(_new_rows(data["todos"]))
             case "progress" if data.get("parent") in self._fanned_out:
                 return self._count(data)
             case "subtasks_added" if _step_of(data["parent"]) not in self._fanned_out:
-                added = _new_items(data["todos"])
+                added = _new_rows(data["todos"])
                 self._subtasks.setdefault(_step_of(data["parent"]), {}).update(added)
-                return "\n".join(self._told(i, f"planned: {i.content}") for i in added.values())
+                return "\n".join(
+                    self._progress_line(i, f"planned: {i.content}") for i in added.values()
+                )
             case "todos_cleared" if "parent" in data:
                 self._subtasks.pop(data["parent"], None)
                 self._planned_percentage = 0
@@ -116,34 +118,36 @@ class Checklist:
             case "progress" if "parent" in data and "failed" not in data:
                 self._planned_percentage = min(data["percentage"], 99)
             case "text_delta" | "reasoning_delta":
-                self._saying = (self._saying + data["text"])[-500:]
+                self._model_activity = (self._model_activity + data["text"])[-500:]
             case "tool_start" if "call" in data:
-                self._saying = f"calling {data['tool']}… "
-                if caller := self._items.get(data["id"]):
-                    return self._told(caller, f"calls {one_line(data['tool'])}")
+                self._model_activity = f"calling {data['tool']}… "
+                if caller := self._steps.get(data["id"]):
+                    return self._progress_line(caller, f"calls {one_line(data['tool'])}")
             case "todo_updated":
-                return self._move(event)
+                return self._update_todo(event)
         return None
 
     def _count(self, data: dict[str, Any]) -> str | None:
         step = self._fanned_out[data["parent"]]
         before, step.counts = step.counts, Counts(*(data[name] for name in Counts._fields))
-        is_news = before and before.tenths < step.counts.tenths < 10
-        return self._told(step, tally(*step.counts)) if is_news else None
+        reached_next_tenth = before and before.tenths < step.counts.tenths < 10
+        return self._progress_line(step, tally(*step.counts)) if reached_next_tenth else None
 
-    def _move(self, event: "Event") -> str | None:
-        todo, self._saying = event.data, ""
+    def _update_todo(self, event: "Event") -> str | None:
+        todo, self._model_activity = event.data, ""
         if "parent" in todo:
             if not (item := self._subtasks.get(_step_of(todo["id"]), {}).get(todo["id"])):
-                return None  # A model's own todo, beneath an item.
+                return None  # The todos that a model makes within an item are not shown.
             item.content = one_line(todo.get("content", item.content))
         else:
-            item = self._items[todo["id"]]
+            item = self._steps[todo["id"]]
             self._done += (todo["status"] == "done") - (item.state in _FINISHED)
         state = todo["reason"] if todo["reason"] in _REASONS_SHOWN else todo["status"]
         goes_on = state in ("waiting", "in_progress") or todo["reason"] == "woken"
         if item.counts and item.state == "in_progress" and goes_on:
-            return None  # To wait for its items, and to gather their results, is one piece of work.
+            # A `forEach` step waits for its items and then gathers their results. Show all of
+            # that as one stretch of work.
+            return None
         if state == "in_progress":
             item.began, item.ended = event.at, None
         elif item.state in ("in_progress", "waiting"):
@@ -155,27 +159,27 @@ class Checklist:
         is_quiet = todo.get("parent") in self._fanned_out and not item.error
         return None if is_quiet else self._line(item, event.at)
 
-    def _beneath(self, step: Item) -> list[Item]:
+    def _beneath(self, step: Row) -> list[Row]:
         subtasks = list(self._subtasks.get(step.id, {}).values())
         if not step.counts:
             return subtasks
         running = [one for one in subtasks if one.state == "in_progress"]
         return [*(one for one in subtasks if one.error), *running][:MOST_ITEMS]
 
-    def _told(self, item: Item, words: str) -> str:
+    def _progress_line(self, item: Row, words: str) -> str:
         return f"[{self.percentage:3}%] {item.id}: {words}"
 
-    def _line(self, item: Item, now: datetime) -> str:
+    def _line(self, item: Row, now: datetime) -> str:
         words = {
             "in_progress": "started",
             "done": f"done in {item.time(now)}" if item.began else "done",
             "retrying": "failed",
         }.get(item.state, item.state)
         remarks = item.remarks(now)
-        return self._told(item, f"{words} ({remarks})" if remarks else words)
+        return self._progress_line(item, f"{words} ({remarks})" if remarks else words)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        now, steps = datetime.now(UTC), list(self._items.values())
+        now, steps = datetime.now(UTC), list(self._steps.values())
         items = [one for s in steps for one in (s, *self._beneath(s))]
         grid = Table.grid(padding=(0, 1))
         for _ in range(4):
@@ -190,15 +194,16 @@ class Checklist:
             text.truncate(room, overflow="ellipsis")
             grid.add_row(Text(f"  {mark}", style), Text(item.id, "bold"), item.time(now), text)
         yield grid
-        if self._saying:
-            yield Text("  " + one_line(self._saying, 500)[-(options.max_width - 4) :], "dim italic")
+        if self._model_activity:
+            latest = one_line(self._model_activity, 500)[-(options.max_width - 4) :]
+            yield Text(f"  {latest}", "dim italic")
         hidden = f", {len(items) - len(shown)} not shown" if len(shown) < len(items) else ""
         yield Text(f"  {self.percentage}% ({self._done} of {len(steps)} steps{hidden})", "dim")
 
 
-def _new_items(todos: list[dict[str, Any]]) -> dict[str, Item]:
+def _new_rows(todos: list[dict[str, Any]]) -> dict[str, Row]:
     return {
-        t["id"]: Item(t["id"], one_line(t["content"]), t.get("status", "pending")) for t in todos
+        t["id"]: Row(t["id"], one_line(t["content"]), t.get("status", "pending")) for t in todos
     }
 
 
@@ -206,8 +211,8 @@ def _step_of(subtask: str) -> str:
     return subtask.partition(".")[0]
 
 
-def _window(items: list[Item], room: int) -> list[Item]:
-    """As many steps as fit, around the first that is not done."""
+def _window(items: list[Row], room: int) -> list[Row]:
+    """Choose as many rows as fit, around the first one that is not done."""
     first = next((n for n, item in enumerate(items) if item.state not in _FINISHED), len(items))
     start = max(0, min(first - 2, len(items) - room))
     return items[start : start + room]

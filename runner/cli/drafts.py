@@ -1,4 +1,4 @@
-"""The commands that make a version with a model's help, and the review that follows each."""
+"""The commands that have a model write a draft, and then show it for review."""
 
 import sys
 from collections.abc import Callable
@@ -30,51 +30,78 @@ Approve = Annotated[bool, Option("--approve", help="Approve the draft without be
 def compile(
     brief: Annotated[Path, Argument(metavar="BRIEF")],
     approve: Approve = False,
-    fresh: Annotated[bool, Option("--fresh", help="Ignore earlier versions.")] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Do not build on the workflow's earlier versions.")
+    ] = False,
     rehearse: Annotated[
-        bool, Option("--rehearse", help="Really work it once on the -i values, and freeze that.")
+        bool,
+        Option(
+            "--rehearse",
+            help="Have the model carry out the brief once on the -i values, "
+            "really running the tools, and freeze that run.",
+        ),
     ] = False,
     pairs: Pairs = None,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Compile a brief. One with prose needs a model, and gives a draft to review."""
+    """Compile a brief into a workflow, and store it.
+
+    If every step carries its call, no model is needed, and the workflow becomes the current
+    version. A brief with prose is sent to the model, and is stored as a draft for you to review.
+    Either way, the workflow is printed.
+    """
     if pairs and not rehearse:
         raise InputError("-i gives the sample input of --rehearse; compiling alone needs none")
     with open_client(tools) as client:
         if rehearse:
-            proposal = client.freeze(_rehearse(client, brief, pairs or []), on_question=_asking)
+            proposal = client.freeze(
+                _rehearse(client, brief, pairs or []), on_question=_note_request
+            )
         else:
-            proposal = _answering(partial(client.compile, brief, fresh=fresh), json)
+            proposal = _propose_with_answers(partial(client.compile, brief, fresh=fresh), json)
         _review(client, proposal, approve, json)
 
 
 @app.command()
 def revise(
     reference: Reference,
-    wish: Annotated[str, Argument(metavar="CHANGE", help="What is to be different, in words.")],
+    wish: Annotated[
+        str, Argument(metavar="CHANGE", help="Say in your own words what should change.")
+    ],
     approve: Approve = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Have a model change a version as you say. That gives a draft to review."""
+    """Have the model change a workflow as you describe.
+
+    The result is stored as a draft for you to review.
+    """
     with open_client(tools) as client:
-        _review(client, _answering(partial(client.revise, reference, wish), json), approve, json)
+        _review(
+            client,
+            _propose_with_answers(partial(client.revise, reference, wish), json),
+            approve,
+            json,
+        )
 
 
 @app.command()
 def freeze(
     run: RunId,
     name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="The workflow's name.")
+        str | None, Option("--name", metavar="NAME", help="Give the new workflow this name.")
     ] = None,
     approve: Approve = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Draft tool steps from what a model did in a successful run."""
+    """Turn what a model did in a successful run into tool steps.
+
+    The result is stored as a draft for you to review. No tool runs.
+    """
     with open_client(tools) as client:
-        _review(client, client.freeze(run, name=name, on_question=_asking), approve, json)
+        _review(client, client.freeze(run, name=name, on_question=_note_request), approve, json)
 
 
 @app.command()
@@ -84,25 +111,29 @@ def repair(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Have a model mend a version. It may have failed a run, or no longer fit its tools."""
+    """Have the model fix a workflow that has stopped working.
+
+    Give a failed run, or a version that no longer fits its tools. The result is stored as a draft
+    for you to review.
+    """
     with open_client(tools) as client:
-        proposal = _answering(partial(client.repair, target), json)
+        proposal = _propose_with_answers(partial(client.repair, target), json)
         _review(client, proposal, approve, json)
         if target.partition("@")[0] != proposal.version.name:
             finishing = f"briefrun retry {target} --version {proposal.version.version}"
             note(f"With that version approved, `{finishing}` finishes the run.")
 
 
-def _asking(about: str) -> None:
+def _note_request(about: str) -> None:
     note(f"Asking the model for {one_line(about, 120)}")
 
 
-def _answering(propose: Callable[..., "Proposal"], json: bool) -> "Proposal":
-    """On a terminal, the person is asked for each fact that the model lacks."""
+def _propose_with_answers(propose: Callable[..., "Proposal"], json: bool) -> "Proposal":
+    """Call `propose` until it has no more questions, asking each one on the terminal."""
     answers, calls = dict[str, str](), 0
     while True:
         try:
-            proposal = propose(answers=answers, on_question=_asking)
+            proposal = propose(answers=answers, on_question=_note_request)
             return proposal.model_copy(update={"model_calls": calls + proposal.model_calls})
         except OpenQuestionsError as error:
             calls += error.model_calls
@@ -124,7 +155,7 @@ def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
         raise Exit(1)
     run = client.rehearse(brief, TypedInput(pairs, None))
     note(f"Run {run.id}")
-    state = watch(run, sys.stderr, news_after=None)
+    state = watch(run, sys.stderr, print_after=None)
     if state.status != "done":
         note("\n".join([run_status.headline(state), *run_status.outcome_lines(state)]))
         note(

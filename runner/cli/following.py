@@ -1,4 +1,4 @@
-"""Staying with a run until it ends, or leaving it to go on alone."""
+"""Showing a run's progress until it ends, or detaching from it."""
 
 import sys
 from collections.abc import Iterator
@@ -38,9 +38,13 @@ def latest_cursor(run: "Run") -> str | None:
 
 
 def watch(
-    run: "Run", stream: TextIO | None, news_after: str | None, timeout: float | None = None
+    run: "Run", stream: TextIO | None, print_after: str | None, timeout: float | None = None
 ) -> "RunState":
-    """Show a run's progress on a stream until it ends. Plain lines begin past `news_after`."""
+    """Show a run's progress on a stream until the run ends.
+
+    Where the stream is not a terminal, it prints a line for each change after the cursor
+    `print_after`.
+    """
     from rich.console import Console
     from rich.live import Live
 
@@ -59,13 +63,13 @@ def watch(
         shown.enter_context(display())
         for event in run.events(follow=True, timeout=timeout):
             line = checklist.update(event)
-            if line and stream and not is_live and news_after is None:
+            if line and stream and not is_live and print_after is None:
                 say(line, stream)
-            if event.cursor == news_after:
-                news_after = None
+            if event.cursor == print_after:
+                print_after = None
             if event.type == "approval_requested" and _is_open(run, event):
                 shown.close()
-                _put_question(run, event, may_prompt=timeout is None)
+                _ask_for_approval(run, event, may_prompt=timeout is None)
                 shown.enter_context(display())
         return run.wait()
 
@@ -73,15 +77,18 @@ def watch(
 def follow(
     run: "Run",
     json: bool,
-    news_after: str | None,
+    print_after: str | None,
     timeout: float | None = None,
     *,
     answer_only: bool = False,
     quiet: bool = False,
 ) -> NoReturn:
-    """Watch a run, and exit with its outcome. With `answer_only`, stdout has nothing else."""
-    aside = sys.stderr if json or answer_only else sys.stdout
-    state = watch(run, None if quiet else aside, news_after, timeout)
+    """Watch a run, print its outcome, and exit with the matching status.
+
+    With `answer_only`, the run's output goes to stdout and everything else to stderr.
+    """
+    progress_stream = sys.stderr if json or answer_only else sys.stdout
+    state = watch(run, None if quiet else progress_stream, print_after, timeout)
     done = state.status == "done"
     if json:
         say_json(state)
@@ -90,7 +97,10 @@ def follow(
             note(run_status.headline(state))
         say(str(state.output))
     else:
-        say("\n".join([run_status.headline(state), *run_status.outcome_lines(state)]), aside)
+        say(
+            "\n".join([run_status.headline(state), *run_status.outcome_lines(state)]),
+            progress_stream,
+        )
     raise Exit(0 if done else 1)
 
 
@@ -107,7 +117,7 @@ def _is_open(run: "Run", request: "Event") -> bool:
     )
 
 
-def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
+def _ask_for_approval(run: "Run", request: "Event", may_prompt: bool) -> None:
     step, attempt = request.data["id"], request.data["attempt"]
     run = run.child(request.data["run"]) if "run" in request.data else run
     note(request.data["question"])
@@ -120,8 +130,8 @@ def _put_question(run: "Run", request: "Event", may_prompt: bool) -> None:
     note(f"Waiting for `{decide_command(run.id, step, attempt, '--approve')}` or `--refuse`.")
 
 
-def leave(run: "Run", json: bool) -> None:
-    """Print a run's id or its state, and warn if nothing is there to work on it."""
+def detach_from(run: "Run", json: bool) -> None:
+    """Print a run's id or state without waiting, and warn if no worker can run it."""
     state = run.state()
     if json:
         say_json(state)

@@ -1,4 +1,4 @@
-"""The commands on the installation: its files, tools, workers and stores."""
+"""The commands that set up and inspect an installation: its tools, workers and stores."""
 
 import socket
 from pathlib import Path
@@ -25,7 +25,10 @@ STARTER_FILES = ("brief.md", "tools.py")
 def init(
     folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path(), json: Json = False
 ) -> None:
-    """Write a starter brief and tools.py, which run as they are."""
+    """Write a starter brief.md and tools.py.
+
+    They run as they are. If either file exists with other content, nothing is written.
+    """
     files = {folder / name: (STARTER / name).read_bytes() for name in STARTER_FILES}
     try:
         if taken := [str(f) for f, text in files.items() if f.exists() and f.read_bytes() != text]:
@@ -48,7 +51,7 @@ def init(
 @app.command()
 def workers(
     here: Annotated[
-        bool, Option("--here", help="Only this host's, and fail if it has none: a health check.")
+        bool, Option("--here", help="List only this host's workers, and fail if there is none.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -77,7 +80,11 @@ def workers(
 
 @app.command()
 def tools(tools: Tools = None, json: Json = False) -> None:
-    """List the tools: those loaded here, the workers', the built-in."""
+    """List the tools that a workflow can call.
+
+    It lists the tools that are loaded here or advertised by live workers, and then the built-in
+    ones.
+    """
     with open_client(tools) as client:
         specs = client.tools()
     if json:
@@ -96,7 +103,10 @@ def tools(tools: Tools = None, json: Json = False) -> None:
 
 @app.command()
 def mcp(tools: Tools = None) -> None:
-    """Serve MCP on stdio. An assistant may draft workflows, and start approved ones."""
+    """Serve MCP on stdio, for a coding assistant.
+
+    The assistant can store drafts, and can start the workflows that a person has approved.
+    """
     require_extra("mcp", "this command")
     from runner.mcp_server.assistant_tools import make_server
 
@@ -105,7 +115,10 @@ def mcp(tools: Tools = None) -> None:
 
 @app.command()
 def doctor(tools: Tools = None, json: Json = False) -> None:
-    """Check the stores, tools and workers. Says how to mend what is wrong."""
+    """Check the stores, the tools and the workers.
+
+    For each problem that it finds, it says how to fix it.
+    """
     with open_client(tools) as client:
         checks = client.doctor()
     if json:
@@ -114,14 +127,17 @@ def doctor(tools: Tools = None, json: Json = False) -> None:
         for check in checks:
             say(f"{check.status:<12} {check.name:<12} {check.detail}")
             if check.remedy:
-                say(f"{'':<25} To mend it, {check.remedy}.")
+                say(f"{'':<25} To fix it, {check.remedy}.")
     found = {check.status for check in checks}
     raise Exit(UnreachableError.exit_status if "unreachable" in found else int("failed" in found))
 
 
 @app.command()
 def migrate(json: Json = False) -> None:
-    """Create the database's tables, or bring them up to date."""
+    """Create the database's tables, or bring them up to date.
+
+    Any other command does the same the first time that it uses the database.
+    """
     with open_client() as client:
         changed = client.migrate()
     if json:
@@ -133,11 +149,18 @@ def migrate(json: Json = False) -> None:
 @app.command()
 def prune(
     older_than: Annotated[
-        str | None, Option(metavar="DURATION", help="As in 30d. Default: BRIEFRUN_RETENTION.")
+        str | None,
+        Option(
+            metavar="DURATION",
+            help="Delete runs older than this, as in 30d. The default is BRIEFRUN_RETENTION.",
+        ),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Delete the runs that ended long ago. Versions are kept."""
+    """Delete the runs that ended long ago.
+
+    Workflows and their versions are kept.
+    """
     with open_client() as client:
         pruned = client.prune(older_than)
     if json:

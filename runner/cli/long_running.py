@@ -1,4 +1,4 @@
-"""The commands that go on until they are stopped: worker, serve and up."""
+"""The commands that keep running until they are stopped: worker, serve and up."""
 
 import os
 import subprocess
@@ -22,14 +22,24 @@ app = Typer()
 PORT = 8700
 SHORTEST_TOKEN = 16
 
-Processes = Annotated[int, Option(min=1, metavar="N", help="Worker processes.")]
+Processes = Annotated[int, Option(min=1, metavar="N", help="Start this many worker processes.")]
 Concurrency = Annotated[
-    int | None, Option(min=1, metavar="N", help="Steps at a time in each process.  [default: 100]")
+    int | None,
+    Option(
+        min=1, metavar="N", help="Run this many steps at a time in each process.  [default: 100]"
+    ),
 ]
-Queues = Annotated[str, Option(metavar="A,B", help="The queues to serve.")]
-Host = Annotated[str, Option("--host", metavar="HOST", help="The address to listen on.")]
+Queues = Annotated[str, Option(metavar="A,B", help="Take steps from these queues.")]
+Host = Annotated[str, Option("--host", metavar="HOST", help="Listen on this address.")]
 Port = Annotated[
-    int, Option("--port", min=0, max=65535, metavar="PORT", help="0 takes a free one.")
+    int,
+    Option(
+        "--port",
+        min=0,
+        max=65535,
+        metavar="PORT",
+        help="Listen on this port. With 0, any free port is used.",
+    ),
 ]
 
 
@@ -42,7 +52,10 @@ def up(
     queues: Queues = "default",
     tools: Tools = None,
 ) -> None:
-    """Start workers and the dashboard, and print a sign-in link."""
+    """Start workers and the dashboard, and print a sign-in link.
+
+    It does the work of `worker` and `serve` together, and takes the options of both.
+    """
     command, environment = _supervisor(processes, concurrency, queues, tools)
     with _web_server(host, port, tools, with_link=True) as server:
         workers = subprocess.Popen(command, env=environment | {PARENT_VARIABLE: str(os.getpid())})
@@ -57,7 +70,10 @@ def up(
 
 @app.command()
 def serve(host: Host = "127.0.0.1", port: Port = PORT, tools: Tools = None) -> None:
-    """Serve the dashboard, the HTTP API and metrics, with no worker."""
+    """Serve the dashboard, the HTTP API and the metrics.
+
+    It starts no worker.
+    """
     with _web_server(host, port, tools, with_link=False) as server:
         server.serve_while()
 
@@ -69,7 +85,11 @@ def worker(
     queues: Queues = "default",
     tools: Tools = None,
 ) -> None:
-    """Work on runs until stopped. SIGTERM or Ctrl-C lets the steps in progress finish."""
+    """Start a worker, which runs steps and fires schedules.
+
+    It keeps going until you stop it. After SIGTERM or Ctrl-C, it first finishes the steps that are
+    in progress.
+    """
     command, environment = _supervisor(processes, concurrency, queues, tools)
     os.execve(command[0], command, environment)
 
@@ -99,7 +119,7 @@ def _web_server(host: str, port: int, tools: str | None, with_link: bool) -> Ite
         note("warning: so short a token can be guessed; make one with `openssl rand -hex 32`")
     with open_client(tools) as client:
         server = WebServer(client, settings, host, port)
-        # A service's output is kept, and read by more people than may sign in.
+        # Keep the sign-in link out of a service's log, which people without access may read.
         if with_link or sys.stdout.isatty() or not settings.api_token:
             say(f"The dashboard is at {server.sign_in_link}")
         else:

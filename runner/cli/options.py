@@ -1,4 +1,4 @@
-"""What several commands share: their options, and the opening of a client."""
+"""The options and arguments that several commands share."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,30 +7,62 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from runner.client.client import Client
 
-Json = Annotated[bool, Option("--json", help="Print the data as JSON; all else goes to stderr.")]
+Json = Annotated[
+    bool, Option("--json", help="Print the data as JSON, and everything else on stderr.")
+]
 Tools = Annotated[
     str | None,
-    Option("--tools", metavar="A,B", help="Modules or .py files with tools. Default: tools.py."),
+    Option(
+        "--tools",
+        metavar="A,B",
+        help="Load the tools from these modules or .py files, not from tools.py.",
+    ),
 ]
 Pairs = Annotated[
-    list[str] | None, Option("-i", metavar="K=V", help="One input, converted to its declared type.")
+    list[str] | None,
+    Option(
+        "-i",
+        metavar="K=V",
+        help="Set one input, which is converted to its declared type. Repeat it for more.",
+    ),
 ]
 WholeInput = Annotated[
-    str | None, Option("--input", metavar="JSON|TEXT|@FILE", help="The whole input.")
+    str | None,
+    Option(
+        "--input",
+        metavar="JSON|TEXT|@FILE",
+        help="Set the whole input. Any -i overrides a part of it.",
+    ),
 ]
 Detach = Annotated[bool, Option("--detach", help="Return at once, without waiting.")]
-Key = Annotated[str | None, Option("--key", metavar="KEY", help="The same key gives the same run.")]
-RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or a unique beginning of it.")]
-Reference = Annotated[str, Argument(metavar="NAME[@V]")]
+Key = Annotated[
+    str | None,
+    Option(
+        "--key",
+        metavar="KEY",
+        help="Make the start safe to repeat: the same key gives the same run.",
+    ),
+]
+RunId = Annotated[
+    str, Argument(metavar="RUN", help="Give the run's id, or a unique beginning of it.")
+]
+Reference = Annotated[
+    str, Argument(metavar="NAME[@V]", help="Without @V, the name means the current version.")
+]
 OfWorkflow = Annotated[
-    str | None, Option("--workflow", metavar="NAME[@V]", help="Only the runs of this workflow.")
+    str | None,
+    Option("--workflow", metavar="NAME[@V]", help="Take only the runs of this workflow."),
 ]
 InStatus = Annotated[
-    str | None, Option("--status", metavar="STATUS", help="Only the runs in this status.")
+    str | None, Option("--status", metavar="STATUS", help="Take only the runs with this status.")
 ]
 Since = Annotated[
     str | None,
-    Option("--since", metavar="WHEN", help="Only the runs created since, as in 24h or 2030-01-31."),
+    Option(
+        "--since",
+        metavar="WHEN",
+        help="Take only the runs created since then, as in 24h or 2030-01-31.",
+    ),
 ]
 
 

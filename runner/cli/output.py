@@ -1,4 +1,4 @@
-"""Printing. What users and tools wrote passes through `plain`, so it cannot steer a terminal."""
+"""Printing. Control characters are escaped, so that a tool's output cannot control the terminal."""
 
 import re
 import sys
@@ -34,7 +34,7 @@ def has_terminal() -> bool:
 
 
 def inquire(question: str) -> str:
-    """A person's answer, which is empty if input ends."""
+    """Ask a question, and return the answer. It is empty if the input ends."""
     print(f"{plain(question)}\n> ", end="", file=sys.stderr, flush=True)
     with suppress(EOFError):
         return input().strip()
@@ -42,7 +42,7 @@ def inquire(question: str) -> str:
 
 
 def confirm(question: str, at_end: bool | None = False) -> bool | None:
-    """A person's yes or no. `None` where there is no terminal, and `at_end` if input ends."""
+    """Ask for a yes or no. Return `None` if there is no terminal, and `at_end` if input ends."""
     if not has_terminal():
         return None
     with suppress(EOFError):

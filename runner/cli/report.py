@@ -20,10 +20,15 @@ _MOST_SHOWN = 3
 
 @app.command()
 def report(
-    since: Annotated[str, Option(metavar="WHEN", help="As in 24h or 2030-01-31.")] = "24h",
+    since: Annotated[
+        str, Option(metavar="WHEN", help="Cover the time since then, as in 24h or 2030-01-31.")
+    ] = "24h",
     json: Json = False,
 ) -> None:
-    """Show what ran, what failed and why, and what is waiting."""
+    """Show what ran, what failed and why, and what is waiting.
+
+    Failures are grouped by their cause, and come with the commands that retry them.
+    """
     with open_client() as client:
         found = client.report(since)
     if json:

@@ -15,7 +15,7 @@ _BRIEF_WIDTH = 48
 
 
 def say_side_by_side(review: "Review", workflow: "Workflow") -> None:
-    """Where the output is piped, the lines of the plan stay whole."""
+    """Print the brief beside the steps. If the output is piped, the steps are not wrapped."""
     from rich.cells import set_cell_size
 
     columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 100_000

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
-from runner.cli.following import follow, interruptible, latest_cursor, leave
+from runner.cli.following import detach_from, follow, interruptible, latest_cursor
 from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table
 from runner.common.errors import InputError
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 app = Typer()
 
 RunOrFilter = Annotated[
-    str | None, Argument(metavar="[RUN]", help="A run; or leave it out, and give a filter.")
+    str | None,
+    Argument(metavar="[RUN]", help="Give a run's id, or leave it out and give a filter."),
 ]
 
 
@@ -30,11 +31,19 @@ def retry(
     run: RunOrFilter = None,
     from_step: Annotated[
         str | None,
-        Option("--from", metavar="STEP", help="Run this step or item again, and what needs it."),
+        Option(
+            "--from",
+            metavar="STEP",
+            help="Also run this step or item again, and all that depends on it.",
+        ),
     ] = None,
     version: Annotated[
         int | None,
-        Option(min=1, metavar="V", help="Go on with this version, keeping unchanged results."),
+        Option(
+            min=1,
+            metavar="V",
+            help="Move the run to this version. Steps that did not change keep their results.",
+        ),
     ] = None,
     workflow: OfWorkflow = None,
     status: InStatus = None,
@@ -43,14 +52,18 @@ def retry(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Go on with a failed or cancelled run. A filter takes failed runs unless it says otherwise."""
+    """Continue a failed or cancelled run, and follow it.
+
+    Finished steps keep their results, and do not run again. To retry many runs, leave out RUN and
+    give --workflow, --status or --since. That takes failed runs, unless --status says otherwise.
+    """
     _check_one_of(run, workflow, status, since)
     with open_client(tools) as client:
         if run is not None:
             found = client.get(run)
             seen = latest_cursor(found)
             found.retry(from_step=from_step, version=version)
-            leave(found, json) if detach else follow(found, json, seen)
+            detach_from(found, json) if detach else follow(found, json, seen)
             return
 
         matching = _matching(client, workflow, [status or "failed"], since)
@@ -72,7 +85,11 @@ def cancel(
     since: Since = None,
     json: Json = False,
 ) -> None:
-    """Cancel a run, or every unfinished run that a filter takes."""
+    """Cancel a run.
+
+    To cancel many runs, leave out RUN and give --workflow, --status or --since. That takes every
+    unfinished run that matches.
+    """
     _check_one_of(run, workflow, status, since)
     with open_client() as client:
         if run is not None:
@@ -96,11 +113,14 @@ def skip(
     run: RunId,
     step: Annotated[str, Argument(metavar="STEP")],
     output: Annotated[
-        str, Option(metavar="JSON", help="The result that later steps see.")
+        str, Option(metavar="JSON", help="Give later steps this as the step's result.")
     ] = "null",
     json: Json = False,
 ) -> None:
-    """Count a step or an item as done without running it. A failed run goes on."""
+    """Count a step or an item as done, without running it.
+
+    If the run had failed, it continues with the steps that follow.
+    """
     try:
         value = jsonlib.loads(output)
     except (ValueError, RecursionError) as error:
@@ -108,7 +128,7 @@ def skip(
     with open_client() as client:
         found = client.get(run).skip(step, value)
         note(f'Skipped "{step}". Follow the run with `briefrun wait {found.id}`.')
-        leave(found, json)
+        detach_from(found, json)
 
 
 def _check_one_of(run: str | None, *filters: str | None) -> None:
@@ -119,7 +139,11 @@ def _check_one_of(run: str | None, *filters: str | None) -> None:
 def _matching(
     client: "Client", workflow: str | None, statuses: Sequence[str], since: str | None
 ) -> list["Run"]:
-    """The runs that match, oldest first. `statuses` are in the order that a run goes through."""
+    """List the runs that match, oldest first.
+
+    Give `statuses` in the order that a run passes through them, so that a run which moves on
+    between two queries is not missed.
+    """
     found = {
         summary.id: summary.created_at
         for status in statuses
@@ -129,7 +153,7 @@ def _matching(
 
 
 def _each(runs: list["Run"], change: Callable[["Run"], object]) -> list["Run"]:
-    """Apply a change to each run that will take it; one that will not holds up no other."""
+    """Apply a change to each run. A run that refuses it is reported, and the others go ahead."""
     changed = []
     for run in runs:
         try:

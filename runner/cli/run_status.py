@@ -1,4 +1,4 @@
-"""A run's state in words."""
+"""Formatting a run's state as text."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -76,7 +76,7 @@ def transcript_lines(messages: "list[Message]") -> list[str]:
 
 
 def outcome_lines(run: "RunState") -> list[str]:
-    """The output of a done run; or what went wrong, and what to do next."""
+    """Give the output of a run that is done, or else what went wrong and what to do next."""
     if run.status == "done":
         return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
     lines = [
@@ -116,7 +116,7 @@ def _items(step: "StepState") -> "Sequence[ItemState]":
 
 
 def _notable_items(step: "StepState") -> "Sequence[ItemState]":
-    """All of a short list. Of a long one, some that failed, are running, or had a setback."""
+    """Choose the items to show: all of a short list, or else those that most need attention."""
     if len(items := _items(step)) <= MOST_ITEMS:
         return items
     failed = [item for item in items if item.status == "failed"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
-from runner.cli.following import follow, interruptible, latest_cursor, leave
+from runner.cli.following import detach_from, follow, interruptible, latest_cursor
 from runner.cli.options import (
     Detach,
     InStatus,
@@ -39,12 +39,19 @@ def run(
     key: Key = None,
     detach: Detach = False,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Show the calls with the arguments known so far.")
+        bool,
+        Option(
+            "--dry-run", help="Run nothing, and show the calls with the arguments known so far."
+        ),
     ] = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Start a run, and follow it. A file is tried without becoming current."""
+    """Start a run, and follow it until it ends.
+
+    Give the name of a stored workflow, or a file. A file is stored as a version, but does not
+    become the current one.
+    """
     from runner.authoring.sources import TypedInput
 
     with open_client(tools) as client:
@@ -54,11 +61,11 @@ def run(
             raise Exit(2 if any(call.error for call in calls) else 0)
         started = client.start(workflow, TypedInput(pairs or [], input, is_local=True), key)
         if detach:
-            leave(started, json)
+            detach_from(started, json)
         else:
             with interruptible(started.id):
                 say(f"Run {started.id}", sys.stderr if json else sys.stdout)
-                follow(started, json, news_after=None)
+                follow(started, json, print_after=None)
 
 
 @app.command()
@@ -85,7 +92,7 @@ def status(
 def transcript(
     run: RunId, step: Annotated[str, Argument(metavar="STEP")], json: Json = False
 ) -> None:
-    """Show what an agent step's model was told, and what it said."""
+    """Show an agent step's conversation with its model."""
     with open_client() as client:
         messages = client.get(run).transcript(step)
     if json:
@@ -100,7 +107,8 @@ def transcript(
 def wait(
     run: RunId,
     timeout: Annotated[
-        float | None, Option(min=0, metavar="SECONDS", help="Give up then, with exit status 4.")
+        float | None,
+        Option(min=0, metavar="SECONDS", help="Stop waiting after this long, with exit status 4."),
     ] = None,
     tools: Tools = None,
     json: Json = False,
@@ -119,14 +127,18 @@ def wait(
 @app.command()
 def events(
     run: RunId,
-    follow: Annotated[bool, Option("--follow", help="Go on until the run ends.")] = False,
+    follow: Annotated[bool, Option("--follow", help="Keep printing until the run ends.")] = False,
     after: Annotated[
         str | None, Option(metavar="CURSOR", help="Begin after the event with this cursor.")
     ] = None,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Print a run's events. With --json, a list; with --follow too, one object a line."""
+    """Print a run's events.
+
+    With --json they are printed as one list. With --json and --follow, each is a JSON object on a
+    line of its own.
+    """
     with open_client(tools) as client:
         found = client.get(run)
         stream = found.events(after, follow=follow)
@@ -143,7 +155,7 @@ def runs(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
-    limit: Annotated[int, Option(metavar="N", help="The most to show.")] = 20,
+    limit: Annotated[int, Option(metavar="N", help="Show at most this many runs.")] = 20,
     json: Json = False,
 ) -> None:
     """List runs, newest first."""

@@ -1,4 +1,4 @@
-"""The commands on schedules."""
+"""The `schedule` commands."""
 
 import sys
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from runner.cli.following import follow, interruptible, leave
+from runner.cli.following import detach_from, follow, interruptible
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
 from runner.cli.output import note, say, say_json, say_table, table
 from runner.common.json_output import as_json
@@ -27,27 +27,50 @@ Urls = list[str] | None
 def add(
     name: Name,
     workflow: Annotated[str, Argument(metavar="WORKFLOW[@V]")],
-    cron: Annotated[str, Option(metavar="EXPR", help='As in "30 2 * * *", or @daily.')],
+    cron: Annotated[
+        str, Option(metavar="EXPR", help='Run at these times, as in "30 2 * * *" or @daily.')
+    ],
     tz: Annotated[
-        str | None, Option(metavar="ZONE", help="As in Europe/Berlin.  [default: UTC]")
+        str | None,
+        Option(metavar="ZONE", help="Use this time zone, as in Europe/Berlin.  [default: UTC]"),
     ] = None,
     pairs: Pairs = None,
     input: WholeInput = None,
     overlap: Annotated[
-        str, Option(metavar="skip|queue|allow", help="If a run is still going.")
+        str,
+        Option(
+            metavar="skip|queue|allow",
+            help="Choose what a tick does if an earlier run is still going.",
+        ),
     ] = "skip",
-    catch_up: Annotated[str, Option(metavar="latest|all|none", help="After downtime.")] = "latest",
+    catch_up: Annotated[
+        str,
+        Option(
+            metavar="latest|all|none",
+            help="Choose which of the ticks missed during downtime are run.",
+        ),
+    ] = "latest",
     deadline: Annotated[
-        str | None, Option(metavar="DURATION", help="Notify if a run takes longer.")
+        str | None,
+        Option(metavar="DURATION", help="Send a notice if a run takes longer than this."),
     ] = None,
-    email: Annotated[Urls, Option(metavar="ADDRESS", help="Send notices there.")] = None,
-    slack: Annotated[Urls, Option(metavar="URL", help="Send notices to Slack.")] = None,
-    webhook: Annotated[Urls, Option(metavar="URL", help="Send notices as signed JSON.")] = None,
-    ping: Annotated[Urls, Option(metavar="URL", help="Call this after each success.")] = None,
+    email: Annotated[Urls, Option(metavar="ADDRESS", help="Send notices to this address.")] = None,
+    slack: Annotated[
+        Urls, Option(metavar="URL", help="Send notices to this Slack webhook.")
+    ] = None,
+    webhook: Annotated[
+        Urls, Option(metavar="URL", help="Post notices to this URL as signed JSON.")
+    ] = None,
+    ping: Annotated[
+        Urls, Option(metavar="URL", help="Call this URL after each successful run.")
+    ] = None,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Create a schedule, or replace the one of this name."""
+    """Create a schedule, or replace the one with this name.
+
+    WORKFLOW follows the current version, unless you add @V. Any live worker fires the schedule.
+    """
     from runner.authoring.sources import TypedInput
 
     channels = {"email": email, "slack": slack, "webhook": webhook}
@@ -74,7 +97,10 @@ def add(
 
 @group.command("list")
 def list_schedules(json: Json = False) -> None:
-    """List the schedules, with their next runs and recent outcomes."""
+    """List the schedules, with their last and next runs.
+
+    It also shows the recent outcomes of each.
+    """
     with open_client() as client:
         schedules = client.schedules.list()
     if json:
@@ -91,10 +117,10 @@ def list_schedules(json: Json = False) -> None:
 @group.command()
 def show(
     name: Name,
-    limit: Annotated[int, Option(metavar="N", help="The most ticks to show.")] = 20,
+    limit: Annotated[int, Option(metavar="N", help="Show at most this many ticks.")] = 20,
     json: Json = False,
 ) -> None:
-    """Show a schedule, and what became of each of its latest ticks."""
+    """Show a schedule, and what became of its latest ticks."""
     with open_client() as client:
         ticks = client.schedules.ticks(name, limit)
         _describe(
@@ -108,55 +134,78 @@ def show(
 @group.command("next")
 def next_times(
     name: Name,
-    count: Annotated[int, Option(metavar="N", help="How many.")] = 5,
-    after: Annotated[str | None, Option(metavar="TIME", help="Instead of now.")] = None,
+    count: Annotated[int, Option(metavar="N", help="Print this many times.")] = 5,
+    after: Annotated[
+        str | None, Option(metavar="TIME", help="Begin after this time, instead of now.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Print the next times of a schedule."""
     with open_client() as client:
         times = client.schedules.next(name, count, after)
-    say_json([one.isoformat() for one in times]) if json else say("\n".join(map(_spelt, times)))
+    say_json([one.isoformat() for one in times]) if json else say(
+        "\n".join(map(_format_time, times))
+    )
 
 
 @group.command()
 def pause(name: Name, json: Json = False) -> None:
-    """Fire no tick until it is resumed. Its runs go on."""
+    """Stop a schedule from starting runs until it is resumed.
+
+    The runs that it has already started continue.
+    """
     with open_client() as client:
         _describe(client.schedules.pause(name), json)
 
 
 @group.command()
 def resume(name: Name, json: Json = False) -> None:
-    """Go on from now. Nothing fires for the pause."""
+    """Let a paused schedule start runs again.
+
+    The ticks that passed during the pause are not run.
+    """
     with open_client() as client:
         _describe(client.schedules.resume(name), json)
 
 
 @group.command()
 def trigger(name: Name, detach: Detach = False, tools: Tools = None, json: Json = False) -> None:
-    """Start a run now, as a tick would, and follow it."""
+    """Start a run of a schedule now, and follow it.
+
+    The run gets the schedule's input and notices, even if the schedule is paused.
+    """
     with open_client(tools) as client:
         run = client.schedules.trigger(name)
         if detach:
-            leave(run, json)
+            detach_from(run, json)
             return
         with interruptible(run.id):
             say(f"Run {run.id}", sys.stderr if json else sys.stdout)
-            follow(run, json, news_after=None)
+            follow(run, json, print_after=None)
 
 
 @group.command()
 def backfill(
     name: Name,
-    start: Annotated[str, Option("--from", metavar="TIME", help="A date or time, in its zone.")],
-    end: Annotated[str, Option("--to", metavar="TIME", help="Included; a date, to its end.")],
-    concurrency: Annotated[int, Option(metavar="N", help="The most runs at a time.")] = 1,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only list the ticks.")] = False,
+    start: Annotated[str, Option("--from", metavar="TIME", help="Begin at this date or time.")],
+    end: Annotated[
+        str, Option("--to", metavar="TIME", help="End at this time, or at the end of this date.")
+    ],
+    concurrency: Annotated[
+        int, Option(metavar="N", help="Run at most this many ticks at a time.")
+    ] = 1,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the ticks without running them.")
+    ] = False,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Run a span's past ticks that have no run. The oldest go first, and it waits for all."""
+    """Run the past ticks of a period that have no run.
+
+    The oldest go first, and the command waits for all of them. Times are in the schedule's zone,
+    unless they have an offset.
+    """
     with open_client(tools) as client:
         ticks = client.schedules.backfill(
             name, start, end, concurrency=concurrency, dry_run=dry_run
@@ -170,7 +219,7 @@ def backfill(
                 note(f"warning: {warning}")
         else:
             try:
-                for tick in client.schedules.follow(name, queued, on_question=_tell_of_question):
+                for tick in client.schedules.follow(name, queued, on_question=_note_question):
                     ended[tick.at.isoformat()] = tick
                     say("  ".join(_tick_row(tick)), sys.stderr if json else sys.stdout)
             except KeyboardInterrupt:
@@ -180,7 +229,7 @@ def backfill(
         say_json([ended.get(tick.at.isoformat(), tick) for tick in ticks])
     elif dry_run:
         lines = (
-            f"{_spelt(one.at)}  {'would run' if one.outcome == 'queued' else one.outcome}"
+            f"{_format_time(one.at)}  {'would run' if one.outcome == 'queued' else one.outcome}"
             for one in ticks
         )
         say("\n".join(lines))
@@ -189,13 +238,16 @@ def backfill(
 
 @group.command()
 def remove(name: Name, json: Json = False) -> None:
-    """Remove a schedule. Its runs go on, and stay on record."""
+    """Remove a schedule.
+
+    Its unfinished runs continue, and its past runs are kept.
+    """
     with open_client() as client:
         client.schedules.remove(name)
     say_json({"removed": name}) if json else say(f"Removed {name}.")
 
 
-def _tell_of_question(asked: "PendingApproval") -> None:
+def _note_question(asked: "PendingApproval") -> None:
     note(f"{asked.question}\n  {decide_command(asked.run, asked.step, asked.attempt)}")
 
 
@@ -205,19 +257,19 @@ def _describe(schedule: "Schedule", json: bool) -> None:
     else:
         words = schedule.words[0].lower() + schedule.words[1:]
         say(f"{schedule.name} runs {schedule.workflow} {words}.")
-        times = (f"  {_spelt(one)}" for one in schedule.next)
+        times = (f"  {_format_time(one)}" for one in schedule.next)
         say("It is paused." if schedule.paused else "\n".join(["Next:", *times]))
     for warning in schedule.warnings:
         note(f"warning: {warning}")
 
 
 def _settings(schedule: "Schedule") -> list[tuple[str, str]]:
-    told = ("cron", "input", "overlap", "catch_up", "deadline")
-    rows = [(name, as_json(getattr(schedule, name), None, ascii=False)) for name in told]
+    shown = ("cron", "input", "overlap", "catch_up", "deadline")
+    rows = [(name, as_json(getattr(schedule, name), None, ascii=False)) for name in shown]
     return rows + [("notify", as_json(one, None, ascii=False)) for one in schedule.notify]
 
 
-def _spelt(time: datetime) -> str:
+def _format_time(time: datetime) -> str:
     return f"{time:%a %Y-%m-%d %H:%M:%S %Z}"
 
 
@@ -232,5 +284,5 @@ def _row(schedule: "Schedule") -> tuple[str, ...]:
 
 def _tick_row(tick: "Tick") -> tuple[str, ...]:
     outcome = f"{tick.outcome}: {tick.reason}" if tick.reason else tick.outcome
-    earlier = f", like all since {_spelt(tick.since)}" if tick.since else ""
-    return _spelt(tick.at), tick.kind, outcome + earlier, tick.run or ""
+    earlier = f", like all since {_format_time(tick.since)}" if tick.since else ""
+    return _format_time(tick.at), tick.kind, outcome + earlier, tick.run or ""

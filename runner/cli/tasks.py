@@ -1,4 +1,4 @@
-"""The commands that give a model a task: ask and chat, their modes, and approving their plans."""
+"""The commands for one-off tasks and chats with a model, and for approvals."""
 
 import sys
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from runner.cli.following import follow, leave, watch
+from runner.cli.following import detach_from, follow, watch
 from runner.cli.options import Detach, Json, Key, RunId, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
 from runner.common.errors import InputError
@@ -20,19 +20,28 @@ if TYPE_CHECKING:
 app = Typer()
 
 Mode = Annotated[
-    str, Option("--mode", metavar="MODE", help="direct, plan, plan-direct, or a saved mode.")
+    str, Option("--mode", metavar="MODE", help="Use direct, plan, plan-direct, or a saved mode.")
 ]
 RequireApproval = Annotated[
     bool, Option("--require-approval", help="Wait for a person to approve the plan.")
 ]
 MaxSteps = Annotated[
-    int | None, Option(min=1, max=1000, metavar="N", help="The longest plan.  [default: 20]")
+    int | None,
+    Option(
+        min=1,
+        max=1000,
+        metavar="N",
+        help="Allow at most this many steps in the plan.  [default: 20]",
+    ),
 ]
 MaxTurns = Annotated[
-    int | None, Option(min=1, metavar="N", help="The most replies of the model.  [default: 50]")
+    int | None,
+    Option(min=1, metavar="N", help="Allow the model at most this many replies.  [default: 50]"),
 ]
-System = Annotated[str | None, Option(metavar="TEXT", help="The system prompt.")]
-PlanningPrompt = Annotated[str | None, Option(metavar="TEXT", help="How to write the plan.")]
+System = Annotated[str | None, Option(metavar="TEXT", help="Use this system prompt.")]
+PlanningPrompt = Annotated[
+    str | None, Option(metavar="TEXT", help="Tell the model how to write the plan.")
+]
 AllowTools = Annotated[
     list[str] | None, Option(metavar="A,B", help="Offer only these tools or categories.")
 ]
@@ -44,7 +53,7 @@ NoProgress = Annotated[bool, Option("--no-progress", help="Show only the answer.
 
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
-    """A command's parameters as options. One that was not typed leaves the mode's own."""
+    """Collect the options that were typed. Those that were not keep the values of the mode."""
     options = {
         name: given[name] for name in ("max_steps", "max_turns", "system", "planning_prompt")
     }
@@ -68,7 +77,11 @@ def ask(
     task: Annotated[str | None, Argument(metavar="TASK")] = None,
     pairs: Annotated[
         list[str] | None,
-        Option("-i", metavar="K=V", help="A value to work on. `freeze` makes it an input."),
+        Option(
+            "-i",
+            metavar="K=V",
+            help="Give the model a value to work on. `freeze` makes it an input.",
+        ),
     ] = None,
     mode: Mode = "plan",
     require_approval: RequireApproval = False,
@@ -81,14 +94,18 @@ def ask(
     no_tools: NoTools = False,
     no_progress: NoProgress = False,
     save_mode: Annotated[
-        str | None, Option(metavar="NAME", help="Save these options as a mode. Needs no task.")
+        str | None,
+        Option(metavar="NAME", help="Save these options as a mode. You can then leave out TASK."),
     ] = None,
     key: Key = None,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Have a model work a one-off task with your tools, durably."""
+    """Have the model carry out a one-off task with your tools.
+
+    The task is a durable run like any other. The model may call every tool, unless you limit them.
+    """
     options = _options(context.params)
     with open_client(tools) as client:
         if save_mode is not None:
@@ -98,12 +115,12 @@ def ask(
                 return
         run = client.ask(task or "", mode, values=_values(pairs), key=key, **options)
         if detach:
-            leave(run, json)
+            detach_from(run, json)
             return
         quiet = not options.get("progress", client.modes()[mode].progress)
         if not quiet:
             note(f"Run {run.id}")
-        follow(run, json, news_after=None, answer_only=True, quiet=quiet)
+        follow(run, json, print_after=None, answer_only=True, quiet=quiet)
 
 
 @app.command()
@@ -122,7 +139,10 @@ def chat(
     no_progress: NoProgress = False,
     tools: Tools = None,
 ) -> None:
-    """Talk with a model. The conversation and its plan are kept under NAME."""
+    """Talk with the model, which can use your tools.
+
+    The conversation and its plan are kept under NAME, so you can come back to them.
+    """
     options = _options(context.params)
     with open_client(tools) as client:
         conversation = client.chat(name, mode, **options)
@@ -132,12 +152,12 @@ def chat(
         if run := conversation.unfinished():
             note(f"Going on with run {run.id}.")
             answered = _answer(run, quiet)
-        said = len(conversation.messages())
-        note(f'Conversation "{name}", {said} messages so far. Commands: /plan, /clear, /quit.')
+        count = len(conversation.messages())
+        note(f'Conversation "{name}", {count} messages so far. Commands: /plan, /clear, /quit.')
         with suppress(EOFError):
             while (line := input("> " if sys.stdin.isatty() else "").strip()) != "/quit":
                 try:
-                    if run := _take(line, conversation):
+                    if run := _handle_line(line, conversation):
                         answered = _answer(run, quiet)
                 except InputError as error:
                     note(f"error: {error}")
@@ -145,7 +165,7 @@ def chat(
     raise Exit(0 if answered else 1)
 
 
-def _take(line: str, conversation: "Conversation") -> "Run | None":
+def _handle_line(line: str, conversation: "Conversation") -> "Run | None":
     from runner import format_todo_list
 
     if line == "/plan":
@@ -161,7 +181,7 @@ def _take(line: str, conversation: "Conversation") -> "Run | None":
 
 
 def _answer(run: "Run", quiet: bool) -> bool:
-    state = watch(run, None if quiet else sys.stderr, news_after=None)
+    state = watch(run, None if quiet else sys.stderr, print_after=None)
     if state.status == "done":
         say(str(state.output))
     else:
@@ -171,7 +191,7 @@ def _answer(run: "Run", quiet: bool) -> bool:
 
 @app.command()
 def modes(json: Json = False) -> None:
-    """List the modes of ask and chat."""
+    """List the built-in and saved modes of ask and chat."""
     with open_client() as client:
         found = client.modes()
     if json:
@@ -188,7 +208,7 @@ def modes(json: Json = False) -> None:
 
 @app.command()
 def approvals(json: Json = False) -> None:
-    """List what waits for a person."""
+    """List the steps that are waiting for approval."""
     with open_client() as client:
         waiting = client.approvals()
     if json:
@@ -205,10 +225,17 @@ def approvals(json: Json = False) -> None:
 def decide(
     run: RunId,
     step: Annotated[str, Argument(metavar="STEP")],
-    approve: Annotated[bool, Option("--approve", help="Let it go on.")] = False,
-    refuse: Annotated[bool, Option("--refuse", help="Cancel what depends on it.")] = False,
+    approve: Annotated[bool, Option("--approve", help="Let the run continue.")] = False,
+    refuse: Annotated[
+        bool, Option("--refuse", help="Cancel the steps that depend on this one.")
+    ] = False,
     remark: Annotated[
-        str | None, Option("--note", metavar="TEXT", help="Kept on record, and told to the model.")
+        str | None,
+        Option(
+            "--note",
+            metavar="TEXT",
+            help="Record a note. If a plan was approved, the model sees it.",
+        ),
     ] = None,
     attempt: Annotated[
         int | None,
@@ -216,11 +243,11 @@ def decide(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Approve or refuse a step that waits for a person."""
+    """Approve or refuse a step that is waiting for approval."""
     if approve == refuse:
         raise InputError("give either --approve or --refuse")
     with open_client() as client:
         decided = client.get(run).decide(step, approve, remark, attempt=attempt)
         following = f"Approved. Follow the run with `briefrun wait {decided.id}`."
         note(following if approve else "Refused. What depends on it is cancelled.")
-        leave(decided, json)
+        detach_from(decided, json)

@@ -1,4 +1,4 @@
-"""The commands on workflows and their versions."""
+"""The `workflow` commands."""
 
 import sys
 from pathlib import Path
@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)
 
-File = Annotated[Path, Argument(metavar="FILE", help="A brief, or a workflow in JSON or YAML.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="Give a brief, or a workflow in JSON or YAML.")
+]
 Numbered = Annotated[str, Argument(metavar="NAME@V")]
 
 
 @group.command()
 def add(file: File, tools: Tools = None, json: Json = False) -> None:
-    """Store a file as the current version of its workflow."""
+    """Store a file as the current version of its workflow.
+
+    It calls no model, so every step of a brief must carry its call.
+    """
     with open_client(tools) as client:
         _say_current(client, client.add(file), json)
 
@@ -33,7 +38,11 @@ def add(file: File, tools: Tools = None, json: Json = False) -> None:
 def validate(
     file: Annotated[str, Argument(metavar="FILE|NAME[@V]")], tools: Tools = None, json: Json = False
 ) -> None:
-    """Report all the faults of a file. Of a version, where it no longer fits its tools."""
+    """Check a file or a stored version, without storing anything.
+
+    For a file, it lists all the faults. For a stored version, it lists the places where the version
+    no longer fits its tools.
+    """
     with open_client(tools) as client:
         workflow = client.validate(Path(file) if Path(file).is_file() else file)
     if json:
@@ -71,7 +80,10 @@ def show(reference: Reference, json: Json = False) -> None:
 
 @group.command()
 def review(reference: Reference, json: Json = False) -> None:
-    """Print a version beside the sentences that its steps carry out, and its findings."""
+    """Print a version beside the brief that it was compiled from.
+
+    Each step is shown next to the sentences that it carries out, and any findings follow.
+    """
     with open_client() as client:
         version = client.version(reference)
         found, workflow = client.review(str(version)), client.workflow(str(version))
@@ -111,7 +123,10 @@ def diff(
 
 @group.command()
 def approve(reference: Numbered, json: Json = False) -> None:
-    """Make a version current. Approving an old one is the rollback."""
+    """Make a version the current one.
+
+    To roll back, approve an older version.
+    """
     with open_client() as client:
         name = reference.partition("@")[0]
         was = [one for one in client.workflows() if one.current and one.name == name]
@@ -126,7 +141,7 @@ def approve(reference: Numbered, json: Json = False) -> None:
 
 @group.command()
 def reject(reference: Numbered, json: Json = False) -> None:
-    """Bar a version from new runs."""
+    """Stop a version from being used for new runs."""
     with open_client() as client:
         version = client.reject(reference)
         current = [other for other in client.versions(version.name) if other.current]

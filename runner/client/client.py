@@ -1,4 +1,4 @@
-"""The Python API. The command line is a thin face on it."""
+"""`Client`, the entry point of the Python API. The command line is a thin layer over it."""
 
 import json
 import os
@@ -55,9 +55,15 @@ Brief = str | os.PathLike[str] | Upload
 
 
 class Client:
-    """Stores workflows, and starts and steers runs. One client may serve many threads.
+    """Stores workflows, and starts and controls their runs.
 
-    What is not given here comes from the settings. Use it in a `with` block, or call `close`.
+    Each argument that you leave out is taken from the setting of the same name. A client connects
+    when it is first needed, and threads may share it. Use it in a `with` block, or call `close`
+    when you are done.
+
+    Several methods take a *reference*, which is `NAME` for the current version of a workflow or
+    `NAME@V` for a particular one. Others take a *source*, which is the path of a brief or of a JSON
+    or YAML workflow, a dict, or a `Workflow`.
     """
 
     def __init__(
@@ -75,9 +81,9 @@ class Client:
             tools=None if tools is None else os.fspath(tools),
         )
         self._stores = stores = Stores(settings)
-        self._tools = tools_known = ToolCatalog(stores)
-        self._sources = Sources(stores, tools_known)
-        self._preflight = Preflight(stores, tools_known)
+        self._tools = catalog = ToolCatalog(stores)
+        self._sources = Sources(stores, catalog)
+        self._preflight = Preflight(stores, catalog)
         self._temporary_workers = TemporaryWorkers(stores, self._tools.local)
         history = History(stores)
         waiter = Waiter(stores, history, self._temporary_workers)
@@ -91,62 +97,75 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections, and stop the temporary worker if this client started one."""
         try:
             self._temporary_workers.close()
             self._tools.close()
         finally:
             self._stores.close()
 
-    # Workflows and their versions. A reference is `NAME` (the current version) or `NAME@V`.
+    # Workflows and their versions.
 
     def validate(self, source: Source) -> Workflow:
-        """Check a source, or a stored version against today's tools, storing nothing.
+        """Check a source and return its workflow, without storing anything.
 
-        `InvalidWorkflowError` lists all its faults.
+        Given a reference, it checks that the stored version still fits today's tools. If there are
+        faults, it raises an `InvalidWorkflowError` that lists all of them.
         """
         return self._sources.resolve(source)[1]
 
     def add(self, source: Source) -> Version:
-        """Store a source as a version, unless that content is stored, and make it current."""
+        """Store a source as a version of its workflow, and make that version current.
+
+        If the same content is already stored, no new version is made and that one becomes current.
+        """
         return self._releases.add(self._sources.compile(source), promote=True)
 
     def workflows(self) -> list[Version]:
+        """List the workflows, giving the current version of each, or else its latest."""
         return self._stores.versions.workflows()
 
     def versions(self, name: str) -> list[Version]:
+        """List all the versions of one workflow."""
         return self._stores.versions.history(name)
 
     def drafts(self) -> list[Version]:
-        """The drafts that wait for a review."""
+        """List the drafts that are waiting to be approved or rejected."""
         return self._stores.versions.drafts()
 
     def version(self, reference: str) -> Version:
+        """Return the number, status and origin of the version that a reference names."""
         return self._stores.versions.find(reference)
 
     def workflow(self, reference: str) -> Workflow:
+        """Return the workflow of the version that a reference names."""
         version = self.version(reference)
         return self._stores.versions.workflow(version.name, version.version)
 
     def written_brief(self, reference: str) -> str | None:
-        """The brief that a version was compiled from, as its author wrote it."""
+        """Return the brief that a version was compiled from, or `None` if there was none."""
         return self._stores.versions.brief(self.version(reference))
 
     def brief(self, reference: str) -> str:
-        """A version in the notation of briefs, which compiles back to the same workflow."""
+        """Return a version written out as a brief, which compiles back to the same workflow."""
         return compiler.to_brief(self.workflow(reference))
 
     def diff(self, old: str, new: str) -> list[Change]:
+        """List what changed between two versions, step by step. Both are given as references."""
         return diff(self.workflow(old), self.workflow(new))
 
     def approve(self, reference: str) -> Version:
-        """Make `NAME@V` current, and set the schedule that it states."""
+        """Make the version `NAME@V` current, and set up the schedule that it states, if any."""
         return self._releases.approve(reference)
 
     def reject(self, reference: str) -> Version:
+        """Stop the version `NAME@V` from being used for new runs.
+
+        If it was current, the version that was current before it becomes current again.
+        """
         return self._releases.reject(reference)
 
-    # Drafts: what a model proposes. `on_question` is told what it is being asked for. `answers`
-    # has a person's answer under each question of an `OpenQuestionsError`.
+    # Drafts, which a model writes.
 
     def compile(
         self,
@@ -156,7 +175,16 @@ class Client:
         answers: Mapping[str, str] | None = None,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
-        """Store a brief, as a draft if it has prose. `fresh` ignores its earlier versions."""
+        """Compile the brief at a path, and store the result.
+
+        A brief whose steps all carry their calls needs no model, and becomes the current version. A
+        brief with prose goes to the model, and is stored as a draft. With `fresh`, the model does
+        not build on the workflow's earlier versions.
+
+        If the brief lacks a fact, this raises `OpenQuestionsError`. Call it again with `answers`,
+        which maps each question to its answer. `on_question` is for showing progress: it is called
+        with a few words about each request to the model.
+        """
         return self._drafting(on_question, answers).compile(_file(brief), fresh=fresh)
 
     def revise(
@@ -167,26 +195,39 @@ class Client:
         answers: Mapping[str, str] | None = None,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
-        """Store a draft that differs from a version as the wish says, and in nothing else."""
+        """Have the model change a version as `wish` describes, and store the result as a draft.
+
+        `answers` and `on_question` work as they do in `compile`.
+        """
         return self._drafting(on_question, answers).revise(reference, wish)
 
     def review(self, reference: str) -> "Review | None":
-        """The sentences that each step of a version carries out, and what was found amiss."""
+        """Return the sentences that each step of a version carries out, and its findings.
+
+        The result is `None` if no model wrote the version.
+        """
         return self._drafting().review(self.version(reference))
 
     def propose(self, source: Source) -> "Proposal":
-        """Store a source that a model wrote as a draft. No model is called."""
+        """Store as a draft a source that some other model wrote. Briefrun calls no model."""
         return self._drafting().propose(source)
 
     def rehearse(self, brief: Brief, input: Any = None) -> Run:
-        """Have a model work a brief on a sample input, really running the tools. Then `freeze`."""
+        """Start a run in which the model carries out a brief on a sample input.
+
+        The tools really run, with their side effects. When the run is done, pass its id to
+        `freeze`.
+        """
         task, values = self._drafting().rehearsal(_file(brief), input)
         return self.ask(task, values=values, allow_tools=self._tools.offer_named(task))
 
     def freeze(
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
     ) -> "Proposal":
-        """Store a draft with tool steps in place of what a model did in a successful run."""
+        """Turn the calls that a model made in a successful run into a draft with tool steps.
+
+        `name` is the name of the new workflow. No tool runs.
+        """
         return self._drafting(on_question).freeze(run, name)
 
     def repair(
@@ -196,20 +237,29 @@ class Client:
         answers: Mapping[str, str] | None = None,
         on_question: "OnQuestion | None" = None,
     ) -> "Proposal":
-        """Store a draft that mends a failed run's version, or one that no longer fits its tools."""
+        """Have the model fix a version, and store the result as a draft.
+
+        `target` is the id of a failed run, or a reference to a version that no longer fits its
+        tools. `answers` and `on_question` work as they do in `compile`.
+        """
         return self._drafting(on_question, answers).repair(target)
 
     # Runs.
 
     def preview(self, workflow: Source, input: Any = None) -> list[PlannedCall]:
-        """The calls that `start` would lead to, with the arguments known so far. Nothing runs."""
+        """List the calls that `start` would lead to, without running anything.
+
+        Arguments that depend on an earlier step's output are left as templates.
+        """
         _, found = self._sources.resolve(workflow)
         return preview(found, json.loads(self._sources.encode(found, [input])[0]))
 
     def start(self, workflow: Source, input: Any = None, key: str | None = None) -> Run:
-        """Start a run of a reference, or try a source without making it current.
+        """Start a run, and return it without waiting.
 
-        Within a workflow, the same `key` gives the same run.
+        `workflow` is a reference or a source. A source is stored as a version, but does not become
+        current. With a `key`, the call is safe to repeat: within one workflow, the same key gives
+        the same run.
         """
         if key is not None:
             check_key(key)
@@ -219,17 +269,25 @@ class Client:
         return Run(self._services.control.start_keyed(version, inputs[0], key), self._services)
 
     def start_many(self, workflow: Source, inputs: Iterable[Any]) -> list[Run]:
-        """Start a run for each input, all of one version. If any input is bad, none starts."""
+        """Start a run for each input, all of the same version.
+
+        If any input is invalid, none of them starts. The runs are written in batches, so if Redis
+        fails midway the earlier batches have already started.
+        """
         if isinstance(inputs, str | Mapping):
             raise InputError("start_many takes a list of inputs, one for each run")
         ids = self._services.control.start(*self._sources.prepare(workflow, list(inputs)))
         return [Run(id, self._services) for id in ids]
 
     def get(self, run: str) -> Run:
-        """The run with this id, or with an id that begins so."""
+        """Return the run that has this id. A unique beginning of the id is enough."""
         return Run(self._services.history.resolve(run), self._services)
 
     def wait_all(self, runs: Iterable[Run], timeout: float | None = None) -> list[RunState]:
+        """Wait until all the runs have ended, and return their states in the same order.
+
+        If that takes longer than `timeout` seconds, it raises `WaitTimeoutError`.
+        """
         return self._services.waiter.wait_all([run.id for run in runs], deadline_in(timeout))
 
     def runs(
@@ -241,25 +299,27 @@ class Client:
         limit: int | None = 20,
         cursor: str | None = None,
     ) -> list[RunSummary]:
-        """The newest runs that match, or the next past the `cursor` of one.
+        """List the runs that match, newest first.
 
-        `since` is a time, or a duration back from now.
+        `since` is a time, or a duration back from now such as `"24h"`. `limit=None` lists all of
+        them. To get the next page, pass the `cursor` of the last run in this one.
         """
         wanted = RunFilter.parse(workflow, status, since, cursor)
         if limit is not None and not 1 <= limit <= 1_000_000_000:
             raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
         if workflow is not None:
-            self.versions(workflow)  # A slip in the name must not pass for "no such runs".
+            self.versions(workflow)  # A misspelt name should raise, not give an empty list.
         return self._services.history.runs(wanted, limit)
 
     def approvals(self) -> list[PendingApproval]:
-        """The steps that wait for a person, oldest first."""
+        """List the steps that are waiting for a person's approval, oldest first."""
         return self._services.history.approvals()
 
     # Schedules.
 
     @cached_property
     def schedules(self) -> "Schedules":
+        """The methods for schedules, as in `client.schedules.add(...)`."""
         from runner.client.schedules import Schedules
 
         return Schedules(self._services, self._preflight)
@@ -267,7 +327,12 @@ class Client:
     def apply(
         self, folder: str | os.PathLike[str], *, dry_run: bool = False, prune: bool = False
     ) -> "list[Applied]":
-        """Store a folder's workflows and its `schedules.yaml`, all or nothing, with no model."""
+        """Store all the workflows in a folder, and the schedules in its `schedules.yaml`.
+
+        If any of them has a fault, nothing is stored. No model is called. `dry_run` only lists the
+        changes. `prune` also removes the schedules that an earlier `apply` stored and that are no
+        longer in the file.
+        """
         from runner.authoring.applying import Applier
 
         return Applier(self._stores, self._sources, Path(folder)).apply(
@@ -275,12 +340,12 @@ class Client:
         )
 
     def report(self, since: datetime | timedelta | str = "24h") -> "Report":
-        """What ran since then, what failed and why, and what is waiting."""
+        """Return what has run since a time, what failed and why, and what is waiting."""
         from runner.operations.daily_report import report
 
         return report(self._stores, self._services.history, time_since(since))
 
-    # One-off tasks. `mode` is direct, plan, plan-direct or a saved one, under the other options.
+    # One-off tasks.
 
     def ask(
         self,
@@ -291,7 +356,11 @@ class Client:
         key: str | None = None,
         **options: Any,
     ) -> Run:
-        """Start a run in which a model works a task with the tools, on these `values` if any."""
+        """Start a run in which the model carries out a one-off task with your tools.
+
+        `mode` is `direct`, `plan`, `plan-direct` or the name of a saved mode, and `options`
+        override the mode's own. `values` are named values for the model to work on.
+        """
         for name in values or ():
             try:
                 check_input_name(name)
@@ -300,7 +369,10 @@ class Client:
         return self._ask({"task": task, "values": values}, self._options(mode, options), key)
 
     def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> "Conversation":
-        """The conversation of this name, as it was left."""
+        """Return the conversation that has this name, with its earlier messages.
+
+        `mode` and `options` work as they do in `ask`.
+        """
         from runner.client.conversation import Conversation
 
         chosen = self._options(mode, options)
@@ -313,42 +385,47 @@ class Client:
         )
 
     def session(self, name: str) -> "Session":
-        """A memory, a to-do list and a scratchpad in Redis, for `run_agent`."""
+        """Return a memory, a todo list and a scratchpad in Redis, to pass to `run_agent`."""
         from runner.agent_loop.redis_stores import Session
 
         return Session(SessionStorage(self._stores.server, f"own:{check_name(name, 'session')}"))
 
     def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:
+        """Save a mode and its options under a name, which `ask` and `chat` then accept."""
         chosen = self._options(mode, options)
         self.validate(chosen.document(self._tools.all()))
         self._stores.modes.save(name, chosen)
 
     def modes(self) -> dict[str, AskOptions]:
+        """Return the built-in and the saved modes, by name."""
         return self._stores.modes.all()
 
     # The installation.
 
     def tools(self) -> list[ToolSpec]:
-        """The tools that are loaded here, those that live workers advertise, and the built-in."""
+        """List the tools that are loaded here, those of live workers, and the built-in ones."""
         return sorted(self._tools.all().values(), key=lambda spec: spec.name)
 
     def workers(self) -> list[WorkerState]:
+        """List the live worker processes, with their load, queues and tools."""
         return self._stores.worker_registry.workers()
 
     def queues(self) -> list[QueueState]:
+        """List the queues, with the number of steps that wait in each and of its workers."""
         return self._stores.worker_registry.queues()
 
     def metrics(self) -> str:
-        """The installation's metrics, in Prometheus's text format."""
+        """Return the installation's metrics, in Prometheus's text format."""
         from runner.operations.metrics import Metrics
 
         return Metrics(self._stores).text()
 
     def doctor(self) -> list[Check]:
+        """Check the stores, the tools and the workers, and return the result of each check."""
         return Doctor(self._stores, self._tools.local, self._preflight.drift).examine()
 
     def migrate(self) -> bool:
-        """Bring the database up to date. False if it already was."""
+        """Create or update the database's tables. Return false if there was nothing to do."""
         database = Database(self._stores.settings)
         try:
             return database.migrate()
@@ -356,7 +433,10 @@ class Client:
             database.close()
 
     def prune(self, older_than: float | str | None = None) -> int:
-        """Delete the runs that ended longer ago than that, or than the retention setting."""
+        """Delete the runs that ended more than `older_than` ago, and return how many there were.
+
+        Give seconds, or text such as `"30d"`. The default is the setting `BRIEFRUN_RETENTION`.
+        """
         try:
             age = self._stores.settings.retention if older_than is None else parse_age(older_than)
         except ValueError as error:
@@ -381,7 +461,8 @@ class Client:
     def _drafting(
         self, on_question: "OnQuestion | None" = None, answers: Mapping[str, str] | None = None
     ) -> "Drafts":
-        from runner.authoring.drafting import Drafts  # The compiler is large; a run needs none.
+        # Imported here because the compiler is slow to load, and starting a run does not need it.
+        from runner.authoring.drafting import Drafts
 
         return Drafts(self._stores, self._tools, self._services.history, on_question, answers or {})
 

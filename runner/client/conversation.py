@@ -1,4 +1,4 @@
-"""A named conversation. Each message is a run, which is given what the earlier ones left."""
+"""A named conversation with the model, as used by `briefrun chat`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +21,12 @@ _SESSION = "chat"
 
 
 class Conversation:
+    """A conversation with the model, which `Client.chat` returns.
+
+    Each message is answered by a run of its own. That run is given the earlier messages, the plan
+    and the scratchpad, which are kept in Redis.
+    """
+
     def __init__(
         self,
         name: str,
@@ -29,15 +35,22 @@ class Conversation:
         check: Callable[[], None],
     ) -> None:
         self.check = check
-        """Raises if no model could answer. Reading and clearing need none."""
+        """Call it to raise an error if no model is available to answer."""
         self.name = check_name(name, "conversation")
         self._services, self._ask = services, ask
         self._storage = SessionStorage(services.stores.server, f"chat:{name}")
-        kept = Session(self._storage)
-        self._memory, self._todos, self._pad = kept.memory, kept.todos, kept.scratchpad
+        session = Session(self._storage)
+        self._memory, self._todos, self._scratchpad = (
+            session.memory,
+            session.todos,
+            session.scratchpad,
+        )
 
     def send(self, text: str) -> Run:
-        """Start the run that answers a message. The one before it must have ended."""
+        """Start the run that answers a message, and return it.
+
+        If the previous message's run has not ended, this raises `ConflictError`.
+        """
         if unfinished := self.unfinished():
             raise ConflictError(
                 f'conversation "{self.name}" is still on run {unfinished.id}; '
@@ -48,13 +61,18 @@ class Conversation:
             for message in self._memory.load(_SESSION)[-2 * EXCHANGES_SHOWN :]
         ]
         plan = [item.model_dump() for item in self._todos.items()]
-        run = self._ask(Task(task=text, history=history, plan=plan, scratchpad=self._pad.read()))
+        run = self._ask(
+            Task(task=text, history=history, plan=plan, scratchpad=self._scratchpad.read())
+        )
         exchanges = len(self._memory.load(_SESSION)) // 2
         self._storage.write(Write({"latest": f"{run.id} {exchanges}"}))
         return run
 
     def unfinished(self) -> Run | None:
-        """The latest message's run, if it has not ended. If it has, its outcome is taken in."""
+        """Return the run of the latest message if it is still going, and otherwise `None`.
+
+        If that run has ended, its answer is added to the conversation.
+        """
         latest = self._storage.read("latest")[0]
         if latest is None:
             return None
@@ -62,39 +80,41 @@ class Conversation:
         run = Run(id, self._services)
         try:
             state = run.state()
-        except NotFoundError:  # Pruned before anyone came back for it.
+        except NotFoundError:  # The run was pruned before its answer was read.
             pass
         else:
             if state.status not in ENDED:
                 return run
-            self._take_in(state, int(exchanges))
+            self._record_answer(state, int(exchanges))
         self._storage.write(Write({"latest": None}))
         return None
 
     def messages(self) -> list[dict[str, Any]]:
+        """List the messages so far, oldest first, each with its `role` and `content`."""
         self.unfinished()
         return [{"role": m.role, "content": m.content} for m in self._memory.load(_SESSION)]
 
     def plan(self) -> list[TodoItem]:
+        """List the todos of the model's current plan."""
         self.unfinished()
         return self._todos.items()
 
     def clear(self) -> None:
-        """Forget the messages, the plan and the scratchpad. The runs stay."""
+        """Forget the messages, the plan and the scratchpad. The runs are kept."""
         self._storage.delete()
 
-    def _take_in(self, state: RunState, exchanges_before: int) -> None:
-        """Safe to do again after dying midway."""
+    def _record_answer(self, state: RunState, exchanges_before: int) -> None:
+        """Add an ended run to the conversation. It is safe to repeat after a crash midway."""
         [step] = state.steps
         answer = excerpt(state.output, LONGEST_SHOWN) if state.status == "done" else "(no answer)"
-        said = [Message(role="user", content=state.input["task"])]
-        said.append(Message(role="assistant", content=answer))
-        for message in said[len(self._memory.load(_SESSION)) - 2 * exchanges_before :]:
+        exchange = [Message(role="user", content=state.input["task"])]
+        exchange.append(Message(role="assistant", content=answer))
+        for message in exchange[len(self._memory.load(_SESSION)) - 2 * exchanges_before :]:
             self._memory.append(_SESSION, message)
         snapshot = self._services.history.snapshot(state.id)
         working = snapshot.lines(f"said:{work_of(step.id, snapshot.todo(step.id))}")
-        # A run that never got to work, as with a refused plan, leaves them as they were.
+        # If the model never began the task, say because its plan was refused, keep the old plan.
         if any(Message.from_json(line).kind == PROMPT for line in working):
             own = [{**dict(sub), "id": sub.id.removeprefix(f"{step.id}.")} for sub in step.subtasks]
             self._todos.change(lambda _: [TodoItem.model_validate(item) for item in own])
-            self._pad.write(state.scratchpad)
+            self._scratchpad.write(state.scratchpad)

@@ -1,4 +1,4 @@
-"""What a person can do with schedules."""
+"""The methods of `client.schedules`."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,7 +27,11 @@ NO_WORKER = "no worker is alive, so no schedule fires; start one with `briefrun 
 
 
 class Schedules:
-    """`client.schedules`. A time is a `datetime`, a `date` or ISO text, local to the schedule."""
+    """The methods for schedules, which you reach as `client.schedules`.
+
+    Wherever one takes a time, give a `datetime`, a `date` or ISO text. A time with no offset is
+    read in the schedule's time zone.
+    """
 
     def __init__(self, services: RunServices, preflight: Preflight) -> None:
         self._services, self._stores, self._preflight = services, services.stores, preflight
@@ -46,7 +50,12 @@ class Schedules:
         deadline: float | str | None = None,
         notify: Sequence[Mapping[str, Any]] = (),
     ) -> Schedule:
-        """Create a schedule, or replace the one of this name. Repeating it changes nothing."""
+        """Create a schedule, or replace the one that has this name.
+
+        `workflow` is `NAME` to follow the current version, or `NAME@V` to keep to one. `overlap` is
+        `skip`, `queue` or `allow`, and `catch_up` is `latest`, `all` or `none`. Repeating the same
+        call changes nothing, and a paused schedule stays paused.
+        """
         found = self._preflight.fitting(self._stores.versions.find(workflow))
         version_pins.pin_versions(found, self._stores)
         if isinstance(input, TypedInput):
@@ -65,46 +74,51 @@ class Schedules:
         return schedule.model_copy(update={"warnings": warnings})
 
     def get(self, name: str) -> Schedule:
+        """Return a schedule, with its next times and its recent ticks."""
         with self._stores.schedules.reading() as tables:
-            return self._described(tables, [tables.get(name)])[0]
+            return self._schedule_views(tables, [tables.get(name)])[0]
 
     def remove(self, name: str) -> None:
-        """Its runs go on, and stay on record."""
+        """Remove a schedule. Its unfinished runs continue, and its past runs are kept."""
         with self._stores.schedules.editing() as tables:
             tables.remove(tables.get(name))
 
     def pause(self, name: str) -> Schedule:
+        """Stop a schedule from starting runs until it is resumed."""
         with self._stores.schedules.editing() as tables:
             editing.pause(tables, tables.get(name), self._now())
         return self.get(name)
 
     def resume(self, name: str) -> Schedule:
-        """Nothing fires for the time that it was paused."""
+        """Let a paused schedule start runs again. The ticks that it missed are not run."""
         with self._stores.schedules.editing() as tables:
             editing.resume(tables, tables.get(name), self._now())
         return self.get(name)
 
     def next(self, name: str, count: int = 5, after: str | date | None = None) -> list[datetime]:
-        """The times that its expression gives, paused or not."""
+        """List the next times that a schedule's cron expression gives, even if it is paused."""
         _check_range("count", count, 10_000)
         times = self._spec(name).times
         start = self._now() if after is None else times.read_time(after)
         return [times.local(at) for at in islice(times.after(start), count)]
 
     def ticks(self, name: str, limit: int = 20, before: str | date | None = None) -> list[Tick]:
-        """What became of its ticks, newest first."""
+        """List a schedule's latest ticks and what became of each, newest first."""
         _check_range("limit", limit, 1_000_000)
         with self._stores.schedules.reading() as tables:
             spec = Spec.from_json(tables.get(name).spec)
             end = None if before is None else spec.times.read_time(before)
-            return self._told(spec, tables.latest(name, limit, before=end))
+            return self._tick_views(spec, tables.latest(name, limit, before=end))
 
     def trigger(self, name: str) -> Run:
-        """Start a run as a tick would now, whether or not it is paused or has a run going."""
+        """Start a run now, with the schedule's input and notices.
+
+        It starts even if the schedule is paused, or another of its runs is still going.
+        """
         self._stores.pair()
         with self._stores.schedules.editing() as tables:
             row, now = tables.get(name), self._now()
-            # A whole second could be a tick of its own.
+            # Avoid whole seconds, since those could collide with a tick of the cron expression.
             at = next(
                 one for one in range(now, now + 10_000) if one % 1000 and not tables.tick(name, one)
             )
@@ -130,7 +144,11 @@ class Schedules:
         concurrency: int = 1,
         dry_run: bool = False,
     ) -> list[Tick]:
-        """Queue the past ticks of a span that have no run. Returns all its ticks, oldest first."""
+        """Queue a run for each past tick from `start` to `end` that does not have one.
+
+        It returns all the ticks of that period, oldest first, without waiting for them. At most
+        `concurrency` of them run at a time. With `dry_run`, nothing is queued.
+        """
         _check_range("concurrency", concurrency, 1000)
         records = self._stores.schedules
         with records.reading() if dry_run else records.editing() as tables:
@@ -153,7 +171,7 @@ class Schedules:
                     ticks[index] = queued if dry_run else tables.session.merge(queued)
             if not dry_run:
                 plan_visit(tables, row, now)
-        return self._told(spec, ticks)
+        return self._tick_views(spec, ticks)
 
     def follow(
         self,
@@ -163,10 +181,14 @@ class Schedules:
         *,
         on_question: Callable[[PendingApproval], object] = lambda _: None,
     ) -> Iterator[Tick]:
-        """Each of these ticks, in order, once it has ended. A backfill goes on meanwhile."""
+        """Wait for the ticks that `backfill` returned, and yield each in order once it has ended.
+
+        `on_question` is called when a step begins to wait for approval. After `timeout` seconds,
+        this raises `WaitTimeoutError`.
+        """
         spec, deadline = self._spec(name), deadline_in(timeout)
         history = self._services.history
-        told = {(one.run, one.step) for one in history.approvals()}
+        announced = {(one.run, one.step) for one in history.approvals()}
         for at in (spec.times.read_time(tick.at) for tick in ticks):
             while (tick := self._tick(name, spec, at)).outcome not in (*ENDED, "skipped", "pruned"):
                 if time.monotonic() > deadline:
@@ -174,14 +196,14 @@ class Schedules:
                 self._scheduler.advance_backfill(name)
                 self._wait_a_moment(name)
                 for asked in (
-                    one for one in history.approvals() if (one.run, one.step) not in told
+                    one for one in history.approvals() if (one.run, one.step) not in announced
                 ):
-                    told.add((asked.run, asked.step))
+                    announced.add((asked.run, asked.step))
                     on_question(asked)
             yield tick
 
     def _wait_a_moment(self, name: str) -> None:
-        """On a run if it has one, since that brings a temporary worker where there is none."""
+        """Wait on one of the schedule's runs if possible, as that starts a temporary worker."""
         going = self._stores.monitor.going(name)
         if not going:
             time.sleep(LOOK_AGAIN / 1000)
@@ -200,37 +222,39 @@ class Schedules:
         with self._stores.schedules.reading() as tables:
             tables.get(name)
             row = tables.tick(name, at) or TickRow(schedule=name, at=at, state="skipped")
-        return self._told(spec, [row])[0]
+        return self._tick_views(spec, [row])[0]
 
-    def _told(
+    def _tick_views(
         self, spec: Spec, rows: Sequence[TickRow], statuses: Mapping[str, str] | None = None
     ) -> list[Tick]:
         if statuses is None:
             statuses = self._services.history.statuses([row.run for row in rows if row.run])
-        unrun = {"skipped": "skipped", "started": "pruned"}
+        outcome_without_run = {"skipped": "skipped", "started": "pruned"}
         return [
             Tick(
                 at=spec.times.local(row.at),
-                outcome=statuses.get(row.run or "") or unrun.get(row.state, "queued"),
+                outcome=statuses.get(row.run or "") or outcome_without_run.get(row.state, "queued"),
                 since=None if row.since is None else spec.times.local(row.since),
                 **row.model_dump(include={"kind", "run", "reason"}),
             )
             for row in rows
         ]
 
-    def _described(self, tables: ScheduleTables, rows: Sequence[ScheduleRow]) -> list[Schedule]:
+    def _schedule_views(
+        self, tables: ScheduleTables, rows: Sequence[ScheduleRow]
+    ) -> list[Schedule]:
         ticks = {
             row.name: (tables.latest(row.name, RECENT), tables.latest(row.name, 1, "started"))
             for row in rows
         }
         runs = {tick.run for recent, last in ticks.values() for tick in recent + last if tick.run}
-        statuses, now, described = self._services.history.statuses(list(runs)), self._now(), []
-        is_watched = any(not worker.temporary for worker in self._stores.worker_registry.serving())
+        statuses, now, views = self._services.history.statuses(list(runs)), self._now(), []
+        has_worker = any(not worker.temporary for worker in self._stores.worker_registry.serving())
         for row in rows:
             spec = Spec.from_json(row.spec)
-            recent, last = (self._told(spec, some, statuses) for some in ticks[row.name])
+            recent, last = (self._tick_views(spec, some, statuses) for some in ticks[row.name])
             coming = () if row.paused else islice(spec.times.after(now), 3)
-            described.append(
+            views.append(
                 Schedule(
                     name=row.name,
                     words=spec.times.in_words(),
@@ -238,20 +262,20 @@ class Schedules:
                     next=[spec.times.local(at) for at in coming],
                     last=last[0] if last else None,
                     recent=recent,
-                    warnings=[] if is_watched else [NO_WORKER],
+                    warnings=[] if has_worker else [NO_WORKER],
                     notify=[one.model_dump(exclude_none=True) for one in spec.notify],
                     **spec.model_dump(exclude={"notify"}),
                 )
             )
-        return described
+        return views
 
-    # Last, because within the class its name hides the type.
+    # Defined last, because below this point the name would hide the built-in `list`.
     def list(self, limit: int | None = None, after: str = "") -> list[Schedule]:
-        """In order of their names, from the one that follows `after`."""
+        """List the schedules in order of their names, beginning after the name `after`."""
         if not after.isprintable():
             raise InputError(f"{after!r} is not the name of a schedule")
         with self._stores.schedules.reading() as tables:
-            return self._described(tables, tables.all(limit, after))
+            return self._schedule_views(tables, tables.all(limit, after))
 
 
 def _check_range(name: str, number: int, most: int) -> None:
@@ -272,7 +296,11 @@ def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]
 
 
 def _keep_the_gap(tables: ScheduleTables, spec: Spec, tick: TickRow) -> None:
-    """A record that stands for many ticks is to run, so the tick before it stands for the rest."""
+    """Keep the record of a gap when the tick that represents it is backfilled.
+
+    One skipped tick can represent all the missed ticks before it. If that one is about to run, the
+    tick before it takes over that role.
+    """
     for at in spec.times.latest(tick.since or tick.at, tick.at - 1, 1):
         since = tick.since if tick.since != at else None
         record(tables, [TickRow.model_validate(tick, update={"at": at, "since": since})])

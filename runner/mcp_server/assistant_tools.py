@@ -1,4 +1,4 @@
-"""What `briefrun mcp` lets a coding assistant do. Approving is for people, so it is not here."""
+"""The tools that `briefrun mcp` offers a coding assistant. Approving is left to people."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -27,7 +27,7 @@ Text = Annotated[str, Field(description="The text of a brief, or of a JSON or YA
 
 
 class _Assistant:
-    """Each call has a client of its own, and so sees the tools as they are now."""
+    """Each call opens its own client, so that it sees any changes to the user's tools."""
 
     def __init__(self, open_client: Callable[[], Client]) -> None:
         self._open_client = open_client
@@ -35,17 +35,17 @@ class _Assistant:
     def list_tools(self) -> dict[str, Any]:
         """List the tools that a workflow's steps can call, with their arguments and results."""
         with self._client() as client:
-            return {"tools": [_plain(spec) for spec in client.tools()]}
+            return {"tools": [_as_json(spec) for spec in client.tools()]}
 
     def list_workflows(self) -> dict[str, Any]:
         """List the stored workflows, each with its current version, or else its latest."""
         with self._client() as client:
-            return {"workflows": [_plain(one) for one in client.workflows()]}
+            return {"workflows": [_as_json(one) for one in client.workflows()]}
 
     def show_workflow(self, workflow: str) -> dict[str, Any]:
         """Give NAME or NAME@V as a brief, which shows its inputs and can be edited."""
         with self._client() as client:
-            return {**_plain(client.version(workflow)), "brief": client.brief(workflow)}
+            return {**_as_json(client.version(workflow)), "brief": client.brief(workflow)}
 
     def validate(self, source: Text) -> dict[str, Any]:
         """Check a workflow against the tools, storing nothing. An error lists all its faults."""
@@ -58,18 +58,19 @@ class _Assistant:
             proposal = client.propose(Upload(source))
         stored = proposal.version
         ask = None if stored.current else f"Ask a person to run: briefrun workflow approve {stored}"
-        return {**_plain(stored), "warnings": proposal.warnings, "next": ask}
+        return {**_as_json(stored), "warnings": proposal.warnings, "next": ask}
 
     def start_run(self, workflow: str, input: Any = None, key: str | None = None) -> dict[str, Any]:
         """Start the current, approved version of a workflow. The same key gives the same run."""
         with self._client() as client:
-            # Other versions count as approved too: those only tried, and those that `ask` makes.
+            # Checking the status is not enough: a file that was only tried, or a version that
+            # `ask` made, also has the status "approved".
             if not (found := client.version(workflow)).current:
                 what = "a draft" if found.status == "draft" else "not the current version"
                 raise ConflictError(
                     f"{found} is {what}. Ask a person to run: briefrun workflow approve {found}"
                 )
-            return _plain(client.start(str(found), input, key).state())
+            return _as_json(client.start(str(found), input, key).state())
 
     def read_run(
         self, run: str, wait_seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
@@ -80,7 +81,7 @@ class _Assistant:
             with suppress(WaitTimeoutError):
                 if wait_seconds:
                     found.wait(wait_seconds)
-            return _plain(found.state())
+            return _as_json(found.state())
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -98,13 +99,19 @@ def make_server(open_client: Callable[[], Client]) -> MCPServer:
         version=version("briefrun"),
         log_level="WARNING",
     )
-    it = _Assistant(open_client)
-    for reader in (it.list_tools, it.list_workflows, it.show_workflow, it.validate, it.read_run):
+    assistant = _Assistant(open_client)
+    for reader in (
+        assistant.list_tools,
+        assistant.list_workflows,
+        assistant.show_workflow,
+        assistant.validate,
+        assistant.read_run,
+    ):
         server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
-    server.add_tool(it.add_draft, annotations=ToolAnnotations(destructive_hint=False))
-    server.add_tool(it.start_run)
+    server.add_tool(assistant.add_draft, annotations=ToolAnnotations(destructive_hint=False))
+    server.add_tool(assistant.start_run)
     return server
 
 
-def _plain(model: BaseModel) -> dict[str, Any]:
+def _as_json(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(mode="json", by_alias=True)

@@ -1,4 +1,4 @@
-"""The handle on one run that `Client` gives out."""
+"""`Run`, the object through which a client reads and controls one run."""
 
 import math
 import time
@@ -36,7 +36,11 @@ def deadline_in(timeout: float | None) -> float:
 
 
 class Run:
-    """A run, wherever it is stored. It holds only the id: each call reads afresh."""
+    """One run of a workflow, as returned by `Client.start` and `Client.get`.
+
+    It keeps only the run's `id`, so each method reads the latest state. It works the same whether
+    the run is still in Redis or has been moved to the database.
+    """
 
     def __init__(self, id: str, services: RunServices) -> None:
         self.id = id
@@ -46,11 +50,15 @@ class Run:
         return f"<Run {self.id}>"
 
     def summary(self) -> RunSummary:
-        """The run as it stands now, without its steps."""
+        """Return the run's current state, without its steps."""
         return self._services.history.summary(self.id)
 
     def state(self, *, most_items: int | None = None) -> RunState:
-        """The run as it stands now. `most_items` bounds the items listed under each step."""
+        """Return the run's current state, with all its steps.
+
+        `most_items` limits how many items are listed under each `forEach` step. Failed and running
+        items are listed first.
+        """
         history = self._services.history
         state = history.state(history.snapshot(self.id), most_items)
         if state.status in ENDED:
@@ -64,22 +72,33 @@ class Run:
     def step(
         self, step: str, *, status: str | None = None, start: int = 0, limit: int = 100
     ) -> StepState | ItemState:
-        """One step or item. The rest chooses a page of a step's items, from the index `start`."""
+        """Return the state of one step, or of one item such as `sent.7`.
+
+        For a `forEach` step, the other arguments choose a page of its items: up to `limit` of those
+        that have this `status`, beginning at the index `start`.
+        """
         snapshot = self._services.history.snapshot(self.id)
         workflow = self._services.history.workflow(snapshot.header)
         return state_of(snapshot, workflow, step, status, start, limit)
 
     def arguments(self, step: str) -> dict[str, Any]:
-        """Those of a step's or an item's latest call. One that is not known yet is its template."""
+        """Return the arguments of a step's or an item's latest call.
+
+        Secrets are shown as `***`. An argument that is not known yet is shown as its template.
+        """
         snapshot = self._services.history.snapshot(self.id)
         return arguments_of(snapshot, self._services.history.workflow(snapshot.header), step)
 
     def wait(
         self, timeout: float | None = None, *, on_event: Callable[[Event], object] | None = None
     ) -> RunState:
-        """Return once the run is done, failed or cancelled, or raise `WaitTimeoutError`.
+        """Wait until the run is done, failed or cancelled, and return its state.
 
-        `on_event` is given every event from the first on, each with the list as it then stood.
+        A failed run raises nothing, so check the state's `status`. After `timeout` seconds, this
+        raises `WaitTimeoutError` and the run continues.
+
+        `on_event` is called with every event, from the first one on. Each event's `todos` is the
+        whole todo list as it was at that moment.
         """
         waiter, deadline = self._services.waiter, deadline_in(timeout)
         if on_event:
@@ -90,55 +109,69 @@ class Run:
     def events(
         self, after: str | None = None, *, follow: bool = False, timeout: float | None = None
     ) -> Iterator[Event]:
-        """The events past the cursor `after`; with `follow`, as they come, until the run ends."""
+        """Iterate over the run's events, beginning after the cursor `after` if one is given.
+
+        With `follow`, it also yields new events as they happen, until the run ends.
+        """
         cursor = Cursor() if after is None else Cursor.parse(after)
         if follow:
             return self._services.waiter.follow(self.id, cursor, deadline_in(timeout))
         return iter(self._services.history.events(self.id, cursor)[1])
 
     def stream(self, after: str | None = None) -> AsyncGenerator[Event]:
-        """Follow the events in an event loop. It starts no worker, and waits out no outage."""
+        """Follow the run's events with `async for`, until the run ends.
+
+        Unlike `events`, it never starts a temporary worker, and it raises at once if Redis is down.
+        """
         return self._services.feed.follow(
             self.id, Cursor() if after is None else Cursor.parse(after)
         )
 
     def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
-        """Go on from where the run ended, with fresh budgets.
+        """Continue a failed or cancelled run, and return it without waiting.
 
-        `from_step` also runs that step again, or that item, and all that depends on it. `version`
-        moves the run to another version of its workflow, keeping the unchanged steps' results.
+        The steps that failed or were cancelled get a new set of retries. Finished steps keep their
+        results.
+
+        `from_step` also runs that step or item again, and everything that depends on it. `version`
+        moves the run to another version of its workflow, and keeps the results of the steps that
+        did not change.
         """
         self._services.control.retry(self.id, from_step, version)
         return self
 
     def skip(self, step: str, output: Any = None) -> "Run":
-        """Count a step or an item as done, with `output` as its result. A failed run goes on."""
+        """Count a step or an item as done, with `output` as its result, and return the run.
+
+        If the run had failed, it continues.
+        """
         self._services.control.skip(self.id, step, output)
         return self
 
     def cancel(self) -> bool:
-        """Cancel every unfinished step. False if the run had already ended.
+        """Cancel every unfinished step. Return false if the run had already ended.
 
-        Its `always` steps still run, unless it is cancelled again.
+        Its clean-up steps, those with `always`, still run unless you cancel it a second time.
         """
         return self._services.control.cancel(self.id)
 
     def decide(
         self, step: str, approve: bool, note: str | None = None, *, attempt: int | None = None
     ) -> "Run":
-        """Answer a step that waits for approval. A refusal cancels what depends on it.
+        """Approve or refuse a step that is waiting for approval, and return the run.
 
-        `attempt` is that of the question that was shown. If it was asked anew, this is turned down.
+        A refusal cancels the steps that depend on it. Pass the `attempt` of the question that the
+        person saw: if the step has asked again since then, this raises `ConflictError`.
         """
         self._services.control.decide(self.id, step, approve, note, attempt)
         return self
 
     def child(self, id: str) -> "Run":
-        """The run of a sub-workflow, by the id that a step or an event gives."""
+        """Return the run of a sub-workflow, by the id in a step's `child` or an event's `run`."""
         return Run(self._services.history.resolve(id), self._services)
 
     def transcript(self, step: str) -> list[Message]:
-        """What the model of an agent step has been told, and has said."""
+        """Return the messages that an agent step sent to its model and got back."""
         history = self._services.history
         check_step(history.workflow(history.header(self.id)), step)
         return history.transcript(self.id, step)
