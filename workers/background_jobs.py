@@ -52,7 +52,7 @@ class BackgroundJobs:
     def _notify(self) -> float | None:
         self._stores.monitor.note_overdue()
         if self._temporary:
-            self._has_news = self._has_news or bool(self._stores.monitor.news())
+            self._has_news = self._has_news or bool(self._stores.monitor.notice_triggers())
         if not (self._has_news if self._temporary else self._is_time_for_sql()):
             return None
         if self._delivery.do_round():

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from runner.common.errors import UnreachableError
 from runner.common.masking import Secrets
-from runner.common.processes import tame_forks
+from runner.common.processes import make_forks_terminable
 from runner.common.settings import Settings
 from runner.execution.calls.masked_output import mask_output
 from runner.execution.calls.permits import Permits
@@ -61,7 +61,7 @@ class Service:
         )
 
     def start(self) -> None:
-        tame_forks()
+        make_forks_terminable()
         self._heartbeat.start(self.slots)
         self._jobs.start()
         profile = self._profile

@@ -1,4 +1,4 @@
-"""How a loop ends early, and how a to-do list says no."""
+"""The exceptions of the agent loop and of its to-do list."""
 
 from typing import Literal, TypeAlias
 

@@ -1,4 +1,4 @@
-"""What a loop tells its listener."""
+"""The events that the agent loop passes to `on_event`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

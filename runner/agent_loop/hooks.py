@@ -1,4 +1,4 @@
-"""The points at which the engine takes part in a loop."""
+"""The hooks through which a caller, such as an agent step, takes part in the loop."""
 
 import asyncio
 import inspect
@@ -12,9 +12,9 @@ from runner.tools import Tool, ToolContext
 from runner.workflow.values import digest_of
 
 current_session: ContextVar[tuple[str, threading.Event]] = ContextVar("current_session")
-"""The session's id and its `stop`, for the length of a call. One `Hooks` may serve many loops."""
+"""The session's id and `stop` event during a call. It is here because loops may share `Hooks`."""
 
-_LOOK_AT_STOP_EVERY = 0.05
+_STOP_POLL_SECONDS = 0.05
 
 
 class Hooks:
@@ -32,9 +32,9 @@ class Hooks:
         return None
 
     def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
-        """Make one call, perhaps beside others. An `Exception` is shown to the model.
+        """Make one tool call, perhaps in parallel with others. An `Exception` goes to the model.
 
-        `position` names the call within its session: "7.1" is the first of the seventh reply.
+        `position` names the call within its session: "7.1" is the first call of the seventh reply.
         """
         session_id, stop = current_session.get(("", threading.Event()))
         key = digest_of([session_id, position, call.id, call.name, call.arguments])[:32]
@@ -51,6 +51,6 @@ class Hooks:
 async def _unless_stopped(awaitable: Awaitable[Any], stop: threading.Event) -> Any:
     task = asyncio.ensure_future(awaitable)
     while not (task.done() or stop.is_set()):
-        await asyncio.wait([task], timeout=_LOOK_AT_STOP_EVERY)
+        await asyncio.wait([task], timeout=_STOP_POLL_SECONDS)
     task.cancel()
     return await task

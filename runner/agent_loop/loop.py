@@ -15,7 +15,7 @@ from runner.agent_loop.agent_events import AgentEvent, OnEvent
 from runner.agent_loop.hooks import Hooks
 from runner.agent_loop.memory import SessionMemory, SessionMemoryStore
 from runner.agent_loop.todo_tools import check_one_style
-from runner.agent_loop.tool_calls import Caller
+from runner.agent_loop.tool_calls import ToolCaller
 from runner.agent_loop.tool_results import MAX_RESULT_CHARS
 from runner.agent_loop.transcript import CORRECTION, OBJECTION, PROMPT, Transcript, Turn
 from runner.common.errors import InputError
@@ -30,12 +30,12 @@ from runner.llm import (
     schema_instruction,
     with_unique_ids,
 )
-from runner.llm.answers import check_schema, read_answer
+from runner.llm.final_answer import check_schema, read_answer
 from runner.tools import Tool, ToolRegistry
 
 DEFAULT_MAX_TURNS = 30
 _MOST_CORRECTIONS = 2
-_WARN_AT_STALE_TURNS = 2
+_WARN_AT_REPEATED_TURNS = 2
 _REPEAT_WARNING = "You are repeating yourself. Do something different, or you will be stopped."
 _INTERRUPTED = "this call was interrupted. It may or may not have taken effect."
 
@@ -80,7 +80,7 @@ def run_agent(
         check_schema(output_schema)
         system = _paragraphs(system, schema_instruction(output_schema))
     memory = SessionMemoryStore() if memory is None else memory
-    caller = Caller(
+    caller = ToolCaller(
         tools=registry,
         hooks=hooks or Hooks(),
         session_id=session_id,
@@ -92,15 +92,15 @@ def run_agent(
     loop = _Loop(model, caller, memory, system, output_schema, max_turns, max_tokens, on_event)
     if prompt is not None:
         loop.begin(prompt)
-    elif hooks is None:  # The engine's hooks keep their own record of which calls began.
-        loop.withhold_repeats()
+    elif hooks is None:  # An agent step's hooks keep their own record of which calls began.
+        loop.fail_unanswered_once_only_calls()
     return loop.run()
 
 
 @dataclass(frozen=True)
 class _Loop:
     model: Model
-    caller: Caller
+    caller: ToolCaller
     memory: SessionMemory
     system: str | None
     output_schema: dict[str, Any] | None
@@ -116,8 +116,8 @@ class _Loop:
             self._record_error(call, _INTERRUPTED)
         self.caller.record(Message(role="user", content=prompt, kind=PROMPT))
 
-    def withhold_repeats(self) -> None:
-        """An `at_most_once` call that has no result may have begun before the loop ended."""
+    def fail_unanswered_once_only_calls(self) -> None:
+        """Fail each unanswered `at_most_once` call, since it may already have begun."""
         once = {tool.name for tool in self.caller.tools if tool.spec.at_most_once}
         turn = self._load().open_turn
         for _, call in turn.unanswered() if turn else ():
@@ -166,13 +166,15 @@ class _Loop:
         return AgentResult(answer.text, answer.output, transcript.messages, turns, transcript.usage)
 
     def _check_budgets(self, transcript: Transcript) -> None:
-        if transcript.stale_turns() > _WARN_AT_STALE_TURNS:
-            doing = _doing(transcript.turns[-1])
-            raise AgentError(f"the model kept repeating itself after a warning{doing}", "repeating")
-        if len(transcript.turns) >= self.max_turns:
-            doing = _doing(transcript.turns[-1])
+        if transcript.repeated_turns() > _WARN_AT_REPEATED_TURNS:
+            activity = _last_activity(transcript.turns[-1])
             raise AgentError(
-                f"the model did not finish within its limit of {self.max_turns:,} turns{doing}",
+                f"the model kept repeating itself after a warning{activity}", "repeating"
+            )
+        if len(transcript.turns) >= self.max_turns:
+            activity = _last_activity(transcript.turns[-1])
+            raise AgentError(
+                f"the model did not finish within its limit of {self.max_turns:,} turns{activity}",
                 "max_turns",
             )
         used = transcript.usage.total_tokens
@@ -192,20 +194,23 @@ class _Loop:
             tools=specs,
             # A server that enforces a schema leaves the model no way to call a tool.
             schema=None if specs else self.output_schema,
-            on_delta=self._pass_on if self.on_event else None,
+            on_delta=self._emit_delta if self.on_event else None,
             stop=self.caller.stop,
         )
         self.caller.record(with_unique_ids(reply, transcript.messages))
 
     def _request(self, transcript: Transcript) -> list[Message]:
         *earlier, last = transcript.in_call_order()
-        warning = _REPEAT_WARNING if transcript.stale_turns() == _WARN_AT_STALE_TURNS else None
-        # These join the last message, as strict servers take no other after a tool's result.
+        warning = (
+            _REPEAT_WARNING if transcript.repeated_turns() == _WARN_AT_REPEATED_TURNS else None
+        )
+        # These are appended to the last message, because strict servers refuse a user message after
+        # a tool result.
         content = _paragraphs(last.content, warning, self.caller.hooks.reminder())
         system = [Message(role="system", content=self.system)] if self.system else []
         return [*system, *earlier, last.model_copy(update={"content": content})]
 
-    def _pass_on(self, kind: DeltaKind, text: str) -> None:
+    def _emit_delta(self, kind: DeltaKind, text: str) -> None:
         event = AgentEvent("text_delta" if kind == "text" else "reasoning_delta", {"text": text})
         self.caller.emit(event)
 
@@ -220,8 +225,8 @@ def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def _doing(turn: Turn) -> str:
-    """The end of a message about a limit: where the model had got to."""
+def _last_activity(turn: Turn) -> str:
+    """The end of a message about a limit, which says what the model was last doing."""
     if turn.feedback:
         return f"; it was last told: {shorten(turn.feedback[-1].content, 300)}"
     return f"; it last called {listing(dict.fromkeys(c.name for c in turn.reply.tool_calls))}"

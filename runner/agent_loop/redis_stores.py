@@ -1,4 +1,4 @@
-"""The Redis forms of the agent loop's stores, each kept in a notebook."""
+"""The agent loop's transcript, scratchpad and to-do list, stored in Redis."""
 
 import json
 from collections.abc import Sequence
@@ -45,15 +45,15 @@ class RedisTodoStore(TodoList):
         return _decode(self._storage.read(self._field)[0])
 
     def change(self, edit: Edit) -> None:
-        def note(text: str | None) -> Write:
+        def write(text: str | None) -> Write:
             before = _decode(text)
             after = edit(before)
             stored = json.dumps([item.model_dump() for item in after])
-            return Write({self._field: stored}, self._tell(before, after))
+            return Write({self._field: stored}, self._events_for(before, after))
 
-        self._storage.change(self._field, note)
+        self._storage.change(self._field, write)
 
-    def _tell(self, before: list[TodoItem], after: list[TodoItem]) -> Sequence[NewEvent]:
+    def _events_for(self, before: list[TodoItem], after: list[TodoItem]) -> Sequence[NewEvent]:
         """The events to store with a change."""
         return ()
 

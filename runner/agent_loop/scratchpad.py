@@ -35,7 +35,7 @@ def scratchpad_tools(pad: Scratchpad) -> list[Tool]:
 
     def write_scratchpad(content: str) -> str:
         """Replace your notes with this text."""
-        # Any longer, and the model could not read back what it wrote.
+        # The model could not read back a longer text.
         if len(content) > MAX_RESULT_CHARS:
             raise InputError(
                 f"the scratchpad holds {MAX_RESULT_CHARS:,} characters, not {len(content):,}. "

@@ -28,7 +28,7 @@ class TodoItem(BaseModel):
     model_config = _CONFIG
 
     id: str
-    """A subtask's is its parent's, a dot and a name."""
+    """The id of a subtask is its parent's id, a dot and a name."""
     content: str
     status: TodoStatus = "pending"
     retries: int = 0
@@ -46,7 +46,7 @@ class TodoItem(BaseModel):
 
 
 class PlannedTodo(BaseModel):
-    """An entry of a list that is given whole."""
+    """An entry in a list that replaces the whole to-do list."""
 
     model_config = _CONFIG
 
@@ -60,7 +60,7 @@ Edit: TypeAlias = Callable[[list[TodoItem]], list[TodoItem]]
 
 
 class TodoList(ABC):
-    """A form of the list supplies `items` and `change`. A broken rule raises `TodoError`."""
+    """Subclasses store the list, through `items` and `change`. A broken rule raises `TodoError`."""
 
     max_items: int | None = None
 
@@ -192,16 +192,16 @@ def _transition(item: TodoItem, status: TodoStatus) -> dict[str, Any]:
 def _merged(
     planned: Sequence[PlannedTodo], items: list[TodoItem], parent: str | None
 ) -> Iterator[TodoItem]:
-    known = {_gist(item.content): item for item in items if item.parent == parent}
+    known = {_normalised(item.content): item for item in items if item.parent == parent}
     taken = {item.id for item in items}
     numbered = (f"{parent}.{n}" if parent else str(n) for n in count(1))
     free_ids = (id for id in numbered if id not in taken)
     seen = set()
     for todo in planned:
-        if (gist := _gist(todo.task)) in seen:
+        if (key := _normalised(todo.task)) in seen:
             raise TodoError(f"{quoted(todo.task)} is in the list twice. Give each its own text.")
-        seen.add(gist)
-        item = known.get(gist) or TodoItem(id=next(free_ids), content="")
+        seen.add(key)
+        item = known.get(key) or TodoItem(id=next(free_ids), content="")
         yield _revised(item, todo.task, todo.status, todo.done_when)
         yield from _merged(todo.subtasks, items, item.id)
 
@@ -215,14 +215,14 @@ def _with_one_in_progress(items: list[TodoItem]) -> list[TodoItem]:
     return items
 
 
-def _gist(text: str) -> str:
+def _normalised(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
 def _checked_id(id: str) -> str:
     parts = id.split(".")
-    is_tidy = id.isprintable() and all(part and part == part.strip() for part in parts)
-    if not is_tidy or len(id) > _LONGEST_ID:
+    is_valid = id.isprintable() and all(part and part == part.strip() for part in parts)
+    if not is_valid or len(id) > _LONGEST_ID:
         raise TodoError(f'{quoted(id)} is not an id. Use a short name: "draft", or "draft.title".')
     return id
 

@@ -13,7 +13,7 @@ from runner.agent_loop.agent_errors import Interrupt
 from runner.agent_loop.agent_events import AgentEvent, OnEvent
 from runner.agent_loop.hooks import Hooks, current_session
 from runner.agent_loop.tool_groups import GroupedTool
-from runner.agent_loop.tool_results import bounded, error_text, result_text
+from runner.agent_loop.tool_results import abridged, error_text, result_text
 from runner.agent_loop.transcript import Turn
 from runner.common.errors import InputError
 from runner.common.wording import describe, shorten
@@ -23,13 +23,13 @@ from runner.tools.celery_app import with_celery_app
 
 MOST_AT_ONCE = 8
 
-Lane: TypeAlias = list[tuple[str, ToolCall]]
+CallSequence: TypeAlias = list[tuple[str, ToolCall]]
 """Calls, with their positions, that are made one after another."""
 
 
 @dataclass(frozen=True)
-class Caller:
-    """What the turns of one loop have in common."""
+class ToolCaller:
+    """Makes the tool calls of one loop. It holds what all of the loop's turns share."""
 
     tools: ToolRegistry
     hooks: Hooks
@@ -41,15 +41,15 @@ class Caller:
 
     def answer(self, turn: Turn) -> None:
         """Make the calls that have no result yet. When this returns, all have one."""
-        _Batch(self, turn).run()
+        _TurnCalls(self, turn).run()
 
 
-class _Batch:
-    def __init__(self, caller: Caller, turn: Turn) -> None:
+class _TurnCalls:
+    def __init__(self, caller: ToolCaller, turn: Turn) -> None:
         self._caller = caller
         self._reply = turn.reply
-        self._lanes = deque(_lanes(turn, caller.tools))
-        # Memory and the listener hear from one thread at a time.
+        self._sequences = deque(_sequences(turn, caller.tools))
+        # The lock keeps `record` and `emit` to one thread at a time.
         self._lock = threading.Lock()
         self._interrupts: dict[int, Interrupt] = {}
         self._errors: list[BaseException] = []
@@ -60,7 +60,7 @@ class _Batch:
             threading.Thread(
                 target=contextvars.copy_context().run, args=[work], name="tool", daemon=True
             )
-            for _ in range(min(len(self._lanes), MOST_AT_ONCE))
+            for _ in range(min(len(self._sequences), MOST_AT_ONCE))
         ]
         try:
             for thread in threads:
@@ -77,9 +77,9 @@ class _Batch:
 
     def _work(self) -> None:
         current_session.set((self._caller.session_id, self._caller.stop))
-        while lane := self._next_lane():
+        while sequence := self._next_sequence():
             try:
-                for position, call in lane:
+                for position, call in sequence:
                     if not self._errors:
                         self._answer(position, call)
             except Interrupt as interrupt:
@@ -87,9 +87,9 @@ class _Batch:
             except BaseException as error:
                 self._errors.append(error)
 
-    def _next_lane(self) -> Lane | None:
+    def _next_sequence(self) -> CallSequence | None:
         with self._lock:
-            return self._lanes.popleft() if self._lanes else None
+            return self._sequences.popleft() if self._sequences else None
 
     def _answer(self, position: str, call: ToolCall) -> None:
         caller = self._caller
@@ -105,9 +105,9 @@ class _Batch:
             text, is_error = result_text(self._make(position, call)), False
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if caller.stop.is_set():
-                raise StoppedError from None  # It gave up because of us, and is still to be made.
+                raise StoppedError from None  # It was stopped, so it is made again on resuming.
             text, is_error = error_text(error), True
-        text = bounded(text, caller.max_result_chars)
+        text = abridged(text, caller.max_result_chars)
         result = Message(role="tool", content=text, tool_call_id=call.id, is_error=is_error)
         with self._lock:
             caller.record(result)
@@ -120,13 +120,13 @@ class _Batch:
         return self._caller.hooks.call(tool, _arguments(call), call, position)
 
 
-def _lanes(turn: Turn, tools: ToolRegistry) -> list[Lane]:
-    lanes: dict[int | str, Lane] = {}
+def _sequences(turn: Turn, tools: ToolRegistry) -> list[CallSequence]:
+    sequences: dict[int | str, CallSequence] = {}
     for position, call in turn.unanswered():
         tool = tools.get(call.name) if call.name in tools else None
         key = id(tool.group) if isinstance(tool, GroupedTool) else position
-        lanes.setdefault(key, []).append((position, call))
-    return list(lanes.values())
+        sequences.setdefault(key, []).append((position, call))
+    return list(sequences.values())
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:

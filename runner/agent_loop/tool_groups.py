@@ -14,6 +14,6 @@ class GroupedTool(Tool):
 
 
 def in_group(tool: Tool | Callable[..., Any], store: object) -> GroupedTool:
-    """The same tool, taking its turn with the other tools of `store`."""
+    """The same tool, but called in sequence with the other tools that use `store`."""
     made = ToolRegistry().register(tool)
     return GroupedTool(made.spec, made.function, made._parameters, store)

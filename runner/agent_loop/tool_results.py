@@ -31,7 +31,7 @@ def error_text(error: BaseException) -> str:
     return f"{type(error).__name__}: {message}".removesuffix(": ")
 
 
-def bounded(text: str, most: int) -> str:
+def abridged(text: str, most: int) -> str:
     """Keep both ends of a long text, and say how much is gone."""
     if len(text) <= most:
         return text
@@ -40,4 +40,6 @@ def bounded(text: str, most: int) -> str:
 
 
 def excerpt(value: Any, most: int) -> str:
-    return bounded(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), most)
+    return abridged(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), most
+    )

@@ -1,4 +1,4 @@
-"""Reading the state of a loop from its messages, which are all the state that it has."""
+"""Working out the state of a loop from its messages. The loop has no other state."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,10 +13,10 @@ CORRECTION = "correction"
 
 @dataclass
 class Turn:
-    """A reply of the model's, and what it was told in return."""
+    """One reply of the model, with the tool results or the feedback that followed it."""
 
     number: int
-    """Within the session, from 1."""
+    """The turn's number within the session, from 1."""
     reply: Message
     results: dict[str | None, Message] = field(default_factory=dict)
     feedback: list[Message] = field(default_factory=list)
@@ -30,24 +30,27 @@ class Turn:
         return ((c, self.results[c.id]) for c in self.reply.tool_calls if c.id in self.results)
 
     def signature(self) -> str:
-        """The same for turns that did the same and were told the same."""
-        calls = {digest_of([c.name, _meaning(c), result.content]) for c, result in self.answered()}
+        """A digest that is equal for turns with the same calls and the same results."""
+        calls = {
+            digest_of([c.name, _parsed_arguments(c), result.content])
+            for c, result in self.answered()
+        }
         return digest_of(sorted(calls) or [one.content for one in (self.reply, *self.feedback)])
 
 
 class Transcript:
     def __init__(self, messages: list[Message]) -> None:
         self.messages = messages
-        self._opening: list[Message] = []
+        self._before_first_turn: list[Message] = []
         self._all_turns: list[Turn] = []
         self.turns: list[Turn] = []
-        """Those since the latest prompt. The limits count these."""
+        """The turns since the latest prompt. The limits apply to these."""
         for message in messages:
             if message.role == "assistant":
                 self._all_turns.append(Turn(len(self._all_turns) + 1, message))
                 self.turns.append(self._all_turns[-1])
             elif not self._all_turns:
-                self._opening.append(message)
+                self._before_first_turn.append(message)
             elif message.role == "tool":
                 self._all_turns[-1].results.setdefault(message.tool_call_id, message)
             else:
@@ -57,7 +60,7 @@ class Transcript:
 
     @property
     def open_turn(self) -> Turn | None:
-        """The last turn, unless the model has been spoken to since."""
+        """The last turn, unless feedback or a new prompt has followed it."""
         return self.turns[-1] if self.turns and not self.turns[-1].feedback else None
 
     @property
@@ -65,19 +68,19 @@ class Transcript:
         return sum((turn.reply.usage or Usage() for turn in self.turns), Usage())
 
     def in_call_order(self) -> list[Message]:
-        """The messages for a request. They are stored in the order in which calls ended."""
-        messages = list(self._opening)
+        """The messages with tool results in call order. They are stored in order of completion."""
+        messages = list(self._before_first_turn)
         for turn in self._all_turns:
             messages += [turn.reply, *(result for _, result in turn.answered()), *turn.feedback]
         return messages
 
-    def stale_turns(self) -> int:
+    def repeated_turns(self) -> int:
         """How many turns in a row, up to now, have only repeated earlier ones."""
-        seen, stale = set(), 0
+        seen, repeated = set(), 0
         for signature in map(Turn.signature, self.turns):
-            stale = stale + 1 if signature in seen else 0
+            repeated = repeated + 1 if signature in seen else 0
             seen.add(signature)
-        return stale
+        return repeated
 
     def corrections(self) -> int:
         """How many answers in a row have been sent back as unusable."""
@@ -88,7 +91,7 @@ class Transcript:
         return count
 
 
-def _meaning(call: ToolCall) -> object:
+def _parsed_arguments(call: ToolCall) -> object:
     try:
         return parse_json(call.arguments)
     except ValueError:

@@ -16,7 +16,7 @@ from runner.records.schedule_store import ScheduleTables
 from runner.records.versions import find_version, workflow_in
 from runner.runs.stores import Stores
 from runner.scheduling import editing
-from runner.scheduling.spec import Spec
+from runner.scheduling.spec import ScheduleSpec
 from runner.state.run_views import View
 from runner.workflow import Change, diff
 from runner.workflow.changes import field_changes
@@ -32,7 +32,8 @@ class Applied(View):
     """`workflow` or `schedule`."""
     name: str
     outcome: str
-    """`added`, `changed`, `unchanged` or `removed`; `kept` for one that only pruning removes."""
+    """`added`, `changed`, `unchanged` or `removed`; or `kept`, if only `--prune` would remove it.
+    """
     version: int | None = None
     changes: Sequence[Change] = ()
     warnings: Sequence[str] = ()
@@ -46,24 +47,29 @@ class Applier:
     def apply(self, *, dry_run: bool, prune: bool) -> list[Applied]:
         if not self._folder.is_dir():
             raise InputError(f"{self._folder} is not a folder")
-        listings = [file for name in SCHEDULE_FILES if (file := self._folder / name).is_file()]
-        if listings[1:]:
+        schedule_files = [
+            file for name in SCHEDULE_FILES if (file := self._folder / name).is_file()
+        ]
+        if schedule_files[1:]:
             raise InputError(f"{self._folder} has both {' and '.join(SCHEDULE_FILES)}; keep one")
-        listing = next(iter(listings), None)
-        workflows, specs = self._workflows(), self._schedules(listing) if listing else {}
-        if not (listing or workflows or self._faults):
+        schedule_file = next(iter(schedule_files), None)
+        workflows, specs = (
+            self._workflows(),
+            self._schedules(schedule_file) if schedule_file else {},
+        )
+        if not (schedule_file or workflows or self._faults):
             raise InputError(f"{self._folder} has no workflow and no schedules.yaml")
-        if prune and not listing:
+        if prune and not schedule_file:
             raise InputError(
                 f"{self._folder} has no schedules.yaml; to remove them all, write {{}} in one"
             )
-        self._stop_at_faults()
+        self._raise_faults()
         self._stores.pair()
         now = self._stores.monitor.now()
         with self._stores.schedules.editing() as tables:
             applied = [self._store(tables, *pair) for pair in workflows.items()]
             for name, (spec, line) in specs.items():
-                with self._noting(listing, line, name):
+                with self._collecting_faults(schedule_file, line, name):
                     applied.append(self._save(tables, name, spec, now))
             for row in (row for row in tables.all() if row.applied and row.name not in specs):
                 applied.append(
@@ -75,19 +81,19 @@ class Applier:
                 one.name for one in applied if (one.kind, one.outcome) == ("workflow", "changed")
             }
             for row in (row for row in tables.all() if row.name not in specs):
-                if (spec := Spec.from_json(row.spec)).workflow in changed:
-                    with self._noting(self._folder, None, row.name):
+                if (spec := ScheduleSpec.from_json(row.spec)).workflow in changed:
+                    with self._collecting_faults(self._folder, None, row.name):
                         editing.check(self._stores, tables, row.name, spec, now)
-            self._stop_at_faults()
+            self._raise_faults()
             if dry_run:
                 tables.session.rollback()
         return applied
 
     @contextmanager
-    def _noting(
+    def _collecting_faults(
         self, file: Path | None, line: int | None = None, schedule: str = ""
     ) -> Iterator[None]:
-        """Keep a fault and go on, so that all are told at once."""
+        """Collect a fault and continue, so that all faults are reported together."""
         try:
             yield
         except InvalidWorkflowError as error:
@@ -99,7 +105,7 @@ class Applier:
             message = subject + str(error).removeprefix(f"{file}: ")
             self._faults.append(Fault(message, file=str(file), line=line))
 
-    def _stop_at_faults(self) -> None:
+    def _raise_faults(self) -> None:
         if self._faults:
             raise InvalidWorkflowError([*self._faults, Fault("Nothing was applied.")])
 
@@ -115,31 +121,34 @@ class Applier:
                 or any(one[0] in "._" for one in parts)
             ):
                 continue
-            with self._noting(file):
+            with self._collecting_faults(file):
                 found[file] = self._sources.compile(file)
                 name = found[file].compiled.workflow.name
                 if files.setdefault(name, file) != file:
                     raise InputError(f"{files[name]} is also the workflow {quoted(name)}")
         return found
 
-    def _schedules(self, file: Path) -> dict[str, tuple[Spec, int | None]]:
+    def _schedules(self, file: Path) -> dict[str, tuple[ScheduleSpec, int | None]]:
         settings, specs = self._stores.settings, {}
-        with self._noting(file):
+        with self._collecting_faults(file):
             text = read_text(file, settings.max_workflow_bytes, "BRIEFRUN_MAX_WORKFLOW_BYTES")
             parsed = read_yaml(text, settings)
             for place, name, written in _entries(parsed.document):
-                with self._noting(file, line := parsed.lines.get(place), name):
+                with self._collecting_faults(file, line := parsed.lines.get(place), name):
                     if name in specs:
                         raise InputError("is listed twice")
-                    specs[name] = Spec.read(written, settings), line
+                    specs[name] = ScheduleSpec.read(written, settings), line
         return specs
 
     def _store(self, tables: ScheduleTables, file: Path, checked: Checked) -> Applied:
         workflow, before = checked.compiled.workflow, None
         with suppress(NotFoundError):
             before = workflow_in(tables.session, find_version(tables.session, workflow.name))
-        changes = _discreet(diff(before, workflow) if before else [])
-        with self._noting(file), releasing.keeping_schedule(self._stores, tables, workflow.name):
+        changes = _without_webhook_addresses(diff(before, workflow) if before else [])
+        with (
+            self._collecting_faults(file),
+            releasing.syncing_schedule(self._stores, tables, workflow.name),
+        ):
             version = releasing.store(tables, checked, promote=True)
         if not version.current:
             message = f"this is the draft {version}; first `briefrun workflow approve {version}`"
@@ -153,8 +162,8 @@ class Applier:
             changes=changes,
         )
 
-    def _save(self, tables: ScheduleTables, name: str, spec: Spec, now: int) -> Applied:
-        before = (old := tables.find(name)) and Spec.from_json(old.spec)
+    def _save(self, tables: ScheduleTables, name: str, spec: ScheduleSpec, now: int) -> Applied:
+        before = (old := tables.find(name)) and ScheduleSpec.from_json(old.spec)
         row, outcome = editing.save(self._stores, tables, name, spec, now)
         row.applied = True
         sides = [one.model_dump(mode="json", by_alias=True) for one in (before or spec, spec)]
@@ -163,13 +172,13 @@ class Applier:
             kind="schedule",
             name=name,
             outcome=outcome,
-            changes=_discreet(field_changes(None, *sides)),
+            changes=_without_webhook_addresses(field_changes(None, *sides)),
             warnings=list(editing.setting_warnings(spec, workflow, self._stores.settings)),
         )
 
 
-def _discreet(changes: Iterable[Change]) -> list[Change]:
-    """What is printed ends in a CI log, where a webhook's address must not."""
+def _without_webhook_addresses(changes: Iterable[Change]) -> list[Change]:
+    """Shorten the targets of notices, because this output often ends up in a CI log."""
 
     def short(entries: Any) -> Any:
         return entries and [
@@ -186,7 +195,7 @@ def _discreet(changes: Iterable[Change]) -> list[Change]:
 
 
 def _entries(document: Any) -> Iterator[tuple[tuple[str | int, ...], str, Mapping[str, Any]]]:
-    """Schedules stand under their names or in a list, at the top or under `schedules`."""
+    """Schedules may be a mapping by name or a list, at the top level or under `schedules`."""
     place: tuple[str, ...] = ()
     if document is None:
         raise InputError("is empty. For no schedules, write {} in it")

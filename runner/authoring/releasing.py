@@ -1,4 +1,4 @@
-"""Changing which version is current, and with it the schedule that the version states."""
+"""Changing which version is current, together with the schedule that the version declares."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from runner.records.versions import (
 )
 from runner.runs.stores import Stores
 from runner.scheduling import editing
-from runner.scheduling.spec import Spec
+from runner.scheduling.spec import ScheduleSpec
 from runner.workflow import fingerprint
 from runner.workflow.document import WorkflowSchedule
 from runner.workflow.names import parse_reference
@@ -46,7 +46,7 @@ class Releases:
     def _changing(self, workflow: str) -> Iterator[ScheduleTables]:
         with (
             self._stores.schedules.editing() as tables,
-            keeping_schedule(self._stores, tables, workflow),
+            syncing_schedule(self._stores, tables, workflow),
         ):
             yield tables
 
@@ -59,19 +59,22 @@ def store(tables: ScheduleTables, checked: Checked, *, promote: bool) -> Version
 
 
 def schedule_name(workflow: str) -> str:
-    """The workflow's own, as far as the rule for a schedule's name allows."""
+    """The workflow's name, changed only as far as a schedule's name requires."""
     return re.sub(r"^\W|[^\w.-]", "_", workflow)[:64]
 
 
 @contextmanager
-def keeping_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> Iterator[None]:
-    """Apply only what differs between the two versions, so that a person's own changes stay."""
-    before = _timetable(tables, workflow)
+def syncing_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> Iterator[None]:
+    """After the block, update the schedule that the workflow's current version declares.
+
+    Only what differs between the two versions is applied, so a user's own edits are kept.
+    """
+    before = _declared_schedule(tables, workflow)
     yield
-    if (after := _timetable(tables, workflow)) == before:
+    if (after := _declared_schedule(tables, workflow)) == before:
         return
     name = schedule_name(workflow)
-    old = Spec.from_json(row.spec) if (row := tables.find(name)) else None
+    old = ScheduleSpec.from_json(row.spec) if (row := tables.find(name)) else None
     if after is None:
         assert before
         if row and old and (old.workflow, old.cron, old.tz) == (workflow, before.cron, before.tz):
@@ -88,11 +91,15 @@ def keeping_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> I
     kept = old.model_dump(by_alias=True, exclude_defaults=True) if old else {}
     stores.pair()
     editing.save(
-        stores, tables, name, Spec.read(kept | written, stores.settings), stores.monitor.now()
+        stores,
+        tables,
+        name,
+        ScheduleSpec.read(kept | written, stores.settings),
+        stores.monitor.now(),
     )
 
 
-def _timetable(tables: ScheduleTables, workflow: str) -> WorkflowSchedule | None:
+def _declared_schedule(tables: ScheduleTables, workflow: str) -> WorkflowSchedule | None:
     with suppress(NotFoundError):
         return workflow_in(tables.session, find_version(tables.session, workflow)).schedule
     return None

@@ -27,7 +27,7 @@ _FILE_ENDINGS = (".md", ".markdown", ".txt", ".json", ".yaml", ".yml")
 
 @dataclass(frozen=True)
 class TypedInput:
-    """A run's input as it was typed: `K=V` pairs over the whole of it, as `-i` over `--input`."""
+    """A run's input as typed: `whole` is `--input`, and `pairs` are the `-i K=V` over it."""
 
     pairs: Sequence[str]
     whole: str | None
@@ -45,7 +45,7 @@ class TypedInput:
 class Checked(NamedTuple):
     compiled: compiler.Compiled
     tools: Mapping[str, ToolSpec]
-    """Those that it was checked against."""
+    """The tools that it was checked against."""
 
 
 class Sources:
@@ -69,12 +69,12 @@ class Sources:
         except InvalidWorkflowError as error:
             if not any(fault.path[-1:] in [("tool",), ("toolNames",)] for fault in error.faults):
                 raise
-        # Only now is Redis asked: with all its tools at hand, a workflow needs no server.
-        # A built-in tool is not at hand in that sense, as a worker may have its own of that name.
+        # The workers' tools are fetched only now, so that a workflow of local tools needs no Redis.
+        # Built-in tools do not count as local, because a worker may have its own tool of that name.
         tools = self._tools.all()
         return Checked(compiler.load(source, tools, self._settings), tools)
 
-    def _store_to_try(self, checked: Checked) -> Version:
+    def _store_for_trial(self, checked: Checked) -> Version:
         compiled, tools = checked
         version = self._stores.versions.add(
             compiled.workflow,
@@ -91,7 +91,7 @@ class Sources:
         self._preflight.check_can_run(workflow)
         texts = self.encode(workflow, inputs)
         self._stores.pair()
-        version = found if isinstance(found, Version) else self._store_to_try(found)
+        version = found if isinstance(found, Version) else self._store_for_trial(found)
         check_runnable(version)
         return version, texts
 

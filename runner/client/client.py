@@ -422,7 +422,7 @@ class Client:
 
     def doctor(self) -> list[Check]:
         """Check the stores, the tools and the workers, and return the result of each check."""
-        return Doctor(self._stores, self._tools.local, self._preflight.drift).examine()
+        return Doctor(self._stores, self._tools.local, self._preflight.drift).run_checks()
 
     def migrate(self) -> bool:
         """Create or update the database's tables. Return false if there was nothing to do."""
@@ -448,9 +448,9 @@ class Client:
         return archiving.prune(self._stores, age)
 
     def _start_afresh(self, header: Header, version: int | None) -> tuple[Version, str]:
-        from runner.scheduling.tick_runs import Starter
+        from runner.scheduling.tick_runs import TickStarter
 
-        return Starter(self._stores, self._preflight).afresh(header, version)
+        return TickStarter(self._stores, self._preflight).prepare_retry(header, version)
 
     @cached_property
     def _releases(self) -> "Releases":

@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.agent_loop import TodoItem
 from runner.agent_loop.redis_stores import Session
-from runner.agent_loop.tool_results import bounded, excerpt
+from runner.agent_loop.tool_results import abridged, excerpt
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import ConflictError, NotFoundError
 from runner.llm import Message
@@ -57,7 +57,7 @@ class Conversation:
                 "wait for that, or cancel it"
             )
         history = [
-            {"role": message.role, "content": bounded(message.content, LONGEST_SHOWN)}
+            {"role": message.role, "content": abridged(message.content, LONGEST_SHOWN)}
             for message in self._memory.load(_SESSION)[-2 * EXCHANGES_SHOWN :]
         ]
         plan = [item.model_dump() for item in self._todos.items()]

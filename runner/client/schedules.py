@@ -16,8 +16,14 @@ from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
 from runner.scheduling import editing
 from runner.scheduling.schedule_views import Schedule, Tick
-from runner.scheduling.scheduler import HOLD, LOOK_AGAIN, Scheduler, plan_visit, record
-from runner.scheduling.spec import Spec
+from runner.scheduling.scheduler import (
+    POLL_INTERVAL,
+    START_LEASE,
+    Scheduler,
+    record_ticks,
+    schedule_next_check,
+)
+from runner.scheduling.spec import ScheduleSpec
 from runner.state.run_views import PendingApproval
 from runner.state.snapshot import ENDED
 
@@ -62,7 +68,7 @@ class Schedules:
             input = input.read(found, self._stores.settings)
         written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
         written |= {"catchUp": catch_up, "deadline": deadline, "notify": notify}
-        spec, now = Spec.read(written, self._stores.settings), self._now()
+        spec, now = ScheduleSpec.read(written, self._stores.settings), self._now()
         self._stores.pair()
         with self._stores.schedules.editing() as tables:
             editing.save(self._stores, tables, name, spec, now)
@@ -106,7 +112,7 @@ class Schedules:
         """List a schedule's latest ticks and what became of each, newest first."""
         _check_range("limit", limit, 1_000_000)
         with self._stores.schedules.reading() as tables:
-            spec = Spec.from_json(tables.get(name).spec)
+            spec = ScheduleSpec.from_json(tables.get(name).spec)
             end = None if before is None else spec.times.read_time(before)
             return self._tick_views(spec, tables.latest(name, limit, before=end))
 
@@ -128,10 +134,10 @@ class Schedules:
                 kind="trigger",
                 state="starting",
                 spec=row.spec,
-                held_until=now + HOLD,
+                held_until=now + START_LEASE,
             )
             tables.add(tick)
-            plan_visit(tables, row, now)
+            schedule_next_check(tables, row, now)
         self._scheduler.start([tick])
         return Run(str(tick.run), self._services)
 
@@ -153,7 +159,7 @@ class Schedules:
         records = self._stores.schedules
         with records.reading() if dry_run else records.editing() as tables:
             row, now = tables.get(name), self._now()
-            spec = Spec.from_json(row.spec)
+            spec = ScheduleSpec.from_json(row.spec)
             span = _span(spec, start, end, now)
             known = tables.between(name, span[0], span[-1]) if span else {}
             ticks = [known.get(at) or TickRow(schedule=name, at=at, state="skipped") for at in span]
@@ -170,7 +176,7 @@ class Schedules:
                         _keep_the_gap(tables, spec, tick)
                     ticks[index] = queued if dry_run else tables.session.merge(queued)
             if not dry_run:
-                plan_visit(tables, row, now)
+                schedule_next_check(tables, row, now)
         return self._tick_views(spec, ticks)
 
     def follow(
@@ -206,26 +212,26 @@ class Schedules:
         """Wait on one of the schedule's runs if possible, as that starts a temporary worker."""
         going = self._stores.monitor.going(name)
         if not going:
-            time.sleep(LOOK_AGAIN / 1000)
+            time.sleep(POLL_INTERVAL / 1000)
         for run in going[:1]:
             with suppress(WaitTimeoutError):
-                Run(run.id, self._services).wait(LOOK_AGAIN / 1000)
+                Run(run.id, self._services).wait(POLL_INTERVAL / 1000)
 
     def _now(self) -> int:
         return self._stores.monitor.now()
 
-    def _spec(self, name: str) -> Spec:
+    def _spec(self, name: str) -> ScheduleSpec:
         with self._stores.schedules.reading() as tables:
-            return Spec.from_json(tables.get(name).spec)
+            return ScheduleSpec.from_json(tables.get(name).spec)
 
-    def _tick(self, name: str, spec: Spec, at: int) -> Tick:
+    def _tick(self, name: str, spec: ScheduleSpec, at: int) -> Tick:
         with self._stores.schedules.reading() as tables:
             tables.get(name)
             row = tables.tick(name, at) or TickRow(schedule=name, at=at, state="skipped")
         return self._tick_views(spec, [row])[0]
 
     def _tick_views(
-        self, spec: Spec, rows: Sequence[TickRow], statuses: Mapping[str, str] | None = None
+        self, spec: ScheduleSpec, rows: Sequence[TickRow], statuses: Mapping[str, str] | None = None
     ) -> list[Tick]:
         if statuses is None:
             statuses = self._services.history.statuses([row.run for row in rows if row.run])
@@ -251,7 +257,7 @@ class Schedules:
         statuses, now, views = self._services.history.statuses(list(runs)), self._now(), []
         has_worker = any(not worker.temporary for worker in self._stores.worker_registry.serving())
         for row in rows:
-            spec = Spec.from_json(row.spec)
+            spec = ScheduleSpec.from_json(row.spec)
             recent, last = (self._tick_views(spec, some, statuses) for some in ticks[row.name])
             coming = () if row.paused else islice(spec.times.after(now), 3)
             views.append(
@@ -283,7 +289,7 @@ def _check_range(name: str, number: int, most: int) -> None:
         raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
 
 
-def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]:
+def _span(spec: ScheduleSpec, start: str | date, end: str | date, now: int) -> list[int]:
     first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
     if first > min(last, now):
         raise InputError(
@@ -295,7 +301,7 @@ def _span(spec: Spec, start: str | date, end: str | date, now: int) -> list[int]
     return span
 
 
-def _keep_the_gap(tables: ScheduleTables, spec: Spec, tick: TickRow) -> None:
+def _keep_the_gap(tables: ScheduleTables, spec: ScheduleSpec, tick: TickRow) -> None:
     """Keep the record of a gap when the tick that represents it is backfilled.
 
     One skipped tick can represent all the missed ticks before it. If that one is about to run, the
@@ -303,4 +309,4 @@ def _keep_the_gap(tables: ScheduleTables, spec: Spec, tick: TickRow) -> None:
     """
     for at in spec.times.latest(tick.since or tick.at, tick.at - 1, 1):
         since = tick.since if tick.since != at else None
-        record(tables, [TickRow.model_validate(tick, update={"at": at, "since": since})])
+        record_ticks(tables, [TickRow.model_validate(tick, update={"at": at, "since": since})])

@@ -1,1 +1,1 @@
-"""What every package may use: settings, errors, logs, secrets and text. None knows of workflows."""
+"""Settings, errors, logs, secrets and text. Any package may use these helpers."""

@@ -1,4 +1,4 @@
-"""One family of exceptions, and those that a tool raises to steer its retries."""
+"""Briefrun's exceptions, and those that a tool raises to control its retries."""
 
 import difflib
 import math
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 class BriefrunError(Exception):
-    """Something went wrong that the message explains; a traceback would add nothing."""
+    """The base of Briefrun's errors. The message explains it, so no traceback is shown."""
 
     exit_status = 1
     http_status = 500
@@ -53,7 +53,7 @@ class WaitTimeoutError(BriefrunError, TimeoutError):
 
 @dataclass(frozen=True)
 class Fault:
-    """One thing wrong with a workflow, and its place."""
+    """A problem that validation found in a workflow, and where it is."""
 
     message: str
     path: tuple[str | int, ...] = ()
@@ -105,7 +105,11 @@ class CompileError(BriefrunError):
 
 
 class CallError(Exception):
-    """With `had_no_effect`, even a call that may be made only once can be made again."""
+    """A failed call of a tool.
+
+    `had_no_effect` promises that the call changed nothing, so that even a call that may be made at
+    most once can be retried.
+    """
 
     had_no_effect = False
 
@@ -115,7 +119,7 @@ class CallError(Exception):
 
 
 class ToolError(CallError):
-    """A call of a built-in or MCP tool failed in a way that may pass, so it is tried again."""
+    """A call of a built-in or MCP tool failed for a reason that may be temporary. It is retried."""
 
 
 class PermanentError(CallError):

@@ -1,4 +1,4 @@
-"""Data as JSON, the same on the command line and on the web."""
+"""The JSON output that the command line and the web API share."""
 
 import json
 from datetime import datetime
@@ -10,7 +10,7 @@ def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:
 
 
 def _jsonable(value: Any) -> Any:
-    # Not pydantic's own JSON, which refuses the lone surrogates that an output may hold.
+    # Pydantic's own JSON is avoided, because it refuses lone surrogates in an output.
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
     if hasattr(value, "to_document"):

@@ -9,17 +9,19 @@ from typing import Any
 
 from runner.common.settings import Settings
 
-ABOUT = ("run", "step", "attempt", "worker")
-working_on: ContextVar[tuple[str, str, int] | None] = ContextVar("working_on", default=None)
-"""The run, step and attempt that this thread serves."""
+_CONTEXT_FIELDS = ("run", "step", "attempt", "worker")
+current_attempt: ContextVar[tuple[str, str, int] | None] = ContextVar(
+    "current_attempt", default=None
+)
+"""The run, step and attempt that this thread is working on."""
 
 
 def log_to_stderr(settings: Settings, worker: str | None = None) -> None:
     handler = logging.StreamHandler()
     if settings.log_format == "json":
-        handler.setFormatter(_Json(worker))
+        handler.setFormatter(_JsonFormatter(worker))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
-    # Only Briefrun's own go down to debug.
+    # Only Briefrun's own loggers go down to the debug level.
     logging.basicConfig(
         level=max(level, logging.INFO),
         format="%(asctime)s %(levelname)s %(message)s",
@@ -27,11 +29,11 @@ def log_to_stderr(settings: Settings, worker: str | None = None) -> None:
     )
     logging.getLogger("briefrun").setLevel(level)
     logging.captureWarnings(True)
-    # Below these levels they tell of every wake-up, and repeat what the heartbeat says.
+    # At lower levels these log every wake-up, and repeat what the heartbeat already logs.
     for name in ("celery", "kombu"):
         logging.getLogger(name).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", category=PendingDeprecationWarning, module="celery")
-    # httpx logs each request's whole address, and a webhook's is a secret.
+    # httpx logs the whole URL of each request, and a webhook's URL is a secret.
     for name in ("alembic", "httpx", "uvicorn"):
         logging.getLogger(name).setLevel(logging.WARNING)
 
@@ -43,7 +45,7 @@ def log_rescue(reference: str) -> None:
     logger.warning("%s: rescued from a lost worker", reference, extra={"run": run, "step": step})
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def __init__(self, worker: str | None) -> None:
         super().__init__()
         self._process = {"worker": worker} if worker else {}
@@ -55,8 +57,8 @@ class _Json(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
             **self._process,
-            **dict(zip(ABOUT, working_on.get() or (), strict=False)),
-            **{name: getattr(record, name) for name in ABOUT if hasattr(record, name)},
+            **dict(zip(_CONTEXT_FIELDS, current_attempt.get() or (), strict=False)),
+            **{name: getattr(record, name) for name in _CONTEXT_FIELDS if hasattr(record, name)},
         }
         if record.exc_info:
             line["traceback"] = record.exc_text or self.formatException(record.exc_info)

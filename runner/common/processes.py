@@ -1,4 +1,4 @@
-"""Starting our own child processes, and tying their lives to their parent's."""
+"""Starting child processes, and making sure that they end when their parent does."""
 
 import atexit
 import ctypes
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 PARENT_VARIABLE = "_BRIEFRUN_PARENT"
-"""Gives a supervisor the id of a process that it is not to outlive."""
+"""The environment variable that names the process which a supervisor must not outlive."""
 _PR_SET_PDEATHSIG = 1
 
 
@@ -26,12 +26,12 @@ def python_command(module: str, *arguments: object) -> list[str]:
 
 
 def collect_garbage_less_often() -> None:
-    """At Python's default pace, collections take a third of the time that our imports do."""
+    """With Python's default threshold, garbage collection takes a third of our import time."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)  # Nor is one needed on the way out.
+    atexit.register(gc.freeze)  # This skips the collection at exit too.
 
 
-def ask_kernel_to_signal(signal_number: int) -> bool:
+def set_parent_death_signal(signal_number: int) -> bool:
     """Have the kernel signal this process when its parent dies. Only Linux can."""
     if sys.platform != "linux":
         return False
@@ -51,16 +51,16 @@ def signal_when_orphaned(parent: int, signal_number: int) -> None:
 
 def die_with(parent: int) -> None:
     """End this process with `parent`; on Linux at once, even while a tool holds the GIL."""
-    if not ask_kernel_to_signal(signal.SIGKILL) or os.getppid() != parent:
+    if not set_parent_death_signal(signal.SIGKILL) or os.getppid() != parent:
         signal_when_orphaned(parent, signal.SIGKILL)
 
 
-def tame_forks() -> None:
-    """See that a process which a tool forks can be terminated, and does not outlive this one."""
+def make_forks_terminable() -> None:
+    """Make sure that a process which a tool forks obeys SIGTERM, and ends when this one does."""
     worker, masks = os.getpid(), threading.local()
 
     def before() -> None:
-        # Held back until the child has dropped our handler, which would swallow it.
+        # SIGTERM is blocked until the child has dropped our handler, which would swallow it.
         masks.earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
 
     def after() -> None:
@@ -79,7 +79,8 @@ def tame_forks() -> None:
 def process_group() -> Iterator[int]:
     """A process group that is killed at the end of the block, or when this process dies.
 
-    Its leader waits on a pipe from us, so it acts even while the tool holds the GIL.
+    The group's leader is a shell that waits for our end of a pipe to close. It is a separate
+    process, so it works even while a tool holds the GIL.
     """
     leader = subprocess.Popen(
         ["/bin/sh", "-c", "read line; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0

@@ -36,7 +36,7 @@ def parse_duration(value: object) -> float:
 
 
 def parse_age(value: object) -> float:
-    """A duration past which things are deleted, where 30 must not be taken for 30 seconds."""
+    """Parse the age at which things are deleted. It needs a unit, since 30 could mean days."""
     seconds = parse_duration(value)
     if seconds and isinstance(value, str) and value.rstrip()[-1].isdigit():
         raise ValueError(f"{value!r} needs its unit, as in {value.strip()}d")
@@ -68,7 +68,7 @@ def _check_smtp_url(url: str) -> str:
 
 
 def _check_webhook_secret(secret: str) -> str:
-    """Standard Webhooks' libraries agree on a secret's key only if it is base64."""
+    """The Standard Webhooks libraries derive the same key only from a Base64 secret."""
     key = re.fullmatch(r"(?:whsec_)?([A-Za-z0-9+/]+)={0,2}", secret)
     if key and len(key[1]) % 4 != 1:
         return secret

@@ -1,4 +1,4 @@
-"""Handing one email to the server of the settings, for notices and for `send_email`."""
+"""Sending one email through the configured SMTP server, for notices and for `send_email`."""
 
 import mimetypes
 import smtplib
@@ -21,7 +21,7 @@ from runner.common.settings import Settings
 
 TIMEOUT = 60
 FINAL_TIMEOUT = 600
-"""For the reply to a whole message, as RFC 5321 asks in 4.5.3.2.6."""
+"""Seconds to wait for the reply to a whole message, as RFC 5321 asks in 4.5.3.2.6."""
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -34,19 +34,19 @@ class MailError(Exception):
 
 
 class _Session(smtplib.SMTP):
-    """It knows whether the server may have taken the message, and waits long for its word."""
+    """An SMTP session that tracks whether the server may already have accepted the message."""
 
-    may_have_taken = False
+    may_have_accepted = False
 
     def send(self, s: Any) -> None:
         if isinstance(s, bytes) and s.endswith(b"\r\n.\r\n") and self.sock:
-            self.may_have_taken = True
+            self.may_have_accepted = True
             self.sock.settimeout(FINAL_TIMEOUT)
         super().send(s)
 
     def data(self, msg: Any) -> tuple[int, bytes]:
         code, words = super().data(msg)
-        self.may_have_taken = not 400 <= code < 600
+        self.may_have_accepted = not 400 <= code < 600
         if self.sock:
             self.sock.settimeout(TIMEOUT)
         return code, words
@@ -65,7 +65,7 @@ def send_mail(
     date: datetime,
     attachments: Sequence[tuple[str, bytes]] = (),
 ) -> str:
-    """Returns the message's id. That follows from `key`, so a mailbox can tell a repeat."""
+    """Return the Message-ID. It is made from `key`, so that a mailbox can detect a duplicate."""
     if not settings.smtp_url:
         raise MailError("this worker has no BRIEFRUN_SMTP_URL", permanent=True)
     message = EmailMessage(policy.default.clone(cte_type="7bit"))
@@ -83,11 +83,11 @@ def send_mail(
             message.add_attachment(data, main, sub, filename=_header_text(name))
         with closing(_connect(settings.smtp_url, settings.smtp_ca_file)) as server:
             refused = server.send_message(message)
-            with suppress(OSError):  # It has the message, however it takes its leave.
+            with suppress(OSError):  # The message is already accepted.
                 server.quit()
     except (OSError, ValueError) as error:
-        cause, gone = f"{type(error).__name__}: {error}", bool(server and server.may_have_taken)
-        raise MailError(cause, permanent=_lasts(error), may_have_gone=gone) from None
+        cause, gone = f"{type(error).__name__}: {error}", bool(server and server.may_have_accepted)
+        raise MailError(cause, permanent=_is_permanent(error), may_have_gone=gone) from None
     if refused:
         cause = f"the server refused {', '.join(refused)}, and took it for the others"
         raise MailError(cause, permanent=True, may_have_gone=True)
@@ -95,7 +95,7 @@ def send_mail(
 
 
 def _addresses(texts: Sequence[str]) -> list[Address]:
-    """An international domain is written in ASCII, which every server takes."""
+    """Parse addresses. An international domain is converted to ASCII, which all servers accept."""
     found = policy.default.header_factory("To", ", ".join(texts)).addresses
     return [
         Address(one.display_name, one.username, idna.encode(one.domain, uts46=True).decode())
@@ -106,7 +106,8 @@ def _addresses(texts: Sequence[str]) -> list[Address]:
 
 
 def _header_text(text: str) -> str:
-    # The library would decode what looks like an encoded word, line breaks and all.
+    # The `email` package would decode anything that looks like an encoded word, even into line
+    # breaks.
     return printable(" ".join(text.split())).replace("=?", "= ?")
 
 
@@ -114,7 +115,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
 
 
-def _lasts(error: Exception) -> bool:
+def _is_permanent(error: Exception) -> bool:
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         return all(code >= 500 for code, _ in error.recipients.values())
     if isinstance(error, smtplib.SMTPResponseException):
@@ -122,12 +123,12 @@ def _lasts(error: Exception) -> bool:
     return isinstance(error, ValueError | smtplib.SMTPNotSupportedError)
 
 
-def _connect(url: str, authority: Path | None) -> _Session:
+def _connect(url: str, ca_file: Path | None) -> _Session:
     parts, context = urlsplit(url), ssl.create_default_context()
     host = parts.hostname or ""
-    if authority:
+    if ca_file:
         try:
-            context.load_verify_locations(authority)
+            context.load_verify_locations(ca_file)
         except OSError as error:
             raise ValueError(f"BRIEFRUN_SMTP_CA_FILE cannot be used: {error}") from None
     if parts.scheme == "smtps":
@@ -136,7 +137,8 @@ def _connect(url: str, authority: Path | None) -> _Session:
         server = _Session(host, parts.port or (587 if parts.username else 25), timeout=TIMEOUT)
     try:
         server.ehlo_or_helo_if_needed()
-        # A password crosses a network only under TLS. A local relay's certificate is rarely valid.
+        # A password is sent over a network only with TLS. A local relay is exempt, because its
+        # certificate is rarely valid.
         wants_tls = parts.username or server.has_extn("starttls")
         if parts.scheme == "smtp" and host not in _LOOPBACK and wants_tls:
             server.starttls(context=context)

@@ -1,4 +1,4 @@
-"""The one place where a user's bytes become text, and where text is made safe to store."""
+"""Decoding a user's bytes as text, and making text safe to store."""
 
 import codecs
 
@@ -22,19 +22,19 @@ def decode_text(
 
     A caller that has an `encoding` argument names it in `remedy`.
     """
-    stated = _named(encoding, where) if encoding else None
+    stated = _encoding_named(encoding, where) if encoding else None
     text: str
     try:
         text, used = webencodings.decode(data, stated or webencodings.UTF8, errors="strict")
     except UnicodeError as error:
-        raise InputError(f"{where}{_fault(error, encoding)}. {remedy}") from None
+        raise InputError(f"{where}{_describe_decode_error(error, encoding)}. {remedy}") from None
     if "\0" in text and used is not stated:
         raise InputError(f"{where}{_NOT_TEXT}. {remedy}")
     return text.lstrip("\ufeff")
 
 
-def _named(encoding: str, where: str) -> webencodings.Encoding:
-    """By Python's names: those of the web lack cp850, and take Latin-1 for Windows-1252."""
+def _encoding_named(encoding: str, where: str) -> webencodings.Encoding:
+    """Use Python's codec names. The web's list lacks cp850, and treats Latin-1 as cp1252."""
     try:
         "".encode(encoding)  # Unlike `lookup`, it refuses codecs such as "zip".
     except (LookupError, ValueError):
@@ -43,7 +43,7 @@ def _named(encoding: str, where: str) -> webencodings.Encoding:
     return webencodings.Encoding(encoding, codecs.lookup(encoding))
 
 
-def _fault(error: UnicodeError, encoding: str | None) -> str:
+def _describe_decode_error(error: UnicodeError, encoding: str | None) -> str:
     if not isinstance(error, UnicodeDecodeError):
         return f": {error}"
     data = error.object

@@ -62,7 +62,7 @@ def listing(names: Collection[str], most: int = 20) -> str:
 
 
 def nearest(name: str, known: Collection[str]) -> str:
-    """Like `suggest`, but blind to letter case, and cheap among thousands of names."""
+    """Like `suggest`, but it ignores letter case, and stays fast among thousands of names."""
     candidates = list(islice(known, _MOST_COMPARED))
     same_letters = [other for other in candidates if other.lower() == name.lower()]
     return (
@@ -71,7 +71,7 @@ def nearest(name: str, known: Collection[str]) -> str:
 
 
 def choices(name: str, known: Collection[str], label: str) -> str:
-    """The end of a message about an unknown name: the nearest one, then all of them."""
+    """The end of a message about an unknown name: the closest known name, then all of them."""
     return f"{nearest(name, known)} {label}: {listing(known)}."
 
 

@@ -9,7 +9,7 @@ from runner.common.errors import CompileError, InputError
 from runner.common.masking import MASK, mask
 from runner.common.wording import shorten
 from runner.llm import Message, ModelSettings, OpenAICompatibleModel
-from runner.llm.answers import Answer, read_answer
+from runner.llm.final_answer import Answer, read_answer
 
 ATTEMPTS = 3
 _CREDENTIAL = re.compile(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from runner.common.logs import working_on
+from runner.common.logs import current_attempt
 from runner.common.text import storable
 from runner.execution.calls.call import Result
 from runner.execution.calls.watchdog import Watchdog
@@ -107,7 +107,7 @@ class Slots:
             self._finish(slot, claim, outcome)
 
     def _finish(self, slot: _Slot, claim: Claim, outcome: Outcome | None) -> None:
-        working_on.set((claim.run, claim.step, claim.attempt))
+        current_attempt.set((claim.run, claim.step, claim.attempt))
         slot.asked_at = time.time()
         try:
             if outcome:
@@ -118,7 +118,7 @@ class Slots:
                 slot.offer = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]
-            working_on.set(None)
+            current_attempt.set(None)
 
     def _claim(self, queue: str) -> Offer:
         if self.draining:
@@ -126,7 +126,7 @@ class Slots:
         return retry_until_reachable(partial(self._claims.claim, queue, next(self._tokens)))
 
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
-        working_on.set((claim.run, claim.step, claim.attempt))
+        current_attempt.set((claim.run, claim.step, claim.attempt))
         try:
             workflow, steps = self._plan(claim.plan)
             step = steps.get(claim.workflow_step)

@@ -8,13 +8,13 @@ from runner.llm.redaction import Redactor
 
 
 class Endpoint:
-    """Holds the login apart from the address, because httpx logs addresses."""
+    """Keeps the credentials out of the URL, because httpx logs URLs."""
 
     def __init__(self, settings: ModelSettings) -> None:
         parts = urlsplit(settings.base_url or "")
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         self.host = parts.hostname or ""
-        self.shown = urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "", ""))
+        self.safe_url = urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "", ""))
         self._query = f"?{parts.query}" if parts.query else ""
 
         key = settings.api_key.get_secret_value() if settings.api_key else ""
@@ -30,4 +30,4 @@ class Endpoint:
         self.redactor = Redactor([key, password or user, parts.password or "", login])
 
     def url(self, path: str) -> str:
-        return f"{self.shown}/{path}{self._query}"
+        return f"{self.safe_url}/{path}{self._query}"

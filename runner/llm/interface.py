@@ -1,4 +1,4 @@
-"""What the rest of Briefrun asks of a model."""
+"""The interface that the rest of Briefrun expects of a model client."""
 
 import threading
 from collections.abc import Callable, Sequence

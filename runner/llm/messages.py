@@ -1,4 +1,4 @@
-"""What a conversation is made of."""
+"""The messages of a conversation with a model, and their stored form."""
 
 import json
 import secrets
@@ -46,7 +46,7 @@ class ToolCall(_Stored):
     id: str
     name: str
     arguments: str = "{}"
-    """As the model wrote them, which may not be JSON."""
+    """The arguments as the model wrote them, which may not be valid JSON."""
     echo: dict[str, Any] = {}
     """Fields that the server wants back with this call, such as a signature."""
 
@@ -62,7 +62,7 @@ class Message(_Stored):
     truncated: bool = False
     """The reply ended at the limit on tokens, not where the model meant it to."""
     kind: str | None = None
-    """A marker for whoever keeps the conversation. It is never sent."""
+    """A label for the code that stores the conversation. It is never sent."""
     echo_reasoning: bool = False
     """The reasoning came as `reasoning_content`, which its server may want back."""
     echo: dict[str, Any] = {}

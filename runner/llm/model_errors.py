@@ -10,10 +10,10 @@ from typing import Any
 
 from runner.common.errors import BriefrunError
 
-_PASSING_STATUSES = (408, 409, 425, 429)
-_LASTING_STATUSES = (501, 505)
-_SAMPLING_FAULTS = ("tool_use_failed", "output_parse_failed", "json_validate_failed")
-"""Groq answers 400 when the model wrote something malformed. Its next try may well be sound."""
+_TEMPORARY_STATUSES = (408, 409, 425, 429)
+_PERMANENT_STATUSES = (501, 505)
+_MALFORMED_OUTPUT_CODES = ("tool_use_failed", "output_parse_failed", "json_validate_failed")
+"""Groq answers 400 with these codes when the model wrote something malformed. A retry can help."""
 _NO_CREDIT = re.compile(r"insufficient_quota|insufficient (balance|credit)", re.I)
 _TOO_LONG = re.compile(r"context[ _](size|length|window)|prompt is too long", re.I)
 _BAD_REQUEST = re.compile(r"invalid_request|invalid_api_key|authentication_error")
@@ -34,7 +34,7 @@ class ModelError(BriefrunError):
         super().__init__(message)
         self.permanent = permanent
         self.retry_after = retry_after
-        """The seconds that the server asked to be left alone, if it said."""
+        """The seconds that the server asked us to wait, if it said."""
 
 
 class StoppedError(ModelError):
@@ -44,8 +44,11 @@ class StoppedError(ModelError):
         super().__init__(message)
 
 
-class Failure(Exception):
-    """A failed request in the server's own words, which may hold secrets. It stays inside."""
+class RequestFailure(Exception):
+    """A failed request, in the server's own words.
+
+    Those may hold secrets, so this never leaves the package. It is redacted into a `ModelError`.
+    """
 
     def __init__(
         self,
@@ -55,15 +58,15 @@ class Failure(Exception):
         permanent: bool = False,
         retry_after: float | None = None,
         status: int | None = None,
-        complaint: str = "",
+        response_body: str = "",
     ) -> None:
         super().__init__()
         self.cause, self.advice = cause, advice
         self.permanent, self.retry_after = permanent, retry_after
-        self.status, self.complaint = status, complaint
+        self.status, self.response_body = status, response_body
 
 
-def refusal(status: int, body: str, headers: Mapping[str, str]) -> Failure:
+def failure_from_response(status: int, body: str, headers: Mapping[str, str]) -> RequestFailure:
     """Read an error, whether it came with its own status or inside a 200."""
     error = _error_in(body)
     if status < 300:
@@ -75,22 +78,24 @@ def refusal(status: int, body: str, headers: Mapping[str, str]) -> Failure:
     if upstream:
         provider = error["metadata"].get("provider_name") or "the provider"
         message += f" ({provider}: {_message(upstream)})"
-    if (upstream or error).get("code") in _SAMPLING_FAULTS:
+    if (upstream or error).get("code") in _MALFORMED_OUTPUT_CODES:
         # The body quotes the model's own text, which must not be read as the server's complaint.
-        return Failure(f"answered {status}: {message}", status=status)
-    passing = status in _PASSING_STATUSES or (status >= 500 and status not in _LASTING_STATUSES)
+        return RequestFailure(f"answered {status}: {message}", status=status)
+    is_temporary = status in _TEMPORARY_STATUSES or (
+        status >= 500 and status not in _PERMANENT_STATUSES
+    )
     advice = _CHECK_THE_URL if status < 400 else _ADVICE.get(status, "")
     if _NO_CREDIT.search(body):
-        passing, advice = False, "The account is out of credit."
+        is_temporary, advice = False, "The account is out of credit."
     elif status != 429 and _TOO_LONG.search(body):
-        passing, advice = False, "Give the model a larger context, or less to read."
-    return Failure(
+        is_temporary, advice = False, "Give the model a larger context, or less to read."
+    return RequestFailure(
         f"answered {status}: {message}",
         advice=advice,
-        permanent=not passing,
+        permanent=not is_temporary,
         retry_after=_retry_after(headers, body),
         status=status,
-        complaint=body,
+        response_body=body,
     )
 
 

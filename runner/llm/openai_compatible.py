@@ -13,14 +13,14 @@ from typing import Any, Self
 from runner.common.errors import InputError
 from runner.llm.dialect import Dialect
 from runner.llm.endpoint import Endpoint
-from runner.llm.frames import read_frames
 from runner.llm.interface import OnDelta, ToolDescription
 from runner.llm.messages import Message, Usage, with_unique_ids
-from runner.llm.model_errors import Failure, ModelError, StoppedError
+from runner.llm.model_errors import ModelError, RequestFailure, StoppedError
 from runner.llm.model_settings import ModelSettings
-from runner.llm.reply import Reply
+from runner.llm.reply_builder import ReplyBuilder
 from runner.llm.request import Request
-from runner.llm.structured import find_json
+from runner.llm.response_stream import read_frames
+from runner.llm.structured_output import find_json
 from runner.llm.transport import Transport
 
 log = logging.getLogger("briefrun.llm")
@@ -31,7 +31,7 @@ _CHECK_TIMEOUT = 10
 _LONGEST_CAUSE = 600
 _SMALLEST_CONTEXT = 1024
 _MOST_CHARACTERS_PER_TOKEN = 8
-_RUN = re.compile(r"(\W)\1+")
+_REPEATED_SYMBOL = re.compile(r"(\W)\1+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -77,7 +77,8 @@ class OpenAICompatibleModel:
         self._settings = settings
         self._endpoint = Endpoint(settings)
         self._transport = Transport(self._endpoint)
-        # Replaced whole, so threads that race can only cost each other a refused request.
+        # It is immutable and replaced whole, so a race between threads costs one refused request at
+        # most.
         self._dialect = Dialect(host=self._endpoint.host)
 
     @property
@@ -99,17 +100,17 @@ class OpenAICompatibleModel:
         """
         request = Request(self._settings, messages, tuple(tools), schema)
         stop = stop or threading.Event()
-        reply, dialect = self._ask(request, self._dialect, on_delta, stop)
+        reply, dialect = self._send_with_retries(request, self._dialect, on_delta, stop)
         if schema is not None and not (reply.tool_calls or reply.truncated):
-            was_told = request.states_schema or dialect.format != "json_schema"
-            if not was_told and find_json(reply.content) is None:
-                # The server took the schema and ignored it, so the model has never seen it.
+            has_seen_schema = request.states_schema or dialect.format != "json_schema"
+            if not has_seen_schema and find_json(reply.content) is None:
+                # The server accepted the schema but ignored it, so ask again with it in the prompt.
                 spent = reply.usage or Usage()
-                in_words = replace(dialect, format="prompt", format_is_passing=True)
-                reply, dialect = self._ask(request, in_words, on_delta, stop)
+                in_prompt = replace(dialect, format="prompt", format_is_temporary=True)
+                reply, dialect = self._send_with_retries(request, in_prompt, on_delta, stop)
                 reply = reply.model_copy(update={"usage": spent + (reply.usage or Usage())})
             reply = reply.model_copy(update={"content": find_json(reply.content) or reply.content})
-        self._dialect = dialect.lasting()
+        self._dialect = dialect.for_next_call()
         return with_unique_ids(reply, messages)
 
     def check(self) -> None:
@@ -119,7 +120,7 @@ class OpenAICompatibleModel:
         if failure and failure.status in (400, 401) and other and not self._list_models(other):
             return
         if failure:
-            raise self._explain(failure)
+            raise self._to_model_error(failure)
 
     def without_secrets(self, text: str) -> str:
         """A text, or a JSON text, with the key and the address's password masked."""
@@ -135,32 +136,35 @@ class OpenAICompatibleModel:
         self.close()
 
     def __repr__(self) -> str:
-        return f"OpenAICompatibleModel({self._endpoint.shown!r}, {self.name!r})"
+        return f"OpenAICompatibleModel({self._endpoint.safe_url!r}, {self.name!r})"
 
-    def _list_models(self, authorization: dict[str, str]) -> Failure | None:
+    def _list_models(self, authorization: dict[str, str]) -> RequestFailure | None:
         timeout = min(self._settings.timeout, _CHECK_TIMEOUT)
         chunks = self._transport.fetch("models", None, timeout, threading.Event(), authorization)
         try:
             if b"".join(chunks).lstrip().startswith((b"{", b"[")):
                 return None
-        except Failure as failure:
+        except RequestFailure as failure:
             return failure
-        return Failure("does not answer in JSON", advice="Check LLM_BASE_URL.", permanent=True)
+        return RequestFailure(
+            "does not answer in JSON", advice="Check LLM_BASE_URL.", permanent=True
+        )
 
-    def _ask(
+    def _send_with_retries(
         self, request: Request, dialect: Dialect, on_delta: OnDelta | None, stop: threading.Event
     ) -> tuple[Message, Dialect]:
         """Try until there is a reply, and return it with the dialect that got it."""
         retries = 0
         while not stop.is_set():
-            body, reply = request.body(dialect), Reply(self._endpoint.redactor, on_delta)
+            body, reply = request.body(dialect), ReplyBuilder(self._endpoint.redactor, on_delta)
             try:
-                return self._exchange(request, body, reply, stop), dialect
-            except Failure as failure:
-                adapted, error = dialect.after(failure, body), self._explain(failure)
-            # Errors are raised out here, where the server's own words are not their context.
-            if reply.was_shown:
-                raise error  # Another attempt would tell the listener the same words twice.
+                return self._send_once(request, body, reply, stop), dialect
+            except RequestFailure as failure:
+                adapted, error = dialect.adapted_to(failure, body), self._to_model_error(failure)
+            # Errors are raised outside the `except`, so that the unredacted failure is not their
+            # context.
+            if reply.has_streamed:
+                raise error  # A retry would repeat text in `on_delta`.
             if adapted:
                 log.debug("%s Asking in another way.", error)
                 dialect = adapted
@@ -175,8 +179,8 @@ class OpenAICompatibleModel:
             stop.wait(delay)
         raise StoppedError
 
-    def _exchange(
-        self, request: Request, body: dict[str, Any], reply: Reply, stop: threading.Event
+    def _send_once(
+        self, request: Request, body: dict[str, Any], reply: ReplyBuilder, stop: threading.Event
     ) -> Message:
         text = _SURROGATE.sub("\ufffd", json.dumps(body, ensure_ascii=False))
         timeout = self._settings.timeout
@@ -185,38 +189,40 @@ class OpenAICompatibleModel:
             with closing(chunks):
                 for frame in read_frames(chunks):
                     reply.add(frame)
-        except Failure as failure:
-            # A connection that is lost after the last word takes only the usage with it.
-            if reply.ending is None or failure.status:
+        except RequestFailure as failure:
+            # If the connection is lost after the finish reason, only the token counts are missing.
+            if reply.finish_reason is None or failure.status:
                 raise
         message = reply.finish(request.names, len(text))
         _check_prompt_was_read(request, message, reply.is_from_ollama)
         return message
 
-    def _explain(self, failure: Failure) -> ModelError:
+    def _to_model_error(self, failure: RequestFailure) -> ModelError:
         cause = " ".join(self._endpoint.redactor.error(failure.cause).split())
         if len(cause) > _LONGEST_CAUSE:
             cause = cause[:_LONGEST_CAUSE] + "…"
         cause = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in cause)
+        message = f"the model at {self._endpoint.safe_url} {cause.rstrip('.')}. {failure.advice}"
         return ModelError(
-            f"the model at {self._endpoint.shown} {cause.rstrip('.')}. {failure.advice}".rstrip(),
+            message.rstrip(),
             permanent=failure.permanent,
             retry_after=failure.retry_after,
         )
 
 
 def _check_prompt_was_read(request: Request, reply: Message, is_from_ollama: bool) -> None:
-    """Ollama drops what does not fit its context and says nothing; only the count shows it.
+    """Detect a prompt that the server cut short.
 
-    From another server a low count proves nothing, since some leave out what they had cached.
+    Ollama silently drops what does not fit its context, and only the token count shows it. Other
+    servers may leave cached tokens out of the count, so for them this only logs a warning.
     """
     # A long run of spaces or dashes can be a single token.
-    sent = sum(len(_RUN.sub(r"\1", message.content)) for message in request.messages)
+    sent = sum(len(_REPEATED_SYMBOL.sub(r"\1", message.content)) for message in request.messages)
     read = reply.usage.input_tokens if reply.usage else 0
     if not _SMALLEST_CONTEXT <= read < sent / _MOST_CHARACTERS_PER_TOKEN:
         return
     cause = f"read only {read} tokens of a prompt of at least {sent} characters"
     advice = "Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH."
     if is_from_ollama:
-        raise Failure(cause, advice=advice, permanent=True)
+        raise RequestFailure(cause, advice=advice, permanent=True)
     log.warning("The model %s, so its server may have cut the prompt. %s", cause, advice)

@@ -12,7 +12,7 @@ _SHORTEST_IN_DATA = 16
 
 
 class Redactor:
-    """A very short key is a placeholder such as `none`; hiding it would damage answers."""
+    """A very short key is taken for a placeholder such as `none`, and stays in answers."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         given = set(filter(None, secrets))
@@ -26,14 +26,14 @@ class Redactor:
         return text
 
     def data(self, text: str) -> str:
-        """A tool's result may well hold a placeholder such as `lm-studio`, and must keep it."""
+        """Redact only long keys: a tool's result may hold a placeholder such as `lm-studio`."""
         for secret in self._secrets:
             if len(secret) >= _SHORTEST_IN_DATA:
                 text = text.replace(secret, MASK)
         return text
 
     def error(self, text: str) -> str:
-        """In an error even a placeholder is hidden, where it stands as a word."""
+        """Redact an error. Here a placeholder is hidden too, wherever it is a whole word."""
         text = self.text(text)
         for word in self._placeholders:
             text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", MASK, text)
@@ -50,7 +50,7 @@ class Redactor:
         return value
 
     def split(self, text: str) -> tuple[str, str]:
-        """The part of a growing text that is safe to show, and an end that may begin a secret."""
+        """Split streamed text into a part that is safe to show and a tail that may start a key."""
         text = self.text(text)
         longest = len(self._secrets[0]) if self._secrets else 0
         for start in range(max(0, len(text) - longest), len(text)):

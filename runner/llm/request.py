@@ -1,4 +1,4 @@
-"""A conversation as the body of a request."""
+"""Building the body of a chat completion request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from runner.llm.dialect import Dialect
 from runner.llm.interface import ToolDescription
 from runner.llm.messages import Message, ToolCall
 from runner.llm.model_settings import ModelSettings
-from runner.llm.structured import is_json, is_strict, schema_instruction
+from runner.llm.structured_output import is_json, is_strict, schema_instruction
 from runner.llm.tool_names import ToolNames
-from runner.llm.tool_schemas import portable
+from runner.llm.tool_schemas import portable_schema
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Request:
         function = {
             "name": self.names.for_server(tool.name),
             "description": tool.description,
-            "parameters": {"type": "object", "properties": {}} | portable(tool.parameters),
+            "parameters": {"type": "object", "properties": {}} | portable_schema(tool.parameters),
         }
         return {"type": "function", "function": function}
 
@@ -104,10 +104,10 @@ class Request:
 
     def _call(self, call: ToolCall, dialect: Dialect) -> dict[str, Any]:
         # Servers parse the arguments of earlier calls, and fail on any that are no JSON object.
-        is_sound = call.arguments.lstrip().startswith("{") and is_json(call.arguments)
+        is_object = call.arguments.lstrip().startswith("{") and is_json(call.arguments)
         function = {
             "name": self.names.for_server(call.name),
-            "arguments": call.arguments if is_sound else "{}",
+            "arguments": call.arguments if is_object else "{}",
         }
         fields = {"id": call.id, "type": "function", "function": function}
         return _allowed(call.echo | fields, dialect)

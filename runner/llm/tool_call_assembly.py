@@ -1,11 +1,11 @@
-"""Putting tool calls together from pieces, which every server marks in its own way."""
+"""Assembling tool calls from streamed fragments, which each server labels differently."""
 
 import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from runner.llm.messages import ToolCall
-from runner.llm.structured import is_json
+from runner.llm.structured_output import is_json
 from runner.llm.tool_names import ToolNames
 
 
@@ -17,13 +17,13 @@ class _Call:
     arguments: str = ""
     echo: dict[str, Any] = field(default_factory=dict)
 
-    def is_continued_by(self, piece: "_Call") -> bool:
-        if piece.id and self.id and piece.id != self.id:
+    def is_continued_by(self, fragment: "_Call") -> bool:
+        if fragment.id and self.id and fragment.id != self.id:
             return False
-        if not (piece.name and self.name):
+        if not (fragment.name and self.name):
             return True
-        # A name comes again either with every piece of one call, or with the next call.
-        return piece.name == self.name and not (piece.arguments and is_json(self.arguments))
+        # A repeated name means either another fragment of this call, or a second call of the tool.
+        return fragment.name == self.name and not (fragment.arguments and is_json(self.arguments))
 
 
 class CallCollector:
@@ -31,14 +31,14 @@ class CallCollector:
         self._calls: list[_Call] = []
 
     def add(self, delta: dict[str, Any], *, whole: bool) -> None:
-        piece = _read(delta)
-        call = None if whole else self._latest_like(piece)
-        if call is None or not call.is_continued_by(piece):
-            self._calls.append(piece)
+        fragment = _read(delta)
+        call = None if whole else self._latest_like(fragment)
+        if call is None or not call.is_continued_by(fragment):
+            self._calls.append(fragment)
             return
-        call.id, call.name = call.id or piece.id, call.name or piece.name
-        call.arguments += piece.arguments
-        call.echo |= piece.echo
+        call.id, call.name = call.id or fragment.id, call.name or fragment.name
+        call.arguments += fragment.arguments
+        call.echo |= fragment.echo
 
     def finish(self, names: ToolNames) -> tuple[ToolCall, ...]:
         return tuple(
@@ -52,12 +52,12 @@ class CallCollector:
             if call.name or call.arguments
         )
 
-    def _latest_like(self, piece: _Call) -> _Call | None:
+    def _latest_like(self, fragment: _Call) -> _Call | None:
         # A signature may come alone, under an index of its own.
-        is_bare = not (piece.id or piece.name or piece.arguments)
-        alike = [call for call in self._calls if piece.index in (None, call.index)]
-        same_id = [call for call in alike if piece.id and call.id == piece.id]
-        found = same_id or alike or (self._calls if is_bare and piece.echo else [])
+        is_bare = not (fragment.id or fragment.name or fragment.arguments)
+        alike = [call for call in self._calls if fragment.index in (None, call.index)]
+        same_id = [call for call in alike if fragment.id and call.id == fragment.id]
+        found = same_id or alike or (self._calls if is_bare and fragment.echo else [])
         return found[-1] if found else None
 
 

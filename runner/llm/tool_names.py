@@ -1,4 +1,4 @@
-"""Tool names as servers allow them."""
+"""Translating tool names into the form that model servers allow, and back."""
 
 import hashlib
 import re
@@ -13,7 +13,7 @@ class ToolNames:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._real: dict[str, str] = {}
-        # A name that is allowed as it is has the first claim on itself.
+        # Names that are already allowed go first, so that they never get a suffix.
         for name in sorted(names, key=lambda name: (_plain(name) != name, name)):
             self._real[self.for_server(name)] = name
 

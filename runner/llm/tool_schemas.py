@@ -1,4 +1,4 @@
-"""A tool's schema in a form that every server takes. Arguments are checked by the original."""
+"""Simplifying a tool's schema so that every server accepts it. Validation uses the original."""
 
 from typing import Any
 
@@ -6,24 +6,24 @@ _DATA_KEYWORDS = ("const", "default", "enum", "examples")
 _NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 
 
-def portable(schema: Any) -> Any:
+def portable_schema(schema: Any) -> Any:
     if isinstance(schema, list):
-        return [portable(part) for part in schema]
+        return [portable_schema(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    made: dict[str, Any] = {}
+    result: dict[str, Any] = {}
     for key, value in schema.items():
         if key in _NAMED_SCHEMAS and isinstance(value, dict):
-            made[key] = {name: portable(part) for name, part in value.items()}
+            result[key] = {name: portable_schema(part) for name, part in value.items()}
         else:
-            made[key] = value if key in _DATA_KEYWORDS else portable(value)
-    if pattern := made.pop("pattern", None):  # llama.cpp refuses most patterns.
-        made["description"] = f"{made.get('description', '')} Matches /{pattern}/.".lstrip()
-    kinds = made.get("type")
+            result[key] = value if key in _DATA_KEYWORDS else portable_schema(value)
+    if pattern := result.pop("pattern", None):  # llama.cpp refuses most patterns.
+        result["description"] = f"{result.get('description', '')} Matches /{pattern}/.".lstrip()
+    kinds = result.get("type")
     is_array = "array" in (kinds if isinstance(kinds, list) else [kinds])
-    if is_array and not isinstance(made.get("items"), dict):
-        made |= _with_items(made)
-    return made
+    if is_array and not isinstance(result.get("items"), dict):
+        result |= _with_items(result)
+    return result
 
 
 def _with_items(array: dict[str, Any]) -> dict[str, Any]:

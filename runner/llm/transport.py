@@ -1,4 +1,4 @@
-"""HTTP requests that can be given up at any moment."""
+"""HTTP requests to the model's server, which can be cancelled at any moment."""
 
 import queue
 import re
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.common.settings import MIB
 from runner.llm.endpoint import Endpoint
-from runner.llm.model_errors import Failure, StoppedError, refusal
+from runner.llm.model_errors import RequestFailure, StoppedError, failure_from_response
 
 if TYPE_CHECKING:
     import ssl
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     import httpx
 
 _CONNECT_TIMEOUT = 10
-_LOOK_AT_STOP_EVERY = 0.05
+_STOP_POLL_SECONDS = 0.05
 _LARGEST_RESPONSE = 128 * MIB
 _LARGEST_ERROR = MIB // 4
 _TLS_MISMATCH = re.compile(
     r"CERTIFICATE|WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE|PROTOCOL_VERSION|UNSUPPORTED_PROTOCOL"
     r"|HANDSHAKE_FAILURE|UNRECOGNIZED_NAME"
 )
-"""OpenSSL's words for two sides that cannot agree. Any other handshake was only interrupted."""
+"""OpenSSL errors that a retry cannot fix. Any other failed handshake was only interrupted."""
 
 
 class Transport:
@@ -44,7 +44,7 @@ class Transport:
         stop: threading.Event,
         authorization: dict[str, str] | None = None,
     ) -> Generator[bytes, None, None]:
-        """The chunks of a successful response, or `Failure`. Closing this hangs up."""
+        """Yield the chunks of a successful response. Closing this closes the connection."""
         download = _Download()
         headers = authorization or self._endpoint.authorization
         arguments = (self._open(), self._endpoint.url(path), headers, body, timeout)
@@ -54,19 +54,19 @@ class Transport:
             while not stop.is_set():
                 if time.monotonic() > deadline:
                     advice = "If it is only slow, raise LLM_TIMEOUT."
-                    raise Failure(f"did not finish within {timeout:g}s", advice=advice)
+                    raise RequestFailure(f"did not finish within {timeout:g}s", advice=advice)
                 try:
-                    item = download.items.get(timeout=_LOOK_AT_STOP_EVERY)
+                    item = download.items.get(timeout=_STOP_POLL_SECONDS)
                 except queue.Empty:
                     continue
                 if item is None:
                     return
-                if isinstance(item, Failure):
+                if isinstance(item, RequestFailure):
                     raise item
                 yield item
             raise StoppedError
         finally:
-            download.hang_up()
+            download.cancel()
 
     def close(self) -> None:
         with self._lock:
@@ -77,7 +77,7 @@ class Transport:
     def _open(self) -> "httpx.Client":
         import httpx
 
-        # A connection for each request: one from a pool would not tell us its socket.
+        # Each request gets a new connection, because a pooled one does not expose its socket.
         limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
         with self._lock:
             try:
@@ -89,7 +89,7 @@ class Transport:
             except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
                 advice = "Check the environment's proxy and certificate settings."
                 cause = f"cannot be called: {type(error).__name__}"
-                raise Failure(cause, advice=advice, permanent=True) from None
+                raise RequestFailure(cause, advice=advice, permanent=True) from None
             return self._client
 
 
@@ -105,9 +105,9 @@ class _Download:
     """One request, on a thread of its own because nothing else interrupts a blocked read."""
 
     def __init__(self) -> None:
-        self.items: queue.SimpleQueue[bytes | Failure | None] = queue.SimpleQueue()
+        self.items: queue.SimpleQueue[bytes | RequestFailure | None] = queue.SimpleQueue()
         self._socket: socket.socket | None = None
-        self._unwanted = False
+        self._is_cancelled = False
 
     def run(
         self,
@@ -126,24 +126,26 @@ class _Download:
                 headers=headers,
                 content=body,
                 timeout=httpx.Timeout(timeout + 1, connect=_CONNECT_TIMEOUT),
-                extensions={"trace": self._note_socket},
+                extensions={"trace": self._remember_socket},
             ) as response:
                 self._read(response)
             self.items.put(None)
-        except Failure as failure:
+        except RequestFailure as failure:
             self.items.put(failure)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
             permanent = isinstance(error, httpx.InvalidURL) or bool(
                 _TLS_MISMATCH.search(str(error))
             )
             advice = "Check LLM_BASE_URL, and that the server is running."
-            self.items.put(Failure(f"is unreachable: {error}", advice=advice, permanent=permanent))
+            self.items.put(
+                RequestFailure(f"is unreachable: {error}", advice=advice, permanent=permanent)
+            )
         except Exception as error:
-            self.items.put(Failure(f"ended its reply before it was complete: {error}"))
+            self.items.put(RequestFailure(f"ended its reply before it was complete: {error}"))
 
-    def hang_up(self) -> None:
+    def cancel(self) -> None:
         """End the read, and let the server know that it can stop writing."""
-        self._unwanted = True
+        self._is_cancelled = True
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
@@ -154,16 +156,18 @@ class _Download:
             for chunk in response.iter_bytes():
                 if len(body := body + chunk) > _LARGEST_ERROR:
                     break
-            raise refusal(response.status_code, body.decode(errors="replace"), response.headers)
+            raise failure_from_response(
+                response.status_code, body.decode(errors="replace"), response.headers
+            )
         size = 0
         for chunk in response.iter_bytes():
             if (size := size + len(chunk)) > _LARGEST_RESPONSE:
                 cause = f"sent over {_LARGEST_RESPONSE // MIB} MiB"
-                raise Failure(cause, advice="Set LLM_MAX_TOKENS.", permanent=True)
+                raise RequestFailure(cause, advice="Set LLM_MAX_TOKENS.", permanent=True)
             self.items.put(chunk)
 
-    def _note_socket(self, event: str, details: dict[str, Any]) -> None:
+    def _remember_socket(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = details["return_value"].get_extra_info("socket")
-            if self._unwanted:
-                self.hang_up()
+            if self._is_cancelled:
+                self.cancel()

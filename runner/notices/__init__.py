@@ -1,1 +1,1 @@
-"""Telling people what became of runs and ticks: by webhook, on Slack and by email."""
+"""Notifying people about runs and ticks, by webhook, Slack or email."""

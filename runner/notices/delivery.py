@@ -1,4 +1,8 @@
-"""From the news of runs to notices in SQL, and from there to their receivers, at least once."""
+"""Delivering notices at least once.
+
+What happens to a run is first queued in Redis as a trigger. A worker turns each trigger into
+notices in the SQL outbox, and sends them from there, retrying with back-off.
+"""
 
 import json
 import logging
@@ -10,22 +14,22 @@ from itertools import takewhile
 
 from runner.common.errors import BriefrunError
 from runner.common.masking import Secrets
-from runner.notices.notice import about_run
+from runner.notices.notice import run_notice
 from runner.notices.senders import ReceiverDown, send
 from runner.records import outbox
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import NoticeRow
 from runner.runs.stores import Stores
-from runner.state.run_monitor import News
+from runner.state.run_monitor import NoticeTrigger
 from runner.state.snapshot import schedule_scope
 from runner.workflow import Notify, render
 from runner.workflow.scope import SecretNames
 
-AT_A_TIME = 8
-"""Targets. Each is sent its notices one after another."""
-HOLD = 60
-"""Seconds after which another worker takes a notice whose sender has not reported."""
-LONGEST_PAUSE = 600
+PARALLEL_TARGETS = 8
+"""How many targets are served in parallel. Each target gets its notices one after another."""
+LEASE = 60
+"""Seconds that a worker has for a notice before another worker may take it over."""
+LONGEST_BACK_OFF = 600
 GIVE_UP_AFTER = 7 * 86400
 
 logger = logging.getLogger("briefrun.worker")
@@ -34,8 +38,8 @@ logger = logging.getLogger("briefrun.worker")
 class NoticeDelivery:
     def __init__(self, stores: Stores, secrets: Secrets) -> None:
         self._stores, self._secrets = stores, secrets
-        self._pool = ThreadPoolExecutor(AT_A_TIME, "notice")
-        self._at_hand: dict[str, tuple[int, float]] = {}
+        self._pool = ThreadPoolExecutor(PARALLEL_TARGETS, "notice")
+        self._in_flight: dict[str, tuple[int, float]] = {}
         self._sending: dict[str, Future[None]] = {}
 
     @property
@@ -46,68 +50,76 @@ class NoticeDelivery:
         self._pool.shutdown()
 
     def do_round(self) -> bool:
-        """True if there may be more to do. It does not wait for any receiver."""
-        has_heard = self._hear()
+        """Start what is due without waiting for any receiver. True if there may be more to do."""
+        has_posted = self._post_new_notices()
         self._sending = {to: sent for to, sent in self._sending.items() if not sent.done()}
-        for id, (attempts, since) in list(self._at_hand.items()):
-            if time.monotonic() - since > HOLD / 3:  # A mail server may take ten minutes.
-                self._stores.outbox.hold(id, attempts, self._stores.monitor.now() + HOLD * 1000)
-        if len(self._sending) >= AT_A_TIME or not self._stores.outbox.has_pending():
-            return has_heard
-        now, room = self._stores.monitor.now(), AT_A_TIME - len(self._sending)
-        taken = self._stores.outbox.take(now, room, HOLD * 1000, [*self._sending])
+        for id, (attempts, since) in list(self._in_flight.items()):
+            # Renewed, since a mail server may take ten minutes.
+            if time.monotonic() - since > LEASE / 3:
+                self._stores.outbox.renew_lease(
+                    id, attempts, self._stores.monitor.now() + LEASE * 1000
+                )
+        if len(self._sending) >= PARALLEL_TARGETS or not self._stores.outbox.has_pending():
+            return has_posted
+        now, free = self._stores.monitor.now(), PARALLEL_TARGETS - len(self._sending)
+        taken = self._stores.outbox.take(now, free, LEASE * 1000, [*self._sending])
         for rows in taken:
             self._sending[rows[0].target] = self._pool.submit(self._deliver, rows)
-        return has_heard or bool(taken)
+        return has_posted or bool(taken)
 
-    def _hear(self) -> bool:
-        """News leaves Redis only once SQL has its notices, and hearing it twice adds none."""
-        if not (news := self._stores.monitor.news()):
+    def _post_new_notices(self) -> bool:
+        """Turn triggers into notices.
+
+        A trigger leaves Redis only after SQL has its notices. Handling it twice adds no duplicates.
+        """
+        if not (triggers := self._stores.monitor.notice_triggers()):
             return False
         self._stores.pair()
         self._stores.monitor.announce()
         with self._stores.schedules.editing() as tables:
-            for one in news.values():
+            for one in triggers.values():
                 outbox.post(tables.session, list(self._notices(one, tables)))
-        self._stores.monitor.dismiss(list(news))
+        self._stores.monitor.dismiss(list(triggers))
         return True
 
-    def _notices(self, news: News, tables: ScheduleTables) -> Iterator[NoticeRow]:
-        notify = list(self._stores.versions.workflow(news.workflow, news.version).notify)
-        if news.schedule and (schedule := tables.find(news.schedule)):
+    def _notices(self, trigger: NoticeTrigger, tables: ScheduleTables) -> Iterator[NoticeRow]:
+        notify = list(self._stores.versions.workflow(trigger.workflow, trigger.version).notify)
+        if trigger.schedule and (schedule := tables.find(trigger.schedule)):
             notify += map(Notify.model_validate, json.loads(schedule.spec).get("notify", ()))
-        events = [{"done": "success", "failed": "failure"}.get(news.kind, news.kind)]
-        if notify and news.kind in ("done", "failed"):
-            scope = schedule_scope(news.workflow, news.schedule)
-            if outbox.note_outcome(tables.session, scope, news.at, failed=news.kind == "failed"):
+        events = [{"done": "success", "failed": "failure"}.get(trigger.kind, trigger.kind)]
+        if notify and trigger.kind in ("done", "failed"):
+            scope = schedule_scope(trigger.workflow, trigger.schedule)
+            if outbox.record_outcome(
+                tables.session, scope, trigger.at, failed=trigger.kind == "failed"
+            ):
                 events.append("recovery")
         for event in events:
-            yield from about_run(event, news).addressed(
-                notify, [news.run, news.revision, news.step, news.asker, news.at]
+            yield from run_notice(event, trigger).outbox_rows(
+                notify, [trigger.run, trigger.revision, trigger.step, trigger.asker, trigger.at]
             )
 
     def _deliver(self, rows: list[NoticeRow]) -> None:
-        """With a slow receiver, the last of them are left for their hold to run out."""
-        until = time.monotonic() + HOLD / 2
+        """Send one target's notices. If it is slow, the rest wait until their lease expires."""
+        until = time.monotonic() + LEASE / 2
         try:
             for row in takewhile(lambda _: time.monotonic() < until, rows):
-                self._at_hand[row.id] = row.attempts, time.monotonic()
+                self._in_flight[row.id] = row.attempts, time.monotonic()
                 try:
                     error, is_down = self._attempt(row)
                 finally:
-                    del self._at_hand[row.id]
+                    del self._in_flight[row.id]
                 again_at = self._next_attempt(row) if error else None
-                self._stores.outbox.settle(row.id, error, again_at)
+                self._stores.outbox.record_attempt(row.id, error, again_at)
                 if error and is_down and again_at:
-                    self._stores.outbox.put_off(row.target, error, again_at)
+                    self._stores.outbox.postpone(row.target, error, again_at)
                     return
-        except Exception as fault:  # Their hold runs out, and they are taken again.
+        except Exception as problem:  # Their lease expires, and they are taken again.
             logger.warning(
-                "notices are held up: %s", fault, exc_info=not isinstance(fault, BriefrunError)
+                "notices are held up: %s", problem, exc_info=not isinstance(problem, BriefrunError)
             )
 
     def _attempt(self, row: NoticeRow) -> tuple[str | None, bool]:
-        """What went wrong, if anything, and whether the receiver was out of reach."""
+        """Return the error, if any, and whether the receiver was unreachable."""
         try:
             self._secrets.refresh()
             target = render(row.target, {"secrets": SecretNames(self._secrets.get)})
@@ -123,5 +135,5 @@ class NoticeDelivery:
         now = self._stores.monitor.now()
         if now - row.at > GIVE_UP_AFTER * 1000 and row.attempts >= 10:
             return None
-        pause = min(2 ** min(row.attempts, 20), LONGEST_PAUSE) * random.uniform(1, 1.1)
-        return now + int(pause * 1000)
+        back_off = min(2 ** min(row.attempts, 20), LONGEST_BACK_OFF) * random.uniform(1, 1.1)
+        return now + int(back_off * 1000)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from runner.records.tables import NoticeRow
 from runner.state.plan import OUTPUT, START
-from runner.state.run_monitor import News
+from runner.state.run_monitor import NoticeTrigger
 from runner.state.run_views import View, describe_failure, milliseconds, moment
 from runner.workflow import Notify
 from runner.workflow.notify_targets import addresses_in
@@ -21,7 +21,7 @@ SKIP_REASONS = {
 
 
 class Notice(View):
-    """A webhook's body is this, as JSON."""
+    """The body of a webhook is this model as JSON."""
 
     event: str
     at: datetime
@@ -38,7 +38,7 @@ class Notice(View):
     command: str | None = None
 
     def lines(self) -> list[str]:
-        """All but the summary, for a person."""
+        """The facts other than the summary, as lines for a person to read."""
         facts = {
             "Workflow": self.workflow + (f"@{self.version}" if self.version else ""),
             "Scheduled for": self.scheduled_for,
@@ -51,8 +51,8 @@ class Notice(View):
         }
         return [f"{label}: {fact}" for label, fact in facts.items() if fact]
 
-    def addressed(self, notify: Iterable[Notify], occasion: object) -> list[NoticeRow]:
-        """A row for each target that wants it. The same `occasion` gives the same ids."""
+    def outbox_rows(self, notify: Iterable[Notify], occasion: object) -> list[NoticeRow]:
+        """A row for each target that wants this event. The same `occasion` gives the same ids."""
         body = json.dumps(self.model_dump(by_alias=True) | {"at": self.at.isoformat()})
         at = milliseconds(self.at)
         return [
@@ -69,41 +69,41 @@ class Notice(View):
 
 
 def _each_target(notify: Iterable[Notify], event: str) -> Iterator[tuple[str, str]]:
-    """Each email address apart, so that one which is refused costs the others no repeat."""
+    """Each email address is its own target, so retrying a refused one does not mail the others."""
     for channel, target in (one.target for one in notify if event in one.on):
         is_list = channel == "email" and "{{" not in target
         yield from ((channel, one) for one in (addresses_in(target) if is_list else [target]))
 
 
-def about_run(event: str, news: News) -> Notice:
-    subject, run = news.schedule or news.workflow, news.run
-    asked = f" --attempt {news.attempt}" if news.attempt else ""
+def run_notice(event: str, trigger: NoticeTrigger) -> Notice:
+    subject, run = trigger.schedule or trigger.workflow, trigger.run
+    asked = f" --attempt {trigger.attempt}" if trigger.attempt else ""
     summary, command = {
-        "failure": (f"failed: {describe_failure(news.step, news.error)}", f"retry {run}"),
+        "failure": (f"failed: {describe_failure(trigger.step, trigger.error)}", f"retry {run}"),
         "recovery": ("works again", None),
         "success": ("is done", None),
         "approval": (
             "waits for approval",
-            f"decide {news.asker or run} {news.step}{asked} --approve",
+            f"decide {trigger.asker or run} {trigger.step}{asked} --approve",
         ),
         "deadline": (
-            f"has run past its deadline of {(news.deadline or 0) / 1000:g}s",
+            f"has run past its deadline of {(trigger.deadline or 0) / 1000:g}s",
             f"status {run}",
         ),
     }[event]
     return Notice(
         event=event,
-        at=moment(news.at),
+        at=moment(trigger.at),
         summary=" ".join(f"{subject} {summary}".split())[:200],
-        step=None if news.step in (START, OUTPUT) else news.step,
+        step=None if trigger.step in (START, OUTPUT) else trigger.step,
         command=command and f"briefrun {command}",
-        **news.model_dump(
+        **trigger.model_dump(
             include={"workflow", "version", "schedule", "scheduled_for", "run", "error", "question"}
         ),
     )
 
 
-def about_skips(schedule: str, workflow: str, times: list[str], reason: str, now: int) -> Notice:
+def skip_notice(schedule: str, workflow: str, times: list[str], reason: str, now: int) -> Notice:
     which = (
         f"its tick of {times[0]}"
         if len(times) == 1

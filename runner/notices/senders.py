@@ -1,4 +1,4 @@
-"""One attempt to hand a notice over. What fails raises `Undelivered`."""
+"""One attempt to send a notice by webhook, Slack or email. A failure raises `Undelivered`."""
 
 import json
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ class Undelivered(Exception):
 
 
 class ReceiverDown(Undelivered):
-    """Any other notice to it would fail too."""
+    """The receiver is unreachable, so its other notices would fail too."""
 
 
 def send(row: NoticeRow, target: str, settings: Settings) -> None:
@@ -35,7 +35,7 @@ def send(row: NoticeRow, target: str, settings: Settings) -> None:
 
 
 def _for_slack(notice: Notice) -> str:
-    """In Slack `<!channel>` rings everyone, and an error may hold any text."""
+    """Escape the text, since an error may hold `<!channel>`, which would alert everyone."""
     text = "\n".join([notice.summary, *notice.lines()])
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
@@ -52,7 +52,7 @@ def _signed(id: str, body: str, secret: str | None) -> dict[str, str]:
 def _post(url: str, body: str, headers: dict[str, str]) -> None:
     headers = {"content-type": "application/json", "user-agent": "briefrun", **headers}
     try:
-        # As a stream, so that the answer's body is never read.
+        # The request is streamed so that the body of the response is never read.
         with httpx.stream("POST", url, content=body, headers=headers, timeout=TIMEOUT) as reply:
             if not reply.is_success:
                 raise Undelivered(f"the receiver answered {reply.status_code}")

@@ -1,1 +1,1 @@
-"""Looking after an installation: `doctor`, metrics and the report of what ran."""
+"""Operating an installation: `doctor`, metrics and the daily report."""

@@ -1,4 +1,4 @@
-"""The morning's view: what ran, what failed and why, and what is waiting."""
+"""The data of `briefrun report`: what ran, what failed and why, and what is waiting."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from runner.workflow.notify_targets import shown
 MOST_LISTED = 100
 _OVERDUE = 60_000
 # What differs between two errors of one cause: ids, numbers and times.
-_PARTICULARS = re.compile(r"\b[0-9a-f-]{8,}\b|(?<!\d)(?![45]\d\d\b)\d+|(?<=[\w-])\d+")
+_VARIABLE_PARTS = re.compile(r"\b[0-9a-f-]{8,}\b|(?<!\d)(?![45]\d\d\b)\d+|(?<=[\w-])\d+")
 
 
 class Ran(View):
@@ -27,7 +27,7 @@ class Ran(View):
 class Failure(View):
     workflow: str
     error: str
-    """That of the latest of them."""
+    """The error of the latest of these runs."""
     count: int
     runs: list[str]
 
@@ -37,7 +37,7 @@ class Skipped(View):
     reason: str | None
     count: int
     or_more: bool
-    """A gap had too many to record."""
+    """True if a downtime had more ticks than could be recorded."""
 
 
 class Overdue(View):
@@ -58,10 +58,10 @@ class Report(View):
     failures: list[Failure]
     """The commonest cause first."""
     tolerated: list[Failure]
-    """Those of steps and items whose `onError` let the run go on."""
+    """Failures of steps and items whose `onError` let the run continue."""
     approvals: list[PendingApproval]
     unfinished: list[RunSummary]
-    """However old they are."""
+    """All runs that have not ended, even those from before `since`."""
     skipped: list[Skipped]
     overdue: list[Overdue]
     """Schedules with a tick that no worker has looked at."""
@@ -125,7 +125,7 @@ def _by_cause(failed: Iterable[tuple[str, str, str]]) -> list[Failure]:
     groups = defaultdict(list)
     for run, workflow, error in failed:
         step, _, cause = error.partition("\n")[0].partition(": ")
-        groups[workflow, step, _PARTICULARS.sub("#", cause)].append((run, error))
+        groups[workflow, step, _VARIABLE_PARTS.sub("#", cause)].append((run, error))
     return [
         Failure(
             workflow=key[0],

@@ -1,4 +1,4 @@
-"""The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to mend it."""
+"""The checks of `briefrun doctor`. Each says what it found and, if that is bad, how to fix it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -45,7 +45,7 @@ class Doctor:
         self._workflows: list[Workflow] = []
         self._redis_answers = self._has_schedules = False
 
-    def examine(self) -> list[Check]:
+    def run_checks(self) -> list[Check]:
         parts = [
             ("redis", self._redis, "start the server, or correct BRIEFRUN_REDIS_URL"),
             ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
@@ -64,7 +64,7 @@ class Doctor:
         return checks
 
     def _redis(self) -> Checks:
-        server = self._stores.server  # Opening it refuses a Cluster by name.
+        server = self._stores.server  # This raises if the server is a Redis Cluster.
         self._redis_answers = True
         yield _ok("redis", f"{server.address} answers, and is no Cluster")
         yield from self._memory()

@@ -1,4 +1,4 @@
-"""The whole installation's metrics, in Prometheus's text format. Workers need no port for them."""
+"""Prometheus metrics for the whole installation. They come from the stores, not the workers."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -29,27 +29,27 @@ class Metrics(Collector):
         return generate_latest(self).decode()
 
     def collect(self) -> Iterable[Metric]:
-        return [*self._present(), *self._past()]
+        return [*self._gauges(), *self._counters()]
 
-    def _present(self) -> Iterator[Metric]:
+    def _gauges(self) -> Iterator[Metric]:
         queues, workers = (
             self._stores.worker_registry.queues(),
             self._stores.worker_registry.workers(),
         )
-        for name, words, field in (
+        for name, help, field in (
             ("ready_steps", "Steps that wait for a slot.", "ready"),
             ("later_steps", "Steps in a back-off or asleep.", "later"),
             ("oldest_ready_seconds", "How long the oldest has waited.", "oldest_seconds"),
             ("workers", "Live worker processes that take steps.", "workers"),
         ):
-            yield _gauge(name, words, ["queue"], {(q.name,): getattr(q, field) for q in queues})
+            yield _gauge(name, help, ["queue"], {(q.name,): getattr(q, field) for q in queues})
         busy, slots = sum(one.busy for one in workers), sum(one.slots for one in workers)
         states: dict[Labels, float] = {("busy",): busy, ("idle",): max(slots - busy, 0)}
         yield _gauge("slots", "The slots of all workers.", ["state"], states)
         asking = len(self._stores.todos.awaiting_approval())
         yield _gauge("approvals", "Steps that wait for a person.", [], {(): asking})
-        words = "How long the oldest due tick has waited for a worker to look at it."
-        yield _gauge("schedule_lag_seconds", words, [], {(): self._lag() / 1000})
+        help = "How long the oldest due tick has waited for a worker to look at it."
+        yield _gauge("schedule_lag_seconds", help, [], {(): self._lag() / 1000})
 
     def _lag(self) -> int:
         now = self._stores.monitor.now()
@@ -57,18 +57,18 @@ class Metrics(Collector):
             due = [row.next_at or now for row in tables.due(now, MOST_OVERDUE) if not row.paused]
         return now - min([now, *due])
 
-    def _past(self) -> Iterator[Metric]:
+    def _counters(self) -> Iterator[Metric]:
         counted = read_counters(self._stores.server)
-        # Prometheus sees no increase in a series' first value, so these begin at 0.
+        # Prometheus does not count the first value of a series as an increase, so each starts at 0.
         zeros = {(version.name,): 0 for version in self._stores.versions.workflows()}
         runs = {(*name, status): 0 for name in zeros for status in sorted(ENDED)} | counted["runs"]
         yield _counter("runs", "Runs that ended.", ["workflow", "status"], runs)
-        for name, field, words in (
+        for name, field, help in (
             ("retries", "retries", "Attempts that followed a failure."),
             ("rescues", "rescues", "Steps taken back from a lost worker."),
             ("model_calls", "modelCalls", "Calls of a model by steps."),
         ):
-            yield _counter(name, words, ["workflow"], zeros | counted[field])
+            yield _counter(name, help, ["workflow"], zeros | counted[field])
         tokens = {
             (*name, kind): number
             for kind in ("input", "output")
@@ -83,16 +83,16 @@ class Metrics(Collector):
         labels = ["workflow", "tool"]
         yield _counter("attempts", "Attempts that ended.", [*labels, "outcome"], outcomes)
         yield _histogram("step_duration_seconds", "How long they took.", labels, times)
-        words = "From a tick until its run was created."
-        yield _histogram("tick_delay_seconds", words, ["schedule"], counted["ticks"])
+        help = "From a tick until its run was created."
+        yield _histogram("tick_delay_seconds", help, ["schedule"], counted["ticks"])
 
 
-def _gauge(name: str, words: str, labels: list[str], values: Mapping[Labels, float]) -> Metric:
-    return _filled(GaugeMetricFamily(f"briefrun_{name}", words, labels=labels), values)
+def _gauge(name: str, help: str, labels: list[str], values: Mapping[Labels, float]) -> Metric:
+    return _filled(GaugeMetricFamily(f"briefrun_{name}", help, labels=labels), values)
 
 
-def _counter(name: str, words: str, labels: list[str], values: Mapping[Labels, float]) -> Metric:
-    return _filled(CounterMetricFamily(f"briefrun_{name}", words, labels=labels), values)
+def _counter(name: str, help: str, labels: list[str], values: Mapping[Labels, float]) -> Metric:
+    return _filled(CounterMetricFamily(f"briefrun_{name}", help, labels=labels), values)
 
 
 def _filled(
@@ -103,8 +103,8 @@ def _filled(
     return family
 
 
-def _histogram(name: str, words: str, labels: list[str], counted: Counter[Labels]) -> Metric:
-    family = HistogramMetricFamily(f"briefrun_{name}", words, labels=labels)
+def _histogram(name: str, help: str, labels: list[str], counted: Counter[Labels]) -> Metric:
+    family = HistogramMetricFamily(f"briefrun_{name}", help, labels=labels)
     series: dict[Labels, Counter[str]] = defaultdict(Counter)
     for (*of, bucket), number in counted.items():
         series[tuple(of)][bucket] = number

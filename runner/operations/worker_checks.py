@@ -11,7 +11,7 @@ from runner.workflow import check_queue_name
 
 
 def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings:
-    """Fail as a worker would, but once and plainly. Returns the settings to give it."""
+    """Raise once what each worker process would fail on. Returns the settings for the worker."""
     for queue in queues:
         try:
             check_queue_name(queue)

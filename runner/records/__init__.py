@@ -1,1 +1,1 @@
-"""What lives in SQL: the versions of workflows, and the runs that have ended."""
+"""What is stored in SQL: versions, archived runs, schedules, notices and modes."""

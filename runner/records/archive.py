@@ -1,4 +1,4 @@
-"""The runs that have ended, and left Redis."""
+"""The archive of runs that have ended and left Redis."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -26,7 +26,7 @@ class Archive:
             set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
             where=col(RunRow.revision) < insert.excluded.revision,
         )
-        # In one order, so that two archivers cannot deadlock.
+        # The rows are sorted so that two archivers cannot deadlock.
         values = [row.model_dump() for row in sorted(rows, key=lambda row: row.id)]
         with self._database.writing() as session:
             session.connection().execute(upsert, values)
@@ -48,7 +48,7 @@ class Archive:
             return session.exec(query.order_by(col(SuccessRow.at).desc()).limit(1)).first()
 
     def prune_successes(self, before: int) -> None:
-        """The latest before that time stays, for the runs after it."""
+        """Delete old successes, but keep each scope's latest, which later runs still read."""
         later = aliased(SuccessRow)
         is_overtaken = exists().where(
             col(later.scope) == SuccessRow.scope,

@@ -19,7 +19,7 @@ _LATEST = col(NotesRow.written_at).desc()
 class Noted(NamedTuple):
     version: int
     brief_digest: str
-    """Of the brief that the version came from, be it by way of revisions and repairs."""
+    """The digest of the brief that the version came from, even through revisions and repairs."""
     notes: dict[str, Any]
 
 
@@ -35,7 +35,7 @@ class CompilerNotes:
             notes=json.dumps(notes),
             written_at=datetime.now(UTC),
         )
-        with self._database.writing(alone=True) as session:
+        with self._database.writing(exclusive=True) as session:
             session.merge(row)
 
     def of(self, version: Version) -> Noted | None:
@@ -43,7 +43,7 @@ class CompilerNotes:
         return self._first(select(NotesRow).where(*own).order_by(_LATEST))
 
     def latest(self, name: str, brief_digest: str | None = None) -> Noted | None:
-        """On one brief, or on any. A rejected version's don't count."""
+        """The newest notes on a workflow, or on one brief of it, ignoring rejected versions."""
         query = select(NotesRow).join(VersionRow, _OWN_VERSION).order_by(_LATEST)
         query = query.where(NotesRow.workflow == name, VersionRow.status != "rejected")
         return self._first(

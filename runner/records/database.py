@@ -50,32 +50,33 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self._reaching(), Session(self._engine, expire_on_commit=False) as session:
+        with self._translating_errors(), Session(self._engine, expire_on_commit=False) as session:
             yield session
 
     def first(self, query: Executable, **values: Any) -> Row[Any] | None:
-        """For what is asked often: with a query that is built once, it costs a fifth as much."""
-        with self._reaching(), self._engine.connect() as connection:
+        """The first row, without a session. For a prebuilt query this costs a fifth as much."""
+        with self._translating_errors(), self._engine.connect() as connection:
             return connection.execute(query, values).first()
 
     @contextmanager
-    def writing(self, *, alone: bool = False) -> Iterator[Session]:
-        """A transaction; with `alone`, one that no other such transaction overlaps."""
+    def writing(self, *, exclusive: bool = False) -> Iterator[Session]:
+        """A write transaction. Those that are `exclusive` run one at a time, on any machine."""
         with self.reading() as session:
             connection = session.connection()
             if self.is_sqlite:
-                # A transaction that began by reading could not wait for the write lock.
+                # SQLite waits for the write lock only if the transaction asks for it before
+                # reading.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 # A frozen process must not hold its locks for ever.
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
-                if alone:
+                if exclusive:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
             yield session
             session.commit()
 
     def insert(self, table: type[SQLModel]) -> Any:
-        """An insert that can say what to do on a conflict."""
+        """An INSERT in this database's dialect, which supports ON CONFLICT."""
         return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
 
     @cached_property
@@ -104,21 +105,21 @@ class Database:
             )
         from alembic import command, config
 
-        with self.writing(alone=True) as session:
+        with self.writing(exclusive=True) as session:
             alembic = config.Config(attributes={"connection": session.connection()})
             alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(alembic, "head")
         return True
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (exc.IntegrityError, exc.DataError):
             raise
         except exc.DBAPIError as error:
             if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
-                self._engine.dispose()  # After a failover, these still lead to the old primary.
+                self._engine.dispose()  # After a failover, the pool still leads to the old primary.
             cause = str(error.orig).strip().partition("\n")[0]
             raise UnreachableError(f"cannot use the database at {self.address}: {cause}") from None
 
@@ -143,13 +144,13 @@ def _parse(settings: Settings) -> URL:
 
 
 def _postgresql(url: URL) -> Engine:
-    patience = {
+    timeouts = {
         "connect_timeout": CONNECT_TIMEOUT,
         "keepalives_idle": 15,
         "keepalives_interval": 5,
         "tcp_user_timeout": 30_000,
     }
-    options: dict[str, int | None] = {k: v for k, v in patience.items() if k not in url.query}
+    options: dict[str, int | None] = {k: v for k, v in timeouts.items() if k not in url.query}
     # Behind PgBouncer, a prepared statement stays on a connection that another client gets next.
     options["prepare_threshold"] = None
     try:

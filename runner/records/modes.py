@@ -18,7 +18,7 @@ class Modes:
     def save(self, name: str, options: AskOptions) -> None:
         if check_name(name, "mode") in MODES:
             raise InputError(f"{quoted(name)} cannot name a mode, as a built-in one has that name")
-        with self._database.writing(alone=True) as session:
+        with self._database.writing(exclusive=True) as session:
             session.merge(ModeRow(name=name, options=json.dumps(options.model_dump())))
 
     def all(self) -> dict[str, AskOptions]:

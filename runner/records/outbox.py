@@ -1,4 +1,4 @@
-"""The notices that are to be delivered, and those that have been."""
+"""The outbox: notices that wait for delivery, and the record of those that were sent."""
 
 from collections.abc import Sequence
 
@@ -14,22 +14,20 @@ _PENDING = select(NoticeRow.due_at).where(col(NoticeRow.due_at).is_not(None)).li
 
 
 def post(session: Session, notices: Sequence[NoticeRow]) -> None:
-    """Add those that are not there yet, within the transaction that gives rise to them."""
+    """Add the notices that are not stored yet, within the caller's transaction."""
     for notice in notices:
         if session.get(NoticeRow, notice.id) is None:
             session.add(notice)
 
 
-def note_outcome(session: Session, scope: str, at: int, *, failed: bool) -> bool:
-    """True if it is a recovery. An outcome that is heard of again, or late, changes nothing."""
-    standing = session.get(LastOutcomeRow, scope) or LastOutcomeRow(
-        scope=scope, failing=False, at=0
-    )
-    if at < standing.at:
+def record_outcome(session: Session, scope: str, at: int, *, failed: bool) -> bool:
+    """Record a run's outcome, and return whether it is a recovery. An older one is ignored."""
+    last = session.get(LastOutcomeRow, scope) or LastOutcomeRow(scope=scope, failing=False, at=0)
+    if at < last.at:
         return False
-    has_recovered = standing.failing and not failed
-    standing.failing, standing.at = failed, at
-    session.add(standing)
+    has_recovered = last.failing and not failed
+    last.failing, last.at = failed, at
+    session.add(last)
     return has_recovered
 
 
@@ -40,10 +38,13 @@ class Outbox:
     def has_pending(self) -> bool:
         return self._database.first(_PENDING) is not None
 
-    def take(self, now: int, targets: int, hold: int, busy: Sequence[str]) -> list[list[NoticeRow]]:
-        """The oldest due notices of so many targets, hidden from other workers for `hold` ms.
+    def take(
+        self, now: int, targets: int, lease: int, busy: Sequence[str]
+    ) -> list[list[NoticeRow]]:
+        """Lease the oldest due notices of up to `targets` targets for `lease` milliseconds.
 
-        The targets that have failed least go first, so that those which hang hold up no other.
+        The targets with the fewest failures go first, so that one that hangs does not delay the
+        rest.
         """
         target, is_due = col(NoticeRow.target), col(NoticeRow.due_at) <= now
         chosen = select(target).where(is_due, target.not_in(busy)).group_by(target)
@@ -51,28 +52,28 @@ class Outbox:
         with self._database.reading() as session:
             if not (names := session.exec(chosen.limit(targets)).all()):
                 return []
-        with self._database.writing(alone=True) as session:
+        with self._database.writing(exclusive=True) as session:
             oldest = select(NoticeRow).where(is_due).order_by(col(NoticeRow.at)).limit(BATCH)
             taken = [list(session.exec(oldest.where(target == name))) for name in names]
             for notice in (notice for some in taken for notice in some):
-                notice.due_at = now + hold
+                notice.due_at = now + lease
             return [some for some in taken if some]
 
-    def hold(self, id: str, attempts: int, until: int) -> None:
-        """Keep a notice hidden, unless its attempt has been settled meanwhile."""
-        unsettled = col(NoticeRow.id) == id, col(NoticeRow.attempts) == attempts
+    def renew_lease(self, id: str, attempts: int, until: int) -> None:
+        """Extend the lease of a notice, unless its attempt has been recorded in the meantime."""
+        same_attempt = col(NoticeRow.id) == id, col(NoticeRow.attempts) == attempts
         with self._database.writing() as session:
-            session.exec(update(NoticeRow).where(*unsettled).values(due_at=until))
+            session.exec(update(NoticeRow).where(*same_attempt).values(due_at=until))
 
-    def put_off(self, target: str, error: str, until: int) -> None:
-        """Have all that is pending for a target that cannot be reached wait together."""
+    def postpone(self, target: str, error: str, until: int) -> None:
+        """Postpone all pending notices of a target that is unreachable."""
         pending = col(NoticeRow.target) == target, col(NoticeRow.state) == "pending"
-        with self._database.writing(alone=True) as session:
+        with self._database.writing(exclusive=True) as session:
             session.exec(update(NoticeRow).where(*pending).values(due_at=until, error=error))
 
-    def settle(self, id: str, error: str | None, again_at: int | None) -> None:
-        """Record an attempt. A failed one with no time to try again is the last."""
-        with self._database.writing(alone=True) as session:
+    def record_attempt(self, id: str, error: str | None, again_at: int | None) -> None:
+        """Record an attempt. If it failed and `again_at` is `None`, the notice is abandoned."""
+        with self._database.writing(exclusive=True) as session:
             notice = session.get(NoticeRow, id)
             if notice and notice.state == "pending":
                 notice.attempts, notice.error, notice.due_at = notice.attempts + 1, error, again_at
@@ -80,7 +81,7 @@ class Outbox:
                     notice.state = "abandoned" if error else "delivered"
 
     def undelivered(self, since: int) -> list[NoticeRow]:
-        """All that are pending, and those that were given up and are from that time on."""
+        """All pending notices, and the abandoned ones that date from `since` or later."""
         state = col(NoticeRow.state)
         wanted = (state == "pending") | ((state == "abandoned") & (col(NoticeRow.at) >= since))
         with self._database.reading() as session:

@@ -17,7 +17,7 @@ _SOONEST = select(func.min(ScheduleRow.due_at))
 
 
 class ScheduleTables:
-    """The schedules within one transaction. A row that it gave out is saved as it is changed."""
+    """The schedules within one transaction. Changes to the rows that it returns are saved."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -44,7 +44,7 @@ class ScheduleTables:
         self.session.add_all(rows)
 
     def remove(self, row: ScheduleRow) -> None:
-        """The ticks that ran stay on record, so that one added again does not repeat them."""
+        """Ticks that ran are kept, so that adding the schedule again does not repeat them."""
         unrun = col(TickRow.schedule) == row.name, col(TickRow.state) != "started"
         self.session.exec(delete(TickRow).where(*unrun))
         self.session.delete(row)
@@ -53,16 +53,18 @@ class ScheduleTables:
         return self.session.get(TickRow, (schedule, at))
 
     def between(self, schedule: str, first: int, last: int) -> dict[int, TickRow]:
-        query = _of(schedule).where(col(TickRow.at).between(first, last))
+        query = _ticks_of(schedule).where(col(TickRow.at).between(first, last))
         return {tick.at: tick for tick in self.session.exec(query)}
 
     def pending(self, schedule: str, kind: str, most: int = 1000) -> list[TickRow]:
         """Oldest first."""
-        query = _of(schedule).where(col(TickRow.state).in_(("due", "queued")), TickRow.kind == kind)
+        query = _ticks_of(schedule).where(
+            col(TickRow.state).in_(("due", "queued")), TickRow.kind == kind
+        )
         return list(self.session.exec(query.order_by(col(TickRow.at)).limit(most)))
 
     def starting(self, schedule: str) -> list[TickRow]:
-        return list(self.session.exec(_of(schedule).where(TickRow.state == "starting")))
+        return list(self.session.exec(_ticks_of(schedule).where(TickRow.state == "starting")))
 
     def count_pending(self, schedule: str) -> int:
         pending = col(TickRow.schedule) == schedule, col(TickRow.state).in_(PENDING)
@@ -72,19 +74,23 @@ class ScheduleTables:
         self, schedule: str, most: int, state: str | None = None, before: int | None = None
     ) -> list[TickRow]:
         """Newest first."""
-        query = _of(schedule) if state is None else _of(schedule).where(TickRow.state == state)
+        query = (
+            _ticks_of(schedule)
+            if state is None
+            else _ticks_of(schedule).where(TickRow.state == state)
+        )
         query = query if before is None else query.where(TickRow.at < before)
         return list(self.session.exec(query.order_by(col(TickRow.at).desc()).limit(most)))
 
     def skipped_since(self, time: int) -> list[tuple[str, str | None, int, int]]:
-        """How many ticks were skipped, by schedule and reason, and how many stand for more."""
+        """Per schedule and reason: the count of skipped ticks, and of those with `since` set."""
         by = col(TickRow.schedule), col(TickRow.reason)
         query = select(*by, func.count(), func.count(col(TickRow.since)))
         query = query.where(TickRow.state == "skipped", TickRow.at >= time)
         return list(self.session.exec(query.group_by(*by).order_by(*by)))
 
 
-def _of(schedule: str) -> Any:
+def _ticks_of(schedule: str) -> Any:
     return select(TickRow).where(TickRow.schedule == schedule)
 
 
@@ -99,12 +105,12 @@ class ScheduleRecords:
 
     @contextmanager
     def editing(self) -> Iterator[ScheduleTables]:
-        """One editor at a time, among all workers and commands."""
-        with self._database.writing(alone=True) as session:
+        """A transaction that excludes all other editors, in every worker and command."""
+        with self._database.writing(exclusive=True) as session:
             yield ScheduleTables(session)
 
     def soonest(self) -> int | None:
-        """When the next visit of any schedule is due."""
+        """The earliest time at which a worker must check any schedule."""
         found = self._database.first(_SOONEST)
         return found[0] if found else None
 

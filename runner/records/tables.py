@@ -73,7 +73,7 @@ class ModeRow(Table, table=True):
 
 
 class IdentityRow(Table, table=True):
-    """Its one row tells this database from any other, whatever address it is reached by."""
+    """Its one row holds a random id, which identifies this database under any address."""
 
     __tablename__ = "briefrun_identity"
 
@@ -81,7 +81,7 @@ class IdentityRow(Table, table=True):
 
 
 class NotesRow(Table, table=True):
-    """What the compiler worked out for a brief. Without it, a model is only asked again."""
+    """What the compiler worked out for a brief. Losing it only costs another call of a model."""
 
     __tablename__ = "briefrun_notes"
 
@@ -132,11 +132,12 @@ class TickRow(Table, table=True):
     state: str = "due"
     reason: str | None = None
     since: int | None = Field(default=None, sa_type=BigInteger)
-    """Set if it also stands for all the ticks from then on, which were too many to record."""
+    """If set, this tick also stands for all ticks since that time, which were too many to record.
+    """
     run: str | None = None
     concurrency: int | None = None
     spec: str | None = Field(default=None, sa_type=Text)
-    """While it is starting: the schedule as it stood when that was decided."""
+    """While the tick is `starting`, a copy of the schedule as it was when the tick was admitted."""
     held_until: int | None = Field(default=None, sa_type=BigInteger)
 
 

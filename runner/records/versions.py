@@ -42,7 +42,7 @@ class Version(BaseModel):
     tools_fingerprint: str
     created_at: datetime
     is_released: bool = Field(default=True, exclude=True)
-    """It has been current. What a run of any other version does is only a try-out."""
+    """Whether it has ever been current. Runs of other versions count only as trials."""
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
@@ -60,7 +60,7 @@ class Versions:
 
         What a model wrote is a draft, and only approval makes a draft current.
         """
-        with self._database.writing(alone=True) as session:
+        with self._database.writing(exclusive=True) as session:
             return add_version(session, workflow, brief, origin, fingerprint, promote=promote)
 
     def find(self, reference: str) -> Version:
@@ -74,7 +74,7 @@ class Versions:
         """Every version of a workflow, oldest first."""
         name, _ = parse_reference(name)
         with self._database.reading() as session:
-            rows = session.exec(_of(name).order_by(col(VersionRow.number))).all()
+            rows = session.exec(_versions_of(name).order_by(col(VersionRow.number))).all()
             if not rows:
                 raise _unknown(session, name)
             return _mark_current(rows)
@@ -88,7 +88,7 @@ class Versions:
         return [_version(row, current=row.promotion is not None) for row in best.values()]
 
     def drafts(self) -> list[Version]:
-        """Those that no approved version has overtaken, oldest first."""
+        """The drafts that have no newer approved version, oldest first."""
         later = aliased(VersionRow)
         overtaken = exists().where(
             col(later.workflow) == VersionRow.workflow,
@@ -129,12 +129,12 @@ def add_version(
     *,
     promote: bool,
 ) -> Version:
-    """`Versions.add`, within a transaction that does more."""
+    """Like `Versions.add`, but within the caller's transaction."""
     is_proposed = origin in _BY_A_MODEL
-    same = _of(workflow.name).where(VersionRow.digest == workflow.digest)
+    same = _versions_of(workflow.name).where(VersionRow.digest == workflow.digest)
     row = session.exec(same).first() or VersionRow(
         workflow=workflow.name,
-        number=_next(session, workflow.name, VersionRow.number),
+        number=_next_number(session, workflow.name, VersionRow.number),
         digest=workflow.digest,
         document=json.dumps(workflow.to_document()),
         brief=brief,
@@ -147,26 +147,26 @@ def add_version(
     if promote and (row.status == "approved" or (row.status, is_proposed) == ("rejected", False)):
         _promote(session, row)
     session.add(row)
-    return _describe(session, row)
+    return _version_in(session, row)
 
 
 def approve_version(session: Session, reference: str) -> Version:
     """Make a version current. Approving an old one is the rollback."""
     row = _find_numbered(session, reference)
     _promote(session, row)
-    return _describe(session, row)
+    return _version_in(session, row)
 
 
 def reject_version(session: Session, reference: str) -> Version:
-    """Bar a version from new runs. If it was current, the one before it is again."""
+    """Stop a version from getting new runs. If it was current, the previous one becomes current."""
     row = _find_numbered(session, reference)
     row.status, row.promotion = "rejected", None
-    return _describe(session, row)
+    return _version_in(session, row)
 
 
 def find_version(session: Session, reference: str) -> Version:
     row = _find(session, reference)
-    return _describe(session, row) if "@" in reference else _version(row, current=True)
+    return _version_in(session, row) if "@" in reference else _version(row, current=True)
 
 
 def workflow_in(session: Session, version: Version) -> Workflow:
@@ -174,11 +174,11 @@ def workflow_in(session: Session, version: Version) -> Workflow:
     return Workflow.model_validate(json.loads(row.document))
 
 
-def _of(name: str) -> Any:
+def _versions_of(name: str) -> Any:
     return select(VersionRow).options(*_WITHOUT_TEXTS).where(VersionRow.workflow == name)
 
 
-def _next(session: Session, name: str, column: Any) -> int:
+def _next_number(session: Session, name: str, column: Any) -> int:
     highest = session.exec(select(func.max(column)).where(VersionRow.workflow == name)).one()
     return int(highest or 0) + 1
 
@@ -188,7 +188,7 @@ def _current(session: Session, name: str) -> VersionRow | None:
 
 
 def _promote(session: Session, row: VersionRow) -> None:
-    promotion = _next(session, row.workflow, VersionRow.promotion)
+    promotion = _next_number(session, row.workflow, VersionRow.promotion)
     row.status, row.promotion = "approved", promotion
 
 
@@ -197,10 +197,10 @@ def _find(session: Session, reference: str) -> VersionRow:
     if number is None:
         row = _current(session, name)
     else:
-        row = session.exec(_of(name).where(VersionRow.number == number)).first()
+        row = session.exec(_versions_of(name).where(VersionRow.number == number)).first()
     if row:
         return row
-    latest = _next(session, name, VersionRow.number) - 1
+    latest = _next_number(session, name, VersionRow.number) - 1
     if not latest:
         raise _unknown(session, name)
     if number is None:
@@ -224,7 +224,7 @@ def _unknown(session: Session, name: str) -> NotFoundError:
     return NotFoundError(f'no workflow "{name}".{hint}')
 
 
-def _describe(session: Session, row: VersionRow) -> Version:
+def _version_in(session: Session, row: VersionRow) -> Version:
     return _version(row, current=_current(session, row.workflow) is row)
 
 

@@ -1,1 +1,1 @@
-"""Schedules: what they are, how workers fire them, and how people manage them."""
+"""Schedules: their definition, how workers fire them, and how they are edited."""

@@ -1,4 +1,4 @@
-"""When a cron expression fires in a zone. Times here are milliseconds, and so compare in UTC."""
+"""When a cron expression fires in a time zone. Times here are milliseconds since the epoch."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -15,8 +15,11 @@ from runner.workflow import cron_syntax
 
 
 class Cron:
-    """A time that a change of clocks skips moves to the first valid one. One that comes twice
-    fires the first time, unless the job runs every hour."""
+    """A cron expression in a time zone.
+
+    If a daylight saving change skips a time, the tick moves to the first valid time after it. If a
+    time occurs twice, only the first fires, unless the job runs every hour.
+    """
 
     def __init__(self, expression: str, zone: str) -> None:
         self.zone = cron_syntax.zone_named(zone)
@@ -32,15 +35,15 @@ class Cron:
         start = self.local(at)
         if any(field.startswith("*") for field in self._fields.split()[-5:-3]):
             ticks = map(milliseconds, CronSim(self._fields, start))
-        else:  # The library's own rule for these passes over a skipped time that has seconds.
+        else:  # For fixed times, cronsim would drop a skipped time that has seconds.
             ticks = map(self._first_moment, CronSim(self._fields, start.replace(tzinfo=None)))
         with suppress(OverflowError):  # The calendar ends with the year 9999.
             for tick in ticks:
-                if tick > at:  # Begun within a repeated hour, it can be in the past.
+                if tick > at:  # Within a repeated hour, cronsim can give a past time.
                     yield (at := tick)
 
     def _first_moment(self, wall: datetime) -> int:
-        """When clocks first show this time or, if they skip it, a later one."""
+        """The first moment at which clocks show this time or, if they skip it, a later one."""
         while (
             self.local(at := milliseconds(wall.replace(tzinfo=self.zone, fold=0))).replace(
                 tzinfo=None
@@ -67,7 +70,7 @@ class Cron:
             span *= 4
 
     def read_time(self, given: str | date, *, is_end: bool = False) -> int:
-        """A time with no offset is local, and a date alone is its beginning or its end."""
+        """Parse a time, which is local unless it has an offset. A date means its start or end."""
         try:
             if isinstance(given, str):
                 given = (date if len(given.strip()) <= 10 else datetime).fromisoformat(

@@ -1,4 +1,4 @@
-"""Changing a schedule, within a transaction. All that would fail every night is refused here."""
+"""Changing a schedule within a transaction. One whose ticks could never start is refused."""
 
 import json
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from runner.records.versions import find_version, workflow_in
 from runner.runs.control import check_approved
 from runner.runs.last_success import last_success
 from runner.runs.stores import Stores
-from runner.scheduling import ticks
-from runner.scheduling.scheduler import plan_visit, record, tell_of_skips
-from runner.scheduling.spec import Spec
+from runner.scheduling import tick_policies
+from runner.scheduling.scheduler import notify_of_skips, record_ticks, schedule_next_check
+from runner.scheduling.spec import ScheduleSpec
 from runner.scheduling.tick_input import MissingSecretError, tick_input
 from runner.state.snapshot import schedule_scope
 from runner.workflow import Notify, Workflow
@@ -28,9 +28,9 @@ Outcome = Literal["added", "changed", "unchanged"]
 
 
 def save(
-    stores: Stores, tables: ScheduleTables, name: str, spec: Spec, now: int
+    stores: Stores, tables: ScheduleTables, name: str, spec: ScheduleSpec, now: int
 ) -> tuple[ScheduleRow, Outcome]:
-    """One that keeps its times also keeps its place among them."""
+    """Add or change a schedule. If its cron and zone stay the same, so does its next tick."""
     first = check(stores, tables, check_name(name, "schedule"), spec, now)
     stores.monitor.announce()
     if (row := tables.find(name)) is None:
@@ -40,45 +40,45 @@ def save(
         return row, "unchanged"
     old = json.loads(row.spec)
     if (old["cron"], old.get("tz", "UTC")) != (spec.cron, spec.tz):
-        _close_gap(tables, row, now)
+        _record_missed_ticks(tables, row, now)
         row.next_at = first
     row.spec = spec.to_json()
-    plan_visit(tables, row, now)
+    schedule_next_check(tables, row, now)
     return row, "changed"
 
 
 def pause(tables: ScheduleTables, row: ScheduleRow, now: int) -> None:
-    """Its runs and its backfills go on."""
+    """Stop new ticks. Runs that have started, and backfills, continue."""
     if not row.paused:
-        _close_gap(tables, row, now)
-        ticks.skip(tables.pending(row.name, "cron"), "paused")
+        _record_missed_ticks(tables, row, now)
+        tick_policies.skip(tables.pending(row.name, "cron"), "paused")
         row.paused = True
-        plan_visit(tables, row, now)
+        schedule_next_check(tables, row, now)
 
 
 def resume(tables: ScheduleTables, row: ScheduleRow, now: int) -> None:
     if row.paused:
-        _close_gap(tables, row, now)
+        _record_missed_ticks(tables, row, now)
         row.paused = False
-        plan_visit(tables, row, now)
+        schedule_next_check(tables, row, now)
 
 
-def _close_gap(tables: ScheduleTables, row: ScheduleRow, now: int) -> None:
-    """Record the ticks up to now that no worker has seen, as one would."""
+def _record_missed_ticks(tables: ScheduleTables, row: ScheduleRow, now: int) -> None:
+    """Record the ticks that came due while no worker was looking, as the scheduler would."""
     if row.next_at is not None and row.next_at <= now:
-        spec = Spec.from_json(row.spec)
-        passed = ticks.ticks_between(row.name, spec, row.next_at, now)
+        spec = ScheduleSpec.from_json(row.spec)
+        passed = tick_policies.ticks_between(row.name, spec, row.next_at, now)
         if row.paused:
-            ticks.skip(passed, "paused")
-            record(tables, passed)
+            tick_policies.skip(passed, "paused")
+            record_ticks(tables, passed)
         else:
-            ticks.catch_up(spec, passed, now)
-            tell_of_skips(tables, row, spec, record(tables, passed), now)
+            tick_policies.catch_up(spec, passed, now)
+            notify_of_skips(tables, row, spec, record_ticks(tables, passed), now)
         row.next_at = next(spec.times.after(now), None)
 
 
-def check(stores: Stores, tables: ScheduleTables, name: str, spec: Spec, now: int) -> int:
-    """That its next tick could start. Returns that tick."""
+def check(stores: Stores, tables: ScheduleTables, name: str, spec: ScheduleSpec, now: int) -> int:
+    """Check that the schedule's next tick could start, and return the time of that tick."""
     if (first := next(spec.times.after(now), None)) is None:
         raise InputError(f"the cron expression {quoted(spec.cron)} names a date that never comes")
     version = find_version(tables.session, spec.workflow)
@@ -91,7 +91,7 @@ def check(stores: Stores, tables: ScheduleTables, name: str, spec: Spec, now: in
     return first
 
 
-def setting_warnings(spec: Spec, workflow: Workflow, settings: Settings) -> Iterator[str]:
+def setting_warnings(spec: ScheduleSpec, workflow: Workflow, settings: Settings) -> Iterator[str]:
     notify: list[Notify] = [*spec.notify, *workflow.notify]
     if any(one.email for one in notify) and not settings.smtp_url:
         yield "BRIEFRUN_SMTP_URL is not set here; the workers need it to send email"

@@ -15,7 +15,8 @@ class Tick(View):
     run: str | None = None
     reason: str | None = None
     since: datetime | None = None
-    """Set if it also stands for all the ticks from then on."""
+    """If set, this tick also stands for all ticks since that time, which were too many to record.
+    """
 
 
 class Schedule(View):

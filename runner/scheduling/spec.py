@@ -1,4 +1,4 @@
-"""What a person says of a schedule."""
+"""The definition of a schedule, as a user writes it."""
 
 import json
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def _one_of(*words: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-class Spec(BaseModel):
+class ScheduleSpec(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
     )

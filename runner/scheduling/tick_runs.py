@@ -1,4 +1,4 @@
-"""From a tick that is to run to its run."""
+"""Starting the run of a tick."""
 
 from datetime import datetime
 from functools import cached_property
@@ -12,23 +12,25 @@ from runner.runs.history import History
 from runner.runs.last_success import last_success
 from runner.runs.preflight import Preflight
 from runner.runs.stores import Stores
-from runner.scheduling.spec import Spec
+from runner.scheduling.spec import ScheduleSpec
 from runner.scheduling.tick_input import tick_input
 from runner.state.plan import START
 from runner.state.snapshot import Header, Origin, schedule_scope
 
 
-class Starter:
+class TickStarter:
     def __init__(self, stores: Stores, preflight: Preflight) -> None:
         self._stores, self._preflight, self._history = stores, preflight, History(stores)
 
     @cached_property
     def _control(self) -> RunControl:
-        return RunControl(self._stores, self._history, self.afresh)
+        return RunControl(self._stores, self._history, self.prepare_retry)
 
     def start(self, tick: TickRow) -> str:
-        """The tick's one run, however often this is called. One that cannot start has failed."""
-        spec = Spec.from_json(tick.spec or "")
+        """Return the tick's run, creating it only once. If it cannot start, it is created as
+        failed.
+        """
+        spec = ScheduleSpec.from_json(tick.spec or "")
         time = spec.times.local(tick.at)
         origin = Origin(
             schedule=tick.schedule,
@@ -47,10 +49,10 @@ class Starter:
             origin.failed_step, origin.error = START, storable(str(error), 2000)
         return self._control.start_tick(version, input, last, origin)
 
-    def afresh(self, header: Header, number: int | None) -> tuple[Version, str]:
-        """For the retry of a run that could not start: it goes by the schedule as it is now."""
+    def prepare_retry(self, header: Header, number: int | None) -> tuple[Version, str]:
+        """The version and input to retry a run that could not start, from today's schedule."""
         with self._stores.schedules.reading() as tables:
-            spec = Spec.from_json(tables.get(header.schedule or "").spec)
+            spec = ScheduleSpec.from_json(tables.get(header.schedule or "").spec)
         if spec.workflow_name != header.workflow:
             raise ConflictError(f"the schedule {header.schedule} no longer runs {header.workflow}")
         reference = spec.workflow if number is None else f"{header.workflow}@{number}"
@@ -62,7 +64,7 @@ class Starter:
         )
 
     def _prepare(
-        self, spec: Spec, reference: str, time: datetime, last: str
+        self, spec: ScheduleSpec, reference: str, time: datetime, last: str
     ) -> tuple[Version, str]:
         version = self._stores.versions.find(reference)
         check_approved(version)
@@ -70,8 +72,8 @@ class Starter:
         self._preflight.check_can_run(workflow)
         return version, tick_input(spec.input, workflow, time, last, self._stores.settings)
 
-    def _nearest_version(self, spec: Spec) -> Version:
-        """Even a run that never starts belongs to a version."""
+    def _nearest_version(self, spec: ScheduleSpec) -> Version:
+        """The version to record for a run that cannot start, since every run needs one."""
         try:
             return self._stores.versions.find(spec.workflow)
         except InputError:

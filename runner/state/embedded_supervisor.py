@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import IO
 
-from runner.common.processes import ask_kernel_to_signal
+from runner.common.processes import set_parent_death_signal
 
 LINGER = 1.0
 POLL = 0.1
@@ -29,7 +29,7 @@ def lock_if_free(file: IO[str]) -> bool:
 def keep(users: IO[str], server_lock: int, command: list[str]) -> None:
     # The server holds its lock too, so that no second one starts if this process is killed.
     server = subprocess.Popen(
-        command, pass_fds=[server_lock], preexec_fn=lambda: ask_kernel_to_signal(signal.SIGTERM)
+        command, pass_fds=[server_lock], preexec_fn=lambda: set_parent_death_signal(signal.SIGTERM)
     )
     last_used = time.monotonic()
     while server.poll() is None:

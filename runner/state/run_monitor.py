@@ -12,7 +12,7 @@ LONGEST_GAP = 5
 """Seconds without any worker looking at the schedules that count as downtime."""
 
 
-class News(Stored):
+class NoticeTrigger(Stored):
     kind: Literal["done", "failed", "approval", "deadline"]
     at: int
     run: str
@@ -83,11 +83,11 @@ class RunMonitor:
         while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:
             pass
 
-    def news(self) -> dict[str, News]:
+    def notice_triggers(self) -> dict[str, NoticeTrigger]:
         """The oldest, each under its text. It stays until it is dismissed."""
         with self._server.reaching():
             texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
-        return {text: News.model_validate_json(text) for text in texts}
+        return {text: NoticeTrigger.model_validate_json(text) for text in texts}
 
     def dismiss(self, texts: Sequence[str]) -> None:
         with self._server.reaching(), self._redis.pipeline() as each:

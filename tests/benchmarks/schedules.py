@@ -7,12 +7,15 @@ from runner.runs.preflight import Preflight
 from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling import editing
 from runner.scheduling.scheduler import Scheduler
-from runner.scheduling.spec import Spec
+from runner.scheduling.spec import ScheduleSpec
 from tests.support import chain, until
 
 
 def fill(site, count):
-    spec, now = Spec(workflow="chain", cron="0 0 29 2 *", input=0), site.stores.monitor.now()
+    spec, now = (
+        ScheduleSpec(workflow="chain", cron="0 0 29 2 *", input=0),
+        site.stores.monitor.now(),
+    )
     with site.stores.schedules.editing() as book:
         for number in range(count):
             editing.save(site.stores, book, f"idle-{number}", spec, now)

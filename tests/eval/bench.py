@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from runner import UnreachableError
 from runner.authoring.sources import TypedInput
-from runner.llm.structured import schema_instruction
+from runner.llm.structured_output import schema_instruction
 from runner.state.run_views import RunState
 from runner.state.snapshot import ENDED
 from tests.eval import ledger

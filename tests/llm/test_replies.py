@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.llm import Message, ModelError, ToolCall, Usage
-from runner.llm.thinking import ThinkingSplitter
+from runner.llm.inline_reasoning import ThinkingSplitter
 from tests.support.model_server import call, calls, delta, raw, say
 
 HELLO = [Message(role="user", content="Hello")]

@@ -44,7 +44,7 @@ def test_a_tried_file_never_becomes_current(versions):
 def test_approving_rolls_back_and_rejecting_falls_back(versions, connect):
     for value in range(3):
         add(versions, value)
-    with connect().writing(alone=True) as session:
+    with connect().writing(exclusive=True) as session:
         assert approve_version(session, "job@1").current
         assert reject_version(session, "job@1").status == "rejected"
     assert versions.find("job").version == 3

@@ -9,7 +9,7 @@ from runner.runs.archiving import archive_batch
 from runner.runs.preflight import Preflight
 from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling.scheduler import Scheduler
-from runner.scheduling.tick_runs import Starter
+from runner.scheduling.tick_runs import TickStarter
 from tests.scheduling.conftest import ECHO, Simulation
 from tests.support import flow, step, until
 
@@ -107,7 +107,7 @@ def test_a_worker_that_dies_in_mid_tick_leaves_one_run(
     shared_site, database_url, has_started, monkeypatch
 ):
     shared_site.set(database_url=database_url)
-    sim, real = Simulation(shared_site), Starter.start
+    sim, real = Simulation(shared_site), TickStarter.start
     sim.schedules.add("s", "job", MINUTELY)
 
     def die(starter, tick):
@@ -116,7 +116,7 @@ def test_a_worker_that_dies_in_mid_tick_leaves_one_run(
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Starter, "start", die)
+        patch.setattr(TickStarter, "start", die)
         sim.go_to("00:01")
     if has_started:
         sim.end_runs()

@@ -5,7 +5,7 @@ from standardwebhooks import Webhook
 
 from runner.common.masking import Secrets
 from runner.notices.delivery import NoticeDelivery
-from runner.notices.notice import about_skips
+from runner.notices.notice import skip_notice
 from runner.records.outbox import post
 from runner.state.claims import Outcome
 from runner.state.run_monitor import RunMonitor
@@ -100,7 +100,10 @@ def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, m
         monkeypatch.setattr(RunMonitor, "dismiss", dismiss)
         with closing(NoticeDelivery(sim.site.stores, Secrets())) as delivery:
             delivery.do_round()
-    assert sorted(events(web)) == ["skipped", "success"] and not sim.site.stores.monitor.news()
+    assert (
+        sorted(events(web)) == ["skipped", "success"]
+        and not sim.site.stores.monitor.notice_triggers()
+    )
     [command] = [
         notice["command"] for notice in web.accepted("/hook") if notice["reason"] == "missed"
     ]
@@ -108,12 +111,12 @@ def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, m
 
 
 def test_a_target_that_has_not_failed_goes_first_and_each_address_has_its_own_notice(shared_site):
-    notice = about_skips("s", "job", ["a time"], "missed", 5)
+    notice = skip_notice("s", "job", ["a time"], "missed", 5)
     notify = [Notify(webhook="http://127.0.0.1:1/"), Notify(email="a@b.example, c@d.example")]
-    outbox, rows = shared_site.stores.outbox, notice.addressed(notify, "once")
+    outbox, rows = shared_site.stores.outbox, notice.outbox_rows(notify, "once")
     with shared_site.stores.schedules.editing() as tables:
         post(tables.session, rows)
-    outbox.settle(rows[0].id, "no answer", 0)
+    outbox.record_attempt(rows[0].id, "no answer", 0)
     assert {some[0].target for some in outbox.take(9, 2, 1000, [])} == {
         "a@b.example",
         "c@d.example",
@@ -127,7 +130,7 @@ def test_an_approval_that_times_out_is_told_of(shared_site):
     waiting = Outcome("waiting", reason="approval", question="Go?", expires_in=0.001)
     claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
     until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
-    assert [one.kind for one in shared_site.stores.monitor.news().values()] == [
+    assert [one.kind for one in shared_site.stores.monitor.notice_triggers().values()] == [
         "approval",
         "failed",
     ]

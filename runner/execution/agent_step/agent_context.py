@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.agent_loop import AgentError, AgentEvent, AgentResult, run_agent
 from runner.agent_loop.redis_stores import RedisSessionMemory
-from runner.agent_loop.tool_results import bounded
+from runner.agent_loop.tool_results import abridged
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import UnreachableError
 from runner.common.masking import Secrets
@@ -48,7 +48,7 @@ class RunMemory(RedisSessionMemory):
     def _tool_end(self, result: Message, earlier: list[Message]) -> NewEvent:
         calls = (call for message in reversed(earlier) for call in message.tool_calls)
         call = next(call for call in calls if call.id == result.tool_call_id)
-        text = bounded(result.content, LONGEST_IN_EVENT)
+        text = abridged(result.content, LONGEST_IN_EVENT)
         outcome = {"outcome": "failed", "error": text} if result.is_error else {"result": text}
         about = about_call(self._claim, call.name, call.id)
         return "tool_end", {**about, "outcome": "done", "error": None, **outcome}

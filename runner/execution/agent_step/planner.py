@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from runner.agent_loop import AgentError, TodoItem
-from runner.agent_loop.tool_results import bounded
+from runner.agent_loop.tool_results import abridged
 from runner.execution.agent_step.agent_context import AgentContext
 from runner.tools import Tool
 from runner.workflow import Planning
@@ -28,7 +28,7 @@ def write_plan(
     try:
         answer = context.converse(
             f"{context.work}:plan",
-            f"Tools:\n{bounded(offered, 8000) or 'none'}\n\n{task}",
+            f"Tools:\n{abridged(offered, 8000) or 'none'}\n\n{task}",
             system="\n\n".join(part for part in system if part),
             output_schema=_schema(0 if may_skip else 1, planning.max_steps),
         )

@@ -23,7 +23,7 @@ class Subtasks(RedisTodoStore):
         super().__init__(storage, f"subtasks:{work}")
         self.step = step
 
-    def _tell(self, before: list[TodoItem], after: list[TodoItem]) -> list[NewEvent]:
+    def _events_for(self, before: list[TodoItem], after: list[TodoItem]) -> list[NewEvent]:
         return [*self._tell_of_items(before, after), *self._tell_of_progress(before, after)]
 
     def _tell_of_items(self, before: list[TodoItem], after: list[TodoItem]) -> Iterator[NewEvent]:

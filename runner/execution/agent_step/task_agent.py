@@ -11,7 +11,7 @@ from runner.agent_loop import (
     todo_list_tools,
 )
 from runner.agent_loop.redis_stores import RedisScratchpad
-from runner.agent_loop.tool_results import bounded
+from runner.agent_loop.tool_results import abridged
 from runner.common.errors import BriefrunError, InputError
 from runner.common.text import storable
 from runner.execution import retry_policy
@@ -126,7 +126,7 @@ class TaskAgent(BaseAgent):
         task, planning = self._task, self._planning
         earlier = "\n".join(f"{said['role']}: {said['content']}" for said in task.history)
         parts = {
-            "Conversation so far": bounded(earlier, 4000),
+            "Conversation so far": abridged(earlier, 4000),
             "Todos so far": format_todo_list(self._carried()) if task.plan else "",
             "Task": task.text,
         }
@@ -172,7 +172,7 @@ class TaskAgent(BaseAgent):
         messages = context.memory.load(context.work)
         results = {message.tool_call_id: message for message in messages}
         calls = "\n".join(
-            f"{call.name}({bounded(call.arguments, 1000)}) gave {bounded(result.content, 1000)}"
+            f"{call.name}({abridged(call.arguments, 1000)}) gave {abridged(result.content, 1000)}"
             for message in messages
             for call in message.tool_calls
             if (result := results.get(call.id)) and call.name in (*self.user_tools, DELEGATE.name)
@@ -180,7 +180,7 @@ class TaskAgent(BaseAgent):
         evidence = (
             f"The todo: {item.content}\n\nTool calls:\n{calls or 'none'}\n\nAnswer:\n{answer}"
         )
-        reason = objection(context, item.done_when, bounded(evidence, LONGEST_EVIDENCE))
+        reason = objection(context, item.done_when, abridged(evidence, LONGEST_EVIDENCE))
         if reason is None:
             context.storage.write(Write({mark: "1"}))
         return reason

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from operator import itemgetter
 
 from runner.common.errors import InputError
-from runner.common.logs import log_to_stderr, working_on
+from runner.common.logs import current_attempt, log_to_stderr
 from runner.common.masking import Secrets
 from runner.common.settings import Settings
 from runner.common.text import storable
@@ -33,7 +33,7 @@ def main(replies_fd: int) -> None:
         settings = Settings.load()
         mask_output(Secrets())
         log_to_stderr(settings)
-        working_on.set(itemgetter("run_id", "step_id", "attempt")(request["context"]))
+        current_attempt.set(itemgetter("run_id", "step_id", "attempt")(request["context"]))
         tool = load_registry(settings, only_for=request["tool"]).get(request["tool"])
         share_celery_app()
     except InputError as error:

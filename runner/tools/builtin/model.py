@@ -6,7 +6,7 @@ from runner.common.errors import InputError, PermanentError, RetryAfter, ToolErr
 from runner.common.masking import Secrets
 from runner.common.settings import Settings
 from runner.llm import Message, ModelError, OpenAICompatibleModel, Usage
-from runner.llm.answers import check_schema, read_answer
+from runner.llm.final_answer import check_schema, read_answer
 from runner.tools.context import ToolContext
 
 

@@ -1,4 +1,4 @@
-"""Keep every success that a later run may ask for, and let digests tell the order of keys."""
+"""Keep every success that a later run may ask for, and make digests depend on key order."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -35,7 +35,7 @@ def _redo_digests(connection: sa.Connection) -> None:
 
 
 def _spread_successes(connection: sa.Connection) -> None:
-    """There was one row for a whole workflow. The archived runs say which input each had."""
+    """Replace the one row per workflow by one per input and time, using the archived runs."""
     latest = connection.execute(sa.text("SELECT scope, at, value FROM briefrun_successes")).all()
     op.drop_table("briefrun_successes")
     table = op.create_table(
@@ -49,7 +49,7 @@ def _spread_successes(connection: sa.Connection) -> None:
         found |= _successes_of(json.loads(summary))
     archived = sa.text("SELECT 1 FROM briefrun_runs WHERE id = :id")
     for scope, at, value in (row for row in latest if "@" not in row.scope):
-        # Of a run that was pruned the input is unknown, so it counts only for runs with none.
+        # The input of a pruned run is unknown, so it counts only for runs with no input.
         if not connection.scalar(archived, {"id": json.loads(value)["id"]}):
             found |= {(f"{scope}/{digest_of(none)[:32]}", at): value for none in _NO_INPUT}
     op.bulk_insert(table, [{"scope": s, "at": at, "value": v} for (s, at), v in found.items()])

@@ -1,4 +1,4 @@
-"""Whether a final answer can be used."""
+"""Checking a model's final answer, and parsing it if there is a schema."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from runner.common.errors import InputError
 from runner.common.wording import spell_place
 from runner.llm.messages import Message
-from runner.llm.structured import find_json, parse_json
+from runner.llm.structured_output import find_json, parse_json
 from runner.workflow.schemas import Schema
 
 _MOST_MISMATCHES = 5
@@ -18,7 +18,7 @@ class Answer:
     text: str
     output: Any = None
     fault: str | None = None
-    """Why it cannot be used, in words that follow "the answer"."""
+    """Why it cannot be used, worded to follow "the answer", as in "was empty"."""
 
 
 def check_schema(schema: dict[str, Any], name: str = "output_schema") -> None:

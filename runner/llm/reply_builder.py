@@ -3,29 +3,29 @@
 import json
 from typing import Any
 
-from runner.llm.finish_reasons import check_ending, is_whole
+from runner.llm.finish_reasons import check_finish_reason, is_complete
+from runner.llm.inline_reasoning import ThinkingSplitter
 from runner.llm.interface import DeltaKind, OnDelta
 from runner.llm.messages import Message, Usage
-from runner.llm.model_errors import Failure, refusal
+from runner.llm.model_errors import RequestFailure, failure_from_response
 from runner.llm.redaction import Redactor
-from runner.llm.thinking import ThinkingSplitter
 from runner.llm.tool_call_assembly import CallCollector
 from runner.llm.tool_names import ToolNames
 
 _CHARACTERS_PER_TOKEN = 4
 
 
-class Reply:
-    """One attempt's reply so far. `on_delta` hears of it as it grows, with no secret in it."""
+class ReplyBuilder:
+    """Builds the reply of one attempt, and streams it to `on_delta` with secrets redacted."""
 
     def __init__(self, redactor: Redactor, on_delta: OnDelta | None) -> None:
-        self.was_shown = False
-        self.ending: str | None = None
+        self.has_streamed = False
+        self.finish_reason: str | None = None
         self.is_from_ollama = False
         self._redactor, self._on_delta = redactor, on_delta
-        self._held: dict[DeltaKind, str] = {"reasoning": "", "text": ""}
-        self._unheard: list[tuple[DeltaKind, str]] = []
-        self._text = ThinkingSplitter(self._show)
+        self._buffer: dict[DeltaKind, str] = {"reasoning": "", "text": ""}
+        self._pending_deltas: list[tuple[DeltaKind, str]] = []
+        self._text = ThinkingSplitter(self._queue_delta)
         self._calls = CallCollector()
         self._reasoning = ""
         self._refusal = ""
@@ -37,19 +37,19 @@ class Reply:
         try:
             self._read(frame)
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-            junk = json.dumps(frame)
-            raise Failure(f"sent something that is not a chat completion: {junk}") from None
-        self._tell_listener()
+            text = json.dumps(frame)
+            raise RequestFailure(f"sent something that is not a chat completion: {text}") from None
+        self._flush_deltas()
 
     def finish(self, names: ToolNames, request_size: int) -> Message:
-        if self.ending is None:
-            raise Failure("ended its reply before it was complete")
+        if self.finish_reason is None:
+            raise RequestFailure("ended its reply before it was complete")
         if self._refusal:
-            raise Failure(f"refused to answer: {self._refusal}", permanent=True)
-        check_ending(self.ending)
+            raise RequestFailure(f"refused to answer: {self._refusal}", permanent=True)
+        check_finish_reason(self.finish_reason)
         content, thoughts = self._text.finish()
-        self._unheard += self._held.items()
-        self._tell_listener()
+        self._pending_deltas += self._buffer.items()
+        self._flush_deltas()
         calls = self._calls.finish(names)
         reasoning = "\n".join(filter(None, (self._reasoning, thoughts)))
         size = len(content) + len(reasoning) + sum(len(c.name + c.arguments) for c in calls)
@@ -61,11 +61,11 @@ class Reply:
             tool_calls=calls,
             reasoning=reasoning,
             usage=self._usage if self._usage.total_tokens else estimate,
-            truncated=not is_whole(self.ending),
+            truncated=not is_complete(self.finish_reason),
             echo_reasoning=self._echo_reasoning,
             echo=self._echo,
         )
-        # Through JSON, which joins the halves of a character that came in two pieces.
+        # The trip through JSON joins surrogate pairs that arrived in separate frames.
         return Message.model_validate(self._redactor.value(json.loads(message.to_json())))
 
     def _read(self, frame: dict[str, Any]) -> None:
@@ -74,13 +74,15 @@ class Reply:
             self._usage = _read_usage(usage)
         for choice in (frame.get("choices") or [])[:1]:
             if choice.get("error"):
-                raise refusal(200, json.dumps(choice), {})
-            whole = not choice.get("delta") and bool(choice.get("message")) and not self.ending
+                raise failure_from_response(200, json.dumps(choice), {})
+            whole = (
+                not choice.get("delta") and bool(choice.get("message")) and not self.finish_reason
+            )
             self._read_delta(choice["message"] if whole else choice.get("delta") or {}, whole)
-            ending = choice.get("finish_reason") or ("stop" if whole else None)
-            # A gateway's closing "stop" does not make up for what the provider said before it.
-            if ending and (self.ending is None or is_whole(self.ending)):
-                self.ending = str(ending)
+            finish_reason = choice.get("finish_reason") or ("stop" if whole else None)
+            # A gateway's final "stop" must not hide a worse finish reason from the provider.
+            if finish_reason and (self.finish_reason is None or is_complete(self.finish_reason)):
+                self.finish_reason = str(finish_reason)
 
     def _read_delta(self, delta: dict[str, Any], whole: bool) -> None:
         self._echo_reasoning |= delta.get("reasoning_content") is not None
@@ -101,18 +103,20 @@ class Reply:
 
     def _add_reasoning(self, text: str) -> None:
         self._reasoning += text
-        self._show("reasoning", text)
+        self._queue_delta("reasoning", text)
 
-    def _show(self, kind: DeltaKind, text: str) -> None:
-        safe, self._held[kind] = self._redactor.split(self._held[kind] + text)
-        self._unheard.append((kind, safe))
+    def _queue_delta(self, kind: DeltaKind, text: str) -> None:
+        safe, self._buffer[kind] = self._redactor.split(self._buffer[kind] + text)
+        self._pending_deltas.append((kind, safe))
 
-    def _tell_listener(self) -> None:
-        """Apart from the reading, so that an error of the listener's is not taken for junk."""
-        deltas, self._unheard = self._unheard, []
+    def _flush_deltas(self) -> None:
+        """This is separate from parsing, so that an error in `on_delta` is not blamed on the
+        server.
+        """
+        deltas, self._pending_deltas = self._pending_deltas, []
         for kind, text in deltas:
             if text and self._on_delta:
-                self.was_shown = True
+                self.has_streamed = True
                 self._on_delta(kind, text)
 
 
@@ -124,14 +128,14 @@ def _read_usage(usage: dict[str, Any]) -> Usage:
     return Usage(input_tokens=read, output_tokens=max(written, total - read))
 
 
-def _merge_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+def _merge_detail(details: list[dict[str, Any]], fragment: dict[str, Any]) -> None:
     """OpenRouter streams a block of reasoning in pieces, and wants it back in one."""
-    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
-    if key and details and all(details[-1].get(k) == piece.get(k) for k in ("type", "index")):
-        text = (details[-1].get(key) or "") + (piece.get(key) or "")
-        details[-1] |= {name: value for name, value in piece.items() if value} | {key: text}
+    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(fragment.get("type", ""))
+    if key and details and all(details[-1].get(k) == fragment.get(k) for k in ("type", "index")):
+        text = (details[-1].get(key) or "") + (fragment.get(key) or "")
+        details[-1] |= {name: value for name, value in fragment.items() if value} | {key: text}
     else:
-        details.append(piece)
+        details.append(fragment)
 
 
 def _tokens(characters: int) -> int:

@@ -1,4 +1,4 @@
-"""The JSON objects in a response, be it a stream of events or a single body."""
+"""Reading the JSON objects of a response, whether it is server-sent events or a single body."""
 
 import codecs
 import json
@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from runner.llm.model_errors import Failure, is_error, refusal
-from runner.llm.structured import is_json
+from runner.llm.model_errors import RequestFailure, failure_from_response, is_error
+from runner.llm.structured_output import is_json
 
 _STREAM_LINE = re.compile(r":|(data|event|id|retry|error):")
 _DONE = "[DONE]"
 
 
 def read_frames(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-    """The form is told from the first line, as not every server labels it correctly."""
+    """The format is detected from the first line, as some servers send a wrong content type."""
     lines = _lines(chunks)
     first = next((line for line in lines if line.strip() and not line.startswith(":")), "")
     if not first:
@@ -28,7 +28,7 @@ def read_frames(chunks: Iterable[bytes]) -> Iterator[dict[str, Any]]:
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Unlike `str.splitlines`, this leaves alone the line separators that JSON text may hold."""
+    """Split at newlines only. `str.splitlines` also splits at characters that JSON may hold."""
     rest = ""
     for text in codecs.iterdecode(chunks, "utf-8-sig", errors="replace"):
         first, *others = text.split("\n")
@@ -44,10 +44,11 @@ def _events(lines: Iterable[str]) -> Iterator[str]:
     for line in lines:
         field, _, value = line.partition(":")
         if field == "error":
-            raise refusal(200, value, {})
+            raise failure_from_response(200, value, {})
         if field == "data":
             data = f"{data}\n{value}".strip()
-        # An event ends at a blank line, or as soon as it is whole: some servers send none.
+        # An event ends at a blank line, or as soon as it is valid JSON, because some servers send
+        # no blank lines.
         if data and (not line or data == _DONE or is_json(data)):
             yield data
             data = ""
@@ -62,5 +63,5 @@ def _frame(text: str) -> dict[str, Any]:
         case dict() if not is_error(frame):
             return frame
         case dict() | [{"error": _}, *_]:
-            raise refusal(200, text, {})
-    raise Failure(f"sent something that is not a chat completion: {text}")
+            raise failure_from_response(200, text, {})
+    raise RequestFailure(f"sent something that is not a chat completion: {text}")

@@ -1,4 +1,4 @@
-"""Telling reasoning that is written inline, between tags, from the answer."""
+"""Separating the answer from reasoning that a model writes inline, as in `<think>` tags."""
 
 import re
 
@@ -17,48 +17,48 @@ class ThinkingSplitter:
         self._answer = ""
         self._thoughts: list[str] = []
         self._open_tag: str | None = None
-        self._held = ""
+        self._buffer = ""
 
     def feed(self, text: str) -> None:
-        self._held += text
-        while self._held:
+        self._buffer += text
+        while self._buffer:
             tags = (self._open_tag.replace("<", "</"),) if self._open_tag else _OPENERS
-            if tag := next((tag for tag in tags if self._held.startswith(tag)), None):
-                self._held = self._held.removeprefix(tag)
-                self._meet(tag)
-            elif any(tag.startswith(self._held) for tag in tags):
+            if tag := next((tag for tag in tags if self._buffer.startswith(tag)), None):
+                self._buffer = self._buffer.removeprefix(tag)
+                self._on_tag(tag)
+            elif any(tag.startswith(self._buffer) for tag in tags):
                 return
             else:
-                end = self._held.find("<", 1)
-                self._release(end if end > 0 else len(self._held))
+                end = self._buffer.find("<", 1)
+                self._release(end if end > 0 else len(self._buffer))
 
     def finish(self) -> tuple[str, str]:
         """The whole answer and the whole reasoning."""
-        self._release(len(self._held))
+        self._release(len(self._buffer))
         if self._open_tag and self._answer:
-            # Never closed, and in the middle of an answer: the tag was only mentioned.
+            # A tag that is never closed, in the middle of an answer, was only being mentioned.
             rest, self._open_tag = self._open_tag + self._thoughts.pop(), None
-            self._pass_on(rest)
+            self._emit(rest)
         before, closer, after = self._answer.partition(_LONE_CLOSER)
         if closer and not self._thoughts and not _is_quoted(before) and "<think>" not in before:
             # Some chat templates write the opening tag into the prompt.
             self._thoughts, self._answer = [before], after
         return self._answer.strip(), "\n".join(one.strip() for one in self._thoughts)
 
-    def _meet(self, tag: str) -> None:
+    def _on_tag(self, tag: str) -> None:
         if self._open_tag:
             self._open_tag = None
         elif _is_quoted(self._answer):
-            self._pass_on(tag)
+            self._emit(tag)
         else:
             self._open_tag = tag
             self._thoughts.append("")
 
     def _release(self, length: int) -> None:
-        text, self._held = self._held[:length], self._held[length:]
-        self._pass_on(text)
+        text, self._buffer = self._buffer[:length], self._buffer[length:]
+        self._emit(text)
 
-    def _pass_on(self, text: str) -> None:
+    def _emit(self, text: str) -> None:
         if self._open_tag:
             self._thoughts[-1] += text
             self._on_delta("reasoning", text)
