@@ -13,7 +13,7 @@ from runner.llm.inline_reasoning import ThinkingSplitter
 from tests.support.model_server import call, calls, delta, raw, say
 
 HELLO = [Message(role="user", content="Hello")]
-RECORDINGS = Path(__file__).parents[3] / "shared/llm-wire"
+RECORDINGS = Path(__file__).with_name("llama_cpp")
 
 
 def piece(name=None, arguments=None, **fields):
@@ -195,9 +195,8 @@ def test_a_message_is_stored_exactly_in_ascii(text):
 
 
 def recorded(number):
-    if not (files := list(RECORDINGS.glob(f"{number}-*.txt"))):
-        pytest.skip("the recorded exchanges are not here")
-    head, _, body = files[0].read_text().partition("----- response -----\n")[2].partition("\n\n")
+    [file] = RECORDINGS.glob(f"{number}-*.txt")
+    head, _, body = file.read_text().partition("\n\n")
     return raw(body, status=int(head.split()[1]))
 
 
