@@ -12,6 +12,7 @@ from runner.execution.calls.masked_output import mask_output
 from runner.execution.calls.permits import Permits
 from runner.execution.executor import Executor
 from runner.execution.slots import Slots
+from runner.execution.worker_resources import WorkerResources
 from runner.runs.stores import Stores
 from runner.state.claims import Claims
 from runner.state.worker_registry import WorkerProfile, new_worker_id
@@ -43,13 +44,15 @@ class Service:
         self._stores = Stores(settings)
         claims = Claims(self._stores.server, settings, tools.specs().values())
         permits = Permits(claims)
-        self._executor = Executor(tools, self._stores, permits, secrets, temporary)
+        self._resources = resources = WorkerResources(
+            tools, self._stores, permits, secrets, temporary
+        )
         self._profile = WorkerProfile(
             queues=queues,
             slots=slots,
             temporary=temporary,
             tools=[*tools.specs().values()],
-            model=self._executor.model.name if self._executor.model else None,
+            model=resources.model.name if resources.model else None,
         )
         self._heartbeat = Heartbeat(
             self.id, self._profile, self._stores, claims, permits, self._check_wear
@@ -57,7 +60,7 @@ class Service:
         self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary)
         self._tracer = self._stores.tracer
         self.slots = Slots(
-            self.id, len(queues), claims, self._executor, self._heartbeat.beat_in, self._tracer
+            self.id, len(queues), claims, Executor(resources), self._heartbeat.beat_in, self._tracer
         )
 
     def start(self) -> None:
@@ -84,7 +87,7 @@ class Service:
         logger.info("worker %s has stopped", self.id)
 
     def _check_wear(self) -> None:
-        stuck = len(self._executor.threads.abandoned)
+        stuck = len(self._resources.threads.abandoned)
         if self._worn_out or stuck < self._settings.max_stuck_threads:
             return
         self._worn_out = True

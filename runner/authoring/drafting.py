@@ -133,7 +133,7 @@ class Drafts:
                 f"run {state.id} is {state.status}; only one that is done can be frozen"
             )
         version, workflow = self._version_of(state)
-        agents = [step.id for step in workflow.steps if step.is_agent]
+        agents = [step.id for step in workflow.steps if step.worked_by_model]
         recording = Recording(
             run=state.id,
             workflow=workflow,
@@ -201,7 +201,7 @@ class Drafts:
         job, versions = opening.job, self._stores.versions
         text = slugify(job.brief.text)
         steps = job.earlier.workflow.steps if job.earlier else ()
-        run = {step.workflow.partition("@")[0] for step in steps if step.workflow}
+        run = {step.sub_workflow.partition("@")[0] for step in steps if step.sub_workflow}
         workflows = [
             versions.workflow(one.name, one.version)
             for one in versions.workflows()
@@ -257,7 +257,7 @@ class Drafts:
 
     def _offer(self, tools: Mapping[str, ToolSpec], workflow: Workflow) -> dict[str, ToolSpec]:
         """A tool that is off here stays if the workflow has it, as it may be on for the workers."""
-        used = {name for step in workflow.steps for name in workflow.tools_of(step)}
+        used = {name for step in workflow.steps for name in step.tools_in(workflow)}
         return self._tools.offer(tools) | {name: tools[name] for name in used & tools.keys()}
 
     def _openings(self, tools: Mapping[str, ToolSpec]) -> Openings:

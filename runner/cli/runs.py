@@ -193,8 +193,7 @@ def _planned_line(call: "PlannedCall") -> str:
     ]
     arguments = ", ".join(f"{name}={shown(name)}" for name in call.args)
     remarks = "".join(f"; {one}" for one in notes if one)
-    name = f"workflow {call.tool}" if call.kind == "workflow" else call.tool or call.kind
-    return f"{call.step} = {name}({arguments}){remarks}"
+    return f"{call.step} = {call.title}({arguments}){remarks}"
 
 
 def _event_line(event: "Event") -> str:

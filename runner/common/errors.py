@@ -66,6 +66,10 @@ class Fault:
         return f"{place}: {self.message}" if place else self.message
 
 
+class KeyFault(Fault):
+    """A fault whose message already names the last key of its path."""
+
+
 class InvalidWorkflowError(InputError):
     """A brief or workflow document has faults; `faults` holds all of them."""
 

@@ -15,8 +15,8 @@ def of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
         subject = f"Step {quoted(step.id)}"
         if step.needs_model:
             yield f"{subject} calls a model on every run."
-        if used := sorted(changing.intersection(workflow.tools_of(step))):
-            verb = "may call" if step.is_agent else "calls"
+        if used := sorted(changing.intersection(step.tools_in(workflow))):
+            verb = "may call" if step.worked_by_model else "calls"
             yield f"{subject} {verb} {listing(used)}, which may have side effects."
         for key in dict.fromkeys(
             key for name, key in references_in(step.templates) if name == "secrets"
@@ -42,11 +42,11 @@ def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
 
     A tool that does not declare that it only reads may be called for its effect alone.
     """
-    graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.is_agent]
+    graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.worked_by_model]
     read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
     read.update(*map(graph.ancestors, agents[-20:]))
     for step in workflow.steps:
-        only_gives = step.tool in reading or step.value is not None
+        only_gives = step.tool in reading or step.result_template is not None
         if only_gives and step.id not in read and not (step.done_when or step.repeat):
             yield f"The result of step {quoted(step.id)} is not used."
     templated = [step.templates for step in workflow.steps]

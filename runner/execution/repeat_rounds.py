@@ -5,16 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from runner.common.errors import InputError
-from runner.common.masking import Secrets, escape_marks
-from runner.common.settings import ENV_PREFIX, Limits
+from runner.common.masking import escape_marks
+from runner.common.settings import ENV_PREFIX
 from runner.common.text import storable
 from runner.common.wording import describe
+from runner.execution.attempt import Attempt
 from runner.execution.secret_data import load
 from runner.state.batching import BATCH
 from runner.state.claims import Claim, Outcome
 from runner.state.hash_storage import Storage
 from runner.state.snapshot import Report, Rounds
-from runner.workflow import Repeat, Scope, holds, render
+from runner.workflow import Repeat, Scope, Step, holds, render
 
 
 def previous_output(claim: Claim, storage: Storage) -> str:
@@ -23,16 +24,10 @@ def previous_output(claim: Claim, storage: Storage) -> str:
     return (storage.read(_field(claim, rounds.done))[0] if rounds else None) or "null"
 
 
-def after_round(
-    outcome: Outcome,
-    repeat: Repeat,
-    claim: Claim,
-    scope: Scope,
-    storage: Storage,
-    limits: Limits,
-    secrets: Secrets,
-) -> Outcome:
-    """`outcome` is that of a round that is done."""
+def after_round(outcome: Outcome, repeat: Repeat, attempt: Attempt[Step]) -> Outcome:
+    """Turn the outcome of a round that is done into that of its step."""
+    claim, scope, storage = attempt.claim, attempt.scope, attempt.storage
+    limits, secrets = attempt.worker.settings, attempt.worker.secrets
     rounds = claim.todo.rounds or Rounds()
     if repeat.collect and rounds.bytes + len(outcome.output) > limits.max_results_bytes:
         raise InputError(

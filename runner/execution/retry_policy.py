@@ -55,7 +55,16 @@ def decide(
     if result.error or log:
         report = Report(error=result.error, traceback=result.traceback, log=log)
     if result.kind in ("done", "crashed", "waiting"):
-        return Outcome(result.kind, result.output, report, result.reason, question=result.question)
+        return Outcome(
+            result.kind,
+            result.output,
+            report,
+            result.reason,
+            harmless=result.harmless,
+            question=result.question,
+            expires_in=result.expires_in,
+            wake_in=result.wake_in,
+        )
     if result.kind == "declined":
         declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
         return Outcome("declined", report=report, retry_in=_rising_delay(declines), harmless=True)

@@ -17,7 +17,8 @@ from runner.execution.executor import Executor
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
 from runner.state.claims import Claim, Claims, Offer, Outcome
-from runner.workflow import Retry, Step, Workflow
+from runner.state.plan import Plan
+from runner.workflow import Retry
 
 if TYPE_CHECKING:
     from runner.runs.tracing import Tracer
@@ -86,7 +87,7 @@ class Slots:
         """Work on the due steps of a queue until there are none, or its slice is over."""
         slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
         while slot.offer.claim:
-            watchdog = Watchdog(self._executor.threads)
+            watchdog = Watchdog(self._executor.worker.threads)
             # A span must end with its attempt, not with the thread that was left in its call.
             if self._tracer or not watchdog.start(partial(self._work, slot, watchdog)):
                 self._work(slot, None)
@@ -128,18 +129,17 @@ class Slots:
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
         current_attempt.set((claim.run, claim.step, claim.attempt))
         try:
-            workflow, steps = self._plan(claim.plan)
-            step = steps.get(claim.workflow_step)
-            execute = partial(self._executor.execute, claim, workflow, step, lease)
-            if self._tracer and step:
-                return self._tracer.attempt(self._worker, claim, workflow, step, execute)
+            plan = self._plan(claim.plan)
+            execute = partial(self._executor.execute, claim, plan, lease)
+            if self._tracer and (step := plan.steps.get(claim.workflow_step)):
+                return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
             return execute()
         except _PlanGone:
             return None
         except Exception as error:
             # Out of threads or files, say. Better a failure that tells of it than a lost lease.
             logger.exception("%s/%s: could not be executed", claim.run, claim.step)
-            words = self._executor.mask(f"the worker could not run it: {error!r}")
+            words = self._executor.worker.mask(f"the worker could not run it: {error!r}")
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
@@ -164,8 +164,8 @@ class Slots:
             )
         return offer
 
-    def _load_plan(self, plan: str) -> tuple[Workflow, dict[str, Step]]:
+    def _load_plan(self, plan: str) -> Plan:
         workflow = retry_until_reachable(partial(self._claims.workflow, plan))
         if workflow is None:
             raise _PlanGone
-        return workflow, {step.id: step for step in workflow.steps}
+        return Plan(workflow)

@@ -131,7 +131,7 @@ class Doctor:
         advertised = {tool for worker in workers for tool in worker.tools}
         faults = []
         for workflow in self._workflows:
-            uses = {(t, step.queue) for step in workflow.steps for t in workflow.tools_of(step)}
+            uses = {(t, step.queue) for step in workflow.steps for t in step.tools_in(workflow)}
             for tool, queue in sorted(use for use in uses if use[0] not in BUILT_IN_NAMES):
                 serving = [worker for worker in workers if queue in worker.queues]
                 if lacking := [worker.id for worker in serving if tool not in worker.tools]:

@@ -10,6 +10,7 @@ from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
 from runner.tools.registry import step_needs_model
 from runner.workflow import Step, ToolSpec, Workflow, fingerprint
+from runner.workflow.one_off_tasks import ASK
 from runner.workflow.tool_drift import drift
 
 
@@ -29,7 +30,7 @@ class Preflight:
         served = {queue for worker in workers if not worker.temporary for queue in worker.queues}
         served |= {"default"} if own and not self._settings.redis_url else set()
         unserved = (step for step in workflow.steps if step.queue not in served)
-        unknown = {n: ToolSpec(name=n) for step in unserved for n in workflow.tools_of(step)}
+        unknown = {n: ToolSpec(name=n) for step in unserved for n in step.tools_in(workflow)}
         faults = drift(workflow, self._tools.local().with_built_in(unknown | own), self._settings)
         return [replace(fault, file=str(version)) for fault in faults]
 
@@ -54,7 +55,7 @@ class Preflight:
             self._tools.may_have_workers()
             and any(w.model for w in self._stores.worker_registry.serving())
         ):
-            what = "a task" if step.planning else f'step "{step.id}" of {workflow.name}'
+            what = "a task" if workflow.name == ASK else f'step "{step.id}" of {workflow.name}'
             raise InputError(
                 f"{what} needs a model, and no live worker has one: "
                 f"set {' and '.join(settings.missing)}"

@@ -55,7 +55,7 @@ class TemporaryWorkers:
         """Called again and again while waiting for a run of these: one and its sub-workflows."""
         steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
         queues = {step.queue for _, step in steps}
-        tools = {tool for workflow, step in steps for tool in workflow.tools_of(step)}
+        tools = {tool for workflow, step in steps for tool in step.tools_in(workflow)}
         needs_model = any(step_needs_model(step, self._load_tools) for _, step in steps)
 
         def is_capable(worker: WorkerState) -> bool:

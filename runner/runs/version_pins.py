@@ -15,7 +15,7 @@ def pin_versions(
     pins, pending = dict[str, int](), [workflow]
     for parent in pending:
         for step in parent.steps:
-            if (reference := step.workflow) is None:
+            if (reference := step.sub_workflow) is None:
                 continue
             try:
                 is_new = reference not in pins

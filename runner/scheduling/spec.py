@@ -8,13 +8,13 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from runner.common.errors import InputError
+from runner.common.errors import InputError, KeyFault
 from runner.common.settings import Limits
 from runner.common.wording import choices, quoted, spell_place
 from runner.scheduling.cron import Cron
 from runner.workflow import encode_value
 from runner.workflow.document import Deadline, NotifyList
-from runner.workflow.parsing import KeyFault, fault_of
+from runner.workflow.parsing import fault_of
 from runner.workflow.scope import check_tick_templates
 
 

@@ -44,8 +44,6 @@ class Claim:
     outputs: dict[str, str]
     kills: bool
     """Its tool has lately killed a process, in whichever run."""
-    gates: tuple[str, ...] = ()
-    """The approvals, among `outputs`, whose answers decide whether it runs."""
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
@@ -237,7 +235,6 @@ def _offer(reply: Reply, token: str) -> Offer:
         todo=Todo.model_validate(found["todo"]),
         input=input,
         kills=found["kills"],
-        gates=tuple(found.get("gates", ())),
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,

@@ -39,14 +39,12 @@ class Node:
     reads_input: bool
     gates: tuple[str, ...] = ()
     """The approvals whose answers decide whether it runs."""
-    is_approval: bool = False
+    waits_for: str | None = None
     each: Each | None = None
     reads_last: bool = False
     always: bool = False
     tolerates: bool = False
     """The run goes on past its failure."""
-    is_sleep: bool = False
-    has_child: bool = False
     is_unawaited: bool = False
     """The workflow has clean-ups, and none comes after it."""
 
@@ -61,9 +59,19 @@ class Plan:
         return digest_of(self.fields())
 
     @cached_property
+    def steps(self) -> dict[str, Step]:
+        return {step.id: step for step in self.workflow.steps}
+
+    @cached_property
+    def gates(self) -> dict[str, tuple[str, ...]]:
+        """The approvals that may hold each step back. It is empty if the workflow has none."""
+        has_approvals = any(step.waits_for == "approval" for step in self.workflow.steps)
+        return Graph(self.workflow).gates if has_approvals else {}
+
+    @cached_property
     def nodes(self) -> dict[str, Node]:
         """The nodes by id, each after all that it needs."""
-        graph, steps = Graph(self.workflow), {step.id: step for step in self.workflow.steps}
+        graph, steps = Graph(self.workflow), self.steps
         last = (OUTPUT,) if self.workflow.has_output else ()
 
         clean_ups = [step.id for step in self.workflow.steps if step.always]
@@ -82,13 +90,11 @@ class Plan:
                 reads=graph.reads[step.id],
                 reads_input=step.id in graph.reads_input,
                 gates=graph.gates[step.id],
-                is_approval=step.approval is not None,
+                waits_for=step.waits_for,
                 each=None if shares is None else Each(step.tool, step.concurrency, shares),
                 reads_last=reads_last_success(step.templates),
                 always=step.always,
                 tolerates=step.on_error == "continue",
-                is_sleep=step.sleep is not None,
-                has_child=step.workflow is not None,
                 is_unawaited=bool(clean_ups) and step.id not in awaited,
             )
 
@@ -116,7 +122,7 @@ class Plan:
 
     @cached_property
     def has_children(self) -> bool:
-        return any(node.has_child for node in self.nodes.values())
+        return any(node.waits_for == "child" for node in self.nodes.values())
 
     def fields(self) -> dict[str, str]:
         """The plan's hash in Redis."""
@@ -141,15 +147,14 @@ class Plan:
                     "needs": len(node.needs),
                     "dependents": node.dependents,
                     "reads": [*dict.fromkeys(node.reads + node.gates)],
-                    "gates": node.gates or None,
-                    "approval": node.is_approval or None,
+                    "approval": node.waits_for == "approval" or None,
                     "each": node.each and _given(asdict(node.each)),
                     "readsInput": node.reads_input,
                     "readsLast": node.reads_last or None,
                     "always": node.always or None,
                     "tolerates": node.tolerates or None,
-                    "sleep": node.is_sleep or None,
-                    "hasChild": node.has_child or None,
+                    "sleep": node.waits_for == "timer" or None,
+                    "hasChild": node.waits_for == "child" or None,
                     "unawaited": node.is_unawaited or None,
                     "next": following,
                 }

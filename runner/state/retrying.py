@@ -7,8 +7,7 @@ from typing import Any
 from runner.state.items import split_item_id
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Snapshot, Todo
-from runner.workflow import Step, Workflow
-from runner.workflow.document import comparable
+from runner.workflow import Workflow
 
 
 @dataclass
@@ -118,7 +117,9 @@ def _downstream(plan: Plan, first: str) -> set[str]:
 
 def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
     """The steps that make another call in the new version, or read a step that does."""
-    toolless = {step.id for step in new.workflow.steps if step.kind in ("agent", "approval")}
+    reading_all = {
+        s.id for s in new.workflow.steps if s.worked_by_model or s.waits_for == "approval"
+    }
     before, after = _calls(old.workflow), _calls(new.workflow)
     found = {step for step, call in after.items() if before.get(step) != call}
     behind: set[str] = set()
@@ -128,21 +129,11 @@ def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
         # An agent step has no templates: it is shown the results of all that came before it.
         # Consent too is given to all that came before, and decides again what it left skipped.
         reads = node.reads + node.gates if node.id in skipped else node.reads
-        if not found.isdisjoint(reads) or (node.id in toolless and node.id in behind):
+        if not found.isdisjoint(reads) or (node.id in reading_all and node.id in behind):
             found.add(node.id)
     return found
 
 
 def _calls(workflow: Workflow) -> dict[str, str]:
     """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
-
-    def call(step: Step) -> list[object]:
-        rounds = step.call_templates["repeat"]
-        checks = [step.when, step.for_each, step.where, step.done_when, step.judge, rounds]
-        if not step.is_agent:
-            arguments = comparable({"args": step.arguments})
-            return [step.tool, step.workflow, step.kind, arguments, step.unless, *checks]
-        task = [workflow.goal, workflow.instructions, step.content, repr(step.planning)]
-        return [*task, workflow.tools_of(step), step.output_schema, *checks]
-
-    return {step.id: json.dumps(call(step), sort_keys=True) for step in workflow.steps}
+    return {one.id: json.dumps(one.identity(workflow), sort_keys=True) for one in workflow.steps}

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from jinja2 import nodes
 
 from runner.common.wording import describe, quoted, shorten
-from runner.workflow.document import Step
 from runner.workflow.graph import references_in
+from runner.workflow.step import Step
 from runner.workflow.templates import Scope, TemplateError, parse, render, templates_in
 from runner.workflow.templates.evaluation import render_pieces
 from runner.workflow.templates.syntax import is_template
@@ -143,7 +143,9 @@ def _named_values_in(
         found += [name for name, _ in references_in(step.for_each)] if "item" in found else ()
         for named in (steps[name] for name in found if name in steps and name not in seen):
             value = (
-                named.value.get(key, named.value) if isinstance(named.value, dict) else named.value
+                named.result_template.get(key, named.result_template)
+                if isinstance(named.result_template, dict)
+                else named.result_template
             )
             for _, template in templates_in(value):
                 yield template

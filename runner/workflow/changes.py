@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from runner.workflow.document import Workflow, comparable
+from runner.workflow.document import Workflow
+from runner.workflow.step import comparable
 
 
 class Change(BaseModel):

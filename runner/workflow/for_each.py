@@ -1,9 +1,9 @@
-"""The items of a step with `forEach`, and the value of a step that names one."""
+"""Working out the items of a step with `forEach`."""
 
 from typing import Any
 
 from runner.common.wording import describe, shorten
-from runner.workflow.document import Step
+from runner.workflow.step import Step
 from runner.workflow.templates import Scope, TemplateError, render, render_each
 
 
@@ -13,10 +13,9 @@ def items_of(step: Step, scope: Scope) -> list[Any]:
     return render_each("{{ item }}", listed, step.where, scope) if step.where else listed
 
 
-def value_of(step: Step, scope: Scope) -> Any:
-    if step.for_each is None:
-        return render(step.value, scope)
-    return render_each(step.value, _list(step, scope), step.where, scope)
+def map_items(template: Any, step: Step, scope: Scope) -> list[Any]:
+    """A template's value for each item for which the step's `where` holds."""
+    return render_each(template, _list(step, scope), step.where, scope)
 
 
 def _list(step: Step, scope: Scope) -> list[Any]:

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from runner.workflow.document import Workflow
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
+
+if TYPE_CHECKING:
+    from runner.workflow.document import Workflow
 
 
 class Graph:
     """The dependencies of a workflow's steps. It passes over faults, which `validate` reports."""
 
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: "Workflow") -> None:
         dependents: dict[str, list[str]] = {step.id: [] for step in workflow.steps}
         self._steps = {step.id: step for step in workflow.steps}
         input_names = {"input", *(workflow.inputs or ())}
@@ -69,15 +71,16 @@ class Graph:
         gates = {}
         for step in map(self._steps.__getitem__, self.order):
             before[step.id] = self._approvals_among(self.needs[step.id], before)
-            read[step.id] = self._approvals_among(self.reads[step.id], read)
             names = (key if name == "steps" else name for name, key in references_in(step.when))
             heeded = self._approvals_among([name for name in names if name in read], read)
             is_unconditional = step.always or (step.when and not any(references_in(step.when)))
             gates[step.id] = () if is_unconditional else tuple(sorted(before[step.id] - heeded))
+            # A step that an approval holds back gives null, which says nothing of the answer.
+            read[step.id] = self._approvals_among(self.reads[step.id], read) - {*gates[step.id]}
         return gates
 
     def _approvals_among(self, names: Iterable[Any], behind: dict[str, set[str]]) -> set[str]:
-        own = {name for name in names if self._steps[name].approval is not None}
+        own = {name for name in names if self._steps[name].waits_for == "approval"}
         return own.union(*(behind[name] for name in names))
 
     def _sort(self) -> tuple[str, ...]:

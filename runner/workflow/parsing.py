@@ -1,22 +1,23 @@
-"""A document as models, with its faults of shape, even where it does not fit them."""
+"""Reading a document into models, and saying where its structure is wrong."""
 
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from runner.common.errors import Fault
+from runner.common.errors import Fault, KeyFault
 from runner.common.wording import Place, choices, describe, quoted
-from runner.workflow.document import (
-    KINDS,
-    Notify,
-    Planning,
-    Repeat,
-    Retry,
-    Step,
-    Workflow,
-    WorkflowSchedule,
+from runner.workflow.document import Notify, Workflow, WorkflowSchedule
+from runner.workflow.field_types import keys_of
+from runner.workflow.kinds import (
+    CONDITION_KEYS,
+    STEP_KEYS,
+    kind_of,
+    without_defaults_of_other_kinds,
 )
+from runner.workflow.kinds.agent import Planning
+from runner.workflow.step import OPTIONS, Step
+from runner.workflow.step_options import Repeat, Retry
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -41,14 +42,6 @@ _PARTS: dict[str | int, type[BaseModel]] = {
 }
 
 
-class KeyFault(Fault):
-    """A fault whose message already names the last key of its path."""
-
-
-def keys_of(model: type[BaseModel]) -> list[str]:
-    return [field.alias or name for name, field in model.model_fields.items()]
-
-
 def read_shape(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
     """Return the workflow and its faults.
 
@@ -66,23 +59,17 @@ def read_shape(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
 def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
     if not isinstance(written, dict):
         faults.append(Fault(f"must be an object with an id, not {describe(written)}", path))
-        return Step.model_construct(id="", tool="")
-    name = written.get("id")
-    blanks: dict[str, Any] = {"id": name if isinstance(name, str) else "", "tool": ""}
-    if kind := next((one for one in KINDS[:-1] if written.get(one) is not None), None):
-        blanks |= {"tool": None, kind: ""}
-    elif written.get("tool") is None:
-        # A slip must not turn a tool step into one that calls a model.
-        content = written.get("content", "")
-        if "tool" in written or "args" in written:
-            faults.append(KeyFault('"tool" is missing', (*path, "tool")))
-        elif "approval" in written:
-            faults.append(Fault("must be a question, not null", (*path, "approval")))
-        elif blank := written.keys() & KINDS:
-            faults.append(Fault("must not be null", (*path, blank.pop())))
-        elif isinstance(content, str) and not content.strip():
-            faults.append(Fault('needs a "tool" to call, or "content": a task for a model', path))
-    return _salvage(Step, written, path, faults, blanks)
+        kind = kind_of({"args": {}})
+        return _salvage(kind, {}, path, [], {"id": "", kind.kind: ""})
+    kind, name = kind_of(written), written.get("id")
+    blanks = {"id": name if isinstance(name, str) else "", kind.kind: ""}
+    blanks |= {"content": "(unreadable)"} if "content" in written else {}
+    step = _salvage(kind, without_defaults_of_other_kinds(written), path, faults, blanks)
+    for option in sorted(OPTIONS - kind.options):
+        field = Step.model_fields[option]
+        if getattr(step, option) != field.default:
+            faults.append(Fault(f"is not for {kind.noun}", (*path, str(field.alias))))
+    return step
 
 
 def _salvage(
@@ -108,7 +95,7 @@ def _salvage(
     for key in ("needs", "toolNames"):
         if (names := sound.get(key)) is not None:
             sound[key] = (names,) if isinstance(names, str) else tuple(names)
-    for key in ("when", "unless", "forEach", "where", "doneWhen"):
+    for key in ("forEach", *CONDITION_KEYS):
         if not isinstance(sound.get(key), str):
             sound.pop(key, None)
     sound.pop("repeat", None)
@@ -116,15 +103,25 @@ def _salvage(
     return model.model_construct(**(blanks | sound))
 
 
+def _unknown_key(model: type[BaseModel], path: Place) -> Fault:
+    key, keys = str(path[-1]), keys_of(model)
+    if issubclass(model, Step):
+        if key in STEP_KEYS:
+            hint = '. To skip a step, use "when"' if key == "unless" else ""
+            return Fault(f"is for {STEP_KEYS[key].noun}, and this is {model.noun}{hint}", path)
+        keys = list(STEP_KEYS)
+    return KeyFault(f"unknown key {quoted(key)}.{choices(key, keys, 'Keys')}", path)
+
+
 def fault_of(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
     kind, place = detail["type"], detail["loc"]
     if kind == "extra_forbidden":
-        owner, key = _PARTS[place[0]] if len(place) > 1 else model, str(place[-1])
-        unknown = f"unknown key {quoted(key)}.{choices(key, keys_of(owner), 'Keys')}"
-        return KeyFault(unknown, path + place)
+        return _unknown_key(_PARTS[place[0]] if len(place) > 1 else model, path + place)
     if kind == "missing":
         return KeyFault(f'"{place[-1]}" is missing', path + place)
-    if kind == "too_short":
+    if issubclass(model, Step) and place == (model.kind,) and detail["input"] is None:
+        message = "must not be null"
+    elif kind == "too_short":
         message = "there must be at least one"
     elif kind == "model_type" and place[:1] != ("retry",) and place[0] in _PARTS:
         message = f"must be an object, not {describe(detail['input'])}"

@@ -7,10 +7,11 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from runner.workflow.arguments import render_arguments
-from runner.workflow.document import Step, Workflow
+from runner.workflow.document import Workflow
 from runner.workflow.for_each import items_of
 from runner.workflow.graph import Graph, references_in
 from runner.workflow.scope import make_scope
+from runner.workflow.step import Step
 from runner.workflow.templates import Scope, TemplateError, holds
 
 _MOST_ITEMS_SHOWN = 5
@@ -23,6 +24,8 @@ class PlannedCall(BaseModel):
 
     step: str
     kind: str
+    title: str
+    """What the step calls, as people are shown it."""
     tool: str | None
     """Or the workflow that it runs."""
     args: dict[str, Any]
@@ -53,13 +56,14 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
     call = PlannedCall(
         step=step.id,
         kind=step.kind,
-        tool=step.tool or step.workflow,
+        title=step.title,
+        tool=step.tool or step.sub_workflow,
         args=args,
         unknown=_unknown(args, {}),
         when=step.when,
         for_each=step.for_each,
         where=step.where,
-        unless=step.unless,
+        unless=step.waived_if,
         until=step.repeat.until if step.repeat else None,
         always=step.always,
         on_error=step.on_error,
@@ -70,8 +74,8 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
         if call.when is False:
             return [call]
         scopes = [scope]
-        if step.unless and _is_known(step.unless, scope):
-            call = call.model_copy(update={"unless": holds(step.unless, scope)})
+        if step.waived_if and _is_known(step.waived_if, scope):
+            call = call.model_copy(update={"unless": holds(step.waived_if, scope)})
         if step.for_each and _is_known([step.for_each, step.where], {**scope, "item": None}):
             items = items_of(step, scope)
             call = call.model_copy(update={"for_each": len(items), "where": None})

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from runner.common.errors import Fault, InvalidWorkflowError
 from runner.common.settings import Limits
 from runner.common.wording import quoted
-from runner.workflow.document import Step, Workflow
-from runner.workflow.static_types import ValueType, output_type, type_of_template, types_of_names
+from runner.workflow.document import Workflow
+from runner.workflow.static_types import type_of_template, types_of_names
+from runner.workflow.step import Step
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.validation import validate
+from runner.workflow.value_types import ValueType
 
 
 def drift(workflow: Workflow, tools: Mapping[str, ToolSpec], limits: Limits) -> list[Fault]:
@@ -41,7 +43,7 @@ def step_misfits(
     wanted = ValueType.of_schema(
         spec.parameters if (spec := tools.get(step.tool or "")) else {}
     ).fields
-    item, output = ValueType(), output_type(step, tools)
+    item, output = ValueType(), step.output_type(tools)
     for place, template in templates_in(step.templates):
         try:
             kind = type_of_template(template, names | {"item": item, "output": output})

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 from pydantic.alias_generators import to_camel
 
-from runner.workflow.document import Workflow
 from runner.workflow.names import check_tool_name
 from runner.workflow.values import digest_of
 
@@ -28,6 +27,10 @@ def _per_second(rate: object) -> float:
         if isinstance(rate, int | float) and not isinstance(rate, bool) and 1e-8 < rate < 1e9:
             return float(rate)
     raise ValueError('must be calls a second, or text such as "10/s", "100/m" or "5/10m"')
+
+
+if TYPE_CHECKING:
+    from runner.workflow.document import Workflow
 
 
 class ToolSpec(BaseModel):
@@ -68,8 +71,8 @@ class ToolSpec(BaseModel):
         return " ".join(self.description.partition("\n\n")[0].split())
 
 
-def fingerprint(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> str:
+def fingerprint(workflow: "Workflow", tools: Mapping[str, ToolSpec]) -> str:
     """A hash of the schemas of the tools that a workflow calls."""
-    used = {name for step in workflow.steps for name in workflow.tools_of(step)}
+    used = {name for step in workflow.steps for name in step.tools_in(workflow)}
     known = {name: [tools[name].parameters, tools[name].returns] for name in used & tools.keys()}
     return digest_of(dict.fromkeys(used) | known)

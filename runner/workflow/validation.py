@@ -2,49 +2,37 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
-from runner.common.errors import Fault, InputError, InvalidWorkflowError, WorkflowTooLargeError
+from pydantic.alias_generators import to_snake
+
+from runner.common.errors import (
+    Fault,
+    InputError,
+    InvalidWorkflowError,
+    KeyFault,
+    WorkflowTooLargeError,
+)
 from runner.common.settings import ENV_PREFIX, Limits
 from runner.common.wording import Place, choices, describe, listing, nearest, quoted, spell_place
-from runner.workflow.arguments import splices
-from runner.workflow.document import AGENT_FIELDS, Step, Workflow
+from runner.workflow.document import Workflow
 from runner.workflow.graph import Graph
+from runner.workflow.kinds import CONDITION_KEYS
 from runner.workflow.names import check_input_name
-from runner.workflow.one_off_tasks import TASK_INPUTS
-from runner.workflow.parsing import KeyFault, read_shape
+from runner.workflow.parsing import read_shape
 from runner.workflow.schemas import Schema
 from runner.workflow.scope import RUN_KEYS, check_tick_templates
+from runner.workflow.step import Step
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.values import OversizeError, UnstorableError, encode
 
 MOST_FAULTS = 100
 
-_FOR_CALLS = ("args", "for_each", "repeat", "done_when", "judge", "retry", *AGENT_FIELDS)
-_NOT_FOR = {
-    "approval": (
-        "an approval, which only asks a person",
-        ("tool", "sleep", "workflow", "value", *_FOR_CALLS),
-    ),
-    "sleep": ("a sleep, which only waits", ("tool", "workflow", "value", "timeout", *_FOR_CALLS)),
-    "workflow": ("a step that runs a workflow", ("tool", "value", *AGENT_FIELDS)),
-    "value": (
-        "a value, which calls nothing",
-        ("tool", "concurrency", "timeout", *(one for one in _FOR_CALLS if one != "for_each")),
-    ),
-}
-_WHERE_SECRETS_WOULD_SHOW = {
-    "output": "a run's output is stored",
-    "approval": "a question is stored and shown",
-    "value": "a value is stored",
-    "forEach": "the items are stored",
-    "collect": "what is collected is stored",
-    "sleep": "its end is stored",
-}
+_STORED_AS = {"output": "a run's output", "forEach": "each item", "collect": "what is collected"}
 
 
 def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
@@ -63,7 +51,7 @@ def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Wo
         raise kind([_with_subject(fault, document)]) from None
 
     workflow, faults = read_shape(plain)
-    faults += islice(_Checks(workflow, tools).faults(), MOST_FAULTS + 1)
+    faults += islice(Checker(workflow, tools).faults(), MOST_FAULTS + 1)
     if not faults:
         return workflow
     shown = [_with_subject(fault, plain) for fault in faults[:MOST_FAULTS]]
@@ -109,50 +97,59 @@ def _with_subject(fault: Fault, document: Mapping[str, Any]) -> Fault:
     return Fault(": ".join([*parts, fault.message]), fault.path)
 
 
-class _Checks:
-    """The checks of meaning: names, references, calls and cycles."""
+class Checker:
+    """Checks names, references and cycles, and has each step check what is special to its kind."""
 
     def __init__(self, workflow: Workflow, tools: Mapping[str, ToolSpec]) -> None:
-        self._workflow = workflow
-        self._tools = tools
+        self.workflow = workflow
+        self.tools = tools
         self._inputs = workflow.inputs or {}
         self._schemas: dict[str, Schema] = {}
         self._indexes: dict[str, int] = {}
         for index, step in enumerate(workflow.steps):
             if step.id:
                 self._indexes.setdefault(step.id, index)
-        self._named_values = {one.id: one for one in workflow.steps if one.value is not None}
+        self.named_values = {s.id: s for s in workflow.steps if s.result_template is not None}
         self._names = dict.fromkeys([*self._inputs, *self._indexes, "input", "steps", "run"])
 
     def faults(self) -> Iterator[Fault]:
         for name, schema in self._inputs.items():
             yield from self._input(name, schema, ("inputs", name))
-        yield from self._tool_names(self._workflow.tool_names, ("toolNames",))
-        for index, step in enumerate(self._workflow.steps):
+        yield from self.unknown_tools(self.workflow.tool_names)
+        for index, step in enumerate(self.workflow.steps):
             path = ("steps", index)
             yield from self._id(step, index, (*path, "id"))
-            yield from self._kind(step, path)
-            yield from self._templates(step.args, (*path, "args"), step)
-            yield from self._templates(step.approval, (*path, "approval"), step)
-            yield from self._expression(step.when, (*path, "when"), step)
-            yield from self._expression(step.for_each, (*path, "forEach"), step)
-            yield from self._expression(step.where, (*path, "where"), step)
-            yield from self._expression(step.unless, (*path, "unless"), step)
-            yield from self._templates(step.value, (*path, "value"), step)
-            yield from self._expression(step.done_when, (*path, "doneWhen"), step)
-            yield from self._templates(step.sleep, (*path, "sleep"), step)
+            for fault in chain(step.faults(self), _options_without_for_each(step)):
+                yield replace(fault, path=path + fault.path)
+            for key, source in step.templates.items():
+                if key in ("forEach", *CONDITION_KEYS):
+                    yield from self._expression(source, (*path, key), step)
+                elif key != "repeat":
+                    yield from self._templates(source, (*path, key), step)
             for key, source in (step.call_templates["repeat"] or {}).items():
                 if isinstance(source, str):
                     yield from self._expression(source, (*path, "repeat", key), step)
             for need in step.needs or ():
                 if need not in self._indexes:
                     yield Fault(self._no_step(need), (*path, "needs"))
-        yield from self._templates(self._workflow.output, ("output",))
+        yield from self._templates(self.workflow.output, ("output",))
         yield from self._schedule()
         yield from self._cycles()
 
+    def no_such_tool(self, name: str) -> str:
+        return no_such_tool(name, self.tools)
+
+    def unknown_tools(self, names: Iterable[str]) -> Iterator[Fault]:
+        unknown = (name for name in names if name not in self.tools)
+        return (Fault(self.no_such_tool(name), ("toolNames",)) for name in unknown)
+
+    def parameters(self, tool: str) -> Schema:
+        if tool not in self._schemas:
+            self._schemas[tool] = Schema(self.tools[tool].parameters)
+        return self._schemas[tool]
+
     def _schedule(self) -> Iterator[Fault]:
-        if (schedule := self._workflow.schedule) is None:
+        if (schedule := self.workflow.schedule) is None:
             return
         path = ("schedule", "input")
         try:
@@ -181,50 +178,6 @@ class _Checks:
             yield KeyFault("an input has the same name. Rename one of them.", path)
         elif (first := self._indexes.get(step.id, index)) != index:
             yield KeyFault(f"step {first + 1} has the same id. Rename one of them.", path)
-
-    def _tool_names(self, names: tuple[str, ...] | None, path: Place) -> Iterator[Fault]:
-        for name in names or ():
-            if name not in self._tools:
-                yield Fault(no_such_tool(name, self._tools), path)
-
-    def _kind(self, step: Step, path: Place) -> Iterator[Fault]:
-        if step.kind in _NOT_FOR:
-            what, fields = _NOT_FOR[step.kind]
-            yield from (
-                Fault(f"is not for {what}", (*path, key)) for key in _keys_set(step, *fields)
-            )
-        else:
-            yield from self._agent(step, path) if step.is_agent else self._call(step, path)
-        if step.for_each is None:
-            for key in _keys_set(step, "where", "concurrency"):
-                yield Fault('is for a step with "forEach"', (*path, key))
-        if step.unless is not None and step.approval is None:
-            yield Fault('is for an approval. To skip a step, use "when"', (*path, "unless"))
-
-    def _agent(self, step: Step, path: Place) -> Iterator[Fault]:
-        yield from self._tool_names(step.tool_names, (*path, "toolNames"))
-        is_task = len(self._workflow.steps) == 1 and self._inputs == TASK_INPUTS
-        if step.planning and (step.for_each or step.repeat or not is_task):
-            yield Fault("is for the one-step workflows that `ask` makes", (*path, "planning"))
-        if step.output_schema is not None:
-            for place, message in Schema(step.output_schema).faults():
-                yield Fault(message, (*path, "outputSchema", *place))
-
-    def _call(self, step: Step, path: Place) -> Iterator[Fault]:
-        if not step.tool:
-            return
-        for key in _keys_set(step, *AGENT_FIELDS):
-            yield Fault("is for agent steps, and this one calls a tool", (*path, key))
-        if step.tool not in self._tools:
-            yield KeyFault(no_such_tool(step.tool, self._tools), (*path, "tool"))
-            return
-        if step.tool not in self._schemas:
-            self._schemas[step.tool] = Schema(self._tools[step.tool].parameters)
-        for place, message in self._schemas[step.tool].mismatches(step.args, templated=True):
-            yield Fault(message, (*path, "args", *place))
-        with suppress(TemplateError):  # One that cannot be read has a fault of its own.
-            for name, message in splices(step, self._named_values):
-                yield Fault(message, (*path, "args", name))
 
     def _expression(self, source: str | None, path: Place, step: Step) -> Iterator[Fault]:
         if source is None:
@@ -266,7 +219,7 @@ class _Checks:
             return self._no_step(key)
         if name == "run" and key not in RUN_KEYS:
             return f'"run" has no key {quoted(key)}.{choices(key, RUN_KEYS, "Keys")}'
-        if name == "input" and self._workflow.inputs is not None and key not in self._inputs:
+        if name == "input" and self.workflow.inputs is not None and key not in self._inputs:
             return f"no input {quoted(key)}.{choices(key, self._inputs, 'Inputs')}"
         return None
 
@@ -282,8 +235,8 @@ class _Checks:
         return f"no step {quoted(name)}.{choices(name, self._indexes, 'Steps')}"
 
     def _cycles(self) -> Iterator[Fault]:
-        named = tuple(step for step in self._workflow.steps if step.id)
-        for cycle in Graph(self._workflow.model_copy(update={"steps": named})).cycles():
+        named = tuple(step for step in self.workflow.steps if step.id)
+        for cycle in Graph(self.workflow.model_copy(update={"steps": named})).cycles():
             if cycle[0] in self._inputs:
                 continue
             message = "needs itself"
@@ -295,10 +248,10 @@ class _Checks:
             yield Fault(message, ("steps", self._indexes[cycle[0]]))
 
 
-def _keys_set(step: Step, *names: str) -> list[str]:
-    """Those of some fields that a step sets, as a document spells them."""
-    fields = {name: Step.model_fields[name] for name in names}
-    return [str(f.alias) for name, f in fields.items() if getattr(step, name) != f.default]
+def _options_without_for_each(step: Step) -> Iterator[Fault]:
+    for name in ("where", "concurrency") if step.for_each is None else ():
+        if name in step.options and getattr(step, name) != Step.model_fields[name].default:
+            yield Fault('is for a step with "forEach"', (name,))
 
 
 def _misplaced(reference: Reference, field: str, step: Step | None) -> str | None:
@@ -312,8 +265,6 @@ def _misplaced(reference: Reference, field: str, step: Step | None) -> str | Non
             return (
                 '"previous" is known only in the args, doneWhen and until of a step with "repeat"'
             )
-        case ("secrets", _) if step and step.workflow and field == "args":
-            return "a secret cannot be passed on, as a run's input is stored"
         case ("item", _) if step is None or step.for_each is None:
             return '"item" is known only in a step with "forEach"'
         case ("item", _) if field == "when":
@@ -323,14 +274,19 @@ def _misplaced(reference: Reference, field: str, step: Step | None) -> str | Non
             )
         case ("item", _) if field == "forEach":
             return '"item" is not known here: forEach gives the list that the items come from'
-        case ("secrets", _) if field in _WHERE_SECRETS_WOULD_SHOW:
-            return f"a secret cannot be used here, because {_WHERE_SECRETS_WOULD_SHOW[field]}"
+        case ("secrets", _) if stored := _stored_as(field, step):
+            return f"a secret cannot be used here, because {stored} is stored"
         case ("secrets", key) if not re.fullmatch(r"\w+", key or "", re.ASCII):
             return (
                 '"secrets" must be followed by a name of letters, digits and "_", '
                 "as in secrets.API_KEY"
             )
     return None
+
+
+def _stored_as(key: str, step: Step | None) -> str | None:
+    own = step.template_fields.get(to_snake(key)) if step else None
+    return own.stored_as if own else _STORED_AS.get(key)
 
 
 def _templated_keys(value: Any, place: Place = ()) -> Iterator[Place]:

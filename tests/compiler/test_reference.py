@@ -8,23 +8,13 @@ from runner.compiler import Upload
 from runner.compiler.brief.sentences import split_sentences
 from runner.compiler.generate.samples import sample_faults
 from runner.compiler.reference import prompt, reference
-from runner.workflow import Repeat, Retry, Step
-from runner.workflow.document import KINDS
-from runner.workflow.parsing import keys_of
+from runner.workflow import Repeat, Retry
+from runner.workflow.field_types import keys_of
+from runner.workflow.kinds import KIND_KEYS, KINDS, STEP_KEYS
 from runner.workflow.templates.filters import FILTERS
 
 # The call in backticks sets these, or else only `ask` does.
-NOT_SUB_ITEMS = {
-    "id",
-    "content",
-    "tool",
-    "args",
-    "value",
-    "approval",
-    "sleep",
-    "workflow",
-    "planning",
-}
+NOT_SUB_ITEMS = {"id", "content", "args", "planning", *KIND_KEYS}
 
 
 def test_its_examples_compile_and_between_them_have_every_kind_of_step(empty_site):
@@ -37,12 +27,12 @@ def test_its_examples_compile_and_between_them_have_every_kind_of_step(empty_sit
         workflow = empty_site.client.validate(Upload(text, "job.md"))
         assert sample_faults(workflow, tools, {}) == []
         kinds |= {step.kind for step in workflow.steps}
-    assert kinds == {*KINDS, "agent"}
+    assert kinds == {kind.kind for kind in KINDS}
 
 
 def test_it_names_every_field_and_filter():
     fields, expressions = reference().partition("## Fields")[2].split("## Expressions")
-    keys = {*keys_of(Step), *keys_of(Repeat), *keys_of(Retry)} - NOT_SUB_ITEMS
+    keys = {*STEP_KEYS, *keys_of(Repeat), *keys_of(Retry)} - NOT_SUB_ITEMS
     assert keys - set(re.findall(r"\w+", fields)) == set()
     assert FILTERS.keys() - set(re.findall(r"\w+", expressions.partition("\n- ")[2])) == set()
 

@@ -37,7 +37,49 @@ def test_only_a_when_that_says_so_lets_a_step_pass_without_consent(site):
         assert site.calls(run=run.id) == ["heeding"]
 
 
-def test_a_question_asked_anew_turns_down_an_answer_to_the_old_one_from_every_face(site):
+LARGE = "{{ input > 9 }}"
+
+
+@pytest.mark.parametrize("question", ["Go?", "Go {{ 1 / 0 }}?"], ids=["skipped", "failed"])
+def test_an_approval_that_was_needed_and_not_given_leaves_no_other_branch(site, question):
+    ok = {"id": "ok", "approval": question, "when": LARGE, "onError": "continue"}
+    run = site.start(flow(ok, step("pay", "echo", when=LARGE)), 50)
+    if question == "Go?":
+        until(site.client.approvals)
+        run.skip("ok")
+    assert run.wait(60).status == "done"
+    assert site.calls(run=run.id) == []
+
+
+def test_reading_a_step_that_the_approval_held_back_is_not_reading_the_answer(site):
+    ok = {"id": "ok", "approval": "Go?", "onError": "continue"}
+    log = {"id": "log", "value": "{{ ok.note }}"}
+    run = site.start(flow(ok, log, step("pay", "echo", when="{{ log != 'hold' }}")))
+    until(site.client.approvals)
+    assert run.decide("ok", False).wait(60).status == "done"
+    assert site.calls(run=run.id) == []
+
+
+def test_a_sub_workflow_whose_approval_was_skipped_does_not_pass_for_consent(site):
+    asking = {"id": "ok", "approval": "Go?", "when": "{{ n > 9 }}"}
+    site.client.add(flow(asking, name="ask-manager", inputs={"n": {}}))
+    sub = {"id": "sub", "workflow": "ask-manager", "args": {"n": "{{ input }}"}}
+    parent = flow(sub, step("pay", "echo"))
+    not_needed = site.start(parent, 5)
+    assert not_needed.wait(60).status == "done"
+    assert site.calls(run=not_needed.id) == ["pay"]
+
+    run = site.start(parent, 50)
+    site.client.get(until(site.client.approvals)[0].run).skip("ok")
+    assert 'nobody answered the approval "ok"' in run.wait(60).error
+    assert site.calls(run=run.id) == []
+    run.retry(from_step="sub")
+    site.client.get(until(site.client.approvals)[0].run).decide("ok", True)
+    assert run.wait(60).status == "done"
+    assert site.calls(run=run.id) == ["pay"]
+
+
+def test_a_question_asked_anew_turns_down_an_answer_to_the_old_one_everywhere(site):
     def pay(euros):
         return site.client.add(flow({"id": "ok", "approval": f"Pay {euros}?"}, step("pay", "echo")))
 

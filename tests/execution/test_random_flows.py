@@ -1,5 +1,9 @@
-"""Random workflows under random steering, run in this process: each must end and leave no key."""
+"""Random workflows of every kind of step, with random cancels, skips and lost workers.
 
+Each must end, run its clean-ups, be finished by retries, and leave no key in Redis.
+"""
+
+import os
 import random
 import time
 
@@ -7,28 +11,43 @@ from runner import InputError
 from runner.execution.lease import Lease
 from runner.runs.archiving import archive_batch
 from runner.state.claims import Claims
+from runner.state.plan import Plan
 from runner.state.snapshot import ENDED
 from runner.tools import load_tools
 from tests.support import flow, step
 from tests.support.in_process import make_executor
+from tests.support.model_server import ScriptedModel, call
 
-KINDS = [
+STEPS = [
     {"tool": "echo"},
     {"tool": "three_at_a_time", "args": {"seconds": 0}},
     {"tool": "flaky", "args": {"failures": 1}, "retry": 0},
     {"tool": "add_one", "args": {"n": "{{ previous or 0 }}"}, "repeat": "{{ output == 2 }}"},
-    {"workflow": "child"},
+    {"content": "Call the tool, and then answer.", "toolNames": ["echo"]},
+    {"workflow": "frail"},
+    {"workflow": "random"},
+    {"value": "{{ 1 + 1 }}"},
     {"sleep": 0},
     {"approval": "Go?"},
 ]
 
 
-def random_step(pick, number):
-    made = {"id": f"s{number}", **pick.choice(KINDS), "always": pick.random() < 0.25}
+def random_steps(pick, choices, most):
+    return [random_step(pick, choices, number) for number in range(pick.randint(2, most))]
+
+
+def random_step(pick, choices, number):
+    made = {"id": f"s{number}", **pick.choice(choices), "always": pick.random() < 0.25}
     made["needs"] = [f"s{one}" for one in range(number) if pick.random() < 0.4]
-    if made.keys() & {"tool", "workflow"} and pick.random() < 0.3:
-        made["forEach"] = "{{ [1, 2] }}"
+    if not made.keys() & {"sleep", "approval"} and pick.random() < 0.35:
+        made["forEach"] = f"{{{{ {[*range(pick.randint(0, 3))]} }}}}"
+        made |= {"where": "{{ item != 1 }}"} if pick.random() < 0.3 else {}
+        made |= {"concurrency": 1} if "value" not in made and pick.random() < 0.3 else {}
     return made | ({"onError": "continue"} if pick.random() < 0.2 else {})
+
+
+def call_and_answer(request):
+    return "Done." if request["messages"][-1]["role"] == "tool" else call("echo")
 
 
 class Player:
@@ -50,10 +69,9 @@ class Player:
             None,
         )
         if claim := offer.claim:
-            workflow = self.claims.workflow(claim.plan)
-            own = next((one for one in workflow.steps if one.id == claim.workflow_step), None)
+            plan = Plan(self.claims.workflow(claim.plan))
             outcome = self.executor.execute(
-                claim, workflow, own, Lease(self.claims, claim.token, time.time())
+                claim, plan, Lease(self.claims, claim.token, time.time())
             )
             meanwhile()
             if outcome:
@@ -73,7 +91,9 @@ class Player:
 
 def play(player, seed):
     pick = random.Random(seed)
-    steps = [random_step(pick, number) for number in range(pick.randint(2, 6))]
+    not_itself = [one for one in STEPS if one.get("workflow") != "random"]
+    player.client.add(flow(*random_steps(pick, not_itself, 3), name="random"))
+    steps = random_steps(pick, STEPS, 6)
     run, cancels = player.client.start(flow(*steps)), []
 
     def interfere():
@@ -90,25 +110,28 @@ def play(player, seed):
 
     player.finish(lambda: pick.random() < 0.7, interfere)
     state = run.state()
-    assert state.status in ENDED, steps
+    assert state.status in ENDED, seed
     for written, found in zip(steps, state.steps, strict=True):
-        assert not written["always"] or found.attempts or found.reason == "skipped", steps
+        assert not written["always"] or found.attempts or found.reason == "skipped", seed
     for _ in range(30):
         if run.state().status == "done":
             return
         archive_batch(player.stores, 0) if pick.random() < 0.3 else None
         run.retry()
         player.finish(lambda: True)
-    raise AssertionError(f"retrying does not finish it: {steps}")
+    raise AssertionError(f"retrying does not finish seed {seed}")
 
 
 def test_every_run_ends_runs_its_clean_ups_and_can_be_finished(site):
     site.own_redis("--appendonly", "no")
     frail = step("a", "flaky", {"failures": 1}, retry=0)
-    site.client.add(flow(frail, step("tidy", "echo", always=True), name="child"))
-    player = Player(site)
-    for seed in range(40):
-        play(player, seed)
+    site.client.add(flow(frail, step("tidy", "echo", always=True), name="frail"))
+    with ScriptedModel(call_and_answer) as model:
+        os.environ.update(model.env)
+        player = Player(site)
+        for seed in range(int(os.environ.get("TEST_SEEDS", 50))):
+            play(player, seed)
+    assert model.requests
     player.claims.retire("w")
     while archive_batch(site.stores, 0):
         pass

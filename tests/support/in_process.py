@@ -3,7 +3,8 @@
 from runner.common.masking import Secrets
 from runner.execution.calls.permits import Permits
 from runner.execution.executor import Executor
+from runner.execution.worker_resources import WorkerResources
 
 
 def make_executor(tools, stores, claims):
-    return Executor(tools, stores, Permits(claims), Secrets(), temporary=False)
+    return Executor(WorkerResources(tools, stores, Permits(claims), Secrets(), temporary=False))

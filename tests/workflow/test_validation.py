@@ -106,9 +106,12 @@ def test_a_faulty_step_gets_one_message_with_its_place(step, message):
         ({"steps": [{"id": "a", "content": "Go.", "when": "{{ output }}"}]}, "only in doneWhen"),
         ({"steps": [{"id": "a", "content": "Go.", "doneWhen": "{{ output }} > 1"}]}, "exactly one"),
         ({"steps": [{"id": "a", "approval": " "}]}, "approval: must not be empty"),
-        ({"steps": [{"id": "a", "approval": None, "content": "Go."}]}, "must be a question"),
+        (
+            {"steps": [{"id": "a", "approval": None, "content": "Go."}]},
+            "approval: must not be null",
+        ),
         ({"steps": [{"id": "a", "approval": "{{ b }}?"}]}, 'no input or step "b"'),
-        ({"steps": [{"id": "a", "approval": "{{ secrets.K }}?"}]}, "stored and shown"),
+        ({"steps": [{"id": "a", "approval": "{{ secrets.K }}?"}]}, "because a question is stored"),
         ({"steps": [{"id": "a", "approval": "Go?", "retry": 1}]}, "not for an approval"),
         ({"output": {"key": "{{ secrets.K }}"}}, "a run's output is stored"),
         ({"toolNames": ["x"]}, 'toolNames: no tool "x"'),
@@ -141,8 +144,8 @@ def test_a_step_needs_those_that_its_list_or_its_question_names():
     workflow = validate(document(steps=steps, toolNames=["echo"]), TOOLS, Limits())
     assert Graph(workflow).needs == Graph(workflow).reads == {"a": (), "b": ("a",), "c": ("b",)}
     assert [step.timeout for step in workflow.steps] == [None, None, 3600]
-    assert not workflow.steps[2].is_agent
-    assert workflow.tools_of(workflow.steps[2]) == ()
+    assert not workflow.steps[2].worked_by_model
+    assert workflow.steps[2].tools_in(workflow) == ()
 
 
 def test_faults_of_shape_and_of_meaning_come_together():
@@ -168,7 +171,7 @@ def test_a_dashed_id_in_a_template_gets_its_proper_spelling():
         ({"sleep": 1, "retry": 1}, "retry: is not for a sleep"),
         ({"sleep": None}, "sleep: must not be null"),
         ({"workflow": "{{ input }}"}, "must be NAME or NAME@V"),
-        ({"workflow": "w", "args": {"a": "{{ secrets.A }}"}}, "a secret cannot be passed on"),
+        ({"workflow": "w", "args": {"a": "{{ secrets.A }}"}}, "because a run's input is stored"),
         ({"workflow": "w", "args": {"a": "{{ previous }}"}}, '"previous" is known only'),
         ({"workflow": "w", "repeat": {"every": 1}}, '"until" is missing'),
         ({"workflow": "w", "repeat": {"until": "done"}}, "repeat.until: must be exactly one"),

@@ -11,6 +11,7 @@ from runner.compiler.brief.typography import STRING, plain_prose, straighten
 from runner.compiler.formats.json_reader import read_json
 from runner.compiler.formats.parsed import NotationError
 from runner.compiler.formats.yaml_reader import read_yaml
+from runner.workflow.kinds import CONDITION_KEYS, TEMPLATE_KEYS
 
 _NAME = re.compile(
     rf"""(?P<quoted>{STRING})
@@ -19,8 +20,6 @@ _NAME = re.compile(
     re.VERBOSE,
 )
 _BULLET = re.compile(r"(?<=\n  )[*+\u2022\u25e6\u25aa\u2013\u2014] +")
-_TEMPLATED_FIELDS = ("args", "value", "approval", "sleep", "output")
-CONDITIONS = ("when", "where", "unless", "doneWhen")
 
 
 def split_name(text: str) -> tuple[str, str] | None:
@@ -41,13 +40,13 @@ def split_field(text: str) -> tuple[str, str] | None:
 def read_field(key: str, text: str, limits: Limits) -> Any:
     """The value of a field of a step or of the workflow."""
     code = sole_code(text)
-    if key in CONDITIONS:
+    if key in CONDITION_KEYS:
         return _condition(key, text, code, limits)
     if key == "forEach":
         return _list_expression(text, code, limits)
     if key == "repeat":
         return _rounds(text, code, limits)
-    if key in _TEMPLATED_FIELDS:
+    if key in ("args", "output", *TEMPLATE_KEYS):
         return read_templated(text, limits)
     if key in ("needs", "toolNames"):
         names = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)

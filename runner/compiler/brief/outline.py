@@ -15,10 +15,7 @@ from markdown_it import MarkdownIt
 from runner.compiler.brief.prose import section_named
 from runner.compiler.brief.typography import plain_line_ends, plain_spaces
 from runner.compiler.formats.parsed import NotationError
-from runner.workflow.document import Step
-from runner.workflow.parsing import keys_of
-
-STEP_KEYS = keys_of(Step)
+from runner.workflow.kinds import STEP_KEYS
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n((?:.*\n)*?)(?:\1|\.\.\.) *$", re.MULTILINE)

@@ -15,14 +15,15 @@ from runner.compiler.brief.expressions import (
     write_name,
     write_value,
 )
-from runner.compiler.brief.fields import CONDITIONS
 from runner.compiler.brief.input_items import limits_type
 from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
 from runner.compiler.brief.typography import plain_prose
 from runner.compiler.formats.parsed import NotationError
 from runner.workflow import Step, Workflow
+from runner.workflow.field_types import spell_duration
+from runner.workflow.kinds import CONDITION_KEYS, read_step
+from runner.workflow.step import WrittenCall
 
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _BARE_WORD = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][\w.-]*", re.ASCII)
 
 
@@ -63,7 +64,7 @@ def brief_parts(
     if workflow.tool_names:
         parts.append(_section("Tools", [f"- `{name}`" for name in workflow.tool_names]))
     if workflow.deadline:
-        options.append(f"- deadline: {_duration(workflow.deadline)}")
+        options.append(f"- deadline: {spell_duration(workflow.deadline)}")
     if workflow.notify:
         options.append(f"- notify: {write_json(document['notify'])}")
     if workflow.schedule:
@@ -109,23 +110,13 @@ def _input(name: str, schema: dict[str, Any]) -> Iterator[str]:
 
 def step_text(step: Mapping[str, Any], indent: int) -> str:
     """A step of a document as a list item, without its marker."""
-    return "\n".join(_step(Step.model_validate(step).to_document(), " " * indent))
+    return "\n".join(_step(read_step(step), " " * indent))
 
 
-def _step(step: dict[str, Any], indent: str) -> Iterator[str]:
-    if "approval" in step:
-        call = f"approval({write_value(step.pop('approval'))})"
-    elif "value" in step:
-        call = _value(step["id"], step.pop("value"))
-    elif "sleep" in step:
-        pause = step.pop("sleep")
-        call = f"sleep({write_value(_duration(pause) if isinstance(pause, int) else pause)})"
-    elif "workflow" in step:
-        parts = [write_json(step.pop("workflow")), write_arguments(step.pop("args", {}))]
-        call = f"workflow({', '.join(filter(None, parts))})"
-    else:
-        call = f"{step.pop('tool', 'agent')}({write_arguments(step.pop('args', {}))})"
-    text = f"`{step.pop('id')} = {call}`"
+def _step(written: Step, indent: str) -> Iterator[str]:
+    in_call = ("id", "args", written.kind)
+    step = {key: value for key, value in written.to_document().items() if key not in in_call}
+    text = f"`{written.id} = {_call(written.id, written.as_call())}`"
     if _reads_back(step.get("content", ""), text):
         text = f"{step.pop('content')} {text}"
     yield text
@@ -137,9 +128,12 @@ def _step(step: dict[str, Any], indent: str) -> Iterator[str]:
             yield f"{indent}- {key}: {_field(key, value)}"
 
 
-def _value(name: str, value: Any) -> str:
-    code = write_value(value)
-    return code if split_value(f"{name} = {code}") == (name, code) else write_json(value)
+def _call(id: str, call: WrittenCall) -> str:
+    if call.name is None:
+        code = write_value(call.first)
+        return code if split_value(f"{id} = {code}") == (id, code) else write_json(call.first)
+    first = [] if call.first is None else [write_value(call.first)]
+    return f"{call.name}({', '.join(filter(None, [*first, write_arguments(dict(call.args))]))})"
 
 
 def _reads_back(content: str, call: str) -> bool:
@@ -150,17 +144,17 @@ def _reads_back(content: str, call: str) -> bool:
 
 
 def _field(key: str, value: Any) -> str:
-    if key in (*CONDITIONS, "forEach", "until", "collect") and (code := bare_expression(value)):
+    if key in (*CONDITION_KEYS, "forEach", "until", "collect") and (code := bare_expression(value)):
         return f"`{code}`"
     if key == "judge" and _is_plain(value):
         return str(value)
     if key in ("needs", "toolNames"):
         return f"[{', '.join(map(_word, value))}]"
     if key in ("timeout", "every"):
-        return _duration(value)
+        return spell_duration(value)
     if key == "retry" and isinstance(value, dict):
         pairs = (
-            f"{name}: {_duration(one) if name in ('delay', 'maxDelay') else one}"
+            f"{name}: {spell_duration(one) if name in ('delay', 'maxDelay') else one}"
             for name, one in value.items()
         )
         return f"{{{', '.join(pairs)}}}"
@@ -169,13 +163,6 @@ def _field(key: str, value: Any) -> str:
 
 def _word(text: str) -> str:
     return text if _BARE_WORD.fullmatch(text) else write_json(text)
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in _UNITS.items():
-        if seconds and seconds % size == 0:
-            return f"{int(seconds // size)}{unit}"
-    return write_json(seconds)
 
 
 def _output(output: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """From a brief to a workflow document."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from itertools import chain, count
@@ -13,7 +13,7 @@ from runner.common.wording import Place, choices, nearest, quoted, shorten
 from runner.compiler.brief import fields
 from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
 from runner.compiler.brief.input_items import INPUT_FORM, has_form_of_input, read_input
-from runner.compiler.brief.outline import STEP_KEYS, Block, read_outline
+from runner.compiler.brief.outline import Block, read_outline
 from runner.compiler.brief.prose import (
     SECTIONS,
     section_named,
@@ -26,18 +26,14 @@ from runner.compiler.brief.typography import plain_prose
 from runner.compiler.formats.parsed import NotationError, Parsed, Passage, Section
 from runner.compiler.formats.yaml_reader import read_yaml
 from runner.workflow import Workflow
-from runner.workflow.document import KINDS
+from runner.workflow.field_types import keys_of
+from runner.workflow.kinds import KIND_KEYS, STEP_KEYS, kind_of, kind_of_call
 from runner.workflow.names import RESERVED_NAMES
-from runner.workflow.parsing import keys_of
+from runner.workflow.step import WrittenCall
 from runner.workflow.validation import too_many_steps
 
 _WORKFLOW_KEYS = keys_of(Workflow)
 _COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule")
-_FIRST_ARGUMENTS = {
-    "approval": 'just its question, as in approval("Refund?")',
-    "sleep": 'just its duration, as in sleep("5m")',
-    "workflow": 'a name and then its inputs, as in workflow("refund", order=id)',
-}
 # Under prose, `Where: the Berlin office` is more prose. With code in it, it sets the field.
 _ALSO_WORDS = ("when", "where", "unless", "value")
 _PHRASE = re.compile(r"[^\W\d][^\s,]*(?: \S+)+")  # As in `Needs: the VPN`.
@@ -62,7 +58,7 @@ def _is_prose(item: Block) -> bool:
     texts = (child.text for child in item.children if _sets_field(child.text))
     keys = {field[0] for field in map(fields.split_field, texts) if field}
     with suppress(NotationError):
-        return bool(item.text) and not (split_call(item.text)[1] or keys.intersection(KINDS))
+        return bool(item.text) and not (split_call(item.text)[1] or keys & KIND_KEYS)
     return False
 
 
@@ -277,37 +273,32 @@ class _Reader:
         if code is None:
             return
         if named := split_value(code):
-            value = read_value(named[1], self._limits.max_nesting)
-            self._set(step, (*path, "id"), named[0], block)
-            self._set(step, (*path, "value"), "{{ none }}" if value is None else value, block)
-            return
-        call = read_call(code)
-        if call.id:
-            self._set(step, (*path, "id"), call.id, block)
-        rest = call.arguments
-        if call.tool in _FIRST_ARGUMENTS:
-            first, rest = self._first_argument(call.tool, rest)
-            self._set(step, (*path, call.tool), first, block)
-        arguments = read_arguments(rest, self._limits.max_nesting)
-        if call.tool == "agent":
-            if arguments:
-                raise NotationError("agent() takes no arguments; it sees the input and the results")
-            return
-        if arguments:
-            self._set(step, (*path, "args"), arguments, block)
-        if call.tool not in _FIRST_ARGUMENTS:
-            self._set(step, (*path, "tool"), call.tool, block)
+            name, call = named[0], WrittenCall(None, read_value(named[1], self._limits.max_nesting))
+            self._set(step, (*path, "id"), name, block)
+        else:
+            written = read_call(code)
+            if written.id:
+                self._set(step, (*path, "id"), written.id, block)
+            call = self._arguments(written.tool, written.arguments)
+        try:
+            given = kind_of_call(call.name).fields_of_call(call)
+        except ValueError as error:
+            raise NotationError(str(error)) from None
+        for key, value in given.items():
+            self._set(step, (*path, key), value, block)
 
-    def _first_argument(self, kind: str, arguments: str) -> tuple[Any, str]:
-        """The one that has no name, and the others."""
-        parts, rest = split_brackets(arguments)
-        is_wrong = not parts or (parts[1:] and kind != "workflow")
-        if is_wrong or re.match(r"\w+\s*=(?!=)", parts[0]):
-            raise NotationError(f"{kind} takes {_FIRST_ARGUMENTS[kind]}")
-        return read_value(parts[0], self._limits.max_nesting), f"({', '.join(parts[1:])}){rest}"
+    def _arguments(self, name: str, text: str) -> WrittenCall:
+        kind, first, nesting = kind_of_call(name), None, self._limits.max_nesting
+        if kind.usage:  # Its first argument has no name.
+            parts, rest = split_brackets(text)
+            has_too_many = parts[1:] and "args" not in kind.options
+            if not parts or has_too_many or re.match(r"\w+\s*=(?!=)", parts[0]):
+                raise NotationError(f"{name} takes {kind.usage}")
+            first, text = read_value(parts[0], nesting), f"({', '.join(parts[1:])}){rest}"
+        return WrittenCall(name, first, read_arguments(text, nesting))
 
     def _field(
-        self, holder: dict[str, Any], path: Place, block: Block, keys: Sequence[str]
+        self, holder: dict[str, Any], path: Place, block: Block, keys: Collection[str]
     ) -> None:
         field = fields.split_field(block.text)
         if field is None:
@@ -331,8 +322,9 @@ class _Reader:
         numbers: dict[str, Iterator[int]] = {}
         for position, step in enumerate(self._steps, 1):
             if "id" not in step:
-                kind = next((one for one in _FIRST_ARGUMENTS if one in step), f"step-{position}")
-                stem = str(step.get("tool", kind)).replace(".", "_")
+                kind = kind_of(step)
+                stem = str(step.get("tool", kind.kind if kind.usage else f"step-{position}"))
+                stem = stem.replace(".", "_")
                 numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
                 step["id"] = next(name for name in chain([stem], numbered) if name not in taken)
                 taken.add(step["id"])

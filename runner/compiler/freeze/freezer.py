@@ -23,8 +23,9 @@ from runner.compiler.generate.catalogue import signature
 from runner.compiler.model_requests import Asker, one_of
 from runner.llm import ModelError
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, make_scope, render
-from runner.workflow.document import KINDS
-from runner.workflow.static_types import ValueType, parameters_of
+from runner.workflow.kinds import kind_of
+from runner.workflow.static_types import parameters_of
+from runner.workflow.value_types import ValueType
 
 _KEPT_FIELDS = ("content", "when", "always", "retry", "timeout", "onError", "queue")
 _SETTLING = (
@@ -72,14 +73,14 @@ class Freezer:
         written = {step["id"]: step for step in document["steps"]}
         steps = {name: [step] for name, step in written.items()}
         by_id = {step.id: step for step in self._workflow.steps}
-        for step in (by_id[name] for name in self._graph.order if by_id[name].is_agent):
+        for step in (by_id[name] for name in self._graph.order if by_id[name].worked_by_model):
             try:
                 steps[step.id] = self._as_tool_steps(step, written[step.id], calls.get(step.id, []))
             except Untraceable as why:
                 self._outputs[step.id] = self._recording.outputs.get(step.id)
                 self.warnings.append(f"Step {quoted(step.id)} stays an agent step: {why}.")
         document["steps"] = [one for made in steps.values() for one in made]
-        if all(step.keys() & KINDS for step in document["steps"]):
+        if not any(kind_of(step).worked_by_model for step in document["steps"]):
             document.pop("instructions", None)
             document.pop("toolNames", None)
         return document

@@ -9,8 +9,8 @@ from runner.common.wording import quoted
 from runner.compiler.freeze import constants
 from runner.compiler.freeze.known_values import Source
 from runner.compiler.freeze.word_matching import terms_of, words_of
-from runner.workflow.static_types import ValueType
 from runner.workflow.templates import as_literal
+from runner.workflow.value_types import ValueType
 
 Settle = Callable[[str, list[str]], str | None]
 """Given an argument's name and the expressions that all fit it: the one that is meant, if known."""

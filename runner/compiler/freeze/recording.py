@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.llm import Message, parse_json
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.static_types import ValueType
+from runner.workflow.value_types import ValueType
 
 
 @dataclass(frozen=True)

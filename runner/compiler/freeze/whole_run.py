@@ -17,7 +17,7 @@ from runner.compiler.loading import Compiled
 from runner.compiler.model_requests import Asker
 from runner.compiler.review import Review
 from runner.workflow import ToolSpec, Workflow, validate
-from runner.workflow.one_off_tasks import Task
+from runner.workflow.one_off_tasks import ASK, Task
 
 _CIRCUMSTANCES = (
     "A model once worked this brief, and the workflow holds the calls that it made, in place of "
@@ -42,7 +42,7 @@ def freeze(
     }
     if not any(calls.values()):
         raise ConflictError(f"run {run} has nothing to freeze: no model called a tool in it")
-    is_task = workflow.steps[0].planning is not None
+    is_task = workflow.name == ASK
     if is_task:
         told = retell(recording, tools, limits, name)
     else:
@@ -50,7 +50,7 @@ def freeze(
     freezer = Freezer(told.recording, tools, asker, told.text, trusts_steps=not is_task)
     document = freezer.freeze(told.calls) | ({"name": name} if name else {})
     frozen, warnings = validate(document, tools, limits), (*told.warnings, *freezer.warnings)
-    for step in (one for one in frozen.steps if one.is_agent and one.id in told.by_model):
+    for step in (one for one in frozen.steps if one.worked_by_model and one.id in told.by_model):
         warnings += (f'A model wrote the text of step "{step.id}"; check that it suits any input.',)
     if frozen.steps == told.recording.workflow.steps and not is_task:
         raise ConflictError("\n".join([f"no step of run {run} can be frozen.", *warnings]))
@@ -63,7 +63,7 @@ def read_frozen(
     """The second reading, against what the model of that run was told to do."""
     if not asker.is_configured:
         return Review()
-    if recording.workflow.steps[0].planning is None:
+    if recording.workflow.name != ASK:
         text = to_brief(recording.workflow.model_copy(update={"notify": ()}))
         brief, frozen = number(text), frozen.model_copy(update={"notify": ()})
     else:

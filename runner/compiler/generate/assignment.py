@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from runner.compiler.formats.parsed import Parsed
 from runner.compiler.generate.numbering import NumberedBrief
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.static_types import ValueType
+from runner.workflow.value_types import ValueType
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from runner.common.wording import shorten
 from runner.compiler.model_requests import Asker, one_of
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.static_types import ValueType
+from runner.workflow.value_types import ValueType
 
 _CHOOSING = (
     "You are given a list of tools, and then a job. Name every tool of the list that the job may "

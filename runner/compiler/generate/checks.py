@@ -20,9 +20,10 @@ from runner.compiler.generate.replies import Reply
 from runner.compiler.generate.samples import sample_faults
 from runner.compiler.loading import validate_parsed
 from runner.compiler.review import Finding, FindingKind
-from runner.workflow import Graph, Step, Workflow
-from runner.workflow.document import comparable
+from runner.workflow import Graph, Workflow
 from runner.workflow.graph import references_in
+from runner.workflow.kinds import read_step
+from runner.workflow.step import comparable
 from runner.workflow.tool_drift import misfits
 
 _ADDRESS = re.compile(
@@ -44,7 +45,7 @@ def unasked_removals(plan: Plan, earlier: Earlier | None) -> Iterator[Finding]:
         return
     for step in earlier.workflow.steps:
         if step.id not in plan.sources and step.id not in earlier.open_steps:
-            kind: FindingKind = "approval" if step.approval else "action"
+            kind: FindingKind = "approval" if step.waits_for == "approval" else "action"
             yield Finding(kind=kind, problem=f"Step {quoted(step.id)} of the earlier plan is gone.")
     before, after = earlier.workflow.to_document(), plan.workflow.to_document()
     for key in () if earlier.has_lost_other_sentences else ("schedule", "deadline", "output"):
@@ -213,8 +214,8 @@ class _Checks:
                     yield self._fault(step.id, f"the brief does not give {address}. Ask for it")
             if MASK in text and MASK not in job.brief.text:
                 yield self._fault(step.id, f"{MASK} hides a secret. Ask for its name in secrets")
-            if step.workflow and step.workflow.partition("@")[0] not in stored:
-                yield self._fault(step.id, f"there is no stored workflow {quoted(step.workflow)}")
+            if (child := step.sub_workflow) and child.partition("@")[0] not in stored:
+                yield self._fault(step.id, f"there is no stored workflow {quoted(child)}")
             for name, value in step.args.items() if job.run_data and step.id in before else ():
                 was_read = any(references_in(before[step.id].args.get(name)))
                 if was_read and not any(references_in(value)) and json.dumps(value) in job.run_data:
@@ -224,11 +225,11 @@ class _Checks:
 def _meaning(step: dict[str, Any]) -> str:
     """A step as text that does not depend on its spelling, or on a secret that was masked."""
     try:
-        read = Step.model_validate(step)
+        read = read_step(step)
     except ValidationError:
         return repr(step)
     fields = comparable(
-        (read if read.is_agent else read.model_copy(update={"content": ""})).to_document()
+        (read if read.worked_by_model else read.model_copy(update={"content": ""})).to_document()
     )
     return mask(json.dumps(fields, sort_keys=True, ensure_ascii=False))
 

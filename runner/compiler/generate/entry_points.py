@@ -17,8 +17,8 @@ from runner.compiler.generate.checks import template_faults
 from runner.compiler.generate.numbering import NumberedBrief, number
 from runner.compiler.review import Amendment, Notes, Review
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.static_types import ValueType
 from runner.workflow.tool_drift import drift, misfits
+from runner.workflow.value_types import ValueType
 
 _LONGEST_ERROR = 1500
 

@@ -15,9 +15,11 @@ from runner.common.wording import Place, quoted
 from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
 from runner.workflow.for_each import items_of
 from runner.workflow.graph import references_in
-from runner.workflow.static_types import ValueType, output_type, type_of_template, types_of_names
+from runner.workflow.kinds import CONDITION_KEYS
+from runner.workflow.static_types import type_of_template, types_of_names
 from runner.workflow.templates import TemplateError, parse, templates_in
 from runner.workflow.templates.data import DataError
+from runner.workflow.value_types import ValueType
 
 _SOME_TIME = datetime(2030, 1, 31, tzinfo=UTC)
 _PLAIN = {"integer": 3, "number": 2.5, "boolean": True, "null": None}
@@ -114,15 +116,14 @@ class _Trial:
             unfiltered = step.model_copy(update={"where": None})
             items = attempt("forEach", lambda _, names: items_of(unfiltered, names), step.for_each)
             scope["item"] = items[0] if items is not _UNKNOWN and items else self._item(step)
-        for field, source in (("where", step.where), ("unless", step.unless)):
-            attempt(field, holds, source)
-        for field, text in (("approval", step.approval), ("sleep", step.sleep)):
-            attempt(field, render, text)
-        if step.value is not None:
-            value = attempt("value", render, step.value)
-            return self._named(step, value)
+        attempt("where", holds, step.where)
+        for field, source in step.own_templates.items():
+            if field != "args":
+                value = attempt(field, holds if field in CONDITION_KEYS else render, source)
+                if source is step.result_template is not None:
+                    return self._named(step, value)
 
-        scope["output"] = output = sample_of(output_type(step, self._tools))
+        scope["output"] = output = sample_of(step.output_type(self._tools))
         for scope["previous"] in (None, output) if step.repeat else (None,):
             for name, source in step.args.items():
                 if any(references_in(source)):
@@ -137,7 +138,7 @@ class _Trial:
 
     def _named(self, step: Step, value: Any) -> Any:
         """A list that these samples happen to leave empty says nothing of its items."""
-        if value is _UNKNOWN or (value in ([], None) and any(references_in(step.value))):
+        if value is _UNKNOWN or (value in ([], None) and any(references_in(step.result_template))):
             return _UNKNOWN if self._cause else sample_of(self._kinds[step.id])
         return [value, value] if step.for_each else value
 

@@ -37,13 +37,15 @@ def read_against(
 
 
 def tools_in(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Sequence[ToolSpec]:
-    used = {name for step in workflow.steps for name in workflow.tools_of(step)}
+    used = {name for step in workflow.steps for name in step.tools_in(workflow)}
     return [spec for name, spec in tools.items() if name in used]
 
 
 def _code(workflow: Workflow) -> str:
     """Without the descriptions, which say what the writer meant and not what a step does."""
-    steps = tuple(s if s.is_agent else s.model_copy(update={"content": ""}) for s in workflow.steps)
+    steps = tuple(
+        s if s.worked_by_model else s.model_copy(update={"content": ""}) for s in workflow.steps
+    )
     notices = (
         f"It notifies {shown(one.target[1])} on: {', '.join(one.on)}\n" for one in workflow.notify
     )

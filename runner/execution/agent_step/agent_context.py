@@ -1,21 +1,21 @@
 """What one attempt has at hand to talk to a model: its notebook, and conversations kept in it."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Generic
 
 from runner.agent_loop import AgentError, AgentEvent, AgentResult, run_agent
 from runner.agent_loop.redis_stores import RedisSessionMemory
 from runner.agent_loop.tool_results import abridged
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import UnreachableError
-from runner.common.masking import Secrets
-from runner.execution.item_cache import ItemCache
-from runner.llm import Message, Model
+from runner.execution.agent_step.model_job import ModelJob
+from runner.execution.attempt import Attempt, S
+from runner.execution.calls.call import Result
+from runner.llm import Message
 from runner.state.claims import Claim
 from runner.state.hash_storage import NewEvent, RunStorage, Write
 from runner.state.snapshot import Usage, work_of
-from runner.tools import ToolContext
-from runner.workflow import Step, Workflow
 
 LONGEST_IN_EVENT = 2000
 
@@ -65,26 +65,17 @@ def about_call(claim: Claim, tool: str, call: str) -> dict[str, Any]:
     }
 
 
-class AgentContext:
-    def __init__(
-        self,
-        model: Model,
-        storage: RunStorage,
-        claim: Claim,
-        workflow: Workflow,
-        step: Step,
-        ctx: ToolContext,
-        secrets: Secrets,
-        rounds: ItemCache,
-    ) -> None:
-        """For an item of a `forEach` step, `step` bears the item's id."""
-        self.storage, self.claim, self.ctx = storage, claim, ctx
-        self.workflow, self.step = workflow, step
-        self.secrets, self.rounds = secrets, rounds
-        self.work = work_of(step.id, claim.todo)
+class AgentContext(Generic[S]):
+    def __init__(self, attempt: Attempt[S]) -> None:
+        assert attempt.worker.model  # The executor has checked.
+        self.storage, self.claim = attempt.storage, attempt.claim
+        self.workflow, self.step = attempt.workflow, attempt.step
+        self.secrets, self.item_cache = attempt.worker.secrets, attempt.worker.item_cache
+        self.tool_context = attempt.tool_context(attempt.idempotency_key({}))
+        self.work = work_of(self.step.id, self.claim.todo)
         """Also the name of the step's main session."""
-        self.memory = RunMemory(storage, claim)
-        self._model = model
+        self.memory = RunMemory(self.storage, self.claim)
+        self._model = attempt.worker.model
         self._may_announce = True
 
     def has_begun(self, session: str) -> bool:
@@ -98,7 +89,7 @@ class AgentContext:
                 prompt=None if self.has_begun(session) else self.secrets.mask(prompt),
                 memory=self.memory,
                 session_id=session,
-                stop=self.ctx.stop,
+                stop=self.tool_context.stop,
                 **options,
             )
         except AgentError as error:
@@ -122,3 +113,12 @@ class AgentContext:
             with suppress(UnreachableError):
                 self.storage.announce((event.type, {"id": self.step.id, **event.data}))
                 self._may_announce = True
+
+
+def run_with_model(
+    attempt: Attempt[S], work: Callable[[AgentContext[S], ModelJob], Result]
+) -> Result | None:
+    """Do the work in a thread of its own, for the rest of the attempt's time."""
+    context = AgentContext(attempt)
+    job = ModelJob(context.tool_context, lambda job: work(context, job))
+    return attempt.worker.threads.run(job, attempt.time_left, is_awaited=attempt.lease.is_awaited)

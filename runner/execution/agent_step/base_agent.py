@@ -19,6 +19,7 @@ from runner.llm import StoppedError, ToolCall, parse_json
 from runner.tools import Tool
 from runner.tools.effects import acts_once
 from runner.workflow import encode_value
+from runner.workflow.kinds.agent import AgentStep
 from runner.workflow.values import digest_of
 
 
@@ -35,7 +36,7 @@ class BaseAgent(Hooks):
 
     def __init__(
         self,
-        context: AgentContext,
+        context: AgentContext[AgentStep],
         job: ModelJob,
         user_tools: Iterable[Tool],
         make_call: Callable[[Call], Result | None],
@@ -78,7 +79,7 @@ class BaseAgent(Hooks):
         context = self.context
         name = f"{context.work}:{position}"
         key = digest_of([context.claim.run, name, tool.name, args])[:32]
-        made = Call(tool, args, replace(context.ctx, idempotency_key=key), self.limits)
+        made = Call(tool, args, replace(context.tool_context, idempotency_key=key), self.limits)
         digest = self._begin_once(made, name) if acts_once(tool.spec, args) else None
         result = self._run(made)
         if digest and result.harmless:

@@ -30,7 +30,7 @@ def unmet_condition(step: Step, scope: Scope, output: Any) -> str | None:
     return f"doneWhen {step.done_when} is false for the output {excerpt(output, 300)}"
 
 
-def unmet_judgement(context: AgentContext, output: Any) -> str | None:
+def unmet_judgement(context: AgentContext[Step], output: Any) -> str | None:
     step = context.step
     if step.judge is None:
         return None
@@ -44,7 +44,7 @@ def unmet_judgement(context: AgentContext, output: Any) -> str | None:
     return reason and f'the judge found "{step.judge}" unmet: {reason}'
 
 
-def objection(context: AgentContext, requirement: str, evidence: str) -> str | None:
+def objection(context: AgentContext[Step], requirement: str, evidence: str) -> str | None:
     """Why a model finds a requirement unmet, if it does. The same question is paid for once."""
     prompt = f"{evidence}\n\nThe requirement: {requirement}\nIs it met?"
     session = f"{context.work}:judge:{digest_of(prompt)[:16]}"

@@ -8,6 +8,7 @@ from runner.agent_loop.tool_results import abridged
 from runner.execution.agent_step.agent_context import AgentContext
 from runner.tools import Tool
 from runner.workflow import Planning
+from runner.workflow.kinds.agent import AgentStep
 
 DEFAULT_PROMPT = (
     "Plan the task as a short list of todos, in order. A todo's content says what to do. Its "
@@ -17,7 +18,12 @@ _MAY_SKIP = "If the task is trivial, taking one step at most, give an empty list
 
 
 def write_plan(
-    context: AgentContext, planning: Planning, task: str, tools: Iterable[Tool], *, may_skip: bool
+    context: AgentContext[AgentStep],
+    planning: Planning,
+    task: str,
+    tools: Iterable[Tool],
+    *,
+    may_skip: bool,
 ) -> list[TodoItem]:
     offered = "\n".join(f"- {t.name}: {t.spec.summary}" for t in tools)
     system = [

@@ -56,8 +56,8 @@ class StepAgent(BaseAgent):
         parts = {
             "Goal": context.workflow.goal,
             "Steps": format_todo_list(self._todos.items()) if context.workflow.steps[1:] else "",
-            "Input": context.rounds.once(claim, "input", self._input),
-            "Results of earlier steps": context.rounds.once(
+            "Input": context.item_cache.once(claim, "input", self._input),
+            "Results of earlier steps": context.item_cache.once(
                 claim, "results", self._earlier_results
             ),
             "Your result in the round before": self._previous(),

@@ -9,7 +9,8 @@ from runner.agent_loop.todo_list import Edit
 from runner.state.hash_storage import NewEvent, Storage, Write
 from runner.state.items import split_item_id
 from runner.state.snapshot import Todo
-from runner.workflow import Step, Workflow
+from runner.workflow import Workflow
+from runner.workflow.kinds.agent import AgentStep
 
 MOST_SUBTASKS = 100
 STEPS_SHOWN = 15
@@ -19,7 +20,7 @@ STEPS_SHOWN = 15
 class Subtasks(RedisTodoStore):
     """Stored with ids that begin with their step's, as `status` and the events show them."""
 
-    def __init__(self, storage: Storage, step: Step, work: str) -> None:
+    def __init__(self, storage: Storage, step: AgentStep, work: str) -> None:
         super().__init__(storage, f"subtasks:{work}")
         self.step = step
 
@@ -154,7 +155,7 @@ class WorkflowTodos(TodoList):
             todo = Todo.model_validate_json(text or "{}")
             own = step.id == self._own
             status = self.claimed_status if own else todo.status
-            content = step.content or step.tool or step.approval
+            content = step.content or step.title
             item = {"id": step.id, "content": content, "status": status}
             items += [TodoItem.model_validate(item), *(subtasks if own else ())]
         return items

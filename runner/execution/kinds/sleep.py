@@ -1,14 +1,16 @@
-"""A sleep's one attempt, which only works out how long it is."""
+"""Working out how long a sleep lasts. Redis then keeps it queued until it is due."""
 
 from runner.common.errors import InputError
 from runner.common.settings import parse_duration
-from runner.state.claims import Outcome
-from runner.workflow import Scope, Step, render
+from runner.execution.attempt import Attempt
+from runner.execution.calls.call import Result
+from runner.workflow import render
+from runner.workflow.kinds.sleep import SleepStep
 
 
-def fall_asleep(step: Step, scope: Scope) -> Outcome:
+def execute(attempt: Attempt[SleepStep]) -> Result:
     try:
-        seconds = parse_duration(render(step.sleep, scope))
+        seconds = parse_duration(render(attempt.step.sleep, attempt.scope))
     except ValueError as error:
         raise InputError(f"sleep: {error}") from None
-    return Outcome("waiting", reason="timer", wake_in=seconds)
+    return Result("waiting", reason="timer", wake_in=seconds)

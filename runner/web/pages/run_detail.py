@@ -63,7 +63,7 @@ def step(
         step=state,
         written=written,
         is_list=is_list,
-        arguments={} if written.is_agent else found.arguments(step),
+        arguments={} if written.worked_by_model else found.arguments(step),
         transcript=found.transcript(step) if written.needs_model and not is_list else [],
         status=status,
         start=start,

@@ -195,7 +195,7 @@ def test_the_output_is_an_expression_a_list_of_keys_or_yaml(compiled, section, o
         ("1. Go. `x = agent()`\n## Tools\n- slugfy", 6, 'Did you mean "slugify"'),
         ("1. Go. `x = agent(a=1)`", 4, "agent() takes no arguments"),
         ("1. `x = agent()`", 4, "a task for a model"),
-        ("1. `x = slugify()`\n   - maxTurns: 3", 5, "is for agent steps"),
+        ("1. `x = slugify()`\n   - maxTurns: 3", 5, "is for an agent step"),
         ("1. `x = slugify()`\n## Imputs\n- a", 5, 'Did you mean "Inputs"?'),
         ("1. `x = slugify()`\n## Inputs\n- a (integr)", 6, 'Did you mean "integer"?'),
         ("1. `x = slugify()`\n## Inputs\n- The post's title", 6, "write an input as"),

@@ -203,7 +203,7 @@ def test_a_condition_that_a_todo_leaves_out_keeps_its_step_with_a_model(library,
     run = library.client.ask(task, values={"slug": "old-roses", "body": "They fade."})
     assert run.wait(60).status == "done"
     del os.environ["LLM_MODEL"]
-    assert library.client.freeze(run.id).workflow.steps[-1].is_agent
+    assert library.client.freeze(run.id).workflow.steps[-1].worked_by_model
 
 
 def test_what_a_task_states_becomes_an_input(library):

@@ -56,6 +56,14 @@ def test_the_sample_workflow_replays_unchanged_with_one_save(site, model):
     assert started.count("save_draft") == 1
 
 
+def test_the_model_is_shown_steps_of_every_kind_that_have_no_content(site, model):
+    model.play(["Fine."])
+    others = {"id": "pause", "sleep": 0.01}, {"id": "n", "value": 1}, step("call", "echo")
+    assert site.start(flow(*others, agent())).wait(60).output == "Fine."
+    prompt = model.requests[0]["messages"][1]["content"]
+    assert all(title in prompt for title in ("sleep", "value", "echo"))
+
+
 @pytest.mark.slow
 def test_a_kill_between_two_calls_and_one_in_mid_stream_repeat_nothing_recorded(site, model):
     never = threading.Event()

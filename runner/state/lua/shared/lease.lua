@@ -21,7 +21,7 @@ local function describe_claim(run, node, todo, token)
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     scheduledFor = run.scheduledFor, readsLast = node.readsLast,
-    step = node.id, reads = node.reads, gates = node.gates, todo = todo,
+    step = node.id, reads = node.reads, todo = todo,
     hasPermit = limit_of(node.tool) and redis.call('ZSCORE', key('permit_leases'), token) and true or nil,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }

@@ -1,0 +1,48 @@
+"""Calling a step's tool once."""
+
+import copy
+from inspect import iscoroutinefunction
+
+from runner.execution import retry_policy
+from runner.execution.attempt import Attempt
+from runner.execution.calls import placement
+from runner.execution.calls.call import Call, Result
+from runner.execution.result_checks import checked
+from runner.state.claims import Outcome
+from runner.tools.effects import acts_once, has_effect
+from runner.workflow.arguments import render_arguments
+from runner.workflow.kinds.tool import ToolStep
+
+
+def execute(attempt: Attempt[ToolStep]) -> Result | None:
+    step, claim, worker = attempt.step, attempt.claim, attempt.worker
+    tool = worker.tools.get(step.tool)
+    args = render_arguments(step, attempt.scope)
+    if claim.item:
+        args = copy.deepcopy(args)  # Or the tool could change what the other items read.
+    once = acts_once(tool.spec, args)
+    if once and retry_policy.may_have_acted(claim.todo):
+        if step.always and any(one.outcome == "done" for one in claim.todo.attempts):
+            return Result("done", reason="skipped")  # This clean-up ran before the retry.
+        return retry_policy.at_most_once_refusal(claim, f'this call of "{tool.name}"')
+
+    key = attempt.idempotency_key(args) if tool.takes_context else ""
+    # If it were stopped by force, it could take effect and the clean-ups would not know.
+    must_finish = has_effect(tool.spec, args) and (
+        iscoroutinefunction(tool.function) or placement.is_isolated(attempt, tool)
+    )
+    context = attempt.tool_context(key, only_if_lost=must_finish)
+    call = Call(tool, args, context, worker.settings, attempt.lease.stands)
+
+    def outcome_if_abandoned(cut_short: Result) -> Outcome:
+        result = retry_policy.as_call_allows(cut_short, once)
+        return retry_policy.decide(result, claim.todo, step.retry, list(attempt.log))
+
+    def in_thread() -> Result | None:
+        if watchdog := attempt.lease.watchdog:
+            return watchdog.run(call, step.time_limit, outcome_if_abandoned)
+        give_back = worker.permits.use(claim)
+        return worker.threads.run(call, step.time_limit, give_back, attempt.lease.is_awaited)
+
+    result = checked(attempt, placement.make_call(attempt, call, in_thread))
+    return result and retry_policy.as_call_allows(result, once)

@@ -1,0 +1,72 @@
+"""The table of the kinds of step. `execution/kinds/` has the half of each that a worker runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from runner.workflow.kinds.agent import AgentStep
+from runner.workflow.kinds.approval import ApprovalStep
+from runner.workflow.kinds.sleep import SleepStep
+from runner.workflow.kinds.sub_workflow import SubWorkflowStep
+from runner.workflow.kinds.tool import ToolStep
+from runner.workflow.kinds.value import ValueStep
+from runner.workflow.step import Step
+
+KINDS: tuple[type[Step], ...] = (
+    ApprovalStep,
+    SleepStep,
+    SubWorkflowStep,
+    ValueStep,
+    ToolStep,
+    AgentStep,
+)
+
+STEP_KEYS = {str(f.alias): kind for kind in KINDS for f in kind.model_fields.values()}
+"""Every key that a step may have in a document, with a kind that has it."""
+KIND_KEYS = frozenset(kind.kind for kind in KINDS) & STEP_KEYS.keys()
+"""The keys that mark a kind. An agent step has none."""
+TEMPLATE_KEYS = {to_camel(key): one for kind in KINDS for key, one in kind.template_fields.items()}
+CONDITION_KEYS = (
+    *("when", "where", "doneWhen"),
+    *(key for key, field in TEMPLATE_KEYS.items() if field.is_condition),
+)
+_DEFAULTS = {
+    key: None if field.is_required() else field.default
+    for kind in KINDS
+    for name, field in kind.model_fields.items()
+    for key in (name, field.alias)
+}
+
+
+def kind_of(written: Mapping[str, Any]) -> type[Step]:
+    """The kind of a step in a document. A forgotten or empty key must not make it call a model."""
+    marked = [kind for kind in KINDS if kind.kind in written.keys() & KIND_KEYS]
+    marked.sort(key=lambda kind: written[kind.kind] is None)
+    return marked[0] if marked else ToolStep if "args" in written else AgentStep
+
+
+def kind_of_call(name: str | None) -> type[Step]:
+    """The kind of a step whose call in a brief has this name. A plain expression has none."""
+    if name is None:
+        return ValueStep
+    named = (kind for kind in KINDS if kind not in (ToolStep, ValueStep) and kind.kind == name)
+    return next(named, ToolStep)
+
+
+def without_defaults_of_other_kinds(written: Mapping[str, Any]) -> dict[str, Any]:
+    """A program that writes documents may give every key, with null in those that do not apply."""
+    fields = kind_of(written).model_fields
+    own = {*fields, *(field.alias for field in fields.values())}
+    return {
+        key: value
+        for key, value in written.items()
+        if key in own or key not in _DEFAULTS or value != _DEFAULTS[key]
+    }
+
+
+def read_step(written: Any) -> Any:
+    """Make the right subclass of `Step` from its fields. Anything else is left for pydantic."""
+    if not isinstance(written, Mapping):
+        return written
+    return kind_of(written).model_validate(without_defaults_of_other_kinds(written))
