@@ -1,4 +1,4 @@
-"""What `briefrun worker` becomes, once it has checked the settings, the tools and the stores.
+"""The supervisor's entry point, which `briefrun worker` executes once its checks have passed.
 
 Usage: `python -m workers PROCESSES OPTION...`, with the options of `workers.process`.
 """

@@ -1,4 +1,7 @@
-"""What a worker does beside its steps. Each has a thread, as SQL and receivers may block."""
+"""A worker's background jobs: housekeeping, sending notices and firing schedules.
+
+Each has a thread of its own, because SQL and the receivers of notices may block.
+"""
 
 import time
 from functools import cached_property
@@ -16,11 +19,11 @@ if TYPE_CHECKING:
 
 WHILE_SENDING = 0.25
 SQL_DELAY = 10
-"""Loading SQLAlchemy would slow a new worker's first steps. So it waits, unless it is needed."""
+"""Seconds before a new worker loads SQLAlchemy unasked, which would slow its first steps."""
 
 
 class BackgroundJobs:
-    """A temporary worker fires no schedules, and sends notices only once a run has given news."""
+    """A temporary worker fires no schedules, and sends notices only once a run has caused one."""
 
     def __init__(
         self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
@@ -30,7 +33,7 @@ class BackgroundJobs:
         self._sql_from = time.monotonic() + SQL_DELAY
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
-        self._all = [PeriodicThread("upkeep", self._keep_up), self._notices]
+        self._all = [PeriodicThread("housekeeping", self._do_housekeeping), self._notices]
         if not temporary:
             self._all.append(PeriodicThread("scheduling", self._schedule))
 
@@ -46,7 +49,7 @@ class BackgroundJobs:
         if "_delivery" in vars(self):
             self._delivery.close()
 
-    def _keep_up(self) -> float | None:
+    def _do_housekeeping(self) -> float | None:
         return 0 if self._housekeeping.do_round() else None
 
     def _notify(self) -> float | None:

@@ -1,4 +1,4 @@
-"""Celery's settings. A message is only a wake-up, so nothing here works to keep one."""
+"""Celery's settings. A message is only a wake-up, so none of them guards against losing one."""
 
 import ssl
 from typing import Any

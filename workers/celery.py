@@ -14,7 +14,7 @@ from workers.private_app import PrivateApp
 from workers.service import Service
 
 
-def leave(error: BriefrunError) -> SystemExit:
+def exit_with(error: BriefrunError) -> SystemExit:
     print(f"error: {error}", file=sys.stderr)
     return SystemExit(error.exit_status)
 
@@ -24,7 +24,7 @@ try:
     settings = Settings.load()
     app.conf.update(celery_settings(settings))
 except BriefrunError as error:
-    raise leave(error) from None
+    raise exit_with(error) from None
 
 
 @app.task(name="briefrun.advance", shared=False)  # type: ignore[untyped-decorator]
@@ -45,7 +45,7 @@ class ServiceStep(bootsteps.StartStopStep):  # type: ignore[misc]
                 settings, queues=queues, slots=worker.concurrency, **briefrun or {}
             )
         except BriefrunError as error:
-            raise leave(error) from None
+            raise exit_with(error) from None
         signals.worker_shutting_down.connect(self.close, weak=False)
         # Not in `stop`, which may come before the pool has drained, while leases need renewing.
         signals.worker_shutdown.connect(lambda **_: app.service.stop(), weak=False)
@@ -60,5 +60,5 @@ class ServiceStep(bootsteps.StartStopStep):  # type: ignore[misc]
 
 
 app.steps["worker"].add(ServiceStep)
-if settings.log_format == "json":  # Or `celery worker` sets up its own.
+if settings.log_format == "json":  # Otherwise Celery sets up its own logging.
     signals.setup_logging.connect(lambda **_: log_to_stderr(settings), weak=False)

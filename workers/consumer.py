@@ -10,12 +10,12 @@ RECONNECT_INTERVAL = 0.25
 
 class Consumer(CeleryConsumer):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        # Workers know each other through the roster; mingling would delay each start by 1 s.
+        # Workers find each other in our registry. Celery's mingling would delay each start by 1 s.
         alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
         super().__init__(*args, **kwargs | alone)
 
     def ensure_connected(self, conn: Any) -> Any:
-        """Try for ever, and often: Celery's own pauses grow to 30 s, and it gives up at last."""
+        """Retry often and for ever. Celery's own pauses grow to 30 s, and then it gives up."""
         conn.ensure_connection(
             interval_start=RECONNECT_INTERVAL,
             interval_step=0,

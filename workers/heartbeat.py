@@ -1,7 +1,8 @@
-"""A worker's signs of life, and its watch over those of the others.
+"""Showing that this worker is alive, and rescuing the steps of those that are not.
 
-It gives two: a heartbeat, which renews its leases, and a subscription, which the kernel closes
-the moment the process dies. So a dead worker is known in seconds, and a frozen one by its leases.
+A worker sends heartbeats, which renew its leases, and holds a subscription, which the kernel closes
+when the process dies. So a dead worker is noticed in seconds, and a frozen one when its leases
+expire.
 """
 
 import logging
@@ -27,27 +28,27 @@ logger = logging.getLogger("briefrun.worker")
 
 
 class Contact:
-    """Whether a worker has been in touch with Redis for long enough to judge the others.
+    """Whether a worker has been connected for long enough to declare others dead.
 
-    If Redis restarted or paused, or the machine slept, everyone's silence is innocent.
+    After Redis restarts or the machine sleeps, every worker has been silent, though none is dead.
     """
 
     def __init__(self) -> None:
         self._last: float | None = None
         self._broken = False
-        self._judge_from = math.inf
+        self._rescue_from = math.inf
 
     def broke(self) -> None:
         self._broken = True
 
-    def may_judge(self, now: float) -> bool:
-        """Note a heartbeat at `now`, in seconds on Redis's clock."""
+    def may_rescue(self, now: float) -> bool:
+        """Record a heartbeat at `now`, in seconds on Redis's clock."""
         if self._broken or (self._last is not None and abs(now - self._last) > SILENCE):
-            self._judge_from = now + GRACE
+            self._rescue_from = now + GRACE
         elif self._last is None:
-            self._judge_from = now + SILENCE
+            self._rescue_from = now + SILENCE
         self._last, self._broken = now, False
-        return now >= self._judge_from
+        return now >= self._rescue_from
 
 
 class Heartbeat:
@@ -74,11 +75,13 @@ class Heartbeat:
             threading.Thread(target=loop, args=[slots], name=name, daemon=True).start()
 
     def stop(self) -> None:
-        with self._beating:  # A beat that landed later would put the worker back on the roster.
+        with self._beating:  # A later beat would register the worker again.
             self._stopping = True
 
     def beat_in(self, seconds: float) -> None:
-        """Have a beat by then, since a beat wakes the slots for the steps that have come due."""
+        """Send the next heartbeat within this time. It wakes the slots for steps that have come
+        due.
+        """
         with self._schedule:
             self._next_beat = min(self._next_beat, time.monotonic() + max(seconds, SHORTEST_PAUSE))
             self._schedule.notify()
@@ -128,12 +131,12 @@ class Heartbeat:
         self._resubscribe = not reply.subscribed
         if reply.due_in is not None:
             self.beat_in(reply.due_in / 1000)
-        if self._contact.may_judge(reply.now / 1000) and reply.overdue:
+        if self._contact.may_rescue(reply.now / 1000) and reply.overdue:
             for step in self._claims.rescue():
                 log_rescue(step)
 
     def _listen(self, slots: Slots) -> None:
-        """Hold the subscription. What arrives on it is the token of an attempt to give up."""
+        """Stay subscribed. Each message names an attempt that must stop, as after a cancel."""
         while not self._stopping:
             try:
                 with self._stores.server.subscription("worker", self._worker) as channel:

@@ -1,4 +1,7 @@
-"""Housekeeping. It has no leader: every worker does it, and every duty is safe to do twice."""
+"""Finishing cancels, expiring approvals, and archiving and pruning runs.
+
+There is no leader: every worker does all of this, and each part is safe to do twice.
+"""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Something that a worker does again and again, in a thread of its own."""
+"""A thread that calls a function again and again."""
 
 import logging
 import threading
@@ -13,12 +13,12 @@ logger = logging.getLogger("briefrun.worker")
 
 
 class PeriodicThread:
-    """`work` returns the seconds until there is more, if it knows. A fault is logged once."""
+    """`work` may return the seconds until it has more to do. A repeated error is logged once."""
 
     def __init__(self, name: str, work: Callable[[], float | None]) -> None:
         self._name, self._work = name, work
         self._stopping = threading.Event()
-        self._trouble: str | None = None
+        self._last_error: str | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._repeat, name=self._name, daemon=True).start()
@@ -29,12 +29,12 @@ class PeriodicThread:
     def do_once(self) -> float:
         """Returns the seconds until the next round."""
         try:
-            pause, self._trouble = self._work(), None
+            pause, self._last_error = self._work(), None
         except Exception as error:
-            if str(error) != self._trouble:
+            if str(error) != self._last_error:
                 unexpected = not isinstance(error, BriefrunError)
                 logger.warning("%s is held up: %s", self._name, error, exc_info=unexpected)
-            pause, self._trouble = None, str(error)
+            pause, self._last_error = None, str(error)
         return INTERVAL if pause is None else min(pause, INTERVAL)
 
     def _repeat(self) -> None:

@@ -1,4 +1,4 @@
-"""A Celery app that keeps apart from the user's own, with which it may share a process."""
+"""A Celery app that does not interfere with the user's own app in the same process."""
 
 from typing import Any
 
@@ -6,15 +6,15 @@ from celery import Celery
 
 
 class PrivateApp(Celery):  # type: ignore[misc]
-    backend_cls = "disabled"  # Or CELERY_RESULT_BACKEND would give it the user's.
+    backend_cls = "disabled"  # Otherwise the user's CELERY_RESULT_BACKEND would apply.
 
     def set_current(self) -> None:
-        """Never: a `shared_task` is sent through the current app, and a worker asks to be that."""
+        """Do nothing, or the user's `shared_task` would be sent through this app."""
 
     def set_default(self) -> None:
-        """Never: the default app is the current one of every thread that has no other."""
+        """Do nothing, as the default app is the current one in every thread that has no other."""
 
-    # Celery's own methods put the CELERY_BROKER_… variables, which are the user's, first.
+    # Use our broker. Celery's own method prefers the user's CELERY_BROKER_… variables.
     def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
         return super().connection_for_read(url or self.conf["broker_read_url"], **options)
 

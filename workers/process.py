@@ -27,7 +27,8 @@ def main() -> int:
     collect_garbage_less_often()
     arguments = parse_arguments()
     # A terminal sends Ctrl-C to the whole group, but it is meant for the supervisor alone.
-    # An ignored signal, unlike a handled one, stays so in the programs that tools start.
+    # A signal that is ignored, rather than handled, would stay ignored in programs that tools
+    # start.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if arguments.temporary:
         signal_when_orphaned(arguments.parent, signal.SIGTERM)
@@ -53,7 +54,7 @@ def main() -> int:
     if arguments.temporary:
         # Celery notices a shutdown only between two polls, and a command is waiting for it.
         app.conf.broker_transport_options["polling_interval"] = 0.1
-    # What `celery worker` does, less its banner and its own handling of signals.
+    # This is what `celery worker` does, without its banner and its signal handlers.
     setup_worker_optimizations(app)
     worker = app.WorkController(
         queues=arguments.queues,

@@ -1,4 +1,4 @@
-"""All that a worker process is besides Celery: its slots, its heartbeat and its duties."""
+"""The parts of a worker process that are not Celery: slots, heartbeat and background jobs."""
 
 import logging
 from collections.abc import Callable
@@ -35,12 +35,12 @@ class Service:
         temporary: bool = False,
         replace: Callable[[], None] | None = None,
     ) -> None:
-        """`replace` ends this process in favour of a new one, where something can start one."""
+        """`replace` ends this process so that its supervisor, if it has one, starts a new one."""
         mask_output(secrets := Secrets())
         tools = load_registry(settings)
         share_celery_app()
         self.id = id or new_worker_id()
-        self._settings, self._replace, self._worn_out = settings, replace, False
+        self._settings, self._replace, self._has_too_many_stuck = settings, replace, False
         self._stores = Stores(settings)
         claims = Claims(self._stores.server, settings, tools.specs().values())
         permits = Permits(claims)
@@ -55,7 +55,7 @@ class Service:
             model=resources.model.name if resources.model else None,
         )
         self._heartbeat = Heartbeat(
-            self.id, self._profile, self._stores, claims, permits, self._check_wear
+            self.id, self._profile, self._stores, claims, permits, self._check_stuck_threads
         )
         self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary)
         self._tracer = self._stores.tracer
@@ -86,11 +86,11 @@ class Service:
             self._tracer.flush()
         logger.info("worker %s has stopped", self.id)
 
-    def _check_wear(self) -> None:
+    def _check_stuck_threads(self) -> None:
         stuck = len(self._resources.threads.abandoned)
-        if self._worn_out or stuck < self._settings.max_stuck_threads:
+        if self._has_too_many_stuck or stuck < self._settings.max_stuck_threads:
             return
-        self._worn_out = True
+        self._has_too_many_stuck = True
         remedy = "making way for a new process" if self._replace else "restart this worker"
         logger.warning("%d threads are stuck in abandoned calls; %s", stuck, remedy)
         if self._replace:

@@ -18,7 +18,7 @@ from runner.state.worker_registry import new_worker_id
 
 POLL = 0.5
 STEADY_AFTER = 10
-"""Seconds that a process must last for its end not to count as a failure to start."""
+"""A process that ends within this many seconds counts as having failed to start."""
 LONGEST_PAUSE = 10
 
 logger = logging.getLogger("briefrun.worker")
@@ -88,7 +88,7 @@ class Supervisor:
             self._bury(child)
 
     def _stop_counting(self, child: Child) -> None:
-        """Make room for a replacement, after a pause if processes keep ending young."""
+        """Make room for a replacement, after a pause if processes keep failing to start."""
         if child.serving is None:
             return
         os.close(child.serving)
@@ -101,7 +101,7 @@ class Supervisor:
         if status := child.process.returncode:
             if not self._stopping:
                 logger.warning("worker %s %s; starting another", child.id, describe_exit(status))
-            # Its death is certain, so its steps need not wait for the others to notice.
+            # It is certainly dead, so its steps are rescued at once.
             with suppress(UnreachableError):
                 for step in self._stores.claims.retire(child.id):
                     log_rescue(step)

@@ -64,7 +64,7 @@ class Applier:
                 f"{self._folder} has no schedules.yaml; to remove them all, write {{}} in one"
             )
         self._raise_faults()
-        self._stores.pair()
+        self._stores.bind_database()
         now = self._stores.monitor.now()
         with self._stores.schedules.editing() as tables:
             applied = [self._store(tables, *pair) for pair in workflows.items()]

@@ -89,7 +89,7 @@ def syncing_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> I
     if not old or after.input != (before and before.input):
         written["input"] = after.input
     kept = old.model_dump(by_alias=True, exclude_defaults=True) if old else {}
-    stores.pair()
+    stores.bind_database()
     editing.save(
         stores,
         tables,

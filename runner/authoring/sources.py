@@ -90,7 +90,7 @@ class Sources:
         found, workflow = self.resolve(source)
         self._preflight.check_can_run(workflow)
         texts = self.encode(workflow, inputs)
-        self._stores.pair()
+        self._stores.bind_database()
         version = found if isinstance(found, Version) else self._store_for_trial(found)
         check_runnable(version)
         return version, texts

@@ -69,7 +69,7 @@ class Schedules:
         written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
         written |= {"catchUp": catch_up, "deadline": deadline, "notify": notify}
         spec, now = ScheduleSpec.read(written, self._stores.settings), self._now()
-        self._stores.pair()
+        self._stores.bind_database()
         with self._stores.schedules.editing() as tables:
             editing.save(self._stores, tables, name, spec, now)
         schedule = self.get(name)
@@ -121,7 +121,7 @@ class Schedules:
 
         It starts even if the schedule is paused, or another of its runs is still going.
         """
-        self._stores.pair()
+        self._stores.bind_database()
         with self._stores.schedules.editing() as tables:
             row, now = tables.get(name), self._now()
             # Avoid whole seconds, since those could collide with a tick of the cron expression.

@@ -1,4 +1,4 @@
-"""Executing one claimed step: all that is the same for every kind, around what its kind does."""
+"""Executing one claimed step. This does what all kinds share, and `kinds/` does the rest."""
 
 from typing import Any
 
@@ -67,13 +67,15 @@ class Executor:
             return outcome
         try:
             return repeat_rounds.after_round(outcome, step.repeat, attempt)
-        except InputError as error:  # Unlike other errors in templates, it comes after the call.
+        # The tool has been called by now, so the attempt may have had an effect.
+        except InputError as error:
             return self._fail_for_good(error, claim, log, harmless=False)
 
     def _missing_requirement(self, attempt: Attempt[Step]) -> Result | None:
-        """It is worth a retry, since in a rolling deployment the next worker may have it.
+        """A failure if this worker lacks a tool or a model that the step needs.
 
-        A temporary worker has only one command's tools, so it gives the step back instead.
+        It is retried, since in a rolling deployment the next worker may have what is missing. A
+        temporary worker has only one command's tools, so it gives the step back instead.
         """
         worker, step = self.worker, attempt.step
         try:

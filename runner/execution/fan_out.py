@@ -1,6 +1,7 @@
-"""A `forEach` step's own two attempts: one lays out its items, and one gathers their results.
+"""Splitting a `forEach` step into items, and gathering their results when all have ended.
 
-Between them the step waits and holds no slot, while its items run as todos of their own.
+Each of the two is one attempt of the step. Between them the step waits and holds no slot, while its
+items run as todos of their own.
 """
 
 import hashlib
@@ -22,12 +23,12 @@ from runner.workflow.for_each import items_of
 def fan_out(
     claim: Claim, step: Step, scope: Scope, storage: Storage, limits: Limits, secrets: Secrets
 ) -> Outcome | None:
-    """Returns `None` if the attempt has lost its step. Either part is safe to do again."""
+    """Returns `None` if the attempt has lost its lease. It is safe to call again after a crash."""
     items = claim.todo.items
     try:
         if items and items.done == items.total and items.bytes <= limits.max_results_bytes:
             return _gather(claim, items.total, storage)
-        return _lay_out(claim, _list(step, scope, limits), storage, limits, secrets)
+        return _create_items(claim, _list(step, scope, limits), storage, limits, secrets)
     except LeaseLost:
         return None
 
@@ -42,7 +43,7 @@ def _list(step: Step, scope: Scope, limits: Limits) -> list[Any]:
     return items
 
 
-def _lay_out(
+def _create_items(
     claim: Claim, values: list[Any], storage: Storage, limits: Limits, secrets: Secrets
 ) -> Outcome:
     if not values:
@@ -70,6 +71,7 @@ def _gather(claim: Claim, total: int, storage: Storage) -> Outcome:
     for first in range(0, total, BATCH):
         indexes = range(first, min(first + BATCH, total))
         fields = (f"output:{item_id(claim.step, index)}" for index in indexes)
-        # One can be missing only if this attempt has lost its step, and then it is not heard.
+        # A result is missing only if this attempt has lost its lease, so its commit will be
+        # refused.
         results += (text or "null" for text in storage.read(*fields))
     return Outcome("done", f"[{','.join(results)}]")

@@ -1,7 +1,7 @@
-"""What all the items of a `forEach` step have in common, worked out once in each process.
+"""A cache of the data that all the items of a `forEach` step read.
 
-Reading it for every item would cost each one as much as the list is long, if the list is a part of
-the run's input, say.
+Without it, every item would load the run's whole input, which may hold the very list that is being
+worked through. The cost of a list would then grow with the square of its length.
 """
 
 import threading
@@ -14,20 +14,20 @@ from runner.state.claims import Claim
 
 MOST_KEPT = 64
 KEPT_FOR = 60
-"""Seconds after its last use, since a worker is not told when a round is over."""
+"""Seconds to keep an entry after its last use, since a worker is not told when a step ends."""
 
 T = TypeVar("T")
 
 
 class ItemCache:
-    """What a step reads cannot change within one round over its items. Safe across threads."""
+    """Entries never go stale, as a step's data is fixed while its items run. It is thread-safe."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[tuple[object, ...], tuple[float, Any]] = OrderedDict()
         self._lock = threading.Lock()
 
     def once(self, claim: Claim, name: str, work_out: Callable[[], T]) -> T:
-        """The result is shared, and must not be changed. For a claim of no item, none is kept."""
+        """Call `work_out` once for all items. They share the result, and must not change it."""
         if claim.item is None:
             return work_out()
         key = claim.run, claim.item.parent, claim.item.round, name

@@ -19,7 +19,7 @@ from runner.workflow import Repeat, Scope, Step, holds, render
 
 
 def previous_output(claim: Claim, storage: Storage) -> str:
-    """As it is stored."""
+    """The output of the round before this one, as stored JSON with its secrets sealed."""
     rounds = claim.todo.rounds
     return (storage.read(_field(claim, rounds.done))[0] if rounds else None) or "null"
 
@@ -35,7 +35,8 @@ def after_round(outcome: Outcome, repeat: Repeat, attempt: Attempt[Step]) -> Out
             f"bytes ({ENV_PREFIX}MAX_RESULTS_BYTES)"
         )
     scope = {**scope, "output": load(outcome.output, secrets)}
-    part = _part(repeat, scope)  # Now, so that a slip in it shows in the first round.
+    # This is done in every round, so that a mistake in `collect` shows in the first one.
+    part = _part(repeat, scope)
     if holds(repeat.until, scope):
         if not repeat.collect:
             return outcome

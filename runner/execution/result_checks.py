@@ -1,4 +1,4 @@
-"""Holding a result to its step's `doneWhen` and `judge`."""
+"""Checking a result against its step's `doneWhen` and `judge`."""
 
 from runner.common.errors import InputError
 from runner.common.text import storable
@@ -11,7 +11,7 @@ from runner.workflow import Step
 
 
 def checked(attempt: Attempt[Step], result: Result | None) -> Result | None:
-    """The result itself, unless it is done and does not meet them."""
+    """Returns the result unchanged, or a failure if it is done but does not pass the checks."""
     step, secrets = attempt.step, attempt.worker.secrets
     if result is None or result.kind != "done" or not (step.done_when or step.judge):
         return result

@@ -1,4 +1,4 @@
-"""What a todo's past attempts mean for the next one."""
+"""Deciding whether a failed step is tried again, and after how long."""
 
 from dataclasses import replace
 
@@ -11,18 +11,18 @@ CRASHES_BEFORE_ISOLATION = 2
 
 
 def _rising_delay(times: int) -> float:
-    """For attempts that cost nothing, so that they do not follow each other without a pause."""
+    """A back-off for attempts that spend no retry, which would otherwise loop without a pause."""
     return min(times**2 / 20, 60)
 
 
 def is_suspect(claim: Claim) -> bool:
-    """Whether a step should run in a child process, where it can harm no neighbour."""
+    """Whether a step has hung or crashed before, and so should run in a child process."""
     hung = any(attempt.outcome == "timed_out" for attempt in claim.todo.attempts)
     return hung or claim.kills or claim.todo.crashes >= CRASHES_BEFORE_ISOLATION
 
 
 def may_have_acted(todo: Todo) -> bool:
-    """Whether an earlier attempt may have had the tool's effect, unforgiven by `retry --from`."""
+    """Whether an earlier attempt may have had an effect. `retry --from` clears that history."""
     return any(not attempt.harmless for attempt in todo.attempts[todo.attempts_cleared : -1])
 
 
@@ -47,9 +47,9 @@ def at_most_once_refusal(claim: Claim, what: str) -> Result:
 def decide(
     result: Result, todo: Todo, retry: Retry, log: list[str], patience: float = 0
 ) -> Outcome:
-    """Turn the result of an attempt into what is committed: is there another, and when?
+    """Turn an attempt's result into the outcome to commit, with the delay before any retry.
 
-    For `patience` seconds, being told to come back later spends no retry.
+    A tool that asks to be called again later spends no retry, for up to `patience` seconds.
     """
     report = None
     if result.error or log:

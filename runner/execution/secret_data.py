@@ -1,4 +1,4 @@
-"""Giving a step its data as the tools returned it, though what is stored holds no secret."""
+"""Putting secrets back into stored data, so that a step gets exactly what the tool returned."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from runner.workflow.templates.syntax import paths_in
 
 
 def load(text: str, secrets: Secrets) -> Any:
-    """A stored value, of which every part must be there."""
+    """Decode a stored value. It is an error if this worker lacks a secret that is sealed in it."""
     value = secrets.unseal(text)
     if sealed_names(text):
         _refuse_sealed(value)
@@ -19,7 +19,7 @@ def load(text: str, secrets: Secrets) -> Any:
 
 
 def check_unsealed(templates: Any, scope: Scope) -> None:
-    """A worker needs only the secrets that stand in the parts of the data that the step reads."""
+    """Raise if a template reads data with a secret that this worker lacks."""
     for _, source in templates_in(templates):
         for path in paths_in(source):
             value: Any = scope

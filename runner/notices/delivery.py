@@ -74,7 +74,7 @@ class NoticeDelivery:
         """
         if not (triggers := self._stores.monitor.notice_triggers()):
             return False
-        self._stores.pair()
+        self._stores.bind_database()
         self._stores.monitor.announce()
         with self._stores.schedules.editing() as tables:
             for one in triggers.values():

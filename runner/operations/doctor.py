@@ -112,7 +112,7 @@ class Doctor:
         yield _ok("database", f"{database.address} answers")
         if revision == REVISION:
             if self._redis_answers:
-                self._stores.pair()
+                self._stores.bind_database()
             versions = self._stores.versions
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
@@ -144,10 +144,10 @@ class Doctor:
         else:
             yield _ok("tools", f"{len(local)} here, {len(advertised)} on live workers")
         current = self._current if self._redis_answers and not faults else []
-        for version, misfits in zip(current, map(self._drift, current), strict=True):
-            if misfits:
+        for version, type_faults in zip(current, map(self._drift, current), strict=True):
+            if type_faults:
                 remedy = f"restore the tools, or run `briefrun repair {version}`"
-                yield _bad("drift", "failed", "; ".join(map(str, misfits)), remedy)
+                yield _bad("drift", "failed", "; ".join(map(str, type_faults)), remedy)
 
     def _workers(self) -> Checks:
         if not self._redis_answers:

@@ -23,7 +23,7 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
     load_registry(settings).close()
     stores = Stores(settings)
     try:
-        stores.pair()
+        stores.bind_database()
     finally:
         stores.close()
     return settings

@@ -14,19 +14,19 @@ if TYPE_CHECKING:
 
 BATCH = 100
 HIDE_FOR = 10
-"""Seconds that other archivers leave a batch alone. If this one dies, they then take it."""
+"""Seconds for which other workers leave a batch alone. After that they take it over."""
 
 
 def archive_batch(stores: Stores, age: float) -> int:
     """Archive some of the runs that ended `age` seconds ago or more. Returns how many it took.
 
-    Safe to do twice, or to die in: SQL takes only a higher revision than it has, and Redis
-    deletes only the revision that was archived.
+    It is safe to run twice, or to be killed in: SQL accepts only a higher revision than it has, and
+    Redis deletes only the revision that was archived.
     """
     taken = stores.todos.take_ended(age, BATCH, HIDE_FOR)
     ended = [snapshot for snapshot in taken if snapshot.header.status in ENDED]
     if ended:
-        stores.pair()
+        stores.bind_database()
         tracer = stores.tracer
         known = stores.archive.statuses([one.header.id for one in ended]) if tracer else {}
         stores.archive.store([to_row(snapshot) for snapshot in ended], _successes(ended))
@@ -54,7 +54,7 @@ def _successes(ended: list[Snapshot]) -> list["SuccessRow"]:
 
 
 def to_row(snapshot: Snapshot) -> "RunRow":
-    from runner.records.tables import RunRow  # Not above, so that a worker starts without SQL.
+    from runner.records.tables import RunRow  # Imported late, so that a worker starts without SQL.
 
     header, summary = snapshot.header, snapshot.summary().fields
     details = {name: value for name, value in snapshot.fields.items() if name not in summary}

@@ -1,4 +1,4 @@
-"""What a person can do to runs: start, retry, skip and cancel them, in Redis or archived."""
+"""Starting, retrying, skipping, cancelling and approving runs, whether live or archived."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ LONGEST_KEY = 256
 LONGEST_NOTE = 10_000
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
-"""The version and the input that a tick which could not start would have now."""
+"""Gives the version and input to use when retrying a tick whose run could not start."""
 
 
 def check_key(key: str) -> None:
@@ -65,24 +65,26 @@ class RunControl:
 
     def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
         plan, todos = self._plan(version.name, version.version), self._stores.todos
-        start_options = self._outset(version, plan)
+        start_options = self._start_options(version, plan)
         if not plan.reads_last:
             return todos.start(plan, version.version, inputs, start_options)
-        outsets = [start_options._replace(last=self._last(plan, input)) for input in inputs]
-        pairs = zip(inputs, outsets, strict=True)
+        options = [start_options._replace(last=self._last_success(plan, input)) for input in inputs]
+        pairs = zip(inputs, options, strict=True)
         return [todos.start(plan, version.version, [input], own)[0] for input, own in pairs]
 
     def start_keyed(self, version: "Version", input: str, key: str) -> str:
-        """The run of a key, which is created if there is none."""
+        """Returns the run that has this key, and creates it if there is none."""
         plan = self._plan(version.name, version.version)
-        start_options = self._outset(version, plan)._replace(last=self._last(plan, input))
+        start_options = self._start_options(version, plan)._replace(
+            last=self._last_success(plan, input)
+        )
         run, is_new = self._start_once(version, input, key, start_options)
         if not is_new:
             self._check_same_input(run, plan.workflow, input, key)
         return run
 
     def start_tick(self, version: "Version", input: str, last: str, origin: Origin) -> str:
-        """The one run of a tick, which is created if there is none."""
+        """Returns the tick's run, and creates it if there is none. A tick never has two."""
         key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
         plan = self._plan(version.name, version.version)
         pins = None if origin.error else version_pins.pin_versions(plan.workflow, self._stores)
@@ -105,12 +107,12 @@ class RunControl:
             if run:
                 return run, False
 
-    def _outset(self, version: "Version", plan: Plan) -> StartOptions:
+    def _start_options(self, version: "Version", plan: Plan) -> StartOptions:
         pins = version_pins.pin_versions(plan.workflow, self._stores) if plan.has_children else None
         return StartOptions(pins=pins, try_out=not version.is_released)
 
-    def _last(self, plan: Plan, input: str, run: Header | None = None) -> str | None:
-        """For a run that starts now, or else for `run`."""
+    def _last_success(self, plan: Plan, input: str, run: Header | None = None) -> str | None:
+        """The value of `run.lastSuccess`, for a run that starts now or else for `run`."""
         if not plan.reads_last:
             return None
         name, schedule = plan.workflow.name, run and run.schedule
@@ -138,11 +140,11 @@ class RunControl:
                 check_item(snapshot, from_step)
             reopening = reopen(snapshot, old, new, from_step)
             if "last" not in snapshot.fields or header.failed_step == START:
-                reopening.last = self._last(new, input, header)
+                reopening.last = self._last_success(new, input, header)
             reopening.pins = version_pins.pin_versions(new.workflow, self._stores, header.pins)
             if not set(reopening.discarded) - {OUTPUT}:
                 self._retry_children(snapshot)
-            self._bring_back(run)
+            self._restore(run)
             if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
                 return
 
@@ -151,11 +153,12 @@ class RunControl:
         while True:
             check_step(self._history.workflow(header := self._history.header(run)), step)
             if header.failed_step == START:
-                raise ConflictError(f"run {run} never started; mend the cause, and retry it")
-            self._bring_back(run)
+                raise ConflictError(f"run {run} never started; fix the cause, and retry it")
+            self._restore(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":
-                    return self._stores.todos.finish_cancels()  # That of its sub-workflow.
+                    # Skipping may have cancelled a child run.
+                    return self._stores.todos.finish_cancels()
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "no_item":
@@ -165,7 +168,7 @@ class RunControl:
 
     def cancel(self, run: str) -> bool:
         cancelled = self._stores.todos.cancel(run)
-        self._stores.todos.finish_cancels()  # Those of the runs that it started.
+        self._stores.todos.finish_cancels()  # Its child runs were cancelled with it.
         return cancelled
 
     def decide(
@@ -192,15 +195,15 @@ class RunControl:
             raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
 
     def _retry_children(self, parent: Snapshot) -> None:
-        """The delegated runs that were cancelled along with it go on too, and repeat nothing."""
+        """Resume the runs that an agent delegated and that were cancelled with their parent."""
         for child in parent.header.children:
             if f"outcome:{child}" not in parent.fields:
                 self._stores.todos.cancel(child, resume=True)
                 with suppress(InputError):  # It is done, pruned, or has been retried already.
                     self.retry(child, None, None)
 
-    def _bring_back(self, run: str) -> None:
-        """Have a run in Redis. The archiver may take it again, so callers check, and go round."""
+    def _restore(self, run: str) -> None:
+        """Restore an archived run to Redis. It may be archived again at once, so callers loop."""
         if hold := self._stores.todos.hold(run).token:
             snapshot = self._history.archived(run)
             plan = self._plan(snapshot.header.workflow, snapshot.header.version)
@@ -209,7 +212,7 @@ class RunControl:
     def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
         snapshot = self._history.snapshot(run)
         try:
-            # The defaults of a later version do not make the same request a different one.
+            # A later version may have other defaults, which must not make the same input differ.
             stored = encode_input(workflow, snapshot.input, self._stores.settings)
         except InputError:
             stored = snapshot.fields["input"]

@@ -49,7 +49,7 @@ def time_taken(work: "WorkState") -> str:
 
 
 def _time_of_items(step: "StepState") -> str:
-    """A step with items takes as long as they do: its own attempts only begin and end that."""
+    """A step with items lasts as long as they do. Its own attempts only start and gather them."""
     is_whole = step.items and len(step.subtasks) == step.items.total
     if not (is_whole or step.status in ("done", "in_progress")):
         return ""

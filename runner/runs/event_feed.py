@@ -1,4 +1,4 @@
-"""Following many runs from an event loop, for the price of one thread and one subscription."""
+"""Following many runs from an event loop, with one thread and one subscription for them all."""
 
 import asyncio
 import threading
@@ -17,7 +17,7 @@ from runner.state.snapshot import ENDED
 
 INTERVAL = 0.1
 MOST_UNREAD = 10_000
-"""Of the events that are not stored. A follower that lags further loses the oldest."""
+"""How many unstored events, such as a model's text, a slow follower may have waiting."""
 
 
 @dataclass(eq=False)
@@ -79,7 +79,7 @@ class Feed:
                     while followers := self._present():
                         self._look(followers, channel)
             except UnreachableError:
-                for follower in self._present():  # Each finds out for itself.
+                for follower in self._present():  # Each follower meets the error when it reads.
                     follower.wake()
                 time.sleep(INTERVAL)
             with self._lock:

@@ -1,4 +1,4 @@
-"""Giving a listener, with each event, the whole list as it then stood."""
+"""Adding to each event the run's whole to-do list as it stood at that moment."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -28,6 +28,6 @@ def _with_added(
 ) -> dict[str, SubtaskState]:
     new = {todo["id"]: SubtaskState.model_validate({"status": "pending", **todo}) for todo in added}
     kept = [(id, todo) for id, todo in todos.items() if id not in new]
-    family = [n for n, (id, _) in enumerate(kept, 1) if f"{id}.".startswith(f"{parent}.")]
-    place = family[-1] if parent and family else len(kept)
+    siblings = [n for n, (id, _) in enumerate(kept, 1) if f"{id}.".startswith(f"{parent}.")]
+    place = siblings[-1] if parent and siblings else len(kept)
     return dict([*kept[:place], *new.items(), *kept[place:]])

@@ -1,7 +1,7 @@
-"""Reading runs, wherever they are.
+"""Reading runs, from Redis or from the archive in SQL.
 
-Redis is always asked first. Runs move from there to SQL, so a run that moves during a read is
-still found; and while Redis has a run, its copy is the newer one.
+Redis is always asked first. Runs move from there to SQL, so a run that moves during a read is still
+found. While Redis has a run, its copy is the newer one.
 """
 
 import heapq
@@ -58,7 +58,7 @@ class History:
         return self._stores.todos.snapshot(run) or self._archived_fields([run])[run]
 
     def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot]:
-        """Those of the first few runs, as far as they have ended."""
+        """The snapshots of these runs, in order, up to the first that has not ended."""
         found = list(zip(runs, self._stores.todos.ended_snapshots(runs), strict=False))
         gone = [run for run, snapshot in found if snapshot is None]
         archived = self._archived_fields(gone) if gone else {}
@@ -86,13 +86,13 @@ class History:
         return messages
 
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
-        """Those that have been pruned are left out."""
+        """The status of each run. Runs that have been pruned are left out."""
         live = {run: one.status for run, one in self._stores.todos.headers(runs).items()}
         return self._stores.archive.statuses([run for run in runs if run not in live]) | live
 
     def approvals(self) -> list[PendingApproval]:
         todos = self._stores.todos
-        todos.expire_approvals()  # With no worker alive, nobody else would.
+        todos.expire_approvals()  # If no worker is alive, nothing else expires them.
         return [
             PendingApproval(
                 run=run,
@@ -141,7 +141,7 @@ class History:
         return map(run_summary, islice(summaries, limit))
 
     def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
-        """The matching rows, but for those of runs that were retried since they were archived."""
+        """The matching rows, without those of runs that a retry has brought back to Redis."""
         pages = self._stores.archive.newest_first(**asdict(wanted), page=limit)
         for page in pages:
             summaries = [Snapshot(json.loads(text)) for text in page]

@@ -1,4 +1,4 @@
-"""One step or item of a run, up close."""
+"""Reading the state and the arguments of one step or item of a run."""
 
 import json
 from contextlib import suppress
@@ -17,7 +17,7 @@ from runner.workflow.graph import references_in
 
 
 def check_step(workflow: Workflow, step: str) -> Step:
-    """An item of a `forEach` step passes, whatever its index, and gives that step."""
+    """Returns the step with this id. For the id of an item, it returns the item's step."""
     parent, _ = split_item_id(step)
     for known in workflow.steps:
         if known.id == (parent if known.has_items else step):
@@ -53,7 +53,7 @@ def state_of(
 
 
 def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, Any]:
-    """Rendered anew from what is stored, which is all that a worker had, less the secrets."""
+    """A step's arguments, rendered again from the stored data, with secrets masked."""
     step, header, todo = check_step(workflow, id), snapshot.header, snapshot.todo(id)
     check_item(snapshot, id)
     reads = {name: snapshot.todo(name) for name in Graph(workflow).reads[step.id]}
@@ -77,15 +77,15 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
     if step.repeat:
         is_over = todo.status == "done" or todo.reason == "round_limit"
         before = todo.rounds.done - is_over if todo.rounds else 0
-        if before and f"round:{id}:{before}" not in snapshot.fields:  # The last has replaced it.
+        if before and f"round:{id}:{before}" not in snapshot.fields:  # Only the last round is kept.
             unknown.add("previous")
         scope["previous"] = snapshot.value(f"round:{id}:{before}")
 
     def rendered(argument: str, template: Any) -> Any:
         names = {key if name == "steps" else name for name, key in references_in(template)}
-        with suppress(TemplateError):  # The attempt's own error tells of it.
+        with suppress(TemplateError):  # The attempt has the same error, and shows it.
             value = render_arguments(step, scope, {argument: template})[argument]
-            # What is worked out from the mask, such as its length, is not what the tool got.
+            # A value computed from the mask, such as its length, is not what the tool got.
             if not names & unknown and ("secrets" not in names or MASK in json.dumps(value)):
                 return value
         return template

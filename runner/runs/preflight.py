@@ -19,7 +19,11 @@ class Preflight:
         self._stores, self._settings, self._tools = stores, stores.settings, tools
 
     def drift(self, version: Version) -> list[Fault]:
-        """A tool that is unknown here is not missed while a worker that has it may yet start."""
+        """The faults that a stored version has with today's tools.
+
+        A tool that is unknown here is no fault if its queue has no worker yet, since the worker
+        that starts later may have it.
+        """
         stores = self._stores
         workflow = stores.versions.workflow(version.name, version.version)
         own = self._tools.local().specs() | self._tools.advertised()
@@ -41,7 +45,7 @@ class Preflight:
         return self._stores.versions.workflow(version.name, version.version)
 
     def check_can_run(self, workflow: Workflow) -> None:
-        """That it can run, with all its sub-workflows as they stand."""
+        """Raise unless the workflow and all its sub-workflows can run as things stand."""
         self.check_model(workflow)
         for reference, number in version_pins.pin_versions(workflow, self._stores).items():
             child = self._stores.versions.find(f"{reference.partition('@')[0]}@{number}")

@@ -1,4 +1,4 @@
-"""Which runs someone means, as they say it."""
+"""The filter of a list of runs, by workflow, status and time."""
 
 import re
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Stores:
-    """SQLAlchemy is slow to import and no step needs it, so it too waits until it is needed."""
+    """The SQL modules are imported late, as SQLAlchemy is slow to load and no step needs it."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -104,10 +104,11 @@ class Stores:
 
         return tracer()
 
-    def pair(self) -> None:
-        """Refuse a database other than the one that this Redis's runs belong to.
+    def bind_database(self) -> None:
+        """Refuse any database but the one that this Redis's runs belong to.
 
-        They would be archived where their owners cannot find them, and keys would start twice.
+        With another, runs would be archived where their owners cannot find them, and a key could
+        start a second run.
         """
         if self.server.send("GET", self.server.key("database")) == self.database.identity:
             return

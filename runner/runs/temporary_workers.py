@@ -1,4 +1,4 @@
-"""Seeing to it that a run which someone waits for has a worker, or saying that it has none."""
+"""Starting a temporary worker for a run that someone waits for, when no other is alive."""
 
 import logging
 import os
@@ -40,7 +40,7 @@ class _TemporaryWorker:
 
 
 class TemporaryWorkers:
-    """On the embedded server, it keeps a temporary worker going while no other is alive."""
+    """It starts workers only on the embedded server. With any other Redis, it logs a warning."""
 
     def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
         self._stores = stores
@@ -52,7 +52,7 @@ class TemporaryWorkers:
         self._lock = threading.Lock()
 
     def ensure_worker(self, workflows: list[Workflow]) -> None:
-        """Called again and again while waiting for a run of these: one and its sub-workflows."""
+        """Call this repeatedly while waiting for a run, with its workflow and its sub-workflows."""
         steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
         queues = {step.queue for _, step in steps}
         tools = {tool for workflow, step in steps for tool in step.tools_in(workflow)}
@@ -80,7 +80,7 @@ class TemporaryWorkers:
             self._last_notice = notice
 
     def close(self) -> None:
-        """Have the temporary workers drain. One that is in a long step leaves when it ends."""
+        """Ask the temporary workers to stop. One that is in a long step stops after it."""
         workers, self._workers = self._workers, []
         for worker in workers:
             worker.process.terminate()
@@ -114,7 +114,7 @@ class TemporaryWorkers:
                 start_new_session=True,  # Ctrl-C is for the command, not for the tools.
             )
         self._workers.append(_TemporaryWorker(worker, queues, process))
-        # It may well leave before its first upkeep, and then earlier runs would pile up in Redis.
+        # The worker may stop before its first housekeeping, and ended runs would pile up in Redis.
         archive_batch(self._stores, self._stores.settings.archive_after)
 
     def _reap(self, live: Set[str]) -> None:

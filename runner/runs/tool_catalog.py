@@ -32,12 +32,12 @@ class ToolCatalog:
         return local.with_built_in(self.advertised() | local.specs())
 
     def as_workers_have_them(self) -> Mapping[str, ToolSpec]:
-        """As `all`, but where the two differ it is a worker's that would be called."""
+        """Like `all`, but a worker's tool wins over a local one of the same name."""
         local = self.local()
         return local.with_built_in(local.specs() | self.advertised())
 
     def offer(self, tools: Mapping[str, ToolSpec]) -> dict[str, ToolSpec]:
-        """What the compiler may choose from: all the tools that are on."""
+        """The tools that the compiler may choose from, without any that is switched off."""
         off = () if self._settings.allow_commands else ("run_command",)
         return {name: one for name, one in tools.items() if not (one.is_built_in and name in off)}
 
@@ -50,5 +50,5 @@ class ToolCatalog:
         return self._stores.worker_registry.tools() if self.may_have_workers() else {}
 
     def may_have_workers(self) -> bool:
-        """False where asking would only start an embedded server that has none."""
+        """False if asking would only start an embedded server, which could have no workers yet."""
         return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()

@@ -1,7 +1,7 @@
-"""OpenTelemetry spans: one trace a run, and in it a span for each attempt.
+"""OpenTelemetry spans: a trace for each run, with a span for each attempt.
 
-The ids of a trace and of its root follow from the run's id, so workers need pass nothing along. The
-root itself is sent by whoever archives the run, since only then is its end known.
+The ids of a trace and of its root span are computed from the run's id, so workers need not pass
+them on. The root span is sent when the run is archived, since only then is its end known.
 """
 
 import json
@@ -65,7 +65,7 @@ class Tracer:
             step.id,
             self._within(claim.run),
             attributes=about,
-            # Unlike the error of an outcome, an exception may quote a secret.
+            # An exception may quote a secret, whereas an outcome's error is masked.
             record_exception=False,
             set_status_on_exception=False,
         ) as span:
@@ -76,7 +76,7 @@ class Tracer:
             return outcome
 
     def run(self, snapshot: Snapshot, *, is_known: bool) -> None:
-        """`is_known` if its root has been sent; a retry since then becomes a span beneath that."""
+        """Send a run's root span. If that `is_known` already, the retry becomes a span under it."""
         header = snapshot.header
         about = _named(run=header.id, workflow=header.workflow, version=header.version)
         about |= _named(status=header.status, schedule=header.schedule)
@@ -114,7 +114,7 @@ class Tracer:
 
 @cache
 def tracer() -> Tracer:
-    """This process's."""
+    """The tracer that this whole process shares."""
     return Tracer()
 
 

@@ -25,7 +25,7 @@ logger = logging.getLogger("briefrun")
 
 
 class Outage:
-    """Lets a wait ride out a restart of a store, but not its absence."""
+    """Lets a wait go on while a store restarts, but not if the store stays away."""
 
     def __init__(self, deadline: float) -> None:
         self._deadline = deadline
@@ -68,11 +68,11 @@ class Waiter:
                     return self._history.state(snapshot)
 
     def wait_all(self, runs: Sequence[str], deadline: float) -> list[RunState]:
-        """Wait for each in turn, and read in one go those behind it that have ended meanwhile."""
+        """Wait for each run in turn. Those that ended in the meantime are read in batches."""
         states: list[RunState] = []
         while len(states) < len(runs):
             states.append(self.wait(runs[len(states)], deadline))
-            with suppress(UnreachableError):  # The next wait rides it out.
+            with suppress(UnreachableError):  # The next `wait` handles the outage.
                 while ended := self._history.ended_snapshots(
                     runs[len(states) : len(states) + PAGE]
                 ):
@@ -88,24 +88,26 @@ class Waiter:
                 while True:
                     header, stored = self._history.events(run, after)
                     outage.ended()
-                    live += _heard(channel, 0)
+                    live += _receive(channel, 0)
                     read = Cursor.parse(stored[-1].cursor) if stored else after
                     yield from in_order(stored, live, read)
                     after = read
                     if header.status in ENDED:
                         return
-                    live += _heard(channel, min(self._stand_by(header, deadline), FOLLOW_INTERVAL))
+                    live += _receive(
+                        channel, min(self._ensure_worker(header, deadline), FOLLOW_INTERVAL)
+                    )
 
     def _await_end(self, run: str, deadline: float, outage: Outage) -> None:
         with self._stores.server.subscription("run", run) as endings:
             while (header := self._history.header(run)).status not in ENDED:
                 outage.ended()
-                patience = min(self._stand_by(header, deadline), CHECK_INTERVAL)
-                if endings.next(patience):
+                timeout = min(self._ensure_worker(header, deadline), CHECK_INTERVAL)
+                if endings.next(timeout):
                     return
 
-    def _stand_by(self, header: Header, deadline: float) -> float:
-        """See that an unfinished run has workers. Returns the seconds left to wait for it."""
+    def _ensure_worker(self, header: Header, deadline: float) -> float:
+        """Make sure that an unfinished run has a worker. Returns the seconds left to wait."""
         version, now = (header.workflow, header.version), time.monotonic()
         if now >= deadline:
             raise WaitTimeoutError(f"run {header.id} is still {header.status}; it is not cancelled")
@@ -118,8 +120,8 @@ class Waiter:
         return deadline - now
 
 
-def _heard(channel: Channel, patience: float) -> list[tuple[Cursor, Event]]:
-    heard: list[tuple[Cursor, Event]] = []
-    while len(heard) < 1000 and (message := channel.next(0 if heard else patience)):
-        heard.append(live_event(message.text))
-    return heard
+def _receive(channel: Channel, timeout: float) -> list[tuple[Cursor, Event]]:
+    received: list[tuple[Cursor, Event]] = []
+    while len(received) < 1000 and (message := channel.next(0 if received else timeout)):
+        received.append(live_event(message.text))
+    return received

@@ -47,7 +47,7 @@ class Scheduler:
         now, since = self._clock()
         if soonest is None or soonest > now:
             return None if soonest is None else (soonest - now) / 1000
-        self._stores.pair()
+        self._stores.bind_database()
         with self._stores.schedules.editing() as tables:
             rows = tables.due(now, BATCH)
             starting = [

@@ -1,1 +1,1 @@
-"""The HTTP API and the dashboard: two more faces on the client."""
+"""The HTTP API and the dashboard. Both do their work through the client."""

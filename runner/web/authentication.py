@@ -1,4 +1,4 @@
-"""Who may do what: the two tokens, and the cookies that stand for them in a browser."""
+"""Authentication by the two tokens, and by the cookies that stand for them in a browser."""
 
 import hashlib
 import hmac
@@ -19,11 +19,11 @@ SESSION_LIFE = 14 * 86400
 class Visitor(NamedTuple):
     may_write: bool
     csrf: str | None = None
-    """What its forms must carry, if it is known by a cookie."""
+    """The secret that its forms must carry, if it signed in with a cookie."""
 
 
 class Keys:
-    """A cookie is signed with its token, so it holds on every server until that is replaced."""
+    """A cookie is signed with its token, so every server accepts it until the token is replaced."""
 
     def __init__(self, settings: Settings) -> None:
         self.token = settings.api_token or _kept_token(settings.make_home())
@@ -32,7 +32,7 @@ class Keys:
         self._tokens = [*filter(None, [self.token, settings.api_read_token])]
         self.ticket = secrets.token_urlsafe(24)
         """Signs a browser in from a link. Unlike a token, it ends with this process."""
-        # Browsers do not keep cookies apart by port, and a machine may have two installations.
+        # Browsers share cookies between ports, and a machine may have two installations.
         place = f"{settings.redis_prefix} {settings.database_url or settings.home}".rpartition("@")[
             2
         ]
@@ -65,7 +65,7 @@ def _kept_token(home: Path) -> str:
     file = home / "api-token"
     try:
         if not file.exists():
-            # Linked into place whole, so that two servers which start at once agree.
+            # The file appears whole or not at all, so two servers that start at once agree on it.
             with tempfile.NamedTemporaryFile("w", dir=home) as new, suppress(FileExistsError):
                 print(secrets.token_urlsafe(32), file=new, flush=True)
                 os.link(new.name, file)

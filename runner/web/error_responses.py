@@ -1,4 +1,4 @@
-"""Every error, in one shape for programs and as a page for people."""
+"""Turning errors into responses: JSON of one shape for programs, and a page for people."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Listening on a port until a signal comes."""
+"""The HTTP server, which listens on a port until it gets a signal."""
 
 import signal
 import socket
@@ -13,12 +13,12 @@ from runner.common.settings import Settings
 from runner.web.app import make_app
 from runner.web.authentication import Keys
 
-PATIENCE = 10
+SHUTDOWN_TIMEOUT = 10
 """Seconds that requests in progress get at a shutdown."""
 
 
 class WebServer(uvicorn.Server):
-    """It has its port from the start, so that a link to it can be printed before `serve_while`."""
+    """It binds its port at once, so that a link to it can be printed before it serves."""
 
     def __init__(self, client: Client, settings: Settings, host: str, port: int) -> None:
         self._keys = Keys(settings)
@@ -33,7 +33,7 @@ class WebServer(uvicorn.Server):
             lifespan="off",
             ws="none",
             server_header=False,
-            timeout_graceful_shutdown=PATIENCE,
+            timeout_graceful_shutdown=SHUTDOWN_TIMEOUT,
         )
         super().__init__(config)
 
@@ -52,7 +52,7 @@ class WebServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Uvicorn's own raises the signal again at the end, and `up` has workers to wait for."""
+        """Uvicorn would raise the signal again on exit, but `up` has workers to wait for."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         yield

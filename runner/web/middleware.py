@@ -1,4 +1,4 @@
-"""What every request passes first. It refuses by default, so a new route needs no care."""
+"""Authenticating and bounding every request. It refuses by default, so new routes are safe."""
 
 from urllib.parse import parse_qsl
 
@@ -11,7 +11,7 @@ from runner.web.authentication import Keys, Visitor, same
 from runner.web.error_responses import Refusal, is_for_programs, refuse
 
 ENVELOPE = 64 * 1024
-"""Room in a body for what surrounds the input or the workflow."""
+"""The bytes that a body may have beyond the input or workflow in it."""
 MOST_FIELDS = 10_000
 _HEADERS = {
     "content-security-policy": (
@@ -23,7 +23,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, keys: Keys, limits: Limits) -> None:
         self._app, self._keys = app, keys
         self._most = max(
@@ -58,7 +58,7 @@ class Guard:
         await self._app(scope, receive_again, send_with_headers)
 
     async def _admit(self, request: Request, is_open: bool) -> bytes:
-        """The request's body, which is read only once its sender is known."""
+        """Check the sender, and only then read the body, which is returned."""
         only_reads = request.method in ("GET", "HEAD")
         request.state.visitor = visitor = self._visitor(request, only_reads)
         if not (visitor or is_open):
@@ -83,13 +83,14 @@ class Guard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._keys.by_token(token.strip())
-        # Another site can have a browser send its cookie, so that changes nothing through the API.
+        # Another site can make a browser send its cookie, so a cookie may not write through the
+        # API.
         if only_reads or not is_for_programs(request):
             return self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
         return None
 
     async def _read(self, request: Request, is_open: bool) -> bytes:
-        # A form spells a byte with up to three.
+        # A form may encode one byte as three.
         most = ENVELOPE + (0 if is_open else self._most * (1 if is_for_programs(request) else 3))
         refusal = Refusal(
             413,

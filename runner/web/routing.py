@@ -1,4 +1,4 @@
-"""What the routes share: the client, bodies, replies and pages."""
+"""What the routes share: the client, request bodies, JSON replies and pagination."""
 
 import base64
 import inspect
@@ -45,7 +45,7 @@ class Source(Body):
 
 
 def runnable(client: Client, workflow: str | Document) -> str | Document:
-    """Text names a stored version. The client alone would also take it for a file on the server."""
+    """Over HTTP, text may only name a stored version, and never a file on the server."""
     return str(client.version(workflow)) if isinstance(workflow, str) else workflow
 
 
@@ -70,7 +70,7 @@ def page_among(
 
 
 def packed(key: str) -> str:
-    """A cursor that needs no quoting in an address."""
+    """Encode a cursor so that it needs no quoting in a URL."""
     return base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
 
 
@@ -89,7 +89,7 @@ class Json(Response):
 
 
 class _Route(APIRoute):
-    """Replies in the JSON of `--json`. FastAPI's own cannot carry all that an output may hold."""
+    """Replies with the same JSON as `--json`. FastAPI's encoder rejects some stored outputs."""
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         @wraps(endpoint)

@@ -70,7 +70,7 @@ def field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) ->
 
 
 def _longest_rising(numbers: list[int]) -> set[int]:
-    """The longest rising subsequence of positive numbers: the most steps that kept their order."""
+    """The longest increasing subsequence, which is the most steps that kept their order."""
     ends: list[int] = []
     previous = {}
     for number in numbers:

@@ -25,7 +25,7 @@ _SOME_DAY = datetime(2024, 1, 1)
 
 def zone_named(name: str) -> zoneinfo.ZoneInfo:
     try:
-        if name != "localtime":  # It would differ from one worker to the next.
+        if name != "localtime":  # That zone would differ from one worker to the next.
             return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         pass
@@ -71,7 +71,7 @@ def in_words(expression: str, zone: str) -> str:
 
 
 def check_cron(expression: str) -> str:
-    """As a check of a document's field, which raises `ValueError`."""
+    """Check a document's field, raising `ValueError` as pydantic expects."""
     try:
         cron_fields(expression)
     except InputError as error:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Graph:
-    """The dependencies of a workflow's steps. It passes over faults, which `validate` reports."""
+    """The dependencies of a workflow's steps. It ignores faults, which `validate` reports."""
 
     def __init__(self, workflow: "Workflow") -> None:
         dependents: dict[str, list[str]] = {step.id: [] for step in workflow.steps}

@@ -61,7 +61,7 @@ def _faults(declared: dict[str, dict[str, Any]], given: dict[str, Any]) -> Itera
 def input_from_text(
     workflow: Workflow, pairs: Sequence[str], whole: str | None, limits: Limits
 ) -> Any:
-    """Lay `KEY=VALUE` pairs over the JSON or text in `whole`. `check_input` judges the result."""
+    """Combine `KEY=VALUE` pairs with the JSON or text in `whole`. `check_input` validates it."""
     value: Any = whole
     if whole is not None:
         try:
@@ -85,7 +85,7 @@ def input_from_text(
 
 
 def _convert(name: str, text: str, schema: dict[str, Any], limits: Limits) -> Any:
-    """The first reading of the text that fits; else the likeliest, for the error to name."""
+    """Try the text as each type until one fits. If none does, return the likeliest."""
     if "type" not in schema and schema.keys() & _FOR_NUMBERS:  # Text would pass them unchecked.
         schema = {"type": "number", **schema}
     declared = Schema(schema)

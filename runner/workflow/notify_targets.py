@@ -59,6 +59,6 @@ def _is_secret(text: str) -> bool:
 
 
 def shown(target: str) -> str:
-    """Enough to know a target by. The rest of a webhook's address is as good as a password."""
+    """A target as it may be shown. The rest of a webhook's URL is as secret as a password."""
     address = re.match(r"(https?://)(?:[^/]*@)?([^/?#]*)", target)
     return f"{address[1]}{address[2]}/…" if address else target

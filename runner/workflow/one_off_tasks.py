@@ -105,7 +105,7 @@ class AskOptions(BaseModel):
 
 
 def _meant(words: list[str], tools: Mapping[str, ToolSpec]) -> set[str]:
-    """The tools with these names or categories. A slip must not leave a tool unblocked."""
+    """The tools with these names or categories. A typo is an error, or it would unblock a tool."""
     known = {word for spec in tools.values() for word in (spec.name, spec.category) if word}
     for word in words:
         if word not in known:

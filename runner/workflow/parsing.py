@@ -42,11 +42,11 @@ _PARTS: dict[str | int, type[BaseModel]] = {
 }
 
 
-def read_shape(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
+def parse_document(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
     """Return the workflow and its faults.
 
-    If there are any, the workflow is what could be saved, fit only for finding more of them:
-    a step that has no usable id or tool has an empty one.
+    If there are faults, the workflow holds the parts that could be read, and is good only for
+    finding more faults. A step that has no usable id or tool gets an empty one.
     """
     faults: list[Fault] = []
     written = document.get("steps")
@@ -79,7 +79,7 @@ def _salvage(
     faults: list[Fault],
     blanks: dict[str, Any],
 ) -> M:
-    """Validate a model, or else make one from its sound fields and `blanks`."""
+    """Validate a model. If that fails, build one from its valid fields and `blanks`."""
     try:
         return model.model_validate(written)
     except ValidationError as error:

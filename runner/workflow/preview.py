@@ -27,7 +27,7 @@ class PlannedCall(BaseModel):
     title: str
     """What the step calls, as people are shown it."""
     tool: str | None
-    """Or the workflow that it runs."""
+    """The tool that it calls, or the workflow that it runs."""
     args: dict[str, Any]
     unknown: list[str]
     """The arguments that are still templates."""
@@ -36,7 +36,7 @@ class PlannedCall(BaseModel):
     """How many items there are. Each of the first few has a call of its own."""
     item: int | None = None
     where: str | None = None
-    """Its condition for each item, if the items that it leaves are not known yet."""
+    """Its condition for each item, if it is not yet known which items meet it."""
     unless: bool | str | None = None
     until: str | None = None
     always: bool = False

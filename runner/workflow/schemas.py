@@ -1,4 +1,4 @@
-"""JSON Schema, with short messages and no fetching. The slow library loads on first need."""
+"""Validating by JSON Schema, with short messages. The library is slow, so it loads late."""
 
 import json
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ _PASSIVE_KEYWORDS = (
 )
 # These need no optional package, so every machine gives the same verdict.
 _CHECKED_FORMATS = ("date", "email", "ipv4", "ipv6", "uuid")
-# What a template's result cannot change about the text, list or object that holds it.
+# The keywords that can be checked on a value even though it holds templates.
 _SHAPE_KEYWORDS = ("type", "required", "additionalProperties")
 
 
@@ -60,7 +60,7 @@ class Schema:
         )
 
     def mismatches(self, value: Any, *, templated: bool = False) -> list[tuple[Place, str]]:
-        """Where and how a value misses. If `templated`, only what no template could mend."""
+        """Where and how a value breaks the schema. If `templated`, errors that are certain only."""
         if self._is_simple and self._schema.get("type") in (None, _TYPE_OF.get(type(value))):
             return []
         from referencing.exceptions import Unresolvable
@@ -69,7 +69,7 @@ class Schema:
             mismatch
             for error in self._validator.iter_errors(value)
             if not templated or _is_certain(error)
-            for mismatch in _explain(_most_telling(error))
+            for mismatch in _explain(_most_relevant(error))
         )
         try:
             return list(dict.fromkeys(islice(found, _MOST_MISMATCHES)))
@@ -144,10 +144,10 @@ def _is_wrong_type(error: "ValidationError") -> bool:
     return error.validator == "type" and not error.path
 
 
-def _most_telling(error: "ValidationError") -> "ValidationError":
-    """Among failed alternatives, the error of one whose type was right."""
+def _most_relevant(error: "ValidationError") -> "ValidationError":
+    """Among the alternatives that failed, pick the error of one whose type was right."""
     causes = [cause for cause in error.context or () if not _is_wrong_type(cause)]
-    return _most_telling(next(filter(_is_certain, causes), causes[0])) if causes else error
+    return _most_relevant(next(filter(_is_certain, causes), causes[0])) if causes else error
 
 
 def _explain(error: "ValidationError") -> Iterator[tuple[Place, str]]:

@@ -15,7 +15,7 @@ RUN_KEYS = ("id", *_KNOWN_AT_A_TICK)
 
 
 class SecretNames(dict[str, str]):
-    """Holds no value: it asks for each one at the moment that a template uses it."""
+    """The `secrets` of templates. Each value is looked up when a template uses it."""
 
     def __init__(self, look_up: Callable[[str], str | None]) -> None:
         self._look_up = look_up
@@ -55,7 +55,7 @@ def make_scope(
 
 
 def time_of_run(scheduled_for: datetime, last_success: Any) -> dict[str, Any]:
-    """What is known of `run` before it exists, and so to a schedule's inputs."""
+    """The keys of `run` that are known before it exists, which a schedule's input may use."""
     times = {"scheduledFor": scheduled_for.isoformat(), "date": scheduled_for.date().isoformat()}
     return {**times, "lastSuccess": last_success}
 

@@ -38,10 +38,10 @@ def parameters_of(spec: ToolSpec) -> Mapping[str, ValueType]:
 
 
 def result_type(step: Step, tools: Mapping[str, ToolSpec]) -> ValueType:
-    kind = step.output_type(tools)
+    found = step.output_type(tools)
     if step.repeat and step.repeat.collect:
-        kind = ValueType.list_of(kind if step.repeat.collect is True else ValueType())
-    return kind if step.for_each is None else ValueType.list_of(kind)
+        found = ValueType.list_of(found if step.repeat.collect is True else ValueType())
+    return found if step.for_each is None else ValueType.list_of(found)
 
 
 def types_of_names(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[str, ValueType]:
@@ -58,18 +58,18 @@ def types_of_names(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[st
 def _worked_out(
     step: Step, names: Mapping[str, ValueType], tools: Mapping[str, ToolSpec]
 ) -> ValueType | None:
-    """The result of a step that one of its own templates gives."""
+    """The type of a step's result, if one of its own templates gives that result."""
     source = step.repeat.collect if step.repeat else step.result_template
     if not (isinstance(source, str) and is_template(source)):
         return None
     item = type_of_template(step.for_each, names).at(0) if step.for_each else ValueType()
-    kind = type_of_template(source, {**names, "item": item, "output": step.output_type(tools)})
-    kind = ValueType.list_of(kind.at(0)) if step.repeat else kind
-    return kind if step.for_each is None else ValueType.list_of(kind)
+    found = type_of_template(source, {**names, "item": item, "output": step.output_type(tools)})
+    found = ValueType.list_of(found.at(0)) if step.repeat else found
+    return found if step.for_each is None else ValueType.list_of(found)
 
 
 def type_of_template(template: str, names: Mapping[str, ValueType]) -> ValueType:
-    """What a template gives. `TemplateError` if it reads a field that cannot be there."""
+    """The type of a template's value. Raises if it reads a field that cannot be there."""
     parsed = parse(template)
     if parsed.expression is not None:
         return _of_node(parsed.expression, names)

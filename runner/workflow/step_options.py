@@ -57,7 +57,7 @@ class Retry(DocumentModel):
 
     def delay_after(self, failures: int) -> float:
         """Seconds to wait after the n-th failure, counted from 1."""
-        # A long first delay is not cut short by a maximum that nobody asked for.
+        # The default maximum must not shorten a first delay that is longer.
         longest = max(self.max_delay, self.delay)
         try:
             delay = self.delay * self.factor ** (failures - 1)

@@ -15,19 +15,19 @@ from runner.workflow.value_types import ValueType
 
 
 def drift(workflow: Workflow, tools: Mapping[str, ToolSpec], limits: Limits) -> list[Fault]:
-    """A change that every call still fits, such as a new optional argument, is no fault."""
+    """The faults that changed tools cause. A change that every call still fits is not one."""
     try:
         validate(workflow.to_document(), tools, limits)
     except InvalidWorkflowError as error:
         return [fault for fault in error.faults if {"tool", "toolNames", "args"} & {*fault.path}]
-    return list(misfits(workflow, tools))
+    return list(type_faults(workflow, tools))
 
 
-def misfits(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
-    """The templates that cannot work, going by what the tools say that they take and return."""
+def type_faults(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
+    """The templates that cannot work, given the types that the tools declare."""
     names = types_of_names(workflow, tools)
     for index, step in enumerate(workflow.steps):
-        for field, message in step_misfits(step, names, tools):
+        for field, message in step_type_faults(step, names, tools):
             yield Fault(f"step {quoted(step.id)}: {message}", ("steps", index, field))
     for _, template in templates_in(workflow.output):
         try:
@@ -36,26 +36,26 @@ def misfits(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault
             yield Fault(f"output: {template}: {error}", ("output",))
 
 
-def step_misfits(
+def step_type_faults(
     step: Step, names: dict[str, ValueType], tools: Mapping[str, ToolSpec]
 ) -> Iterator[tuple[str, str]]:
-    """The field and the message of each."""
+    """Yield the field and the message of each type error in one step."""
     wanted = ValueType.of_schema(
         spec.parameters if (spec := tools.get(step.tool or "")) else {}
     ).fields
     item, output = ValueType(), step.output_type(tools)
     for place, template in templates_in(step.templates):
         try:
-            kind = type_of_template(template, names | {"item": item, "output": output})
+            found = type_of_template(template, names | {"item": item, "output": output})
         except TemplateError as error:
             yield str(place[0]), f"{template}: {error}"
             continue
         if place == ("forEach",):
-            item = kind.at(0)
-            if kind.cannot_be(ValueType.of("array")):
-                yield "forEach", f"forEach needs a list, and {template} is {kind}"
-        elif place[:-1] == ("args",) and kind.cannot_be(
+            item = found.at(0)
+            if found.cannot_be(ValueType.of("array")):
+                yield "forEach", f"forEach needs a list, and {template} is {found}"
+        elif place[:-1] == ("args",) and found.cannot_be(
             need := wanted.get(str(place[1]), ValueType())
         ):
             name = quoted(str(place[1]))
-            yield "args", f"argument {name} must be {need}, and {template} is {kind}"
+            yield "args", f"argument {name} must be {need}, and {template} is {found}"

@@ -58,7 +58,7 @@ class ToolSpec(BaseModel):
 
     @property
     def may_change_things(self) -> bool:
-        """Whether it declares so. A name is no evidence, either way."""
+        """Whether the tool declares side effects. Its name is never taken as evidence."""
         return self.at_most_once if self.side_effects is None else self.side_effects
 
     @property

@@ -22,7 +22,7 @@ from runner.workflow.document import Workflow
 from runner.workflow.graph import Graph
 from runner.workflow.kinds import CONDITION_KEYS
 from runner.workflow.names import check_input_name
-from runner.workflow.parsing import read_shape
+from runner.workflow.parsing import parse_document
 from runner.workflow.schemas import Schema
 from runner.workflow.scope import RUN_KEYS, check_tick_templates
 from runner.workflow.step import Step
@@ -50,7 +50,7 @@ def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Wo
         kind = WorkflowTooLargeError if isinstance(error, OversizeError) else InvalidWorkflowError
         raise kind([_with_subject(fault, document)]) from None
 
-    workflow, faults = read_shape(plain)
+    workflow, faults = parse_document(plain)
     faults += islice(Checker(workflow, tools).faults(), MOST_FAULTS + 1)
     if not faults:
         return workflow

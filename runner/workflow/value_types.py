@@ -14,7 +14,7 @@ _CONTAINERS = frozenset({"array", "object"})
 
 @dataclass(frozen=True)
 class ValueType:
-    """With no types, nothing is known."""
+    """If `types` is empty, nothing is known about the value."""
 
     types: frozenset[str] = frozenset()
     fields: Mapping[str, "ValueType"] = field(default_factory=dict)
@@ -51,13 +51,13 @@ class ValueType:
             return cls.of_schema(part, root, depth + 1)
 
         if target := _referred_to(schema, root):
-            kind = inner(target)
+            one_type = inner(target)
         elif alternatives := schema.get("anyOf") or schema.get("oneOf"):
-            kind = either([inner(one) for one in alternatives])
+            one_type = either([inner(one) for one in alternatives])
         else:
             options = tuple(schema.get("enum") or ([schema["const"]] if "const" in schema else ()))
             types = schema.get("type") or list(map(type_of, options))
-            kind = ValueType(
+            one_type = ValueType(
                 frozenset([types] if isinstance(types, str) else types),
                 {name: inner(part) for name, part in schema.get("properties", {}).items()},
                 schema.get("additionalProperties") is False and "patternProperties" not in schema,
@@ -65,7 +65,7 @@ class ValueType:
                 options,
             )
         about = f"{schema.get('description', '')} {schema.get('format', '')}"
-        return replace(kind, description=" ".join(about.split()) or kind.description)
+        return replace(one_type, description=" ".join(about.split()) or one_type.description)
 
     @property
     def main(self) -> str | None:
@@ -83,10 +83,10 @@ class ValueType:
         return self.fields.get(key, ValueType())
 
     def cannot_be(self, wanted: "ValueType") -> bool:
-        """Whether no conversion can help: a list for a number, say, but not text for one."""
+        """Whether no conversion could make it fit. Text may be a number, but a list may not."""
         mine, theirs = (
-            {name if name in _CONTAINERS else "plain" for name in kind.types - {"null"}}
-            for kind in (self, wanted)
+            {name if name in _CONTAINERS else "plain" for name in one_type.types - {"null"}}
+            for one_type in (self, wanted)
         )
         if mine == theirs == {"array"} and self.item and wanted.item:
             return self.item.cannot_be(wanted.item)
@@ -103,9 +103,9 @@ def _referred_to(schema: dict[str, Any], root: dict[str, Any]) -> Any:
     return None
 
 
-def either(kinds: list[ValueType]) -> ValueType:
-    if not all(kind.types for kind in kinds):
+def either(alternatives: list[ValueType]) -> ValueType:
+    if not all(one_type.types for one_type in alternatives):
         return ValueType()
-    types = frozenset().union(*(kind.types for kind in kinds))
-    solid = [kind for kind in kinds if kind.types != {"null"}]
+    types = frozenset().union(*(one_type.types for one_type in alternatives))
+    solid = [one_type for one_type in alternatives if one_type.types != {"null"}]
     return replace(solid[0] if len(solid) == 1 else ValueType(), types=types)

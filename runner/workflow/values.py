@@ -162,7 +162,7 @@ class _Walk:
 
 
 def _simplify(value: Any) -> Any:
-    """One step from a Python object towards its usual JSON form."""
+    """Convert a Python object one level towards its usual JSON form."""
     match value:
         case Enum():
             return value.value

@@ -3,7 +3,7 @@ from workers.heartbeat import Contact
 
 def first_judgement(contact, start):
     """Seconds of steady beats from `start` until the others may be judged."""
-    return next(n / 2 for n in range(100) if contact.may_judge(start + n / 2))
+    return next(n / 2 for n in range(100) if contact.may_rescue(start + n / 2))
 
 
 def test_a_new_worker_watches_the_silence_itself_before_it_judges():

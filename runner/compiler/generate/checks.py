@@ -24,7 +24,7 @@ from runner.workflow import Graph, Workflow
 from runner.workflow.graph import references_in
 from runner.workflow.kinds import read_step
 from runner.workflow.step import comparable
-from runner.workflow.tool_drift import misfits
+from runner.workflow.tool_drift import type_faults
 
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++|(?<=://)[\w-]++(?:\.[\w-]++)++"
@@ -56,7 +56,7 @@ def unasked_removals(plan: Plan, earlier: Earlier | None) -> Iterator[Finding]:
 def template_faults(workflow: Workflow, job: Job) -> list[Fault]:
     faults = sample_faults(workflow, job.tools, job.seen)
     places = {fault.path[:2] for fault in faults}
-    return faults + [one for one in misfits(workflow, job.tools) if one.path[:2] not in places]
+    return faults + [one for one in type_faults(workflow, job.tools) if one.path[:2] not in places]
 
 
 class _Checks:

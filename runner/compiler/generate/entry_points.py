@@ -17,7 +17,7 @@ from runner.compiler.generate.checks import template_faults
 from runner.compiler.generate.numbering import NumberedBrief, number
 from runner.compiler.review import Amendment, Notes, Review
 from runner.workflow import ToolSpec, Workflow
-from runner.workflow.tool_drift import drift, misfits
+from runner.workflow.tool_drift import drift, type_faults
 from runner.workflow.value_types import ValueType
 
 _LONGEST_ERROR = 1500
@@ -118,7 +118,7 @@ class Openings:
 
     def _drift(self, workflow: Workflow) -> list[Fault]:
         """All of it, where `drift` stops at the calls that are no longer valid."""
-        faults = [*drift(workflow, self._tools, self._limits), *misfits(workflow, self._tools)]
+        faults = [*drift(workflow, self._tools, self._limits), *type_faults(workflow, self._tools)]
         return list(dict.fromkeys(faults))
 
     def _amendments(

@@ -1,4 +1,4 @@
-"""What a model proposes. These requests last as long as it takes."""
+"""The routes that have a model write a draft. A request lasts as long as the model takes."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ router = new_router("drafts")
 
 class Answered(Body):
     answers: dict[str, str] = Field(default_factory=dict)
-    """An answer under each question that an earlier request was refused with."""
+    """The answers to the questions that an earlier request returned, keyed by question."""
 
 
 class Compile(Answered):
@@ -39,7 +39,7 @@ class Compile(Answered):
 
 class Revise(Answered):
     wish: str
-    """What is to be different, in words."""
+    """The change that is wanted, in words."""
 
 
 class Rehearse(Body):
@@ -67,13 +67,13 @@ class Proposed(View):
 
 @router.get("/drafts")
 def drafts(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
-    """Those that wait for a review."""
+    """List the drafts that wait for a review."""
     return page_among(client.drafts(), lambda one: f"{one.name} {one.version:09}", cursor, limit)
 
 
 @router.post("/drafts", status_code=201, response_model=Proposed)
 def propose(client: Briefrun, body: Source) -> Proposal:
-    """Store what some other model wrote as a draft."""
+    """Store a workflow that another model wrote, as a draft."""
     return client.propose(body.read())
 
 

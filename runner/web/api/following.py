@@ -1,4 +1,4 @@
-"""Reading a run, at once or as it moves. A request that waits holds no thread."""
+"""The routes that read a run, wait for it or stream its events. Waiting holds no thread."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -40,7 +40,7 @@ async def get(
         int | None, Query(ge=0, le=10**9, description="The most under a step.")
     ] = None,
 ) -> Response:
-    """The status object."""
+    """Get the status of a run."""
     found = await run_in_threadpool(client.get, run)
     if wait:
         with suppress(TimeoutError):
@@ -66,13 +66,13 @@ def events(
     follow: bool = True,
     last_event_id: Annotated[str, Header(description="Wins over `after`.")] = "",
 ) -> Response:
-    """Server-sent events, until the run ends; without `follow`, those that it has now."""
+    """Stream a run's events until it ends. Without `follow`, send only those that it has now."""
     found = client.get(run)
     has_ended = found.summary().finished_at is not None
     cursor = last_event_id or after or None
     stored = [*found.events(cursor)]
     if has_ended and not stored:
-        return Response(status_code=204)  # Which tells a browser not to connect again.
+        return Response(status_code=204)  # This tells a browser not to connect again.
     chunks = [
         "".join(map(_framed, stored[first : first + _EVENTS_A_CHUNK]))
         for first in range(0, len(stored), _EVENTS_A_CHUNK)
@@ -92,12 +92,12 @@ async def _later(
         async with aclosing(_watch(request, run.stream(after))) as moves:
             async for event in moves:
                 yield _framed(event) if event else ": still here\n\n"
-    except BriefrunError as error:  # Its reader comes back with the last id, and loses nothing.
+    except BriefrunError as error:  # The reader reconnects with the last id, and loses nothing.
         yield f": {as_json(str(error))}\n\n"
 
 
 async def _watch(request: Request, stream: AsyncGenerator[Event]) -> AsyncGenerator[Event | None]:
-    """The events, and `None` after each long silence, until the server shuts down."""
+    """Yield the events until the server shuts down, and `None` after each long silence."""
     closing = asyncio.ensure_future(request.app.state.closing.wait())
     coming = asyncio.ensure_future(anext(stream, None))
     try:

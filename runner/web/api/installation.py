@@ -1,4 +1,4 @@
-"""The installation as a whole."""
+"""The routes for health, metrics, workers, tools and the rest of the installation."""
 
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
@@ -41,11 +41,11 @@ class Health(View):
 @router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 def health(client: Briefrun) -> Health:
-    """Whether both stores answer."""
+    """Check that Redis and the database both answer."""
     try:
         client.queues()
         client.schedules.list(1)
-    except BriefrunError:  # Anyone may ask, and its message has their addresses.
+    except BriefrunError:  # This route needs no token, and the error names the stores' addresses.
         raise UnreachableError("a store does not answer") from None
     return Health(status="ok")
 
@@ -72,7 +72,7 @@ def queues(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Que
 
 @router.get("/api/report")
 def report(client: Briefrun, since: str = "24h") -> Report:
-    """What ran since then, what failed and why, and what is waiting."""
+    """Report what ran since a time, what failed and why, and what is waiting."""
     return client.report(since)
 
 
@@ -88,5 +88,5 @@ def migrate(client: Briefrun) -> Migrated:
 
 @router.post("/api/prune")
 def prune(client: Briefrun, body: Prune | None = None) -> Pruned:
-    """Delete the runs that ended longer ago than that, or than the retention setting."""
+    """Delete the runs that ended longer ago than the given age, or than the retention setting."""
     return Pruned(pruned=client.prune(body.older_than if body else None))

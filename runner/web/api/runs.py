@@ -1,4 +1,4 @@
-"""Starting, listing and steering runs."""
+"""The routes that start, list, retry, skip, cancel and approve runs."""
 
 from typing import Annotated, Any
 
@@ -60,7 +60,7 @@ class Decision(Body):
     approve: bool
     note: str | None = None
     attempt: int | None = None
-    """That of the question which was shown. If it was asked anew, the answer is turned down."""
+    """The attempt whose question was shown. If the step has asked again, the answer is refused."""
 
 
 @router.post("/runs", status_code=201)
@@ -84,7 +84,7 @@ def start_many(client: Briefrun, body: Batch) -> Started:
 
 @router.post("/preview")
 def preview(client: Briefrun, body: Preview) -> list[PlannedCall]:
-    """The calls that a run would make, as far as its input decides them. Nothing runs."""
+    """List the calls that a run would make, as far as its input decides them. Nothing runs."""
     return client.preview(runnable(client, body.workflow), body.input)
 
 
@@ -97,7 +97,7 @@ def runs(
     cursor: Cursor = "",
     limit: Limit = 50,
 ) -> Page[RunSummary]:
-    """Newest first."""
+    """List runs, newest first."""
     found = client.runs(
         workflow=workflow, status=status, since=since, limit=limit + 1, cursor=cursor
     )
@@ -106,7 +106,7 @@ def runs(
 
 @router.get("/runs/{run}/steps/{step}")
 def step(client: Briefrun, run: RunId, step: str) -> StepState | ItemState:
-    """A step, with the first of its items; or one item."""
+    """Get a step with its first items, or one item."""
     return client.get(run).step(step, limit=MOST_ITEMS)
 
 
@@ -119,7 +119,7 @@ def items(
     cursor: Annotated[str, Query(pattern="^[0-9]{0,9}$")] = "",
     limit: Limit = 50,
 ) -> Page[ItemState]:
-    """The items of a `forEach` step, in order."""
+    """List the items of a `forEach` step, in order."""
     state = client.get(run).step(step, status=status, start=int(cursor or 0), limit=limit + 1)
     found = [one for one in state.subtasks if isinstance(one, ItemState)]
     return page_of(found, limit, lambda item: str(item.index + 1))
@@ -137,13 +137,13 @@ def transcript(client: Briefrun, run: RunId, step: str) -> list[Message]:
 
 @router.post("/runs/{run}/retry")
 def retry(client: Briefrun, run: RunId, body: Retry | None = None) -> RunState:
-    """Go on from where the run ended; with `fromStep`, run that step again too."""
+    """Resume a run from where it ended. With `fromStep`, that step runs again too."""
     return client.get(run).retry(**dict(body or Retry())).state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/cancel")
 def cancel(client: Briefrun, run: RunId) -> RunState:
-    """A run that has ended stays as it is. A second cancel stops a clean-up too."""
+    """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
     (found := client.get(run)).cancel()
     return found.state(most_items=MOST_ITEMS)
 
@@ -165,7 +165,7 @@ def decide(client: Briefrun, run: RunId, step: str, body: Decision) -> RunState:
 
 @router.get("/approvals")
 def approvals(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[PendingApproval]:
-    """The steps that wait for a person, oldest first."""
+    """List the steps that wait for a person, oldest first."""
     return page_among(
         client.approvals(), lambda one: f"{one.since:%F %T.%f} {one.run} {one.step}", cursor, limit
     )

@@ -1,4 +1,4 @@
-"""Schedules, and applying a folder."""
+"""The routes for schedules, and for applying a folder."""
 
 import tempfile
 from datetime import datetime
@@ -63,7 +63,7 @@ def get_schedule(client: Briefrun, name: str) -> Schedule:
 
 @router.put("/schedules/{name}")
 def add_schedule(client: Briefrun, name: str, body: Spec) -> Schedule:
-    """Create it, or replace it."""
+    """Create a schedule, or replace the one of that name."""
     return client.schedules.add(name, **dict(body))
 
 
@@ -89,7 +89,7 @@ def trigger_schedule(client: Briefrun, name: str) -> RunState:
 
 @router.post("/schedules/{name}/backfill")
 def backfill_schedule(client: Briefrun, name: str, body: Backfill) -> list[Tick]:
-    """Queue the past ticks of a span that have no run. Gives all its ticks."""
+    """Queue the past ticks in a span of time that have no run, and list all the span's ticks."""
     return client.schedules.backfill(name, **dict(body))
 
 
@@ -104,7 +104,7 @@ def next_of_schedule(
 def ticks_of_schedule(
     client: Briefrun, name: str, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[Tick]:
-    """Newest first."""
+    """List a schedule's ticks, newest first."""
     found = client.schedules.ticks(name, limit + 1, unpacked(cursor) or None)
     return page_of(found, limit, lambda tick: packed(tick.at.isoformat()))
 

@@ -1,4 +1,4 @@
-"""One-off tasks, conversations and their modes."""
+"""The routes for one-off tasks, conversations and their modes."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ router = new_router("tasks")
 
 
 class Options(Body):
-    """Those that are given win over the mode's."""
+    """An option that is given here overrides that of the mode."""
 
     mode: str = "plan"
     require_approval: bool | None = None

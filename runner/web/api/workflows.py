@@ -1,4 +1,4 @@
-"""Workflows and their versions."""
+"""The routes for workflows and their versions."""
 
 from runner.compiler.review import Review
 from runner.records.versions import Version
@@ -22,15 +22,15 @@ router = new_router("workflows")
 class WholeVersion(Version):
     document: Document
     brief: str
-    """In the notation of briefs."""
+    """The version, printed in the notation of briefs."""
     written_brief: str | None
-    """What it was compiled from."""
+    """The brief that it was compiled from, as its author wrote it."""
     review: Review | None
 
 
 @router.get("/workflows")
 def workflows(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
-    """For each name, its current version or, if it has none, its latest."""
+    """List each workflow's current version or, if it has none, its latest."""
     return page_among(client.workflows(), lambda one: one.name, cursor, limit)
 
 
@@ -42,7 +42,7 @@ def add(client: Briefrun, body: Source) -> Version:
 
 @router.post("/validate")
 def validate(client: Briefrun, body: Source) -> Document:
-    """The canonical document, or all its faults. Nothing is stored."""
+    """Check a workflow without storing it. Returns the canonical document, or all its faults."""
     return client.validate(body.read()).to_document()
 
 
@@ -62,19 +62,19 @@ def version(client: Briefrun, reference: Reference) -> WholeVersion:
 def versions(
     client: Briefrun, reference: Reference, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[Version]:
-    """Oldest first."""
+    """List a workflow's versions, oldest first."""
     return page_among(client.versions(reference), lambda one: f"{one.version:09}", cursor, limit)
 
 
 @router.get("/workflows/{reference}/diff")
 def diff(client: Briefrun, reference: Reference, against: str) -> list[Change]:
-    """The changes that lead to this version from another, such as `NAME@1`."""
+    """List the changes that lead to this version from another, such as `NAME@1`."""
     return client.diff(against, reference)
 
 
 @router.get("/workflows/{reference}/validate")
 def validate_version(client: Briefrun, reference: Reference) -> Document:
-    """Its document if it still fits the tools, or else its faults."""
+    """Check a stored version against today's tools. Returns its document, or its faults."""
     return client.validate(runnable(client, reference)).to_document()
 
 

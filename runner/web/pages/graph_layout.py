@@ -13,7 +13,7 @@ WIDTH, HEIGHT, GAP, DROP = 132, 32, 12, 26
 _LANE = 8
 
 Place = tuple[str, int]
-"""A step and a row: the step's own, or one that its lines pass through on their way down."""
+"""A step and a row, which is its own or one that its lines pass through on their way down."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def draw_graph(workflow: Workflow, run: RunState) -> Drawing | None:
 
 
 def _direct_needs(graph: Graph) -> dict[str, list[str]]:
-    """Less those that another need implies, whose lines would only clutter."""
+    """The needs that no other need implies. Lines for the rest would only add clutter."""
     ancestors: dict[str, set[str]] = {}
     direct = {}
     for step in graph.order:
@@ -67,7 +67,7 @@ def _direct_needs(graph: Graph) -> dict[str, list[str]]:
 def _arrange(
     above: dict[Place, list[Place]], boxes: set[Place]
 ) -> tuple[dict[Place, float], float]:
-    """The middle of each place, in rows that follow the order of the row above; and the width."""
+    """Returns the x of each place, ordered to follow the row above, and the total width."""
     rows = defaultdict(list)
     for place in above:
         rows[place[1]].append(place)

@@ -39,7 +39,7 @@ class InputField:
         return [as_text(value, None) for value in values]
 
     def is_given(self, text: str) -> bool:
-        """A default that was left alone keeps its type, which its text may not tell."""
+        """Whether it was changed. An unchanged default keeps its type, which its text hides."""
         is_text = "" in self.choices if self.choices else not self.kind or "string" in self.kind
         return bool(text or is_text) and (self.is_required or text != self.default)
 

@@ -1,4 +1,4 @@
-"""The morning's page."""
+"""The overview page: what ran, what failed, and what is waiting."""
 
 from fastapi import APIRouter, Request, Response
 

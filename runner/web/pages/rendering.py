@@ -1,4 +1,4 @@
-"""Pages from templates, and the way back to one after a form. Every value is escaped."""
+"""Rendering pages, with every value escaped, and redirecting after a form."""
 
 import re
 from datetime import UTC, datetime
@@ -94,7 +94,7 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
 
 
 def go_to(place: str, flash: str = "") -> Response:
-    """`place` may come from a form, so anything but a path on this server leads to the overview."""
+    """Redirect to `place`. It may come from a form, so only a path on this server is followed."""
     is_here = re.fullmatch(r"/(?![/\\])[!-~]*", place)
     response = RedirectResponse(place if is_here else "/", 303)
     if flash:

@@ -1,4 +1,4 @@
-"""One run, one of its steps, and what a person can do to them."""
+"""The pages of one run and one step, and their forms."""
 
 import json
 import re
@@ -106,7 +106,7 @@ def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
 
 
 def _questions(client: Client, run: RunState) -> Iterator[tuple[RunState, StepState]]:
-    """The steps that wait for a person, in a run and in some of those beneath it."""
+    """The steps that wait for a person, in this run and in some of its child runs."""
     yield from ((run, step) for step in run.steps if step.question)
     items = (one for step in run.steps for one in step.subtasks if isinstance(one, ItemState))
     children = [one.child for one in (*run.steps, *items) if one.child and one.reason == "waiting"]

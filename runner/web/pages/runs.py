@@ -42,7 +42,7 @@ def runs(
 
 @router.post("/runs")
 def change_many(client: Briefrun, form: Form) -> Response:
-    """A run that will not take the change holds up no other."""
+    """A run that refuses the change does not stop the others from getting it."""
     action, _, scope = form.get("action", "").partition(" ")
     workflow, status, since = (form.get(name) or None for name in ("workflow", "status", "since"))
     if action not in _TAKES or (scope and status not in _TAKES[action]):

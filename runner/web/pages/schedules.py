@@ -1,4 +1,4 @@
-"""Schedules: how their nights went, and what comes next."""
+"""The pages of schedules: how their runs went, and when they fire next."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Trading a token, or a link's ticket, for a cookie."""
+"""Signing in, which exchanges a token or a link's ticket for a cookie."""
 
 from fastapi import APIRouter, Request, Response
 

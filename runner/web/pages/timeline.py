@@ -11,7 +11,7 @@ from runner.state.run_views import AttemptState, ItemState, StepState
 MOST_ATTEMPTS = 300
 NARROWEST = 0.8
 LONGEST_PAUSE = 0.12
-"""Of the time at work. A retry in the morning must not squeeze the night's attempts to nothing."""
+"""The longest that a pause is drawn, as a share of the working time, so bars stay visible."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Timeline:
     bands: dict[str, list[list[Bar]]]
     """Each worker's rows. The bars of a row do not overlap."""
     cuts: list[tuple[float, float]]
-    """Where a pause is drawn shorter than it was, and its seconds."""
+    """The position and real seconds of each pause that is drawn shortened."""
     is_whole: bool
 
 
