@@ -1,6 +1,6 @@
-"""The ways in which a model leads to a version: compiling, revising, repairing and freezing.
+"""Making versions with a model: compiling, revising, repairing and freezing.
 
-Each stores a draft, and only once the whole of it is valid.
+Each of these stores a draft, and only once the whole draft is valid.
 """
 
 import json
@@ -14,17 +14,22 @@ from runner.authoring.sources import Checked, Source, Sources
 from runner.common.errors import ConflictError, InputError, NotFoundError, TooLargeError
 from runner.compiler import warnings
 from runner.compiler.brief.prose import slugify
-from runner.compiler.freeze.ask_runs import beyond_rehearsal
+from runner.compiler.freeze.ask_runs import ignored_by_rehearsal
+from runner.compiler.freeze.freeze_run import freeze, review_frozen
 from runner.compiler.freeze.recording import Recording
-from runner.compiler.freeze.whole_run import freeze, read_frozen
-from runner.compiler.generate.entry_points import Opening, Openings, Stored, still_fits
+from runner.compiler.generate.assignment_builder import (
+    AssignmentBuilder,
+    BaseVersion,
+    PreparedAssignment,
+    still_fits,
+)
 from runner.compiler.generate.write_and_check import generate
-from runner.compiler.loading import Compiled, read_source, validate_parsed, written_part
-from runner.compiler.model_requests import Asker
+from runner.compiler.loading import Compiled, read_source, validate_parsed, with_placeholder_steps
+from runner.compiler.model_requests import ModelRequester
 from runner.compiler.review import Finding, Notes, Review
 from runner.compiler.source_files import File
 from runner.llm import ModelSettings
-from runner.records.compiler_notes import CompilerNotes, Noted
+from runner.records.compiler_notes import CompilerNotes, StoredNotes
 from runner.records.versions import Version
 from runner.runs.history import History
 from runner.runs.preflight import Preflight
@@ -48,7 +53,7 @@ class Proposal(View):
     workflow: Workflow
     warnings: list[str]
     changes: list[Change]
-    """From the version that was revised or repaired, or else from the one that was current."""
+    """The differences from the version that was revised or repaired, or else the current one."""
     model_calls: int
     review: Review
 
@@ -80,30 +85,36 @@ class Drafts:
             undoes = not fresh and self._has_been_changed(checked.compiled)
             return self._propose(checked, promote=not undoes)
         tools = self._tools.all()
-        written = validate_parsed(written_part(file.parsed), path, tools, self._settings)
+        written = validate_parsed(with_placeholder_steps(file.parsed), path, tools, self._settings)
         tools, digest = self._offer(tools, written), digest_of(file.brief)
-        noted = None if fresh else self._to_build_on(written.name, digest)
-        stored = noted and self._stored(written.name, noted.version, noted)
-        opening = self._openings(tools).compile(file.brief, file.parsed, stored)
-        if noted and stored and self._still_serves(stored, opening, noted.brief_digest == digest):
+        stored_notes = None if fresh else self._base_notes(written.name, digest)
+        stored = stored_notes and self._base_version(
+            written.name, stored_notes.version, stored_notes
+        )
+        prepared = self._builder(tools).compile(file.brief, file.parsed, stored)
+        if (
+            stored_notes
+            and stored
+            and self._is_up_to_date(stored, prepared, stored_notes.brief_digest == digest)
+        ):
             workflow, notes, calls = stored.workflow, stored.notes, 0
         else:
-            with self._asking() as asker:
-                workflow, review = self._generate(opening, asker)
-            notes, calls = opening.notes(review), asker.calls
+            with self._open_requester() as requester:
+                workflow, review = self._generate(prepared, requester)
+            notes, calls = prepared.notes(review), requester.calls
         checked = Checked(Compiled(workflow, file.brief, "model"), tools)
         return self._propose(checked, calls, notes, digest, promote=True)
 
     def revise(self, reference: str, wish: str) -> Proposal:
         self._check_text("the change that you ask for", wish)
         version = self._to_revise(reference)
-        stored = self._stored(version.name, version.version, self._notes.of(version))
-        openings = self._openings(self._offer(self._tools.all(), stored.workflow))
-        with self._asking() as asker:
-            return self._change(version, openings.revise(stored, wish), asker, "revision")
+        stored = self._base_version(version.name, version.version, self._notes.for_version(version))
+        builder = self._builder(self._offer(self._tools.all(), stored.workflow))
+        with self._open_requester() as requester:
+            return self._change(version, builder.revise(stored, wish), requester, "revision")
 
     def review(self, version: Version) -> Review | None:
-        notes = _read(self._notes.of(version))
+        notes = _parse_notes(self._notes.for_version(version))
         return notes.review if notes else None
 
     def propose(self, source: Source) -> Proposal:
@@ -111,13 +122,13 @@ class Drafts:
         return self._propose(Checked(replace(compiled, origin="model"), tools))
 
     def rehearsal(self, path: File, input: Any) -> tuple[str, dict[str, Any]]:
-        """The task and the values with which `ask` works a brief."""
+        """The task and the values to give to `ask` in order to rehearse a brief."""
         file = read_source(path, self._settings)
         if not (file.brief and file.parsed.prose):
             raise InputError(f"{path} has no prose, so there is nothing to rehearse")
         tools = self._tools.all()
-        workflow = validate_parsed(written_part(file.parsed), path, tools, self._settings)
-        if lost := beyond_rehearsal(file.parsed):
+        workflow = validate_parsed(with_placeholder_steps(file.parsed), path, tools, self._settings)
+        if lost := ignored_by_rehearsal(file.parsed):
             raise InputError(
                 f"{path} {lost}, which a rehearsal would pass over. Compile it without --rehearse"
             )
@@ -145,10 +156,12 @@ class Drafts:
             todos=[todo.model_dump() for todo in state.steps[0].subtasks],
         )
         tools = self._tools.all()
-        with self._asking() as asker:
-            compiled = freeze(recording, tools, self._settings, asker, name)
-            review = read_frozen(recording, compiled.workflow, tools, asker)
-        return self._propose(Checked(compiled, tools), asker.calls, Notes(brief="", review=review))
+        with self._open_requester() as requester:
+            compiled = freeze(recording, tools, self._settings, requester, name)
+            review = review_frozen(recording, compiled.workflow, tools, requester)
+        return self._propose(
+            Checked(compiled, tools), requester.calls, Notes(brief="", review=review)
+        )
 
     def repair(self, target: str) -> Proposal:
         """`target` is a failed run, or a version that no longer fits its tools."""
@@ -169,62 +182,65 @@ class Drafts:
             version = self._stores.versions.find(target)
             workflow = self._stores.versions.workflow(version.name, version.version)
             if not self._preflight.drift(version):
-                raise ConflictError(f"{version} fits its tools. To mend a failure, give its run")
-        stored = self._stored(version.name, version.version, self._notes.of(version))
-        openings = self._openings(self._offer(self._tools.as_workers_have_them(), workflow))
-        with self._asking() as asker:
-            opening = openings.repair(stored, failed, asker.without_secrets(error), data)
-            proposal = self._change(version, opening, asker, "repair")
+                raise ConflictError(f"{version} fits its tools. To repair a failure, give its run")
+        stored = self._base_version(version.name, version.version, self._notes.for_version(version))
+        builder = self._builder(self._offer(self._tools.as_workers_have_them(), workflow))
+        with self._open_requester() as requester:
+            prepared = builder.repair(stored, failed, requester.without_secrets(error), data)
+            proposal = self._change(version, prepared, requester, "repair")
         notable = [*warnings.new_constants(workflow, proposal.workflow), *proposal.warnings]
-        notable += _repeats(state, proposal.changes) if state else ()
+        notable += _repeat_warnings(state, proposal.changes) if state else ()
         return proposal.model_copy(update={"warnings": notable})
 
     def _change(
         self,
         version: Version,
-        opening: Opening,
-        asker: Asker,
+        prepared: PreparedAssignment,
+        requester: ModelRequester,
         origin: Literal["revision", "repair"],
     ) -> Proposal:
         before = self._stores.versions.workflow(version.name, version.version)
-        workflow, review = self._generate(opening, asker)
+        workflow, review = self._generate(prepared, requester)
         if workflow.digest == before.digest:
             raise ConflictError("\n".join([_NO_CHANGE[origin], *map(str, review.findings)]))
-        brief, noted = self._stores.versions.brief(version), self._notes.of(version)
-        checked = Checked(Compiled(workflow, brief, origin), opening.job.tools)
-        # Filed under its brief, so that compiling that again does not undo the change.
-        digest = noted.brief_digest if noted else digest_of(brief)
-        return self._propose(checked, asker.calls, opening.notes(review), digest, since=before)
+        brief, stored_notes = self._stores.versions.brief(version), self._notes.for_version(version)
+        checked = Checked(Compiled(workflow, brief, origin), prepared.assignment.tools)
+        # The notes are stored under the brief's digest, so that compiling the brief again does not
+        # undo the change.
+        digest = stored_notes.brief_digest if stored_notes else digest_of(brief)
+        return self._propose(checked, requester.calls, prepared.notes(review), digest, since=before)
 
-    def _generate(self, opening: Opening, asker: Asker) -> tuple[Workflow, Review]:
-        """The model is told of the stored workflows whose names the brief holds."""
-        job, versions = opening.job, self._stores.versions
-        text = slugify(job.brief.text)
-        steps = job.earlier.workflow.steps if job.earlier else ()
+    def _generate(
+        self, prepared: PreparedAssignment, requester: ModelRequester
+    ) -> tuple[Workflow, Review]:
+        """Generate, offering the model the stored workflows that the brief mentions by name."""
+        assignment, versions = prepared.assignment, self._stores.versions
+        text = slugify(assignment.brief.text)
+        steps = assignment.earlier.workflow.steps if assignment.earlier else ()
         run = {step.sub_workflow.partition("@")[0] for step in steps if step.sub_workflow}
         workflows = [
             versions.workflow(one.name, one.version)
             for one in versions.workflows()
             if one.name in run
-            or (one.current and one.name != job.name and slugify(one.name) in text)
+            or (one.current and one.name != assignment.name and slugify(one.name) in text)
         ]
-        return generate(replace(job, workflows=workflows), asker, self._settings)
+        return generate(replace(assignment, workflows=workflows), requester, self._settings)
 
-    def _to_build_on(self, name: str, digest: str) -> Noted | None:
-        """A draft that waits, or else the current version.
+    def _base_notes(self, name: str, digest: str) -> StoredNotes | None:
+        """The version to start from: a draft that awaits approval, or else the current version.
 
-        An earlier wording of the brief leads back to its own version, unless that would lose an
-        answer, a revision or a repair.
+        If the brief has gone back to an earlier wording, that wording's version is used, unless
+        this would lose an answer, a revision or a repair.
         """
         current, base = self._current(name), self._notes.latest(name)
-        if current and base and base.version not in self._waiting(name):
-            base = self._notes.of(current) or base
+        if current and base and base.version not in self._pending_drafts(name):
+            base = self._notes.for_version(current) or base
         same = self._notes.latest(name, digest)
         if base and same and base.brief_digest != digest and _amendments(same) == _amendments(base):
             return same
         return base
 
-    def _waiting(self, name: str) -> list[int]:
+    def _pending_drafts(self, name: str) -> list[int]:
         return [one.version for one in self._stores.versions.drafts() if one.name == name]
 
     def _current(self, name: str) -> Version | None:
@@ -239,9 +255,13 @@ class Drafts:
             return False
         return self._stores.versions.brief(current) == compiled.brief
 
-    def _still_serves(self, stored: Stored, opening: Opening, is_same_file: bool) -> bool:
-        is_same = (is_same_file and not self._answers) or opening.repeats(stored, self._settings)
-        return is_same and still_fits(stored, opening.job, self._settings)
+    def _is_up_to_date(
+        self, stored: BaseVersion, prepared: PreparedAssignment, is_same_file: bool
+    ) -> bool:
+        is_same = (is_same_file and not self._answers) or prepared.is_same_brief_as(
+            stored, self._settings
+        )
+        return is_same and still_fits(stored, prepared.assignment, self._settings)
 
     def _to_revise(self, reference: str) -> Version:
         """A name means the current version or, until there is one, the latest draft."""
@@ -252,16 +272,18 @@ class Drafts:
                 return drafts[-1]
         return self._stores.versions.find(reference)
 
-    def _stored(self, name: str, number: int, noted: Noted | None) -> Stored:
-        return Stored(self._stores.versions.workflow(name, number), _read(noted))
+    def _base_version(
+        self, name: str, number: int, stored_notes: StoredNotes | None
+    ) -> BaseVersion:
+        return BaseVersion(self._stores.versions.workflow(name, number), _parse_notes(stored_notes))
 
     def _offer(self, tools: Mapping[str, ToolSpec], workflow: Workflow) -> dict[str, ToolSpec]:
-        """A tool that is off here stays if the workflow has it, as it may be on for the workers."""
+        """The tools to offer. One that is disabled here stays if the workflow already uses it."""
         used = {name for step in workflow.steps for name in step.tools_in(workflow)}
         return self._tools.offer(tools) | {name: tools[name] for name in used & tools.keys()}
 
-    def _openings(self, tools: Mapping[str, ToolSpec]) -> Openings:
-        return Openings(tools, self._settings, self._answers)
+    def _builder(self, tools: Mapping[str, ToolSpec]) -> AssignmentBuilder:
+        return AssignmentBuilder(tools, self._settings, self._answers)
 
     def _check_text(self, what: str, text: str) -> None:
         if not (isinstance(text, str) and text.strip()):
@@ -273,8 +295,8 @@ class Drafts:
     def _notes(self) -> CompilerNotes:
         return CompilerNotes(self._stores.database)
 
-    def _asking(self) -> closing[Asker]:
-        return closing(Asker(ModelSettings.load(), self._on_question))
+    def _open_requester(self) -> closing[ModelRequester]:
+        return closing(ModelRequester(ModelSettings.load(), self._on_question))
 
     def _state(self, run: str) -> RunState:
         return self._history.state(self._history.snapshot(self._history.resolve(run)))
@@ -313,30 +335,34 @@ class Drafts:
         workflow, review = checked.compiled.workflow, notes.review if notes else Review()
         if not since and (current := self._current(workflow.name)):
             since = self._stores.versions.workflow(current.name, current.version)
-        # That a version was once approved says nothing of a brief that it departs from.
+        # An identical version that was approved earlier is not made current if there are findings.
         version = Releases(self._stores).add(checked, promote=promote and not review.findings)
         if notes:
             self._notes.save(version, brief_digest, notes.model_dump(mode="json"))
         return Proposal(
             version=version,
             workflow=workflow,
-            warnings=[*checked.compiled.warnings, *warnings.of(workflow, checked.tools)],
+            warnings=[*checked.compiled.warnings, *warnings.for_workflow(workflow, checked.tools)],
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
             review=review,
         )
 
 
-def _read(noted: Noted | None) -> Notes | None:
+def _parse_notes(stored_notes: StoredNotes | None) -> Notes | None:
     """Notes with no review only record which brief a version came from."""
-    return Notes.model_validate(noted.notes) if noted and "review" in noted.notes else None
+    return (
+        Notes.model_validate(stored_notes.notes)
+        if stored_notes and "review" in stored_notes.notes
+        else None
+    )
 
 
-def _amendments(noted: Noted) -> Any:
-    return noted.notes.get("amendments", [])
+def _amendments(stored_notes: StoredNotes) -> Any:
+    return stored_notes.notes.get("amendments", [])
 
 
-def _repeats(state: RunState, changes: list[Change]) -> Iterator[str]:
+def _repeat_warnings(state: RunState, changes: list[Change]) -> Iterator[str]:
     changed = {change.step for change in changes}
     for step in (step for step in state.steps if step.id in changed):
         if any(todo.status == "done" for todo in (step, *step.subtasks)):

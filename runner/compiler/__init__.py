@@ -1,4 +1,4 @@
-"""From a brief, or a JSON or YAML file, to a valid workflow; and from a workflow to a brief."""
+"""Compiling a brief, or a JSON or YAML file, to a valid workflow, and printing one as a brief."""
 
 from runner.compiler.brief.printer import to_brief
 from runner.compiler.loading import Compiled, load

@@ -1,4 +1,4 @@
-"""One way in for every source of a workflow."""
+"""Loading and validating a workflow from any source, without a model."""
 
 import re
 from collections.abc import Mapping
@@ -57,7 +57,7 @@ def load(
     file = read_source(Path(source) if isinstance(source, str) else source, limits)
     parsed = file.parsed
     if parsed.prose:
-        parsed = written_part(parsed)
+        parsed = with_placeholder_steps(parsed)
         parsed.faults += map(_needs_compiling, file.parsed.prose[:1])
     workflow = validate_parsed(parsed, file.path, tools, limits)
     return Compiled(workflow, file.brief, "file" if file.brief is None else "brief")
@@ -72,8 +72,8 @@ def read_source(path: File, limits: Limits) -> SourceFile:
     return SourceFile(path, text if notation == "brief" else None, parsed)
 
 
-def names_wanted(document: dict[str, Any]) -> list[str]:
-    """The names that a document uses and does not define, which its prose may."""
+def _undefined_names(document: dict[str, Any]) -> list[str]:
+    """The names that a document uses but does not define. Its prose may define them."""
     steps, inputs = document["steps"], document.get("inputs")
     references = references_in([steps, document.get("output")])
     used = [key if name == "steps" else name for name, key in references]
@@ -87,8 +87,8 @@ def names_wanted(document: dict[str, Any]) -> list[str]:
     )
 
 
-def written_part(parsed: Parsed) -> Parsed:
-    """A brief with stand-ins for its prose, so that the rest can be checked with no model."""
+def with_placeholder_steps(parsed: Parsed) -> Parsed:
+    """The brief with placeholder steps for its prose, so the rest can be checked with no model."""
     steps, lines = list(parsed.document["steps"]), dict(parsed.lines)
     for passage in parsed.prose:
         place = ("steps", len(steps))
@@ -96,7 +96,7 @@ def written_part(parsed: Parsed) -> Parsed:
         lines |= {(*place, key): lines["prose", passage.line, key] for key in passage.fields}
         steps.append({"id": f"line-{passage.line}", "content": "…", **passage.fields})
         steps[-1].setdefault("needs", [])
-    wanted = names_wanted(parsed.document | {"steps": steps})
+    wanted = _undefined_names(parsed.document | {"steps": steps})
     steps += [{"id": name, "content": "…", "needs": []} for name in wanted]
     return Parsed(parsed.document | {"steps": steps}, lines, list(parsed.faults))
 
@@ -110,7 +110,7 @@ def _needs_compiling(passage: Passage) -> Fault:
 
 
 def _read(path: File, limits: Limits) -> tuple[str, str]:
-    """The text of a file, and its notation: by its suffix, or else by its look."""
+    """The text of a file and its notation, which is found from the suffix or the content."""
     notation = _NOTATIONS.get(path.suffix.lower())
     if notation == "brief":
         text = read_text(path, limits.max_brief_bytes, _BRIEF_LIMIT)

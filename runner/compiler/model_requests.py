@@ -19,8 +19,11 @@ _CREDENTIAL = re.compile(
 )
 
 
-class Asker:
-    """Opens the model at the first request, so that a brief that takes none needs none."""
+class ModelRequester:
+    """Sends the compiler's requests to the model, and counts them.
+
+    The client is created at the first request, so a brief that needs no model works without one.
+    """
 
     def __init__(self, settings: ModelSettings, on_question: Callable[[str], object]) -> None:
         self.calls = 0
@@ -51,7 +54,7 @@ class Asker:
     def send(
         self, rules: str, turns: Sequence[str], about: str, schema: dict[str, Any] | None = None
     ) -> Answer:
-        """One request. `turns` are ours and the model's by turns; `about` says what it is for."""
+        """Send one request. `turns` alternate between us and the model; `about` is its purpose."""
         model, messages = self._model, [Message(role="system", content=rules)]
         for index, text in enumerate(turns):
             messages.append(Message(role="assistant" if index % 2 else "user", content=mask(text)))
@@ -62,7 +65,7 @@ class Asker:
     def ask(
         self, rules: str, turns: Sequence[str], keys: dict[str, Any], about: str
     ) -> dict[str, Any]:
-        """An object with these keys, each meeting its schema."""
+        """Ask for a JSON object with these keys and schemas, and ask again if the answer is bad."""
         for _ in range(ATTEMPTS):
             answer = self.send(rules, turns, about, object_of(keys))
             if answer.fault is None:

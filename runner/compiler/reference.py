@@ -1,4 +1,4 @@
-"""The one reference of the notation, which models, assistants and people all read."""
+"""The reference of the brief notation, and the prompts that are built on it."""
 
 from importlib.resources import files
 

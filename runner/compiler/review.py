@@ -1,4 +1,4 @@
-"""What a person is shown of a draft beside its steps, and what is kept of it for the next one."""
+"""The review that is shown with a draft, and the notes that are stored for the next draft."""
 
 from typing import Literal
 
@@ -16,7 +16,7 @@ class _Record(BaseModel):
 
 
 class Finding(_Record):
-    """A place where the second reading holds that a workflow departs from its brief."""
+    """A place where the second reading found that a workflow departs from its brief."""
 
     kind: FindingKind | Literal["unread"]
     sentence: int | None = None
@@ -34,16 +34,16 @@ class Finding(_Record):
 
 class Review(_Record):
     sentences: list[str] = []
-    """Those of the brief, then the answers and the changes asked for. They count from 1."""
+    """The brief's sentences, followed by the amendments. They are numbered from 1."""
     sources: dict[str, list[int]] = {}
     """The sentences that each step carries out."""
     findings: list[Finding] = []
-    """Those that the model did not resolve."""
+    """The findings that the model did not resolve."""
 
     def rows(self, workflow: Workflow) -> list[tuple[str, str]]:
-        """The brief and the plan side by side, in the order of the plan.
+        """The brief's sentences and the steps side by side, in the order of the steps.
 
-        A sentence is written out where it first counts. Those that no step names come last.
+        A sentence is written out beside the first step that cites it. Uncited ones come last.
         """
         head, steps, tail = brief_parts(workflow)
         rows, shown = [("", head)], set[int]()
@@ -62,11 +62,11 @@ class Amendment(_Record):
 
     text: str
     seen: list[str]
-    """Digests of the sentences that the brief had then. One written later overrides this."""
+    """Digests of the brief's sentences at the time. A sentence added later overrides this."""
 
 
 class Notes(_Record):
-    """Stored with a draft."""
+    """What is stored with a draft, so that the next compilation can build on it."""
 
     brief: str
     amendments: list[Amendment] = []

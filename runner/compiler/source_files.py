@@ -1,4 +1,4 @@
-"""Reading a file that a user named, or handed over."""
+"""Reading a file that a user named or uploaded, within a size limit."""
 
 from dataclasses import dataclass
 from pathlib import Path, PurePath

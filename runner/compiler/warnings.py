@@ -7,7 +7,7 @@ from runner.workflow import Graph, ToolSpec, Workflow
 from runner.workflow.graph import references_in
 
 
-def of(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
+def for_workflow(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
     changing = {name for name, spec in tools.items() if spec.may_change_things}
     reading = {name for name, spec in tools.items() if spec.side_effects is False}
     yield from _unused(workflow, reading)
@@ -38,9 +38,10 @@ def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
 
 
 def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
-    """A wrong binding often shows as a result that nothing reads. An agent step reads them all.
+    """Warn of unused results and inputs, which often point to a wrong argument elsewhere.
 
-    A tool that does not declare that it only reads may be called for its effect alone.
+    An agent step counts as reading everything. A tool is reported only if it declares that it has
+    no side effects, since any other may be called for its effect alone.
     """
     graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.worked_by_model]
     read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}

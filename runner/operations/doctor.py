@@ -49,7 +49,7 @@ class Doctor:
         parts = [
             ("redis", self._redis, "start the server, or correct BRIEFRUN_REDIS_URL"),
             ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
-            ("tools", self._tools, "mend the file, or correct BRIEFRUN_TOOLS"),
+            ("tools", self._tools, "fix the file, or correct BRIEFRUN_TOOLS"),
             ("workers", self._workers, "see the check of redis"),
             ("model", self._model, "start its server, or correct the LLM_ settings"),
         ]

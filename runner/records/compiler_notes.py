@@ -16,7 +16,7 @@ _OWN_VERSION = and_(
 _LATEST = col(NotesRow.written_at).desc()
 
 
-class Noted(NamedTuple):
+class StoredNotes(NamedTuple):
     version: int
     brief_digest: str
     """The digest of the brief that the version came from, even through revisions and repairs."""
@@ -38,11 +38,11 @@ class CompilerNotes:
         with self._database.writing(exclusive=True) as session:
             session.merge(row)
 
-    def of(self, version: Version) -> Noted | None:
+    def for_version(self, version: Version) -> StoredNotes | None:
         own = (NotesRow.workflow == version.name, NotesRow.version == version.version)
         return self._first(select(NotesRow).where(*own).order_by(_LATEST))
 
-    def latest(self, name: str, brief_digest: str | None = None) -> Noted | None:
+    def latest(self, name: str, brief_digest: str | None = None) -> StoredNotes | None:
         """The newest notes on a workflow, or on one brief of it, ignoring rejected versions."""
         query = select(NotesRow).join(VersionRow, _OWN_VERSION).order_by(_LATEST)
         query = query.where(NotesRow.workflow == name, VersionRow.status != "rejected")
@@ -50,7 +50,7 @@ class CompilerNotes:
             query.where(NotesRow.brief_digest == brief_digest) if brief_digest else query
         )
 
-    def _first(self, query: Any) -> Noted | None:
+    def _first(self, query: Any) -> StoredNotes | None:
         with self._database.reading() as session:
             row = session.exec(query.limit(1)).first()
-            return row and Noted(row.version, row.brief_digest, json.loads(row.notes))
+            return row and StoredNotes(row.version, row.brief_digest, json.loads(row.notes))

@@ -46,7 +46,7 @@ def read_prose(text):
     (
         model_decisions.is_english(text),
         model_decisions.is_rule(text),
-        list(model_decisions.decisions(text, text, [], "b")),
+        list(model_decisions.reasons_not_to_freeze(text, text, [], "b")),
     )
     constants.marked(text), constants.is_stated(["a", 1], text), read_reply(text, Limits())
 

@@ -6,7 +6,7 @@ import pytest
 
 from runner.compiler import Upload
 from runner.compiler.brief.sentences import split_sentences
-from runner.compiler.generate.samples import sample_faults
+from runner.compiler.generate.sample_values import sample_faults
 from runner.compiler.reference import prompt, reference
 from runner.workflow import Repeat, Retry
 from runner.workflow.field_types import keys_of

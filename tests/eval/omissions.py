@@ -15,10 +15,10 @@ from itertools import groupby
 from operator import attrgetter
 
 from runner import Workflow
-from runner.compiler.generate import catalogue
-from runner.compiler.generate.numbering import number
+from runner.compiler.generate import tool_listing
+from runner.compiler.generate.numbering import number_sentences
 from runner.compiler.generate.second_reading import read_against
-from runner.compiler.model_requests import Asker
+from runner.compiler.model_requests import ModelRequester
 from runner.llm import ModelSettings
 from tests.eval.bench import open_bench
 from tests.eval.results import NOT_COMPILED
@@ -62,7 +62,7 @@ def prepare(tasks, results, seed):
     by_tools, chance = attrgetter("tools"), random.Random(seed)
     for tools, group in groupby(sorted(right, key=by_tools), by_tools):
         with open_bench(tools) as bench:
-            listed = catalogue.listed(bench.client.tools())
+            listed = tool_listing.listed(bench.client.tools())
             for task in group:
                 document = results.find(task).document
                 harmful = (
@@ -87,8 +87,8 @@ def report(tasks, results, model_settings, jobs, seed):
 
 
 def _is_noticed(omission):
-    brief = number(omission.task.case.brief.read_text())
+    brief = number_sentences(omission.task.case.brief.read_text())
     workflow = Workflow.model_validate(omission.document)
-    with closing(Asker(ModelSettings.load(), lambda _: None)) as asker:
-        findings = read_against(brief, workflow, omission.tools, asker)
+    with closing(ModelRequester(ModelSettings.load(), lambda _: None)) as requester:
+        findings = read_against(brief, workflow, omission.tools, requester)
     return any(finding.kind != "unread" for finding in findings)

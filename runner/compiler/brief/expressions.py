@@ -1,4 +1,4 @@
-"""Calls and their arguments, read as the values of a document and written back."""
+"""Reading a call such as `id = tool(a=1)` into document values, and writing it back."""
 
 import json
 import re
@@ -29,7 +29,7 @@ class Call(NamedTuple):
     id: str | None
     tool: str
     arguments: str
-    """From the opening bracket on."""
+    """The text from the opening bracket to the end."""
 
 
 def read_call(code: str) -> Call:

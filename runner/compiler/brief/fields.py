@@ -23,7 +23,7 @@ _BULLET = re.compile(r"(?<=\n  )[*+\u2022\u25e6\u25aa\u2013\u2014] +")
 
 
 def split_name(text: str) -> tuple[str, str] | None:
-    """Part the name that an item starts with, be it bare, quoted or in bold, from the rest."""
+    """Split an item into its leading name, which may be quoted or bold, and the rest."""
     match = _NAME.match(straighten(text))
     if not match:
         return None
@@ -45,7 +45,7 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
     if key == "forEach":
         return _list_expression(text, code, limits)
     if key == "repeat":
-        return _rounds(text, code, limits)
+        return _repeat(text, code, limits)
     if key in ("args", "output", *TEMPLATE_KEYS):
         return read_templated(text, limits)
     if key in ("needs", "toolNames"):
@@ -65,8 +65,8 @@ def _condition(key: str, text: str, code: str | None, limits: Limits) -> Any:
     return condition
 
 
-def _rounds(text: str, code: str | None, limits: Limits) -> Any:
-    """Sub-items or YAML, in which an expression may stand in backticks. One alone is `until`."""
+def _repeat(text: str, code: str | None, limits: Limits) -> Any:
+    """Read `repeat`, given as sub-items or YAML. A lone expression in backticks is its `until`."""
     if code is not None:
         return as_template(straighten(code))
     quoted = CODE_SPAN.sub(
@@ -97,7 +97,7 @@ def read_templated(text: str, limits: Limits) -> Any:
 
 
 def read_data(text: str, limits: Limits) -> Any:
-    """YAML. Most values are also JSON, which is read a hundred times faster."""
+    """Read a YAML value. Most values are also JSON, which is read a hundred times faster."""
     try:
         json.loads(text)
     except (ValueError, RecursionError):

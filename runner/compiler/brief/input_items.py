@@ -38,7 +38,7 @@ _SEPARATOR = re.compile(r"\s*(?:[:\uff1a]|[-\u2013\u2014]+\s|$)")
 
 
 def has_form_of_input(text: str) -> bool:
-    """`the id of the order` does not: it has several words where the name should end."""
+    """Whether an item starts with a single name, unlike prose such as `the id of the order`."""
     with suppress(NotationError):
         _, rest = split_name(text) or ("", "?")
         return rest.startswith("(") or bool(_SEPARATOR.match(rest))
@@ -73,7 +73,7 @@ def limits_type(schema: dict[str, Any]) -> bool:
 
 
 def _implied_type(schema: dict[str, Any]) -> str:
-    """That of the default; or else the one that the checks are for; or else text."""
+    """The type of the default, or else the type that the keywords apply to, or else text."""
     if (default := schema.get("default")) is not None:
         return type_of(default)
     used = {keyword for part in _with_branches(schema) for keyword in part}

@@ -68,7 +68,7 @@ def read_outline(text: str) -> Outline:
         front_matter = list(enumerate(match[2].split("\n"), first))
         text = "\n" * match[0].count("\n") + text[match.end() :]
     lines = [_expand_indent(line).rstrip() for line in _without_comments(text).split("\n")]
-    return Outline(front_matter, _Grouping(lines).blocks)
+    return Outline(front_matter, _BlockBuilder(lines).blocks)
 
 
 def _expand_indent(line: str) -> str:
@@ -87,7 +87,7 @@ def _without_comments(text: str) -> str:
     return _CODE_OR_COMMENT.sub(blank, text)
 
 
-class _Grouping:
+class _BlockBuilder:
     """Gathers lines into blocks."""
 
     def __init__(self, lines: list[str]) -> None:
@@ -123,10 +123,10 @@ class _Grouping:
         if block.kind == "heading":
             self._section = section_named(block.text)
 
-    def _add_code(self, number: int, opening: str, code: str) -> None:
-        if _MARKER.match(opening):
-            self._add_item(number, opening, "")
-        if self._open and self._open.kind == "item" and not opening.startswith(("`", "~")):
+    def _add_code(self, number: int, first_line: str, code: str) -> None:
+        if _MARKER.match(first_line):
+            self._add_item(number, first_line, "")
+        if self._open and self._open.kind == "item" and not first_line.startswith(("`", "~")):
             self._open.lines.append(f"```{code} ```")
         else:
             self._start(Block("code", number, [code]))

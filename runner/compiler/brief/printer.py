@@ -1,7 +1,7 @@
-"""From a workflow to a brief that compiles back to it.
+"""Printing a workflow as a brief that compiles back to the same workflow.
 
-Each part takes its friendly form where that is sure to be read back exactly. Otherwise it becomes
-a `key: JSON` item, which can hold anything.
+Each part is printed in its readable form where that is sure to be read back exactly. Otherwise it
+becomes a `key: JSON` item, which can hold anything.
 """
 
 import re
@@ -36,7 +36,7 @@ def to_brief(workflow: Workflow, marks: Mapping[str, str] | None = None) -> str:
 def brief_parts(
     workflow: Workflow, marks: Mapping[str, str] | None = None
 ) -> tuple[str, list[str], str]:
-    """What stands before the steps, each of those, and what follows them."""
+    """The brief in three parts: the text before the steps, each step, and the text after them."""
     document = workflow.to_document()
     options = []
     title = slugify(workflow.name).replace("-", " ").capitalize() or "Workflow"
@@ -79,7 +79,7 @@ def _section(name: str, lines: list[str]) -> str:
 
 
 def _is_plain(text: Any) -> bool:
-    """Whether text can stand as prose: one tidy line that Markdown takes for nothing else."""
+    """Whether text can be printed as prose: one tidy line that is not Markdown syntax."""
     return (
         isinstance(text, str)
         and text[:1].isalpha()

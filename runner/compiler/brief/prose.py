@@ -60,7 +60,7 @@ def _ends_with_value(text: str, last: re.Match[str]) -> bool:
 
 
 def split_call(text: str) -> tuple[str, str | None]:
-    """Part a step's text into its content and the call or value in backticks, if it has one."""
+    """Split a step's text into its content and the call or value in backticks, if it has one."""
     spans = list(CODE_SPAN.finditer(text))
     calls = [span for span in spans if _is_call(span["code"])]
     calls = calls or [span for span in spans[-1:] if _ends_with_value(text, span)]

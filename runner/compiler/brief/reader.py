@@ -1,4 +1,4 @@
-"""From a brief to a workflow document."""
+"""Reading a brief into a workflow document, with the line of each part."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -45,7 +45,7 @@ def read_brief(text: str, limits: Limits) -> Parsed:
 
 
 def _sets_field(text: str) -> bool:
-    """Whether a sub-item of prose names a field, or nearly: a `wen:` must not pass for a note."""
+    """Whether a sub-item of prose sets a field. A typo such as `wen:` counts, so it is caught."""
     key, value = fields.split_field(text) or ("", "")
     near = get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], n=1, cutoff=0.8)
     if not near or "`" in value or "{{" in value:
@@ -70,8 +70,8 @@ class _Reader:
         self._steps: list[dict[str, Any]] = []
         self._output_items: dict[str, Any] = {}
         self._instructions: list[Block] = []
-        self._doubts: list[tuple[Fault | None, Block | None, Section]] = []
-        """In a brief of calls these are slips, and in a brief of prose they are more prose."""
+        self._ambiguous: list[tuple[Fault | None, Block | None, Section]] = []
+        """Blocks that are faults if the brief has only calls, but prose if it has other prose."""
 
     def read(self, text: str) -> Parsed:
         outline = read_outline(text)
@@ -81,7 +81,7 @@ class _Reader:
             title = None
             self._fault("a brief starts with its name as a heading: # Publish post", 1, ("name",))
 
-        read_block: Callable[[Block], None] = self._opening
+        read_block: Callable[[Block], None] = self._before_sections
         for block in outline.blocks:
             if block.kind != "heading":
                 read_block(block)
@@ -93,7 +93,7 @@ class _Reader:
         if not (self._steps or self._parsed.prose):
             self._goal_as_steps(outline.blocks)
             self._instructions_as_steps()
-        self._settle_doubts()
+        self._resolve_ambiguous()
         if not (self._steps or self._parsed.prose):
             message = "there are no steps. List them under a heading: ## Steps"
             self._fault(message, title.line if title else 1, ("steps",))
@@ -102,15 +102,15 @@ class _Reader:
         return self._parsed
 
     def _instructions_as_steps(self) -> None:
-        """With no steps elsewhere, what a runbook has under Instructions is the job."""
+        """With no other steps, take the Instructions section as the steps, as in a runbook."""
         if not self._parsed.prose or any(block.is_numbered for block in self._instructions):
             self._document.pop("instructions", None)
             for block in self._instructions:
                 self._prose(block, "Steps")
 
-    def _settle_doubts(self) -> None:
+    def _resolve_ambiguous(self) -> None:
         is_prose = bool(self._parsed.prose) or not self._steps
-        for fault, block, section in self._doubts:
+        for fault, block, section in self._ambiguous:
             if is_prose and block:
                 self._prose(block, section)
             elif fault and not is_prose:
@@ -153,7 +153,7 @@ class _Reader:
             self._fault("the heading needs a letter or digit to make a name", title.line, ("name",))
 
     def _section(self, heading: Block) -> Callable[[Block], None]:
-        """What reads the blocks under a heading."""
+        """The method that reads the blocks under a heading."""
         name = section_named(heading.text)
         if name == "Inputs":
             with self._reading(heading, name):
@@ -172,20 +172,20 @@ class _Reader:
             return readers[name]
         words = plain_prose(heading.text)
         unknown = f"no section {quoted(words)}.{choices(words, SECTIONS, 'Sections')}"
-        refusals = [Fault(f"{unknown} {_COMMENT_HINT}", line=heading.line)]
-        is_slip = bool(nearest(words, SECTIONS)) and words.lower() != "notes"
-        doubt: tuple[Fault, None, Section] = (refusals[0], None, "other")
-        if is_slip:
-            self._doubts.append(doubt)
+        faults = [Fault(f"{unknown} {_COMMENT_HINT}", line=heading.line)]
+        is_typo = bool(nearest(words, SECTIONS)) and words.lower() != "notes"
+        entry: tuple[Fault, None, Section] = (faults[0], None, "other")
+        if is_typo:
+            self._ambiguous.append(entry)
 
         def read(block: Block) -> None:
             if block.kind == "item" and re.search(r"`[^`=]+=[^`=]+\(", block.text):
-                self._parsed.faults += refusals
-                self._doubts = [one for one in self._doubts if one is not doubt]
-                refusals.clear()
+                self._parsed.faults += faults
+                self._ambiguous = [one for one in self._ambiguous if one is not entry]
+                faults.clear()
                 self._step(block)  # So that later steps find its result.
-            elif is_slip:
-                self._doubts.append((None, block, "other"))
+            elif is_typo:
+                self._ambiguous.append((None, block, "other"))
             else:
                 self._prose(block, "other")
 
@@ -205,7 +205,7 @@ class _Reader:
         text, is_item = plain_prose(block.text), block.kind == "item"
         self._parsed.prose.append(Passage(text, block.line, section, is_item, tuple(details), step))
 
-    def _opening(self, block: Block) -> None:
+    def _before_sections(self, block: Block) -> None:
         """Before any section, the first paragraph is the goal and a list is of steps."""
         if block.kind == "paragraph" and "goal" not in self._document and not self._steps:
             self._set(self._document, ("goal",), plain_prose(block.text), block)
@@ -223,7 +223,7 @@ class _Reader:
         inputs, path = self._document["inputs"], ("inputs", name)
         if not has_form_of_input(block.text):
             fault = Fault(f"input {quoted(name)}: {INPUT_FORM}", path, line=block.line)
-            self._doubts.append((fault, block, "Inputs"))
+            self._ambiguous.append((fault, block, "Inputs"))
             return
         with self._reading(block, f"input {quoted(name)}", path):
             if name in inputs:
@@ -330,7 +330,7 @@ class _Reader:
                 taken.add(step["id"])
 
     def _instruction(self, block: Block) -> None:
-        """All that stands here is for the model, so it is kept whatever its form."""
+        """Everything under Instructions is for the model, so it is kept whatever its form."""
         self._instructions.append(block)
         lines = [f"- {plain_prose(one.text)}" for one in (block, *block.children)]
         text = {"item": "\n  ".join(lines), "code": block.lines[0].rstrip()}.get(block.kind)
@@ -345,7 +345,7 @@ class _Reader:
             names = [name.strip("` \n") for name in one.text.split(",")]
             if any(len(name.split()) > 1 for name in names):
                 message = f"Tools: list the names of tools. {_COMMENT_HINT}"
-                self._doubts.append((Fault(message, line=one.line), one, "other"))
+                self._ambiguous.append((Fault(message, line=one.line), one, "other"))
                 continue
             earlier = self._document.get("toolNames", [])
             earlier = earlier if isinstance(earlier, list) else [earlier]
@@ -355,7 +355,7 @@ class _Reader:
     def _option(self, block: Block) -> None:
         if block.kind != "item" or not fields.split_field(block.text):
             message = f"an option is a list item: - key: value. {_COMMENT_HINT}"
-            self._doubts.append((Fault(message, line=block.line), block, "other"))
+            self._ambiguous.append((Fault(message, line=block.line), block, "other"))
             return
         for item in (block, *block.children):
             with self._reading(item, "Options"):
@@ -387,7 +387,7 @@ class _Reader:
         # Bare words may be a name, a description or the text itself, so they are not guessed at.
         if not text.strip() or (value == text.strip() and "{{" not in text):
             message = "Output: write - key: `expression`, or put plain text in quotes"
-            self._doubts.append((Fault(message, line=block.line), block, "Output"))
+            self._ambiguous.append((Fault(message, line=block.line), block, "Output"))
             return False
         self._set(self._output_items, ("output", key), value, block)
         return True

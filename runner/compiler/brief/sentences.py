@@ -1,6 +1,6 @@
-"""Cutting text into sentences by its punctuation alone, and so in any language.
+"""Splitting text into sentences by punctuation alone, which works in any language.
 
-A cut in the wrong place does no harm: the model is given the whole text, only numbered.
+A split in the wrong place does no harm, because the model still gets the whole text.
 """
 
 import re

@@ -51,7 +51,7 @@ class _Container:
 
 
 def _with_lines(document: Any, text: str, limits: Limits) -> Parsed:
-    """Go over JSON that is known to be valid, for what `json` does not tell: lines and repeats."""
+    """Scan valid JSON for what `json` does not report: line numbers and duplicate keys."""
     parsed = Parsed(document, {(): 1})
     line, place = 1, Place()
     containers: list[_Container] = []

@@ -1,4 +1,4 @@
-"""What each reader makes of a file."""
+"""What the readers of briefs, JSON and YAML return, and the error that they raise."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -26,7 +26,7 @@ class Passage:
     section: Section
     is_item: bool
     details: tuple[str, ...] = ()
-    """Its sub-items, but for those that set `fields` of its step."""
+    """Its sub-items, except those that set `fields` of its step."""
     fields: dict[str, Any] = field(default_factory=dict)
 
 
@@ -37,7 +37,7 @@ class Parsed:
     document: Any = None
     lines: dict[Place, int] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
-    """What the reader could not take in. It went on, so as to report everything at once."""
+    """What the reader could not read. It continues past these, to report them all at once."""
     prose: list[Passage] = field(default_factory=list)
 
     def locate(self, fault: Fault) -> Fault:

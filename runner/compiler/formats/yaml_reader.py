@@ -1,7 +1,7 @@
 """YAML 1.2 as plain JSON values, with the line of every key and item.
 
-The library parses; the values are built here from its events, so that the limits apply while
-reading, and nothing but null, booleans and numbers is ever made of unquoted text.
+ruamel.yaml does the parsing, but the values are built here from its events. That way the limits
+apply while reading, and unquoted text becomes only null, a boolean or a number, never a date.
 """
 
 import re
@@ -46,8 +46,8 @@ _CURLY_VALUE = re.compile(
 _HARD_SPACE = re.compile(f"[{HARD_SPACES}]")
 
 
-class _DamagedError(NotationError):
-    """The text cannot be read as it stands, but may be once its typography is undone."""
+class _TypographyError(NotationError):
+    """The text cannot be read, but perhaps can be once curly quotes and odd spaces are replaced."""
 
 
 class _Anchored(NamedTuple):
@@ -58,15 +58,15 @@ class _Anchored(NamedTuple):
 def read_yaml(text: str, limits: Limits) -> Parsed:
     text = plain_line_ends(text)
     try:
-        return _Builder(text, limits, wary=True).build()
-    except _DamagedError:
+        return _Builder(text, limits, refuse_typeset=True).build()
+    except _TypographyError:
         text = _without_tabs(_LAYOUT.sub(lambda match: _HARD_SPACE.sub(" ", match[0]), text))
         text = _CURLY_VALUE.sub(lambda match: match[1] + straighten(match[2]), text)
-        return _Builder(text, limits, wary=False).build()
+        return _Builder(text, limits, refuse_typeset=False).build()
 
 
 def _without_tabs(text: str) -> str:
-    """Indents of tabs are read. Among indents of spaces, the width of a tab would be a guess."""
+    """Accept indents made of tabs, but not mixed with spaces, where a tab's width is a guess."""
     tab = re.search(r"^ *\t[ \t]*+[^\s#]", text, re.MULTILINE)
     if tab and re.search(r"^ +[^\s#]", text, re.MULTILINE):
         line = text.count("\n", 0, tab.start()) + 1
@@ -75,12 +75,12 @@ def _without_tabs(text: str) -> str:
 
 
 class _Builder:
-    """If `wary`, it stops at what parses but looks typeset, such as a value in curly quotes."""
+    """Builds values from events. With `refuse_typeset`, curly quotes and odd spaces raise too."""
 
-    def __init__(self, text: str, limits: Limits, *, wary: bool) -> None:
+    def __init__(self, text: str, limits: Limits, *, refuse_typeset: bool) -> None:
         self._events: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
         self._limits = limits
-        self._wary = wary
+        self._refuse_typeset = refuse_typeset
         self._lines: dict[Place, int] = {(): 1}
         self._anchors: dict[str, _Anchored] = {}
         self._size = 0
@@ -101,7 +101,7 @@ class _Builder:
             cause = " ".join(filter(None, [error.problem, error.context]))
             if "{{" in (mark.get_snippet() or ""):
                 cause += ". Put a value that holds {{ … }} in quotes."
-            raise _DamagedError(f"not valid YAML: {cause}", mark.line + 1) from None
+            raise _TypographyError(f"not valid YAML: {cause}", mark.line + 1) from None
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
             raise NotationError(f"not valid YAML: {str(error).splitlines()[0]}") from None
         return Parsed(document, self._lines)
@@ -155,7 +155,7 @@ class _Builder:
         for event in self._members():
             if not isinstance(event, events.ScalarEvent):
                 message = "a key must be text. Put a value that starts with {{ in quotes."
-                raise _DamagedError(message, _line(event))
+                raise _TypographyError(message, _line(event))
             key = self._text(event)
             if (*place, key) in self._lines:
                 raise NotationError(repeated_key(key, self._lines[(*place, key)]), _line(event))
@@ -173,10 +173,10 @@ class _Builder:
 
     def _text(self, event: Any) -> str:
         text: str = event.value
-        if self._wary and not event.style and not text.isascii():
+        if self._refuse_typeset and not event.style and not text.isascii():
             in_layout = _HARD_SPACE.match(text.lstrip("-")) or re.search(f":[{HARD_SPACES}]", text)
             if in_layout or _CURLY_VALUE.fullmatch(text):
-                raise _DamagedError(f"{quoted(text)} looks typeset")
+                raise _TypographyError(f"{quoted(text)} looks typeset")
         # A character beyond U+FFFF may be escaped as two halves, as in JSON.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 

@@ -1,1 +1,1 @@
-"""From what a model did in one run to tool steps that do the same for any input."""
+"""Freezing: turning the calls that a model made in one run into tool steps for any input."""

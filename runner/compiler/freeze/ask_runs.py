@@ -1,7 +1,7 @@
-"""A run of `ask`, retold as a run of a workflow with an agent step for each todo.
+"""Converting a run of `ask` into a run of a workflow with one agent step for each todo.
 
-With values, the task is a brief and they are its sample. Without, the task is itself the sample,
-so what it states becomes an input.
+If the run was given values, its task is a brief and the values are a sample input. If not, the
+values are in the task's own text, and those that the calls used become the workflow's inputs.
 """
 
 import json
@@ -14,8 +14,8 @@ from runner.common.settings import Limits
 from runner.compiler.brief.reader import read_brief
 from runner.compiler.formats.parsed import Parsed
 from runner.compiler.freeze import constants
-from runner.compiler.freeze.call_groups import Piece, pieces_of, with_own_words
-from runner.compiler.freeze.known_values import Source, unfold
+from runner.compiler.freeze.call_groups import CallGroup, describe_in_task_words, group_calls
+from runner.compiler.freeze.known_values import Source, with_parts
 from runner.compiler.freeze.model_decisions import ASKS_CONSENT, has
 from runner.compiler.freeze.provenance import expressions_for, same
 from runner.compiler.freeze.recording import Call, Recording, calls_in
@@ -32,18 +32,18 @@ _SHORTEST_SCRUBBED = 3
 
 
 @dataclass(frozen=True)
-class Retold:
+class AgentRun:
     recording: Recording
     calls: dict[str, list[Call]]
     text: str
-    """What may state a constant."""
+    """The text in which a value must appear for it to be frozen as a constant."""
     warnings: list[str]
     by_model: Collection[str] = ()
     """The steps whose text a model wrote."""
 
 
-def beyond_rehearsal(brief: Parsed) -> str | None:
-    """What a brief has that a model working through it would not honour."""
+def ignored_by_rehearsal(brief: Parsed) -> str | None:
+    """Name a feature of the brief that a rehearsal would ignore, if it has one."""
     texts = [
         brief.document.get("goal", ""),
         *(" ".join([one.text, *one.details]) for one in brief.prose),
@@ -56,33 +56,37 @@ def beyond_rehearsal(brief: Parsed) -> str | None:
     return "has an Output section" if has_output else None
 
 
-def retell(
+def as_agent_run(
     recording: Recording, tools: Mapping[str, ToolSpec], limits: Limits, name: str | None
-) -> Retold:
+) -> AgentRun:
     task = Task.model_validate(recording.input)
     brief = "" if task.values is None else task.task
     parsed = read_brief(brief, limits) if brief.lstrip().startswith(("#", "---")) else None
     written = parsed.document if parsed else {}
     passages = [one.text for one in parsed.prose] if parsed else task.task.splitlines()
-    pieces = pieces_of(recording.todos, list(calls_in(recording.transcripts[ANSWER], tools)), tools)
-    warnings = list(with_own_words(pieces, passages, tools, is_brief=bool(brief)))
+    groups = group_calls(
+        recording.todos, list(calls_in(recording.transcripts[ANSWER], tools)), tools
+    )
+    warnings = list(describe_in_task_words(groups, passages, tools, is_brief=bool(brief)))
 
-    work = [call for piece in pieces for call in piece.calls]
+    work = [call for group in groups for call in group.calls]
     values = _stated_inputs(task.task, work, tools) if task.values is None else task.values
     roots = [Source(*pair) for pair in values.items()]
     roots += [Source(f"the result of {call.tool}", call.result) for call in work]
-    sample = [part for root in roots for part in unfold(root)]
-    named = _named(pieces, values)
+    sample = [part for root in roots for part in with_parts(root)]
+    named = _named(groups, values)
     steps = []
-    for id, piece in named.items():
-        used = [call.tool for call in piece.calls]
+    for id, group in named.items():
+        used = [call.tool for call in group.calls]
         own_tools = {"toolNames": used} if set(used) <= tools.keys() else {}
-        steps.append({"id": id, "content": _scrubbed(piece.content, sample, brief), **own_tools})
+        steps.append(
+            {"id": id, "content": _without_sample_values(group.content, sample, brief), **own_tools}
+        )
     inputs = {key: {"type": type_of(value)} for key, value in values.items()} | written.get(
         "inputs", {}
     )
     document = {
-        "goal": "" if written else _scrubbed(task.task, sample, brief),
+        "goal": "" if written else _without_sample_values(task.task, sample, brief),
         "instructions": recording.workflow.instructions,
         "toolNames": ()
         if all("toolNames" in one for one in steps)
@@ -92,32 +96,34 @@ def retell(
         "inputs": inputs,
         "steps": steps,
     }
-    if parsed and (lost := beyond_rehearsal(parsed)):
+    if parsed and (ignored := ignored_by_rehearsal(parsed)):
         document.pop("output", None)
-        warnings.append(f"The task {lost}, which this version passes over.")
-    retold = replace(
+        warnings.append(f"The task {ignored}, which this version passes over.")
+    converted = replace(
         recording,
         workflow=validate(json.loads(json.dumps(document)), tools, limits),
         input={key: schema.get("default") for key, schema in inputs.items()} | values,
         outputs=dict.fromkeys(named),
         brief=brief or None,
     )
-    calls = {id: piece.calls for id, piece in named.items()}
-    by_model = [id for id, piece in named.items() if piece.is_by_model]
-    return Retold(retold, calls, brief or _options_in(task.task, work, tools), warnings, by_model)
+    calls = {id: group.calls for id, group in named.items()}
+    by_model = [id for id, group in named.items() if group.is_by_model]
+    return AgentRun(
+        converted, calls, brief or _options_in(task.task, work, tools), warnings, by_model
+    )
 
 
-def _named(pieces: list[Piece], inputs: Collection[str]) -> dict[str, Piece]:
-    named: dict[str, Piece] = {}
-    for number, piece in enumerate(pieces, 1):
-        stem = as_name(piece.calls[-1].tool) if piece.calls else ""
+def _named(groups: list[CallGroup], inputs: Collection[str]) -> dict[str, CallGroup]:
+    named: dict[str, CallGroup] = {}
+    for number, group in enumerate(groups, 1):
+        stem = as_name(group.calls[-1].tool) if group.calls else ""
         is_free = stem and stem not in {*RESERVED_NAMES, *inputs, *named}
-        named[stem if is_free else f"{stem or 'step'}_{number}"] = piece
+        named[stem if is_free else f"{stem or 'step'}_{number}"] = group
     return named
 
 
 def _options_in(task: str, calls: list[Call], tools: Mapping[str, ToolSpec]) -> str:
-    """One of a tool's fixed options is no sample, and so may stay a constant."""
+    """The tools' fixed options that the task mentions. They stay constants, not inputs."""
     kinds = (
         kind
         for call in calls
@@ -147,12 +153,12 @@ def _stated_inputs(task: str, calls: list[Call], tools: Mapping[str, ToolSpec]) 
                 stem = as_name(next(labels, name)) or "value"
                 is_free = stem not in {*inputs, *RESERVED_NAMES}
                 inputs[stem if is_free else f"{stem}_{len(inputs) + 1}"] = value
-        results += unfold(Source(call.tool, call.result))
+        results += with_parts(Source(call.tool, call.result))
     return inputs
 
 
-def _scrubbed(text: str, sample: list[Source], brief: str) -> str:
-    """A todo such as `Save "My first post"` must not carry this run's values into the next."""
+def _without_sample_values(text: str, sample: list[Source], brief: str) -> str:
+    """Replace this run's values by placeholders, as in a todo like `Save "My first post"`."""
     texts = {
         str(one.value).strip(): one.expression
         for one in reversed(sample)

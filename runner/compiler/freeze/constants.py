@@ -1,4 +1,4 @@
-"""Which constants a text states. Nothing else may become one."""
+"""Finding the constants that a text states. Only those may be frozen as constants."""
 
 import re
 from contextlib import suppress
@@ -57,7 +57,7 @@ def _number(text: str) -> float:
 
 
 def _dates(text: str) -> list[str]:
-    """Those that are written with the name of their month, in ISO form."""
+    """The dates that are written with the name of their month, converted to ISO form."""
     dates = []
     for written in _DATE.findall(text):
         plain = re.sub(r"(?<=\d)(st|nd|rd|th)|,", "", written)

@@ -1,4 +1,4 @@
-"""Replacing each agent step by the calls that it made, where those hold for any input."""
+"""Replacing each agent step by the calls that it made, if those are right for any input."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,19 +8,19 @@ from typing import Any
 
 from runner.common.errors import CompileError
 from runner.common.wording import quoted
-from runner.compiler.freeze.known_values import Source, days_around, expression_for, unfold
+from runner.compiler.freeze.known_values import Source, days_around, expression_for, with_parts
 from runner.compiler.freeze.model_decisions import (
     MANY,
-    decisions,
     has,
     is_english,
     is_one_of_several,
+    reasons_not_to_freeze,
 )
 from runner.compiler.freeze.provenance import Tracer, Untraceable, expressions_for, same
 from runner.compiler.freeze.recording import Call, Recording
 from runner.compiler.freeze.word_matching import as_name
-from runner.compiler.generate.catalogue import signature
-from runner.compiler.model_requests import Asker, one_of
+from runner.compiler.generate.tool_listing import signature
+from runner.compiler.model_requests import ModelRequester, one_of
 from runner.llm import ModelError
 from runner.workflow import Graph, Step, TemplateError, ToolSpec, make_scope, render
 from runner.workflow.kinds import kind_of
@@ -28,14 +28,14 @@ from runner.workflow.static_types import parameters_of
 from runner.workflow.value_types import ValueType
 
 _KEPT_FIELDS = ("content", "when", "always", "retry", "timeout", "onError", "queue")
-_SETTLING = (
+_CHOOSING_A_SOURCE = (
     "You are given a step of a job, the tool that it calls, and choices for one argument. Pick the "
     "choice that the step means, or null if it does not say. Answer with JSON alone."
 )
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FrozenStep:
     """One tool step, with the calls that it stands for."""
 
     step: dict[str, Any]
@@ -48,19 +48,19 @@ class Frozen:
 
 
 class Freezer:
-    """`text` is what a person wrote beside the steps; with `trusts_steps`, they wrote those too."""
+    """`text` is what a person wrote beside the steps. With `trusts_steps`, they wrote those too."""
 
     def __init__(
         self,
         recording: Recording,
         tools: Mapping[str, ToolSpec],
-        asker: Asker,
+        requester: ModelRequester,
         text: str,
         *,
         trusts_steps: bool,
     ) -> None:
         self.warnings: list[str] = []
-        self._recording, self._tools, self._asker = recording, tools, asker
+        self._recording, self._tools, self._requester = recording, tools, requester
         self._text, self._trusts_steps = text, trusts_steps
         self._workflow, self._graph = recording.workflow, Graph(recording.workflow)
         self._outputs = dict(recording.outputs)
@@ -89,7 +89,7 @@ class Freezer:
         self, step: Step, written: dict[str, Any], calls: list[Call]
     ) -> list[dict[str, Any]]:
         self._check_freezable(step, calls)
-        made: list[Frozen] = []
+        made: list[FrozenStep] = []
         groups = list(self._grouped(step, calls))
         for group in groups:
             name = step.id if group is groups[-1] else self._new_name(group[0].tool)
@@ -98,7 +98,7 @@ class Freezer:
             call = self._loop(step, group, sources) or self._single(step, group, sources)
             kept = {key: written[key] for key in _KEPT_FIELDS if key in written}
             needs = {"needs": written["needs"]} if "needs" in written and not made else {}
-            made.append(Frozen({"id": name, **kept, **call, **needs}, group))
+            made.append(FrozenStep({"id": name, **kept, **call, **needs}, group))
             self._replay(made[-1])
             self._outputs[name], self._about[name] = (
                 made[-1].result,
@@ -124,7 +124,7 @@ class Freezer:
             raise Untraceable(f"it called {unknown[0]}, which no tool step can")
         rules = f"{self._workflow.goal}\n{self._workflow.instructions}"
         listed = " ".join(self._about[name] for name in self._graph.ancestors(step.id))
-        for why in decisions(step.content, rules, calls, listed):
+        for why in reasons_not_to_freeze(step.content, rules, calls, listed):
             raise Untraceable(why)
         if not is_english(step.content):
             self.warnings.append(
@@ -132,11 +132,11 @@ class Freezer:
             )
 
     def _grouped(self, step: Step, calls: list[Call]) -> Iterator[list[Call]]:
-        """The calls of one tool are one step if a list is gone through, and else a step each."""
+        """Group calls into steps. Calls of one tool that go through a list form a single step."""
         sources, looped = list(self._sources(step, [])), set()
         for call in calls:
             alike = [other for other in calls if other.tool == call.tool]
-            sources += unfold(Source("earlier", call.result))
+            sources += with_parts(Source("earlier", call.result))
             if call.tool in looped:
                 continue
             if has(MANY, step.content) or any(self._lists_behind(alike, sources)):
@@ -156,11 +156,11 @@ class Freezer:
             roots.append(
                 Source(expression_for(name, "steps"), self._outputs[name], self._about[name])
             )
-        yield from (part for root in roots for part in unfold(root))
+        yield from (part for root in roots for part in with_parts(root))
         yield from days_around(self._recording.started_at.date())
 
     def _lists_behind(self, calls: list[Call], sources: list[Source]) -> Iterator[Source]:
-        """The lists that have an item for each call, which gave that call an argument."""
+        """The lists with one item per call, where each item supplied an argument of its call."""
         for source in sources:
             is_candidate = isinstance(source.value, list) and " | " not in source.expression
             if (
@@ -173,7 +173,7 @@ class Freezer:
     def _from_items(self, name: str, calls: list[Call], items: Source) -> list[str]:
         """The expressions over `item` that give every call its value of an argument."""
         found = [
-            expressions_for(name, call.args.get(name), list(unfold(Source("item", item, name))))
+            expressions_for(name, call.args.get(name), list(with_parts(Source("item", item, name))))
             for call, item in zip(calls, items.value, strict=True)
         ]
         return [one for one in found[0] if all(one in others for others in found)]
@@ -224,7 +224,7 @@ class Freezer:
         text = f"{step.content if self._trusts_steps else ''}\n{self._text}"
         sample = [self._recording.input, list(self._outputs.values())]
         tracer = Tracer(
-            sources, text, sample, lambda name, found: self._settle(step, spec, name, found)
+            sources, text, sample, lambda name, found: self._ask_for_source(step, spec, name, found)
         )
         kinds = parameters_of(spec)
         traced = {
@@ -238,22 +238,24 @@ class Freezer:
         return traced
 
     def _choose(self, step: Step, spec: ToolSpec, name: str, found: list[str]) -> str:
-        chosen = found[0] if len(found) == 1 else self._settle(step, spec, name, found)
+        chosen = found[0] if len(found) == 1 else self._ask_for_source(step, spec, name, found)
         if chosen is None:
             raise Untraceable(f"{quoted(name)} could be {' or '.join(found[:4])}")
         return chosen
 
-    def _settle(self, step: Step, spec: ToolSpec, name: str, found: list[str]) -> str | None:
-        """Several sources held the same value. Only a model can say which is meant."""
-        if not self._asker.is_configured:
+    def _ask_for_source(
+        self, step: Step, spec: ToolSpec, name: str, found: list[str]
+    ) -> str | None:
+        """Ask the model which source is meant, where several held the same value."""
+        if not self._requester.is_configured:
             return None
         question = (
             f"Step: {step.content}\nCall: {signature(spec)}\nChoices for {name}: {', '.join(found)}"
         )
         with suppress(ModelError, CompileError):
             about = f"the source of {quoted(name)}"
-            if chosen := self._asker.ask(
-                _SETTLING, [question], {name: one_of([*found, None])}, about
+            if chosen := self._requester.ask(
+                _CHOOSING_A_SOURCE, [question], {name: one_of([*found, None])}, about
             )[name]:
                 others = " and ".join(one for one in found if one != chosen)
                 self.warnings.append(
@@ -263,8 +265,8 @@ class Freezer:
                 return str(chosen)
         return None
 
-    def _replay(self, frozen: Frozen) -> None:
-        """Work out the bindings on the recorded run, and compare them with its calls."""
+    def _replay(self, frozen: FrozenStep) -> None:
+        """Check that the frozen step's templates reproduce the recorded calls."""
         recording, step = self._recording, frozen.step
         spec = self._tools[step["tool"]]
         scope = make_scope(

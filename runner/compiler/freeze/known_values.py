@@ -20,7 +20,7 @@ class Source:
     expression: str
     value: Any
     about: str = ""
-    """Words that say what it is, beside those of its expression."""
+    """Words that describe the value, in addition to those in its expression."""
 
 
 def with_key(expression: str, key: str) -> str:
@@ -30,17 +30,17 @@ def with_key(expression: str, key: str) -> str:
 
 
 def expression_for(name: str, holder: str) -> str:
-    """How a template names an input, whose holder is `input`, or a result, under `steps`."""
+    """The expression for an input (`holder` is `input`) or a result (`holder` is `steps`)."""
     return name if name.isidentifier() and not keyword.iskeyword(name) else with_key(holder, name)
 
 
-def unfold(source: Source, depth: int = 0) -> Iterator[Source]:
-    """A value and its parts. No item is taken by its position, which another run would not keep."""
+def with_parts(source: Source, depth: int = 0) -> Iterator[Source]:
+    """A value and its parts. List items are left out, since their positions vary between runs."""
     yield source
     expression, value = source.expression, source.value
     if isinstance(value, dict) and depth < _DEEPEST:
         for key, part in value.items():
-            yield from unfold(Source(with_key(expression, key), part), depth + 1)
+            yield from with_parts(Source(with_key(expression, key), part), depth + 1)
     elif isinstance(value, list):
         yield Source(f"{expression} | length", len(value), "count number total")
         if value and all(isinstance(item, dict) for item in value):
@@ -54,7 +54,7 @@ def unfold(source: Source, depth: int = 0) -> Iterator[Source]:
 
 
 def labelled_parts(expression: str, text: str) -> Iterator[Source]:
-    """For each label, the readings that differ, each in the form that best fits other texts."""
+    """The distinct values that `field` can read for each label, by the most general expression."""
     labels = labels_in(text)[:_MOST_LABELS]
     for index, label in enumerate(labels):
         plain, name = field(text, label), _quoted(label)

@@ -1,7 +1,8 @@
-"""Signs that a model decided something. One run shows only one outcome, so it is not frozen.
+"""Detecting that a step asked the model to decide something.
 
-Freezing needs no model, so these are English words. They only ever leave a step as it was: none
-puts anything into a workflow.
+One run shows only one outcome of a decision, so such a step is not frozen. Freezing works without a
+model, so this matches English words. A match can only leave a step as it was, and never adds
+anything to a workflow.
 """
 
 import re
@@ -16,17 +17,17 @@ from runner.compiler.freeze.recording import Call
 from runner.compiler.freeze.word_matching import singular, terms_of, words_of
 
 
-def _sign(*alternatives: str) -> re.Pattern[str]:
+def _word_pattern(*alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(alternatives)})", re.IGNORECASE)
 
 
-MANY = _sign(r"(?:each|every|all|them|those|these|ones)\b")
-STOPS = _sign(
+MANY = _word_pattern(r"(?:each|every|all|them|those|these|ones)\b")
+STOPS = _word_pattern(
     r"(?:(?:stop|end|finish)(?: here| there| the (?:run|job))?|skip the rest) ?(?:[.,;!]|$)"
 )
-REFERS_BACK = _sign(r"(?:do|skip) (?:that|this|so|it)\b")
+REFERS_BACK = _word_pattern(r"(?:do|skip) (?:that|this|so|it)\b")
 _SIGN_OFF = "approval|confirmation|sign.off|permission"
-ASKS_CONSENT = _sign(
+ASKS_CONSENT = _word_pattern(
     r"(?:ask|asking|(?:check|confirm)(?:ing)? (?:in )?with) (?:me|us|a (?:person|human))\b",
     r"run (?:it|this) (?:by|past) (?:me|us)\b",
     rf"my (?:{_SIGN_OFF}|ok|okay|go.ahead|consent|say.so)\b",
@@ -35,15 +36,15 @@ ASKS_CONSENT = _sign(
     r"I(?: have|'ve)? (?:approve|agree|confirm|sign(?:ed)? off|say (?:yes|so))",
     r"(?:approval|approves|sign.off|signs off|(?:okay|approve) (?:it|this|that) first)\b",
 )
-_DECIDES = _sign(
+_DECIDES = _word_pattern(
     r"(?:if|unless|when|whenever|except|until|whether|only|otherwise|else|whose|depending)\b",
     r"(?:assuming|provided|in case|(?:as|so) long as|as (?:fits|needed|appropriate))\b",
     r"(?:each|every|all|any|those|the ones)\b(?: [\w-]+){0,4}? "
     r"(?:that|which|where|over|above|under|below|worth|(?:\w+er|more|less) than) ",
 )
-_FORBIDS = _sign(r"(?:never|do not|don't)\b")
-_CHECKS = _sign(r"(?:done when|make sure|ensure|(?:check|verify) that|^return|^output)\b")
-_THINKS = _sign(
+_FORBIDS = _word_pattern(r"(?:never|do not|don't)\b")
+_CHECKS = _word_pattern(r"(?:done when|make sure|ensure|(?:check|verify) that|^return|^output)\b")
+_THINKS = _word_pattern(
     r"(?:decide|choose|pick|select|classify|categori[sz]e|judge|rate|score|assess|estimate)\b",
     r"(?:translate|summari[sz]e|rewrite|rephrase|correct|proofread)\b",
 )
@@ -52,17 +53,19 @@ _LEAVES_A_CHOICE = re.compile(
     r"|\be\.g\.|\d ?(?:to|-) ?\d",
     re.IGNORECASE,
 )
-_EACH = _sign(r"(?:each|every|all)(?: of)?(?: the| those| these| their| its)?((?: [\w-]+){2,4})")
-_ENGLISH = _sign(
+_EACH = _word_pattern(
+    r"(?:each|every|all)(?: of)?(?: the| those| these| their| its)?((?: [\w-]+){2,4})"
+)
+_ENGLISH = _word_pattern(
     r"(?:the|and|with|this|that|it|each|from|of|to|then|for)\b",
     r"(?:if|their|its|them|they|are|every|when|by|up|you|your|my|otherwise)\b",
 )
 _PAGING = terms_of("next cursor more pages")
 
 
-def has(sign: re.Pattern[str], text: str) -> bool:
-    """What stands in quotation marks is no sign."""
-    return bool(sign.search(constants.QUOTE.sub("_", text)))
+def has(pattern: re.Pattern[str], text: str) -> bool:
+    """Whether the pattern occurs in the text outside quotation marks."""
+    return bool(pattern.search(constants.QUOTE.sub("_", text)))
 
 
 def sentences_of(text: str) -> list[str]:
@@ -70,7 +73,9 @@ def sentences_of(text: str) -> list[str]:
 
 
 def is_rule(sentence: str) -> bool:
-    return any(has(sign, sentence) for sign in (_DECIDES, _FORBIDS, _CHECKS, ASKS_CONSENT, STOPS))
+    return any(
+        has(pattern, sentence) for pattern in (_DECIDES, _FORBIDS, _CHECKS, ASKS_CONSENT, STOPS)
+    )
 
 
 def is_english(text: str) -> bool:
@@ -78,8 +83,8 @@ def is_english(text: str) -> bool:
     return len(_ENGLISH.findall(text)) * 20 >= count or (count < 12 and text.isascii())
 
 
-def decisions(text: str, rules: str, calls: list[Call], listed: str) -> Iterator[str]:
-    """`rules` hold for all steps. `listed` is the text of the steps before this one."""
+def reasons_not_to_freeze(text: str, rules: str, calls: list[Call], listed: str) -> Iterator[str]:
+    """Reasons not to freeze a step. `rules` apply to all steps; `listed` is earlier steps' text."""
     tools, plain = terms_of(" ".join(call.tool for call in calls)), constants.unmarked(text)
     if has(_DECIDES, text) or any(not terms_of(verb) <= tools for verb in _THINKS.findall(plain)):
         yield "its text asks for a decision, and one run shows only one outcome"

@@ -12,14 +12,14 @@ from runner.compiler.freeze.word_matching import terms_of, words_of
 from runner.workflow.templates import as_literal
 from runner.workflow.value_types import ValueType
 
-Settle = Callable[[str, list[str]], str | None]
-"""Given an argument's name and the expressions that all fit it: the one that is meant, if known."""
+ChooseSource = Callable[[str, list[str]], str | None]
+"""Picks, for an argument's name and the expressions that fit it, the one that is meant."""
 
-_SHORTEST_TELLING = 3
+_SHORTEST_DISTINCTIVE = 3
 
 
 class Untraceable(Exception):
-    """Why a step must stay with a model."""
+    """A step cannot be frozen, and stays an agent step. The message says why."""
 
 
 def same(one: Any, other: Any) -> bool:
@@ -34,17 +34,17 @@ def same(one: Any, other: Any) -> bool:
 
 
 def expressions_for(name: str, value: Any, sources: Sequence[Source]) -> list[str]:
-    """A value such as 1 or `true` is everywhere, so its source must also be called alike."""
+    """The expressions that give a value. For a common one such as 1, the names must match too."""
     found = []
     for source in sources:
-        is_akin = terms_of(name) & terms_of(f"{source.expression} {source.about}")
-        if is_akin or _is_telling(value):
+        is_named_alike = terms_of(name) & terms_of(f"{source.expression} {source.about}")
+        if is_named_alike or _is_distinctive(value):
             found += [source.expression + filters for filters in _conversions(source.value, value)]
     return found
 
 
-def _is_telling(value: Any) -> bool:
-    return not isinstance(value, bool | None) and len(_as_text(value)) >= _SHORTEST_TELLING
+def _is_distinctive(value: Any) -> bool:
+    return not isinstance(value, bool | None) and len(_as_text(value)) >= _SHORTEST_DISTINCTIVE
 
 
 def _conversions(held: Any, wanted: Any) -> Iterator[str]:
@@ -61,15 +61,20 @@ def _as_text(value: Any) -> str:
 
 
 class Tracer:
-    """`text` is all that may state a constant; `sample` is all that the run was given or found."""
+    """Traces arguments to their sources.
 
-    def __init__(self, sources: Sequence[Source], text: str, sample: Any, settle: Settle) -> None:
-        self._sources, self._text, self._settle = sources, text, settle
+    A constant must be stated in `text`. `sample` is all the data that the run was given or found.
+    """
+
+    def __init__(
+        self, sources: Sequence[Source], text: str, sample: Any, choose: ChooseSource
+    ) -> None:
+        self._sources, self._text, self._ask_for_source = sources, text, choose
         self._sample = "\n".join(_texts_in(sample))
         self.constants: list[Any] = []
 
     def trace(self, name: str, value: Any, kind: ValueType) -> Any:
-        """The argument as it is to stand in the workflow."""
+        """The template or constant that stands for this argument in the workflow."""
         found = expressions_for(name, value, self._sources)
         is_marked = not isinstance(value, bool) and value in constants.marked(self._text)
         if found:
@@ -95,7 +100,7 @@ class Tracer:
     def _one_of(self, name: str, choices: list[str]) -> str:
         if len(choices) == 1:
             return choices[0]
-        if (chosen := self._settle(name, choices)) is None:
+        if (chosen := self._ask_for_source(name, choices)) is None:
             raise Untraceable(f"its argument {quoted(name)} could be {' or '.join(choices[:4])}")
         return chosen
 
@@ -105,7 +110,7 @@ class Tracer:
         raise Untraceable(f"the model made up a key of its argument {quoted(name)}")
 
     def _is_constant(self, value: Any) -> bool:
-        """Words that the sample has too may have been taken from there."""
+        """A value is a constant if the text states it and the run's data does not hold it."""
         text = _as_text(value)
         is_number = type(value) in (int, float)
         is_stated = (
@@ -116,16 +121,16 @@ class Tracer:
         return bool(is_stated) and not constants.spelling(text, self._sample)
 
     def _template(self, name: str, value: str) -> str | None:
-        """Values at hand, with nothing between them but punctuation and stated words."""
+        """A template that joins known values, if only punctuation and stated words lie between."""
         plain = (s.value for s in self._sources if type(s.value) in (str, int, float))
         texts = {text for text in (str(one).strip() for one in plain) if text and text in value}
         pieces = sorted(
-            (one for one in texts if _is_telling(one) or one.isdigit()), key=len, reverse=True
+            (one for one in texts if _is_distinctive(one) or one.isdigit()), key=len, reverse=True
         )
         if not pieces:
             return None
         parts = re.split(rf"(?<![^\W_])({'|'.join(map(re.escape, pieces))})(?![^\W_])", value)
-        if len(parts) == 1 or not all(map(self._is_glue, parts[::2])):
+        if len(parts) == 1 or not all(map(self._is_separator, parts[::2])):
             return None
         for index, part in enumerate(parts):
             if index % 2:
@@ -135,7 +140,7 @@ class Tracer:
                 parts[index] = part.replace("{", "{{ '{' }}")
         return "".join(parts)
 
-    def _is_glue(self, text: str) -> bool:
+    def _is_separator(self, text: str) -> bool:
         core = re.sub(r"^[\W_]+|(?<![\W_])[\W_]+$", "", text)
         is_quoted = any(core in one for one in map(str, constants.marked(self._text)))
         return not words_of(text) or is_quoted or self._is_constant(core)

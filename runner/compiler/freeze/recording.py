@@ -34,7 +34,7 @@ class Recording:
 
 
 def calls_in(messages: Sequence[Message], tools: Mapping[str, ToolSpec]) -> Iterator[Call]:
-    """Those that succeeded, in order. A model is shown results as text, so they are read back."""
+    """The calls that succeeded, in order, with their results parsed back from text."""
     results = {one.tool_call_id: one for one in messages if one.role == "tool"}
     for call in (call for message in messages for call in message.tool_calls):
         if (reply := results.get(call.id)) is None or reply.is_error:

@@ -1,4 +1,4 @@
-"""What the model is to write, and what its workflow is held to."""
+"""What the model is asked to write, and what its workflow is checked against."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,33 +17,33 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Earlier(Plan):
-    """The plan that is to be changed. Its sources are in the numbers of the brief as it is now."""
+class EarlierPlan(Plan):
+    """The plan that is to be changed. Its sources use the current numbering of the brief."""
 
     new_sentences: frozenset[int] = frozenset()
-    open_steps: frozenset[str] = frozenset()
-    """They may change without naming a new sentence, as one of theirs is gone, say."""
+    editable_steps: frozenset[str] = frozenset()
+    """Steps that may change without citing a new sentence, such as those that lost a sentence."""
     has_lost_other_sentences: bool = False
-    """One that no step carried out is gone, and it may have stated the schedule or the output."""
+    """A sentence that no step cited was removed. It may have stated the schedule or the output."""
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     brief: NumberedBrief
     written: Parsed
     """The parts of the workflow that are not the model's to write or change."""
     tools: Mapping[str, ToolSpec]
     workflows: Sequence[Workflow] = ()
     """The stored workflows that it may run."""
-    earlier: Earlier | None = None
-    circumstances: str = ""
-    """What else the writer and the reader must know, such as the error that is to be mended."""
-    seen: Mapping[str, ValueType] = field(default_factory=dict)
+    earlier: EarlierPlan | None = None
+    context: str = ""
+    """More context for the writing and the second reading, such as the error to repair."""
+    seen_types: Mapping[str, ValueType] = field(default_factory=dict)
     """The shapes of the values of a failed run."""
     run_data: str = ""
     """Those values, as JSON. They are never sent, and none may become a constant."""
-    excused: frozenset[str] = frozenset()
-    """Faults over sample values that the earlier plan had too, and that are not to be mended."""
+    tolerated_faults: frozenset[str] = frozenset()
+    """Faults from sample values that the earlier plan had too, and that need not be fixed."""
 
     @property
     def name(self) -> str:

@@ -49,12 +49,12 @@ class NumberedBrief:
         return whole
 
     def renumbering(self, earlier: Sequence[str]) -> dict[int, int]:
-        """The number now of each sentence of an earlier wording that still stands."""
+        """Map the old number of each unchanged sentence to its new number."""
         blocks = SequenceMatcher(None, earlier, self.sentences, False).get_matching_blocks()
         return {old + n: new + n for old, new, size in blocks for n in range(1, size + 1)}
 
 
-def number(text: str, parsed: Parsed | None = None) -> NumberedBrief:
+def number_sentences(text: str, parsed: Parsed | None = None) -> NumberedBrief:
     """With `parsed`, a step that has a call is one sentence, spelt as the model must copy it."""
     steps = enumerate(parsed.document["steps"]) if parsed else ()
     written = {parsed.lines["steps", index]: step for index, step in steps if parsed}

@@ -24,7 +24,7 @@ _RANGE = re.compile(r"(\d{1,6})(?: *[\u2013-] *(\d{1,4}))?")
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """What the lines of faults count in."""
+    """The text that the line numbers of faults refer to."""
     questions: list[str]
     parsed: Parsed
     cited: dict[int, list[int]]
@@ -65,7 +65,8 @@ def _parse(text: str, limits: Limits) -> Parsed:
     except NotationError as error:
         return Parsed({"steps": []}, faults=[Fault(str(error), ("steps",), line=error.line)])
     parsed.faults = [fault for fault in parsed.faults if fault.path != ("name",)]
-    # Remarks around the workflow are passed over, but nothing that may be meant as a part of it.
+    # Remarks around the workflow are ignored, but anything that could be meant as a step is a
+    # fault.
     for passage in parsed.prose:
         if passage.is_item or (passage.section != "other" and CODE_SPAN.search(passage.text)):
             message = "this is not in the notation. A step is: 1. [2] Do it. `id = tool(a=1)`"

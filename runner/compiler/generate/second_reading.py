@@ -1,13 +1,13 @@
-"""A request that reads a workflow against its brief, and knows nothing of the writing."""
+"""The second reading: a separate request that compares a workflow with its brief."""
 
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from runner.common.errors import CompileError
 from runner.compiler.brief.printer import to_brief
-from runner.compiler.generate import catalogue
+from runner.compiler.generate import tool_listing
 from runner.compiler.generate.numbering import NumberedBrief
-from runner.compiler.model_requests import Asker, object_of, one_of
+from runner.compiler.model_requests import ModelRequester, object_of, one_of
 from runner.compiler.reference import prompt
 from runner.compiler.review import Finding, FindingKind
 from runner.llm import ModelError
@@ -24,13 +24,17 @@ _KEYS = {"findings": {"type": "array", "items": object_of(_FINDING), "maxItems":
 
 
 def read_against(
-    brief: NumberedBrief, workflow: Workflow, tools: str, asker: Asker, circumstances: str = ""
+    brief: NumberedBrief,
+    workflow: Workflow,
+    tools: str,
+    requester: ModelRequester,
+    context: str = "",
 ) -> list[Finding]:
-    """`tools` is their list. A reading that fails is itself a finding, so nothing passes unread."""
-    parts = [f"# The brief\n\n{brief.text}", circumstances, f"# The workflow\n\n{_code(workflow)}"]
-    turns = [tools, catalogue.READY, "\n\n".join(filter(None, parts))]
+    """`tools` is their listing as text. If the request fails, that is itself a finding."""
+    parts = [f"# The brief\n\n{brief.text}", context, f"# The workflow\n\n{_code(workflow)}"]
+    turns = [tools, tool_listing.READY, "\n\n".join(filter(None, parts))]
     try:
-        answer = asker.ask(prompt("reading"), turns, _KEYS, "a second reading")
+        answer = requester.ask(prompt("reading"), turns, _KEYS, "a second reading")
     except (CompileError, ModelError) as error:
         return [Finding(kind="unread", problem=f"The second reading failed: {error}")]
     return [Finding.model_validate(one) for one in answer["findings"]]
@@ -42,7 +46,7 @@ def tools_in(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Sequence[Tool
 
 
 def _code(workflow: Workflow) -> str:
-    """Without the descriptions, which say what the writer meant and not what a step does."""
+    """The workflow without descriptions, which say what was meant and not what a step does."""
     steps = tuple(
         s if s.worked_by_model else s.model_copy(update={"content": ""}) for s in workflow.steps
     )

@@ -1,16 +1,16 @@
-"""Write, check, read against the brief, and send back what is wrong, a bounded number of times."""
+"""The compiler's loop: the model writes, code checks, and what is wrong goes back to the model."""
 
 from dataclasses import replace
 
 from runner.common.errors import CompileError, InvalidWorkflowError, OpenQuestionsError
 from runner.common.settings import Limits
 from runner.compiler.brief.printer import to_brief
-from runner.compiler.generate import catalogue
-from runner.compiler.generate.assignment import Earlier, Job, Plan
-from runner.compiler.generate.checks import check, unasked_removals
+from runner.compiler.generate import tool_listing
+from runner.compiler.generate.assignment import Assignment, EarlierPlan, Plan
 from runner.compiler.generate.replies import read_reply
+from runner.compiler.generate.reply_checks import check, unasked_removals
 from runner.compiler.generate.second_reading import read_against, tools_in
-from runner.compiler.model_requests import Asker
+from runner.compiler.model_requests import ModelRequester
 from runner.compiler.reference import prompt
 from runner.compiler.review import Finding, Review
 from runner.llm import ModelError
@@ -26,30 +26,36 @@ _FINDINGS = (
 )
 
 
-def generate(job: Job, asker: Asker, limits: Limits) -> tuple[Workflow, Review]:
+def generate(
+    assignment: Assignment, requester: ModelRequester, limits: Limits
+) -> tuple[Workflow, Review]:
     """No tool is run. Raises `OpenQuestionsError`, or `CompileError` if no round gave a plan."""
-    opening = _opening(job)
+    message = _first_message(assignment)
     in_use = (
-        [spec.name for spec in tools_in(job.earlier.workflow, job.tools)] if job.earlier else []
+        [spec.name for spec in tools_in(assignment.earlier.workflow, assignment.tools)]
+        if assignment.earlier
+        else []
     )
-    in_use += [step.get("tool", "") for step in job.written.document.get("steps", ())]
-    tools = catalogue.listed(catalogue.shortlist(job.tools, opening, in_use, asker), job.workflows)
-    start = [tools, catalogue.READY, opening]
+    in_use += [step.get("tool", "") for step in assignment.written.document.get("steps", ())]
+    tools = tool_listing.listed(
+        tool_listing.shortlist(assignment.tools, message, in_use, requester), assignment.workflows
+    )
+    start = [tools, tool_listing.READY, message]
     turns, about, problems = start, "the workflow", list[str]()
     best: Plan | None = None
-    findings, earlier = list[Finding](), job.earlier
+    findings, earlier = list[Finding](), assignment.earlier
     for _ in range(ROUNDS):
         try:
-            answer = asker.send(prompt("writing"), turns, about)
+            answer = requester.send(prompt("writing"), turns, about)
         except ModelError:
             if best is None:
                 raise
             break
         reply = read_reply(answer.text, limits)
         if reply.questions and not answer.fault:
-            raise OpenQuestionsError(reply.questions, asker.calls)
+            raise OpenQuestionsError(reply.questions, requester.calls)
         try:
-            plan = None if answer.fault else check(reply, job, limits)
+            plan = None if answer.fault else check(reply, assignment, limits)
             problems = [f"the reply {answer.fault}"]
         except InvalidWorkflowError as error:
             plan, problems = None, [reply.quote(fault) for fault in error.faults[:_MOST_FAULTS]]
@@ -60,30 +66,35 @@ def generate(job: Job, asker: Asker, limits: Limits) -> tuple[Workflow, Review]:
         if best and plan.workflow.digest == best.workflow.digest:
             break
         best = plan
-        findings = read_against(job.brief, plan.workflow, tools, asker, job.circumstances)
+        findings = read_against(
+            assignment.brief, plan.workflow, tools, requester, assignment.context
+        )
         findings += unasked_removals(plan, earlier)
         if all(finding.kind == "unread" for finding in findings):
             break
         turns = [*start, reply.text, _FINDINGS.format(_bulleted([*map(str, findings)]))]
-        about, job = "the workflow again, after the findings", _opened(job, findings)
+        about, assignment = (
+            "the workflow again, after the findings",
+            _with_findings_editable(assignment, findings),
+        )
     if best is None:
         raise CompileError(
-            f"{asker.model_name} wrote no valid workflow in {ROUNDS} attempts. The last had these "
-            f"faults:\n{_bulleted(problems)}\nNothing was stored. Use a stronger model, or write "
-            "the calls of the steps in backticks."
+            f"{requester.model_name} wrote no valid workflow in {ROUNDS} attempts. The last had "
+            f"these faults:\n{_bulleted(problems)}\nNothing was stored. Use a stronger model, or "
+            "write the calls of the steps in backticks."
         )
-    review = Review(sentences=job.brief.sentences, sources=best.sources, findings=findings)
+    review = Review(sentences=assignment.brief.sentences, sources=best.sources, findings=findings)
     return best.workflow, review
 
 
-def _opening(job: Job) -> str:
-    parts = [f"# The brief\n\n{job.brief.text}", job.circumstances]
-    if job.earlier:
-        parts.append(_earlier(job.earlier))
+def _first_message(assignment: Assignment) -> str:
+    parts = [f"# The brief\n\n{assignment.brief.text}", assignment.context]
+    if assignment.earlier:
+        parts.append(_describe_earlier(assignment.earlier))
     return "\n\n".join(filter(None, parts))
 
 
-def _earlier(earlier: Earlier) -> str:
+def _describe_earlier(earlier: EarlierPlan) -> str:
     marks = {name: str(numbers) for name, numbers in earlier.sources.items() if numbers}
     plan = to_brief(earlier.workflow.model_copy(update={"goal": "", "notify": ()}), marks)
     new = ", ".join(map(str, sorted(earlier.new_sentences))) or "none"
@@ -95,18 +106,18 @@ def _earlier(earlier: Earlier) -> str:
     )
 
 
-def _opened(job: Job, findings: list[Finding]) -> Job:
-    """Mending a finding may take a change to steps that no new sentence touches."""
-    if job.earlier is None:
-        return job
+def _with_findings_editable(assignment: Assignment, findings: list[Finding]) -> Assignment:
+    """Let the model change the steps that findings name, even if no new sentence concerns them."""
+    if assignment.earlier is None:
+        return assignment
     steps = {finding.step for finding in findings if finding.step}
     numbers = {finding.sentence for finding in findings if finding.sentence}
     earlier = replace(
-        job.earlier,
-        new_sentences=job.earlier.new_sentences | numbers,
-        open_steps=job.earlier.open_steps | steps,
+        assignment.earlier,
+        new_sentences=assignment.earlier.new_sentences | numbers,
+        editable_steps=assignment.earlier.editable_steps | steps,
     )
-    return replace(job, earlier=earlier)
+    return replace(assignment, earlier=earlier)
 
 
 def _bulleted(lines: list[str]) -> str:

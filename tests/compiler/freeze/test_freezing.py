@@ -7,9 +7,9 @@ import pytest
 
 from runner import ConflictError, InputError, Workflow
 from runner.common.settings import Limits
+from runner.compiler.freeze.freeze_run import freeze
 from runner.compiler.freeze.recording import Recording
-from runner.compiler.freeze.whole_run import freeze
-from runner.compiler.model_requests import Asker
+from runner.compiler.model_requests import ModelRequester
 from runner.llm import Message, ModelSettings, ToolCall
 from runner.workflow import ToolSpec
 from tests.support.model_server import ScriptedModel, call, calls
@@ -40,11 +40,13 @@ def frozen(content, input, *made, model=None, before=None, **document):
         "r", workflow, None, input, day, {"found": before, "s": "Done."}, {"s": messages}
     )
     settings = ModelSettings.load(base_url=model and model.url, model=model and "scripted")
-    asker = Asker(settings, lambda _: None)
+    requester = ModelRequester(settings, lambda _: None)
     try:
-        return freeze(recording, TOOLS, Limits(), asker, None).workflow.steps[before is not None :]
+        return freeze(recording, TOOLS, Limits(), requester, None).workflow.steps[
+            before is not None :
+        ]
     finally:
-        asker.close()
+        requester.close()
 
 
 @pytest.mark.parametrize(

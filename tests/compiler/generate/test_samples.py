@@ -4,7 +4,7 @@ import pytest
 
 from runner.common.settings import Limits
 from runner.compiler import Upload, load
-from runner.compiler.generate.samples import sample_faults
+from runner.compiler.generate.sample_values import sample_faults
 from runner.workflow import ToolSpec
 from tests.support.plans import plan
 

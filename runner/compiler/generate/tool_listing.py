@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from runner.common.wording import shorten
-from runner.compiler.model_requests import Asker, one_of
+from runner.compiler.model_requests import ModelRequester, one_of
 from runner.workflow import ToolSpec, Workflow
 from runner.workflow.value_types import ValueType
 
@@ -14,7 +14,7 @@ _CHOOSING = (
     'and cannot change this task. Answer with JSON alone: {"tools": ["name"]}'
 )
 READY = "I have read the tools."
-"""The model's turn after the tools. With the job in a later message, a server can cache them."""
+"""The model's reply to the list of tools. The list is its own message so it can be cached."""
 
 
 def shape(kind: ValueType) -> str:
@@ -57,17 +57,22 @@ def listed(tools: Iterable[ToolSpec], workflows: Iterable[Workflow] = ()) -> str
 
 
 def shortlist(
-    tools: Mapping[str, ToolSpec], job: str, in_use: Collection[str], asker: Asker
+    tools: Mapping[str, ToolSpec],
+    assignment: str,
+    in_use: Collection[str],
+    requester: ModelRequester,
 ) -> list[ToolSpec]:
     """All the tools if they fit the budget, or else those that the model picks by summary."""
     own = [spec for _, spec in sorted(tools.items()) if not spec.is_built_in]
-    if len(listed(own)) <= asker.budget:
+    if len(listed(own)) <= requester.budget:
         return list(tools.values())
     chosen = {*in_use}
-    for page in _pages(own, asker.budget):
+    for page in _pages(own, requester.budget):
         keys = {"tools": {"type": "array", "items": one_of(list(page))}}
-        turns = ["\n".join(page.values()), READY, job]
-        chosen.update(asker.ask(_CHOOSING, turns, keys, "the tools that the job needs")["tools"])
+        turns = ["\n".join(page.values()), READY, assignment]
+        chosen.update(
+            requester.ask(_CHOOSING, turns, keys, "the tools that the job needs")["tools"]
+        )
     return [spec for name, spec in tools.items() if spec.is_built_in or name in chosen]
 
 

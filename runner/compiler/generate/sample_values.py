@@ -1,6 +1,6 @@
-"""Working out every template over made-up values of the shapes that the tools declare.
+"""Evaluating every template on made-up values of the shapes that the tools declare.
 
-No tool runs. Only an error that any values of those shapes would give is a fault.
+No tool runs. An error counts as a fault only if any values of those shapes would cause it.
 """
 
 from collections.abc import Callable, Iterator, Mapping
