@@ -14,9 +14,7 @@ from runner.llm import Message, ModelSettings, ToolCall
 from runner.workflow import ToolSpec
 from tests.support.model_server import ScriptedModel, call, calls
 from tests.support.plans import CLEAN, found
-from tests.support.site import ROOT
 
-SAMPLES = ROOT.parent / "shared/samples"
 OLD = "Title: Old Roses\n\nBody:\nThey fade."
 NEW_BODY = "First thoughts.\n\nNote: this line is part of the body.\n\nLast thoughts."
 TOOLS = {name: ToolSpec(name=name) for name in ("t", "u")}
@@ -153,11 +151,17 @@ def replays_on_a_new_post(site, name, input):
     assert not any(old in site.client.brief(name).lower() for old in ("roses", "fade"))
 
 
-def test_the_sample_workflow_is_frozen_and_replayed_on_another_post(library):
-    if not SAMPLES.is_dir():
-        pytest.skip("the samples are not here")
+def test_a_workflow_of_agent_steps_is_frozen_and_replayed_on_another_post(library):
+    texts = ["Count the words of the body.", "Make a slug of the title.", "Save it under the slug."]
+    workflow = {
+        "name": "publish",
+        "goal": "Prepare a post for publishing.",
+        "instructions": "Work the steps in order, each with the tool that fits it.",
+        "toolNames": ["word_count", "slugify", "save_draft"],
+        "steps": [{"id": f"step-{n}", "content": text} for n, text in enumerate(texts, 1)],
+    }
     library.model.play([reply for made in WORK for reply in (made, "Done.")])
-    run = library.client.start(SAMPLES / "blog-post.workflow.json", OLD)
+    run = library.client.start(workflow, OLD)
     assert run.wait(60).model_calls == 6
     library.model.play([found("condition", "It always saves.")])
     proposal = library.client.freeze(run.id)
