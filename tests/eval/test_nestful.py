@@ -1,4 +1,4 @@
-"""NESTFUL's plans against the validator. Skipped where the data is absent: see `NESTFUL_DIR`."""
+"""Reading plans in NESTFUL's format, validating them, and scoring a workflow against them."""
 
 import json
 import re
@@ -9,22 +9,18 @@ from runner.common.settings import Limits
 from runner.compiler import load, to_brief
 from runner.workflow import Workflow
 from tests.eval.__main__ import parse, select
-from tests.eval.nestful import data, plans, requests
+from tests.eval.nestful import data, miniature, plans, requests
 from tests.eval.nestful.faults import faults_of
 
-FOLDER = data.default_folder()
 
-pytestmark = pytest.mark.skipif(not data.is_present(FOLDER), reason=f"no NESTFUL in {FOLDER}")
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return miniature.write(tmp_path_factory.mktemp("nestful"))
 
 
 @pytest.fixture(scope="module")
-def datasets():
-    return data.load(FOLDER)
-
-
-@pytest.fixture(scope="module")
-def checked(datasets):
-    return [(dataset, one) for dataset in datasets for one in plans.check(dataset)]
+def checked(folder):
+    return [(dataset, one) for dataset in data.load(folder) for one in plans.check(dataset)]
 
 
 def test_a_plan_is_refused_for_its_true_faults_and_no_others(checked):
@@ -33,18 +29,8 @@ def test_a_plan_is_refused_for_its_true_faults_and_no_others(checked):
 
 
 def test_the_counts_by_cause(checked):
-    assert plans.counts(one for _, one in checked) == {
-        "plans": 300,
-        "valid": 209,
-        "refused": 91,
-        "unknown argument": 33,
-        "mistyped argument": 31,
-        "missing argument": 20,
-        "unknown tool": 10,
-        "undefined label": 6,
-        "value not allowed": 5,
-        "repeated label": 4,
-    }
+    counts = plans.counts(one for _, one in checked)
+    assert counts == {"plans": 27, "valid": 6, "refused": 21} | dict.fromkeys(miniature.FAULTY, 3)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +91,6 @@ def test_a_named_value_stands_for_its_expression(checked):
     assert requests.compare(with_model, one.workflow, specs).cause == "wrong tools"
 
 
-def test_the_default_sample_draws_on_all_three_sets():
-    tasks = select(["nestful"], parse([]))
-    assert (len(tasks), len({task.tools for task in tasks})) == (40, 3)
+def test_a_sample_draws_on_all_three_sets(folder):
+    tasks = select(["nestful"], parse(["--nestful", str(folder), "--sample", "3"]))
+    assert (len(tasks), len({task.tools for task in tasks})) == (3, 3)

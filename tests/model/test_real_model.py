@@ -5,19 +5,13 @@ It uses the model of the LLM_ settings or, with none, a small local one if that 
 
 import os
 import shutil
-import signal
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from runner.llm import ModelError, OpenAICompatibleModel
-from tests.support import flow, until
-from tests.support.servers import free_port
+from tests.support import flow
 from tests.support.site import ROOT
 
-LOCAL_SERVER = ROOT.parent / "shared/local-model/serve"
 GUARDS = ("max_turns", "repeating", "bad_output", "declared")
 LETTER = "This is the third broken kettle you have sent me. I am furious."
 MOOD = {
@@ -34,27 +28,8 @@ pytestmark = [pytest.mark.model, pytest.mark.timeout(3600)]
 
 @pytest.fixture(scope="module")
 def model_settings():
-    if "LLM_BASE_URL" in os.environ:
-        yield {name: value for name, value in os.environ.items() if name.startswith("LLM_")}
-        return
-    assert LOCAL_SERVER.exists(), "set LLM_BASE_URL and LLM_MODEL"
-    port, cache = free_port(), Path.home() / ".cache/smol"
-    settings = {"LLM_BASE_URL": f"http://127.0.0.1:{port}/v1", "LLM_MODEL": "smol"}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = subprocess.Popen([LOCAL_SERVER, cache, str(port)], start_new_session=True, **quiet)
-
-    def answers():
-        assert server.poll() is None, "the model's server has ended"
-        with suppress(ModelError), OpenAICompatibleModel(*settings.values()) as model:
-            model.check()
-            return True
-
-    try:
-        until(answers, "the model's server", timeout=1800)
-        yield settings
-    finally:
-        os.killpg(server.pid, signal.SIGTERM)
-        server.wait()
+    assert "LLM_BASE_URL" in os.environ, "set LLM_BASE_URL and LLM_MODEL"
+    return {name: value for name, value in os.environ.items() if name.startswith("LLM_")}
 
 
 @pytest.fixture
@@ -93,18 +68,16 @@ def test_a_model_with_a_free_hand_gives_a_typed_answer_or_is_stopped(work):
 
 
 def test_the_sample_brief_compiles_and_then_replays_with_no_model(model_settings, site):
-    sample = ROOT.parent / "shared/samples/blog-post.brief.md"
-    if not sample.exists():
-        pytest.skip("the samples are not here")
+    sample = ROOT / "tests/support/posts/prose.md"
     shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
     compiling = site.spawn("briefrun", "compile", sample, "--approve", env=model_settings)
     shown, said = compiling.communicate(timeout=3000)
     print("\n" + shown + said)
-    workflow = site.client.workflow("publish-blog-post")
+    workflow = site.client.workflow("file-post")
     assert [step.tool for step in workflow.steps] == ["word_count", "slugify", "save_draft"]
     assert list(workflow.inputs) == ["title", "body"]
 
     body = "One paragraph.\n\nAnd another."
-    run = site.json("run", "publish-blog-post", "-i", "title=A New Post", "-i", f"body={body}")
+    run = site.json("run", "file-post", "-i", "title=A New Post", "-i", f"body={body}")
     assert (run["modelCalls"], run["steps"][0]["output"]) == (0, 4)
     assert Path("drafts/a-new-post.md").read_text() == body

@@ -10,7 +10,7 @@ from tests.support.site import ROOT
 RESULT = "var_result"
 """The name of the entry that is a plan's output, and no call."""
 
-_FILES = {
+FILES = {
     "executable": "executable",
     "glaive": "non-executable-glaive",
     "sgd": "non-executable-sgd",
@@ -35,7 +35,7 @@ class Dataset:
 
 
 def default_folder():
-    return Path(os.environ.get("NESTFUL_DIR") or ROOT.parent / "shared/nestful")
+    return Path(os.environ.get("NESTFUL_DIR") or ROOT / "build/nestful")
 
 
 def is_present(folder):
@@ -43,13 +43,13 @@ def is_present(folder):
 
 
 def load(folder):
-    return [read(folder, name) for name in _FILES]
+    return [read(folder, name) for name in FILES]
 
 
 def read(folder, name):
     folder = Path(folder).resolve()
     specs, entries = (
-        json.loads((folder / f"{_FILES[name]}-{part}.json").read_bytes())
+        json.loads((folder / f"{FILES[name]}-{part}.json").read_bytes())
         for part in ("spec", "data")
     )
     by_name = {}

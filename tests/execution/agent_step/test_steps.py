@@ -13,7 +13,7 @@ from tests.support import flow, last_told, offered, statuses, step, told, until
 from tests.support.model_server import API_KEY, call, calls, cut, fail, say, stall
 from tests.support.site import ROOT
 
-SAMPLE = ROOT.parent / "shared/samples/blog-post.workflow.json"
+SAMPLE = ROOT / "tests/support/posts/agent-steps.json"
 NOW = {"limit": 1, "delay": 0}
 
 
@@ -25,7 +25,6 @@ def results(request):
     return [message["content"] for message in request["messages"] if message["role"] == "tool"]
 
 
-@pytest.mark.skipif(not SAMPLE.exists(), reason="the sample workflow is not beside the checkout")
 def test_the_sample_workflow_replays_unchanged_with_one_save(site, model):
     shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
 
@@ -45,7 +44,7 @@ def test_the_sample_workflow_replays_unchanged_with_one_save(site, model):
 
     model.play(follow_the_instructions)
     site.cli("workflow", "add", SAMPLE)
-    run = site.json("run", "publish-blog-post", "--input", "Title: My Post\n\nBody: One two three.")
+    run = site.json("run", "file-post", "--input", "Title: My Post\n\nBody: One two three.")
     assert [one["output"] for one in run["steps"]] == ["3", "my-post", "drafts/my-post.md"]
     assert (site.folder / "drafts/my-post.md").read_text() == "One two three."
     assert (run["modelCalls"], run["inputTokens"], run["outputTokens"]) == (12, 120, 60)
