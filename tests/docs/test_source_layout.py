@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 
+import pytest
+
 from runner.execution.kinds import EXECUTE
 from runner.workflow.kinds import KINDS
 from tests.support.site import ROOT
@@ -34,3 +36,15 @@ def test_only_the_kinds_own_code_knows_their_classes():
     classes = re.compile(rf"\b({'|'.join(kind.__name__ for kind in KINDS)})\b")
     others = (path for path in MODULES if path.parent.name not in ("kinds", "agent_step"))
     assert [path for path in others if classes.search((ROOT / path).read_text())] == []
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_paths_that_a_page_names_exist(page):
+    paths = re.findall(r"`((?:runner|workers|tests)/[\w/.]*)`", (ROOT / page).read_text())
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists() and "check.py" not in path] == []
+
+
+def test_each_package_has_a_folder_of_tests():
+    packages = {path.parts[1] for path in MODULES if path.parts[0] == "runner"}
+    assert {name for name in packages if not any((ROOT / "tests" / name).glob("test_*"))} == set()
