@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from runner.common.settings import Settings
 from runner.runs.stores import Stores
 from tests.support.servers import PostgresServer, RedisServer, new_database, postgres_programs
+from tests.support.simulated_clock import Simulation
 from tests.support.site import Site
 
 settings.register_profile(
@@ -83,3 +84,8 @@ def stores(shared_site):
     stores = Stores(Settings.load())
     yield stores
     stores.close()
+
+
+@pytest.fixture
+def sim(shared_site):
+    return Simulation(shared_site)

@@ -10,8 +10,8 @@ from runner.runs.preflight import Preflight
 from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling.scheduler import Scheduler
 from runner.scheduling.tick_runs import TickStarter
-from tests.scheduling.conftest import ECHO, Simulation
 from tests.support import flow, step, until
+from tests.support.simulated_clock import ECHO, Simulation
 
 MINUTELY = "* * * * *"
 

@@ -1,6 +1,6 @@
-from datetime import datetime
+"""Firing schedules at times that a test chooses."""
 
-import pytest
+from datetime import datetime
 
 from runner.runs.preflight import Preflight
 from runner.runs.tool_catalog import ToolCatalog
@@ -48,8 +48,3 @@ class Simulation:
     def outcomes(self, name="s"):
         """Oldest first."""
         return [tick.reason or tick.outcome for tick in self.schedules.ticks(name, 5000)][::-1]
-
-
-@pytest.fixture
-def sim(shared_site):
-    return Simulation(shared_site)
