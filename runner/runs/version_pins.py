@@ -1,4 +1,4 @@
-"""A workflow's sub-workflows, and theirs: which version each reference means."""
+"""Choosing the version of each sub-workflow that a run will call, at any depth."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,13 +6,14 @@ from runner.common.errors import ConflictError, InputError
 from runner.common.wording import choices, quoted
 from runner.runs.stores import Stores
 from runner.workflow import Step, Workflow
+from runner.workflow.arguments import splices_across
 
 
 def pin_versions(
     workflow: Workflow, stores: Stores, kept: Mapping[str, int] | None = None
 ) -> dict[str, int]:
-    """The version that each reference means now, unless it is `kept`. All must fit their calls."""
-    pins, pending = dict[str, int](), [workflow]
+    """Pin each reference to its current version, or to the one in `kept`, and check every call."""
+    pins, children, pending = dict[str, int](), dict[str, Workflow](), [workflow]
     for parent in pending:
         for step in parent.steps:
             if (reference := step.sub_workflow) is None:
@@ -28,7 +29,9 @@ def pin_versions(
                 _check_call(step, child)
             except InputError as error:
                 raise InputError(f"step {quoted(step.id)} of {parent.name}: {error}") from None
+            children[reference] = child
             pending += [child] if is_new else []
+    _check_splices(workflow, children, stores.settings.max_depth)
     return pins
 
 
@@ -49,6 +52,14 @@ def _current(reference: str, stores: Stores) -> int:
         state = "is a draft" if version.status == "draft" else "was rejected"
         raise ConflictError(f"{version} {state}; first `briefrun workflow approve {version}`")
     return version.version
+
+
+def _check_splices(workflow: Workflow, children: Mapping[str, Workflow], max_depth: int) -> None:
+    """Validation sees one workflow at a time, so it misses a text that one passes to another."""
+    for owner, step, argument, refusal in splices_across(workflow, children, max_depth):
+        caller = "" if owner is workflow else f", as {workflow.name} calls it"
+        where = f"step {quoted(step.id)} of {owner.name}{caller}"
+        raise InputError(f"{where}: argument {quoted(argument)}: {refusal}")
 
 
 def _check_call(step: Step, child: Workflow) -> None:

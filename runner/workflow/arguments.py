@@ -1,154 +1,209 @@
-"""Working out a call's arguments, so that a value in an address or a statement stays a value."""
+"""Rendering a call's arguments, so that a value in a URL or a SQL statement stays a value.
+
+A statement is checked before it runs: it must be written out, or be one value. A URL is encoded
+as it is rendered. That works only for the pieces that are joined in the argument itself, so a
+text that was joined anywhere else is checked in the same way as a statement.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import Any
-from urllib.parse import quote
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jinja2 import nodes
-
-from runner.common.wording import describe, quoted, shorten
-from runner.workflow.graph import references_in
+from runner.common.wording import shorten
 from runner.workflow.step import Step
-from runner.workflow.templates import Scope, TemplateError, parse, render, templates_in
-from runner.workflow.templates.evaluation import render_pieces
+from runner.workflow.templates import Scope, TemplateError, render
+from runner.workflow.templates.origins import UNKNOWN, VALUE, Language, Origin, OriginFinder
+from runner.workflow.templates.pieces import PiecedText, render_pieces
 from runner.workflow.templates.syntax import is_template
-from runner.workflow.templates.text_parts import Piece, ends_in, is_written, readings
+from runner.workflow.url_encoding import join_url
 
-_ADDRESS = ("http_request", "url")
-_STATEMENT = ("sql_query", "sql")
-_SPLICED_SQL = (
+if TYPE_CHECKING:
+    from runner.workflow.document import Workflow
+
+
+class _Rule(NamedTuple):
+    """What one argument of one tool may be made of. `origins.py` explains the patterns."""
+
+    argument: str
+    language: Language
+    allows: Callable[[str], object]
+    refusal: str
+
+
+_SAFE_STATEMENT = re.compile(r"[^VMU]*| ?V ?")
+_SAFE_LINK = re.compile(
+    r"""
+      [ ]? (?: [VE] | [aV]://V (?::a)? (?![^/?]) )?  # A base address, or a host.
+      [^A-Z?]* (?: \? [^VMU]* )?  # A written path. `urlencode` keeps "/", so it suits only a query.
+    | &? [a-]+ = [^VMU]*          # A query on its own.
+    """,
+    re.VERBOSE,
+)
+# The places in which `join_url` may leave a value unencoded.
+_MIXED_TEXT_AS_LINK = re.compile(
+    r"""
+      ^ [^/?]* [MU]                              # The base address, or a link after it.
+    | ^ [^/?]* // [^/?]* (?! (?<=[/-]) [MU] -a ) [MU]  # The same, except for a subdomain.
+    | ^ [^?]* a [VE]* [MU] [A-Z]* (?: & | $ )    # A query at the end of the path.
+    | [?&] [VE]* [MU]                            # Whole parameters.
+    """,
+    re.VERBOSE,
+)
+
+_STATEMENT = _Rule(
+    "sql",
+    Language(
+        "sql_name",
+        _SAFE_STATEMENT.fullmatch,
+        lambda text: max(re.findall("[A-Z]", text), default="a"),
+    ),
+    _SAFE_STATEMENT.fullmatch,
     "a value that is put into a statement could change what it does. Write :name in the statement "
     'and give the value in params, as in sql="DELETE FROM t WHERE id = :id", params={"id": id}. '
-    "For the name of a table or a column, use {{ name | sql_name }}"
+    "For the name of a table or a column, use {{ name | sql_name }}",
 )
-_SPLICED_ADDRESS = (
-    "a value that is put into an address could change its route. Join the pieces in the "
-    "argument itself, with no filter over the whole, and each is encoded; or add | urlencode"
+_URL = _Rule(
+    "url",
+    Language("urlencode", _SAFE_LINK.fullmatch, lambda _: "V"),
+    lambda pattern: not _MIXED_TEXT_AS_LINK.search(pattern),
+    "a value that is put into an address could change its route. Values are encoded only where "
+    "they are joined in the url argument itself, with no filter over the whole. Pass the value on "
+    'by itself, and write url="{{ base }}/carts/{{ id }}"',
 )
-_ORIGIN = re.compile(r"[^/?#]*(?://[^/?#]*)?")
+_RULES: dict[str | None, _Rule] = {"sql_query": _STATEMENT, "http_request": _URL}
 
 
 def render_arguments(step: Step, scope: Scope, args: Mapping[str, Any] | None = None) -> Any:
-    """All of a step's, or else `args`, which are some of them."""
+    """Render all the arguments of a step, or only those in `args`."""
     args = step.args if args is None else args
-    if step.tool not in (_ADDRESS[0], _STATEMENT[0]):
+    if (rule := _RULES.get(step.tool)) is None:
         return render(args, scope)
-    return {name: _argument((step.tool, name), source, scope) for name, source in args.items()}
+    return {
+        name: _render_checked(rule, source, scope)
+        if name == rule.argument
+        else render(source, scope)
+        for name, source in args.items()
+    }
 
 
 def splices(step: Step, steps: Mapping[str, Step]) -> Iterator[tuple[str, str]]:
-    """Each argument that a value could steer, with what to do. Named values are looked through."""
-    for tool, name in (_STATEMENT, _ADDRESS):
-        if step.tool == tool and isinstance(source := step.args.get(name), str):
-            is_sql = (tool, name) == _STATEMENT
-            sources = [*_named_values_in(source, step, steps, set()), *[source] * is_sql]
-            if any(map(_splices_sql if is_sql else _splices_address, sources)):
-                yield name, _SPLICED_SQL if is_sql else _SPLICED_ADDRESS
+    """Each argument whose meaning a value could change, with advice. Follows it through `steps`."""
+    if (rule := _RULES.get(step.tool)) and not _Names(rule, steps).allows(step):
+        yield rule.argument, rule.refusal
 
 
-def _argument(place: tuple[str | None, str], source: Any, scope: Scope) -> Any:
+def splices_across(
+    workflow: "Workflow", subworkflows: Mapping[str, "Workflow"], max_depth: int
+) -> list[tuple["Workflow", Step, str, str]]:
+    """Like `splices`, for every step, and through the inputs and outputs of sub-workflows."""
+    found: list[tuple[Workflow, Step, str, str]] = []
+
+    @cache
+    def follow(rule: _Rule, reference: str | None, input: Origin, *, depth: int) -> Origin:
+        """Check one call of a workflow, and return the origin of its output."""
+        if depth > max_depth:  # Such a call fails before it starts.
+            return VALUE
+        called = workflow if reference is None else subworkflows[reference]
+        steps = {step.id: step for step in called.steps}
+        names = _Names(rule, steps, input, partial(follow, rule, depth=depth + 1))
+        for step in called.steps:
+            if step.sub_workflow is not None:
+                names.output_of_call(step)
+            elif _RULES.get(step.tool) is rule and not names.allows(step):
+                found.append((called, step, rule.argument, rule.refusal))
+        return VALUE if reference is None else names.output_of(called)
+
+    tools = {step.tool for one in (workflow, *subworkflows.values()) for step in one.steps}
+    for tool, rule in _RULES.items():
+        if tool in tools:
+            follow(rule, None, VALUE, depth=0)
+    return found
+
+
+def _render_checked(rule: _Rule, source: Any, scope: Scope) -> Any:
     if not (isinstance(source, str) and is_template(source)):
         return render(source, scope)
-    if place == _STATEMENT and _splices_sql(source):  # A version may be older than this check.
-        raise TemplateError(f"{shorten(source, 80)}: {_SPLICED_SQL}")
-    value = render(source, scope)
-    if place == _ADDRESS and isinstance(value, str):
-        pieces = render_pieces(source, scope)
-        if any(map(_hides_pieces, pieces[:1])):
-            raise TemplateError(f"{shorten(source, 80)}: {_SPLICED_ADDRESS}")
-        return _address(pieces)
-    return value
-
-
-def _address(pieces: list[Piece]) -> str:
-    address, values = "", list[range]()
-    is_base = True
-    for piece, after in zip(pieces, [*(one.text for one in pieces[1:]), ""], strict=False):
-        text = piece.text
-        is_link = not piece.is_written and _is_link(text, address, after, is_base)
-        is_base = is_link or _origin(address + text) == len(address + text)
-        if not (piece.is_written or is_link):
-            text = (
-                text if ends_in(piece.node, "urlencode") else quote(text, safe="", errors="replace")
-            )
-            values.append(range(len(address), len(address) + len(text) + 1))
-        address += text
-    path = re.split("[?#]", address)[0]
-    for segment in re.compile(r"(?<=/)(?:\.|%2e){0,2}(?=/|\Z)", re.I).finditer(path, _origin(path)):
-        if any(segment.start() in value and segment.end() in value for value in values):
-            raise TemplateError(
-                f"{describe(segment[0])} cannot stand in the path of {quoted(path)}: "
-                "it would change the route"
-            )
-    return address
-
-
-def _hides_pieces(first: Piece) -> bool:
-    """A filter over the whole address, as in `(base ~ id) | lower`, leaves no value to encode."""
-    return _has_loose_value([first.node])
-
-
-def _is_link(text: str, before: str, after: str, is_base: bool) -> bool:
-    """A whole link, a base address, or a link such as `/orders?page=2` right after one."""
-    if not before.strip():
-        return True
-    if before.endswith("://"):
-        is_host = re.fullmatch(r"[\w.:\[\]-]+(/[^?#]*)?", text) is not None
-        return is_host and after[:1] in ("", "/", "?")
-    return is_base and text.startswith(("/", "?")) and not re.search(r"[?#]|/\Z", before)
-
-
-def _origin(address: str) -> int:
-    """Where its path begins."""
-    return found.end() if (found := _ORIGIN.match(address)) else 0
+    if not _allows_alone(rule, source):  # A stored version may be older than the check.
+        raise TemplateError(f"{shorten(source, 80)}: {rule.refusal}")
+    if rule is _STATEMENT:
+        return render(source, scope)
+    value = render_pieces(source, scope)
+    try:
+        return join_url(value.pieces) if isinstance(value, PiecedText) else value
+    except TemplateError as error:
+        raise TemplateError(f"{shorten(source, 80)}: {error}") from None
 
 
 @lru_cache(maxsize=1024)
-def _splices_sql(source: str) -> bool:
-    return any(
-        is_beside and not (is_written(node) or _is_quoted_name(node))
-        for node, is_beside in readings(parse(source).body)
-    )
+def _allows_alone(rule: _Rule, source: str) -> bool:
+    origin = OriginFinder(rule.language, lambda _: VALUE, {}).find(source)
+    return all(map(rule.allows, origin.patterns))
 
 
-def _is_quoted_name(node: nodes.Node) -> bool:
-    match node:
-        case nodes.Filter(name="join", node=nodes.Filter(name="map", args=[nodes.Const() as each])):
-            return each.value == "sql_name" and all(map(is_written, node.args)) and not node.kwargs
-    return ends_in(node, "sql_name")
+class _Names:
+    """The origin of each name that the templates of one workflow can use."""
 
+    def __init__(
+        self,
+        rule: _Rule,
+        steps: Mapping[str, Step],
+        input: Origin = VALUE,
+        call: Callable[[str, Origin], Origin] = lambda reference, input: VALUE,
+    ) -> None:
+        self._rule, self._steps, self._input, self._call = rule, steps, input, call
+        self._results: dict[str, Origin] = {}
 
-def _splices_address(source: str) -> bool:
-    return _has_loose_value(parse(source).body)
+    def allows(self, step: Step) -> bool:
+        origin = self._find(step.args.get(self._rule.argument), step)
+        return all(map(self._rule.allows, origin.patterns))
 
+    def output_of(self, workflow: "Workflow") -> Origin:
+        if workflow.has_output:
+            return self._find(workflow.output, None)
+        return self._result(workflow.steps[-1])
 
-def _has_loose_value(body: list[nodes.Node]) -> bool:
-    """The first piece is the base address, which stays as it is."""
-    return any(
-        is_beside and not (is_written(node) or ends_in(node, "urlencode"))
-        for node, is_beside in list(readings(body))[1:]
-    )
+    def output_of_call(self, step: Step) -> Origin:
+        """What one call gives. The result of a tool or a model is one value."""
+        if step.sub_workflow is None:
+            return VALUE
+        return self._call(step.sub_workflow, self._finder(step).stored(self._find(step.args, step)))
 
+    def _finder(self, step: Step | None) -> OriginFinder:
+        return OriginFinder(self._rule.language, partial(self._look_up, step), {})
 
-def _named_values_in(
-    source: str, step: Step, steps: Mapping[str, Step], seen: set[str]
-) -> Iterator[str]:
-    """The templates of the named values that a text begins with."""
-    for node, is_beside in readings(parse(source).body):
-        names = [node, *node.find_all(nodes.Name)]
-        key = node.attr if isinstance(node, nodes.Getattr) else None
-        found = [one.name for one in names if isinstance(one, nodes.Name)]
-        found += [name for name, _ in references_in(step.for_each)] if "item" in found else ()
-        for named in (steps[name] for name in found if name in steps and name not in seen):
-            value = (
-                named.result_template.get(key, named.result_template)
-                if isinstance(named.result_template, dict)
-                else named.result_template
-            )
-            for _, template in templates_in(value):
-                yield template
-                yield from _named_values_in(template, named, steps, seen | {named.id})
-        if is_beside:
-            return
+    def _find(self, value: Any, step: Step | None) -> Origin:
+        return self._finder(step).find(value)
+
+    def _look_up(self, step: Step | None, name: str) -> Origin:
+        if name in self._steps:
+            origin = self._result(self._steps[name])
+        elif step and name == "item":
+            origin = self._once(f"{step.id} item", lambda: self._find(step.for_each, step).at())
+        elif step and name in ("output", "previous"):
+            origin = self._once(f"{step.id} call", lambda: self.output_of_call(step))
+        elif name == "steps":
+            origin = UNKNOWN
+        else:
+            origin = self._input if name == "input" else self._input.at(name)
+        # Any name may be a plain value: that is all that a worker knows when it checks again.
+        return self._finder(step).stored(origin) | VALUE
+
+    def _result(self, step: Step) -> Origin:
+        def find() -> Origin:
+            finder, template = self._finder(step), step.result_template
+            one = self.output_of_call(step) if template is None else self._find(template, step)
+            if step.repeat and (collect := step.repeat.collect):
+                one = finder.list_of(one if collect is True else self._find(collect, step).at())
+            return one if step.for_each is None else finder.list_of(one)
+
+        return self._once(step.id, find)
+
+    def _once(self, key: str, find: Callable[[], Origin]) -> Origin:
+        if key not in self._results:
+            self._results[key] = VALUE  # This ends a cycle, such as `previous` makes.
+            try:
+                self._results[key] = find()
+            except RecursionError:  # The chain of named values is too long to follow.
+                self._results[key] = UNKNOWN
+        return self._results[key]

@@ -109,7 +109,7 @@ class Checker:
         for index, step in enumerate(workflow.steps):
             if step.id:
                 self._indexes.setdefault(step.id, index)
-        self.named_values = {s.id: s for s in workflow.steps if s.result_template is not None}
+        self.steps = {step.id: step for step in workflow.steps}
         self._names = dict.fromkeys([*self._inputs, *self._indexes, "input", "steps", "run"])
 
     def faults(self) -> Iterator[Fault]:

@@ -33,7 +33,7 @@ class ToolStep(Step):
         for place, message in checker.parameters(self.tool).mismatches(self.args, templated=True):
             yield Fault(message, ("args", *place))
         with suppress(TemplateError):  # A template that cannot be read is a fault of its own.
-            for name, message in splices(self, checker.named_values):
+            for name, message in splices(self, checker.steps):
                 yield Fault(message, ("args", name))
 
     def output_type(self, tools: Mapping[str, ToolSpec]) -> ValueType:

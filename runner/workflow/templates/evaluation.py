@@ -25,7 +25,6 @@ from runner.workflow.templates.data import (
 )
 from runner.workflow.templates.filters import apply_filter, apply_test, unpacked
 from runner.workflow.templates.syntax import is_template, loop_names, parse
-from runner.workflow.templates.text_parts import Piece, joined_parts
 from runner.workflow.values import INTEGER_BOUND
 
 Scope: TypeAlias = dict[str, Any]
@@ -45,12 +44,12 @@ _TEST_FOR = {"lteq": "le", "gteq": "ge", "notin": "in"}
 
 def render(value: Any, scope: Scope) -> Any:
     """Copy a JSON value with its templates worked out. Their results are not rendered again."""
-    return _Interpreter(scope).render(value)
+    return Interpreter(scope).render(value)
 
 
 def holds(condition: str, scope: Scope) -> bool:
     """Work out a condition, which must give true or false."""
-    return _Interpreter(scope).holds(condition)
+    return Interpreter(scope).holds(condition)
 
 
 def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) -> list[Any]:
@@ -58,7 +57,7 @@ def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) 
     budget, results = Budget(), []
     for index, item in enumerate(listed):
         budget.grant(BUDGET_FOR_AN_ITEM)
-        interpreter = _Interpreter({**scope, "item": item}, budget)
+        interpreter = Interpreter({**scope, "item": item}, budget)
         try:
             if where is None or interpreter.holds(where):
                 results.append(interpreter.render(value))
@@ -67,16 +66,11 @@ def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) 
     return results
 
 
-def render_pieces(source: str, scope: Scope) -> list[Piece]:
-    """The pieces of a template that `render` has been seen to make text of."""
-    return list(_Interpreter(scope).pieces(parse(source).body))
-
-
 def _within(place: str, error: TemplateError) -> TemplateError:
     return (DataError if isinstance(error, DataError) else TemplateError)(f"{place}: {error}")
 
 
-class _Interpreter:
+class Interpreter:
     def __init__(self, scope: Scope, budget: Budget | None = None) -> None:
         self._names = ChainMap(scope)
         self._budget = budget or Budget()
@@ -100,30 +94,20 @@ class _Interpreter:
         try:
             if template.expression is not None:
                 return self._value(template.expression)
-            return "".join(map(self._text, self._output(template.body)))
+            return self._concatenate(map(self._paid_value, self._output(template.body)))
         except TemplateError as error:
             raise _within(shorten(value, 80), error) from None
 
-    def pieces(self, body: Iterable[nodes.Node]) -> Iterator[Piece]:
-        for node in self._output(body):
-            yield from self._pieces(node)
+    # The next three methods are where texts are made. `pieces.py` overrides them.
 
-    def _pieces(self, node: nodes.Node) -> Iterator[Piece]:
-        parts = joined_parts(node)
-        if isinstance(node, nodes.Add) and isinstance(self._value(node.left), str):
-            parts = [node.left, node.right]
-        elif isinstance(node, nodes.CondExpr):
-            chosen = node.expr1 if self._value(node.test) else node.expr2
-            parts = [chosen] if chosen else []
-        elif isinstance(node, nodes.Or):
-            parts = [node.left if self._value(node.left) else node.right]
-        elif isinstance(node, nodes.Filter) and node.name == "default" and node.args:
-            is_given = nodes.Test(node.node, "defined", [], [], None, None)
-            parts = None if self._value(is_given) else [node.args[0]]
-        if parts is None:
-            yield Piece(self._text(node), node)
-        for part in parts or ():
-            yield from self._pieces(part)
+    def _written(self, text: str) -> str:
+        return text
+
+    def _concatenate(self, values: Iterable[Any]) -> str:
+        return "".join(map(as_text, values))
+
+    def _apply(self, name: str, value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return apply_filter(self._budget, name, value, *args, **kwargs)
 
     def _output(self, body: Iterable[nodes.Node]) -> Iterator[nodes.Node]:
         """The nodes that give its text. Each must be worked out before the next is taken."""
@@ -164,9 +148,6 @@ class _Interpreter:
         if not rounds:
             yield from self._output(node.else_)
 
-    def _text(self, node: nodes.Node) -> str:
-        return as_text(self._paid_value(node))
-
     def _paid_value(self, node: nodes.Node) -> Any:
         """A value that is about to be copied or read from end to end."""
         value = self._value(node)
@@ -181,9 +162,9 @@ class _Interpreter:
             case nodes.Getattr():
                 return look_up(self._value(node.node), node.attr)
             case nodes.Const():
-                return node.value
+                return self._written(node.value) if isinstance(node.value, str) else node.value
             case nodes.TemplateData():
-                return node.data
+                return self._written(node.data)
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._slice(self._value(node.node), part)
             case nodes.Getitem():
@@ -203,9 +184,9 @@ class _Interpreter:
                 return not self._value(node.node)
             case nodes.CondExpr():
                 chosen = node.expr1 if self._value(node.test) else node.expr2
-                return "" if chosen is None else self._value(chosen)
+                return self._written("") if chosen is None else self._value(chosen)
             case nodes.Concat():
-                return "".join(map(self._text, node.nodes))
+                return self._concatenate(map(self._paid_value, node.nodes))
             case nodes.BinExpr():
                 left, right = self._paid_value(node.left), self._paid_value(node.right)
                 return self._calculate(left, node.operator, right)
@@ -250,7 +231,7 @@ class _Interpreter:
             if node.name != "default":
                 raise
             return args[0] if args else kwargs.get("default_value", "")
-        return apply_filter(self._budget, node.name, value, *args, **kwargs)
+        return self._apply(node.name, value, *args, **kwargs)
 
     def _test(self, node: nodes.Test) -> bool:
         args, kwargs = self._arguments(node)
@@ -273,7 +254,9 @@ class _Interpreter:
         return True
 
     def _calculate(self, left: Any, symbol: str, right: Any) -> Any:
-        if symbol == "+" and type(left) is type(right) and isinstance(left, str | list):
+        if symbol == "+" and isinstance(left, str) and isinstance(right, str):
+            return self._concatenate([left, right])
+        if symbol == "+" and isinstance(left, list) and isinstance(right, list):
             return left + right
         if not (is_number(left) and is_number(right)):
             hint = "; ~ joins anything as text" if symbol == "+" else ""

@@ -111,7 +111,7 @@ def _pick(budget: Budget, item: Any, attribute: Any) -> Any:
     return item
 
 
-def _column(budget: Budget, value: Any, attribute: Any) -> list[Any]:
+def column(budget: Budget, value: Any, attribute: Any) -> list[Any]:
     return [_pick(budget, item, attribute) for item in items(value)]
 
 
@@ -206,7 +206,7 @@ def _sql_name(_: Budget, value: Any) -> str:
 
 
 def _join(budget: Budget, value: Any, d: str = "", attribute: Any = None) -> str:
-    parts = _column(budget, value, attribute)
+    parts = column(budget, value, attribute)
     budget.spend(len(parts) * (len(text(d)) + ITEM_COST))
     return d.join(map(as_text, parts))
 
@@ -245,7 +245,7 @@ def _unique(
 
 
 def _sum(budget: Budget, value: Any, attribute: Any = None, start: Any = 0) -> Any:
-    return number(sum(map(number, _column(budget, value, attribute)), number(start)))
+    return number(sum(map(number, column(budget, value, attribute)), number(start)))
 
 
 def _batch(_: Budget, value: Any, linecount: int) -> list[list[Any]]:
