@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from runner.tools.builtin.sql_text import is_plainly_a_read
 from runner.workflow import ToolSpec
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
@@ -16,13 +17,15 @@ def has_effect(tool: ToolSpec, args: Mapping[str, Any]) -> bool:
 
 
 def acts_once(tool: ToolSpec, args: Mapping[str, Any]) -> bool:
-    """Whether it must not be made again, once it may have had its effect."""
+    """Whether the call must not be repeated after an attempt that may have taken effect."""
     if not tool.is_built_in or args.get("idempotent") is True:
         return tool.at_most_once
     if tool.name == "http_request":
         return args.get("method", "GET") not in _IDEMPOTENT_METHODS and not has_own_key(
             args.get("headers")
         )
+    if tool.name == "sql_query":
+        return not is_plainly_a_read(str(args.get("sql")))
     return tool.name == "send_email"
 
 

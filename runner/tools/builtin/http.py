@@ -14,9 +14,9 @@ from runner.common.errors import CallError, InputError, PermanentError, RetryAft
 from runner.common.settings import Settings
 from runner.common.text import decode_text
 from runner.common.wording import shorten
-from runner.llm import parse_json
 from runner.llm.model_errors import seconds_to_wait
 from runner.tools.builtin.hosts import is_allowed, is_link_local
+from runner.tools.builtin.json_numbers import parse_exactly
 from runner.tools.context import ToolContext
 from runner.tools.effects import has_own_key
 from runner.workflow.values import too_large
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     import httpx
 
 MOST_REDIRECTS = 10
-_LONGEST_EXCUSE = 500
-_FOR_ANY_HOST = ("accept", "content-type", "user-agent")
+_LONGEST_ERROR_BODY = 500
+_HEADERS_FOR_ANY_HOST = ("accept", "content-type", "user-agent")
 
 Scalar = str | int | float | bool | None
 
@@ -67,27 +67,28 @@ async def http_request(
     """
     import httpx
 
-    if json is not None and body is not None:
-        raise PermanentError('give "json" or "body", not both')
     own = {name.lower(): str(v) for name, v in (headers or {}).items() if v is not None}
     ours = {"user-agent": "briefrun", "idempotency-key": ctx.idempotency_key}
     query = {name: value for name, value in (params or {}).items() if value is not None}
     progress = _Progress()
-    async with httpx.AsyncClient(verify=_tls(), timeout=None) as client:
-        try:
-            address = httpx.URL(url)
-            request = client.build_request(
-                method,
-                address.copy_merge_params(query) if query else address,
-                headers=ours | own,
-                json=json,
-                content=body,
-                extensions={"trace": progress.hear},
-            )
-        except (httpx.InvalidURL, ValueError) as error:
-            raise PermanentError(
-                f"the request cannot be made: {error}", had_no_effect=True
-            ) from None
+    try:
+        if json is not None and body is not None:
+            raise InputError('give "json" or "body", not both')
+        decode_text(b"", "the answer", encoding)  # A wrong name must fail before the request acts.
+        address = httpx.URL(url)
+        client = httpx.AsyncClient(verify=_tls(), timeout=None)
+        request = client.build_request(
+            method,
+            address.copy_merge_params(query) if query else address,
+            headers=ours | own,
+            json=json,
+            content=body,
+            extensions={"trace": progress.trace},
+        )
+    # The last two come from the worker's settings for proxies and certificates.
+    except (InputError, httpx.InvalidURL, ValueError, ImportError, OSError) as error:
+        raise PermanentError(f"the request cannot be made: {error}", had_no_effect=True) from None
+    async with client:
         what = f"{method} {_shown(request.url)}"
         try:
             response, data = await _exchange(what, client, request, own, settings, progress)
@@ -105,15 +106,18 @@ async def http_request(
 
 
 class _Progress:
-    """How far a request has come, as the library tells it."""
+    """Follows the trace events of httpx, to know whether the server can have got the request."""
 
     def __init__(self) -> None:
         self.may_have_acted = False
 
-    async def hear(self, event: str, info: dict[str, Any]) -> None:
+    async def trace(self, event: str, info: dict[str, Any]) -> None:
         await _check_peer(event, info)
         if event.endswith("send_request_headers.started") and info["request"].method != b"CONNECT":
             self.may_have_acted = True
+        elif event.endswith("send_request_headers.failed"):
+            # The library refuses a bad header, such as one with a line break, before it sends any.
+            self.may_have_acted = type(info["exception"]).__name__ != "LocalProtocolError"
 
 
 async def _exchange(
@@ -162,17 +166,21 @@ async def _follow(
                 return response, await _read(response, settings.max_payload_bytes)
         following = response.next_request
         if following.method != request.method and response.status_code != 303:
+            # Many servers answer 302 after doing the work, but 301 only gives a new address.
+            progress.may_have_acted = response.status_code != 301
             raise PermanentError(
                 f"{request.method} {_shown(request.url)} answered {response.status_code}, and "
                 f"following that would make it a GET. The new address is {_shown(following.url)}"
             )
-        if following.method == request.method == method:  # It was only told where to go.
+        if (
+            following.method == request.method == method
+        ):  # The server has only named another address.
             progress.may_have_acted = False
         request = following
         is_no_less_safe = request.url.scheme in (first.scheme, "https")
         if not (request.url.netloc == first.netloc and is_no_less_safe):
             # httpx drops only `Authorization`, but a key may be in any header.
-            for name in own.keys() - _FOR_ANY_HOST:
+            for name in own.keys() - _HEADERS_FOR_ANY_HOST:
                 request.headers.pop(name, None)
     raise PermanentError(f"{_shown(first)} redirects more than {MOST_REDIRECTS} times")
 
@@ -187,7 +195,7 @@ async def _check_address(url: "httpx.URL", settings: Settings) -> None:
     try:
         found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, port)
     except (OSError, UnicodeError):
-        return  # A proxy may know the name. If not, connecting says so.
+        return  # A proxy may know the name. If not, connecting will fail.
     for *_, address in found:
         refuse_link_local(url.host, str(address[0]))
 
@@ -216,7 +224,7 @@ async def _read(response: "httpx.Response", most: int) -> bytes:
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
-        if response.is_error and len(data) > _LONGEST_EXCUSE:
+        if response.is_error and len(data) > _LONGEST_ERROR_BODY:
             break
         if len(data) > most:
             raise PermanentError(f"{answer} is {too_large(most, 'BRIEFRUN_MAX_PAYLOAD_BYTES')}")
@@ -224,18 +232,18 @@ async def _read(response: "httpx.Response", most: int) -> bytes:
 
 
 def _check_status(
-    what: str, response: "httpx.Response", data: bytes, is_keyed: bool, is_own: bool
+    what: str, response: "httpx.Response", data: bytes, is_keyed: bool, is_original: bool
 ) -> None:
-    """`is_own` is false for the answer to a GET that a 303 led to, after the work was done."""
+    """`is_original` is false if a 303 led on to a GET, by which time the work had been done."""
     if (status := response.status_code) < 400:
         return
-    excuse = shorten(" ".join(data.decode(errors="replace").split()), _LONGEST_EXCUSE)
+    detail = shorten(" ".join(data.decode(errors="replace").split()), _LONGEST_ERROR_BODY)
     message = f"{what} answered {status} {response.reason_phrase}".strip()
-    message += f": {excuse}" if excuse else ""
+    message += f": {detail}" if detail else ""
     wait = _asked_wait(response)
-    is_refusal = is_own and (status < 500 or (status == 503 and wait is not None))
-    passes = status in (408, 425, 429) or status >= 500 or (status == 409 and is_keyed)
-    if not (passes or (status in (403, 409) and wait is not None)):
+    is_refusal = is_original and (status < 500 or (status == 503 and wait is not None))
+    is_transient = status in (408, 425, 429) or status >= 500 or (status == 409 and is_keyed)
+    if not (is_transient or (status in (403, 409) and wait is not None)):
         raise PermanentError(message, had_no_effect=is_refusal)
     if wait is None:
         raise ToolError(message, had_no_effect=is_refusal)
@@ -243,7 +251,7 @@ def _check_status(
 
 
 def _asked_wait(response: "httpx.Response") -> float | None:
-    """`Retry-After`, or else the end of a spent rate limit, as GitHub gives it."""
+    """The seconds in `Retry-After`, or until a used-up rate limit resets, as GitHub gives it."""
     headers, wait = response.headers, seconds_to_wait(response.headers)
     reset = headers.get("x-ratelimit-reset", "")
     if (
@@ -264,10 +272,10 @@ def _body(what: str, response: "httpx.Response", data: bytes, encoding: str | No
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind.endswith(("/json", "+json")):
         with suppress(ValueError):
-            return parse_json(text) if text.strip() else None
+            return parse_exactly(text) if text.strip() else None
     return text
 
 
 def _shown(url: "httpx.URL") -> str:
-    """Without the login and the query, which is where keys go."""
+    """The URL for a message. The login and the query are left out, as they may contain keys."""
     return shorten(str(url.copy_with(userinfo=b"", query=None, fragment=None)), 200)

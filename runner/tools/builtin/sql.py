@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import Connection, CursorResult, Engine, exc, make_url
 from typing_extensions import TypedDict
 
-from runner.common.errors import InputError, PermanentError, ToolError
+from runner.common.errors import CallError, InputError, PermanentError, ToolError
 from runner.common.settings import Settings, without_password
 from runner.tools.builtin.sql_database import Database, Values
 from runner.tools.builtin.sql_sqlite import SQLite
@@ -36,6 +36,7 @@ def sql_query(
     sql: str,
     params: dict[str, Any] | None = None,
     rows: list[dict[str, Any]] | None = None,
+    idempotent: bool = False,
     *,
     ctx: ToolContext,
 ) -> Answer:
@@ -46,27 +47,45 @@ def sql_query(
         sql: The statement, with :name wherever a value goes.
         params: The values, by name.
         rows: In place of params: the statement is run for each of these, in one transaction.
+        idempotent: True if a statement that writes is safe to repeat, as an upsert is.
 
     Returns:
         The rows that it gave, and the count of the rows that it gave or changed.
     """
-    if params is not None and rows is not None:
-        raise PermanentError('give "params" or "rows", not both')
-    database, engine = _open(settings, url, sql)
-    if rows == []:
-        return {"rows": [], "count": 0}
+    may_have_committed = False
     try:
-        with engine.connect() as connection:
+        if params is not None and rows is not None:
+            raise PermanentError('give "params" or "rows", not both')
+        database, engine = _open(settings, url, sql)
+        if rows == []:
+            return {"rows": [], "count": 0}
+        with _as_call_errors(database, url), engine.connect() as connection:
             with _interrupting(connection, ctx):
                 database.begin(connection)
                 values = database.bindable(connection, rows or [params or {}])
+                may_have_committed = not database.can_roll_back()
                 answer = _run(database, connection, values, ctx)
                 may_have_written = database.may_have_written(connection)
             _stop_if_cancelled(ctx)
-            _commit(database, connection, may_have_written=may_have_written)
+            try:
+                connection.commit()
+            except exc.DBAPIError as error:
+                if error.connection_invalidated and may_have_written:
+                    may_have_committed = True
+                    raise _lost_commit(database.cause(error), idempotent) from None
+                raise
             return answer
+    except CallError as error:
+        error.had_no_effect = not may_have_committed
+        raise
+
+
+@contextmanager
+def _as_call_errors(database: Database, url: str) -> Iterator[None]:
+    try:
+        yield
     except exc.StatementError as error:
-        kind = ToolError if database.may_pass(error) else PermanentError
+        kind = ToolError if database.is_transient(error) else PermanentError
         raise kind(f"{without_password(url)}: {database.cause(error)}") from None
     except (InputError, OverflowError, UnicodeError) as error:
         raise PermanentError(str(error)) from None
@@ -115,16 +134,13 @@ def _stop_if_cancelled(ctx: ToolContext) -> None:
         raise ToolError("stopped, and rolled back")
 
 
-def _commit(database: Database, connection: Connection, *, may_have_written: bool) -> None:
-    try:
-        connection.commit()
-    except exc.DBAPIError as error:
-        if error.connection_invalidated and may_have_written:
-            raise PermanentError(
-                "the connection was lost during the commit, so the statement may have taken "
-                f"effect. Look before you retry it: {database.cause(error)}"
-            ) from None
-        raise
+def _lost_commit(cause: str, idempotent: bool) -> CallError:
+    if idempotent:
+        return ToolError(f"the connection was lost during the commit: {cause}")
+    return PermanentError(
+        "the connection was lost during the commit, so the statement may have taken "
+        f"effect. Look before you retry it: {cause}"
+    )
 
 
 class _Found:

@@ -11,7 +11,7 @@ Values = dict[str, Any]
 
 
 class Database:
-    """One statement's use of a database."""
+    """Runs one statement on one database."""
 
     def __init__(self, settings: Settings, address: URL, sql: str) -> None:
         self.settings = settings
@@ -37,14 +37,18 @@ class Database:
     def changes(self, connection: Connection, result: CursorResult[Any]) -> int:
         return max(result.rowcount, 0)
 
+    def can_roll_back(self) -> bool:
+        """Whether a failure before the commit is sure to leave the database as it was."""
+        return True
+
     def may_have_written(self, connection: Connection) -> bool:
         return True
 
-    def may_pass(self, error: exc.StatementError) -> bool:
+    def is_transient(self, error: exc.StatementError) -> bool:
         return isinstance(error, exc.OperationalError | exc.InterfaceError)
 
     def cause(self, error: exc.StatementError) -> str:
-        """Without the statement and its values, which SQLAlchemy would add."""
+        """The driver's message, without the statement and the values that SQLAlchemy adds."""
         cause = str(error.orig).partition(" (Background on this error")[0].strip()
         if "required for bind parameter" in cause:
             cause += r"; write a colon that names no value as \:"

@@ -33,7 +33,7 @@ _NOT_IN_A_TRANSACTION = "25001"
 # refused: they would reach Briefrun's database from another.
 _MAY_RUN_ALONE = re.compile("VACUUM|CONCURRENTLY|REINDEX|CLUSTER|CREATE DATABASE")
 
-_PASSING_STATES = (
+_TRANSIENT_STATES = (
     "08",  # The connection.
     "25006",  # Read-only, as the old primary is in a failover.
     *("25P03", "25P04"),  # The transaction took too long.
@@ -43,7 +43,7 @@ _PASSING_STATES = (
     *("57", "58"),  # Cancelled, shut down, or a fault of the machine.
 )
 # libpq gives no SQLSTATE for a failure to connect, and PgBouncer gives 08P01 for all of its own.
-_LASTING_REFUSAL = re.compile(
+_PERMANENT_REFUSAL = re.compile(
     r'(?:role|database) ".*" does not exist|no such (?:database|user)|authentication failed'
     r"|no password supplied|no pg_hba\.conf entry|not permitted to log in"
     r"|permission denied for database|invalid \w+ value"
@@ -54,7 +54,9 @@ class PostgreSQL(Database):
     def __init__(self, settings: Settings, address: URL, sql: str) -> None:
         address = address.set(drivername="postgresql+psycopg")
         super().__init__(settings, address, for_sqlalchemy(sql, QUOTED_IN_POSTGRESQL))
-        self._is_one_statement = ";" not in unquoted(sql, QUOTED_IN_POSTGRESQL)
+        words = unquoted(sql, QUOTED_IN_POSTGRESQL)
+        self._is_one_statement = ";" not in words
+        self._commits_itself = bool(re.search(r"(?i);\s*(commit|end)\b", words))
 
     def engine(self) -> Engine:
         # Nothing is prepared: behind PgBouncer it would stay on a connection that others get.
@@ -84,15 +86,18 @@ class PostgreSQL(Database):
         connection.rollback()
         return super().execute(connection.execution_options(isolation_level="AUTOCOMMIT"), values)
 
+    def can_roll_back(self) -> bool:
+        return not self._commits_itself
+
     def may_have_written(self, connection: Connection) -> bool:
         assigned = "SELECT pg_catalog.txid_current_if_assigned() IS NOT NULL"
         return bool(connection.exec_driver_sql(assigned).scalar_one())
 
-    def may_pass(self, error: exc.StatementError) -> bool:
+    def is_transient(self, error: exc.StatementError) -> bool:
         state = _state_of(error)
-        if state in (None, "08P01") and _LASTING_REFUSAL.search(str(error.orig)):
+        if state in (None, "08P01") and _PERMANENT_REFUSAL.search(str(error.orig)):
             return False
-        return state.startswith(_PASSING_STATES) if state else super().may_pass(error)
+        return state.startswith(_TRANSIENT_STATES) if state else super().is_transient(error)
 
 
 def _state_of(error: exc.StatementError) -> str | None:

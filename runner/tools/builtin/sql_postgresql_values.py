@@ -1,6 +1,5 @@
 """Values on their way into PostgreSQL and out of it, with nothing lost."""
 
-import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -15,6 +14,7 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import Connection, TextClause, exc, text
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
+from runner.tools.builtin.json_numbers import parse_exactly
 from runner.tools.builtin.sql_database import Values, as_json, json_if_nested
 
 _TIMES = ("date", "time", "timetz", "timestamp", "timestamptz", "interval")
@@ -38,7 +38,7 @@ class _Type(NamedTuple):
 def load_exactly(connection: Connection) -> None:
     """What has no exact form in JSON comes as text."""
     driver = _driver(connection)
-    set_json_loads(lambda data: json.loads(data, parse_float=_float_or_text), driver)
+    set_json_loads(parse_exactly, driver)
     for name in _TIMES:
         driver.adapters.register_loader(name, _TimeOrText)
     for known in driver.adapters.types:
@@ -60,11 +60,6 @@ class _TimeOrText(Loader):
             return self._usual.load(data)
         except (psycopg.DataError, NotImplementedError):
             return bytes(data).decode()
-
-
-def _float_or_text(digits: str) -> float | str:
-    number = float(digits)
-    return number if Decimal(repr(number)) == Decimal(digits) else digits
 
 
 def bindable(connection: Connection, statement: TextClause, rows: list[Values]) -> list[Values]:

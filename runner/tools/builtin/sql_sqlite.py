@@ -4,17 +4,18 @@ import re
 import sqlite3
 from typing import Any
 
-from sqlalchemy import URL, Connection, CursorResult, Engine, event, exc
+from sqlalchemy import URL, Connection, CursorResult, Engine, event, exc, text
 
 from runner.common.errors import PermanentError
 from runner.common.settings import Settings
 from runner.common.wording import quoted
 from runner.tools.builtin.own_files import OwnFiles, sqlite_paths
-from runner.tools.builtin.sql_database import Database
-from runner.tools.builtin.sql_text import QUOTED_IN_SQLITE, for_sqlalchemy, unquoted
+from runner.tools.builtin.sql_database import Database, Values
+from runner.tools.builtin.sql_text import QUOTED_IN_SQLITE, for_sqlalchemy, unquoted, with_backticks
 
 _LOCK_WAIT = 30
-_PASSING = (
+_NOT_PLANNED = ("", "EXPLAIN", "PRAGMA", "VACUUM")
+_TRANSIENT_CODES = (
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_SCHEMA),
     *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM),
     sqlite3.SQLITE_INTERRUPT,
@@ -22,9 +23,22 @@ _PASSING = (
 
 
 class SQLite(Database):
+    """SQLite takes an unknown name in double quotes for a string, so a typo can match every row.
+
+    Python 3.11 cannot switch that off. A name in backticks is never a string, so SQLite is first
+    asked to plan the statement in that form. It runs as written, because the text of an
+    expression is also the name of its column.
+    """
+
     def __init__(self, settings: Settings, address: URL, sql: str) -> None:
-        super().__init__(settings, address, for_sqlalchemy(sql, QUOTED_IN_SQLITE))
-        self._verb = re.split(r"\W", unquoted(sql, QUOTED_IN_SQLITE), maxsplit=1)[0].upper()
+        words = unquoted(sql, QUOTED_IN_SQLITE).upper()
+        sql = for_sqlalchemy(sql, QUOTED_IN_SQLITE)
+        self._strict = with_backticks(sql)
+        # The names in a view or a trigger are looked up only when it is used.
+        is_stored = re.match(r"CREATE\s+(TEMP\w*\s+)?(VIEW|TRIGGER)\b", words)
+        super().__init__(settings, address, self._strict if is_stored else sql)
+        self._verb = re.split(r"\W", words, maxsplit=1)[0]
+        self._checks_names = self._strict != sql and self._verb not in _NOT_PLANNED
         self._own = OwnFiles(settings)
         self._refusal: str | None = None
 
@@ -41,6 +55,12 @@ class SQLite(Database):
         if self._verb not in ("VACUUM", "PRAGMA", "BEGIN"):
             connection.exec_driver_sql("BEGIN")
 
+    def bindable(self, connection: Connection, rows: list[Values]) -> list[Values]:
+        rows = super().bindable(connection, rows)
+        if self._checks_names:
+            connection.execute(text(f"EXPLAIN {self._strict}"), rows[0]).close()
+        return rows
+
     def can_count_many(self) -> bool:
         return self._verb != "WITH"
 
@@ -49,15 +69,19 @@ class SQLite(Database):
             return super().changes(connection, result)
         return int(connection.exec_driver_sql("SELECT changes()").scalar_one())
 
-    def may_pass(self, error: exc.StatementError) -> bool:
-        """The driver calls a slip in the statement an operational error too."""
-        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING
+    def is_transient(self, error: exc.StatementError) -> bool:
+        """The driver raises `OperationalError` for a mistake in the statement too."""
+        return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _TRANSIENT_CODES
 
     def cause(self, error: exc.StatementError) -> str:
-        return self._refusal or super().cause(error)
+        cause = self._refusal or super().cause(error)
+        name = cause.removeprefix("no such column: ")
+        if name != cause and f'"{name}"' in self.statement.text:
+            cause += "; double quotes are for names, and single quotes for text"
+        return cause
 
     def _prepare(self, driver: sqlite3.Connection, _: Any) -> None:
-        driver.isolation_level = None  # It would begin a transaction only for some statements.
+        driver.isolation_level = None  # The driver begins transactions for only some statements.
         driver.execute("PRAGMA foreign_keys = ON")
         driver.set_authorizer(self._authorize)
 

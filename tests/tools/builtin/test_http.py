@@ -133,6 +133,37 @@ def test_what_is_no_request_or_no_text_fails_for_good(use, api):
             use("http_request", **args)
 
 
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"json": 1, "body": "1"},
+        {"headers": {"X": "a\r\nY: b"}},
+        {"headers": {"X": "é"}},
+        {"encoding": "nosuch"},
+        {"url": "no-scheme"},
+    ],
+)
+def test_a_post_that_is_never_sent_had_no_effect(use, api, args):
+    with pytest.raises(PermanentError) as caught:
+        use("http_request", **{"url": api.url, "method": "POST", **args})
+    assert caught.value.had_no_effect and not api.seen
+
+
+def test_a_worker_whose_proxy_setting_is_unusable_sends_nothing(use, api, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"nosuch://{api.host}")
+    monkeypatch.delenv("no_proxy", raising=False)
+    with pytest.raises(PermanentError, match="proxy") as caught:
+        use("http_request", url=api.url, method="POST")
+    assert caught.value.had_no_effect and not api.seen
+
+
+def test_a_number_that_a_float_cannot_hold_comes_as_text(use, api):
+    data = b"[12345678901234567.89, 1e999, 1e-999, 19.90, 8123456789012345679]"
+    api.answers = [(200, {"Content-Type": "application/json"}, data)]
+    exact = ["12345678901234567.89", "1e999", "1e-999", 19.9, 8123456789012345679]
+    assert use("http_request", url=api.url)["body"] == exact
+
+
 def test_encoding_settles_an_answer_that_states_none(use, api):
     api.answers = [(200, {"Content-Type": "application/xml"}, "Łódź".encode("cp1250"))]
     with pytest.raises(PermanentError, match='"encoding"'):
@@ -165,6 +196,8 @@ def test_a_redirect_never_turns_a_post_into_a_get(use, api, status):
         ([(409, {})], {}, PermanentError, True),
         ([(409, {})], {"Idempotency-Key": "mine"}, ToolError, True),
         ([(303, {"Location": "/receipt"}), (429, {})], {}, ToolError, False),
+        ([(301, {"Location": "/new"})], {}, PermanentError, True),
+        ([(302, {"Location": "/receipt"})], {}, PermanentError, False),
         ([(307, {"Location": "ftp://files.test/"})], {}, PermanentError, True),
     ],
 )

@@ -39,9 +39,27 @@ def test_a_bad_statement_fails_for_good_and_changes_nothing(query, use):
         ("SELECT 1 AS n, 2 AS n", 'two columns are named "n"'),
         ("DELETE FROM things RETURNING name", "BRIEFRUN_MAX_PAYLOAD_BYTES"),
     ]:
-        with pytest.raises(PermanentError, match=message):
+        with pytest.raises(PermanentError, match=message) as caught:
             query(sql=sql)
+        assert caught.value.had_no_effect
     assert query(sql="SELECT count(*) AS n FROM things")["rows"] == [{"n": 9}]
+
+
+def test_an_unknown_name_in_double_quotes_is_never_taken_for_text(query):
+    query(sql=INSERT, params={"id": 1, "name": "a"})
+    for sql in (
+        'DELETE FROM things WHERE "nosuch" IS NOT NULL',
+        'UPDATE things SET name = "nosuch" WHERE id = :id',
+        'SELECT "nosuch" FROM things',
+        'CREATE INDEX by_name ON things ("nosuch")',
+    ):
+        with pytest.raises(PermanentError, match="nosuch"):
+            query(sql=sql, params={"id": 1})
+    with pytest.raises(PermanentError, match="nosuch"):
+        query(sql='CREATE VIEW names AS SELECT "nosuch" FROM things')
+        query(sql="SELECT * FROM names")
+    found = query(sql='''SELECT "name" AS "a""`b :c", '"x"' AS x FROM "things" -- "y"''')
+    assert found["rows"] == [{'a"`b :c': "a", "x": '"x"'}]
 
 
 def test_a_stopped_attempt_ends_its_statement(query, use):
@@ -52,8 +70,9 @@ def test_a_stopped_attempt_ends_its_statement(query, use):
 
 
 def test_a_database_that_is_away_is_retried_and_a_bad_address_is_not(use):
-    with pytest.raises(ToolError, match="unable to open"):
-        use("sql_query", url="sqlite:///absent/shop.db", sql="SELECT 1")
+    with pytest.raises(ToolError, match="unable to open") as caught:
+        use("sql_query", url="sqlite:///absent/shop.db", sql="DELETE FROM things")
+    assert caught.value.had_no_effect
     with pytest.raises(PermanentError, match="not the address of a database"):
         use("sql_query", url="shop.db", sql="SELECT 1")
 

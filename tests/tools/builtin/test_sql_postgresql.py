@@ -157,8 +157,14 @@ def test_a_commit_whose_outcome_is_unknown_is_not_repeated(query, admin):
         CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON t INITIALLY DEFERRED
           FOR EACH ROW EXECUTE FUNCTION hang_up()
     """)
-    with pytest.raises(PermanentError, match="may have taken effect"):
+    with pytest.raises(PermanentError, match="may have taken effect") as caught:
         query(sql="INSERT INTO t VALUES (1)")
+    assert not caught.value.had_no_effect
+    with pytest.raises(ToolError, match="lost during the commit"):
+        query(sql="INSERT INTO t VALUES (1)", idempotent=True)
+    with pytest.raises(PermanentError, match="division by zero") as caught:
+        query(sql="CREATE TABLE kept (n int); COMMIT; SELECT 1 / 0")
+    assert not caught.value.had_no_effect
     with pytest.raises(ToolError, match="terminating connection"):
         query(sql="SELECT pg_terminate_backend(pg_backend_pid())")
 

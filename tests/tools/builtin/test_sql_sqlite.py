@@ -54,3 +54,10 @@ def test_other_files_are_the_users_to_open_and_copy(use, ours):
     assert use("sql_query", url="sqlite://", sql="SELECT 1")["count"] == 1
     mode = use("sql_query", url="sqlite:///shop.db", sql="PRAGMA journal_mode = WAL")
     assert mode["rows"] == [{"journal_mode": "wal"}]
+
+
+def test_a_column_is_named_as_its_expression_was_written(use):
+    rows = use("sql_query", url="sqlite://", sql='SELECT max("a") FROM (SELECT 1 AS a)')["rows"]
+    assert rows == [{'max("a")': 1}]
+    with pytest.raises(PermanentError, match="single quotes for text"):
+        use("sql_query", url="sqlite://", sql='SELECT "open"')
