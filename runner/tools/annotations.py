@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from typing_extensions import Format, get_annotations, is_typeddict
 
 from runner.common.errors import InputError
-from runner.tools.typed_dicts import teach_pydantic
+from runner.tools.typed_dicts import adapt_for_pydantic
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ def has_undefined_names(function: Callable[..., Any]) -> bool:
 
 
 def resolve(written: Any, function: Callable[..., Any]) -> Any:
-    """The type that one of the function's annotations stands for, or `InputError`.
+    """Return the type that one of the function's annotations names, or raise `InputError`.
 
-    Of the imports under `TYPE_CHECKING`, only those that it needs are made.
+    It runs those imports under `TYPE_CHECKING` that the annotation needs, and no others.
     """
     if written is Parameter.empty:
         return Any
@@ -61,7 +61,7 @@ def resolve(written: Any, function: Callable[..., Any]) -> Any:
         if not any(_import(part) for part in parts if isinstance(part, _Missing)):
             break
     for part in filter(is_typeddict, parts):
-        teach_pydantic(part)
+        adapt_for_pydantic(part)
     try:
         return _evaluate(written, namespace)
     except NameError as error:
@@ -111,7 +111,7 @@ def _owners_of_fields(kind: Any) -> list[type]:
 
 
 def _import(missing: _Missing) -> bool:
-    """Make the module's own import of the name. False if it has none."""
+    """Run the module's `TYPE_CHECKING` import of the name. Return False if there is none."""
     if missing.name in missing.namespace:
         return False
     for statement in _imports_for_type_checkers(missing.namespace):

@@ -19,7 +19,7 @@ def share_celery_app() -> None:
 
 
 def with_celery_app(work: Callable[[], None]) -> Callable[[], None]:
-    """`work`, for a new thread that is to have the same app as this one."""
+    """Wrap `work`, so that the thread that runs it has the same Celery app as this one."""
     celery = sys.modules.get("celery")
     if celery is None or _is_placeholder(app := celery._state.get_current_app()):
         return work

@@ -24,7 +24,7 @@ class ToolContext:
     """Set when the result is no longer wanted. `stop.wait(seconds)` is a sleep that ends then."""
     on_log: Callable[[str], None] = field(default=_log_locally, repr=False)
     on_model_call: Callable[[int, int], None] = field(default=lambda *_: None, repr=False)
-    """Counts a call of a model in the run's metrics, given the tokens that it read and wrote."""
+    """Adds a model call to the run's metrics. It takes the input and the output tokens."""
 
     @property
     def cancelled(self) -> bool:

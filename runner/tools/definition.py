@@ -124,10 +124,10 @@ def tool(
 
     def mark(function: F) -> F:
         make = functools.cache(lambda: Tool.from_function(function, name=name, **options))
-        # What its annotations name may be defined further down, so then it is made on first use.
+        # An annotation may name a class further down the file. Such a tool is made on first use.
         if not (callable(function) and has_undefined_names(function)):
             make()
-        marked = _stand_in_for(function)
+        marked = _wrapper_of(function)
         setattr(marked, _MARK, (marked, make))
         return marked
 
@@ -135,7 +135,7 @@ def tool(
 
 
 def as_tool(value: object) -> Tool | None:
-    """The tool that a value is, or that `@tool` made of it."""
+    """Return the value if it is a `Tool`, or the tool of a function that has `@tool`."""
     if type(value) is Tool:
         return value
     # Looked up statically, because a module may hold proxies that answer to any attribute.
@@ -147,8 +147,8 @@ def as_tool(value: object) -> Tool | None:
     return None
 
 
-def _stand_in_for(function: F) -> F:
-    """A function to carry the mark, so that one function can be several tools."""
+def _wrapper_of(function: F) -> F:
+    """The mark goes on a wrapper, so that one function can be registered as several tools."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
@@ -162,7 +162,7 @@ def _stand_in_for(function: F) -> F:
 
 @contextmanager
 def _defining(name: str, function: object, options: Options) -> Iterator[None]:
-    """Refuse what no tool can be, and name the tool in whatever else goes wrong."""
+    """Check the function and the options, and add the tool's name to any error in the block."""
     if not callable(function):
         raise InputError(f'a tool is made from a function; to name one, write name="{function}"')
     try:

@@ -1,4 +1,4 @@
-"""What one call of a tool may do to the world, which for some tools depends on its arguments."""
+"""Whether a call has side effects or may be repeated. That can depend on its arguments."""
 
 from collections.abc import Mapping
 from typing import Any

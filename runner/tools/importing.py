@@ -27,7 +27,7 @@ _OUR_PACKAGES = ("runner", "workers")
 def load_registry(settings: Settings, *, only_for: str | None = None) -> ToolRegistry:
     """All that a step can call: the user's tools, their MCP servers', and the built-in ones.
 
-    `only_for` names the one tool that will be called, which may spare starting the servers.
+    `only_for` names the one tool that will be called. If it is local, no server is started.
     """
     registry = ToolRegistry(load_tools(settings.tools), built_in=BuiltInTools(settings))
     if settings.mcp_servers is None or only_for in registry:
@@ -106,7 +106,7 @@ def _import(source: str) -> ModuleType:
 
 
 class _ToolsFile(ModuleType):
-    """Celery names a task after its module, and the user's workers know only the usual name."""
+    """Reports its ordinary name, because Celery names a task after the task's module."""
 
     @property
     def __name__(self) -> str:  # type: ignore[override]
@@ -116,7 +116,7 @@ class _ToolsFile(ModuleType):
 
 
 def _run_file(path: Path) -> ModuleType:
-    """Run a file as a module, under a key in `sys.modules` that no other can have."""
+    """Run a file as a module, under a key in `sys.modules` that is unique to its path."""
     key = f"briefrun_tools_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     module = _ToolsFile(key)
     module.__file__ = str(path)

@@ -36,7 +36,7 @@ class Parameters(Protocol):
     takes_context: bool
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
-        """The positional and keyword arguments of a call; `PermanentError` for bad ones."""
+        """Return a call's positional and keyword arguments, or raise `PermanentError`."""
 
 
 class AnnotatedParameters:
@@ -45,8 +45,8 @@ class AnnotatedParameters:
     def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
         self._parameters = _resolved_parameters(function)
         self.takes_context = any(_is_context(one.annotation) for one in self._parameters)
-        # Fields go by position and take their names as aliases, so that a parameter may be
-        # called `json`, `_id` or anything else that pydantic keeps for itself.
+        # Each field is named by its position, with the parameter's name as an alias. That lets a
+        # parameter have a name that pydantic reserves, such as `json` or `_id`.
         self._fields: dict[str, str] = {}
         fields: dict[str, Any] = {}
         config = ConfigDict(extra="forbid")
@@ -101,7 +101,7 @@ class AnnotatedParameters:
         if detail["type"] == "extra_forbidden" and len(place) == 1:
             return place, f"is unknown.{choices(str(place[0]), self._fields, 'Known')}"
         message = detail["msg"].replace("Input should", "must", 1)
-        with suppress(TypeError):  # A validator of the user's may have made it more than JSON.
+        with suppress(TypeError):  # The user's validator may have made a value that is not JSON.
             message += f" (got {describe(detail['input'])})"
         return place, message
 
@@ -133,7 +133,7 @@ def checked_schema(schema: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def result_schema(function: Callable[..., Any]) -> dict[str, Any]:
-    """What the return annotation tells of the result. One that is no JSON type tells nothing."""
+    """The schema of the return annotation. It is empty if that is not a JSON type."""
     written = signature(function).return_annotation
     if written is Parameter.empty:
         return {}
@@ -166,7 +166,7 @@ def _bad_arguments(faults: Iterable[tuple[Place, str]]) -> PermanentError:
 
 
 def _resolved_parameters(function: Callable[..., Any]) -> list[Parameter]:
-    """Annotations are resolved one by one: that of the result may name what is not imported."""
+    """Each annotation is resolved alone, because the return type may not be importable."""
     return [_resolved(one, function) for one in signature(function).parameters.values()]
 
 
@@ -180,7 +180,7 @@ def _resolved(parameter: Parameter, function: Callable[..., Any]) -> Parameter:
 
 
 def _check_type(parameter: Parameter) -> None:
-    """Try one parameter alone, so that the error names it and no class of ours."""
+    """Try one parameter alone, so that the error names it and not our generated model."""
     try:
         adapter = TypeAdapter[Any](parameter.annotation)
         adapter.rebuild(raise_errors=True)

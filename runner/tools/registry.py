@@ -13,7 +13,7 @@ from runner.workflow.validation import no_such_tool
 class ToolRegistry:
     """A set of tools. Iterating gives the tools; `in` takes a name.
 
-    Those that are `built_in` are found by name where no other has it, but are never listed.
+    A built-in tool is found by its name unless another tool has that name. It is never listed.
     """
 
     def __init__(
@@ -23,7 +23,7 @@ class ToolRegistry:
         built_in: Mapping[str, Tool] | None = None,
     ) -> None:
         self.resources = ExitStack()
-        """What its tools hold open, such as MCP servers."""
+        """What its tools keep open, such as MCP servers."""
         self._built_in = built_in or {}
         self._tools: dict[str, Tool] = {}
         for one in tools:
@@ -52,7 +52,7 @@ class ToolRegistry:
         return {name: tool.spec for name, tool in self._tools.items()}
 
     def with_built_in(self, specs: Mapping[str, ToolSpec]) -> Mapping[str, ToolSpec]:
-        """These specs, and behind them the built-in tools', each made only if it is read."""
+        """These specs, with the built-in tools as a fallback. Those are loaded only when read."""
         return _Specs(specs, self._built_in)
 
     def close(self) -> None:
@@ -87,7 +87,7 @@ class _Specs(Mapping[str, ToolSpec]):
 
 
 def step_needs_model(step: Step, load_tools: Callable[[], ToolRegistry]) -> bool:
-    """As the step says, unless that is only for an `ask_model` which the user has replaced."""
+    """Like `step.needs_model`, but a user's own tool named `ask_model` needs no model."""
     if step.needs_model and step.tool is not None and step.judge is None:
         return load_tools().get(step.tool).spec.is_built_in
     return step.needs_model

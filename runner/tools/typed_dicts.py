@@ -10,8 +10,8 @@ import typing_extensions
 from pydantic import GetCoreSchemaHandler, PydanticUndefinedAnnotation
 
 
-def teach_pydantic(kind: Any) -> None:
-    """Have pydantic read such a class through a copy, wherever it meets it."""
+def adapt_for_pydantic(kind: Any) -> None:
+    """Make pydantic use a `typing_extensions` copy of the class wherever the class appears."""
     hook = "__get_pydantic_core_schema__"
     if sys.version_info < (3, 12) and typing.is_typeddict(kind) and hook not in vars(kind):
         setattr(kind, hook, classmethod(_schema))

@@ -1,4 +1,4 @@
-"""The tools that come with Briefrun. Each is made, and its module imported, on first use."""
+"""The tools that come with Briefrun. Each one's module is imported when it is first used."""
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
@@ -25,7 +25,7 @@ BUILT_IN_NAMES = frozenset(_TOOLS)
 
 
 class BuiltInTools(Mapping[str, Tool]):
-    """A tool is the function of its name, given the settings as its first argument."""
+    """Each tool is the function of the same name, with the settings as its first argument."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -58,13 +58,13 @@ def run_command(
     if not settings.allow_commands:
         raise PermanentError("run_command is off: set BRIEFRUN_ALLOW_COMMANDS=on for the workers")
     workspace = Workspace(settings)
-    with workspace.explaining(cwd):
+    with workspace.translating_errors(cwd):
         workspace.root.mkdir(parents=True, exist_ok=True)
         if not (folder := workspace.locate(cwd)).is_dir():
             raise PermanentError(f"{quoted(cwd)} is not a folder in {workspace.root}")
     words, added = list(map(str, args)), {name: str(v) for name, v in (env or {}).items()}
     inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith(_OUR_SETTINGS)}
-    _text(b"", words[0], encoding)  # A slip in its name must show before the program has run.
+    _text(b"", words[0], encoding)  # A wrong encoding must fail before the program runs.
     with nullcontext() if stdout_to is None else workspace.replacing(stdout_to, ctx) as file:
         stdout, stderr = _run(words, inherited | added, folder, file, settings, ctx)
     path = None if stdout_to is None else workspace.name_of(workspace.locate(stdout_to))
@@ -75,14 +75,14 @@ def _text(output: bytes, program: str, encoding: str | None) -> str:
     where = f"the output of {quoted(program)}"
     remedy = 'The program did run. Give its "encoding", or send it to a file with "stdout_to".'
     try:
-        # Always stated, since output may rightly hold NUL, as that of `find -print0` does.
+        # Stating the encoding allows NUL in the output, which `find -print0` writes.
         return decode_text(output, where, encoding or "utf-8", remedy=remedy)
     except InputError as error:
         raise PermanentError(str(error)) from None
 
 
 def _shown(output: bytes | bytearray) -> str:
-    """For a person to read. It may be cut within a character, and must not fail the step."""
+    """Decode for a message. The bytes may end within a character, so this never fails."""
     return output.decode(errors="backslashreplace")
 
 
@@ -112,17 +112,19 @@ def _run(
             raise PermanentError(f"cannot run {program}: {cause}{hint}") from None
         with child:
             try:
-                stdout, stderr = _listen(child, settings.max_payload_bytes, ctx)
+                stdout, stderr = _read_output(child, settings.max_payload_bytes, ctx)
             finally:
-                child.kill()  # It may have left the group.
+                child.kill()  # It may have left its process group.
     if child.returncode:
-        said = stderr.strip() or _shown(stdout[-_STDERR_KEPT:]).strip()
-        raise ToolError(f"{program} {describe_exit(child.returncode)}: {said}".removesuffix(": "))
+        printed = stderr.strip() or _shown(stdout[-_STDERR_KEPT:]).strip()
+        raise ToolError(
+            f"{program} {describe_exit(child.returncode)}: {printed}".removesuffix(": ")
+        )
     return stdout, stderr
 
 
-def _listen(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tuple[bytes, str]:
-    """Read until the program ends, though what it has started may still hold its pipes."""
+def _read_output(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) -> tuple[bytes, str]:
+    """Read until the program exits, even if its children still have the pipes open."""
     stdout, stderr, was_cut = bytearray(), bytearray(), False
     with selectors.DefaultSelector() as pipes:
         for pipe, kept in ((child.stdout, stdout), (child.stderr, stderr)):

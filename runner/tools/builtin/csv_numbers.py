@@ -1,4 +1,4 @@
-"""Seeing numbers in a CSV file's cells, only to tell its data from its totals and units."""
+"""Recognising numbers in CSV cells. This serves only to find rows of totals and units."""
 
 import re
 from decimal import Decimal
@@ -29,7 +29,7 @@ def is_text(cell: str) -> bool:
 
 
 def value_of(cell: str, decimal_mark: str) -> Decimal:
-    """Zero if it is no number, as in a spreadsheet's sum."""
+    """A cell that is not a number counts as zero, as it does in a spreadsheet's sum."""
     if not (found := _NUMBER.fullmatch(cell)) or found[1].count(decimal_mark) > 1:
         return Decimal(0)
     whole, _, fraction = (re.sub(r"\D", "", part) for part in found[1].partition(decimal_mark))

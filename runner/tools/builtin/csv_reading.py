@@ -20,7 +20,7 @@ from runner.tools.builtin.csv_writing import Delimiter, unescaped
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
 
-# A comma comes last, as files with the others have it in their numbers.
+# A comma comes last, because files with other delimiters often have commas in their numbers.
 _DELIMITERS = "\t;|,"
 _STATED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?\W*', re.IGNORECASE)
 _SAMPLE_ROWS = 200
@@ -40,7 +40,7 @@ class _Row(NamedTuple):
 
 
 class _Unreadable(Exception):
-    """Takes the line and what is wrong there."""
+    """Its arguments are the line number and what is wrong there."""
 
 
 def read_csv(
@@ -75,9 +75,9 @@ def read_csv(
     if lines and (stated := _STATED_DELIMITER.fullmatch(lines[0])):
         delimiter, skip_lines = delimiter or stated[1], max(skip_lines, 1)
     if len(fences := [n for n, line in enumerate(lines) if line.startswith("```")]) == 2:
-        opening, closing = fences  # As a table is copied from a chat or a README.
-        if not "".join(lines[:opening] + lines[closing + 1 :]).strip():
-            lines, skip_lines = lines[:closing], max(skip_lines, opening + 1)
+        first_fence, last_fence = fences  # The table may have been copied from a chat or a README.
+        if not "".join(lines[:first_fence] + lines[last_fence + 1 :]).strip():
+            lines, skip_lines = lines[:last_fence], max(skip_lines, first_fence + 1)
     lines = lines[skip_lines:]
     try:
         rows = list(_rows(lines, delimiter or _delimiter_of(lines), skip_lines))
@@ -95,7 +95,7 @@ def read_csv(
 def _not_data(
     rows: list[_Row], path: str, choices: dict[str, Choice | None], ctx: ToolContext
 ) -> set[int]:
-    """The lines to leave out. One that is in doubt fails, unless its argument settles it."""
+    """The lines to leave out. A doubtful row fails unless `totals` or `units` is given."""
     dropped = set()
     for row, argument, what in _doubtful(rows):
         if choices[argument] is None:
@@ -113,7 +113,7 @@ def _not_data(
 
 
 def _doubtful(rows: list[_Row]) -> Iterator[tuple[_Row, str, str]]:
-    """Each row that may not be data, the argument for it, and what it looks like."""
+    """Each row that may not be data, the argument that decides, and what the row looks like."""
     body = [row for row in rows if row.filled][1:]
     width = max((len(row.cells) for row in body), default=0)
     cells = [[cell.strip() for cell in row.cells] + [""] * (width - len(row.cells)) for row in body]
@@ -170,13 +170,13 @@ def _header_index(rows: list[_Row]) -> int:
 
 
 def _records(rows: list[_Row]) -> dict[int, dict[str, str]]:
-    """The rows below the header, by their lines."""
+    """The rows below the header, by line number."""
     if not rows:
         return {}
     header, *body = rows
     names = [unescaped(cell.strip()) for cell in header.cells]
     if not names[0] and any(row.cells[0].strip() for row in body):
-        names[0] = "index"  # As data frames and pivot tables leave it.
+        names[0] = "index"  # Data frames and pivot tables leave this column unnamed.
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise _Unreadable(header.line, f"{count} columns are named {quoted(name)}")

@@ -22,7 +22,7 @@ _WORDS = (
 )
 _LABEL = re.compile(rf"\W*+(?:{_WORDS})\W*+", re.IGNORECASE)
 _LONGER_LABEL = re.compile(rf"\W*+(?:{_WORDS})\b.{{1,40}}|.{{1,60}}\s(?:{_WORDS}):?", re.IGNORECASE)
-_LABEL_OF_NOTHING_ELSE = re.compile(r"(?:grand |sub[- ]?)total", re.IGNORECASE)
+_UNAMBIGUOUS_LABEL = re.compile(r"(?:grand |sub[- ]?)total", re.IGNORECASE)
 
 
 class _Label(NamedTuple):
@@ -37,7 +37,7 @@ def totals_among(rows: Sequence[Sequence[str]]) -> set[int]:
     if not table.data:
         return set()
     found = {index for index in table.labels if table.is_labelled_total(index)}
-    if found:  # Then weaker evidence will do for the others, such as the total of a single row.
+    if found:  # Once one total is certain, weaker evidence is enough for the others.
         known = {table.labels[index] for index in found}
         found |= {
             index
@@ -59,8 +59,8 @@ def notes_below(rows: Sequence[Sequence[str]], set_off: set[int]) -> set[int]:
         return set()
     cell = rows[end][0]
     is_among_numbers = end > 2 and all(row[0][:1].isdigit() for row in above[:-1])
-    is_worded_so = cell.startswith(("#", "(", "*", "©")) or ": " in cell
-    is_note = end in set_off or is_worded_so or (is_among_numbers and not cell[0].isdigit())
+    reads_like_note = cell.startswith(("#", "(", "*", "©")) or ": " in cell
+    is_note = end in set_off or reads_like_note or (is_among_numbers and not cell[0].isdigit())
     return set(range(end, len(rows))) if is_note else set()
 
 
@@ -87,7 +87,7 @@ class _Table:
 
     def is_labelled_total(self, index: int) -> bool:
         label, is_last = self.labels[index], index > self.data[-1]
-        if _LABEL_OF_NOTHING_ELSE.match(label.text):
+        if _UNAMBIGUOUS_LABEL.match(label.text):
             return True
         if not label.is_only_the_word:
             if is_last and self._has_gap(index) and self._is_bare(index):
@@ -100,7 +100,7 @@ class _Table:
         return self.columns_adding_up(index, 2) > 0
 
     def ends_in_unlabelled_total(self) -> bool:
-        """With no label, or one in a language that is not listed."""
+        """Finds a last row of totals with no label, or with one in an unlisted language."""
         last = len(self._rows) - 1
         if last < 2 or last in self.labels or not self._is_bare(last):
             return False
@@ -115,7 +115,7 @@ class _Table:
         return self._is_bare(index) or self._has_gap(index)
 
     def columns_adding_up(self, index: int, fewest_rows: int) -> int:
-        """To the sum of the group above, of the group below, or of the whole table."""
+        """How many of the row's cells are the sum of the group above or below, or of all rows."""
         place = bisect_left(self._breaks, index)
         before, after = self._breaks[place - 1], self._breaks[place + 1]
         spans = [(before + 1, index), (index + 1, after), (0, len(self._rows))]

@@ -12,7 +12,7 @@ _UNITS = (
     r"|[kKMGT]i?B|bytes|k?cal|kJ|dB|pcs\.?|Stk\.?|m?mol|c?m[23²³]"
 )
 _UNIT = re.compile(rf"(?:in )?(?:{_UNITS})(?:\s?/\s?\w{{1,6}})?|[a-z]/\w{{1,3}}|\[.+\]|\(\D+\)")
-# These are sizes, grades and initials too.
+# These units could also be sizes, grades or initials, so they need more evidence.
 _LETTER = re.compile(r"[gtmlshdLKVAWNJCF]|in")
 _OVER_TEXT = re.compile(r"units?:?|text|string|[ymdhs]{2,4}(?:\W[ymdhs]{2,4})+", re.IGNORECASE)
 _SAMPLE_ROWS = 200
@@ -26,7 +26,7 @@ def begins_with_units(rows: Sequence[Sequence[str]]) -> bool:
     over_numbers, over_text, has_gap = [], [], False
     for cell, *column in zip(first, *below, strict=True):
         values = [one for one in column if not is_missing(one)]
-        # A few cells such as "about 5" leave it a column of numbers.
+        # A few cells such as "about 5" do not stop it being a column of numbers.
         is_numeric = bool(values) and sum(map(is_number, values)) >= 0.8 * len(values)
         if is_missing(cell):
             has_gap |= all(column)

@@ -48,7 +48,7 @@ def write_csv(
     if names:
         writer.writerow(map(_cell, names))
         writer.writerows([_cell(row.get(name)) for name in names] for row in rows)
-    # Without the mark, Excel takes UTF-8 for the local code page.
+    # Without the byte order mark, Excel takes UTF-8 for the local code page.
     return Workspace(settings).write(path, text.getvalue().encode("utf-8-sig"), ctx)
 
 

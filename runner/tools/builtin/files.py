@@ -45,13 +45,13 @@ def list_files(settings: Settings, folder: str = ".", pattern: str = "*") -> lis
     start, parts = workspace.locate(folder), Path(pattern).parts
     if not parts or Path(pattern).is_absolute() or ".." in parts:
         raise PermanentError(f"the pattern {quoted(pattern)} must name files within the folder")
-    with workspace.explaining(folder):
+    with workspace.translating_errors(folder):
         if start == workspace.root and not start.exists():
             return []
-        next(start.iterdir(), None)  # A slip in its name must not pass for an empty folder.
+        next(start.iterdir(), None)  # Unlike `glob`, this fails if the folder is missing.
         try:
             found = list(start.glob(f"{pattern}/*" if parts[-1] == "**" else pattern))
         except ValueError as error:
             raise PermanentError(f"the pattern {quoted(pattern)}: {error}") from None
-        files = (one for one in found if workspace.holds(one) and one.is_file())
+        files = (one for one in found if workspace.contains(one) and one.is_file())
         return sorted(workspace.name_of(f) for f in files if not f.name.startswith(UNFINISHED))

@@ -11,7 +11,7 @@ _EC2_METADATA = IPv6Address("fd00:ec2::254")
 
 
 def is_link_local(host: str) -> bool:
-    """Whether a host spells, in any way, an address at which clouds serve their credentials."""
+    """Whether a host is, in any notation, an address at which clouds serve credentials."""
     host = host.strip("[]").partition("%")[0].removesuffix(".")
     with suppress(OSError, ValueError):
         return IPv4Address(socket.inet_aton(host)).is_link_local  # Octal and hexadecimal too.

@@ -240,7 +240,7 @@ def _check_status(
     detail = shorten(" ".join(data.decode(errors="replace").split()), _LONGEST_ERROR_BODY)
     message = f"{what} answered {status} {response.reason_phrase}".strip()
     message += f": {detail}" if detail else ""
-    wait = _asked_wait(response)
+    wait = _retry_delay(response)
     is_refusal = is_original and (status < 500 or (status == 503 and wait is not None))
     is_transient = status in (408, 425, 429) or status >= 500 or (status == 409 and is_keyed)
     if not (is_transient or (status in (403, 409) and wait is not None)):
@@ -250,7 +250,7 @@ def _check_status(
     raise RetryAfter(wait, message, had_no_effect=is_refusal)
 
 
-def _asked_wait(response: "httpx.Response") -> float | None:
+def _retry_delay(response: "httpx.Response") -> float | None:
     """The seconds in `Retry-After`, or until a used-up rate limit resets, as GitHub gives it."""
     headers, wait = response.headers, seconds_to_wait(response.headers)
     reset = headers.get("x-ratelimit-reset", "")

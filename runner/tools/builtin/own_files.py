@@ -25,16 +25,16 @@ class OwnFiles:
 
     def __contains__(self, path: Path) -> bool:
         real = real_path(path)
-        if real in self._files or self._is_at_home(real):
+        if real in self._files or self._is_in_home(real):
             return True
-        # A hard link or a second mount is the same file under a name that shows nothing of it.
+        # A hard link or a second mount gives the same file an unrelated path.
         others = self._files
         with suppress(OSError):
             if real.is_file() and real.stat().st_nlink > 1:
-                others = [*others, *filter(self._is_at_home, self._home.rglob("*"))]
+                others = [*others, *filter(self._is_in_home, self._home.rglob("*"))]
         return any(_is_same(real, other) for other in others)
 
-    def _is_at_home(self, real: Path) -> bool:
+    def _is_in_home(self, real: Path) -> bool:
         """A workspace that lies within the home folder is still the user's."""
         if self._home in self._workspace.parents and real.is_relative_to(self._workspace):
             return False
@@ -42,7 +42,7 @@ class OwnFiles:
 
 
 def real_path(path: Path) -> Path:
-    """At a loop of links `realpath` stops following the rest, so go on until nothing changes."""
+    """`realpath` gives up at a loop of links, so repeat it until the path stops changing."""
     for _ in range(_MOST_LOOPS):
         if (real := Path(os.path.realpath(path))) == path:
             return real
@@ -51,7 +51,7 @@ def real_path(path: Path) -> Path:
 
 
 def sqlite_paths(name: str) -> list[Path]:
-    """The files that SQLite may take a name for: whether `file:` is a URI depends on its build."""
+    """The files that a name may mean. Whether `file:` begins a URI depends on SQLite's build."""
     names = [name]
     if uri := _SQLITE_URI.match(name):
         names.append(os.fsdecode(unquote_to_bytes(uri[1])))
@@ -61,7 +61,7 @@ def sqlite_paths(name: str) -> list[Path]:
 def _databases(settings: Settings) -> list[Path]:
     paths = [settings.home / "briefrun.db"]
     if settings.database_url and settings.database_url.startswith("sqlite"):
-        from sqlalchemy import exc, make_url  # Not above, so that reading a file loads no SQL.
+        from sqlalchemy import exc, make_url  # The file tools should not have to load it.
 
         with suppress(exc.ArgumentError, ValueError):
             paths += sqlite_paths(make_url(settings.database_url).database or "")

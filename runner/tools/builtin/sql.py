@@ -113,11 +113,11 @@ def _open(settings: Settings, url: str, sql: str) -> tuple[Database, Engine]:
 def _run(
     database: Database, connection: Connection, values: list[Values], ctx: ToolContext
 ) -> Answer:
-    """The answer is made before the commit, so that one that cannot be stored changes nothing."""
-    found, changed = _Found(database.settings), 0
+    """The result is built before the commit, so one that cannot be stored is rolled back."""
+    found, changed = _ResultRows(database.settings), 0
     for index, one in enumerate(values, 1):
         result = database.execute(connection, one)
-        if result.returns_rows:  # Drivers drop the rows of a statement that they run for many.
+        if result.returns_rows:  # `executemany` would drop the rows, so run these one at a time.
             found.add(result)
         else:
             changed += database.changes(connection, result)
@@ -143,7 +143,7 @@ def _lost_commit(cause: str, idempotent: bool) -> CallError:
     )
 
 
-class _Found:
+class _ResultRows:
     """The rows that a statement has given, as JSON values."""
 
     def __init__(self, settings: Settings) -> None:
@@ -184,7 +184,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def _interrupting(connection: Connection, ctx: ToolContext) -> Iterator[None]:
-    """End the statement on a timeout or a cancel, or it would keep its locks from the retry."""
+    """End the statement on a timeout or a cancel, or its locks would block the retry."""
     driver, ended = connection.connection.driver_connection, threading.Event()
     interrupt = getattr(driver, "interrupt", None) or getattr(driver, "cancel", None)
 

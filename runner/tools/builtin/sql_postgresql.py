@@ -14,7 +14,7 @@ from runner.tools.builtin.sql_text import QUOTED_IN_POSTGRESQL, for_sqlalchemy, 
 _CONNECT_TIMEOUT = 10
 
 # Whether the role, or one that it may become, can reach the tables of a Briefrun in this database.
-# Asking the server holds for every spelling of the address, and for poolers and replicas.
+# Asking the server works for every spelling of the address, and for poolers and replicas.
 _REACHES_OUR_TABLES = """
 SELECT 1
 FROM pg_catalog.pg_class mark
@@ -42,7 +42,7 @@ _TRANSIENT_STATES = (
     *("55006", "55P03"),  # In use, or locked.
     *("57", "58"),  # Cancelled, shut down, or a fault of the machine.
 )
-# libpq gives no SQLSTATE for a failure to connect, and PgBouncer gives 08P01 for all of its own.
+# libpq gives no SQLSTATE for a failure to connect, and PgBouncer gives 08P01 for all its errors.
 _PERMANENT_REFUSAL = re.compile(
     r'(?:role|database) ".*" does not exist|no such (?:database|user)|authentication failed'
     r"|no password supplied|no pg_hba\.conf entry|not permitted to log in"

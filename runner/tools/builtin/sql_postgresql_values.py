@@ -1,4 +1,4 @@
-"""Values on their way into PostgreSQL and out of it, with nothing lost."""
+"""Converting values to and from PostgreSQL without losing anything."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ class _Type(NamedTuple):
 
 
 def load_exactly(connection: Connection) -> None:
-    """What has no exact form in JSON comes as text."""
+    """Have the driver return as text whatever has no exact form in JSON."""
     driver = _driver(connection)
     set_json_loads(parse_exactly, driver)
     for name in _TIMES:
@@ -63,7 +63,7 @@ class _TimeOrText(Loader):
 
 
 def bindable(connection: Connection, statement: TextClause, rows: list[Values]) -> list[Values]:
-    """A list may be meant as an array or as JSON, so ask the server what each place takes."""
+    """A list may be meant as an array or as JSON, so ask the server what each parameter takes."""
     compiled = statement.compile(dialect=PGDialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
     sql, names = str(compiled), list(compiled.positiontup or ())
     types = _types_taken(connection, sql, names, rows)
@@ -108,7 +108,7 @@ def _item(value: Any, kind: str) -> Any:
 
 
 def _by_its_own_type(value: Any) -> Any:
-    """For a place that takes many types, as in `unnest(:ids)`."""
+    """For a parameter that accepts many types, as in `unnest(:ids)`."""
     if not isinstance(value, list):
         return json_if_nested(value)
     kinds = {type(one) for one in value if one is not None}

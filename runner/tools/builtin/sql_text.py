@@ -1,4 +1,4 @@
-"""Telling a statement's own words from its strings, quoted names and comments."""
+"""Reading a statement's text, without mistaking its strings and comments for SQL."""
 
 import re
 

@@ -20,8 +20,8 @@ from runner.workflow.values import too_large
 
 UNFINISHED = ".briefrun-unfinished-"
 # Where there is O_PATH, passing through a folder needs no right to list it.
-_PASSING = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-_LASTING = (errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG)
+_TRAVERSE = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+_PERMANENT_ERRORS = (errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Workspace:
@@ -30,14 +30,14 @@ class Workspace:
         self._own = OwnFiles(settings)
         self._most = settings.max_payload_bytes
 
-    def holds(self, path: Path) -> bool:
-        """Whether a path leads to a place within, once every link on the way is followed."""
+    def contains(self, path: Path) -> bool:
+        """Whether a path is inside the workspace once all its symbolic links are followed."""
         return real_path(path).is_relative_to(self.root) and path not in self._own
 
     def locate(self, path: str) -> Path:
         if "\0" in path or not _is_encodable(path):
             raise PermanentError(f"{quoted(path)} cannot name a file")
-        if not self.holds(real := real_path(self.root / path)):
+        if not self.contains(real := real_path(self.root / path)):
             raise PermanentError(
                 f"{quoted(path)} is outside the workspace, or is one of Briefrun's own files. "
                 f"BRIEFRUN_WORKSPACE is {self.root}"
@@ -49,7 +49,7 @@ class Workspace:
 
     def read(self, path: str) -> bytes:
         target = self.locate(path)
-        with self.explaining(path), self._entering(target.parent) as folder:
+        with self.translating_errors(path), self._open_folder(target.parent) as folder:
 
             def opener(name: str, flags: int) -> int:
                 flags |= os.O_NOFOLLOW | os.O_NONBLOCK  # A pipe would block.
@@ -66,7 +66,7 @@ class Workspace:
 
     def decode(self, data: bytes, path: str, encoding: str | None) -> str:
         remedy = 'Give its "encoding", such as "cp1252", or save it as UTF-8.'
-        with self.explaining(path):
+        with self.translating_errors(path):
             return decode_text(data, path, encoding, remedy=remedy)
 
     def write(self, path: str, data: bytes, ctx: ToolContext) -> str:
@@ -76,13 +76,13 @@ class Workspace:
 
     @contextmanager
     def replacing(self, path: str, ctx: ToolContext) -> Iterator[BinaryIO]:
-        """A new file, which takes the path's place only once it is whole and on disk."""
+        """A new file, which replaces the path only once it is complete and on disk."""
         target = self.locate(path)
-        with self.explaining(path):
+        with self.translating_errors(path):
             if target == self.root or path.endswith("/") or target.is_dir():
                 raise PermanentError(f"{quoted(path)} is a folder; name a file")
             self.root.mkdir(parents=True, exist_ok=True)
-            with self._entering(target.parent, make=True) as folder:
+            with self._open_folder(target.parent, make=True) as folder:
                 unfinished = UNFINISHED + secrets.token_hex(8)
                 opener = partial(os.open, mode=0o666, dir_fd=folder)
                 try:
@@ -102,27 +102,27 @@ class Workspace:
                 _sync(folder)
 
     @contextmanager
-    def _entering(self, folder: Path, *, make: bool = False) -> Iterator[int]:
-        """Open a folder that `locate` gave. A link on the way is newer than its check, so fails."""
-        descriptor = os.open(folder.anchor, _PASSING)
+    def _open_folder(self, folder: Path, *, make: bool = False) -> Iterator[int]:
+        """Open a folder that `locate` gave. It fails at a link, which was made after the check."""
+        descriptor = os.open(folder.anchor, _TRAVERSE)
         try:
             for depth, name in enumerate(folder.parts[1:], 1):
                 if make and depth >= len(self.root.parts):
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=descriptor)
-                descriptor, above = os.open(name, _PASSING, dir_fd=descriptor), descriptor
+                descriptor, above = os.open(name, _TRAVERSE, dir_fd=descriptor), descriptor
                 os.close(above)
             yield descriptor
         finally:
             os.close(descriptor)
 
     @contextmanager
-    def explaining(self, path: str) -> Iterator[None]:
-        """A missing file is worth a retry: whatever delivers it may be late."""
+    def translating_errors(self, path: str) -> Iterator[None]:
+        """Turn errors into a tool's. A missing file is retried, as it may only be late."""
         try:
             yield
         except OSError as error:
-            kind = PermanentError if error.errno in _LASTING else ToolError
+            kind = PermanentError if error.errno in _PERMANENT_ERRORS else ToolError
             raise kind(f"{quoted(path)} in {self.root}: {error.strerror}") from None
         except InputError as error:
             raise PermanentError(str(error)) from None

@@ -1,1 +1,1 @@
-"""The tools of MCP servers. This package is imported only if a file of servers is set."""
+"""The tools of MCP servers. This package is imported only if BRIEFRUN_MCP_SERVERS is set."""

@@ -95,7 +95,7 @@ def _server(entry: dict[str, Any], variables: Variables) -> ServerConfig:
     if entry.get("sandboxEnabled"):
         raise InputError('Briefrun has no sandbox; remove "sandboxEnabled" to run it without one')
     try:
-        config = ServerConfig.model_validate(variables.expand(_in_our_words(entry)))
+        config = ServerConfig.model_validate(variables.expand(_known_keys(entry)))
     except ValidationError as error:
         fault = error.errors()[0]
         parts = [spell_place(fault["loc"]), fault["msg"].removeprefix("Value error, ")]
@@ -106,8 +106,8 @@ def _server(entry: dict[str, Any], variables: Variables) -> ServerConfig:
     return config.model_copy(update={"cwd": cwd, "env": env})
 
 
-def _in_our_words(entry: dict[str, Any]) -> dict[str, Any]:
-    """The keys that Briefrun reads. Other programs keep keys of their own here."""
+def _known_keys(entry: dict[str, Any]) -> dict[str, Any]:
+    """Keep the keys that Briefrun reads, under its names for them. Other programs add more."""
     known = {field.alias or name for name, field in ServerConfig.model_fields.items()}
     ours: dict[str, Any] = {}
     for written, value in entry.items():

@@ -1,4 +1,4 @@
-"""One server's connection, which all of a process's calls share, made anew when it is lost."""
+"""The connection to one server. All calls in a process share it, and it reconnects if lost."""
 
 import asyncio
 import threading
@@ -18,19 +18,19 @@ T = TypeVar("T")
 
 IDEMPOTENCY_KEY = "briefrun/idempotencyKey"
 _MOST_PAGES = 1000
-# An HTTP server that was restarted, and so lacks our session, gives the second.
+# An HTTP server that has restarted and forgotten our session answers INVALID_REQUEST.
 _LOST = (types.CONNECTION_CLOSED, types.INVALID_REQUEST)
 
 
 class _Session:
-    """The SDK's client must be entered and left by one task, so a task holds it."""
+    """The SDK's client must be opened and closed by the same task, so it gets its own."""
 
     def __init__(self, config: ServerConfig) -> None:
         self.ended = asyncio.Event()
         self.client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
-        self.task = asyncio.create_task(self._hold(config))
+        self.task = asyncio.create_task(self._stay_open(config))
 
-    async def _hold(self, config: ServerConfig) -> None:
+    async def _stay_open(self, config: ServerConfig) -> None:
         fault: Exception = ConnectionError("it was closed")
         try:
             async with asyncio.timeout(config.start_timeout) as starting:
@@ -50,7 +50,7 @@ class _Session:
 
 
 class Connection:
-    """It lives on an event loop of its own, as each attempt's loop ends with the attempt."""
+    """It has its own event loop, because an attempt's loop ends with the attempt."""
 
     def __init__(self, name: str, config: ServerConfig) -> None:
         self.subject, self._config = f"the MCP server {quoted(name)}", config
@@ -101,9 +101,9 @@ class Connection:
             code = error.code if isinstance(error, MCPError) else None
             if code in _LOST:
                 session.ended.set()
-            lasts = code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+            is_permanent = code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
             message = f"{self.subject}: {_cause(error)}"
-            raise (PermanentError if lasts else ToolError)(message) from None
+            raise (PermanentError if is_permanent else ToolError)(message) from None
 
     async def _end(self) -> None:
         for session in self._sessions:

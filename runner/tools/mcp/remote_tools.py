@@ -1,4 +1,4 @@
-"""Making a tool of each that a server lists."""
+"""Turning the tools that an MCP server lists into Briefrun's tools."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ logger = logging.getLogger("briefrun")
 
 
 def connect(path: Path, resources: ExitStack) -> Iterator[Tool]:
-    """Start the servers of a file, all at once. They end with `resources`, or with this process."""
+    """Start the servers of a file, all at once. They stop with `resources` or this process."""
     servers = read_servers(path)
     connections = {
         name: resources.enter_context(closing(Connection(name, config)))
@@ -37,18 +37,18 @@ def connect(path: Path, resources: ExitStack) -> Iterator[Tool]:
                 continue
             try:
                 yield _tool(name, connections[name], one)
-            except InputError as error:  # The user cannot mend it, and may not need it.
+            except InputError as error:  # The user cannot fix it, and may not need it.
                 logger.warning("%s: left out %s", path, error)
 
 
 def _tool(server: str, connection: Connection, listed: types.Tool) -> Tool:
     returns = listed.output_schema or {}
-    # The Python SDKs put a result that is no object under this one key.
+    # The Python SDKs put a result that is not an object under this one key.
     is_wrapped = list(returns.get("properties") or ()) == ["result"]
     if is_wrapped and isinstance(inner := returns["properties"]["result"], dict):
         returns = inner | {key: returns[key] for key in returns.keys() & {"$defs"}}
 
-    # Its own parameter has a name that no argument of the server's is likely to have.
+    # The odd name keeps the context apart from the arguments of the server's tool.
     async def call(_briefrun_ctx: ToolContext, **args: Any) -> Any:
         key = _briefrun_ctx.idempotency_key
         result = await asyncio.wrap_future(connection.call(listed.name, args, key))

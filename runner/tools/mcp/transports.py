@@ -25,16 +25,16 @@ async def transport(config: ServerConfig, on_end: Callable[[], None]) -> AsyncIt
     """The streams to a server. `on_end` is called when it hangs up, even between calls."""
     async with AsyncExitStack() as stack:
         if config.url is None:
-            opening = stdio_client(_process(config), sys.__stderr__ or sys.stderr)
+            streams = stdio_client(_process(config), sys.__stderr__ or sys.stderr)
         elif config.type == "sse":
-            opening = sse_client(config.url, config.headers, timeout=_CONNECT_TIMEOUT)
+            streams = sse_client(config.url, config.headers, timeout=_CONNECT_TIMEOUT)
         else:
-            # How long a call may take is for its step to say.
+            # There is no read timeout, because the step's timeout limits the call.
             timeout = httpx2.Timeout(_CONNECT_TIMEOUT, read=None)
             http = httpx2.AsyncClient(headers=config.headers, timeout=timeout)
             await stack.enter_async_context(http)
-            opening = streamable_http_client(config.url, http_client=http, max_sse_event_size=None)
-        source, sink = await stack.enter_async_context(opening)
+            streams = streamable_http_client(config.url, http_client=http, max_sse_event_size=None)
+        source, sink = await stack.enter_async_context(streams)
         forward, incoming = anyio.create_memory_object_stream[Any]()
 
         async def relay() -> None:
@@ -58,7 +58,7 @@ def _process(config: ServerConfig) -> StdioServerParameters:
     return StdioServerParameters(
         command=sys.executable,
         args=["-I", str(_LAUNCHER), str(os.getpid()), command, *config.args],
-        # Were the server `briefrun mcp`, it would otherwise start this file's servers, for ever.
+        # If the server is `briefrun mcp`, it must not read this file and start itself again.
         env={"BRIEFRUN_MCP_SERVERS": os.devnull, **config.env},
         cwd=config.cwd,
     )

@@ -27,7 +27,7 @@ class Variables:
         """`inputs` is VS Code's list of what it would ask its user for."""
         folder = path.absolute().parent
         self.project = folder.parent if folder.name in _EDITOR_FOLDERS else folder
-        self._takes_bare_names = folder.name == ".gemini"  # To others, `$NAME` is plain text.
+        self._takes_bare_names = folder.name == ".gemini"  # Only Gemini expands a bare `$NAME`.
         self._values = {
             **dotenv_values(".env", encoding="utf-8-sig"),
             **os.environ,

@@ -1,7 +1,7 @@
 """Templates: Jinja's syntax over plain data.
 
-Jinja only parses them. A small interpreter works them out, so that a template has no path to a
-Python object, and every operation is paid for from a budget before it is done.
+Jinja only parses them. A small interpreter evaluates them, so that a template cannot reach a
+Python object, and each operation is charged to a budget before it runs.
 """
 
 from runner.workflow.templates.data import TemplateError

@@ -15,7 +15,7 @@ BUDGET_FOR_AN_ITEM = 40 * OPERATION_COST
 
 
 class TemplateError(InputError):
-    """A template is malformed, or cannot be worked out from the values at hand."""
+    """A template is malformed, or cannot be evaluated with the given values."""
 
 
 class MissingError(TemplateError):
@@ -23,7 +23,7 @@ class MissingError(TemplateError):
 
 
 class DataError(TemplateError):
-    """The values are of the right types, and others of those types could do."""
+    """The values have the right types, so the template could work with other data."""
 
 
 class NoItemError(MissingError, DataError):
@@ -61,26 +61,26 @@ class Budget:
                 self.spend(value.bit_length())
 
 
-def look_up(holder: Any, key: Any, *, is_computed: bool = False) -> Any:
+def look_up(container: Any, key: Any, *, is_computed: bool = False) -> Any:
     """A key of an object or an item of a list; never an attribute."""
-    if isinstance(holder, dict) and isinstance(key, str):
-        if key in holder:
-            return holder[key]
-        raise (_NoComputedKeyError if is_computed else _NoKeyError)(key, holder)
-    if isinstance(holder, list | str) and type(key) is int:
-        if -len(holder) <= key < len(holder):
-            return holder[key]
-        raise NoItemError(f"no item {key} in {describe(holder)} of length {len(holder)}")
+    if isinstance(container, dict) and isinstance(key, str):
+        if key in container:
+            return container[key]
+        raise (_NoComputedKeyError if is_computed else _NoKeyError)(key, container)
+    if isinstance(container, list | str) and type(key) is int:
+        if -len(container) <= key < len(container):
+            return container[key]
+        raise NoItemError(f"no item {key} in {describe(container)} of length {len(container)}")
     wanted = f"key {quoted(key)}" if isinstance(key, str) else f"item {describe(key)}"
-    raise MissingError(f"no {wanted} in {describe(holder)}")
+    raise MissingError(f"no {wanted} in {describe(container)}")
 
 
 class _NoKeyError(MissingError):
-    """Finds its suggestion only when shown, as `default` may catch it once for every row."""
+    """Its message is built only when shown, because `default` may catch one for every row."""
 
     def __str__(self) -> str:
-        key, holder = self.args
-        return f"no key {quoted(key)}.{choices(key, holder, 'Keys')}"
+        key, container = self.args
+        return f"no key {quoted(key)}.{choices(key, container, 'Keys')}"
 
 
 class _NoComputedKeyError(_NoKeyError, DataError):
@@ -97,7 +97,7 @@ def is_number(value: Any) -> bool:
 
 
 def number(value: Any) -> Any:
-    """The value, if it is a number that is fit to calculate with."""
+    """Return the value if it is a number within the limits, and raise otherwise."""
     if not is_number(value):
         raise TemplateError(f"expected a number, not {describe(value)}")
     if not -INTEGER_BOUND < value < INTEGER_BOUND:

@@ -1,4 +1,4 @@
-"""Dates and times, which templates hold as ISO text."""
+"""Dates and times, which are ISO 8601 text in templates."""
 
 import re
 from datetime import date, datetime, timedelta
@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from runner.common.wording import describe
 from runner.workflow.templates.data import DataError, TemplateError, text
 
-# Those that every platform has, and that cannot ask for a width.
+# Every platform has these directives. Widths are left out, as they could make huge texts.
 _DIRECTIVES = "aAbBdGHIjmMpSuVyYz%"
 
 

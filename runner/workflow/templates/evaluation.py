@@ -1,4 +1,4 @@
-"""Working a template out."""
+"""Evaluating a template."""
 
 import operator
 from collections import ChainMap
@@ -43,12 +43,12 @@ _TEST_FOR = {"lteq": "le", "gteq": "ge", "notin": "in"}
 
 
 def render(value: Any, scope: Scope) -> Any:
-    """Copy a JSON value with its templates worked out. Their results are not rendered again."""
+    """Copy a JSON value with its templates evaluated. Their results are not rendered again."""
     return Interpreter(scope).render(value)
 
 
 def holds(condition: str, scope: Scope) -> bool:
-    """Work out a condition, which must give true or false."""
+    """Evaluate a condition, which must give true or false."""
     return Interpreter(scope).holds(condition)
 
 
@@ -110,7 +110,7 @@ class Interpreter:
         return apply_filter(self._budget, name, value, *args, **kwargs)
 
     def _output(self, body: Iterable[nodes.Node]) -> Iterator[nodes.Node]:
-        """The nodes that give its text. Each must be worked out before the next is taken."""
+        """The nodes to output. Evaluate each before taking the next, as loops change the names."""
         for node in body:
             match node:
                 case nodes.Output():
@@ -149,7 +149,7 @@ class Interpreter:
             yield from self._output(node.else_)
 
     def _paid_value(self, node: nodes.Node) -> Any:
-        """A value that is about to be copied or read from end to end."""
+        """Evaluate a node, and charge the budget for copying or reading its whole value."""
         value = self._value(node)
         self._budget.spend_on(value)
         return value
@@ -168,8 +168,8 @@ class Interpreter:
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._slice(self._value(node.node), part)
             case nodes.Getitem():
-                holder, key = self._value(node.node), self._paid_value(node.arg)
-                return look_up(holder, key, is_computed=not isinstance(node.arg, nodes.Const))
+                container, key = self._value(node.node), self._paid_value(node.arg)
+                return look_up(container, key, is_computed=not isinstance(node.arg, nodes.Const))
             case nodes.Filter():
                 return self._filter(node)
             case nodes.Test():

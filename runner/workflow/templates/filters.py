@@ -38,7 +38,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "le": operator.le,
     "gt": operator.gt,
     "ge": operator.ge,
-    "in": lambda value, holder: value in holder,
+    "in": lambda value, container: value in container,
 }
 
 TESTS: dict[str, Callable[..., Any]] = {
@@ -140,7 +140,7 @@ def _convert(kind: Callable[[Any], Any], _: Budget, value: Any, default: Any = .
 
 
 def _exact(value: Any) -> Decimal:
-    """By way of a float, the last digits of a long number would change."""
+    """Read it as a decimal, because a float would change the last digits of a long number."""
     if (exact := Decimal(text(value))).adjusted() >= MOST_DIGITS:
         raise too_large_number()
     return exact
@@ -197,7 +197,7 @@ def _urlencode(budget: Budget, value: Any) -> str:
 
 
 def _sql_name(_: Budget, value: Any) -> str:
-    """In the standard's double quotes. A dot parts a schema from its table."""
+    """Put a name in SQL's double quotes. A dot separates a schema from its table."""
     parts = text(value).split(".")
     # Databases differ on what a backslash means, and a colon would begin a parameter.
     if not all(part and part.isprintable() and not {*part} & {*"\\:"} for part in parts):
@@ -259,7 +259,7 @@ def _zip(
     budget: Budget, value: Any, other: Any, *others: Any, shortest: bool = False
 ) -> list[list[Any]]:
     lists = [items(one) for one in (value, other, *others)]
-    if len(set(map(len, lists))) > 1 and not shortest:  # Or items would be dropped unseen.
+    if len(set(map(len, lists))) > 1 and not shortest:  # Items would be dropped silently.
         lengths = " and ".join(f"{len(one):,}" for one in lists)
         raise DataError(f'"zip" needs lists of one length, not {lengths}; or shortest=true')
     budget.spend(ITEM_COST * len(lists[0]))
@@ -274,7 +274,7 @@ def _enumerate(budget: Budget, value: Any, start: int = 0) -> list[list[Any]]:
 def _groupby(
     budget: Budget, value: Any, attribute: Any, default: Any = ..., case_sensitive: bool = False
 ) -> list[dict[str, Any]]:
-    """In the order of their keys, with null last."""
+    """The groups are sorted by their keys, with null last."""
     keys = _map(
         budget, value, attribute=attribute, **({} if default is ... else {"default": default})
     )

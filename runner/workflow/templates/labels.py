@@ -15,14 +15,14 @@ def labels_in(whole: str) -> list[str]:
 
 
 def field(whole: str, label: str, until: str | None = None, to_end: bool = False) -> str:
-    """What follows a label: up to the label `until`, or to the end, or else as it looks."""
+    """The text after a label. It ends at the label `until`, or by default at the next label."""
     rest = text(whole)[_find(whole, "^", label).end() :]
     if until is not None:
         return rest[: _find(rest, "\n", until).start()].strip()
     first_line = rest.partition("\n")[0]
     following = _LABEL.search(rest, len(first_line))
     if following and first_line.strip() and not to_end:
-        # Once a part has paragraphs, a line that begins `Note:` is one of them.
+        # Once a part has paragraphs, a line that begins `Note:` is a paragraph and not a label.
         part = rest[: following.start()].strip()
         if not _BLANK_LINE.search(part):
             return part

@@ -168,7 +168,7 @@ class OriginFinder:
         return text | Origin(parts=left.parts | right.parts) | _unknown_among(left, right)
 
     def _object(self, pairs: list[nodes.Pair]) -> Origin:
-        # A loop over an object gives its keys, so a key that is worked out counts as a part too.
+        # A loop over an object gives its keys, so a computed key counts as a part too.
         keys = [(None, self._node(one.key)) for one in pairs if _constant(one.key) is None]
         return self._container([*keys, *((_constant(p.key), self._node(p.value)) for p in pairs)])
 

@@ -48,7 +48,7 @@ def is_template(text: str) -> bool:
 
 
 def as_literal(value: Any) -> Any:
-    """A JSON value in the form that renders to itself, whatever its text holds."""
+    """Escape a JSON value, so that it renders to itself even if its text contains `{{`."""
     if isinstance(value, dict):
         return {key: as_literal(item) for key, item in value.items()}
     if isinstance(value, list):
