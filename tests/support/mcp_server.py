@@ -30,6 +30,11 @@ def start_helper() -> str:
 
 
 @server.tool()
+def log_token() -> None:
+    print("signing in with", os.environ["TOKEN"], file=sys.stderr, flush=True)
+
+
+@server.tool()
 def refuse() -> str:
     raise ToolError("out of stock")
 

@@ -43,6 +43,14 @@ def test_a_workflow_uses_a_server_that_is_restarted_and_ends_with_its_killed_wor
     until(lambda: not (is_running(second["pid"]) or is_running(int(helper))), "the server to end")
 
 
+def test_what_a_server_logs_reaches_the_workers_log_masked(empty_site):
+    empty_site.set(secret_shop="a-long-token")
+    configure(empty_site, shop=STDIO | {"env": {"TOKEN": "${BRIEFRUN_SECRET_SHOP}"}})
+    worker = empty_site.worker()
+    assert empty_site.start(flow(step("log", "shop.log_token"))).wait(60).status == "done"
+    worker.said("signing in with ***")
+
+
 def test_a_servers_tools_have_their_schemas_results_and_errors(empty_site):
     shop = STDIO | {"disabledTools": ["start_helper"]}
     configure(empty_site, shop=shop, other={"command": "absent", "disabled": True})

@@ -3,10 +3,11 @@
 import os
 import shutil
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import anyio
 import httpx2
@@ -14,10 +15,12 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from runner.common.masking import mask
 from runner.tools.mcp.config import ServerConfig
 
 _LAUNCHER = Path(__file__).with_name("server_launcher.py")
 _CONNECT_TIMEOUT = 30
+_LONGEST_LINE = 1_000_000
 
 
 @asynccontextmanager
@@ -25,7 +28,7 @@ async def transport(config: ServerConfig, on_end: Callable[[], None]) -> AsyncIt
     """The streams to a server. `on_end` is called when it hangs up, even between calls."""
     async with AsyncExitStack() as stack:
         if config.url is None:
-            streams = stdio_client(_process(config), sys.__stderr__ or sys.stderr)
+            streams = stdio_client(_process(config), stack.enter_context(_masked_stderr()))
         elif config.type == "sse":
             streams = sse_client(config.url, config.headers, timeout=_CONNECT_TIMEOUT)
         else:
@@ -48,6 +51,20 @@ async def transport(config: ServerConfig, on_end: Callable[[], None]) -> AsyncIt
         with incoming:
             yield incoming, sink
         tasks.cancel_scope.cancel()
+
+
+def _masked_stderr() -> TextIO:
+    """A pipe that leads to our stderr. A server may well log the token that we gave it."""
+    reading, writing = os.pipe()
+
+    def copy_lines() -> None:
+        with os.fdopen(reading, encoding="utf-8", errors="backslashreplace") as lines:
+            while line := lines.readline(_LONGEST_LINE):
+                with suppress(OSError, ValueError):  # If we stopped reading, it would block.
+                    sys.stderr.write(mask(line))
+
+    threading.Thread(target=copy_lines, name="mcp-stderr", daemon=True).start()
+    return os.fdopen(writing, "w")
 
 
 def _process(config: ServerConfig) -> StdioServerParameters:
