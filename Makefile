@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-model lint chaos bench eval constraints
+.PHONY: demo test test-slow test-model lint docs reference chaos bench eval constraints
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
@@ -23,6 +23,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Builds the manual as a site. A warning or a broken link fails it.
+docs: .venv/installed-docs
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs/site \
+		--doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html"
+
+# Rewrites the reference pages that come from help texts, settings and docstrings.
+reference: .venv/installed-dev
+	$(BIN)/python docs/site/generate_reference.py
+
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos.driver $(ARGS)
 
@@ -35,7 +46,7 @@ eval: .venv/installed-dev
 # Pins the latest releases that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/pip install --quiet ".[dev]"
+	build/pins/bin/pip install --quiet ".[dev,docs]"
 	build/pins/bin/pip list --format=freeze --exclude briefrun --exclude pip --exclude setuptools \
 		> constraints.txt
 
@@ -54,4 +65,8 @@ $(BIN)/pip:
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@ .venv/installed
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[docs]"
 	@touch $@ .venv/installed
