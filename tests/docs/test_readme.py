@@ -1,4 +1,4 @@
-"""The README's examples that need no model run as written."""
+"""The examples in the README and the index that need no model run as written."""
 
 import os
 
@@ -33,3 +33,10 @@ def test_its_commands_run_a_job_and_schedule_it(empty_site):
     type_in(site, nightly)
     state = site.client.schedules.trigger("nightly").wait(60)
     assert state.output["path"].startswith("drafts/news-of-20")
+
+
+def test_the_brief_on_the_manuals_front_page_runs(empty_site):
+    empty_site.cli("init")
+    brief = empty_site.write("front.md", examples("docs/index.md", "markdown")[0])
+    state = empty_site.start(brief, {"title": "Hi", "body": "A post."}).wait(60)
+    assert state.output == "drafts/hi.md"
