@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from runner import InvalidWorkflowError
-from tests.support.manual import examples
 
 BRIEF = "# Job\n\n## Inputs\n- day\n\n## Steps\n1. `say = echo(value=day)`\n"
 NIGHTLY = "nightly:\n  workflow: job\n  cron: 30 2 * * *\n  input: {day: '{{ run.date }}'}\n"
@@ -60,20 +59,6 @@ def test_one_fault_and_nothing_is_applied(shared_site, apply, brief, schedules, 
     with pytest.raises(InvalidWorkflowError, match=re.escape(message)):
         apply(brief, schedules)
     assert shared_site.client.workflows() == shared_site.client.schedules.list() == []
-
-
-def test_the_page_on_schedules_runs_as_written(empty_site):
-    def example(language):
-        return examples("docs/topics/schedules.md", language)[0]
-
-    Path("jobs").mkdir()
-    empty_site.write("tools.py", example("python"))
-    empty_site.write("jobs/export.md", example("markdown"))
-    empty_site.write("jobs/schedules.yaml", example("yaml"))
-    assert "schedule nightly-export: added" in empty_site.cli("apply", "jobs").stdout
-    [tick] = empty_site.client.schedules.backfill("nightly-export", "2024-03-01", "2024-03-01")
-    [ended] = empty_site.client.schedules.follow("nightly-export", [tick], timeout=60)
-    assert ended.outcome == "done" and Path("orders-2024-02-29.csv").exists()
 
 
 def test_applying_breaks_no_other_schedule_and_shows_no_address(shared_site, apply):

@@ -14,7 +14,8 @@ import typer
 
 from runner.cli import app
 from runner.tools.mcp.config import read_servers
-from runner.workflow import render
+from runner.workflow import Step, render
+from runner.workflow.arguments import render_arguments
 from runner.workflow.templates.filters import FILTERS
 from tests.support import flow, statuses, step, until
 from tests.support.manual import PAGES, examples
@@ -31,10 +32,12 @@ def test_the_python_page_runs_as_written(empty_site, capsys):
     site.client.add(site.write("page.yaml", examples("docs/reference/workflows.md", "yaml")[0]))
     site.client.add("brief.md")
     site.worker()
-    exec(examples("docs/topics/python.md", "python")[0], {})
+    for code in examples("docs/topics/python.md", "python"):
+        exec(code, {})
     assert capsys.readouterr().out.splitlines() == [
         "done {'path': 'drafts/hi.md', 'words': 3} [0, 0, 0]",
         "10 done",
+        "run_completed",
     ]
 
 
@@ -98,7 +101,7 @@ def test_the_control_flow_page_runs_as_written(shared_site):
     site.write("tools.py", examples(page, "python")[0] + more)
     site.set(secret_mail_token="a-token")
     site.worker()
-    reminders, values, paging = examples(page, "markdown")
+    reminders, values, paging, _ = examples(page, "markdown")
     adding = site.write("v.md", f"# Sum\n## Inputs\n- invoices (array)\n## Steps\n{values}")
     invoices = [{"due": 5, "paid": 1}, {"due": 5, "paid": 9}, {"due": 2, "paid": 0}]
     assert site.start(adding, {"invoices": invoices}).wait(60).output == 6
@@ -114,6 +117,51 @@ def test_the_control_flow_page_runs_as_written(shared_site):
     assert (state.output, statuses(state)) == (5, {"ok": "done", "paid": "done"})
 
 
+FOLDER_TOOLS = """
+from pathlib import Path
+from runner import PermanentError, tool
+
+@tool
+def make_folder():
+    Path("work").mkdir()
+    return {"path": "work"}
+
+@tool
+def build(folder):
+    if not Path("fixed").exists():
+        raise PermanentError("broken")
+    return Path(folder).is_dir()
+
+@tool
+def remove_folder(path):
+    Path(path).rmdir()
+"""
+
+
+def test_the_clean_up_of_the_control_flow_page_runs_after_a_failure_and_after_its_retry(site):
+    site.write("tools.py", FOLDER_TOOLS)
+    steps = examples("docs/topics/control-flow.md", "markdown")[3]
+    run = site.start(site.write("build.md", f"# Build\n\n## Steps\n{steps}"))
+    assert statuses(run.wait(60)) == {"made": "done", "built": "failed", "removed": "done"}
+    assert not Path("work").exists()
+    site.write("fixed", "")
+    state = run.retry(from_step="made").wait(60)
+    assert (state.status, state.steps[1].output, Path("work").exists()) == ("done", True, False)
+
+
+def test_the_schedules_file_of_the_schedules_page_applies_and_runs(empty_site):
+    site = empty_site
+    site.cli("init")
+    Path("jobs").mkdir()
+    shutil.move("brief.md", "jobs")
+    site.write("jobs/schedules.yaml", examples("docs/topics/schedules.md", "yaml")[0])
+    assert "schedule nightly: added" in site.cli("apply", "jobs").stdout
+    ticks = site.client.schedules.backfill("nightly", "2024-03-01", "2024-03-01")
+    [ended] = site.client.schedules.follow("nightly", ticks, timeout=60)
+    assert ended.outcome == "done"
+    assert Path("drafts/news-of-2024-02-29.md").read_text() == "Nothing happened."
+
+
 def test_the_fragments_of_briefs_notices_and_mcp_fit_where_they_belong(empty_site):
     site = empty_site
     site.cli("init")
@@ -126,8 +174,10 @@ def test_the_fragments_of_briefs_notices_and_mcp_fit_where_they_belong(empty_sit
     workflow = site.client.validate(site.write("all.md", f"{brief}\n{options}"))
     found = workflow.name, workflow.inputs["size"]["maximum"], workflow.steps[3].queue
     assert found == ("Publish_Post.v2", 100, "mail")
-    told = examples("docs/topics/notices.md", "yaml")[0] + "name: a\nsteps: [{id: a, sleep: 1}]"
-    assert len(site.client.validate(site.write("told.yaml", told)).notify) == 3
+    notifying = (
+        examples("docs/topics/notices.md", "yaml")[0] + "name: a\nsteps: [{id: a, sleep: 1}]"
+    )
+    assert len(site.client.validate(site.write("notifying.yaml", notifying)).notify) == 3
     site.set(secret_crm_token="a-token")
     servers = read_servers(Path(site.write("mcp.json", examples("docs/topics/mcp.md", "json")[0])))
     assert servers["crm"].headers == {"Authorization": "Bearer a-token"}
@@ -169,9 +219,46 @@ def test_the_api_page_runs_as_written(empty_site):
     assert json.loads(said.splitlines()[-1])["output"]["path"] == "drafts/hi.md"
 
 
+@pytest.mark.slow
+def test_the_metrics_can_be_fetched_as_the_page_says(empty_site):
+    with Web(empty_site) as web:
+        script = examples("docs/topics/observing.md", "sh")[0]
+        said = type_in(empty_site, script.replace("http://127.0.0.1:8700", web.url))
+    assert "briefrun_approvals 0" in said
+
+
 def test_the_brief_of_built_in_tools_is_valid(empty_site):
     brief = examples("docs/reference/built-in-tools.md", "markdown")[0]
     assert len(empty_site.client.validate(empty_site.write("brief.md", brief)).steps) == 3
+
+
+def test_each_address_of_built_in_tools_is_encoded_as_the_page_says():
+    page = (ROOT / "docs/reference/built-in-tools.md").read_text()
+    table = page.partition("### Values in the address")[2].split("\n\n")[2]
+    urls = re.findall(r"^\| `([^`]*\{\{[^`]*)`", table.replace("\\|", "|"), re.M)
+    cases = [
+        ("https://a.test/b?c", "https://a.test/b?c"),
+        ("a/b", "https://a.test/carts/a%2Fb"),
+        ("a b/c", "https://a.test/a%20b/c"),
+        ("/b?c=1", "https://a.test/b?c=1"),
+        ("a&b", "https://a.test/orders?day=a%26b"),
+        ("a=1&b=2", "https://a.test/orders?a=1&b=2"),
+        ("b.test:81", "https://b.test:81/orders"),
+    ]
+    for url, (value, expected) in zip(urls, cases, strict=True):
+        call = Step(id="a", tool="http_request", args={"url": url})
+        assert render_arguments(call, {"api": "https://a.test", "x": value})["url"] == expected
+
+
+def test_the_query_of_built_in_tools_runs_as_written(empty_site):
+    with closing(sqlite3.connect("shop.db")) as database, database:
+        database.execute("CREATE TABLE orders (id, customer, paid)")
+        rows = [(1, "O'Hara", False), (2, "O'Hara", True), (3, "Ada", False)]
+        database.executemany("INSERT INTO orders VALUES (?, ?, ?)", rows)
+    query = examples("docs/reference/built-in-tools.md", "yaml")[0]
+    source = empty_site.write("q.yaml", f"name: q\ninputs: {{customer: {{}}}}\nsteps:\n{query}")
+    state = empty_site.start(source, {"customer": "O'Hara"}).wait(60)
+    assert state.output == {"rows": [{"id": 1}], "count": 1}
 
 
 def test_the_recipes_for_files_and_repeats_work(empty_site):

@@ -59,7 +59,7 @@ def test_importing_the_package_does_not_load_httpx():
 
 
 def test_every_setting_is_in_the_manual():
-    page = (ROOT / "docs/topics/models.md").read_text()
+    page = (ROOT / "docs/reference/settings.md").read_text()
     assert [
         name for name in ModelSettings.model_fields if f"`LLM_{name.upper()}`" not in page
     ] == []
