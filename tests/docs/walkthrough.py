@@ -22,7 +22,7 @@ _VARYING = {
     r"\S+-[0-9a-f]{8}\b( +\d+)?": "<worker>",
     # The pages' own made-up days are in 2025, and must match exactly.
     r"(\w{3} )?\b(?!2025)\d{4}-\d\d-\d\d([ T][\d:.+]+( CES?T| UTC)?)?": "<time>",
-    r"\b\d+(\.\d+)?m?s\b": "<duration>",
+    r"\b\d+([.m]\d+)?m?s\b": "<duration>",
 }
 _JOB_ENDED = re.compile(r"^.*\b(Killed|Terminated|Done) .*briefrun.*\n", re.M)
 # These change nothing, so they are repeated until the workers have got as far as the page says.
