@@ -24,13 +24,16 @@ class SessionMemoryStore:
         self._lock = threading.Lock()
 
     def load(self, session_id: str) -> list[Message]:
+        """Return a session's messages, oldest first. An unknown session has none."""
         with self._lock:
             return list(self._sessions.get(session_id, ()))
 
     def append(self, session_id: str, message: Message) -> None:
+        """Add a message to the end of a session."""
         with self._lock:
             self._sessions.setdefault(session_id, []).append(message)
 
     def clear(self, session_id: str) -> None:
+        """Forget a session's messages."""
         with self._lock:
             self._sessions.pop(session_id, None)

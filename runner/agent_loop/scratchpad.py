@@ -16,18 +16,22 @@ class Scratchpad(Protocol):
 
 
 class InMemoryScratchpad:
+    """A page of notes that lasts as long as the process."""
+
     def __init__(self, content: str = "") -> None:
         self._content = content
 
     def read(self) -> str:
+        """Return the whole page."""
         return self._content
 
     def write(self, content: str) -> None:
+        """Replace the whole page."""
         self._content = content
 
 
 def scratchpad_tools(pad: Scratchpad) -> list[Tool]:
-    """`read_scratchpad` and `write_scratchpad`."""
+    """Make the tools `read_scratchpad` and `write_scratchpad`, with which a model keeps notes."""
 
     def read_scratchpad() -> str:
         """Read your notes."""

@@ -36,7 +36,7 @@ def format_todo_list(items: Iterable[TodoItem], include_completed: bool = True) 
 
 
 def todo_list_tools(store: TodoList) -> list[Tool]:
-    """`todo_append`, `todo_list`, `todo_update` and `todo_clear`: one change in a call."""
+    """Make the tools `todo_append`, `todo_list`, `todo_update` and `todo_clear`."""
 
     def todo_append(id: str, content: str, status: str = "pending", doneWhen: str = "") -> str:
         """Add a todo. The id "a.b" makes a subtask of "a"."""
@@ -68,7 +68,7 @@ def todo_list_tools(store: TodoList) -> list[Tool]:
 
 
 def update_todos_tool(store: TodoList) -> Tool:
-    """`update_todos`: the whole list in one call."""
+    """Make the tool `update_todos`, with which a model rewrites its whole list in one call."""
 
     def update_todos(todos: list[dict[str, Any]]) -> str:
         """Set the whole to-do list, with at most one task in_progress. [] clears it."""

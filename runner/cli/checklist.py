@@ -157,6 +157,8 @@ class Checklist:
         item.setbacks = setbacks(todo["retries"], todo["crashes"])
         item.error = one_line(todo["error"] or "")
         is_quiet = todo.get("parent") in self._fanned_out and not item.error
+        if item.state == "retrying" and todo["reason"] == "retry":  # It has not failed again.
+            return self._progress_line(item, "queued again")
         return None if is_quiet else self._line(item, event.at)
 
     def _beneath(self, step: Row) -> list[Row]:

@@ -41,14 +41,17 @@ class ToolRegistry:
         return tool
 
     def get(self, name: str) -> Tool:
+        """Return the tool of this name, or raise `NotFoundError`."""
         if name not in self:
             raise NotFoundError(no_such_tool(name, self.with_built_in(self.specs())))
         return self._tools.get(name) or self._built_in[name]
 
     def resolve(self, names: Iterable[str]) -> list[Tool]:
+        """Return the tools of these names, in order."""
         return [self.get(name) for name in names]
 
     def specs(self) -> dict[str, ToolSpec]:
+        """Return each tool's description, schemas and options, by name."""
         return {name: tool.spec for name, tool in self._tools.items()}
 
     def with_built_in(self, specs: Mapping[str, ToolSpec]) -> Mapping[str, ToolSpec]:
@@ -56,6 +59,7 @@ class ToolRegistry:
         return _Specs(specs, self._built_in)
 
     def close(self) -> None:
+        """Stop the MCP servers that were started for these tools."""
         self.resources.close()
 
     def __len__(self) -> int:
