@@ -5,6 +5,7 @@ The job is a schedule, or else a workflow on one input. Try-outs and drafts coun
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from runner.runs.stores import Stores
@@ -17,14 +18,21 @@ if TYPE_CHECKING:
 
 def last_success(stores: Stores, scope: str, before: int | None = None) -> str:
     """As JSON. Redis is asked first, since runs move from there to SQL."""
-    found = []
+    found = [_row(scope, run) for run in islice(_done_in_redis(stores, scope, before), 1)]
+    workflow, is_for_input, _ = scope.partition("/")
+    if is_for_input:  # Some runs are listed without their input; see `run_monitor.lua`.
+        for run in _done_in_redis(stores, workflow, None):
+            row = _row(input_scope(workflow, run.fields["input"]), run)
+            found += [row] if row.scope == scope and (before is None or row.at < before) else []
+    found += filter(None, [stores.archive.last_success(scope, before)])
+    return max(found, key=lambda row: row.at).value if found else "null"
+
+
+def _done_in_redis(stores: Stores, scope: str, before: int | None) -> Iterator[Snapshot]:
     for run in stores.monitor.successes(scope, before):
         summary = (header := stores.todos.header(run)) and stores.todos.summary(header)
         if summary and summary.header.status == "done":
-            found.append(_row(scope, summary))
-            break
-    found += filter(None, [stores.archive.last_success(scope, before)])
-    return max(found, key=lambda row: row.at).value if found else "null"
+            yield summary
 
 
 def rows_of(snapshot: Snapshot) -> Iterator["SuccessRow"]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
-from runner.common.masking import mask_marks
 from runner.state.claims import Claim
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields
@@ -26,6 +25,8 @@ class Write:
     fields: Mapping[str, str | None] = field(default_factory=dict)
     events: Sequence[NewEvent] = ()
     usage: Usage | None = None
+    after_cancel: bool = False
+    """It records how a call ended, so it is accepted while a clean-up waits for that call."""
 
     @property
     def written(self) -> dict[str, str]:
@@ -52,11 +53,18 @@ class Storage(ABC):
         return [line for line in self.read(*fields) if line is not None] if fields else []
 
     def append(
-        self, name: str, line: str, events: Sequence[NewEvent] = (), usage: Usage | None = None
+        self,
+        name: str,
+        line: str,
+        events: Sequence[NewEvent] = (),
+        usage: Usage | None = None,
+        *,
+        after_cancel: bool = False,
     ) -> None:
         def edit(count: str | None) -> Write:
             number = int(count or 0)
-            return Write({name: str(number + 1), f"{name}:{number}": line}, events, usage)
+            fields = {name: str(number + 1), f"{name}:{number}": line}
+            return Write(fields, events, usage, after_cancel)
 
         self.change(name, edit)
 
@@ -99,7 +107,8 @@ class Delegation(NamedTuple):
     status: str
     reason: str | None
     error: str | None
-    output: Any
+    output: str
+    """As it is stored."""
 
 
 class RunStorage(Storage):
@@ -127,6 +136,7 @@ class RunStorage(Storage):
             payloads = [json.dumps(note.events), *chain.from_iterable(note.written.items())]
             usage = note.usage and note.usage.model_dump(by_alias=True)
             request = {"serial": self._serial, "erase": note.erased, "usage": usage}
+            request |= {"afterCancel": note.after_cancel}
             reply = self._persist(lambda: self._call("write_fields", payloads, **request))
         if not reply.answer["accepted"]:
             raise LeaseLost
@@ -151,7 +161,7 @@ class RunStorage(Storage):
         answer, output = self._persist(lambda: self._call("delegate", [input], **request))
         if answer["status"] == "rejected":
             raise LeaseLost
-        result = json.loads(mask_marks(output[0])) if output else None
+        result = output[0] if output else "null"
         return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:

@@ -47,6 +47,8 @@ class Node:
     """The run goes on past its failure."""
     is_unawaited: bool = False
     """The workflow has clean-ups, and none comes after it."""
+    is_computed: bool = False
+    """Its output comes from a template, with no call."""
 
 
 class Plan:
@@ -74,10 +76,10 @@ class Plan:
         graph, steps = Graph(self.workflow), self.steps
         last = (OUTPUT,) if self.workflow.has_output else ()
 
-        clean_ups = [step.id for step in self.workflow.steps if step.always]
-        awaited = set(clean_ups)
+        clean_ups = {step.id for step in self.workflow.steps if step.always}
+        awaited = set[str]()
         for name in reversed(graph.order if clean_ups else ()):
-            awaited.update(graph.needs[name] if name in awaited else ())
+            awaited.update(graph.needs[name] if name in awaited or name in clean_ups else ())
 
         def node(step: Step) -> Node:
             needs, shares = graph.needs[step.id], graph.item_reads.get(step.id)
@@ -96,6 +98,7 @@ class Plan:
                 always=step.always,
                 tolerates=step.on_error == "continue",
                 is_unawaited=bool(clean_ups) and step.id not in awaited,
+                is_computed=step.result_template is not None,
             )
 
         nodes = {name: node(steps[name]) for name in graph.order}
@@ -109,6 +112,8 @@ class Plan:
                 reads=graph.output_reads,
                 reads_input=True,
                 reads_last=reads_last_success(self.workflow.output),
+                is_unawaited=bool(clean_ups),
+                is_computed=True,
             )
         return nodes
 
@@ -156,6 +161,7 @@ class Plan:
                     "sleep": node.waits_for == "timer" or None,
                     "hasChild": node.waits_for == "child" or None,
                     "unawaited": node.is_unawaited or None,
+                    "computed": node.is_computed or None,
                     "next": following,
                 }
             )

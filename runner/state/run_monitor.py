@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from typing import Literal
+from weakref import WeakSet
 
-from runner.state.batching import BATCH
+from runner.state.batching import BATCH, batches
 from runner.state.server import Server
 from runner.state.snapshot import Header, Stored
 from runner.state.todo_store import TodoStore
 
 LONGEST_GAP = 5
 """Seconds without any worker looking at the schedules that count as downtime."""
+
+_indexed = WeakSet[Server]()
 
 
 class NoticeTrigger(Stored):
@@ -76,8 +79,19 @@ class RunMonitor:
             self._server.key("successes", scope),
             "+inf" if before is None else f"({before}",
         )
+        self._index_successes()
         with self._server.reaching():
             return list(self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH))
+
+    def _index_successes(self) -> None:
+        """Runs that ended before an upgrade are not in the index. Once per process is enough."""
+        if self._server in _indexed:
+            return
+        with self._server.reaching():
+            ended = self._redis.zrange(self._server.key("ended"), 0, -1)
+        for ids in batches(ended, len):
+            self._server.call("index_successes", ids=ids)
+        _indexed.add(self._server)
 
     def note_overdue(self) -> None:
         while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:

@@ -9,8 +9,9 @@
 | `output:<step>`     | a done step's output, as JSON               |
 | `round:<step>:<n>`  | the output of a round of a `repeat`         |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
+| `late:<work>`       | a result that only clean-ups see            |
 
-The items of a `forEach` step have the last four too, with `<step>.<index>` for `<step>`.
+The items of a `forEach` step have the last five too, with `<step>.<index>` for `<step>`.
 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
@@ -23,6 +24,7 @@ Agent steps add these. A `<work>` is `<step>:<generation>`, so `retry --from` be
 |---------------------------|----------------------------------------------------------|
 | `said:<session>`, `…:<n>` | how many messages a session has, and each of them        |
 | `subtasks:<work>`         | the model's own todos                                    |
+| `masked:<work>`           | that the model was shown a masked secret                 |
 | `scratchpad`              | the run's scratchpad                                     |
 | `began:<step>:…`          | that an at-most-once call was begun                      |
 | `child:<call>`            | the run that a call delegated to                         |

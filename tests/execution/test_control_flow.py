@@ -180,6 +180,7 @@ def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
 def test_a_secret_reaches_its_tool_and_shows_nowhere_and_agents_work_on_items(site):
     def answer(request):
         item = re.search(r"\(number \d of 2\):\n(.*)", told(request))[1]
+        item = item.replace("***", "MASK")  # An answer may not pass the mask itself on.
         done = sum(message["role"] == "tool" for message in request["messages"])
         own = re.search(r'Do only step "(.*)"', told(request))[1]
         return f"saw {item}" if done else call("todo_append", id=f"{own}.1", content="Look.")
@@ -202,13 +203,13 @@ def test_a_secret_reaches_its_tool_and_shows_nowhere_and_agents_work_on_items(si
         use, think, raised, cut, lacks, optional = run.wait(60).steps
         assert site.start(
             flow({"id": "t", "content": "Go.", "forEach": "{{ input }}"}), [SECRET, 1]
-        ).wait(60).output == ["saw ***", "saw 1"]
+        ).wait(60).output == ["saw MASK", "saw 1"]
 
     assert {entry["token"] for entry in site.ledger() if "token" in entry} == {SECRET}
     assert use.output == {"header": "Bearer ***", "***": 1}
-    assert (think.output, think.model_calls) == (["saw a", "saw Bearer ***"], 4)
+    assert (think.output, think.model_calls) == (["saw a", "saw Bearer MASK"], 4)
     assert [one.id for one in think.subtasks[1].subtasks] == ["think.1.1"]
-    assert run.transcript("think.1")[-1].content == "saw Bearer ***" and followed(run)
+    assert run.transcript("think.1")[-1].content == "saw Bearer MASK" and followed(run)
     assert raised.error == "ValueError: '***' was rejected" and "***…" in cut.error
     assert lacks.reason == "permanent" and "set BRIEFRUN_SECRET_OTHER" in lacks.error
     assert optional.output == "none"

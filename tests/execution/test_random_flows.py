@@ -1,17 +1,20 @@
 """Random workflows of every kind of step, with random cancels, skips and lost workers.
 
-Each must end, run its clean-ups, be finished by retries, and leave no key in Redis.
+Each must end, run its clean-ups, be finished by retries, and leave no key in Redis. No clean-up may
+start during a call before it, and each must see the results of the calls that finished.
 """
 
 import os
 import random
 import time
+from collections import Counter
 
 from runner import InputError
+from runner.execution.calls.clean_up_claim import with_finished_calls
 from runner.execution.lease import Lease
 from runner.runs.archiving import archive_batch
 from runner.state.claims import Claims
-from runner.state.plan import Plan
+from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import ENDED
 from runner.tools import load_tools
 from tests.support import flow, step
@@ -19,7 +22,7 @@ from tests.support.in_process import make_executor
 from tests.support.model_server import ScriptedModel, call
 
 STEPS = [
-    {"tool": "echo"},
+    {"tool": "echo", "args": {"value": "echoed"}},
     {"tool": "three_at_a_time", "args": {"seconds": 0}},
     {"tool": "flaky", "args": {"failures": 1}, "retry": 0},
     {"tool": "add_one", "args": {"n": "{{ previous or 0 }}"}, "repeat": "{{ output == 2 }}"},
@@ -43,6 +46,8 @@ def random_step(pick, choices, number):
         made["forEach"] = f"{{{{ {[*range(pick.randint(0, 3))]} }}}}"
         made |= {"where": "{{ item != 1 }}"} if pick.random() < 0.3 else {}
         made |= {"concurrency": 1} if "value" not in made and pick.random() < 0.3 else {}
+    if made["always"]:
+        made["when"] = f"{{{{ [{', '.join(made['needs'])}] is not none }}}}"
     return made | ({"onError": "continue"} if pick.random() < 0.2 else {})
 
 
@@ -57,10 +62,13 @@ class Player:
         stores, tools = site.stores, load_tools(None)
         self.client, self.stores, self.serial = site.client, stores, 0
         self.followed = None
+        self.returned = set()
+        """The run and step of each tool call that has given a result, and was not lost."""
+        self.checked = Counter()
         self.claims = Claims(stores.server, stores.settings, tools.specs().values())
         self.executor = make_executor(tools, stores, self.claims)
 
-    def work(self, meanwhile=lambda: None):
+    def work(self, meanwhile=lambda claim: None):
         """False if nothing is due."""
         self.serial += 1
         self.stores.todos.finish_cancels()
@@ -70,17 +78,45 @@ class Player:
         )
         if claim := offer.claim:
             plan = Plan(self.claims.workflow(claim.plan))
+            claim = with_finished_calls(claim, plan, self.executor.worker)
+            self.check_results_are_seen(claim, plan)
             outcome = self.executor.execute(
                 claim, plan, Lease(self.claims, claim.token, time.time())
             )
-            meanwhile()
+            is_lost = meanwhile(claim)
+            if outcome and not is_lost and outcome.kind == "done":
+                self.check_clean_ups_wait(claim, plan, outcome)
             if outcome:
                 token = f"w:{self.serial}+" if self.serial % 3 else None
                 _, following = self.claims.commit(claim, outcome, "default", token, any_run=False)
                 self.followed = following if following.claim else None
         return bool(claim) or offer.due_in is not None
 
-    def finish(self, answer, meanwhile=lambda: None):
+    def check_results_are_seen(self, claim, plan):
+        if plan.nodes[claim.workflow_step].always:
+            for name, output in claim.outputs.items():
+                if (claim.run, name) in self.returned:
+                    assert output != "null", name
+                    self.checked["sees"] += self.stores.todos.todo(claim.run, name).status != "done"
+
+    def check_clean_ups_wait(self, claim, plan, outcome):
+        """The call has returned, but the store does not know that yet."""
+        step = plan.steps.get(claim.workflow_step)
+        if not (step and step.tool) or (step.for_each and not claim.item):
+            return
+        if outcome.output != "null" and not step.always:
+            self.returned.add((claim.run, step.id))
+        server = self.stores.server
+        for name in plan.nodes[step.id].dependents:
+            if plan.nodes[name].always:
+                assert not server.redis.zscore(
+                    server.key("ready", "default"), f"{claim.run}/{name}"
+                )
+                self.checked["waits"] += (
+                    self.stores.todos.todo(claim.run, claim.step).reason == "skipped"
+                )
+
+    def finish(self, answer, meanwhile=lambda claim: None):
         for _ in range(2000):
             if not self.work(meanwhile):
                 if not (asking := self.client.approvals()):
@@ -94,19 +130,25 @@ def play(player, seed):
     not_itself = [one for one in STEPS if one.get("workflow") != "random"]
     player.client.add(flow(*random_steps(pick, not_itself, 3), name="random"))
     steps = random_steps(pick, STEPS, 6)
+    if seed % 2:  # It reads all the others, so that most interference meets a clean-up.
+        results = [f"{{{{ {one['id']} }}}}" for one in steps]
+        steps.append(step("last", "echo", {"value": results}, always=True))
     run, cancels = player.client.start(flow(*steps)), []
 
-    def interfere():
-        chance = pick.random()
+    def interfere(claim):
+        chance = pick.random() / (3 if seed % 2 else 1)
         if chance < 0.04 and not cancels:
             cancels.append(run.cancel())
         elif chance < 0.07:
             player.claims.retire("w")
+            return True
         elif chance < 0.1:
             try:
-                run.skip(pick.choice(steps)["id"])
+                is_running = claim.run == run.id and claim.step != OUTPUT and pick.random() < 0.7
+                run.skip(claim.step if is_running else pick.choice(steps)["id"])
             except InputError as error:
                 assert "done already" in str(error)
+        return False
 
     player.finish(lambda: pick.random() < 0.7, interfere)
     state = run.state()
@@ -131,7 +173,7 @@ def test_every_run_ends_runs_its_clean_ups_and_can_be_finished(site):
         player = Player(site)
         for seed in range(int(os.environ.get("TEST_SEEDS", 50))):
             play(player, seed)
-    assert model.requests
+    assert model.requests and player.checked["sees"] and player.checked["waits"]
     player.claims.retire("w")
     while archive_batch(site.stores, 0):
         pass

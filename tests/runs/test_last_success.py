@@ -1,7 +1,10 @@
 """`run.lastSuccess` is the latest success of the same job, before this run's time."""
 
+import json
+
 import pytest
 
+from runner import Client
 from runner.runs import archiving
 from tests.support import flow, step
 
@@ -47,3 +50,34 @@ def test_a_backfill_sees_the_success_before_its_tick(shared_site, finish):
 
     early, _, between, earliest = map(backfill, (2020, 2024, 2022, 2018))
     assert (between.output, earliest.output) == (early.id, None)
+
+
+def test_runs_that_the_release_before_started_count_before_they_are_archived(shared_site):
+    site, client = shared_site, shared_site.client
+    redis, key = site.stores.server.redis, site.stores.server.key
+    site.set(archive_after=3600)
+    client.add(JOB)
+
+    def start_as_it_did(shop):
+        run = client.start("job", {"shop": shop})
+        header = json.loads(redis.hget(key("run", run.id), "run"))
+        del header["inputScope"]
+        redis.hset(key("run", run.id), "run", json.dumps(header))
+        return run
+
+    ended = [start_as_it_did(shop) for shop in "AB"]
+    worker = site.worker()
+    assert [run.wait(60).status for run in ended] == ["done"] * 2
+    worker.stop()
+    redis.delete(*redis.keys(key("successes", "*")))
+    redis.hset(key("successes"), "job", json.dumps({"at": 1, "run": ended[1].id}))
+    under_way = start_as_it_did("C")
+    site.worker()
+    under_way.wait(60)
+
+    with Client() as upgraded:
+        runs = upgraded.start_many("job", [{"shop": shop} for shop in "ABCD"])
+        assert [run.wait(60).output for run in runs] == [*(r.id for r in ended), under_way.id, None]
+    while archiving.archive_batch(site.stores, 0):
+        pass
+    assert redis.keys(key("successes*")) == []

@@ -200,3 +200,14 @@ def test_a_cancel_fences_at_once_and_upkeep_finishes_it_if_its_caller_dies(store
 def test_listing_pages_through_runs_created_in_one_millisecond(stores, start):
     runs = start(chain(1), 1300)
     assert sorted(header.id for header in stores.todos.newest_first()) == sorted(runs)
+
+
+def test_a_call_that_ends_before_a_long_cancel_reaches_its_step_is_not_lost(stores, start):
+    steps = [step("a", "echo", queue="other"), step("charge", "echo", needs=[])]
+    [run] = start(flow(*steps, step("refund", "echo", always=True)))
+    claim = stores.claims.claim("default", "w:1").claim
+    assert stores.server.call("cancel", run=run, batch=1).answer["result"] == "more"
+    assert stores.claims.commit(claim, Outcome("done", "7"), "default", None)[0]
+    stores.todos.finish_cancels()
+    assert stores.todos.snapshot(run).output("charge") == 7
+    assert stores.claims.claim("default", "w:2").claim.step == "refund"

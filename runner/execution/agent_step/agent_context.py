@@ -9,6 +9,7 @@ from runner.agent_loop.redis_stores import RedisSessionMemory
 from runner.agent_loop.tool_results import abridged
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import UnreachableError
+from runner.execution.agent_step.mask_guard import MaskGuard
 from runner.execution.agent_step.model_job import ModelJob
 from runner.execution.attempt import Attempt, S
 from runner.execution.calls.call import Result
@@ -38,7 +39,8 @@ class RunMemory(RedisSessionMemory):
         if message.role == "assistant" and any(one.kind == PROMPT for one in earlier):
             usage = Usage(model_calls=1, **dict(message.usage or {}))
         events = [self._tool_end(message, earlier)] if message.role == "tool" else []
-        self._storage.append(f"said:{session_id}", message.to_json(), events, usage)
+        name, line = f"said:{session_id}", message.to_json()
+        self._storage.append(name, line, events, usage, after_cancel=message.role == "tool")
         self._sessions[session_id].append(message)
 
     def clear(self, session_id: str) -> None:
@@ -68,13 +70,14 @@ def about_call(claim: Claim, tool: str, call: str) -> dict[str, Any]:
 class AgentContext(Generic[S]):
     def __init__(self, attempt: Attempt[S]) -> None:
         assert attempt.worker.model  # The executor has checked.
-        self.storage, self.claim = attempt.storage, attempt.claim
+        self.attempt, self.storage, self.claim = attempt, attempt.storage, attempt.claim
         self.workflow, self.step = attempt.workflow, attempt.step
         self.secrets, self.item_cache = attempt.worker.secrets, attempt.worker.item_cache
         self.tool_context = attempt.tool_context(attempt.idempotency_key({}))
         self.work = work_of(self.step.id, self.claim.todo)
         """Also the name of the step's main session."""
         self.memory = RunMemory(self.storage, self.claim)
+        self.mask_guard = MaskGuard(self.storage, self.work, attempt.worker)
         self._model = attempt.worker.model
         self._may_announce = True
 
@@ -86,7 +89,7 @@ class AgentContext(Generic[S]):
         try:
             return run_agent(
                 self._model,
-                prompt=None if self.has_begun(session) else self.secrets.mask(prompt),
+                prompt=None if self.has_begun(session) else self.mask_guard.show_text(prompt),
                 memory=self.memory,
                 session_id=session,
                 stop=self.tool_context.stop,
@@ -98,7 +101,8 @@ class AgentContext(Generic[S]):
 
     def set_back(self, session: str, reason: str) -> None:
         """Leave the reason for a failure where the next attempt finds it, with fresh limits."""
-        text = f"That attempt failed: {self.secrets.mask(reason)}\nTry again, and mend that."
+        reason = self.mask_guard.show_text(reason)
+        text = f"That attempt failed: {reason}\nTry again, and mend that."
         self.memory.append(session, Message(role="user", content=text, kind=PROMPT))
 
     def on_event(self, event: AgentEvent) -> None:

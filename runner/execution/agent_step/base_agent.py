@@ -14,8 +14,9 @@ from runner.common.text import storable
 from runner.execution import retry_policy
 from runner.execution.agent_step.agent_context import AgentContext
 from runner.execution.agent_step.model_job import Halt, ModelJob
+from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
-from runner.llm import StoppedError, ToolCall, parse_json
+from runner.llm import ToolCall, parse_json
 from runner.tools import Tool
 from runner.tools.effects import acts_once
 from runner.workflow import encode_value
@@ -74,12 +75,17 @@ class BaseAgent(Hooks):
                 self.give_up(arguments["reason"] if isinstance(arguments, dict) else arguments)
 
     def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
+        if tool is not FAIL_STEP and (reason := self.context.mask_guard.objection(args)):
+            raise BriefrunError(f"this call was not made. {reason}")
         if tool.name not in self.user_tools:
             return super().call(tool, args, call, position)
         context = self.context
         name = f"{context.work}:{position}"
         key = digest_of([context.claim.run, name, tool.name, args])[:32]
-        made = Call(tool, args, replace(context.tool_context, idempotency_key=key), self.limits)
+        ctx = replace(context.tool_context, idempotency_key=key)
+        if placement.must_finish(context.attempt, tool, args):
+            ctx = replace(ctx, stop=context.attempt.lease.new_stop(only_if_lost=True))
+        made = Call(tool, args, ctx, self.limits)
         digest = self._begin_once(made, name) if acts_once(tool.spec, args) else None
         result = self._run(made)
         if digest and result.harmless:
@@ -88,18 +94,30 @@ class BaseAgent(Hooks):
         if result.retry_after is not None or result.kind == "crashed":
             raise Halt(result)
         if result.kind != "done":
-            raise BriefrunError(result.error)
-        return json.loads(result.output)
+            raise BriefrunError(context.mask_guard.show_text(result.error or ""))
+        return context.mask_guard.show_json(result.output)
+
+    def review(self, answer: str) -> str | None:
+        has_schema = self.context.step.output_schema is not None
+        reason = self.context.mask_guard.objection(parse_json(answer) if has_schema else answer)
+        return reason and f"That answer cannot be used. {reason}"
 
     def _run(self, call: Call) -> Result:
+        has_begun = False
+
+        def may_begin() -> bool:
+            nonlocal has_begun
+            has_begun = self._job.may_begin()
+            return has_begun
+
+        call.may_begin = may_begin
         self._job.calls.add(call)
         try:
             result = self._make_call(call)
         finally:
             self._job.calls.discard(call)
-        if result is None:
-            raise StoppedError
-        return result
+        # The loop discards a failure once it is stopped, and makes the call again on resuming.
+        return result or Result("failed", error="the call was stopped", harmless=not has_begun)
 
     def _begin_once(self, call: Call, name: str) -> str:
         """Note an at-most-once call before it is made, or refuse it if it was made before."""

@@ -32,6 +32,10 @@ class ModelJob:
     def may_begin(self) -> bool:
         return not self.ctx.cancelled  # Its first write is fenced, and comes before any call.
 
+    def interrupt(self) -> None:
+        for call in list(self.calls):
+            call.interrupt()
+
     def abandon(self) -> None:
         self.ctx.stop.set()
         for call in list(self.calls):

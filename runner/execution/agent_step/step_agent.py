@@ -1,15 +1,20 @@
 """An agent step of a workflow. The engine owns the order; the model is given one step to do."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from runner.agent_loop import format_todo_list, scratchpad_tools, todo_list_tools
 from runner.agent_loop.redis_stores import RedisScratchpad
 from runner.agent_loop.tool_results import excerpt
+from runner.common.masking import MASK
 from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
+from runner.execution.agent_step.mask_guard import masks_added
 from runner.execution.agent_step.subtasks import Subtasks, WorkflowTodos
 from runner.execution.repeat_rounds import previous_output
+from runner.state.finished_calls import FinishedCalls
+from runner.state.plan import Plan
 from runner.workflow import Graph
 
 LONGEST_INPUT = 16_000
@@ -48,7 +53,7 @@ class StepAgent(BaseAgent):
         if self._todos.claimed_status == "failed":
             self._todos.forget_claim()
             self.give_up(answer)
-        return None
+        return super().review(answer)
 
     def _briefing(self, scratchpad: str) -> str:
         context = self.context
@@ -56,10 +61,8 @@ class StepAgent(BaseAgent):
         parts = {
             "Goal": context.workflow.goal,
             "Steps": format_todo_list(self._todos.items()) if context.workflow.steps[1:] else "",
-            "Input": context.item_cache.once(claim, "input", self._input),
-            "Results of earlier steps": context.item_cache.once(
-                claim, "results", self._earlier_results
-            ),
+            "Input": self._shared_by_items("input", self._input),
+            "Results of earlier steps": self._shared_by_items("results", self._earlier_results),
             "Your result in the round before": self._previous(),
             "Scratchpad": scratchpad,
             "Your result must meet this": "\n".join(filter(None, [step.done_when, step.judge])),
@@ -68,33 +71,46 @@ class StepAgent(BaseAgent):
         }
         if item := claim.item:
             heading = f"Do it for this one item only (number {item.index + 1} of {item.total})"
-            value = json.loads(context.secrets.mask_json(item.value))
+            value = context.mask_guard.show_json(item.value)
             parts[heading] = excerpt(value, LONGEST_INPUT) or '""'
         return "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
 
-    def _input(self) -> str:
-        input = self._read("input")
+    def _shared_by_items(self, name: str, build: Callable[[set[str]], str]) -> str:
+        """A part of the prompt that is built once for all the items of a step."""
+
+        def build_with_masks() -> tuple[str, set[str]]:
+            masks = set[str]()
+            return build(masks), masks
+
+        text, masks = self.context.item_cache.once(self.context.claim, name, build_with_masks)
+        self.context.mask_guard.record(masks if MASK in text else set())
+        return text
+
+    def _read(self, text: str | None, masks: set[str]) -> Any:
+        """Mask stored JSON before it is cut to size, or a part of a secret might be left."""
+        shown = json.loads(self.context.secrets.mask_json(text or "null"))
+        masks |= masks_added(json.loads(text or "null"), shown)
+        return shown
+
+    def _input(self, masks: set[str]) -> str:
+        input = self._read(self.context.storage.read("input")[0], masks)
         return "" if input in (None, {}) else excerpt(input, LONGEST_INPUT)
 
-    def _read(self, field: str) -> Any:
-        """Masked before it is cut to size, or a part of a secret might be left."""
-        return json.loads(
-            self.context.secrets.mask_json(self.context.storage.read(field)[0] or "null")
-        )
-
     def _previous(self) -> str:
-        claim = self.context.claim
-        output = json.loads(
-            self.context.secrets.mask_json(previous_output(claim, self.context.storage))
-        )
-        return excerpt(output, LONGEST_RESULT) if claim.todo.rounds else ""
+        context = self.context
+        output = context.mask_guard.show_json(previous_output(context.claim, context.storage))
+        return excerpt(output, LONGEST_RESULT) if context.claim.todo.rounds else ""
 
-    def _earlier_results(self) -> str:
+    def _earlier_results(self, masks: set[str]) -> str:
         """The latest of them, as far as there is room."""
-        earlier = Graph(self.context.workflow).ancestors(self.context.claim.workflow_step)
+        context, read = self.context, self.context.storage.read
+        earlier = Graph(context.workflow).ancestors(context.claim.workflow_step)
+        latest = earlier[-MOST_RESULTS:]
+        finished = FinishedCalls(Plan(context.workflow), context.claim, read, context.secrets)
+        for_clean_up = finished.outputs(latest) if context.step.always else {}
         lines: list[str] = []
-        for name in reversed(earlier[-MOST_RESULTS:]):
-            output = self._read(f"output:{name}")
+        for name in reversed(latest):
+            output = self._read(for_clean_up.get(name) or read(f"output:{name}")[0], masks)
             line = f"- {name}: {excerpt(output, LONGEST_RESULT)}"
             if sum(map(len, lines)) + len(line) > LONGEST_RESULTS:
                 break

@@ -98,7 +98,7 @@ class TaskAgent(BaseAgent):
             if reason := self._unmet(item, answer):
                 self._todos.update(item.id, status="failed")
                 return f'Todo {item.id} is not done, as "{item.done_when}" is unmet: {reason}'
-        return None
+        return super().review(answer)
 
     def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
         result = super().call(tool, args, call, position)
@@ -110,7 +110,7 @@ class TaskAgent(BaseAgent):
         found = self.context.storage.delegate(f"{self.context.work}:{position}", input, most)
         match found.status:
             case "done":
-                return found.output
+                return self.context.mask_guard.show_json(found.output)
             case "running":
                 # The call is left without a result, and is made again once the child has ended.
                 raise Halt(Result("waiting", reason="delegates"))

@@ -81,6 +81,12 @@ class Call:
     def abandon(self) -> None:
         """Tell the tool that its result is no longer wanted. Only an async one can be stopped."""
         self.ctx.stop.set()
+        self.interrupt()
+
+    def interrupt(self) -> None:
+        """Cancel the task of an async tool, if the call's `stop` is set."""
+        if not self.ctx.cancelled:
+            return
         cancel, self._cancel_task = self._cancel_task, None  # Twice would cut its `finally` short.
         if cancel:
             with suppress(RuntimeError):  # Its event loop has closed already.

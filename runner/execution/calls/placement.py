@@ -1,16 +1,28 @@
 """Choosing where a call is made: in a thread, or in a child process that can be killed."""
 
 from collections.abc import Callable
+from inspect import iscoroutinefunction
+from typing import Any
 
 from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Call, Result
 from runner.tools import Tool
+from runner.tools.effects import has_effect
 from runner.workflow import Step
 
 
 def is_isolated(attempt: Attempt[Step], tool: Tool) -> bool:
     return tool.spec.isolated or retry_policy.is_suspect(attempt.claim)
+
+
+def must_finish(attempt: Attempt[Step], tool: Tool, args: dict[str, Any]) -> bool:
+    """Whether a cancel must leave the call alone while a clean-up waits for it.
+
+    An async or isolated call is stopped by force. It could then take effect with no record of that.
+    """
+    can_be_forced = iscoroutinefunction(tool.function) or is_isolated(attempt, tool)
+    return can_be_forced and has_effect(tool.spec, args)
 
 
 def make_call(

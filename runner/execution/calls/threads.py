@@ -24,7 +24,11 @@ class Work(Protocol):
 
     def run(self) -> Result | None: ...
 
-    def abandon(self) -> None: ...
+    def interrupt(self) -> None:
+        """Stop the parts whose `stop` is set. Its result is still wanted."""
+
+    def abandon(self) -> None:
+        """Stop all of it. Its result is no longer wanted."""
 
 
 class ToolThreads:
@@ -78,7 +82,7 @@ class ToolThreads:
             raise
         woken = call.ctx.stop.wait(timeout)
         if not results and is_awaited():
-            call.abandon()
+            call.interrupt()
             while not results and is_awaited() and time.monotonic() < deadline:
                 time.sleep(_POLL)
         with self._lock:

@@ -63,8 +63,8 @@ class Watchdog:
                     self._threads.abandoned.add(watched.call)
                     watched.call.abandon()
                     return watched
-                if watched and watched.call.ctx.cancelled:
-                    watched.call.abandon()  # An async tool stops, and is waited for while it does.
+                if watched:
+                    watched.call.interrupt()  # An async tool is waited for while it stops.
                 self._looks_at = watched.deadline if watched else now + IDLE_LOOK
                 self._news.wait(self._looks_at - now)
         if self._error:

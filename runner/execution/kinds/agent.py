@@ -1,6 +1,6 @@
 """Having a model work a step. `agent_step/` has the conversation itself."""
 
-from dataclasses import replace
+import threading
 from functools import partial
 
 from runner.common.errors import InputError
@@ -23,7 +23,8 @@ def execute(attempt: Attempt[AgentStep]) -> Result | None:
 
     def work(context: AgentContext[AgentStep], job: ModelJob) -> Result:
         agent = TaskAgent if step.planning else StepAgent
-        output = agent(context, job, tools, partial(_call_tool, attempt), worker.settings).work()
+        make_call = partial(_call_tool, attempt, job.ctx.stop)
+        output = agent(context, job, tools, make_call, worker.settings).work()
         try:
             reason = unmet_condition(step, attempt.scope, output)
         except InputError as error:  # The answer may lack a key, which the next one may have.
@@ -36,14 +37,14 @@ def execute(attempt: Attempt[AgentStep]) -> Result | None:
     return run_with_model(attempt, work)
 
 
-def _call_tool(attempt: Attempt[AgentStep], call: Call) -> Result | None:
-    """Make a call within its tool's limits. The model sees the result masked."""
-    worker, spec = attempt.worker, call.tool.spec
-    if spec.concurrency or spec.rate:
-        with worker.permits.waiting_for(spec.name, attempt.claim, call.ctx.stop) as has_permit:
-            result = placement.make_call(attempt, call, call.run) if has_permit else None
-    else:
-        result = placement.make_call(attempt, call, call.run)
-    return result and replace(
-        worker.without_secrets(result), output=worker.secrets.mask_json(result.output)
-    )
+def _call_tool(attempt: Attempt[AgentStep], stop: threading.Event, call: Call) -> Result | None:
+    """Make a call within its tool's limits. Returns `None` if it was stopped."""
+
+    def in_thread() -> Result | None:
+        return call.run() if call.may_begin() else None
+
+    spec = call.tool.spec
+    if not (spec.concurrency or spec.rate):
+        return placement.make_call(attempt, call, in_thread)
+    with attempt.worker.permits.waiting_for(spec.name, attempt.claim, stop) as has_permit:
+        return placement.make_call(attempt, call, in_thread) if has_permit else None

@@ -1,7 +1,7 @@
 """Calling a step's tool once."""
 
 import copy
-from inspect import iscoroutinefunction
+from contextlib import suppress
 
 from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
@@ -9,7 +9,9 @@ from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
 from runner.execution.result_checks import checked
 from runner.state.claims import Outcome
-from runner.tools.effects import acts_once, has_effect
+from runner.state.hash_storage import LeaseLost, Write
+from runner.state.snapshot import work_of
+from runner.tools.effects import acts_once
 from runner.workflow.arguments import render_arguments
 from runner.workflow.kinds.tool import ToolStep
 
@@ -27,11 +29,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
         return retry_policy.at_most_once_refusal(claim, f'this call of "{tool.name}"')
 
     key = attempt.idempotency_key(args) if tool.takes_context else ""
-    # If it were stopped by force, it could take effect and the clean-ups would not know.
-    must_finish = has_effect(tool.spec, args) and (
-        iscoroutinefunction(tool.function) or placement.is_isolated(attempt, tool)
-    )
-    context = attempt.tool_context(key, only_if_lost=must_finish)
+    context = attempt.tool_context(key, only_if_lost=placement.must_finish(attempt, tool, args))
     call = Call(tool, args, context, worker.settings, attempt.lease.stands)
 
     def outcome_if_abandoned(cut_short: Result) -> Outcome:
@@ -44,5 +42,17 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
         give_back = worker.permits.use(claim)
         return worker.threads.run(call, step.time_limit, give_back, attempt.lease.is_awaited)
 
-    result = checked(attempt, placement.make_call(attempt, call, in_thread))
+    returned = placement.make_call(attempt, call, in_thread)
+    result = checked(attempt, returned)
+    if returned and result is not returned:
+        _store_for_clean_ups(attempt, returned.output)
     return result and retry_policy.as_call_allows(result, once)
+
+
+def _store_for_clean_ups(attempt: Attempt[ToolStep], output: str) -> None:
+    """The call took effect, although its result failed its checks or a cancel stopped the judge."""
+    if any(step.always for step in attempt.workflow.steps):
+        field = f"late:{work_of(attempt.claim.step, attempt.claim.todo)}"
+        write = Write({field: attempt.worker.secrets.seal(output)}, after_cancel=True)
+        with suppress(LeaseLost):
+            attempt.storage.write(write)

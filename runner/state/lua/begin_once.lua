@@ -4,6 +4,7 @@
 -- answer:  result: first, interrupted (an earlier attempt began this very call), repeat or rejected
 
 local run, todo = held_attempt()
+if not run and request.undo then run, todo = awaited_attempt(request.token) end
 if not run then return reply({result = 'rejected'}) end
 
 -- `retry --from` of the step, in either run, leaves the earlier notes behind.

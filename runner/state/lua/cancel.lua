@@ -36,11 +36,13 @@ if not run.cancelFrom then
   redis.call('SREM', key('cancelling'), run.id)
   for _, id in ipairs(run.cancelled and redis.call('SMEMBERS', key('leaving', run.id)) or {}) do
     local child = load_run(id)
+    if not child.cancelled then child.awaited = nil end -- A second cancel waits for no call.
     begin_cancel(child)
     save_run(child)
   end
   run.cancelled = true
-  run.troubled, run.mayTidy = run.tidies, run.tidies
+  run.troubled = run.tidies or run.awaited
+  run.mayTidy = run.troubled
   cancel_delegates(run)
 end
 settle(run)

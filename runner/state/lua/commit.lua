@@ -19,16 +19,19 @@ local function may_keep_to(run)
   return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
 end
 
+local function store_report(run)
+  if payload(2) == '' then return end
+  local field = 'report:' .. request.step .. ':' .. request.attempt
+  redis.call('HSET', key('run', run.id), field, payload(2))
+end
+
 local run, todo = held_attempt()
 local node = run and load_node(run, request.step)
 local attempt = run and end_attempt(run, node, todo, request.outcome)
 if run then
   attempt.committed, attempt.harmless, todo.childTimedOut = true, request.harmless, nil
   attempt.deferred = request.deferred
-  if payload(2) ~= '' then
-    local field = 'report:' .. request.step .. ':' .. request.attempt
-    redis.call('HSET', key('run', run.id), field, payload(2))
-  end
+  store_report(run)
 end
 
 -- Most commits end here, so it stands before all that they do not need.
@@ -45,16 +48,12 @@ if run and is_done then
 end
 
 local function record_round()
-  local rounds, hash = todo.rounds or {done = 0, forgiven = 0, bytes = 0}, key('run', run.id)
-  if request.round == 'keep' then
-    rounds.bytes = rounds.bytes + #payload(1)
-  else
-    redis.call('HDEL', hash, 'round:' .. node.id .. ':' .. rounds.done)
-  end
-  rounds.done, rounds.isBetween, todo.rounds = rounds.done + 1, true, rounds
-  redis.call('HSET', hash, 'round:' .. node.id .. ':' .. rounds.done, payload(1))
+  store_round(run, node, todo, payload(1))
   todo.error = request.error
   if request.error then return fail_for_good(run, node, todo, request.reason, attempt) end
+  if run.cancelled and not node.always then -- It was queued by `finish_without_call`.
+    return move(run, node, todo, 'cancelled', 'cancelled', attempt)
+  end
   todo.wakeAt = now + request.wakeIn
   begin_waiting(run, node, todo, 'timer', nil, attempt)
 end
@@ -101,12 +100,22 @@ local function was_committed()
   return earlier ~= nil and earlier.token == request.token and earlier.committed == true
 end
 
+local function record_awaited_call()
+  local run, todo, attempt = awaited_attempt(request.token)
+  if not run then return end
+  attempt.harmless = request.harmless
+  store_todo(run, request.step, todo)
+  if request.outcome ~= 'done' then return end_lingering(request.token) end
+  store_report(run)
+  end_lingering(request.token, payload(1))
+end
+
 if run then
   if not is_done then record_other_outcome() end
   if node.parent then count_item(run, node, todo) end
   settle(run)
-elseif is_lingering(request.token) then
-  end_lingering(request.token, is_done and request.outcome == 'done' and payload(1) or nil)
+else
+  record_awaited_call()
 end
 
 local answer, payloads = {}, nil

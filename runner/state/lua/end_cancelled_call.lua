@@ -2,5 +2,5 @@
 -- request: token
 -- answer:  nothing
 
-if is_lingering(request.token) then end_lingering(request.token) end
+if awaited_attempt(request.token) then end_lingering(request.token) end
 return reply({})

@@ -12,10 +12,10 @@ for id, revision in pairs(request.revisions) do
     if name and redis.call('HGET', key('keys'), name) == id then
       redis.call('HDEL', key('keys'), name)
     end
+    forget_success(run)
     redis.call('UNLINK', key('run', id), key('journal', id))
     redis.call('ZREM', key('runs'), id)
     redis.call('ZREM', key('ended'), id)
-    forget_success(run)
     release_plan(run.plan)
     evicted = evicted + 1
   end

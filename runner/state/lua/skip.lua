@@ -18,7 +18,7 @@ if node.parent then
 end
 if is_settled(todo) then return reply({result = 'done'}) end
 
-if select(2, cancel_items(run, node, request.batch, withdraw)) then
+if select(2, cancel_items(run, node, request.batch, withdraw_or_await)) then
   todo.items.cursor = todo.items.total
   store_todo(run, node.id, todo)
   save_run(run)
@@ -31,7 +31,7 @@ if run.status == 'failed' then
 end
 if not node.parent then untidy(run, node.id) end
 local had_failed = todo.status == 'failed' and not todo.nextAttemptAt
-complete(run, node, todo, payload(1), 'skipped', withdraw(run, node, todo))
+complete(run, node, todo, payload(1), 'skipped', withdraw_or_await(run, node, todo))
 if node.parent then
   count_item(run, node, todo, had_failed)
   if load_todo(run, node.parent).status == 'pending' then untidy(run, node.parent) end

@@ -1,9 +1,11 @@
 -- Writes to a run's notebook for the attempt that holds a step: a reply, a result, its subtasks.
--- request:  run, step, attempt, token, serial (counts this attempt's notes), erase (fields), usage
+-- request:  run, step, attempt, token, serial (counts this attempt's notes), erase (fields), usage,
+--           afterCancel (it records how a call ended, so an awaited attempt may write it too)
 -- payloads: the events that tell of it (a JSON list), then fields and values
 -- answer:   accepted
 
 local run, todo, attempt = held_attempt()
+if not run and request.afterCancel then run, todo, attempt = awaited_attempt(request.token) end
 if not run then return reply({accepted = false}) end
 if request.serial <= (attempt.notes or 0) then return reply({accepted = true}) end
 

@@ -13,9 +13,19 @@ end
 -- it is done only in a run that has such steps and has met trouble, and only when a step ends.
 local function tidy(run)
   run.mayTidy = nil
+  for id in pairs(run.cancelledItems or {}) do
+    local node = load_node(run, id)
+    if finish_without_call(run, node, load_todo(run, id)) then
+      redis.call('SADD', open_key(run, node.parent), id)
+    end
+  end
+  run.cancelledItems = nil
+
   local over = {}
   each_node(run, function(node, todo)
     if (over[node.id] or 0) < node.needs then return end
+    if node.each and redis.call('EXISTS', open_key(run, node.id)) == 1 then return end
+    if finish_without_call(run, node, todo) then return end
     local is_stuck = todo.status == 'pending' and not is_queued(run, node)
     if is_stuck and node.always then
       todo.forced = todo.met < node.needs or nil
@@ -36,8 +46,8 @@ local function untidy(run, step)
     for _, dependent in ipairs(node.dependents) do behind[dependent] = true end
     if node.id == step or not todo.forced then return end
     if is_settled(todo) then run.done = run.done - 1 end
-    while select(2, cancel_items(run, node, ITEM_BATCH, withdraw)) do end
-    local attempt = withdraw(run, node, todo)
+    while select(2, cancel_items(run, node, ITEM_BATCH, withdraw_or_await)) do end
+    local attempt = withdraw_or_await(run, node, todo)
     begin_anew(todo)
     todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})
     move(run, node, todo, 'pending', 'retry', attempt)

@@ -120,12 +120,14 @@ end
 -- Tells its step of an item that has just moved. `had_failed` is for one that was skipped since.
 local function count_item(run, item_node, item, had_failed)
   local is_final = item.status == 'failed' and not (item.nextAttemptAt or item.tolerated)
-  if not (is_settled(item) or is_final) then return end
+  if not (is_settled(item) or is_final or item.status == 'cancelled') then return end
   local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
   local items, index = todo.items, item_node.index
   local before = math.floor(100 * (items.done + items.failed) / items.total)
 
   redis.call('SREM', open_key(run, node.id), item_node.id)
+  if todo.status == 'cancelled' then run.mayTidy = run.troubled end
+  if item.status == 'cancelled' then return end
   if is_final then
     items.failed, items.firstFailed = items.failed + 1, math.min(items.firstFailed or index, index)
   else

@@ -1,9 +1,5 @@
 -- Taking a step, and losing it. A token is `<worker>:<serial>`, and names one claim.
 
-local function split_reference(reference)
-  return string.match(reference, '^([^/]*)/(.*)$')
-end
-
 -- Milliseconds until the first step of a queue is due; nil if the queue is empty.
 local function due_in(queue)
   local first = redis.call('ZRANGE', key('ready', queue), 0, 0, 'WITHSCORES')
@@ -48,6 +44,18 @@ local function begin_round(run, node, todo)
   todo.child, todo.rounds.isBetween = nil, nil
 end
 
+-- Stores the output of a round that is not the step's last.
+local function store_round(run, node, todo, output)
+  local rounds, hash = todo.rounds or {done = 0, forgiven = 0, bytes = 0}, key('run', run.id)
+  if request.round == 'keep' then
+    rounds.bytes = rounds.bytes + #output
+  else
+    redis.call('HDEL', hash, 'round:' .. node.id .. ':' .. rounds.done)
+  end
+  rounds.done, rounds.isBetween, todo.rounds = rounds.done + 1, true, rounds
+  redis.call('HSET', hash, 'round:' .. node.id .. ':' .. rounds.done, output)
+end
+
 local function begin_attempt(run, node, todo, token)
   local worker = worker_of(token)
   if run.status == 'pending' then
@@ -80,21 +88,28 @@ local function park(run, node, todo, due)
   unpark(node.tool)
 end
 
-local function held_by(token)
-  return redis.call('HGET', key('claims', worker_of(token)), token)
-end
-
--- The call of a cancelled attempt has ended. With an `output` it took effect, and its step is done.
+-- Records that an awaited call has ended. `output` is given if it finished.
 local function end_lingering(token, output)
   local id, step = split_reference(held_by(token))
   local run = load_run(id)
   local node, todo = load_node(run, step), load_todo(run, step)
   stop_awaiting(run, token)
-  if output and todo.status == 'cancelled' then
-    local attempt = todo.attempts[#todo.attempts]
-    attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
+  if not output then return settle(run) end
+
+  local attempt = todo.attempts[#todo.attempts]
+  attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
+  if todo.status == 'cancelled' and not request.round then
+    if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
     complete(run, node, todo, output, nil, attempt)
-    if node.parent then count_item(run, node, todo) end
+    if node.parent and load_todo(run, node.parent).items then count_item(run, node, todo) end
+  else
+    -- A pending step is a clean-up that is to start over, so it has no use for the result.
+    if todo.status ~= 'pending' and request.round then
+      store_round(run, node, todo, output)
+    elseif todo.status ~= 'pending' then
+      store_late_result(run, step, todo, output)
+    end
+    move(run, node, todo, todo.status, todo.reason, attempt)
   end
   settle(run)
 end

@@ -57,7 +57,7 @@ end
 
 local function reopen_run(run)
   run.status, run.finishedAt, run.failedStep, run.error = 'running', nil, nil, nil
-  run.refused, run.cancelled, run.cancelAll = nil, nil, nil
+  run.refused, run.cancelled, run.cancelAll, run.mayFinish = nil, nil, nil, nil
   count_as_going(run)
   redis.call('ZREM', key('ended'), run.id)
 end

@@ -59,9 +59,13 @@ local function hear_from_workflow(parent, todo, child)
   count_usage(todo, spent)
   child.heard = heard
   save_run(child)
-  if child.status == 'done' and todo.child == child.id and not is_settled(todo) then
-    local output = redis.call('HGET', key('run', child.id), 'output:' .. child.result)
-    redis.call('HSET', key('run', parent.id), 'answer:' .. child.id, output or 'null')
+  if child.done == child.size and todo.child == child.id then
+    local output = redis.call('HGET', key('run', child.id), 'output:' .. child.result) or 'null'
+    if child.status == 'done' and not is_settled(todo) then
+      redis.call('HSET', key('run', parent.id), 'answer:' .. child.id, output)
+    elseif todo.status ~= 'done' or todo.reason == 'skipped' then
+      store_late_result(parent, child.parentStep, todo, output)
+    end
   end
   store_todo(parent, child.parentStep, todo)
 end
@@ -119,16 +123,14 @@ end
 -- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
 -- back-off.
 function settle(run)
-  local is_held_up = run.cancelFrom or run.lingering or has_ended(run)
-    or (run.pins and redis.call('EXISTS', key('leaving', run.id)) == 1)
+  local is_held_up = run.cancelFrom or has_ended(run) or awaits_calls(run)
   if run.mayTidy and not is_held_up then tidy(run) end
   if run.active > 0 or is_held_up then
     save_run(run)
-  elseif run.cancelled then
-    end_run(run, 'cancelled')
-  elseif run.done == run.size then
+  elseif run.done == run.size and (run.mayFinish or not run.cancelled) then
+    run.cancelled = nil
     end_run(run, 'done')
-  elseif run.refused then
+  elseif run.cancelled or run.refused then
     end_run(run, 'cancelled')
   else
     note_first_failure(run)

@@ -19,9 +19,14 @@ local function pass_deadline(run)
   tell_watchers(run, 'deadline', {deadline = run.deadline})
 end
 
--- A run succeeds for its input and for its schedule. See last_success.py.
+-- A success counts for the run's input and for its schedule. See last_success.py.
+-- A run may read `run.lastSuccess` and yet have no `inputScope`, if an earlier release started it or
+-- `retry` gave it another version. It is listed under its workflow, and the reader checks the input.
 local function success_scopes(run)
   local scopes = {run.inputScope}
+  if not run.inputScope and redis.call('HEXISTS', key('run', run.id), 'last') == 1 then
+    scopes = {run.workflow}
+  end
   scopes[#scopes + 1] = run.schedule and run.workflow .. '@' .. run.schedule
   return run.tryOut and {} or scopes
 end

@@ -43,6 +43,7 @@ local function cancel_child(todo)
   if not child or has_ended(child) then return false end
   if not child.cancelled then
     begin_cancel(child)
+    child.mayFinish = child.awaited
     save_run(child)
   end
   redis.call('SADD', key('leaving', child.parent), child.id)
@@ -55,7 +56,7 @@ local function move(run, node, todo, status, reason, attempt)
   todo.status, todo.reason = status, reason
   if node.parent then
     tell_if_troubled(run, node, todo)
-  elseif run.tidies and is_over(todo) then
+  elseif (run.tidies or run.troubled) and is_over(todo) then
     run.troubled = run.troubled or not is_settled(todo) or nil
     run.mayTidy = run.troubled
   end
@@ -70,6 +71,14 @@ local function move(run, node, todo, status, reason, attempt)
     wakeAt = todo.wakeAt, child = todo.child,
     done = run.done, total = run.total,
   })
+end
+
+local function split_reference(reference)
+  return string.match(reference, '^([^/]*)/(.*)$')
+end
+
+local function held_by(token)
+  return redis.call('HGET', key('claims', worker_of(token)), token)
 end
 
 local function drop_lease(token)
@@ -165,6 +174,11 @@ local function keep_for_slot(run, node, todo)
   return true
 end
 
+-- True while a cancelled call, or a cancelled sub-workflow, has yet to end.
+local function awaits_calls(run)
+  return run.lingering or (run.pins and redis.call('EXISTS', key('leaving', run.id)) == 1)
+end
+
 -- Tells the dependents of a done step. One that is done already (skipped ahead of time, or kept
 -- from another version) passes the word on, so that the order of the rest still holds.
 local function release_dependents(run, node)
@@ -177,6 +191,9 @@ local function release_dependents(run, node)
       if is_free and is_settled(todo) then table.insert(passed, dependent) end
       -- One that is cancelled or was forced waits for `retry`.
       local is_ready = is_free and not (is_settled(todo) or todo.status == 'cancelled' or todo.forced)
+      if is_ready and dependent.always and awaits_calls(run) then
+        is_ready, run.troubled, run.mayTidy = false, true, true -- `tidy` starts it later.
+      end
       if not (is_ready and keep_for_slot(run, dependent, todo)) then
         store_todo(run, step, todo)
         if is_ready then make_ready(run, step, dependent.queue, now) end
@@ -195,7 +212,9 @@ end
 
 local function complete(run, node, todo, output, reason, attempt)
   todo.error = nil
-  if todo.child then redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child) end
+  if todo.child and reason ~= 'skipped' then
+    redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child)
+  end
   pass_on(run, node, todo, output, 'done', reason, attempt)
 end
 

@@ -1,0 +1,75 @@
+"""Masking the secrets in what a model is shown, and keeping it from passing the mask on as data.
+
+A model that copies "we use ***" into a file would silently change the data. Putting the secret back
+is no answer, as the model could then send it anywhere. So once a step's model has been shown a
+mask, its calls and its answer may hold `***` only as Markdown emphasis around words.
+"""
+
+import json
+import re
+from typing import Any
+
+from runner.common.masking import MASK
+from runner.execution.worker_resources import WorkerResources
+from runner.state.hash_storage import Storage, Write
+
+_EMPHASIS = re.compile(r"(?<![*\w])\*{3}[^\W_](?:[^*\n]*[^*\s])?\*{3}(?![*\w])")
+
+_OBJECTION = (
+    f"It holds {MASK}, which in the text you were shown stands for a secret that is hidden from "
+    "you. Passing it on would put the mask in place of the real data. If the task needs the hidden "
+    "text, the task cannot be done: give up and say why, and do not guess the text or leave it "
+    f"out. Otherwise, write it without {MASK}."
+)
+
+
+def masks_added(original: Any, shown: Any) -> set[str]:
+    """The mask if `shown` has any, and the passages in which two masks look like emphasis."""
+    before, after = _text_of(original), _text_of(shown)
+    if before == after:
+        return set()
+    return {MASK, *_EMPHASIS.findall(after)} - {*_EMPHASIS.findall(before)}
+
+
+class MaskGuard:
+    """What it learns is stored with the run, because the next attempt resumes the transcript."""
+
+    def __init__(self, storage: Storage, work: str, worker: WorkerResources) -> None:
+        self._storage, self._field, self._worker = storage, f"masked:{work}", worker
+
+    def show_text(self, text: str) -> str:
+        shown = self._worker.mask(text)
+        self.record(masks_added(text, shown))
+        return shown
+
+    def show_json(self, text: str) -> Any:
+        shown = json.loads(masked := self._worker.secrets.mask_json(text))
+        if masked != text:
+            self.record(masks_added(json.loads(text), shown))
+        return shown
+
+    def record(self, masks: set[str]) -> None:
+        """Call it with the result of `masks_added`, before the model is shown that text."""
+
+        def add(stored: str | None) -> Write:
+            known = sorted(masks.union(json.loads(stored or "[]")))
+            return Write({self._field: json.dumps(known)}, after_cancel=True)
+
+        if masks:
+            self._storage.change(self._field, add)
+
+    def objection(self, value: Any) -> str | None:
+        """Why the model may not pass this value on, or `None` if it may."""
+        if MASK not in (text := _text_of(value)):
+            return None
+        if not (masks := json.loads(self._storage.read(self._field)[0] or "[]")):
+            return None
+        rest = _EMPHASIS.sub(lambda found: MASK if found[0] in masks else "", text)
+        return _OBJECTION if MASK in rest else None
+
+
+def _text_of(value: Any) -> str:
+    """The keys and plain values of a JSON value, each on its own line."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return "\n".join(map(_text_of, value)) if isinstance(value, list) else str(value)
