@@ -53,7 +53,7 @@ class BackgroundJobs:
         return 0 if self._housekeeping.do_round() else None
 
     def _notify(self) -> float | None:
-        self._stores.monitor.note_overdue()
+        self._stores.monitor.report_overdue()
         if self._temporary:
             self._has_news = self._has_news or bool(self._stores.monitor.notice_triggers())
         if not (self._has_news if self._temporary else self._is_time_for_sql()):
@@ -66,7 +66,7 @@ class BackgroundJobs:
         return self._scheduler.fire_due() if self._is_time_for_sql() else None
 
     def _is_time_for_sql(self) -> bool:
-        return time.monotonic() >= self._sql_from or self._stores.monitor.is_announced()
+        return time.monotonic() >= self._sql_from or self._stores.monitor.is_sql_needed()
 
     @cached_property
     def _delivery(self) -> "NoticeDelivery":

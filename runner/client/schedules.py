@@ -210,7 +210,7 @@ class Schedules:
 
     def _wait_a_moment(self, name: str) -> None:
         """Wait on one of the schedule's runs if possible, as that starts a temporary worker."""
-        going = self._stores.monitor.going(name)
+        going = self._stores.monitor.unfinished_runs(name)
         if not going:
             time.sleep(POLL_INTERVAL / 1000)
         for run in going[:1]:

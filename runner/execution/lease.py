@@ -1,4 +1,4 @@
-"""A slot's hold on the step that it has claimed."""
+"""A slot's lease on the step that it has claimed, and the signals to stop work on it."""
 
 import threading
 import time
@@ -10,14 +10,14 @@ from runner.execution.calls.watchdog import Watchdog
 from runner.state.claims import Claims
 
 FRESH_FOR = 1.0
-"""Seconds in which a claim cannot have been rescued, being less than any lease or silence."""
+"""A claim this young, in seconds, cannot have been rescued: every lease and silence is longer."""
 OUTAGE_POLL = 0.2
 
 T = TypeVar("T")
 
 
 def retry_until_reachable(call: Callable[[], T]) -> T:
-    """Send a call until Redis answers it. The heartbeat is the one to report the outage."""
+    """Repeat a call until Redis answers it. The heartbeat reports the outage."""
     while True:
         try:
             return call()
@@ -29,16 +29,16 @@ class Lease:
     def __init__(
         self, claims: Claims, token: str, asked_at: float, watchdog: Watchdog | None = None
     ) -> None:
-        """`asked_at` is on the wall clock, which unlike the monotonic one runs during a sleep."""
+        """`asked_at` is wall-clock time, which keeps running while the machine is suspended."""
         self._claims, self._token, self._asked_at = claims, token, asked_at
         self._stops: dict[threading.Event, bool] = {}
         self.watchdog = watchdog
         self.is_lost = False
         self.is_winding_down = False
-        """Its step is cancelled, and a clean-up waits to hear how its call ends."""
+        """Its step was cancelled or skipped, and a clean-up waits for its call to end."""
 
     def new_stop(self, *, only_if_lost: bool = False) -> threading.Event:
-        """An event for one piece of the attempt's work, which is set when that is to stop."""
+        """An event that is set when the lease is lost and, by default, when it winds down."""
         self._stops[stop := threading.Event()] = only_if_lost
         self._signal()
         return stop
@@ -54,11 +54,11 @@ class Lease:
     def is_awaited(self) -> bool:
         return self.is_winding_down and not self.is_lost
 
-    def stands(self) -> bool:
-        """Asked just before a tool is called, in case the process was frozen since the claim."""
+    def is_valid(self) -> bool:
+        """Check it just before a tool is called, in case the process was frozen since the claim."""
         is_fresh = 0 <= time.time() - self._asked_at < FRESH_FOR
-        is_held = is_fresh or retry_until_reachable(lambda: self._claims.renew(self._token))
-        return is_held and not (self.is_lost or self.is_winding_down)
+        has_lease = is_fresh or retry_until_reachable(lambda: self._claims.renew(self._token))
+        return has_lease and not (self.is_lost or self.is_winding_down)
 
     def _signal(self) -> None:
         if not (self.is_lost or self.is_winding_down):

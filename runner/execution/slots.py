@@ -17,7 +17,7 @@ from runner.execution.calls.watchdog import Watchdog
 from runner.execution.executor import Executor
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
-from runner.state.claims import Claim, Claims, Offer, Outcome
+from runner.state.claims import Claim, Claims, NextStep, Outcome
 from runner.state.plan import Plan
 from runner.workflow import Retry
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 SLICE = 1.0
 """Seconds after which a slot takes no further step, so that the other queues get their turn."""
 TURN = 5.0
-"""Seconds after which a slot no longer keeps to one run while other steps wait in its queue."""
+"""Seconds after which a slot stops preferring one run over the other steps in its queue."""
 
 logger = logging.getLogger("briefrun.worker")
 
@@ -38,12 +38,12 @@ class _PlanGone(Exception):
 
 @dataclass
 class _Slot:
-    """What one slot does from a wake-up on. It outlasts a thread that has to be left in a call."""
+    """A slot's state since its wake-up. It outlives a thread that is abandoned in a call."""
 
     queue: str
     leave_at: float
     asked_at: float
-    offer: Offer
+    next_step: NextStep
     lease: Lease = field(init=False)
     run: str | None = None
     turn_ends: float = 0
@@ -59,7 +59,7 @@ class Slots:
         on_timer: Callable[[float], None],
         tracer: "Tracer | None" = None,
     ) -> None:
-        """`on_timer` is told the seconds until a step that is in a back-off comes due."""
+        """`on_timer` is called with the seconds until the next step is due."""
         self.draining = False
         self._slice = SLICE if queue_count > 1 else math.inf
         self._claims = claims
@@ -75,36 +75,38 @@ class Slots:
         return list(self._leases)
 
     def stop(self, token: str) -> None:
-        """Give up an attempt whose step was cancelled, skipped or rescued."""
+        """Abandon an attempt whose step was cancelled, skipped or rescued."""
         if lease := self._leases.get(token):
             lease.lose()
 
     def finish(self, token: str) -> None:
-        """Have a cancelled attempt end as soon as it safely can, and say how it ended."""
+        """Make an awaited attempt end as soon as it safely can, and commit its result."""
         if lease := self._leases.get(token):
             lease.wind_down()
 
     def advance(self, queue: str) -> None:
         """Work on the due steps of a queue until there are none, or its slice is over."""
         slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
-        while slot.offer.claim:
+        while slot.next_step.claim:
             watchdog = Watchdog(self._executor.worker.threads)
-            # A span must end with its attempt, not with the thread that was left in its call.
+            # With tracing there is no watchdog: an abandoned thread would keep its span open.
             if self._tracer or not watchdog.start(partial(self._work, slot, watchdog)):
                 self._work(slot, None)
             elif abandoned := watchdog.watch(lambda: slot.lease.is_lost):
-                self._finish(slot, slot.offer.claim, abandoned.outcome(is_lost=slot.lease.is_lost))
-        if slot.offer.due_in is not None and slot.offer.due_in > 0:
-            self._on_timer(slot.offer.due_in)
+                self._finish(
+                    slot, slot.next_step.claim, abandoned.outcome(is_lost=slot.lease.is_lost)
+                )
+        if slot.next_step.due_in is not None and slot.next_step.due_in > 0:
+            self._on_timer(slot.next_step.due_in)
 
     def _work(self, slot: _Slot, watchdog: Watchdog | None) -> None:
-        while claim := slot.offer.claim:
+        while claim := slot.next_step.claim:
             if claim.run != slot.run:
                 slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
             slot.lease = Lease(self._claims, claim.token, slot.asked_at, watchdog)
             self._leases[claim.token] = slot.lease
             outcome = self._execute(claim, slot.lease)
-            if watchdog and watchdog.has_let_go:  # An error on the way out replaced `Abandoned`.
+            if watchdog and watchdog.has_abandoned:  # Another error replaced `Abandoned`.
                 return
             self._finish(slot, claim, outcome)
 
@@ -113,18 +115,18 @@ class Slots:
         slot.asked_at = time.time()
         try:
             if outcome:
-                slot.offer = self._commit(slot, claim, outcome)
+                slot.next_step = self._commit(slot, claim, outcome)
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
                 retry_until_reachable(partial(self._claims.end_cancelled_call, claim.token))
-                slot.offer = self._claim(slot.queue)
+                slot.next_step = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]
             current_attempt.set(None)
 
-    def _claim(self, queue: str) -> Offer:
+    def _claim(self, queue: str) -> NextStep:
         if self.draining:
-            return Offer(None, None)
+            return NextStep(None, None)
         return retry_until_reachable(partial(self._claims.claim, queue, next(self._tokens)))
 
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
@@ -139,16 +141,16 @@ class Slots:
         except _PlanGone:
             return None
         except Exception as error:
-            # Out of threads or files, say. Better a failure that tells of it than a lost lease.
+            # The process may be out of threads or files. A failure explains more than a lost lease.
             logger.exception("%s/%s: could not be executed", claim.run, claim.step)
             words = self._executor.worker.mask(f"the worker could not run it: {error!r}")
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome) -> Offer:
+    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome) -> NextStep:
         token, now = None if self.draining else next(self._tokens), time.monotonic()
         same_run, any_run = now < slot.turn_ends, now < slot.leave_at
-        accepted, offer = retry_until_reachable(
+        accepted, next_step = retry_until_reachable(
             lambda: self._claims.commit(
                 claim, outcome, slot.queue, token, same_run=same_run, any_run=any_run
             )
@@ -164,7 +166,7 @@ class Slots:
             logger.debug(
                 "%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, outcome.kind
             )
-        return offer
+        return next_step
 
     def _load_plan(self, plan: str) -> Plan:
         workflow = retry_until_reachable(partial(self._claims.workflow, plan))

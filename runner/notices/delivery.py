@@ -75,7 +75,7 @@ class NoticeDelivery:
         if not (triggers := self._stores.monitor.notice_triggers()):
             return False
         self._stores.bind_database()
-        self._stores.monitor.announce()
+        self._stores.monitor.mark_sql_needed()
         with self._stores.schedules.editing() as tables:
             for one in triggers.values():
                 outbox.post(tables.session, list(self._notices(one, tables)))

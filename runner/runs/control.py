@@ -19,7 +19,7 @@ from runner.runs.stores import Stores
 from runner.state.plan import OUTPUT, START, Plan
 from runner.state.retrying import reopen
 from runner.state.run_views import milliseconds, moment, time_of
-from runner.state.snapshot import ENDED, Header, Origin, Snapshot, input_scope, schedule_scope
+from runner.state.snapshot import ENDED, Header, Snapshot, TickFields, input_scope, schedule_scope
 from runner.state.todo_store import StartOptions
 from runner.workflow import Workflow, check_input, encode_value
 
@@ -83,7 +83,7 @@ class RunControl:
             self._check_same_input(run, plan.workflow, input, key)
         return run
 
-    def start_tick(self, version: "Version", input: str, last: str, origin: Origin) -> str:
+    def start_tick(self, version: "Version", input: str, last: str, origin: TickFields) -> str:
         """Returns the tick's run, and creates it if there is none. A tick never has two."""
         key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
         plan = self._plan(version.name, version.version)
@@ -97,11 +97,11 @@ class RunControl:
         todos, plan = self._stores.todos, self._plan(version.name, version.version)
         name = f"{version.name}/{key}"
         while True:
-            run, hold = todos.hold(name)
-            if hold and (run := self._stores.archive.id_of_key(version.name, key)):
-                todos.release(name)
-            elif hold and (
-                new := todos.start_keyed(plan, version.version, input, key, hold, start_options)
+            run, lock = todos.lock_name(name)
+            if lock and (run := self._stores.archive.id_of_key(version.name, key)):
+                todos.unlock_name(name)
+            elif lock and (
+                new := todos.start_keyed(plan, version.version, input, key, lock, start_options)
             ):
                 return new, True
             if run:
@@ -204,10 +204,10 @@ class RunControl:
 
     def _restore(self, run: str) -> None:
         """Restore an archived run to Redis. It may be archived again at once, so callers loop."""
-        if hold := self._stores.todos.hold(run).token:
+        if lock := self._stores.todos.lock_name(run).token:
             snapshot = self._history.archived(run)
             plan = self._plan(snapshot.header.workflow, snapshot.header.version)
-            self._stores.todos.restore(snapshot, plan, hold)
+            self._stores.todos.restore(snapshot, plan, lock)
 
     def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
         snapshot = self._history.snapshot(run)

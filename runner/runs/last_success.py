@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def last_success(stores: Stores, scope: str, before: int | None = None) -> str:
-    """As JSON. Redis is asked first, since runs move from there to SQL."""
+    """Returns JSON. Redis is read before SQL, so that a run being archived is not missed."""
     found = [_row(scope, run) for run in islice(_done_in_redis(stores, scope, before), 1)]
     workflow, is_for_input, _ = scope.partition("/")
     if is_for_input:  # Some runs are listed without their input; see `run_monitor.lua`.
@@ -36,7 +36,7 @@ def _done_in_redis(stores: Stores, scope: str, before: int | None) -> Iterator[S
 
 
 def rows_of(snapshot: Snapshot) -> Iterator["SuccessRow"]:
-    """What the archive keeps of an ended run for this. Most runs are never asked about."""
+    """The rows to archive for an ended run. It has none unless a later run may ask for it."""
     header = snapshot.header
     if header.status != "done" or header.try_out:
         return

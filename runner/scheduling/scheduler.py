@@ -37,7 +37,7 @@ Clock = Callable[[], tuple[int, int]]
 class Scheduler:
     def __init__(self, stores: Stores, preflight: Preflight, clock: Clock | None = None) -> None:
         self._stores, self._starter = stores, TickStarter(stores, preflight)
-        self._clock = clock or (lambda: stores.monitor.keep())
+        self._clock = clock or (lambda: stores.monitor.mark_scheduler_alive())
 
     def fire_due(self) -> float | None:
         """Fire due ticks, and return the seconds until more may be due. It is cheap if none is."""
@@ -121,7 +121,7 @@ class Scheduler:
             admitted = [tick for tick in starting if (tick.held_until or 0) <= now]
         else:
             backfill = tables.pending(row.name, "backfill", tick_policies.MOST_QUEUED)
-            running = self._stores.monitor.going(row.name) if regular or backfill else []
+            running = self._stores.monitor.unfinished_runs(row.name) if regular or backfill else []
             admitted = tick_policies.admit(spec, regular, backfill, running)
         for tick in admitted:
             tick.state, tick.spec, tick.held_until = (

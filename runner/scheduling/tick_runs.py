@@ -15,7 +15,7 @@ from runner.runs.stores import Stores
 from runner.scheduling.spec import ScheduleSpec
 from runner.scheduling.tick_input import tick_input
 from runner.state.plan import START
-from runner.state.snapshot import Header, Origin, schedule_scope
+from runner.state.snapshot import Header, TickFields, schedule_scope
 
 
 class TickStarter:
@@ -32,7 +32,7 @@ class TickStarter:
         """
         spec = ScheduleSpec.from_json(tick.spec or "")
         time = spec.times.local(tick.at)
-        origin = Origin(
+        origin = TickFields(
             schedule=tick.schedule,
             tick=tick.at,
             scheduled_for=time.isoformat(),

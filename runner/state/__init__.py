@@ -1,1 +1,1 @@
-"""What lives in Redis: the todos of live runs, their queues and leases, and the workers."""
+"""Everything that is kept in Redis: the todos of live runs, queues, leases and workers."""

@@ -1,4 +1,4 @@
-"""Moving much data in and out of Redis in batches, so that it is never busy for long."""
+"""Moving large data in and out of Redis in batches, so that it is never blocked for long."""
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ from runner.state.snapshot import Snapshot
 BATCH = 500
 """The most todos or runs that one script touches."""
 BATCH_BYTES = 8 * 1024 * 1024
-DRAFT_LIFE = 120
+STAGING_SECONDS = 120
 
 T = TypeVar("T")
 
@@ -40,20 +40,20 @@ def read_ended(server: Server, run: str) -> Snapshot:
         fields = dict(redis.hscan_iter(hash, count=BATCH))
         pages = (redis.lrange(journal, at, at + BATCH - 1) for at in range(0, length, BATCH))
         entries = [entry for page in pages for entry in page]
-        # Any transition changes the header. The sizes tell if it left meanwhile, and came back.
+        # Any transition changes the header. The sizes reveal an eviction followed by a restore.
         after = redis.hget(hash, "run"), redis.hlen(hash), redis.llen(journal)
     return (
         Snapshot(fields, entries) if after == (header, len(fields), len(entries)) else Snapshot({})
     )
 
 
-def write_draft(server: Server, snapshot: Snapshot) -> str:
-    """Write a run where `restore.lua` takes it from, and name the place. Left there, it expires."""
-    draft = secrets.token_hex(8)
-    hash, journal = server.key("draft", draft, "run"), server.key("draft", draft, "journal")
+def stage_run(server: Server, snapshot: Snapshot) -> str:
+    """Write a run to expiring keys for `restore.lua`, and return their random name."""
+    staging = secrets.token_hex(8)
+    hash, journal = server.key("draft", staging, "run"), server.key("draft", staging, "journal")
     with server.reaching(), server.redis.pipeline() as both:
         for fields in field_batches(snapshot.fields.items()):
-            both.hset(hash, mapping=fields).expire(hash, DRAFT_LIFE).execute()
+            both.hset(hash, mapping=fields).expire(hash, STAGING_SECONDS).execute()
         for entries in batches(snapshot.journal, len):
-            both.rpush(journal, *entries).expire(journal, DRAFT_LIFE).execute()
-    return draft
+            both.rpush(journal, *entries).expire(journal, STAGING_SECONDS).execute()
+    return staging

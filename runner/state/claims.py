@@ -1,4 +1,4 @@
-"""The todo store as a worker sees it: claim a step, keep its lease, commit its outcome."""
+"""What a worker does in Redis: claim a step, renew its lease, and commit its outcome."""
 
 import json
 import math
@@ -13,8 +13,8 @@ from runner.state.worker_registry import SILENCE
 from runner.workflow import ToolSpec, Workflow
 
 FORGET_AFTER = 600
-"""Seconds after which a silent worker that holds nothing is forgotten, though subscribed."""
-LONGEST_BRIEF_ERROR = 500
+"""Seconds after which a silent worker with no claims is removed, even if it is subscribed."""
+LONGEST_TODO_ERROR = 500
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class Item:
     total: int
     round: int
     shares: tuple[str, ...]
-    """The steps whose outputs it reads, and perhaps "input". Its claim comes without them."""
+    """The steps whose outputs it reads, and perhaps "input". The claim does not include them."""
     value: str
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One attempt at a step or at one of its items, held under a lease."""
+    """One attempt at a step or an item, which a worker has claimed under a lease."""
 
     token: str
     run: str
@@ -43,7 +43,7 @@ class Claim:
     input: str
     outputs: dict[str, str]
     kills: bool
-    """Its tool has lately killed a process, in whichever run."""
+    """Its tool has recently killed a process, in this run or another."""
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
@@ -60,7 +60,7 @@ class Claim:
 
     @property
     def fence(self) -> dict[str, object]:
-        """What a script needs to tell that this attempt still holds its step."""
+        """What a script needs in order to check that this is still the step's current attempt."""
         return {"run": self.run, "step": self.step, "attempt": self.attempt, "token": self.token}
 
 
@@ -82,13 +82,13 @@ class Outcome:
     wake_in: float | None = None
     """Seconds until a sleep ends, or until the next round."""
     round: str | None = None
-    """If it ends a round and not the step: `keep` its output for collecting, or only the `last`."""
+    """Set if it ends a round but not the step. `keep` stores every round, `last` only this one."""
     deferred: bool = False
-    """It was told to come back later, and that spends no retry."""
+    """The tool raised `RetryAfter`, so this attempt spends no retry."""
 
 
-class Offer(NamedTuple):
-    """The next step for a slot or, with none due, the seconds until there is one."""
+class NextStep(NamedTuple):
+    """A slot's next claim or, if no step is due, the seconds until one is."""
 
     claim: Claim | None
     due_in: float | None
@@ -107,7 +107,7 @@ class HeartbeatReply(Stored):
 
 
 class Claims:
-    """Every call here can be sent again after a lost reply, and then gives the same answer."""
+    """Every call here is safe to repeat after a lost reply, and gives the same answer."""
 
     def __init__(self, server: Server, settings: Settings, tools: Iterable[ToolSpec] = ()) -> None:
         """A step whose tool is among `tools` is claimed only within that tool's limits."""
@@ -120,9 +120,9 @@ class Claims:
         self._lease = int(settings.lease * 1000)
         self._crash_budget = settings.crash_budget
 
-    def claim(self, queue: str, token: str) -> Offer:
+    def claim(self, queue: str, token: str) -> NextStep:
         request = {"queue": queue, "token": token, "lease": self._lease, "limits": self._limits}
-        return _offer(self._server.call("claim", **request), token)
+        return _next_step(self._server.call("claim", **request), token)
 
     def take_permit(self, tool: str, permit: str) -> float:
         """0 if the permit is granted, or else the seconds after which to ask again."""
@@ -141,19 +141,19 @@ class Claims:
         *,
         same_run: bool = True,
         any_run: bool = True,
-    ) -> tuple[bool, Offer]:
+    ) -> tuple[bool, NextStep]:
         """Record an outcome, and claim the next step if a token is given for it.
 
         That may be one which this step releases (`same_run`), or the queue's oldest (`any_run`).
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
         report = outcome.report
-        reply = self._server.call_with_others(
+        reply = self._server.call_batched(
             "commit",
             [outcome.output, report.to_json() if report else ""],
             **claim.fence,
             outcome=outcome.kind,
-            error=report.error[:LONGEST_BRIEF_ERROR] if report and report.error else None,
+            error=report.error[:LONGEST_TODO_ERROR] if report and report.error else None,
             reason=outcome.reason,
             retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
             question=outcome.question,
@@ -171,15 +171,15 @@ class Claims:
             anyRun=bool(next_token and any_run),
             lease=self._lease,
         )
-        return reply.answer["accepted"], _offer(reply, next_token or "")
+        return reply.answer["accepted"], _next_step(reply, next_token or "")
 
     def end_cancelled_call(self, token: str) -> None:
-        """Say that an attempt has ended with no outcome. A clean-up may be waiting for that."""
+        """Report that an attempt has ended with no outcome. A clean-up may be waiting for that."""
         self._server.call("end_cancelled_call", token=token)
 
     def renew(self, token: str) -> bool:
         """Renew one lease. False if its step was cancelled or rescued."""
-        return bool(self._server.call("renew", token=token, lease=self._lease).answer["held"])
+        return bool(self._server.call("renew", token=token, lease=self._lease).answer["renewed"])
 
     def heartbeat(
         self,
@@ -208,7 +208,7 @@ class Claims:
         return list(reply.answer["rescued"])
 
     def retire(self, worker: str) -> list[str]:
-        """Forget a worker that has stopped. Returns the steps that it still held."""
+        """Remove a worker that has stopped. Returns the steps that it had claimed."""
         reply = self._server.call("retire", worker=worker, crashBudget=self._crash_budget)
         return list(reply.answer["rescued"])
 
@@ -219,10 +219,10 @@ class Claims:
         return Workflow.model_validate(json.loads(document)) if document else None
 
 
-def _offer(reply: Reply, token: str) -> Offer:
+def _next_step(reply: Reply, token: str) -> NextStep:
     found, due_in = reply.answer.get("claim"), reply.answer.get("dueIn")
     if not found:
-        return Offer(None, None if due_in is None else due_in / 1000)
+        return NextStep(None, None if due_in is None else due_in / 1000)
     input, *outputs = reply.payloads
     if item := found.get("item"):
         item = Item(**{**item, "shares": tuple(item["shares"])}, value=outputs.pop())
@@ -241,4 +241,4 @@ def _offer(reply: Reply, token: str) -> Offer:
         has_permit="hasPermit" in found,
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
-    return Offer(claim, None)
+    return NextStep(claim, None)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from runner.state.server import Server
 
 BOUNDS = (10, 100, 500, 1000, 5000, 30_000, 60_000, 300_000, 1_800_000, 3_600_000)
-"""Milliseconds. The last label of a time is the bound of its bucket, `inf` or `sum`."""
+"""The histograms' buckets, in milliseconds. A field's last label is a bound, `inf` or `sum`."""
 
 
 def read_counters(server: Server) -> dict[str, Counter[tuple[str, ...]]]:

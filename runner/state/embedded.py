@@ -1,7 +1,8 @@
 """The embedded server: a real, durable Redis that the commands of one home folder share.
 
-Each user holds a shared lock on `users.lock`, which the kernel frees however the user ends. The
-keeper stops the server when that lock is free. `server.lock` allows one server at a time.
+Each process that uses it has a shared lock on `users.lock`, which the kernel frees however the
+process ends. The supervisor stops the server when that lock is free. `server.lock` allows one
+server at a time.
 """
 
 import fcntl
@@ -24,7 +25,7 @@ START_TIMEOUT = 60
 
 
 def socket_path(home: Path) -> Path:
-    """Where the server of a home listens: in it, or in `/tmp` if that path would be too long."""
+    """The server's socket is in the home folder, or in `/tmp` if that path would be too long."""
     path = home / "redis" / "redis.sock"
     if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH:
         return path
@@ -33,7 +34,7 @@ def socket_path(home: Path) -> Path:
 
 
 class EmbeddedServer:
-    """One user's hold on the server of a home folder."""
+    """Keeps the server of a home folder running until it is closed."""
 
     def __init__(self, home: Path) -> None:
         self.folder = home / "redis"

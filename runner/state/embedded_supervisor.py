@@ -1,6 +1,6 @@
 """The process that runs the embedded server, and stops it once nobody uses it.
 
-Usage: `python -m runner.state.keeper USERS_LOCK SERVER_LOCK_FD COMMAND...`
+Usage: `python -m runner.state.embedded_supervisor USERS_LOCK SERVER_LOCK_FD COMMAND...`
 """
 
 import fcntl
@@ -26,8 +26,8 @@ def lock_if_free(file: IO[str]) -> bool:
     return True
 
 
-def keep(users: IO[str], server_lock: int, command: list[str]) -> None:
-    # The server holds its lock too, so that no second one starts if this process is killed.
+def supervise(users: IO[str], server_lock: int, command: list[str]) -> None:
+    # The server inherits the lock, so that no second one starts if this process is killed.
     server = subprocess.Popen(
         command, pass_fds=[server_lock], preexec_fn=lambda: set_parent_death_signal(signal.SIGTERM)
     )
@@ -38,7 +38,7 @@ def keep(users: IO[str], server_lock: int, command: list[str]) -> None:
         elif time.monotonic() - last_used < LINGER:
             fcntl.flock(users, fcntl.LOCK_UN)
         else:
-            # The lock is kept, so a newcomer waits for the end and then starts a new server.
+            # The lock is kept, so a new process waits for the stop and then starts another server.
             stop(server)
         time.sleep(POLL)
 
@@ -54,4 +54,4 @@ def stop(server: subprocess.Popen[bytes]) -> None:
 
 if __name__ == "__main__" and os.fork() == 0:
     with Path(sys.argv[1]).open("a") as users_lock:
-        keep(users_lock, int(sys.argv[2]), sys.argv[3:])
+        supervise(users_lock, int(sys.argv[2]), sys.argv[3:])

@@ -22,12 +22,12 @@ class Event(View):
     type: str
     at: datetime
     data: dict[str, Any]
-    """What the type has to tell, under camelCase keys."""
+    """The details, which depend on the type. Their keys are camelCase."""
     todos: Sequence[SubtaskState] | None = None
     """For a listener: the steps and their subtasks, as they stood after this event."""
 
     def flat(self) -> dict[str, Any]:
-        """As it is printed and sent."""
+        """The event as it is printed and sent."""
         return {"cursor": self.cursor, "type": self.type, "at": self.at, **self.data}
 
 
@@ -51,13 +51,13 @@ def read_events(
     """The events past `after`, given the journal from `after.entry` on."""
     for position, text in enumerate(entries, after.entry):
         entry = json.loads(text)
-        for number, (kind, data) in enumerate(_tell(entry, workflow_at), 1):
+        for number, (kind, data) in enumerate(_events_of(entry, workflow_at), 1):
             if (cursor := Cursor(position, number)) > after:
                 yield Event(cursor=str(cursor), type=kind, at=moment(entry["at"]), data=data)
 
 
 def live_event(message: str) -> tuple[Cursor, Event]:
-    """An event from `publish_event.lua`, and its place after the entries stored before it."""
+    """Decode an event from `publish_event.lua`. The cursor orders it among stored events."""
     entries, at, text = message.split(" ", 2)
     place, (kind, data) = Cursor(int(entries), 0), json.loads(text)
     return place, Event(cursor=str(place), type=kind, at=moment(int(at)), data=data)
@@ -66,7 +66,7 @@ def live_event(message: str) -> tuple[Cursor, Event]:
 def in_order(
     stored: list[Event], live: list[tuple[Cursor, Event]], read: Cursor
 ) -> Iterator[Event]:
-    """Merge the two, leaving in `live` those that follow an entry which has not been read yet."""
+    """Merge stored and live events. Those that follow an unread entry are left in `live`."""
     for event in stored:
         while live and live[0][0] < Cursor.parse(event.cursor):
             yield live.pop(0)[1]
@@ -75,7 +75,7 @@ def in_order(
         yield live.pop(0)[1]
 
 
-def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent:
+def _events_of(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent:
     match entry["kind"]:
         case "planned":
             workflow = workflow_at(entry["version"])
@@ -87,9 +87,9 @@ def _tell(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent:
         case "started" | "resumed":
             yield "run_started", {"resumed": entry["kind"] == "resumed"}
         case "todo" if entry["step"] != OUTPUT:
-            yield from _tell_of_todo(entry)
+            yield from _todo_events(entry)
         case "items":
-            yield from _tell_of_items(entry)
+            yield from _item_events(entry)
         case "items_counted":
             counts = _item_counts(entry)
             percentage = 100 * (entry["done"] + entry["failed"]) // entry["total"]
@@ -127,7 +127,7 @@ def _item_counts(entry: Entry) -> dict[str, int]:
     return {"done": done, "failed": failed, "skipped": skipped, "total": entry["total"]}
 
 
-def _tell_of_items(entry: Entry) -> NewEvent:
+def _item_events(entry: Entry) -> NewEvent:
     if entry.get("again"):
         yield "todos_cleared", {"parent": entry["step"]}
     todos = [
@@ -142,7 +142,7 @@ def _tell_of_items(entry: Entry) -> NewEvent:
     yield "subtasks_added", {"parent": entry["step"], "todos": todos, **counts}
 
 
-def _tell_of_todo(entry: Entry) -> NewEvent:
+def _todo_events(entry: Entry) -> NewEvent:
     step = entry["step"]
     about = {"id": step, "parent": entry["parent"]} if "parent" in entry else {"id": step}
     call = {**about, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}

@@ -1,4 +1,4 @@
-"""Notebooks: named texts in a Redis hash, which agents keep their transcripts and lists in."""
+"""Reading and writing fields of a Redis hash, such as an agent's transcript and to-do list."""
 
 import json
 import secrets
@@ -20,7 +20,7 @@ NewEvent = tuple[str, dict[str, Any]]
 
 @dataclass(frozen=True)
 class Write:
-    """What is written in one go. A value of `None` erases its field."""
+    """The changes that are made atomically. A value of `None` erases its field."""
 
     fields: Mapping[str, str | None] = field(default_factory=dict)
     events: Sequence[NewEvent] = ()
@@ -43,10 +43,10 @@ class Storage(ABC):
 
     @abstractmethod
     def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
-        """Write a note that was worked out from a field, with no other write in between."""
+        """Make a write that depends on a field's value, with no other write in between."""
 
-    def write(self, note: Write) -> None:
-        self.change("", lambda _: note)
+    def write(self, write: Write) -> None:
+        self.change("", lambda _: write)
 
     def lines(self, name: str) -> list[str]:
         fields = line_fields(name, self.read(name)[0])
@@ -73,7 +73,7 @@ class Storage(ABC):
 
 
 class SessionStorage(Storage):
-    """One that belongs to no run, and stays until it is deleted. It keeps no events."""
+    """Storage outside any run. It lasts until it is deleted, and stores no events."""
 
     def __init__(self, server: Server, name: str) -> None:
         self._server, self._key = server, server.key("session", name)
@@ -84,12 +84,12 @@ class SessionStorage(Storage):
 
     def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
         def attempt(transaction: Any) -> None:
-            note = edit(transaction.hget(self._key, field))
+            write = edit(transaction.hget(self._key, field))
             transaction.multi()
-            if note.written:
-                transaction.hset(self._key, mapping=note.written)
-            if note.erased:
-                transaction.hdel(self._key, *note.erased)
+            if write.written:
+                transaction.hset(self._key, mapping=write.written)
+            if write.erased:
+                transaction.hdel(self._key, *write.erased)
 
         with self._server.reaching():
             self._server.redis.transaction(attempt, self._key)
@@ -100,7 +100,7 @@ class SessionStorage(Storage):
 
 
 class LeaseLost(BaseException):
-    """The attempt has lost its step. No `except Exception` in a tool may hide that."""
+    """The attempt has lost its step. It is no `Exception`, so that a tool cannot swallow it."""
 
 
 class Delegation(NamedTuple):
@@ -112,12 +112,12 @@ class Delegation(NamedTuple):
 
 
 class RunStorage(Storage):
-    """A part of a run's own hash, archived with it. Only the attempt that holds a step writes."""
+    """Storage in a run's hash, which is archived with it. Only a step's current attempt writes."""
 
     def __init__(
         self, server: Server, claim: Claim, persist: Callable[[Callable[[], Any]], Any]
     ) -> None:
-        """`persist` sends a call until Redis answers it."""
+        """`persist` repeats a call until Redis answers it."""
         self._server, self._claim, self._persist = server, claim, persist
         self._serial = 0
         self._writing = threading.Lock()
@@ -131,32 +131,32 @@ class RunStorage(Storage):
 
     def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
         with self._writing:
-            note = edit(self.read(field)[0] if field else None)
+            write = edit(self.read(field)[0] if field else None)
             self._serial += 1
-            payloads = [json.dumps(note.events), *chain.from_iterable(note.written.items())]
-            usage = note.usage and note.usage.model_dump(by_alias=True)
-            request = {"serial": self._serial, "erase": note.erased, "usage": usage}
-            request |= {"afterCancel": note.after_cancel}
+            payloads = [json.dumps(write.events), *chain.from_iterable(write.written.items())]
+            usage = write.usage and write.usage.model_dump(by_alias=True)
+            request = {"serial": self._serial, "erase": write.erased, "usage": usage}
+            request |= {"afterCancel": write.after_cancel}
             reply = self._persist(lambda: self._call("write_fields", payloads, **request))
         if not reply.answer["accepted"]:
             raise LeaseLost
 
-    def announce(self, event: NewEvent) -> None:
-        """Tell those who are following the run now. Raises in an outage; nothing is kept."""
+    def publish(self, event: NewEvent) -> None:
+        """Send an event to the run's current followers, without storing it. Raises in an outage."""
         self._call("publish_event", [json.dumps(event)])
 
-    def begin_once(self, call: str, digest: str, *, undo: bool = False) -> str:
-        """Note an at-most-once call. Returns the result of `begin_once.lua`."""
+    def record_once_only_call(self, call: str, digest: str, *, undo: bool = False) -> str:
+        """Record an at-most-once call. Returns the result of `record_once_only_call.lua`."""
         request = {"call": call, "digest": digest, "undo": undo}
-        result: str = self._persist(lambda: self._call("begin_once", [], **request)).answer[
-            "result"
-        ]
+        result: str = self._persist(
+            lambda: self._call("record_once_only_call", [], **request)
+        ).answer["result"]
         if result == "rejected":
             raise LeaseLost
         return result
 
     def delegate(self, call: str, input: str, most: int) -> Delegation:
-        """Start the child run of a call unless it has one, and say how that stands."""
+        """Start the child run for a call unless it has one, and return its status."""
         request = {"call": call, "child": secrets.token_hex(ID_LENGTH // 2), "most": most}
         answer, output = self._persist(lambda: self._call("delegate", [input], **request))
         if answer["status"] == "rejected":

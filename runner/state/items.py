@@ -15,13 +15,13 @@ def item_id(step: str, index: int) -> str:
 
 
 def split_item_id(id: str) -> tuple[str, int | None]:
-    """The step and the index of an item; any other id, with `None`."""
+    """The step and the index of an item's id. For any other id, the index is `None`."""
     match = _ITEM_ID.fullmatch(id)
     return (match[1], int(match[2])) if match else (id, None)
 
 
 def item_label(text: str | None) -> str:
-    """A few words to know an item by, given its JSON."""
+    """A short label for an item, given its JSON."""
     if text is None:
         return ""
     value = json.loads(mask_marks(text))

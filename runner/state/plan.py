@@ -1,7 +1,7 @@
-"""A plan: a workflow in the form that Redis keeps, so that no step has to wait for SQL.
+"""A plan is a workflow in the form that Redis keeps, so that no step has to wait for SQL.
 
 Lua knows a plan only as a graph of nodes. A workflow's `output` template is one more node, after
-all the others, so it is rendered by a worker, and retried or rescued, as a step is.
+all the others. So a worker renders it, and it is retried or rescued like a step.
 """
 
 import json
@@ -15,7 +15,7 @@ from runner.workflow.values import digest_of
 
 OUTPUT = "$output"
 START = "$start"
-"""Stands for the failed step of a tick that could not start."""
+"""The name of the failed step, in the run of a tick that could not start."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Plan:
 
     @cached_property
     def id(self) -> str:
-        """Of all that Redis holds, so that no run starts on the plan of an older release."""
+        """A digest of all its fields, so that no run starts on a plan from an older release."""
         return digest_of(self.fields())
 
     @cached_property
@@ -66,7 +66,7 @@ class Plan:
 
     @cached_property
     def gates(self) -> dict[str, tuple[str, ...]]:
-        """The approvals that may hold each step back. It is empty if the workflow has none."""
+        """The approvals that decide whether each step runs. Empty if the workflow has none."""
         has_approvals = any(step.waits_for == "approval" for step in self.workflow.steps)
         return Graph(self.workflow).gates if has_approvals else {}
 
@@ -159,7 +159,6 @@ class Plan:
                     "always": node.always or None,
                     "tolerates": node.tolerates or None,
                     "sleep": node.waits_for == "timer" or None,
-                    "hasChild": node.waits_for == "child" or None,
                     "unawaited": node.is_unawaited or None,
                     "computed": node.is_computed or None,
                     "next": following,

@@ -19,9 +19,9 @@ class Reopening:
     ready: list[str] = field(default_factory=list)
     done: int = 0
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
-    """What becomes of the subtasks."""
+    """The events about its subtasks."""
     last: str | None = None
-    """The last success, for a run that has had no need of it until now."""
+    """The last success, if the run did not need it before."""
     pins: dict[str, int] = field(default_factory=dict)
 
 
@@ -31,10 +31,10 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
         n.id for n in new.nodes.values() if n.gates and snapshot.todo(n.id).reason == "skipped"
     }
     first, index = split_item_id(from_step or "")
-    # For one item to run again, its step keeps the other results, and gathers them all anew.
+    # When one item runs again, its step keeps the other results and gathers the list again.
     regathered = {first} if index is not None else set()
     stale = _outdated(old, new, skipped) | (_downstream(new, first) - regathered) | {OUTPUT}
-    # A clean-up that ran for a failure has yet to clean up after the steps that now follow.
+    # A clean-up that ran ahead of its needs must run again after them.
     stale |= {node.id for node in new.nodes.values() if snapshot.todo(node.id).forced}
     reopening = Reopening()
     passed: set[str] = set()
@@ -52,12 +52,12 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             _discard_item(snapshot, reopening, todo, from_step)
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
-        is_settled = todo.status == "done" or todo.tolerated
-        if is_settled and node.id not in stale and node.id not in regathered:
+        counts_as_done = todo.status == "done" or todo.tolerated
+        if counts_as_done and node.id not in stale and node.id not in regathered:
             reopening.done += 1
             if reached:
                 passed.add(node.id)
-            if new.id != old.id:  # A new version begins a new list for those who follow events.
+            if new.id != old.id:  # A new version clears the list that event followers keep.
                 reopening.changed.append(node.id)
             continue
 
@@ -65,19 +65,19 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             reopening.changed.append(node.id)
         if node.id in stale:
             reopening.discarded.append(node.id)
-            _begin_anew(todo)
+            _discard_result(todo)
         elif node.id in regathered or todo.reason in ("refused", "expired"):
             reopening.discarded.append(node.id)
         if node.id == from_step:
             todo.attempts_cleared = len(todo.attempts)
         if reached:
             reopening.ready.append(node.id)
-        _refresh(todo, reached)
+        _reset_budgets(todo, reached)
     return reopening
 
 
 def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: str) -> None:
-    """The other items are left as they are: each is refreshed when its turn comes."""
+    """The other items are not touched. Each is reset when the cursor reaches it."""
     item = reopening.todos[id] = snapshot.todo(id)
     if item.status == "done" or item.tolerated:
         if parent.items and parent.items.edition == item.edition:
@@ -86,17 +86,17 @@ def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: st
             parent.items.skipped -= bool(item.reason == "skipped" and parent.items.skipped)
             parent.items.bytes -= len(snapshot.fields[f"output:{id}"])
         item.status, item.reason = "pending", "retry"
-    _begin_anew(item)
+    _discard_result(item)
     item.attempts_cleared = len(item.attempts)
     reopening.discarded.append(id)
 
 
-def _begin_anew(todo: Todo) -> None:
+def _discard_result(todo: Todo) -> None:
     todo.generation += 1
     todo.child = todo.rounds = todo.tolerated = todo.forced = None
 
 
-def _refresh(todo: Todo, reached: bool) -> None:
+def _reset_budgets(todo: Todo, reached: bool) -> None:
     # A failed step stays failed until it is claimed, so that the claim counts a retry.
     if not (todo.status == "failed" and reached):
         todo.status, todo.error = "pending", None
@@ -116,7 +116,7 @@ def _downstream(plan: Plan, first: str) -> set[str]:
 
 
 def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
-    """The steps that make another call in the new version, or read a step that does."""
+    """The steps whose call differs in the new version, and those that read such a step."""
     reading_all = {
         s.id for s in new.workflow.steps if s.worked_by_model or s.waits_for == "approval"
     }
@@ -127,7 +127,7 @@ def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
         if not (found.isdisjoint(node.needs) and behind.isdisjoint(node.needs)):
             behind.add(node.id)
         # An agent step has no templates: it is shown the results of all that came before it.
-        # Consent too is given to all that came before, and decides again what it left skipped.
+        # An approval also covers all earlier steps, and decides again the steps that it skipped.
         reads = node.reads + node.gates if node.id in skipped else node.reads
         if not found.isdisjoint(reads) or (node.id in reading_all and node.id in behind):
             found.add(node.id)

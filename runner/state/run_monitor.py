@@ -1,4 +1,4 @@
-"""What schedules and notices need to know of runs, as `lua/shared/run_monitor.lua` keeps it."""
+"""Reading what `lua/shared/run_monitor.lua` records about runs, for schedules and notices."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -10,7 +10,7 @@ from runner.state.snapshot import Header, Stored
 from runner.state.todo_store import TodoStore
 
 LONGEST_GAP = 5
-"""Seconds without any worker looking at the schedules that count as downtime."""
+"""If no worker checks the schedules for this many seconds, that counts as downtime."""
 
 _indexed = WeakSet[Server]()
 
@@ -28,9 +28,9 @@ class NoticeTrigger(Stored):
     error: str | None = None
     question: str | None = None
     attempt: int | None = None
-    """The one that put the question."""
+    """The attempt that asked the question."""
     asker: str | None = None
-    """The run of a sub-workflow, if the question is its."""
+    """The run of the sub-workflow that asked, if one did."""
     deadline: int | None = None
 
 
@@ -43,22 +43,22 @@ class RunMonitor:
             seconds, microseconds = self._redis.time()
         return int(seconds * 1000 + microseconds // 1000)
 
-    def keep(self) -> tuple[int, int]:
-        """The time, and since when some worker has always been looking at the schedules."""
+    def mark_scheduler_alive(self) -> tuple[int, int]:
+        """Returns the time now, and the time since which the schedules have had no downtime."""
         answer = self._server.call("mark_scheduler_alive", gap=LONGEST_GAP * 1000).answer
         return answer["now"], answer["since"]
 
-    def announce(self) -> None:
-        """Tell new workers that SQL has schedules or notices, so that they look at once."""
+    def mark_sql_needed(self) -> None:
+        """Record that SQL has schedules or notices, so that new workers read it at once."""
         with self._server.reaching():
             self._redis.set(self._server.key("watching"), 1)
 
-    def is_announced(self) -> bool:
+    def is_sql_needed(self) -> bool:
         with self._server.reaching():
             return bool(self._redis.exists(self._server.key("watching"), self._server.key("news")))
 
-    def going(self, schedule: str) -> list[Header]:
-        """The runs of a schedule that have not ended, but for those that only wait for a person."""
+    def unfinished_runs(self, schedule: str) -> list[Header]:
+        """A schedule's unfinished runs, except those that only wait for a person."""
         return [run for run in self._members("going", schedule) if not self._only_asks(run)]
 
     def _only_asks(self, run: Header) -> bool:
@@ -93,12 +93,12 @@ class RunMonitor:
             self._server.call("index_successes", ids=ids)
         _indexed.add(self._server)
 
-    def note_overdue(self) -> None:
+    def report_overdue(self) -> None:
         while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:
             pass
 
     def notice_triggers(self) -> dict[str, NoticeTrigger]:
-        """The oldest, each under its text. It stays until it is dismissed."""
+        """The oldest triggers, keyed by their stored text. Each stays until it is dismissed."""
         with self._server.reaching():
             texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
         return {text: NoticeTrigger.model_validate_json(text) for text in texts}

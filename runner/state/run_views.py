@@ -45,14 +45,14 @@ class SubtaskState(TodoState):
     done_when: str | None = None
 
 
-class Spent(View):
+class UsageView(View):
     model_calls: int
     input_tokens: int
     output_tokens: int
 
 
-class WorkState(Spent, TodoState):
-    """What a step and an item have in common: workers make attempts at them."""
+class WorkState(UsageView, TodoState):
+    """The fields that a step and an item share, because workers make attempts at both."""
 
     traceback: str | None
     next_attempt_at: datetime | None
@@ -89,7 +89,7 @@ class StepState(WorkState):
     subtasks: Sequence[ItemState | SubtaskState]
 
 
-class RunSummary(Spent):
+class RunSummary(UsageView):
     id: str
     workflow: str
     version: int
@@ -109,7 +109,7 @@ class RunSummary(Spent):
 
     @property
     def cursor(self) -> str:
-        """Its place in a list of runs, from which the next page goes on."""
+        """Its position in a list of runs. The next page starts after it."""
         return f"{milliseconds(self.created_at)}-{self.id}"
 
 
@@ -126,7 +126,7 @@ class PendingApproval(View):
     step: str
     question: str
     attempt: int
-    """Give it with the answer, which then holds for this question alone."""
+    """Pass it with the answer, so that the answer applies only to this question."""
     since: datetime
     expires_at: datetime | None
 

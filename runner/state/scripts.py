@@ -1,7 +1,7 @@
 """The Lua scripts in `lua/`, each joined with the shared functions that it uses.
 
-Lua makes every function anew at each call, which for all of them would be a third of a commit's
-time. So a shared function is put in only before the first paragraph of a script that needs it.
+Lua defines every function again on each call, and defining all of them would take a third of a
+commit's time. So a shared function is inserted just before the first paragraph that needs it.
 """
 
 import hashlib
@@ -37,7 +37,7 @@ def script(name: str) -> Script:
 
 @cache
 def _shared() -> tuple[str, dict[str, str]]:
-    """What is not a function, and the functions by name, each after those that it calls."""
+    """The shared code outside functions, and the functions by name, callees before callers."""
     text = "\n".join(_read(f"shared/{name}") for name in _SHARED)
     return _FUNCTION.sub("", text), {found[1]: found[0] for found in _FUNCTION.finditer(text)}
 

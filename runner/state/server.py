@@ -1,4 +1,4 @@
-"""The connection to Redis, embedded or configured, and the calling of scripts on it."""
+"""Connecting to Redis, embedded or configured, and calling scripts on it."""
 
 import json
 import socket
@@ -13,10 +13,10 @@ from redis.exceptions import NoScriptError
 
 from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
+from runner.state.command_sender import Batcher, CommandSender
 from runner.state.embedded import EmbeddedServer, socket_path
 from runner.state.pubsub import Channel, subscribe
 from runner.state.scripts import script
-from runner.state.wire import Batcher, Wire
 
 FORMAT = 1
 TIMEOUT = 5
@@ -58,7 +58,7 @@ def connection_options(settings: Settings) -> dict[str, Any]:
 
 
 class Server:
-    """A Redis that is known to answer and to hold state of our format. Safe across threads."""
+    """A connection to a Redis that answers and has our data format. Safe across threads."""
 
     def __init__(self, settings: Settings) -> None:
         self.prefix = settings.redis_prefix
@@ -76,8 +76,8 @@ class Server:
             options["connection_class"] = _reviving_connection(self._embedded)
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
         self.redis: Any = redis.Redis.from_pool(pool := redis.ConnectionPool(**options))
-        self._wire = Wire(pool)
-        self._batcher = Batcher(self._wire)
+        self._sender = CommandSender(pool)
+        self._batcher = Batcher(self._sender)
         try:
             if self._embedded:
                 self._embedded.start()
@@ -96,15 +96,15 @@ class Server:
 
     def call(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
         """Run `lua/<name>.lua`. A part of the request that is `None` arrives as nil."""
-        return self._call(self._wire, name, payloads, request)
+        return self._call(self._sender, name, payloads, request)
 
-    def call_with_others(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
-        """As `call`, in one batch with those that other threads make meanwhile."""
+    def call_batched(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
+        """Like `call`, but sent in one batch with the calls that other threads make meanwhile."""
         return self._call(self._batcher, name, payloads, request)
 
     def send(self, *command: str) -> Any:
-        """One command, for where `redis` is too slow."""
-        return self._send(self._wire, command)
+        """Send one command. It costs less CPU time than `self.redis`."""
+        return self._send(self._sender, command)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -121,13 +121,17 @@ class Server:
 
     @contextmanager
     def subscription(self, *parts: str) -> Iterator[Channel]:
-        """A subscription that is in force by the time it is handed over. A part may be `*`."""
+        """Subscribe to a channel. It is active by the time it is yielded. A part may be `*`."""
         pool, name = self.redis.connection_pool, self.key(*parts)
         with self.reaching(), subscribe(pool, name, is_pattern="*" in parts) as channel:
             yield channel
 
     def _call(
-        self, way: Wire | Batcher, name: str, payloads: Sequence[str], request: dict[str, Any]
+        self,
+        way: CommandSender | Batcher,
+        name: str,
+        payloads: Sequence[str],
+        request: dict[str, Any],
     ) -> Reply:
         source, sha = script(name)
         given = {field: value for field, value in request.items() if value is not None}
@@ -138,7 +142,7 @@ class Server:
             answer, *returned = self._send(way, ("EVAL", source, *arguments))
         return Reply(json.loads(answer), returned)
 
-    def _send(self, way: Wire | Batcher, command: tuple[str, ...]) -> Any:
+    def _send(self, way: CommandSender | Batcher, command: tuple[str, ...]) -> Any:
         try:
             return way.send(command)
         except redis.RedisError:

@@ -16,9 +16,9 @@ The items of a `forEach` step have the last five too, with `<step>.<index>` for 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
 | `item:<step>.<index>` | the item, as JSON                                         |
-| `told:<step>`         | how many items of a long list have run into trouble       |
+| `told:<step>`         | how many items of a long list have had an error           |
 
-Agent steps add these. A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one.
+A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one. Agent steps add these:
 
 | Field                     | Holds                                                    |
 |---------------------------|----------------------------------------------------------|
@@ -52,7 +52,7 @@ ENDED = frozenset({"done", "failed", "cancelled"})
 
 
 class Stored(BaseModel):
-    """Something that Lua reads and writes too. Times are milliseconds on Redis's clock."""
+    """A record that Lua reads and writes too. Times are milliseconds on Redis's clock."""
 
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
@@ -75,7 +75,7 @@ class Header(Usage):
     children: list[str] = Field(default_factory=list)
     status: RunStatus
     revision: int
-    """Raised by every transition."""
+    """Every transition increments it."""
     result: str
     """The node whose output is the run's."""
     created_at: int
@@ -83,7 +83,7 @@ class Header(Usage):
     failed_step: str | None = None
     error: str | None = None
     cancelled: bool = False
-    """A cancel has been through all its steps. It goes on only for its clean-up."""
+    """A cancel has visited all its steps. The run goes on only for its clean-ups."""
     active: int = 0
     """How many of its steps are ready, running, waiting or in a back-off."""
     asking: int = 0
@@ -91,7 +91,7 @@ class Header(Usage):
     gathering: int = 0
     """How many wait for their items."""
     depth: int = 0
-    """How many runs of sub-workflows lead down to it."""
+    """How deeply it is nested as a sub-workflow."""
     pins: dict[str, int] = Field(default_factory=dict)
     """The version of each sub-workflow, by the reference to it."""
     schedule: str | None = None
@@ -102,11 +102,11 @@ class Header(Usage):
     try_out: bool = False
     """It runs a file, a draft or another version that was never released."""
     has_tolerated: bool = False
-    """At some time it has gone on past a failure."""
+    """It has gone on past a failure at least once."""
 
 
-class Origin(Stored):
-    """What the header of a tick's run begins with."""
+class TickFields(Stored):
+    """The header fields that a schedule gives to the run of a tick."""
 
     schedule: str
     tick: int
@@ -122,7 +122,7 @@ def schedule_scope(workflow: str, schedule: str | None) -> str:
 
 
 def input_scope(workflow: str, input: str) -> str:
-    """Names the runs of a workflow on one input, which is given as JSON."""
+    """The name shared by the runs of a workflow on one input, which is given as JSON."""
     return f"{workflow}/{digest_of(json.loads(input))[:32]}"
 
 
@@ -136,7 +136,7 @@ class Attempt(Stored):
     harmless: bool | None = None
     """The tool was not called, or said with `RetryAfter` that it did nothing."""
     deferred: bool | None = None
-    """It was told to come back later, which spent no retry."""
+    """The tool raised `RetryAfter`, so this attempt spent no retry."""
 
 
 class Approval(Stored):
@@ -153,15 +153,16 @@ class ItemList(Stored):
 
 
 class Items(ItemList):
-    """How far a `forEach` step is; see `lua/shared/items.lua`."""
+    """The progress of a `forEach` step; see `lua/shared/items.lua`."""
 
     round: int
     """The attempt that began the latest pass over the list."""
     edition: int
-    """The round in which this list was new. What items did in another edition is void."""
+    """The `round` in which this list was first stored. Results from another edition do not count.
+    """
     cursor: int
     done: int
-    """Those that need no more work: with a result, `tolerated` or `skipped`."""
+    """How many items need no more work: they have a result, or are `tolerated` or `skipped`."""
     tolerated: int = 0
     skipped: int = 0
     bytes: int
@@ -171,14 +172,14 @@ class Items(ItemList):
 
 
 class Rounds(Stored):
-    """How far a step with `repeat` has come."""
+    """The progress of a step with `repeat`."""
 
     done: int = 0
     forgiven: int = 0
     bytes: int = 0
-    """Of the outputs that are kept for collecting."""
+    """The size of the outputs that are kept for `collect`."""
     is_between: bool | None = None
-    """The attempts on record are those of a round that is over."""
+    """A round has ended and the next has not begun. The stored attempts are the last round's."""
 
 
 class Todo(Usage):
@@ -194,7 +195,7 @@ class Todo(Usage):
     unanswered: str | None = None
     """A digest of its latest question, until that is answered."""
     superseded: bool | None = None
-    """Its question has taken the place of a different one that nobody answered."""
+    """Its question replaced a different one that nobody answered."""
     expires_at: int | None = None
     approval: Approval | None = None
     items: Items | None = None
@@ -212,24 +213,24 @@ class Todo(Usage):
     # Left out while empty, because cjson would write it back as {}.
     attempts: list[Attempt] = Field(default_factory=list, exclude_if=lambda attempts: not attempts)
 
-    # The counters never go down, so a fresh budget is a note of how much no longer counts.
+    # The counters never go down. `retry` resets a budget by storing how much no longer counts.
     attempts_forgiven: int = 0
     crashes_forgiven: int = 0
     attempts_cleared: int = 0
     """The attempts before the latest `retry --from` that named this very step."""
     generation: int = 0
-    """How often its result was thrown away; a part of its idempotency key."""
+    """How often its result was discarded. It is a part of its idempotency key."""
 
     # Only an item has these.
     edition: int | None = None
     parent_cleared: int | None = None
     """Its step's `attempts_cleared`, when it was last admitted."""
-    told: bool | None = None
-    """The journal tells of its moves."""
+    is_in_journal: bool | None = Field(default=None, alias="told")
+    """Its changes of status are added to the journal."""
 
 
 class Report(Stored):
-    """What a worker has to say of an attempt."""
+    """The error and the log of an attempt."""
 
     error: str | None = None
     traceback: str | None = None
@@ -253,7 +254,7 @@ class Snapshot:
         return self.value("input")
 
     def value(self, name: str) -> Any:
-        """A field that holds data, as it is shown: with the mask in the place of a secret."""
+        """Decode a field that holds data, for display. Its secrets are masked."""
         return json.loads(mask_marks(self.fields.get(name, "null")))
 
     def todo(self, step: str) -> Todo:

@@ -1,4 +1,4 @@
-"""The todo store as a client sees it: start, read, cancel, skip and reopen runs."""
+"""What a client does in Redis: start, read, cancel, skip and reopen runs."""
 
 import json
 import secrets
@@ -7,32 +7,32 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from runner.state.batching import BATCH, BATCH_BYTES, batches, read_ended, write_draft
+from runner.state.batching import BATCH, BATCH_BYTES, batches, read_ended, stage_run
 from runner.state.plan import Plan
 from runner.state.retrying import Reopening
 from runner.state.run_views import milliseconds
 from runner.state.server import Server
-from runner.state.snapshot import Header, Origin, Snapshot, Todo, input_scope, summary_fields
+from runner.state.snapshot import Header, Snapshot, TickFields, Todo, input_scope, summary_fields
 
 ID_LENGTH = 20
 LARGEST_AT_ONCE = 4 * BATCH
-"""The fields past which a run is too large for a script to copy."""
+"""A run with more fields than this is too large for one script to copy."""
 
 
 class NameLock(NamedTuple):
-    """Either the run, if Redis has it, or the token of a hold on its name. See `hold.lua`."""
+    """The run's id if Redis has the run, or else the token of the lock. See `lock_name.lua`."""
 
     run: str | None = None
     token: str | None = None
 
 
 class StartOptions(NamedTuple):
-    """What is fixed as a run starts, beside its version and its input."""
+    """What is fixed when a run starts, besides its version and its input."""
 
     last: str | None = None
-    """The last success, as JSON, if its plan reads that. Then there is only one input."""
+    """The last success as JSON, if the plan reads it. Only one input may be given with it."""
     pins: dict[str, int] | None = None
-    origin: Origin | None = None
+    origin: TickFields | None = None
     try_out: bool = False
 
 
@@ -70,11 +70,11 @@ class TodoStore:
         version: int,
         input: str,
         key: str,
-        hold: str,
+        lock: str,
         start_options: StartOptions = _PLAIN,
     ) -> str | None:
-        """Create the run of a key, unless the hold has ended."""
-        ids = self._start(plan, version, [input], start_options, key=key, hold=hold)
+        """Create the run for a key. Returns `None` if the lock was lost."""
+        ids = self._start(plan, version, [input], start_options, key=key, lock=lock)
         return ids[0] if ids else None
 
     def start_child(
@@ -86,28 +86,28 @@ class TodoStore:
         last: str | None,
         time: datetime,
     ) -> bool:
-        """Give a step its sub-workflow's run, unless it has one. False if the attempt is void."""
+        """Start a step's sub-workflow, unless it has one. False if the attempt lost its step."""
         request = {"workflow": plan.workflow.name, "version": version, "child": _new_id(), **fence}
         request |= {"scheduledFor": time.isoformat(), "time": milliseconds(time)}
         request |= {} if last is None else {"inputScope": input_scope(plan.workflow.name, input)}
         payloads = [input] if last is None else [input, last]
         return self._call_with_plan("start_child", plan, payloads, **request) == "started"
 
-    def hold(self, name: str) -> NameLock:
-        answer = self._server.call("hold", name=name, hold=secrets.token_hex(8)).answer
-        return NameLock(answer.get("run"), answer.get("hold"))
+    def lock_name(self, name: str) -> NameLock:
+        answer = self._server.call("lock_name", name=name, lock=secrets.token_hex(8)).answer
+        return NameLock(answer.get("run"), answer.get("lock"))
 
-    def release(self, name: str) -> None:
-        """End a hold that led to nothing. Others who share it take a new one."""
+    def unlock_name(self, name: str) -> None:
+        """Delete a lock that was not used. Other callers that share it will take a new one."""
         with self._server.reaching():
             self._redis.delete(self._server.key("hold", name))
 
-    def restore(self, snapshot: Snapshot, plan: Plan, hold: str) -> None:
-        """Bring an archived run back, unless the hold has ended."""
-        draft = write_draft(self._server, snapshot)
+    def restore(self, snapshot: Snapshot, plan: Plan, lock: str) -> None:
+        """Put an archived run back into Redis, unless the lock was lost."""
+        staging = stage_run(self._server, snapshot)
         sizes = {"fields": len(snapshot.fields), "entries": len(snapshot.journal)}
         self._call_with_plan(
-            "restore", plan, [], run=snapshot.header.id, hold=hold, draft=draft, **sizes
+            "restore", plan, [], run=snapshot.header.id, lock=lock, staging=staging, **sizes
         )
 
     def cancel(self, run: str, *, resume: bool = False) -> bool:
@@ -122,8 +122,8 @@ class TodoStore:
         return True
 
     def finish_cancels(self) -> None:
-        """Go on with the cancels whose callers may have died midway."""
-        while True:  # Each may begin those of its sub-workflows.
+        """Finish the cancels that were begun, since their callers may have died midway."""
+        while True:  # Each cancel may begin more, for its sub-workflows.
             with self._server.reaching():
                 runs = self._redis.srandmember(self._server.key("cancelling"), BATCH)
             if not runs:
@@ -142,18 +142,18 @@ class TodoStore:
     def decide(
         self, run: str, step: str, approved: bool, note: str | None, attempt: int | None = None
     ) -> bool:
-        """Answer a step that waits for approval. False if it does not, or asks something else."""
+        """Answer an approval. False if the step is not waiting, or now asks something else."""
         output = json.dumps({"approved": approved, "note": note}, separators=(",", ":"))
         request = {"run": run, "step": step, "approved": approved, "note": note, "attempt": attempt}
         return bool(self._server.call("decide", [output], **request).answer["decided"])
 
     def expire_approvals(self) -> None:
-        """Refuse those whose timeouts have passed."""
+        """End the waits, for approvals and sub-workflows, whose timeouts have passed."""
         while self._server.call("expire_wait").answer["expired"]:
             pass
 
     def awaiting_approval(self) -> list[tuple[str, str, int]]:
-        """The run and step of each, with the time since which it waits, oldest first."""
+        """The run id, step and start time of each wait for approval, oldest first."""
         with self._server.reaching():
             found = self._redis.zrange(self._server.key("approvals"), 0, -1, withscores=True)
         return [(ref[:ID_LENGTH], ref[ID_LENGTH + 1 :], int(since)) for ref, since in found]
@@ -161,7 +161,7 @@ class TodoStore:
     def reopen(
         self, header: Header, plan: Plan, version: int, reopening: Reopening, input: str
     ) -> bool:
-        """Set an ended run going again. False if it has changed since `header` was read."""
+        """Restart an ended run. False if it has changed since `header` was read."""
         fields = {f"todo:{step}": todo.to_json() for step, todo in reopening.todos.items()}
         fields |= {} if reopening.last is None else {"last": reopening.last}
         result = self._call_with_plan(
@@ -194,7 +194,7 @@ class TodoStore:
         return Snapshot(_fields(iter(texts), len(texts))) if texts else None
 
     def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot | None]:
-        """Those of the first few runs, as far as they have ended. `None` for one not here."""
+        """Snapshots of the first few runs, up to one that is live. `None` if it is not in Redis."""
         answer, payloads = self._server.call(
             "read_ended", ids=runs, bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE
         )
@@ -228,7 +228,7 @@ class TodoStore:
         return Snapshot(fields) if fields else None
 
     def newest_first(self, until: int | None = None) -> Iterator[Header]:
-        """The runs in Redis. Pages go by creation time, so runs that leave hide no others."""
+        """All runs in Redis. It pages by creation time, so evictions cannot make it skip any."""
         key, latest = self._server.key("runs"), "+inf" if until is None else str(until)
         while True:
             with self._server.reaching():
@@ -242,7 +242,7 @@ class TodoStore:
             latest = f"({earliest}"
 
     def ended_newest_first(self) -> list[Header]:
-        """The few that wait for the archive, however many others are going."""
+        """The runs that await archiving. This is quick however many runs are live."""
         with self._server.reaching():
             runs = self._redis.zrange(self._server.key("ended"), 0, -1)
         found = (one for some in batches(runs, len) for one in self.headers(some).values())

@@ -1,4 +1,4 @@
-"""From a run's snapshot to its views."""
+"""Building the views of a run from its snapshot."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -42,7 +42,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         error=describe_failure(header.failed_step, header.error),
         created_at=moment(header.created_at),
         finished_at=moment(header.finished_at),
-        **_spent(header),
+        **_total_usage(header),
     )
 
 
@@ -58,7 +58,7 @@ def run_state(snapshot: Snapshot, workflow: Workflow, most_items: int | None = N
 
 
 class ItemReader:
-    """A step's items. Parsing each of a long list is slow, so their texts are searched first."""
+    """Reads a step's items. Parsing a long list is slow, so it searches their JSON text first."""
 
     def __init__(self, snapshot: Snapshot, step: str) -> None:
         self._snapshot, self._step = snapshot, step
@@ -66,7 +66,9 @@ class ItemReader:
         self._total = self.parent.items.total if self.parent.items else 0
 
     def notable(self, most: int | None) -> Iterable[int]:
-        """All of a short list. Of a long one, those that failed or are running come first."""
+        """The indexes to show: all of a short list, and of a long one failed or running items
+        first.
+        """
         if most is None or self._total <= most:
             return range(self._total)
         ranked = chain(self.having("failed"), self.having("in_progress"), range(most))
@@ -92,28 +94,28 @@ class ItemReader:
 
     def state(self, index: int) -> ItemState:
         snapshot, id, todo = self._snapshot, item_id(self._step, index), self._todo(index)
-        is_void = self._is_void(todo)
+        is_outdated = self._is_outdated(todo)
         return ItemState(
             **_work(snapshot, id, todo),
             content=item_label(snapshot.fields.get(f"item:{id}")),
-            output=None if is_void else snapshot.output(id),
-            subtasks=[] if is_void else _subtasks(snapshot, id, todo),
-            **_spent(todo),
+            output=None if is_outdated else snapshot.output(id),
+            subtasks=[] if is_outdated else _subtasks(snapshot, id, todo),
+            **_total_usage(todo),
         )
 
     def _mentioning(self, text: str, start: int = 0) -> Iterator[int]:
         stored, name = self._snapshot.fields.get, f"todo:{self._step}."
         return (n for n in range(start, self._total) if text in stored(f"{name}{n}", ""))
 
-    def _is_void(self, todo: Todo) -> bool:
+    def _is_outdated(self, todo: Todo) -> bool:
         return not self.parent.items or todo.edition != self.parent.items.edition
 
     def _todo(self, index: int) -> Todo:
         todo = self._snapshot.todo(item_id(self._step, index))
-        if self._is_void(todo):
+        if self._is_outdated(todo):
             todo.status, todo.reason, todo.error = "pending", None, None
             todo.child = todo.rounds = None
-        # A cancel or a skip does not visit the items whose turn had not come.
+        # A cancel or a skip does not update the items that were never queued.
         if todo.status == "pending" and self.parent.status in ("cancelled", "done"):
             todo.status = todo.reason = "cancelled"
         return todo
@@ -133,11 +135,11 @@ def step_state(
         expires_at=moment(todo.expires_at),
         items=items.counts(),
         subtasks=[*map(items.state, shown)] or _subtasks(snapshot, step.id, todo),
-        **_spent(todo, *items.usages()),
+        **_total_usage(todo, *items.usages()),
     )
 
 
-def _spent(own: Usage, *others: Usage) -> dict[str, Any]:
+def _total_usage(own: Usage, *others: Usage) -> dict[str, Any]:
     spent = {name: getattr(own, name) for name in _USAGE}
     for usage in others:
         spent = {name: total + getattr(usage, name) for name, total in spent.items()}

@@ -1,4 +1,4 @@
-"""Who is working: the live workers, what they offer, and what waits for them."""
+"""The live workers, the tools that they have, and the steps that wait in their queues."""
 
 import os
 import secrets
@@ -20,13 +20,13 @@ SILENCE = 2.0
 
 
 def new_worker_id() -> str:
-    """An id that no other process has had, though host names and process ids recur."""
+    """A unique id. The host name and process id would not do, because they can recur."""
     host = socket.gethostname().encode("ascii", "replace").decode().partition(".")[0]
     return f"{host}-{secrets.token_hex(4)}"
 
 
 class WorkerProfile(Stored):
-    """What a worker says of itself."""
+    """What a worker publishes about itself."""
 
     host: str = Field(default_factory=socket.gethostname)
     pid: int = Field(default_factory=os.getpid)

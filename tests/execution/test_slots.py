@@ -69,7 +69,7 @@ def test_an_abandoned_thread_that_meets_an_error_leaves_the_slot_alone(shared_si
 
     def do(watchdog, work):
         really_do(watchdog, work)
-        if watchdog.has_let_go:
+        if watchdog.has_abandoned:
             has_left.set()
 
     has_left, really_do, commits = threading.Event(), slots.Watchdog._do, []

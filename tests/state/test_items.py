@@ -33,9 +33,9 @@ class Job:
         self.tokens = map("w{0}:{0}".format, itertools.count())
 
     def claim(self):
-        while (offer := self.stores.claims.claim("default", next(self.tokens))).due_in == 0:
+        while (next_step := self.stores.claims.claim("default", next(self.tokens))).due_in == 0:
             pass
-        return offer.claim
+        return next_step.claim
 
     def outcome(self, claim):
         if claim.item:
@@ -80,7 +80,7 @@ def test_a_long_list_has_a_short_journal_and_is_archived_restored_and_retried_in
     [copy] = job.todos.take_ended(0, 10, 0)
     assert (copy.fields, copy.journal) == (before.fields, journal)
     assert job.todos.evict([copy.header]) == 1
-    job.todos.restore(copy, job.plan, job.todos.hold(job.id).token)
+    job.todos.restore(copy, job.plan, job.todos.lock_name(job.id).token)
     assert job.todos.snapshot(job.id) == before and not job.keys("draft")
     assert stores.server.redis.ttl(stores.server.key("run", job.id)) == -1
 

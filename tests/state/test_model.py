@@ -154,7 +154,9 @@ class Store(RuleBasedStateMachine):
         claim, number = self.handed_out[-1 - back % len(self.handed_out)], next(self.serial)
         outcome = Outcome("done", str(number)) if how == "done" else OUTCOMES[how]
         token = f"a:{number}" if stay else None
-        accepted, offer = self.claims.commit(claim, outcome, "default", token, same_run=same_run)
+        accepted, next_step = self.claims.commit(
+            claim, outcome, "default", token, same_run=same_run
+        )
         if self.run.todos[claim.step].holder == claim.token:
             self.run.committed.add(claim.token)
             self.heard[how] += 1
@@ -168,7 +170,7 @@ class Store(RuleBasedStateMachine):
                 self.run.move(claim.step, "failed", None if how == "give up" else how)
         assert accepted == (claim.token in self.run.committed)
         if stay:
-            self.took(offer.claim)
+            self.took(next_step.claim)
 
     @rule(worker=st.sampled_from("ab"))
     def lose_worker(self, worker):
@@ -217,7 +219,7 @@ class Store(RuleBasedStateMachine):
     def leave_and_come_back(self):
         [snapshot] = self.todos.take_ended(0, 10, 0)
         assert self.todos.evict([snapshot.header]) == 1
-        self.todos.restore(snapshot, self.plan, self.todos.hold(self.id).token)
+        self.todos.restore(snapshot, self.plan, self.todos.lock_name(self.id).token)
         assert self.todos.take_ended(0, 10, 0) == [snapshot]
 
     @invariant()

@@ -22,21 +22,21 @@ def wide(count):
 
 def test_a_claim_and_a_commit_give_the_same_answer_when_sent_again(stores, start):
     first, _ = sorted(start(chain(2), 2))
-    offer = stores.claims.claim("default", "w:1")
-    assert stores.claims.claim("default", "w:1") == offer
-    answer = stores.claims.commit(offer.claim, DONE, "default", "w:2")
+    next_step = stores.claims.claim("default", "w:1")
+    assert stores.claims.claim("default", "w:1") == next_step
+    answer = stores.claims.commit(next_step.claim, DONE, "default", "w:2")
     assert answer[0] and answer[1].claim
     before = stores.todos.journal(first, 0)
-    assert stores.claims.commit(offer.claim, DONE, "default", "w:2") == answer
+    assert stores.claims.commit(next_step.claim, DONE, "default", "w:2") == answer
     assert stores.todos.journal(first, 0) == before
 
 
 def after_one_step(stores, **wishes):
     """Commit the oldest step. Returns its run, and the claim that the slot is given next."""
     claim = stores.claims.claim("default", "w:1").claim
-    accepted, offer = stores.claims.commit(claim, DONE, "default", "w:2", **wishes)
-    assert stores.claims.commit(claim, DONE, "default", "w:2", **wishes) == (accepted, offer)
-    return claim.run, offer.claim
+    accepted, next_step = stores.claims.commit(claim, DONE, "default", "w:2", **wishes)
+    assert stores.claims.commit(claim, DONE, "default", "w:2", **wishes) == (accepted, next_step)
+    return claim.run, next_step.claim
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ def test_a_heartbeat_renews_only_the_leases_it_names_and_tells_of_lost_ones(stor
 def test_a_worker_frozen_since_its_claim_does_not_call_the_tool_of_a_rescued_step(stores, start):
     start(chain(1))
     lease = Lease(stores.claims, stores.claims.claim("default", "w:1").claim.token, asked_at=0)
-    assert lease.stands()
+    assert lease.is_valid()
     stores.claims.retire("w")
-    assert not lease.stands()
+    assert not lease.is_valid()
 
 
 def test_a_note_that_is_sent_again_counts_once_and_one_from_a_lost_attempt_is_refused(
@@ -159,8 +159,8 @@ def test_a_step_in_a_back_off_is_not_offered_before_its_time(stores, start):
     start(chain(1))
     claim = stores.claims.claim("default", "w:1").claim
     failure = Outcome("failed", report=Report(error="x"), reason="backoff", retry_in=3600)
-    _, offer = stores.claims.commit(claim, failure, "default", "w:2")
-    assert offer.claim is None and 3000 < offer.due_in <= 3600
+    _, next_step = stores.claims.commit(claim, failure, "default", "w:2")
+    assert next_step.claim is None and 3000 < next_step.due_in <= 3600
 
 
 def test_racing_slots_never_share_a_step(stores, start):

@@ -1,1 +1,1 @@
-"""Steps that a model works. Each reply and result is recorded before the next thing happens."""
+"""Steps that a model works. Each reply and tool result is stored before the next one begins."""

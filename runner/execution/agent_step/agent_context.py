@@ -1,4 +1,4 @@
-"""What one attempt has at hand to talk to a model: its notebook, and conversations kept in it."""
+"""What one attempt needs in order to talk to a model, and the storing of its sessions."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,7 +22,7 @@ LONGEST_IN_EVENT = 2000
 
 
 class RunMemory(RedisSessionMemory):
-    """Stores with each message what it cost, and its event. Having one writer, it can cache."""
+    """Stores each message with its usage and its event. It can cache, as it is the only writer."""
 
     def __init__(self, storage: RunStorage, claim: Claim) -> None:
         super().__init__(storage)
@@ -75,16 +75,16 @@ class AgentContext(Generic[S]):
         self.secrets, self.item_cache = attempt.worker.secrets, attempt.worker.item_cache
         self.tool_context = attempt.tool_context(attempt.idempotency_key({}))
         self.work = work_of(self.step.id, self.claim.todo)
-        """Also the name of the step's main session."""
+        """`<step>:<generation>`, which also names the step's main session."""
         self.memory = RunMemory(self.storage, self.claim)
         self.mask_guard = MaskGuard(self.storage, self.work, attempt.worker)
         self._model = attempt.worker.model
-        self._may_announce = True
+        self._may_publish = True
 
     def has_begun(self, session: str) -> bool:
         return any(message.kind == PROMPT for message in self.memory.load(session))
 
-    def converse(self, session: str, prompt: str, **options: Any) -> AgentResult:
+    def run_session(self, session: str, prompt: str, **options: Any) -> AgentResult:
         """Run a session to its answer, from wherever an earlier attempt left it."""
         try:
             return run_agent(
@@ -96,11 +96,11 @@ class AgentContext(Generic[S]):
                 **options,
             )
         except AgentError as error:
-            self.set_back(session, str(error))
+            self.record_failure(session, str(error))
             raise
 
-    def set_back(self, session: str, reason: str) -> None:
-        """Leave the reason for a failure where the next attempt finds it, with fresh limits."""
+    def record_failure(self, session: str, reason: str) -> None:
+        """Add a failure to the transcript as a new prompt, which resets the loop's limits."""
         reason = self.mask_guard.show_text(reason)
         text = f"That attempt failed: {reason}\nTry again, and mend that."
         self.memory.append(session, Message(role="user", content=text, kind=PROMPT))
@@ -111,12 +111,12 @@ class AgentContext(Generic[S]):
             args = event.data["args"]
             shown = args if len(repr(args)) <= LONGEST_IN_EVENT else None
             self.storage.write(Write(events=[("tool_start", {**about, "args": shown})]))
-        elif event.type != "tool_end" and self._may_announce:
+        elif event.type != "tool_end" and self._may_publish:
             # After one failure it stops trying, or an outage would slow every token.
-            self._may_announce = False
+            self._may_publish = False
             with suppress(UnreachableError):
-                self.storage.announce((event.type, {"id": self.step.id, **event.data}))
-                self._may_announce = True
+                self.storage.publish((event.type, {"id": self.step.id, **event.data}))
+                self._may_publish = True
 
 
 def run_with_model(

@@ -1,4 +1,4 @@
-"""How an agent step calls the user's tools, with all that a tool step would promise."""
+"""Calling the user's tools from an agent step, with the same guarantees as a tool step."""
 
 import inspect
 import json
@@ -13,7 +13,7 @@ from runner.common.settings import Limits
 from runner.common.text import storable
 from runner.execution import retry_policy
 from runner.execution.agent_step.agent_context import AgentContext
-from runner.execution.agent_step.model_job import Halt, ModelJob
+from runner.execution.agent_step.model_job import EndAttempt, ModelJob
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
 from runner.llm import ToolCall, parse_json
@@ -33,7 +33,7 @@ FAIL_STEP = Tool.from_function(fail_step)
 
 
 class BaseAgent(Hooks):
-    """The base of an agent step's hooks. Tools that are not the user's are simply called."""
+    """The base class for an agent step's hooks. The loop's own tools are called directly."""
 
     def __init__(
         self,
@@ -62,17 +62,19 @@ class BaseAgent(Hooks):
             **limits,
         }
 
-    def give_up(self, reason: str) -> NoReturn:
+    def declare_failed(self, reason: str) -> NoReturn:
         error = f"the model declared the step failed: {reason}"
-        self.context.set_back(self.context.work, error)
-        raise Halt(Result("failed", error=storable(error), permanent=True, reason="declared"))
+        self.context.record_failure(self.context.work, error)
+        raise EndAttempt(Result("failed", error=storable(error), permanent=True, reason="declared"))
 
     def after_tools(self) -> None:
         turn = Transcript(self.context.memory.load(self.context.work)).open_turn
         for call, result in turn.answered() if turn else ():
             if call.name == FAIL_STEP.name not in self.user_tools and not result.is_error:
                 arguments = parse_json(call.arguments)
-                self.give_up(arguments["reason"] if isinstance(arguments, dict) else arguments)
+                self.declare_failed(
+                    arguments["reason"] if isinstance(arguments, dict) else arguments
+                )
 
     def call(self, tool: Tool, args: dict[str, Any], call: ToolCall, position: str) -> Any:
         if tool is not FAIL_STEP and (reason := self.context.mask_guard.objection(args)):
@@ -86,13 +88,13 @@ class BaseAgent(Hooks):
         if placement.must_finish(context.attempt, tool, args):
             ctx = replace(ctx, stop=context.attempt.lease.new_stop(only_if_lost=True))
         made = Call(tool, args, ctx, self.limits)
-        digest = self._begin_once(made, name) if acts_once(tool.spec, args) else None
+        digest = self._record_once_only_call(made, name) if acts_once(tool.spec, args) else None
         result = self._run(made)
         if digest and result.harmless:
-            context.storage.begin_once(name, digest, undo=True)
-        # These two are not for the model to mend: the call is made again by the next attempt.
+            context.storage.record_once_only_call(name, digest, undo=True)
+        # The model cannot fix these two, so the next attempt makes the call again.
         if result.retry_after is not None or result.kind == "crashed":
-            raise Halt(result)
+            raise EndAttempt(result)
         if result.kind != "done":
             raise BriefrunError(context.mask_guard.show_text(result.error or ""))
         return context.mask_guard.show_json(result.output)
@@ -119,21 +121,23 @@ class BaseAgent(Hooks):
         # The loop discards a failure once it is stopped, and makes the call again on resuming.
         return result or Result("failed", error="the call was stopped", harmless=not has_begun)
 
-    def _begin_once(self, call: Call, name: str) -> str:
-        """Note an at-most-once call before it is made, or refuse it if it was made before."""
+    def _record_once_only_call(self, call: Call, name: str) -> str:
+        """Record an at-most-once call before it is made, or refuse it if it was made before."""
         tool = call.tool.name
-        digest = digest_of([tool, self._meaning(call)])
-        match self.context.storage.begin_once(name, digest):
+        digest = digest_of([tool, self._normalized_arguments(call)])
+        match self.context.storage.record_once_only_call(name, digest):
             case "interrupted":
-                raise Halt(retry_policy.at_most_once_refusal(self.context.claim, f'tool "{tool}"'))
+                raise EndAttempt(
+                    retry_policy.at_most_once_refusal(self.context.claim, f'tool "{tool}"')
+                )
             case "repeat":
                 raise BriefrunError(
                     f"{tool} was already called with these arguments, and may not be repeated"
                 )
         return digest
 
-    def _meaning(self, call: Call) -> Any:
-        """The arguments as the function gets them, so that 7 and "7" make one call."""
+    def _normalized_arguments(self, call: Call) -> Any:
+        """The arguments as the function receives them, so that 7 and "7" count as one call."""
         bound = call.tool.bind(call.args, call.ctx)
         try:
             given = inspect.signature(bound.func).bind(*bound.args, **bound.keywords)

@@ -1,4 +1,4 @@
-"""Whether a result is good enough: by a condition, or in a model's judgement."""
+"""Checking a result, with a `doneWhen` condition or by asking a model to judge it."""
 
 import json
 from typing import Any
@@ -45,11 +45,13 @@ def unmet_judgement(context: AgentContext[Step], output: Any) -> str | None:
 
 
 def objection(context: AgentContext[Step], requirement: str, evidence: str) -> str | None:
-    """Why a model finds a requirement unmet, if it does. The same question is paid for once."""
+    """Why a model finds a requirement unmet, if it does. A repeated question reuses its answer."""
     prompt = f"{evidence}\n\nThe requirement: {requirement}\nIs it met?"
     session = f"{context.work}:judge:{digest_of(prompt)[:16]}"
     try:
-        verdict = context.converse(session, prompt, system=_SYSTEM, output_schema=_VERDICT).output
+        verdict = context.run_session(
+            session, prompt, system=_SYSTEM, output_schema=_VERDICT
+        ).output
     except AgentError as error:
         raise ModelError(f"the judge gave no verdict: {error}") from None
     return None if verdict["met"] else verdict["reason"].strip() or "it gave no reason"

@@ -1,4 +1,4 @@
-"""Work with a model, in the shape of a tool's call, so that it is timed and stopped like one."""
+"""Work with a model. It has the interface of a tool call, so it is timed and stopped like one."""
 
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
@@ -15,8 +15,8 @@ from runner.tools import ToolContext
 _SHORTEST_CREDENTIAL = 16
 
 
-class Halt(Interrupt):
-    """Ends the attempt with this result, from however deep in the loop."""
+class EndAttempt(Interrupt):
+    """Ends the attempt with this result, from anywhere in the agent loop."""
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -26,7 +26,7 @@ class ModelJob:
     def __init__(self, ctx: ToolContext, work: Callable[["ModelJob"], Result]) -> None:
         self.ctx = ctx
         self.calls: set[Call] = set()
-        """The tools that it is in the midst of."""
+        """The tool calls that are under way."""
         self._work = work
 
     def may_begin(self) -> bool:
@@ -44,8 +44,8 @@ class ModelJob:
     def run(self) -> Result | None:
         try:
             return self._work(self)
-        except Halt as halt:
-            return halt.result
+        except EndAttempt as ending:
+            return ending.result
         except LeaseLost:
             return None
         except AgentError as error:
@@ -61,7 +61,7 @@ class ModelJob:
 
 
 def model_credentials() -> dict[str, str]:
-    """A short one is a placeholder such as `lm-studio`, which data may well hold."""
+    """The secrets to mask. A short key is left out, as it is a placeholder such as `lm-studio`."""
     settings = ModelSettings.load()
     key = settings.api_key.get_secret_value() if settings.api_key else ""
     address = urlsplit(settings.base_url or "")
@@ -71,7 +71,7 @@ def model_credentials() -> dict[str, str]:
 
 
 def configured_model() -> tuple[OpenAICompatibleModel | None, str]:
-    """The model of this process's settings or, with none, what is wrong with them."""
+    """The model that the settings describe, or `None` and what is wrong with the settings."""
     try:
         settings = ModelSettings.load()
     except InputError as error:

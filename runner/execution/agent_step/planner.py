@@ -32,7 +32,7 @@ def write_plan(
         may_skip and _MAY_SKIP,
     ]
     try:
-        answer = context.converse(
+        answer = context.run_session(
             f"{context.work}:plan",
             f"Tools:\n{abridged(offered, 8000) or 'none'}\n\n{task}",
             system="\n\n".join(part for part in system if part),

@@ -1,4 +1,4 @@
-"""An agent step of a workflow. The engine owns the order; the model is given one step to do."""
+"""An agent step in a workflow. The model does this one step, and cannot change the order."""
 
 import json
 from collections.abc import Callable
@@ -39,11 +39,11 @@ class StepAgent(BaseAgent):
         context, pad = self.context, RedisScratchpad(self.context.storage)
         planning = [tool for tool in todo_list_tools(self._todos) if tool.name != "todo_clear"]
         tools = self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP])
-        # A server can hold a model to a schema only while it offers it no tool.
+        # A server can enforce a schema only when the request offers no tools.
         only_answers = context.step.tool_names == () and context.step.output_schema is not None
-        return context.converse(
+        return context.run_session(
             context.work,
-            "" if context.has_begun(context.work) else self._briefing(pad.read()),
+            "" if context.has_begun(context.work) else self._prompt(pad.read()),
             system="\n\n".join(filter(None, [context.workflow.instructions, _ROLE])),
             tools=[] if only_answers else tools,
             **self.loop_options(),
@@ -52,10 +52,10 @@ class StepAgent(BaseAgent):
     def review(self, answer: str) -> str | None:
         if self._todos.claimed_status == "failed":
             self._todos.forget_claim()
-            self.give_up(answer)
+            self.declare_failed(answer)
         return super().review(answer)
 
-    def _briefing(self, scratchpad: str) -> str:
+    def _prompt(self, scratchpad: str) -> str:
         context = self.context
         step, claim = context.step, context.claim
         parts = {
@@ -102,7 +102,7 @@ class StepAgent(BaseAgent):
         return excerpt(output, LONGEST_RESULT) if context.claim.todo.rounds else ""
 
     def _earlier_results(self, masks: set[str]) -> str:
-        """The latest of them, as far as there is room."""
+        """The results of the latest steps before this one, as many as fit."""
         context, read = self.context, self.context.storage.read
         earlier = Graph(context.workflow).ancestors(context.claim.workflow_step)
         latest = earlier[-MOST_RESULTS:]

@@ -1,4 +1,4 @@
-"""The todos that a model keeps under its step, and the two ways in which it is shown them."""
+"""The subtasks that a model keeps under its step, and the two lists in which it sees them."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -14,20 +14,20 @@ from runner.workflow.kinds.agent import AgentStep
 
 MOST_SUBTASKS = 100
 STEPS_SHOWN = 15
-"""On each side of the model's own."""
+"""How many steps the model sees before its own, and how many after."""
 
 
 class Subtasks(RedisTodoStore):
-    """Stored with ids that begin with their step's, as `status` and the events show them."""
+    """Their stored ids begin with the step's id, as `status` and the events show them."""
 
     def __init__(self, storage: Storage, step: AgentStep, work: str) -> None:
         super().__init__(storage, f"subtasks:{work}")
         self.step = step
 
     def _events_for(self, before: list[TodoItem], after: list[TodoItem]) -> list[NewEvent]:
-        return [*self._tell_of_items(before, after), *self._tell_of_progress(before, after)]
+        return [*self._item_events(before, after), *self._progress_events(before, after)]
 
-    def _tell_of_items(self, before: list[TodoItem], after: list[TodoItem]) -> Iterator[NewEvent]:
+    def _item_events(self, before: list[TodoItem], after: list[TodoItem]) -> Iterator[NewEvent]:
         known = {item.id: item for item in before}
         if known.keys() - {item.id for item in after}:
             yield "todos_cleared", {"parent": self.step.id}
@@ -40,9 +40,7 @@ class Subtasks(RedisTodoStore):
                 blank = {"reason": None, "crashes": 0, "error": None, "nextAttemptAt": None}
                 yield "todo_updated", {**_shown(item), **blank, "parent": item.parent}
 
-    def _tell_of_progress(
-        self, before: list[TodoItem], after: list[TodoItem]
-    ) -> Iterator[NewEvent]:
+    def _progress_events(self, before: list[TodoItem], after: list[TodoItem]) -> Iterator[NewEvent]:
         were_closed, closed = (
             {item.id for item in items if item.status in ("done", "cancelled")}
             for items in (before, after)
@@ -101,7 +99,7 @@ class WorkflowTodos(TodoList):
     def __init__(self, storage: Storage, workflow: Workflow, subtasks: Subtasks, work: str) -> None:
         self._storage, self._subtasks, self._own = storage, subtasks, subtasks.step.id
         self._claim_field = f"claimed:{work}"
-        # An item stands in the place of its step.
+        # An item takes the place of its step in the list.
         place = [step.id for step in workflow.steps].index(split_item_id(self._own)[0])
         before, after = workflow.steps[:place], workflow.steps[place + 1 :]
         self._steps = (*before[-STEPS_SHOWN:], subtasks.step, *after[:STEPS_SHOWN])
@@ -110,7 +108,7 @@ class WorkflowTodos(TodoList):
 
     @property
     def claimed_status(self) -> str:
-        """What the model last said of its own step. The engine's own record is not touched."""
+        """The status that the model last gave its own step. The step's real todo is not changed."""
         return self._storage.read(self._claim_field)[0] or "in_progress"
 
     def forget_claim(self) -> None:

@@ -1,4 +1,4 @@
-"""A step that is a whole task, as `ask` starts one: the model plans it, and keeps to the plan."""
+"""An agent step that is a whole task, as `ask` starts it. The model plans, and follows its plan."""
 
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ from runner.common.text import storable
 from runner.execution import retry_policy
 from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
 from runner.execution.agent_step.judge import LONGEST_EVIDENCE, objection
-from runner.execution.agent_step.model_job import Halt
+from runner.execution.agent_step.model_job import EndAttempt
 from runner.execution.agent_step.planner import write_plan
 from runner.execution.agent_step.subtasks import PlanTodos, Subtasks
 from runner.execution.calls.call import Result
@@ -47,7 +47,7 @@ DELEGATE = Tool.from_function(delegate)
 
 
 class TaskAgent(BaseAgent):
-    _keeps_a_list = False
+    _has_todo_list = False
 
     @cached_property
     def _task(self) -> Task:
@@ -68,18 +68,18 @@ class TaskAgent(BaseAgent):
         context, mode = self.context, self._planning.mode
         plan = [] if mode == "direct" else self._plan()
         if not context.has_begun(context.work):
-            self._set_out(plan)
+            self._prepare(plan)
         note = self._approval_note(plan) if self._planning.require_approval else ""
 
         system, built_in = [context.workflow.instructions], [FAIL_STEP] if self.user_tools else []
-        if mode == "plan" and (plan or any(map(_is_unfinished, self._carried()))):
-            self._keeps_a_list = True
+        if mode == "plan" and (plan or any(map(_is_unfinished, self._earlier_todos()))):
+            self._has_todo_list = True
             pad = RedisScratchpad(context.storage)
             built_in = [*todo_list_tools(self._todos), *scratchpad_tools(pad), DELEGATE, FAIL_STEP]
             system.append(_KEEP_THE_LIST)
         elif plan:
             system.append(f"{_ADVICE}\n{_numbered(plan)}")
-        return context.converse(
+        return context.run_session(
             context.work,
             self._task.text + note,
             system="\n\n".join(filter(None, system)),
@@ -88,10 +88,10 @@ class TaskAgent(BaseAgent):
         ).output
 
     def reminder(self) -> str | None:
-        return format_todo_list(self._todos.items()) if self._keeps_a_list else None
+        return format_todo_list(self._todos.items()) if self._has_todo_list else None
 
     def review(self, answer: str) -> str | None:
-        items = self._todos.items() if self._keeps_a_list else []
+        items = self._todos.items() if self._has_todo_list else []
         if unfinished := [item.id for item in items if _is_unfinished(item)]:
             return f"These todos are still open: {', '.join(unfinished)}. Do them, or cancel them."
         for item in items:
@@ -113,9 +113,9 @@ class TaskAgent(BaseAgent):
                 return self.context.mask_guard.show_json(found.output)
             case "running":
                 # The call is left without a result, and is made again once the child has ended.
-                raise Halt(Result("waiting", reason="delegates"))
+                raise EndAttempt(Result("waiting", reason="delegates"))
             case "failed" if found.reason == "at_most_once":
-                raise Halt(
+                raise EndAttempt(
                     retry_policy.at_most_once_refusal(self.context.claim, "a delegated run's tool")
                 )
             case "too_many":
@@ -127,7 +127,7 @@ class TaskAgent(BaseAgent):
         earlier = "\n".join(f"{said['role']}: {said['content']}" for said in task.history)
         parts = {
             "Conversation so far": abridged(earlier, 4000),
-            "Todos so far": format_todo_list(self._carried()) if task.plan else "",
+            "Todos so far": format_todo_list(self._earlier_todos()) if task.plan else "",
             "Task": task.text,
         }
         prompt = "\n\n".join(f"{heading}:\n{text}" for heading, text in parts.items() if text)
@@ -136,18 +136,18 @@ class TaskAgent(BaseAgent):
             self.context, planning, prompt, self.user_tools.values(), may_skip=may_skip
         )
 
-    def _carried(self) -> list[TodoItem]:
+    def _earlier_todos(self) -> list[TodoItem]:
         return [TodoItem.model_validate(item) for item in self._task.plan]
 
-    def _set_out(self, plan: list[TodoItem]) -> None:
-        """Lay out the conversation, the list and the scratchpad. It is safe to do again."""
+    def _prepare(self, plan: list[TodoItem]) -> None:
+        """Set up the conversation, the to-do list and the scratchpad. It is safe to repeat."""
         context, task, mode = self.context, self._task, self._planning.mode
         if mode != "direct" and not context.storage.read(mark := f"planned:{context.work}")[0]:
             step, todos = {"id": context.step.id}, [item.model_dump() for item in plan]
             events = [("plan_decision", {**step, "planned": bool(plan)})]
             events += [("plan_created", {**step, "todos": todos})] if plan else []
             context.storage.write(Write({mark: "1"}, events))
-        items = plan if plan and mode == "plan" else self._carried()
+        items = plan if plan and mode == "plan" else self._earlier_todos()
         if items and not self._todos.items():
             self._todos.change(lambda _: items)
         if task.scratchpad:
@@ -159,7 +159,7 @@ class TaskAgent(BaseAgent):
         todo = self.context.claim.todo
         if not (todo.approval and todo.approval.generation == todo.generation):
             question = storable(f"Go ahead with this plan?\n{_numbered(plan)}")
-            raise Halt(Result("waiting", reason="approval", question=question))
+            raise EndAttempt(Result("waiting", reason="approval", question=question))
         note = todo.approval.note
         return f"\n\nThe plan was approved with this note: {note}" if note else ""
 
@@ -187,7 +187,7 @@ class TaskAgent(BaseAgent):
 
 
 def _is_unfinished(item: TodoItem) -> bool:
-    """One that has failed for good is for the answer to own up to."""
+    """A todo that has failed for good is finished. The answer is expected to mention it."""
     return item.is_open or (item.status == "failed" and item.retries < MAX_RETRIES)
 
 

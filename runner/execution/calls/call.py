@@ -1,4 +1,4 @@
-"""One call of a tool, in whichever thread or process it runs, and what came of it."""
+"""One call of a tool, in whichever thread or process it runs, and its result."""
 
 import asyncio
 import inspect
@@ -79,7 +79,7 @@ class Call:
             return replace(failure(error), error=f"{what}: {_describe(error)}", permanent=True)
 
     def abandon(self) -> None:
-        """Tell the tool that its result is no longer wanted. Only an async one can be stopped."""
+        """Signal that the result is no longer wanted. Only an async tool can be forced to stop."""
         self.ctx.stop.set()
         self.interrupt()
 
@@ -87,7 +87,8 @@ class Call:
         """Cancel the task of an async tool, if the call's `stop` is set."""
         if not self.ctx.cancelled:
             return
-        cancel, self._cancel_task = self._cancel_task, None  # Twice would cut its `finally` short.
+        # It is cancelled only once. A second cancel would interrupt its `finally` blocks.
+        cancel, self._cancel_task = self._cancel_task, None
         if cancel:
             with suppress(RuntimeError):  # Its event loop has closed already.
                 cancel()
@@ -129,7 +130,7 @@ def _describe(error: BaseException) -> str:
 
 
 def _traceback(error: BaseException) -> str:
-    """The traceback from the tool's own first frame on."""
+    """The traceback, starting at the tool's own first frame."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FRAMES):
         frames = frames.tb_next

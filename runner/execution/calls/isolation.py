@@ -1,4 +1,4 @@
-"""Running a tool in a child process, which can be killed and can die alone."""
+"""Running a tool in a child process, which can be killed, and whose crash harms no other step."""
 
 import json
 import os
@@ -17,7 +17,7 @@ START_TIMEOUT = 120
 
 
 class ToolProcesses:
-    """The two sides talk through unnamed files, which never fill up as pipes do."""
+    """Parent and child talk through temporary files, because a pipe can fill up and block."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -57,7 +57,7 @@ def _request(call: Call) -> dict[str, object]:
 
 
 def _wait(child: subprocess.Popen[bytes], call: Call, replies: IO[str], timeout: float) -> bool:
-    """True if the child ended by itself. Its time counts from when it has loaded the tools."""
+    """True if the child ended by itself. The timeout starts once it has loaded the tools."""
     deadline, started = time.monotonic() + START_TIMEOUT, False
     while child.poll() is None:
         if not started and os.fstat(replies.fileno()).st_size:

@@ -1,4 +1,4 @@
-"""Keeping secrets out of what a process that runs tools logs and prints."""
+"""Masking secrets in the logs and the printed output of a process that runs tools."""
 
 import logging
 import sys
@@ -19,7 +19,7 @@ def mask_output(secrets: Secrets) -> None:
         record = make_record(*args, **kwargs)
         try:
             message = record.getMessage()
-        except Exception:  # Its arguments do not fit. `logging` says so on stderr, which is masked.
+        except Exception:  # Its arguments do not fit. `logging` reports that on the masked stderr.
             return record
         if (masked := secrets.mask(message)) != message:
             record.msg, record.args = masked, ()

@@ -1,4 +1,4 @@
-"""The permits that one worker process holds, for calls of tools that have limits."""
+"""The permits that one worker process has for calling tools with limits."""
 
 import itertools
 import threading
@@ -14,7 +14,7 @@ LONGEST_PAUSE = 0.5
 
 
 class Permits:
-    """A permit goes back when its last user is through, be that an abandoned thread."""
+    """A permit is released when its last user ends, even if that is an abandoned thread."""
 
     def __init__(self, claims: Claims) -> None:
         self._claims = claims
@@ -27,7 +27,7 @@ class Permits:
             return list(self._users)
 
     def use(self, claim: Claim) -> Callable[[], None]:
-        """Keep the permit that came with a claim, if one did, until the result is called."""
+        """Keep the claim's permit, if it has one, until the returned function is called."""
         return self._use(claim.token) if claim.has_permit else lambda: None
 
     @contextmanager

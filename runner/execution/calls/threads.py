@@ -1,4 +1,4 @@
-"""Threads for tools and models, so that one which hangs costs no slot."""
+"""Threads for tools and models, so that a call that hangs does not block a slot."""
 
 import threading
 import time
@@ -32,11 +32,11 @@ class Work(Protocol):
 
 
 class ToolThreads:
-    """A pool that grows as needed. Its threads are daemons: a stuck one never holds up an exit."""
+    """A pool that grows as needed. Its threads are daemons, so a stuck one cannot block an exit."""
 
     def __init__(self) -> None:
         self.abandoned: set[Work] = set()
-        """The calls that still go on, though they timed out or were cancelled."""
+        """The calls that are still running although they timed out or were cancelled."""
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._lock = threading.Lock()
 
@@ -55,10 +55,10 @@ class ToolThreads:
         on_end: Callable[[], None] = lambda: None,
         is_awaited: Callable[[], bool] = lambda: False,
     ) -> Result | None:
-        """Hand one call over and wait for its result; `None` if the attempt was stopped first.
+        """Run a call in a thread and wait for its result; `None` if the attempt was stopped first.
 
         `on_end` is called when the call has really ended, which may be long after this returns.
-        While `is_awaited`, a call that was told to stop is waited for until its timeout.
+        While `is_awaited()` is true, a call that was asked to stop is waited for until its timeout.
         """
         results: list[Result | None] = []
         deadline = time.monotonic() + timeout
@@ -67,7 +67,7 @@ class ToolThreads:
         def work() -> None:
             try:
                 result = context.run(call.run) if call.may_begin() else None
-            except BaseException as error:  # Or its slot would wait out the whole timeout.
+            except BaseException as error:  # Otherwise its slot would wait until the timeout.
                 result = failure(error)
             with self._lock:
                 results.append(result)

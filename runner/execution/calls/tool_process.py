@@ -1,6 +1,6 @@
-"""The child process of `isolation.py`: it makes one call, and leaves.
+"""The child process of `isolation.py`: it makes one call, and exits.
 
-Usage: `python -m runner.engine.steps.tool_process REPLIES_FD < REQUEST`
+Usage: `python -m runner.execution.calls.tool_process REPLIES_FD < REQUEST`
 """
 
 import json
@@ -52,4 +52,4 @@ def main(replies_fd: int) -> None:
 if __name__ == "__main__":
     main(int(sys.argv[1]))
     sys.stdout.flush()
-    os._exit(0)  # Threads that the tool left running must not keep its result waiting.
+    os._exit(0)  # Threads that the tool left running must not delay its result.

@@ -1,7 +1,7 @@
-"""Calling tools in the thread that works a slot, and yet walking away from one that hangs.
+"""Calling tools directly in a slot's thread, while still being able to abandon one that hangs.
 
-Handing each call to another thread and back takes a fifth of a busy worker's time. So the slot's
-whole loop is handed over, once, and the thread that did so only watches the clock.
+Passing each call to another thread and back would take a fifth of a busy worker's time. So the
+slot's whole loop runs in a pool thread, and the original thread only watches for timeouts.
 """
 
 import threading
@@ -14,7 +14,7 @@ from runner.execution.calls.call import Call, Result, timed_out
 from runner.execution.calls.threads import ToolThreads
 from runner.state.claims import Outcome
 
-IDLE_LOOK = 1.0
+IDLE_CHECK = 1.0
 
 
 class Abandoned(BaseException):
@@ -28,25 +28,25 @@ class Watched(NamedTuple):
     conclude: Callable[[Result], Outcome]
 
     def outcome(self, *, is_lost: bool) -> Outcome | None:
-        """What its attempt comes to, now that the call is abandoned."""
+        """The attempt's outcome, now that the call is abandoned."""
         return None if is_lost else self.conclude(timed_out(self.timeout))
 
 
 class Watchdog:
-    """It watches one thread, until that has run out of work or has to be left in a call."""
+    """Watches one thread until it runs out of work, or until its call has to be abandoned."""
 
     def __init__(self, threads: ToolThreads) -> None:
-        self.has_let_go = False
+        self.has_abandoned = False
         self._threads = threads
         self._lock = threading.Lock()
-        self._news = threading.Condition(self._lock)
+        self._changed = threading.Condition(self._lock)
         self._watched: Watched | None = None
-        self._looks_at = 0.0
+        self._next_check = 0.0
         self._has_ended = False
         self._error: BaseException | None = None
 
     def start(self, work: Callable[[], None]) -> bool:
-        """False if no thread can be had."""
+        """Start the work in a thread. False if no thread can be started."""
         try:
             self._threads.start(lambda: self._do(work))
         except RuntimeError:
@@ -59,21 +59,21 @@ class Watchdog:
             while not self._has_ended:
                 watched, now = self._watched, time.monotonic()
                 if watched and (now >= watched.deadline or is_lost()):
-                    self._watched, self.has_let_go = None, True
+                    self._watched, self.has_abandoned = None, True
                     self._threads.abandoned.add(watched.call)
                     watched.call.abandon()
                     return watched
                 if watched:
                     watched.call.interrupt()  # An async tool is waited for while it stops.
-                self._looks_at = watched.deadline if watched else now + IDLE_LOOK
-                self._news.wait(self._looks_at - now)
+                self._next_check = watched.deadline if watched else now + IDLE_CHECK
+                self._changed.wait(self._next_check - now)
         if self._error:
             raise self._error
         return None
 
     def alert(self) -> None:
         with self._lock:
-            self._news.notify()
+            self._changed.notify()
 
     def run(
         self, call: Call, timeout: float, conclude: Callable[[Result], Outcome]
@@ -82,8 +82,8 @@ class Watchdog:
         watched = Watched(call, timeout, time.monotonic() + timeout, conclude)
         with self._lock:
             self._watched = watched
-            if watched.deadline < self._looks_at:
-                self._news.notify()
+            if watched.deadline < self._next_check:
+                self._changed.notify()
         try:
             return copy_context().run(call.run) if call.may_begin() else None
         finally:
@@ -93,7 +93,7 @@ class Watchdog:
         with self._lock:
             self._watched = None
         watched.call.ctx.stop.set()
-        if self.has_let_go:
+        if self.has_abandoned:
             self._threads.abandoned.discard(watched.call)
             raise Abandoned
 
@@ -104,4 +104,4 @@ class Watchdog:
             self._error = error
         with self._lock:
             self._has_ended = True
-            self._news.notify()
+            self._changed.notify()

@@ -1,4 +1,4 @@
-"""Having a model work a step. `agent_step/` has the conversation itself."""
+"""Executing an agent step. `agent_step/` has the conversation with the model."""
 
 import threading
 from functools import partial
@@ -30,7 +30,7 @@ def execute(attempt: Attempt[AgentStep]) -> Result | None:
         except InputError as error:  # The answer may lack a key, which the next one may have.
             reason = f"doneWhen cannot be checked on that answer: {error}"
         if reason := reason or unmet_judgement(context, output):
-            context.set_back(context.work, reason)
+            context.record_failure(context.work, reason)
             return unmet(reason)
         return Result("done", encode_value(output, worker.settings, "the model's answer"))
 

@@ -1,4 +1,4 @@
-"""Calling a step's tool once."""
+"""Executing a tool step, which calls its tool once."""
 
 import copy
 from contextlib import suppress
@@ -21,7 +21,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     tool = worker.tools.get(step.tool)
     args = render_arguments(step, attempt.scope)
     if claim.item:
-        args = copy.deepcopy(args)  # Or the tool could change what the other items read.
+        args = copy.deepcopy(args)  # Otherwise the tool could change what other items read.
     once = acts_once(tool.spec, args)
     if once and retry_policy.may_have_acted(claim.todo):
         if step.always and any(one.outcome == "done" for one in claim.todo.attempts):
@@ -30,7 +30,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
 
     key = attempt.idempotency_key(args) if tool.takes_context else ""
     context = attempt.tool_context(key, only_if_lost=placement.must_finish(attempt, tool, args))
-    call = Call(tool, args, context, worker.settings, attempt.lease.stands)
+    call = Call(tool, args, context, worker.settings, attempt.lease.is_valid)
 
     def outcome_if_abandoned(cut_short: Result) -> Outcome:
         result = retry_policy.as_call_allows(cut_short, once)

@@ -1,4 +1,4 @@
--- Ties this state to one database. Another may take over only while nothing here is in use.
+-- Ties this Redis to one database. Another may take over only while there is no run and no worker.
 -- request: database (its identity), lease
 -- answer:  paired
 

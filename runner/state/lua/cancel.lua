@@ -1,6 +1,6 @@
--- any unfinished state -> cancelled, for one batch of a run's todos.
--- The first call fences the whole run off. If its caller dies, upkeep makes the later calls.
--- The `always` steps of a run that has begun are then run, unless it is cancelled a second time.
+-- Cancels one batch of a run's unfinished todos. The first call fences the whole run. If the caller
+-- dies, housekeeping makes the remaining calls. The run's clean-ups then run, unless it had not
+-- begun or this is its second cancel.
 -- request: run, batch, resume (true to go on with a cancel, and never to begin one)
 -- answer:  result: cancelled, more, or ended (it had ended before)
 
@@ -10,7 +10,7 @@ if not run or has_ended(run) or (request.resume and not run.cancelFrom) then
   return reply({result = 'ended'})
 end
 
-go_on_when_full()
+allow_writes_when_full()
 run.cancelAll = run.cancelled or run.status == 'pending' or nil
 for token in pairs(run.cancelAll and run.lingering or {}) do
   stop_awaiting(run, token)
@@ -23,10 +23,10 @@ while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
   local items, has_more = 0, false
   if is_fenced(run, node.id) then
-    items, has_more = cancel_items(run, node, room, withdraw_or_await)
+    items, has_more = cancel_items(run, node, room)
     if has_more then break end
-    if not is_over(todo) then
-      move(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
+    if not todo_has_ended(todo) then
+      set_status(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
     end
   end
   run.cancelFrom, room = node.next, room - items - 1
@@ -45,5 +45,5 @@ if not run.cancelFrom then
   run.mayTidy = run.troubled
   cancel_delegates(run)
 end
-settle(run)
+save_or_end_run(run)
 return reply({result = run.cancelFrom and 'more' or 'cancelled'})

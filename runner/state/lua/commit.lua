@@ -1,5 +1,6 @@
--- in_progress -> done, failed, pending or a wait; then claims the next step for the same slot.
--- Only the attempt that holds the step is heard, even past its lease, until it is rescued.
+-- Records how an attempt ended, and claims the next step for the same slot. The step becomes done,
+-- failed or pending, or begins to wait. Only its current attempt may commit. That holds even after
+-- the lease has expired, until the step is rescued.
 -- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, deferred,
 --           crashBudget,
 --           question and expiresIn (for a person), items (a list to wait for), wakeIn, round
@@ -12,9 +13,9 @@
 local NEARLY_DONE = 16
 local is_done = not request.round and (request.outcome == 'done' or request.outcome == 'skipped')
 
--- A run that is nearly done is finished first. A longer one gives way to any step that is due.
--- A clean-up tells by the queue which steps can still run, so it must find them there.
-local function may_keep_to(run)
+-- A slot stays with a run that is nearly done. A longer run gives way to any step that is due. In a
+-- troubled run every ready step must be in a queue, because `start_clean_ups` looks for it there.
+local function may_stay_with(run)
   if not request.sameRun or run.troubled or run.cancelFrom then return false end
   return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
 end
@@ -25,7 +26,7 @@ local function store_report(run)
   redis.call('HSET', key('run', run.id), field, payload(2))
 end
 
-local run, todo = held_attempt()
+local run, todo = current_attempt()
 local node = run and load_node(run, request.step)
 local attempt = run and end_attempt(run, node, todo, request.outcome)
 if run then
@@ -34,14 +35,15 @@ if run then
   store_report(run)
 end
 
--- Most commits end here, so it stands before all that they do not need.
+-- Most commits return here. It comes first so that Lua need not define the functions below for
+-- them.
 if run and is_done then
   if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
-  if may_keep_to(run) then kept.run = run end
+  if may_stay_with(run) then reserved.run = run end
   complete(run, node, todo, payload(1), request.reason, attempt)
-  kept.run = nil -- What is released further down goes to the queue: nothing there would begin it.
-  if kept.node then
-    local answer, payloads = begin_attempt(run, kept.node, kept.todo, request.nextToken)
+  reserved.run = nil -- Any step that the code below releases must go to its queue.
+  if reserved.node then
+    local answer, payloads = begin_attempt(run, reserved.node, reserved.todo, request.nextToken)
     answer.accepted = true
     return reply(answer, payloads)
   end
@@ -52,7 +54,7 @@ local function record_round()
   todo.error = request.error
   if request.error then return fail_for_good(run, node, todo, request.reason, attempt) end
   if run.cancelled and not node.always then -- It was queued by `finish_without_call`.
-    return move(run, node, todo, 'cancelled', 'cancelled', attempt)
+    return set_status(run, node, todo, 'cancelled', 'cancelled', attempt)
   end
   todo.wakeAt = now + request.wakeIn
   begin_waiting(run, node, todo, 'timer', nil, attempt)
@@ -77,9 +79,9 @@ local function record_other_outcome()
     if is_wait_over() then wake(run, node, todo) end
   elseif request.outcome == 'declined' then
     make_ready(run, node.id, node.queue, now + request.retryIn)
-    move(run, node, todo, 'pending', 'declined', attempt)
+    set_status(run, node, todo, 'pending', 'declined', attempt)
   elseif request.outcome == 'crashed' then
-    -- Alone in its process, the tool is proven guilty; its other runs need not prove it again.
+    -- The tool was alone in its process, so it caused the crash. Other runs now isolate it at once.
     if node.tool then redis.call('SET', key('killer', node.tool), run.id, 'EX', 3600) end
     count_crash(run, node, todo, attempt, request.error)
   else
@@ -87,14 +89,14 @@ local function record_other_outcome()
     if request.retryIn then
       todo.nextAttemptAt = now + request.retryIn
       make_ready(run, node.id, node.queue, todo.nextAttemptAt)
-      move(run, node, todo, 'failed', request.reason, attempt)
+      set_status(run, node, todo, 'failed', request.reason, attempt)
     else
       fail_for_good(run, node, todo, request.reason, attempt)
     end
   end
 end
 
--- The attempt was taken away, or else it was committed before and the reply was lost.
+-- Tells a repeated commit, whose first reply was lost, from one whose step was taken away.
 local function was_committed()
   local earlier = (load_todo({id = request.run}, request.step).attempts or {})[request.attempt]
   return earlier ~= nil and earlier.token == request.token and earlier.committed == true
@@ -105,21 +107,21 @@ local function record_awaited_call()
   if not run then return end
   attempt.harmless = request.harmless
   store_todo(run, request.step, todo)
-  if request.outcome ~= 'done' then return end_lingering(request.token) end
+  if request.outcome ~= 'done' then return end_awaited_call(request.token) end
   store_report(run)
-  end_lingering(request.token, payload(1))
+  end_awaited_call(request.token, payload(1))
 end
 
 if run then
   if not is_done then record_other_outcome() end
   if node.parent then count_item(run, node, todo) end
-  settle(run)
+  save_or_end_run(run)
 else
   record_awaited_call()
 end
 
 local answer, payloads = {}, nil
-if request.anyRun or (request.nextToken and held_by(request.nextToken)) then
+if request.anyRun or (request.nextToken and claimed_by(request.nextToken)) then
   answer, payloads = claim_next(request.queue, request.nextToken)
   if answer.claim then want_wake_ups(request.queue, -1) end
 else

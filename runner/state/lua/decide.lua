@@ -1,5 +1,5 @@
--- A person's answer to a step that waits for approval.
--- An approval step ends with it. An agent that asked goes on, or its run is to be cancelled.
+-- Records a person's answer to a step that waits for approval. An approval step ends with the
+-- answer. An agent step goes on if it is approved, and its run is cancelled if not.
 -- request:  run, step, approved, note, attempt (the one whose question was shown, if known)
 -- payloads: the output of an approval step
 -- answer:   decided (false if that step was not waiting for approval, or its timeout has passed, or
@@ -12,9 +12,9 @@ if not run or run.cancelFrom or todo.waitingFor ~= 'approval' then
 end
 
 local node = load_node(run, request.step)
-if todo.expiresAt and todo.expiresAt <= now then -- No worker has been there to notice.
+if todo.expiresAt and todo.expiresAt <= now then -- No worker has expired it yet.
   expire(run, node, todo)
-  settle(run)
+  save_or_end_run(run)
   return reply({decided = false})
 end
 
@@ -23,7 +23,9 @@ if request.attempt ~= #todo.attempts and (request.attempt or todo.superseded) th
 end
 
 todo.unanswered, todo.superseded = nil, nil
-record(run, {kind = 'decided', step = request.step, approved = request.approved, note = request.note})
+add_to_journal(run, {
+  kind = 'decided', step = request.step, approved = request.approved, note = request.note,
+})
 if node.approval and request.approved then
   end_waiting(run, node, todo)
   complete(run, node, todo, payload(1))
@@ -36,5 +38,5 @@ else
   store_todo(run, node.id, todo)
   begin_cancel(run)
 end
-settle(run)
+save_or_end_run(run)
 return reply({decided = true})

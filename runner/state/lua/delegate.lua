@@ -3,7 +3,7 @@
 -- payloads: the child's input
 -- answer:   status (running, an ending, too_many or rejected), reason, error; its output as payload
 
-local run, todo = held_attempt()
+local run, todo = current_attempt()
 if not run then return reply({status = 'rejected'}) end
 local hash, field = key('run', run.id), 'child:' .. request.call
 local id = redis.call('HGET', hash, field)
@@ -23,8 +23,8 @@ if not id then
 end
 
 local child = load_run(id)
-if child and has_ended(child) then -- Perhaps unheard, while this run had ended too.
-  hear_from(run, todo, child)
+if child and has_ended(child) then -- It may have ended while this run was not live.
+  copy_delegate_result(run, todo, child)
   save_run(run)
 end
 local outcome = read_json(hash, 'outcome:' .. id) or {status = child and 'running' or 'cancelled'}

@@ -1,6 +1,7 @@
--- Says that an attempt which has lost its step makes no call any more. See shared/cancelled_calls.lua.
+-- Records that an attempt which lost its step has ended with no result. A clean-up may be waiting
+-- for that; see shared/cancelled_calls.lua.
 -- request: token
 -- answer:  nothing
 
-if awaited_attempt(request.token) then end_lingering(request.token) end
+if awaited_attempt(request.token) then end_awaited_call(request.token) end
 return reply({})

@@ -1,4 +1,4 @@
--- Deletes runs that SQL now has, each only if it is still at the revision that was archived.
+-- Deletes archived runs from Redis. A run that has changed since it was archived stays.
 -- request: revisions (by run id)
 -- answer:  evicted (how many)
 
@@ -12,7 +12,7 @@ for id, revision in pairs(request.revisions) do
     if name and redis.call('HGET', key('keys'), name) == id then
       redis.call('HDEL', key('keys'), name)
     end
-    forget_success(run)
+    unindex_success(run)
     redis.call('UNLINK', key('run', id), key('journal', id))
     redis.call('ZREM', key('runs'), id)
     redis.call('ZREM', key('ended'), id)

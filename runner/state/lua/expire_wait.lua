@@ -1,5 +1,6 @@
 -- Ends the wait, for an approval or a sub-workflow, whose timeout passed longest ago.
--- answer: expired (false if none is overdue)
+-- request: nothing
+-- answer:  expired (false if none is overdue)
 
 local reference = redis.call('ZRANGEBYSCORE', key('expiries'), '-inf', now, 'LIMIT', 0, 1)[1]
 if not reference then return reply({expired = false}) end
@@ -9,6 +10,6 @@ local id, step = split_reference(reference)
 local run = load_run(id)
 if run and not run.cancelFrom then
   expire(run, load_node(run, step), load_todo(run, step))
-  settle(run)
+  save_or_end_run(run)
 end
 return reply({expired = true})

@@ -1,10 +1,10 @@
--- Shows that a worker is alive, renews the leases it is working on, and replaces lost wake-ups.
+-- Records that a worker is alive, renews its leases and permits, and replaces lost wake-ups.
 -- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence
--- answer:  now; lost (tokens that hold nothing any more); finishing (see cancelled_calls.lua);
+-- answer:  now; lost (tokens that no longer have a lease); finishing (see cancelled_calls.lua);
 --          dueIn (the next timer);
 --          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 
-go_on_when_full()
+allow_writes_when_full()
 local answer = {now = now, lost = {}, finishing = {}, subscribed = is_subscribed(request.worker)}
 local profile = key('worker', request.worker)
 
@@ -15,7 +15,7 @@ redis.call('HSET', profile, 'draining', request.draining and 1 or 0)
 for _, token in ipairs(request.tokens) do
   if not renew(token) then
     table.insert(answer.lost, token)
-  elseif is_lingering(token) then
+  elseif has_awaited_call(token) then
     table.insert(answer.finishing, token)
   end
 end

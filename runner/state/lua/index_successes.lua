@@ -6,6 +6,6 @@
 redis.call('DEL', key('successes'))
 for _, id in ipairs(request.ids) do
   local run = load_run(id)
-  if run and run.status == 'done' then note_success(run) end
+  if run and run.status == 'done' then index_success(run) end
 end
 return reply({})

@@ -1,4 +1,4 @@
--- How many steps wait in each queue that a run has used, or that the caller names.
+-- Counts the waiting steps in each queue that a run has used or that the caller names.
 -- request: queues
 -- answer:  queues, by name: ready, later (in a back-off or asleep), and waited (the oldest's time)
 

@@ -1,6 +1,6 @@
--- Notes that a worker is watching the schedules.
--- request: gap (after which, with no such note, the watch counts as broken)
--- answer:  now, and since (when the unbroken watch began)
+-- Records that some worker is checking the schedules, so that downtime can be detected.
+-- request: gap (the milliseconds without such a call that count as downtime)
+-- answer:  now, and since (the end of the latest downtime)
 
 redis.call('SET', key('watch'), string.format('%d', now), 'NX')
 redis.call('PEXPIRE', key('watch'), request.gap)

@@ -1,8 +1,9 @@
--- Publishes a live event, which is not stored, with its place among those that are.
+-- Publishes an event that is not stored. The journal's length goes with it, to put it in order.
 -- request:  run, step, attempt, token
 -- payloads: the event
+-- answer:   nothing
 
-if held_attempt() then
+if current_attempt() then
   local place = redis.call('LLEN', key('journal', request.run))
   redis.call('PUBLISH', key('live', request.run), place .. ' ' .. now .. ' ' .. payload(1))
 end

@@ -1,6 +1,7 @@
--- Stores a plan. It expires unless a run comes to use it.
+-- Stores a plan. It expires after a minute unless a run uses it.
 -- request:  plan, queues (those of its steps)
 -- payloads: its fields and values
+-- answer:   nothing
 
 if not load_outline(request.plan) then
   write_pairs(key('plan', request.plan), 1, #ARGV - 2)

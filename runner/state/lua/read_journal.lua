@@ -1,5 +1,5 @@
--- A run's entries from a place on, with its header as it stood at the last of them.
--- (A full server would refuse the same two reads in a MULTI.)
+-- Reads a run's journal from an index on, together with its header. It is a script because a server
+-- that is out of memory refuses these reads in a MULTI.
 -- request: run, start
 -- answer:  header, if Redis has the run; the entries as payloads
 

@@ -1,6 +1,7 @@
--- Gives a permit back, once its call has really ended.
+-- Releases a permit once its call has really ended.
 -- request: permit, limits
+-- answer:  nothing
 
-go_on_when_full()
+allow_writes_when_full()
 release_permit(request.permit)
-return reply({released = true})
+return reply({})

@@ -1,5 +1,5 @@
--- Renews one lease, if it still stands.
+-- Renews one lease, unless its step has been cancelled or rescued.
 -- request: token, lease
--- answer:  held
+-- answer:  renewed
 
-return reply({held = renew(request.token) and not is_lingering(request.token)})
+return reply({renewed = renew(request.token) and not has_awaited_call(request.token)})

@@ -1,6 +1,6 @@
--- Sets an ended run going again, with the todos that retrying.py worked out from its snapshot.
+-- Restarts an ended run, with the todos that retrying.py worked out from its snapshot.
 -- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
---           changed (steps to tell of), ready, pins
+--           changed (steps to add to the journal), ready, pins
 -- payloads: events of its subtasks (a JSON list), then the fields and values to write
 -- answer:   result: reopened, no_plan, or changed (since the snapshot)
 
@@ -10,7 +10,7 @@ local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
 reopen_run(run)
-record(run, {kind = 'resumed'})
+add_to_journal(run, {kind = 'resumed'})
 if request.plan ~= run.plan then
   use_plan(request.plan, 1)
   release_plan(run.plan)
@@ -18,12 +18,12 @@ if request.plan ~= run.plan then
 end
 if request.version ~= run.version then
   run.version = request.version
-  take_outline(run, outline)
-  record(run, {kind = 'planned', version = run.version, again = true})
+  apply_outline(run, outline)
+  add_to_journal(run, {kind = 'planned', version = run.version, again = true})
 end
 
 run.done, run.pins, run.troubled = request.done, request.pins, nil
-record_events(run, payload(1))
+add_events(run, payload(1))
 write_pairs(key('run', run.id), 2, #ARGV - 2)
 for _, step in ipairs(request.dropOutputs) do
   redis.call('HDEL', key('run', run.id), 'output:' .. step)
@@ -34,7 +34,7 @@ end
 for _, step in ipairs(request.changed) do
   local todo = load_todo(run, step)
   if todo.status == 'failed' and not todo.tolerated then todo.nextAttemptAt = now end
-  move(run, load_node(run, step), todo, todo.status, todo.reason)
+  set_status(run, load_node(run, step), todo, todo.status, todo.reason)
 end
-settle(run)
+save_or_end_run(run)
 return reply({result = 'reopened'})

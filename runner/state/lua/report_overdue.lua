@@ -1,9 +1,9 @@
--- Tells of some of the runs that have passed their deadlines, each once.
+-- Queues a notice trigger for a batch of the runs that have missed their deadlines, once for each.
 -- request: batch
 -- answer:  overdue (how many)
 
 local overdue = redis.call('ZRANGEBYSCORE', key('deadlines'), '-inf', now, 'LIMIT', 0, request.batch)
 for _, id in ipairs(overdue) do
-  pass_deadline(load_run(id) or {id = id})
+  report_missed_deadline(load_run(id) or {id = id})
 end
 return reply({overdue = #overdue})

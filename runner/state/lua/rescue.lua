@@ -1,5 +1,6 @@
--- in_progress -> pending (failed, past the crash budget), for the steps of workers that are gone:
--- silent and without a subscription (dead), or past their leases (frozen or cut off).
+-- Queues the steps of lost workers again, or fails them if their crash budget is spent. A worker is
+-- lost if it is silent and has no subscription (it died), or if its leases have expired (it is
+-- frozen or cut off).
 -- request: silence, forgetAfter, crashBudget
 -- answer:  rescued (references)
 
@@ -18,7 +19,7 @@ for _, worker in ipairs(redis.call('ZRANGEBYSCORE', key('workers'), '-inf', now 
   local silent_for = now - redis.call('ZSCORE', key('workers'), worker)
   local long_gone = silent_for > request.forgetAfter
     and redis.call('EXISTS', key('claims', worker)) == 0
-  if long_gone or not is_subscribed(worker) then forget_worker(worker, rescued) end
+  if long_gone or not is_subscribed(worker) then remove_worker(worker, rescued) end
   if #rescued >= 500 then break end
 end
 return reply({rescued = rescued})

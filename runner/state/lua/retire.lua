@@ -1,7 +1,7 @@
--- Forgets a worker that is known to have stopped, and rescues whatever it still held.
+-- Removes a worker that is known to have stopped, and rescues the steps that it had claimed.
 -- request: worker, crashBudget
 -- answer:  rescued (references)
 
 local rescued = {}
-forget_worker(request.worker, rescued)
+remove_worker(request.worker, rescued)
 return reply({rescued = rescued})

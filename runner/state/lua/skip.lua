@@ -1,4 +1,5 @@
--- any state but done -> done, reason skipped. A failed run goes on; a cancelled one stays so.
+-- Marks an unfinished step or item as done, with the reason `skipped`. A failed run then goes on,
+-- and a cancelled run stays cancelled.
 -- request:  run, step (or an item), batch
 -- payloads: the output that its dependents see
 -- answer:   result: skipped, missing, no_step, no_item, done (already), cancelling, or more (it
@@ -12,13 +13,13 @@ if not node then return reply({result = 'no_step'}) end
 if node.parent then
   local parent = load_todo(run, node.parent)
   if not parent.items or node.index >= parent.items.total then return reply({result = 'no_item'}) end
-  if is_settled(parent) then return reply({result = 'done'}) end
+  if counts_as_done(parent) then return reply({result = 'done'}) end
   todo = load_item(run, parent.items, node.id)
-  todo.told = todo.told or parent.items.total <= MOST_TOLD or nil
+  todo.told = todo.told or parent.items.total <= MOST_IN_JOURNAL or nil
 end
-if is_settled(todo) then return reply({result = 'done'}) end
+if counts_as_done(todo) then return reply({result = 'done'}) end
 
-if select(2, cancel_items(run, node, request.batch, withdraw_or_await)) then
+if select(2, cancel_items(run, node, request.batch)) then
   todo.items.cursor = todo.items.total
   store_todo(run, node.id, todo)
   save_run(run)
@@ -27,14 +28,14 @@ end
 
 if run.status == 'failed' then
   reopen_run(run)
-  record(run, {kind = 'resumed'})
+  add_to_journal(run, {kind = 'resumed'})
 end
-if not node.parent then untidy(run, node.id) end
+if not node.parent then reset_clean_ups(run, node.id) end
 local had_failed = todo.status == 'failed' and not todo.nextAttemptAt
 complete(run, node, todo, payload(1), 'skipped', withdraw_or_await(run, node, todo))
 if node.parent then
   count_item(run, node, todo, had_failed)
-  if load_todo(run, node.parent).status == 'pending' then untidy(run, node.parent) end
+  if load_todo(run, node.parent).status == 'pending' then reset_clean_ups(run, node.parent) end
 end
-settle(run)
+save_or_end_run(run)
 return reply({result = 'skipped'})

@@ -1,11 +1,11 @@
 -- Creates runs of one version, and makes their first steps ready.
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
---           start); for one keyed run also key and hold
+--           start); for one keyed run also key and lock
 -- payloads: an input for each run, then the last success if the plan reads it
--- answer:   result: started, no_plan or not_held
+-- answer:   result: started, no_plan or lock_lost
 
 local name = request.key and request.workflow .. '/' .. request.key
-if name and not is_held(name) then return reply({result = 'not_held'}) end
+if name and not has_name_lock(name) then return reply({result = 'lock_lost'}) end
 local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 

@@ -4,7 +4,7 @@
 -- payloads: its input, then the last success if its plan reads that
 -- answer:   result: started, no_plan or rejected
 
-local run, todo = held_attempt()
+local run, todo = current_attempt()
 if not run then return reply({result = 'rejected'}) end
 if todo.child then return reply({result = 'started'}) end
 local outline = load_outline(request.plan)
@@ -16,7 +16,7 @@ local child = {
   parent = run.id, parentStep = request.step, depth = (run.depth or 0) + 1,
   pins = run.pins, scheduledFor = request.scheduledFor, time = request.time,
   inputScope = request.inputScope, tryOut = run.tryOut,
-  awaited = is_awaited(run, load_node(run, request.step)) or nil,
+  awaited = precedes_clean_up(run, load_node(run, request.step)) or nil,
 }
 create_run(child, outline, payload(1))
 if payload(2) then redis.call('HSET', key('run', child.id), 'last', payload(2)) end

@@ -1,10 +1,10 @@
--- Gives one archiver some ended runs whole, and hides them from the others for a while.
+-- Returns whole copies of some ended runs to one archiver, and hides them from others for a while.
 -- request: age (since they ended), batch, bytes (after which it takes no more), hideFor,
 --          fields (past which a run is too large to be read in one go)
 -- answer:  sizes: for each run, how many of the payloads are its hash, and how many its journal;
 --          large: a run that the caller is to read by pages
 
-go_on_when_full()
+allow_writes_when_full()
 local answer, payloads, bytes = {sizes = {}}, {}, 0
 local ended = redis.call('ZRANGEBYSCORE', key('ended'), '-inf', now - request.age, 'LIMIT', 0, request.batch)
 for _, id in ipairs(ended) do

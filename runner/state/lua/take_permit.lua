@@ -1,4 +1,4 @@
--- Asks for a permit for a call that an agent step makes. Sent again, it gives the same one.
+-- Asks for a permit for an agent step's tool call. A repeated request gets the same permit.
 -- request: tool, permit, lease, limits
 -- answer:  wait (0 if it is granted)
 

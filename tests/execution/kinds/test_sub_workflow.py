@@ -98,7 +98,7 @@ def test_a_childs_question_is_heard_above_and_is_no_overlap(site):
         one for one in run.events(follow=True, timeout=60) if one.type == "approval_requested"
     )
     assert [one.run for one in site.client.approvals()] == [asked.data["run"]]
-    until(lambda: site.stores.monitor.going("s") == [], "it not to count as going")
+    until(lambda: site.stores.monitor.unfinished_runs("s") == [], "it not to count as going")
     run.child(asked.data["run"]).decide("ok", True)
     assert run.wait(60).output == [{"approved": True, "note": None}]
 

@@ -1,8 +1,9 @@
--- A script may use all that is in this folder; scripts.py joins them, and gives their order.
+-- Helpers for every script. A script may call any function in this folder, and scripts.py joins
+-- them.
 --
--- ARGV is the key prefix, a JSON request, and then payloads. Payloads (inputs, outputs, reports)
--- are never decoded here: cjson would round large integers and turn [] into {}.
--- A script that fails keeps its earlier writes, so each one checks first and writes after.
+-- ARGV holds the key prefix, a JSON request, and then payloads. Payloads (inputs, outputs, reports)
+-- are never decoded here, because cjson would round large integers and turn [] into {}. Redis does
+-- not roll back a script that fails, so each script does its checks before its writes.
 
 local request = cjson.decode(ARGV[2])
 local clock = redis.call('TIME')
@@ -19,9 +20,9 @@ local function payload(position)
   return ARGV[2 + position]
 end
 
--- A server that is out of memory refuses a script at its first write, unless that is a deletion.
--- What drains the server must go on even then.
-local function go_on_when_full()
+-- A server that is out of memory refuses a script at its first write, unless that write is a
+-- deletion. Scripts that help to free memory call this first, so that they still run.
+local function allow_writes_when_full()
   redis.call('DEL', key('nothing'))
 end
 

@@ -6,14 +6,14 @@
 -- its output, the step is queued once more for that.
 -- finished_calls.py shows a clean-up the results of a step that still has no output.
 
-local function is_awaited(run, node)
+local function precedes_clean_up(run, node)
   if run.cancelAll then return false end
   return run.awaited or (run.tidies and not node.unawaited)
 end
 
 -- Like `withdraw`, but it leaves an awaited call its lease.
 local function withdraw_or_await(run, node, todo)
-  if not is_awaited(run, node) then return withdraw(run, node, todo) end
+  if not precedes_clean_up(run, node) then return withdraw(run, node, todo) end
   if node.parent and todo.child and run.cancelFrom then
     run.cancelledItems = run.cancelledItems or {}
     run.cancelledItems[node.id] = true
@@ -32,7 +32,7 @@ local function withdraw_or_await(run, node, todo)
   return attempt
 end
 
-local function is_lingering(token)
+local function has_awaited_call(token)
   return redis.call('SISMEMBER', key('lingering'), token) == 1
 end
 
@@ -47,13 +47,13 @@ end
 -- A call may end after its run is fenced but before cancel.lua reaches its step. The step is then
 -- cancelled here, so that the result is not lost.
 local function awaited_attempt(token)
-  local id, step = split_reference(held_by(token) or '/')
+  local id, step = split_reference(claimed_by(token) or '/')
   local run = load_run(id)
   if not run then return nil end
   local node, todo = load_node(run, step), load_todo(run, step)
-  if not is_lingering(token) then
-    if not (is_fenced(run, step) and is_awaited(run, node)) then return nil end
-    move(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
+  if not has_awaited_call(token) then
+    if not (is_fenced(run, step) and precedes_clean_up(run, node)) then return nil end
+    set_status(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
     save_run(run)
   end
   return run, todo, todo.attempts[#todo.attempts]
@@ -78,9 +78,9 @@ end
 
 -- Queues a cancelled step or item again if it needs no further call. Returns whether it did.
 local function finish_without_call(run, node, todo)
-  local may_finish = run.cancelled and todo.status == 'cancelled' and is_awaited(run, node)
+  local may_finish = run.cancelled and todo.status == 'cancelled' and precedes_clean_up(run, node)
   if not (may_finish and needs_no_call(run, node, todo)) then return false end
   make_ready(run, node.id, node.queue, now)
-  move(run, node, todo, 'pending', 'woken')
+  set_status(run, node, todo, 'pending', 'woken')
   return true
 end

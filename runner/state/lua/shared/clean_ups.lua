@@ -1,4 +1,5 @@
--- `always` steps after a failure or a cancel. Until then they are released like any other.
+-- Starting clean-ups (`always` steps) after a failure or a cancel. In a run with neither, they are
+-- released like any other step.
 
 local function each_node(run, visit)
   local step = load_outline(run.plan).first
@@ -9,9 +10,10 @@ local function each_node(run, visit)
   end
 end
 
--- Makes each ready once all before it have ended or cannot run. It goes through the whole plan, so
--- it is done only in a run that has such steps and has met trouble, and only when a step ends.
-local function tidy(run)
+-- Queues each clean-up once all the steps before it have ended or cannot run. Cancelled steps that
+-- need no further call are finished first. This reads the whole plan, so it runs only when
+-- `run.mayTidy` is set.
+local function start_clean_ups(run)
   run.mayTidy = nil
   for id in pairs(run.cancelledItems or {}) do
     local node = load_node(run, id)
@@ -31,25 +33,26 @@ local function tidy(run)
       todo.forced = todo.met < node.needs or nil
       store_todo(run, node.id, todo)
       make_ready(run, node.id, node.queue, now)
-    elseif is_stuck or is_over(todo) then
+    elseif is_stuck or todo_has_ended(todo) then
       for _, step in ipairs(node.dependents) do over[step] = (over[step] or 0) + 1 end
     end
   end)
 end
 
--- A step is to pass after all, so each clean-up behind it that did not wait for that runs again.
-local function untidy(run, step)
+-- A skip lets the steps after a failed one run after all. So each clean-up that has already run
+-- ahead of them is reset, and runs again.
+local function reset_clean_ups(run, step)
   if not run.troubled or run.cancelled or has_ended(run) then return end
   local behind = {[step] = true}
   each_node(run, function(node, todo)
     if not behind[node.id] then return end
     for _, dependent in ipairs(node.dependents) do behind[dependent] = true end
     if node.id == step or not todo.forced then return end
-    if is_settled(todo) then run.done = run.done - 1 end
-    while select(2, cancel_items(run, node, ITEM_BATCH, withdraw_or_await)) do end
+    if counts_as_done(todo) then run.done = run.done - 1 end
+    while select(2, cancel_items(run, node, ITEM_BATCH)) do end
     local attempt = withdraw_or_await(run, node, todo)
-    begin_anew(todo)
+    discard_result(todo)
     todo.items, todo.error, todo.attemptsForgiven = nil, nil, #(todo.attempts or {})
-    move(run, node, todo, 'pending', 'retry', attempt)
+    set_status(run, node, todo, 'pending', 'retry', attempt)
   end)
 end

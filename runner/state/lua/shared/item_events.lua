@@ -1,20 +1,20 @@
--- Which items of a forEach step the journal tells of, so that it does not grow with the list:
--- all of a short list, and of a long one the first that run into trouble.
+-- Choosing which items appear in the journal, so that it does not grow with the list. All items of
+-- a short list appear, and of a long list only the first that fail. `todo.told` marks them.
 
-local MOST_TOLD = 100
-local LONGEST_TOLD_ITEM = 4096
+local MOST_IN_JOURNAL = 100
+local LONGEST_ITEM_IN_JOURNAL = 4096
 
 local function describe_item(run, id, status)
   local hash, field = key('run', run.id), 'item:' .. id
-  local fits = redis.call('HSTRLEN', hash, field) <= LONGEST_TOLD_ITEM
+  local fits = redis.call('HSTRLEN', hash, field) <= LONGEST_ITEM_IN_JOURNAL
   return {id = id, status = status, item = fits and redis.call('HGET', hash, field) or nil}
 end
 
--- Introduces an item that is in trouble, if it has not been told of and there is room.
-local function tell_if_troubled(run, node, todo)
+-- Adds an item to the journal at its first error, unless the limit has been reached.
+local function journal_failing_item(run, node, todo)
   if todo.told or not todo.error then return end
-  if redis.call('HINCRBY', key('run', run.id), 'told:' .. node.parent, 1) <= MOST_TOLD then
+  if redis.call('HINCRBY', key('run', run.id), 'told:' .. node.parent, 1) <= MOST_IN_JOURNAL then
     todo.told = true
-    record(run, {kind = 'items', step = node.parent, shown = {describe_item(run, node.id)}})
+    add_to_journal(run, {kind = 'items', step = node.parent, shown = {describe_item(run, node.id)}})
   end
 end

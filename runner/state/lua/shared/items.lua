@@ -1,8 +1,9 @@
--- The items of a forEach step: todos named `<step>.<index>`, which the step waits for.
+-- The items of a forEach step. They are todos named `<step>.<index>`, and the step waits for them.
 --
--- A cursor goes through the list once a round, and admits items as places come free. An item is
--- open from then until it is done or has failed for good. `retry` begins another round, and an item
--- gets its fresh budgets only as the cursor passes, so no script ever touches the whole list.
+-- A cursor makes one pass over the list, and queues ("admits") items as the step's concurrency
+-- allows. An item is "open" from then until it is done or has failed for good. `retry` starts
+-- another pass. An item's retry budget is reset only when the cursor reaches it, so that no script
+-- ever has to touch the whole list.
 
 local ITEM_BATCH = 500
 
@@ -14,38 +15,38 @@ local function item_id(step, index)
   return step .. '.' .. index
 end
 
--- An item's todo, less what became of it as a part of an earlier list.
+-- Loads an item's todo. If the list has changed since the item ran, its result is discarded.
 local function load_item(run, items, id)
   local todo = load_todo(run, id)
   if todo.edition and todo.edition ~= items.edition then
     redis.call('HDEL', key('run', run.id), 'output:' .. id)
-    begin_anew(todo)
+    discard_result(todo)
     if todo.status ~= 'failed' then todo.status, todo.reason, todo.error = 'pending', nil, nil end
   end
   todo.edition = items.edition
   return todo
 end
 
--- Makes the item at the cursor ready. False if it is done already.
+-- Queues the item at the cursor. Returns false if it is done already.
 local function admit(run, node, parent)
   local items = parent.items
   local id = item_id(node.id, items.cursor)
   local todo = load_item(run, items, id)
-  if is_settled(todo) then return false end
+  if counts_as_done(todo) then return false end
   if todo.rounds then todo.rounds.forgiven = todo.rounds.done end
 
   if todo.attempts then
     todo.attemptsForgiven, todo.crashesForgiven = #todo.attempts, todo.crashes
     if todo.parentCleared ~= (parent.attemptsCleared or 0) then todo.attemptsCleared = #todo.attempts end
   end
-  todo.parentCleared, todo.told = parent.attemptsCleared or 0, items.total <= MOST_TOLD or nil
+  todo.parentCleared, todo.told = parent.attemptsCleared or 0, items.total <= MOST_IN_JOURNAL or nil
   redis.call('SADD', open_key(run, node.id), id)
   make_ready(run, id, node.queue, now)
   if todo.status == 'pending' then
     store_todo(run, id, todo)
   else
     todo.nextAttemptAt = todo.status == 'failed' and now or nil
-    move(run, load_node(run, id), todo, todo.nextAttemptAt and 'failed' or 'pending', 'retry')
+    set_status(run, load_node(run, id), todo, todo.nextAttemptAt and 'failed' or 'pending', 'retry')
   end
   return true
 end
@@ -68,8 +69,8 @@ local function fail_for_items(run, node, todo)
   fail_for_good(run, node, todo, reason)
 end
 
--- Fills the free places of a step that waits for its items, or ends its wait. If one batch is not
--- enough, the step goes into its own queue, and whoever claims it does the next batch.
+-- Admits more items, or ends the step's wait if none is left. If one batch is not enough, the step
+-- itself is queued, and the slot that claims it admits the next batch.
 local function advance_items(run, node, todo)
   local items, open = todo.items, redis.call('SCARD', open_key(run, node.id))
   unqueue(run, node)
@@ -93,23 +94,23 @@ local function advance_items(run, node, todo)
   end
 end
 
--- Begins a round over the list that a worker has stored. `list` has total, digest and mostBytes.
+-- Starts a pass over the list that a worker has stored. `list` has total, digest and mostBytes.
 local function begin_items(run, node, todo, list, attempt)
   local earlier = todo.items
-  local kept = earlier and earlier.digest == list.digest and earlier or {done = 0, bytes = 0}
+  local counts = earlier and earlier.digest == list.digest and earlier or {done = 0, bytes = 0}
   list.round, list.cursor, list.failed = #todo.attempts, 0, 0
-  list.edition, list.done, list.bytes = kept.edition or list.round, kept.done, kept.bytes
-  list.tolerated, list.skipped = kept.tolerated, kept.skipped
+  list.edition, list.done, list.bytes = counts.edition or list.round, counts.done, counts.bytes
+  list.tolerated, list.skipped = counts.tolerated, counts.skipped
   todo.items = list
   redis.call('HDEL', key('run', run.id), 'told:' .. node.id)
 
   local shown = {}
-  for index = 0, (list.total <= MOST_TOLD and list.total or 0) - 1 do
+  for index = 0, (list.total <= MOST_IN_JOURNAL and list.total or 0) - 1 do
     local id = item_id(node.id, index)
     local item = load_todo(run, id)
     table.insert(shown, describe_item(run, id, item.edition == list.edition and item.status or nil))
   end
-  record(run, {
+  add_to_journal(run, {
     kind = 'items', step = node.id, shown = shown, again = earlier ~= nil,
     total = list.total, done = list.done, tolerated = list.tolerated, skipped = list.skipped,
   })
@@ -117,10 +118,11 @@ local function begin_items(run, node, todo, list, attempt)
   advance_items(run, node, todo)
 end
 
--- Tells its step of an item that has just moved. `had_failed` is for one that was skipped since.
+-- Updates a step's counts after one of its items has changed status. `had_failed` is true for an
+-- item that had failed and has now been skipped.
 local function count_item(run, item_node, item, had_failed)
   local is_final = item.status == 'failed' and not (item.nextAttemptAt or item.tolerated)
-  if not (is_settled(item) or is_final or item.status == 'cancelled') then return end
+  if not (counts_as_done(item) or is_final or item.status == 'cancelled') then return end
   local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
   local items, index = todo.items, item_node.index
   local before = math.floor(100 * (items.done + items.failed) / items.total)
@@ -139,7 +141,7 @@ local function count_item(run, item_node, item, had_failed)
     if items.firstFailed == index then items.firstFailed = nil end
   end
   if had_failed or math.floor(100 * (items.done + items.failed) / items.total) > before then
-    record(run, {
+    add_to_journal(run, {
       kind = 'items_counted', step = node.id, item = item_node.id,
       done = items.done, failed = items.failed, total = items.total,
       tolerated = items.tolerated, skipped = items.skipped,
@@ -154,22 +156,23 @@ local function count_item(run, item_node, item, had_failed)
     fail_for_items(run, node, todo)
   elseif has_ended(run) then
     todo.error = nil
-    move(run, node, todo, 'cancelled', 'cancelled')
+    set_status(run, node, todo, 'cancelled', 'cancelled')
   else
     todo.error = nil
     make_ready(run, node.id, node.queue, now)
-    move(run, node, todo, 'pending', 'woken')
+    set_status(run, node, todo, 'pending', 'woken')
   end
 end
 
--- Cancels up to `most` of a step's open items. Returns how many it did, and whether more are open.
--- `take_away` is `withdraw` or the like.
-local function cancel_items(run, node, most, take_away)
+-- Cancels up to `most` of a step's open items. Returns how many it cancelled, and whether any are
+-- left.
+local function cancel_items(run, node, most)
   if not node.each then return 0, false end
   local ids = redis.call('SPOP', open_key(run, node.id), most)
   for _, id in ipairs(ids) do
     local item_node, item = load_node(run, id), load_todo(run, id)
-    move(run, item_node, item, 'cancelled', 'cancelled', take_away(run, item_node, item))
+    local attempt = withdraw_or_await(run, item_node, item)
+    set_status(run, item_node, item, 'cancelled', 'cancelled', attempt)
   end
   return #ids, redis.call('EXISTS', open_key(run, node.id)) == 1
 end

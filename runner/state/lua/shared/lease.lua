@@ -1,4 +1,5 @@
--- Taking a step, and losing it. A token is `<worker>:<serial>`, and names one claim.
+-- Claiming steps, and taking them back from lost workers. A token names one claim, and has the form
+-- `<worker>:<serial>`.
 
 -- Milliseconds until the first step of a queue is due; nil if the queue is empty.
 local function due_in(queue)
@@ -6,8 +7,8 @@ local function due_in(queue)
   return first[1] and first[2] - now, first[1]
 end
 
--- What a worker needs to run a step. The payloads are the input, then the outputs that it reads.
--- An item comes with its value alone: what it shares with the others is not sent again for each.
+-- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
+-- An item gets only its own value, because the worker caches what the items share.
 local function describe_claim(run, node, todo, token)
   local hash = key('run', run.id)
   local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
@@ -32,8 +33,8 @@ local function describe_claim(run, node, todo, token)
   return {claim = claim}, payloads
 end
 
--- A round is a new call with fresh budgets. Only its own attempts stay on record, so that a todo
--- does not grow with its rounds.
+-- Each round is a new call with fresh budgets. The attempts of the round before are dropped, so
+-- that a todo does not grow with its rounds.
 local function begin_round(run, node, todo)
   for number = 1, #todo.attempts do
     redis.call('HDEL', key('run', run.id), 'report:' .. node.id .. ':' .. number)
@@ -60,7 +61,7 @@ local function begin_attempt(run, node, todo, token)
   local worker = worker_of(token)
   if run.status == 'pending' then
     run.status = 'running'
-    record(run, {kind = 'started'})
+    add_to_journal(run, {kind = 'started'})
   end
   local latest = todo.attempts and todo.attempts[#todo.attempts]
   if todo.status == 'failed' and not (latest and latest.deferred) then
@@ -71,7 +72,7 @@ local function begin_attempt(run, node, todo, token)
   local attempt = {token = token, worker = worker, startedAt = now}
   todo.attempts, todo.nextAttemptAt, todo.error = todo.attempts or {}, nil, nil
   table.insert(todo.attempts, attempt)
-  move(run, node, todo, 'in_progress', nil, attempt)
+  set_status(run, node, todo, 'in_progress', nil, attempt)
   save_run(run)
   redis.call('ZADD', key('leases'), now + request.lease, token)
   redis.call('HSET', key('claims', worker), token, run.id .. '/' .. node.id)
@@ -82,19 +83,19 @@ end
 local function park(run, node, todo, due)
   redis.call('ZADD', key('blocked', node.tool), due, parked_name(node.queue, run.id .. '/' .. node.id))
   if todo.status ~= 'failed' and todo.reason ~= 'tool_limit' then
-    move(run, node, todo, 'pending', 'tool_limit')
+    set_status(run, node, todo, 'pending', 'tool_limit')
     save_run(run)
   end
   unpark(node.tool)
 end
 
 -- Records that an awaited call has ended. `output` is given if it finished.
-local function end_lingering(token, output)
-  local id, step = split_reference(held_by(token))
+local function end_awaited_call(token, output)
+  local id, step = split_reference(claimed_by(token))
   local run = load_run(id)
   local node, todo = load_node(run, step), load_todo(run, step)
   stop_awaiting(run, token)
-  if not output then return settle(run) end
+  if not output then return save_or_end_run(run) end
 
   local attempt = todo.attempts[#todo.attempts]
   attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
@@ -109,19 +110,19 @@ local function end_lingering(token, output)
     elseif todo.status ~= 'pending' then
       store_late_result(run, step, todo, output)
     end
-    move(run, node, todo, todo.status, todo.reason, attempt)
+    set_status(run, node, todo, todo.status, todo.reason, attempt)
   end
-  settle(run)
+  save_or_end_run(run)
 end
 
--- Claims the oldest due step of a queue. Sent again, it gives the step that the token holds.
+-- Claims the oldest due step of a queue. If the request is repeated, it returns the same step.
 local function claim_next(queue, token)
-  local held = held_by(token)
-  if held and is_lingering(token) then
-    end_lingering(token)
+  local claimed = claimed_by(token)
+  if claimed and has_awaited_call(token) then
+    end_awaited_call(token)
     return {dueIn = 0}
-  elseif held then
-    local id, step = split_reference(held)
+  elseif claimed then
+    local id, step = split_reference(claimed)
     local run = load_run(id)
     if not run or is_fenced(run, step) then return {} end
     return describe_claim(run, load_node(run, step), load_todo(run, step), token)
@@ -142,15 +143,15 @@ local function claim_next(queue, token)
     elseif run then
       local node, todo = load_node(run, step), load_todo(run, step)
       if todo.waitingFor == 'items' then
-        -- It is here only to have its next batch of items admitted, which is enough for one script.
+        -- The step was queued only to admit its next batch of items. That is enough for one script.
         run.active = run.active - 1
         advance_items(run, node, todo)
-        settle(run)
+        save_or_end_run(run)
         break
       elseif todo.waitingFor and node.sleep then
         end_waiting(run, node, todo)
         complete(run, node, todo, 'null')
-        settle(run)
+        save_or_end_run(run)
       else
         if todo.waitingFor then -- Its next round is due.
           end_waiting(run, node, todo)
@@ -167,8 +168,8 @@ local function claim_next(queue, token)
   return {dueIn = 0}
 end
 
--- The run, todo and attempt that the request names, if that attempt still holds its step.
-local function held_attempt()
+-- Returns the run, todo and attempt that the request names, if that attempt still has its step.
+local function current_attempt()
   local run = load_run(request.run)
   if not run or is_fenced(run, request.step) then return nil end
   local todo = load_todo(run, request.step)
@@ -177,7 +178,7 @@ local function held_attempt()
   return run, todo, attempt
 end
 
--- False if the token holds nothing any more.
+-- Extends a lease. Returns false if the token no longer has one.
 local function renew(token)
   if not redis.call('ZSCORE', key('leases'), token) then return false end
   redis.call('ZADD', key('leases'), now + request.lease, token)
@@ -186,15 +187,15 @@ end
 
 -- Takes a step back from a worker that is gone. Returns its reference.
 local function rescue(token)
-  local reference = held_by(token)
+  local reference = claimed_by(token)
   local id, step = split_reference(reference or '/')
   local run = load_run(id)
   if not run then
     drop_lease(token)
     return nil
   end
-  if is_lingering(token) then
-    end_lingering(token)
+  if has_awaited_call(token) then
+    end_awaited_call(token)
     return reference
   end
   local node, todo = load_node(run, step), load_todo(run, step)
@@ -202,11 +203,11 @@ local function rescue(token)
   count(1, 'rescues ' .. run.workflow)
   count_crash(run, node, todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
   if node.parent then count_item(run, node, todo) end
-  settle(run)
+  save_or_end_run(run)
   return reference
 end
 
-local function forget_worker(worker, rescued)
+local function remove_worker(worker, rescued)
   for _, token in ipairs(redis.call('HKEYS', key('claims', worker))) do
     rescued[#rescued + 1] = rescue(token)
   end

@@ -1,8 +1,8 @@
--- Tools' limits on calls at a time and on their rate, across all workers.
+-- Enforcing tools' limits on concurrency and rate across all workers.
 --
 -- A worker sends the limits of its tools as `request.limits`. A step that must wait is parked in
--- `blocked:<tool>`, where it costs nothing, until a permit comes free. A permit is named as a token
--- is, and lasts while its worker renews it: that can be longer than its attempt.
+-- `blocked:<tool>`, where it uses no slot, until a permit is free. A permit's name has the form of
+-- a token. It lasts as long as its worker renews it, which can be longer than its attempt.
 
 local function worker_of(token)
   return string.match(token, '^(.*):')
@@ -24,7 +24,8 @@ local function next_start(tool)
   return tonumber(redis.call('HGET', key('pace', tool), 'next')) or 0
 end
 
--- Puts the step that has waited longest back in its queue. Under a rate, one is out at a time.
+-- Moves the step that has been parked longest back to its queue. With a rate limit, only one such
+-- step is in a queue at a time.
 local function unpark(tool)
   local limit, due = limit_of(tool) or {most = 0, gap = 0}, now
   if is_full(tool, limit) then return end
@@ -44,7 +45,7 @@ local function unpark(tool)
   end
 end
 
--- 0 if the call may begin, or else the milliseconds until it might.
+-- Returns 0 if the call may begin, or else the milliseconds after which to ask again.
 local function take_permit(tool, permit)
   local limit = limit_of(tool)
   if redis.call('ZSCORE', key('permit_leases'), permit) then return 0 end

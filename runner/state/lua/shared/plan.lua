@@ -1,10 +1,11 @@
--- A plan is one version's graph, stored once and counted by the runs that use it.
+-- A plan is the graph of one version. It is stored once, with a count of the runs that use it.
 
 local function load_outline(plan)
   return read_json(key('plan', plan), 'outline')
 end
 
--- An item of a forEach step has a node too, made from its step's. No step's id holds a dot.
+-- An item's node is built from the node of its forEach step. A dot marks an item, since a step's id
+-- cannot contain one.
 local function load_node(run, step)
   local parent, index = string.match(step, '^(.*)%.(%d+)$')
   local node = read_json(key('plan', run.plan), 'node:' .. (parent or step))

@@ -1,20 +1,20 @@
--- The beginning and the end of a run, and what they mean for the run that started it.
+-- Creating and ending runs, and passing a child run's result to its parent.
 
-local settle -- The end of a run may end the one above it.
+local save_or_end_run -- Declared early, because ending a run may end its parent.
 
-local function take_outline(run, outline)
+local function apply_outline(run, outline)
   run.size, run.total, run.result = outline.size, outline.total, outline.result
   run.notifies, run.tidies = outline.notifies, outline.tidies
 end
 
--- One that comes with an error has no step made ready, and is for the caller to end.
+-- If the run has an `error`, no step is queued, and the caller must end the run.
 local function create_run(run, outline, input)
-  take_outline(run, outline)
+  apply_outline(run, outline)
   run.status, run.revision, run.createdAt, run.done, run.active = 'pending', 0, now, 0, 0
   redis.call('HSET', key('run', run.id), 'input', input)
   redis.call('ZADD', key('runs'), now, run.id)
-  record(run, {kind = 'planned', version = run.version})
-  count_as_going(run)
+  add_to_journal(run, {kind = 'planned', version = run.version})
+  list_as_live(run)
   if run.tick and not run.backfill then count_time(now - run.tick, 'ticks ' .. run.schedule) end
   run.deadline = run.deadline or outline.deadline
   if run.deadline then redis.call('ZADD', key('deadlines'), now + run.deadline, run.id) end
@@ -24,7 +24,7 @@ local function create_run(run, outline, input)
   save_run(run)
 end
 
--- The runs that one step has delegated to (any step, if none is named) and that have not ended.
+-- The unfinished runs that a step has delegated to. With no `step`, those of all steps.
 local function live_children(run, step)
   local live = {}
   for _, id in ipairs(run.children or {}) do
@@ -36,8 +36,8 @@ local function live_children(run, step)
   return live
 end
 
--- The parent gets a copy of the result, so the child can be archived like any other run.
-local function hear_from(parent, todo, child)
+-- The parent gets a copy of the result, so that the child can be archived like any other run.
+local function copy_delegate_result(parent, todo, child)
   local hash = key('run', parent.id)
   local reason = child.failedStep and load_todo(child, child.failedStep).reason
   local outcome = cjson.encode({status = child.status, error = child.error, reason = reason})
@@ -50,18 +50,20 @@ local function hear_from(parent, todo, child)
   end
 end
 
--- A sub-workflow may end several times, and each time adds only what it has spent since.
-local function hear_from_workflow(parent, todo, child)
-  local spent, heard = {}, child.heard or {}
+-- A sub-workflow that is retried ends several times. Each time, only its new usage is added.
+local function copy_sub_workflow_result(parent, todo, child)
+  local spent, counted = {}, child.heard or {}
   count_usage(spent, child)
-  for name, total in pairs(spent) do spent[name], heard[name] = total - (heard[name] or 0), total end
+  for name, total in pairs(spent) do
+    spent[name], counted[name] = total - (counted[name] or 0), total
+  end
   count_usage(parent, spent)
   count_usage(todo, spent)
-  child.heard = heard
+  child.heard = counted
   save_run(child)
   if child.done == child.size and todo.child == child.id then
     local output = redis.call('HGET', key('run', child.id), 'output:' .. child.result) or 'null'
-    if child.status == 'done' and not is_settled(todo) then
+    if child.status == 'done' and not counts_as_done(todo) then
       redis.call('HSET', key('run', parent.id), 'answer:' .. child.id, output)
     elseif todo.status ~= 'done' or todo.reason == 'skipped' then
       store_late_result(parent, child.parentStep, todo, output)
@@ -70,19 +72,19 @@ local function hear_from_workflow(parent, todo, child)
   store_todo(parent, child.parentStep, todo)
 end
 
-local function tell_parent(run)
+local function notify_parent(run)
   local parent = run.parent and load_run(run.parent)
   if not parent or has_ended(parent) then return end
-  local todo, is_awaited = load_todo(parent, run.parentStep), false
+  local todo, should_wake = load_todo(parent, run.parentStep), false
   if run.depth then
-    hear_from_workflow(parent, todo, run)
-    is_awaited = todo.waitingFor == 'child' and todo.child == run.id
+    copy_sub_workflow_result(parent, todo, run)
+    should_wake = todo.waitingFor == 'child' and todo.child == run.id
   else
-    hear_from(parent, todo, run)
-    is_awaited = todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0
+    copy_delegate_result(parent, todo, run)
+    should_wake = todo.waitingFor == 'delegates' and #live_children(parent, run.parentStep) == 0
   end
-  if is_awaited then wake(parent, load_node(parent, run.parentStep), todo) end
-  settle(parent)
+  if should_wake then wake(parent, load_node(parent, run.parentStep), todo) end
+  save_or_end_run(parent)
 end
 
 local function cancel_delegates(run)
@@ -94,21 +96,21 @@ end
 
 local function end_run(run, status)
   run.status, run.finishedAt, run.active = status, now, 0
-  record(run, {
+  add_to_journal(run, {
     kind = status, step = run.failedStep, error = run.error,
     createdAt = run.createdAt, done = run.done, total = run.total,
     modelCalls = run.modelCalls, inputTokens = run.inputTokens, outputTokens = run.outputTokens,
   })
   save_run(run)
   redis.call('ZADD', key('ended'), now, run.id)
-  count_as_ended(run)
+  list_as_ended(run)
   count(1, 'runs ' .. run.workflow .. ' ' .. status)
   redis.call('PUBLISH', key('run', run.id), status)
   cancel_delegates(run)
-  tell_parent(run)
+  notify_parent(run)
 end
 
-local function note_first_failure(run)
+local function record_first_failure(run)
   local step = load_outline(run.plan).first
   while step do
     local todo = load_todo(run, step)
@@ -120,12 +122,11 @@ local function note_first_failure(run)
   end
 end
 
--- Saves a run after a transition, and ends it if no step is ready, running, waiting or in a
--- back-off.
-function settle(run)
-  local is_held_up = run.cancelFrom or has_ended(run) or awaits_calls(run)
-  if run.mayTidy and not is_held_up then tidy(run) end
-  if run.active > 0 or is_held_up then
+-- Saves a run after a transition. Ends it if no step is ready, running, waiting or in a back-off.
+function save_or_end_run(run)
+  local is_blocked = run.cancelFrom or has_ended(run) or awaits_calls(run)
+  if run.mayTidy and not is_blocked then start_clean_ups(run) end
+  if run.active > 0 or is_blocked then
     save_run(run)
   elseif run.done == run.size and (run.mayFinish or not run.cancelled) then
     run.cancelled = nil
@@ -133,7 +134,7 @@ function settle(run)
   elseif run.cancelled or run.refused then
     end_run(run, 'cancelled')
   else
-    note_first_failure(run)
+    record_first_failure(run)
     end_run(run, 'failed')
   end
 end

@@ -1,4 +1,4 @@
--- The moves of a todo that more than one transition makes.
+-- The changes to a todo that several scripts share.
 
 local function make_ready(run, step, queue, due)
   redis.call('ZADD', key('ready', queue), due, run.id .. '/' .. step)
@@ -21,23 +21,24 @@ local function is_queued(run, node)
     or (node.tool and redis.call('ZSCORE', key('blocked', node.tool), parked_name(node.queue, reference)))
 end
 
--- Done, or failed in a way that lets the run go on.
-local function is_settled(todo)
+-- True if the todo is done, or has failed and its `onError` lets the run go on.
+local function counts_as_done(todo)
   return todo.status == 'done' or todo.tolerated
 end
 
-local function is_over(todo)
+local function todo_has_ended(todo)
   return todo.status == 'done' or todo.status == 'cancelled'
     or (todo.status == 'failed' and not todo.nextAttemptAt)
 end
 
--- Throws away what a todo has come to, so that its next call is a new one.
-local function begin_anew(todo)
+-- Discards a todo's result. Its next call is a new one, with a new idempotency key.
+local function discard_result(todo)
   todo.generation = (todo.generation or 0) + 1
   todo.child, todo.rounds, todo.tolerated, todo.forced = nil, nil, nil, nil
 end
 
--- True if it has a child that has yet to end. Its run does not end or clean up before that does.
+-- Cancels the todo's sub-workflow, and returns whether that has yet to end. The parent run neither
+-- ends nor starts a clean-up while its `leaving` set lists such a run.
 local function cancel_child(todo)
   local child = todo.child and load_run(todo.child)
   if not child or has_ended(child) then return false end
@@ -50,19 +51,19 @@ local function cancel_child(todo)
   return true
 end
 
--- Stores a todo in its new state, with the journal entry that tells of it.
--- `attempt` is the one that has just begun or ended, if any.
-local function move(run, node, todo, status, reason, attempt)
+-- Stores a todo with a new status, and adds that to the journal. `attempt` is the one that has just
+-- begun or ended, if any.
+local function set_status(run, node, todo, status, reason, attempt)
   todo.status, todo.reason = status, reason
   if node.parent then
-    tell_if_troubled(run, node, todo)
-  elseif (run.tidies or run.troubled) and is_over(todo) then
-    run.troubled = run.troubled or not is_settled(todo) or nil
+    journal_failing_item(run, node, todo)
+  elseif (run.tidies or run.troubled) and todo_has_ended(todo) then
+    run.troubled = run.troubled or not counts_as_done(todo) or nil
     run.mayTidy = run.troubled
   end
   store_todo(run, node.id, todo)
   if node.parent and not todo.told then return end
-  record(run, {
+  add_to_journal(run, {
     kind = 'todo', step = node.id, status = status, reason = reason, error = todo.error,
     retries = todo.retries, crashes = todo.crashes, nextAttemptAt = todo.nextAttemptAt,
     tool = attempt and node.tool, attempt = attempt and #todo.attempts,
@@ -77,7 +78,7 @@ local function split_reference(reference)
   return string.match(reference, '^([^/]*)/(.*)$')
 end
 
-local function held_by(token)
+local function claimed_by(token)
   return redis.call('HGET', key('claims', worker_of(token)), token)
 end
 
@@ -97,13 +98,17 @@ local function end_attempt(run, node, todo, outcome)
   return attempt
 end
 
--- A question in a sub-workflow is also one for those who follow the runs above it.
-local function tell_of_question(run, step, question, attempt)
-  tell_watchers(run, 'approval', {step = step, question = question, attempt = attempt})
+-- Reports a question for this run and for all runs above it, so that their followers see it too.
+local function report_question(run, step, question, attempt)
+  queue_notice_trigger(run, 'approval', {step = step, question = question, attempt = attempt})
   local above = run.depth and load_run(run.parent)
   while above and not has_ended(above) do
-    record(above, {kind = 'child_asks', asker = run.id, step = step, question = question, attempt = attempt})
-    tell_watchers(above, 'approval', {asker = run.id, step = step, question = question, attempt = attempt})
+    add_to_journal(above, {
+      kind = 'child_asks', asker = run.id, step = step, question = question, attempt = attempt,
+    })
+    queue_notice_trigger(above, 'approval', {
+      asker = run.id, step = step, question = question, attempt = attempt,
+    })
     above = above.depth and load_run(above.parent)
   end
 end
@@ -114,8 +119,8 @@ local function count_wait(run, cause, change)
   if counter then run[counter] = math.max((run[counter] or 0) + change, 0) end
 end
 
--- A step that waits, for a person, a time, its items or other runs, is in progress with no lease.
--- One that waits for a time stands in its queue, due then.
+-- A step that waits for a person, a time, its items or other runs is in progress, but has no lease.
+-- To wait for a time, it goes into its queue with that time as its score.
 local function begin_waiting(run, node, todo, cause, question, attempt)
   todo.waitingFor, todo.question = cause, question
   count_wait(run, cause, 1)
@@ -125,13 +130,13 @@ local function begin_waiting(run, node, todo, cause, question, attempt)
     local digest = redis.sha1hex(question)
     todo.superseded = todo.superseded or (todo.unanswered or digest) ~= digest or nil
     todo.unanswered = digest
-    tell_of_question(run, node.id, question, #todo.attempts)
+    report_question(run, node.id, question, #todo.attempts)
   elseif cause == 'timer' then
     redis.call('ZADD', key('ready', node.queue), todo.wakeAt, reference)
     if todo.wakeAt <= now then want_wake_ups(node.queue, 1) end
   end
   if todo.expiresAt then redis.call('ZADD', key('expiries'), todo.expiresAt, reference) end
-  move(run, node, todo, 'in_progress', 'waiting', attempt)
+  set_status(run, node, todo, 'in_progress', 'waiting', attempt)
 end
 
 local function end_waiting(run, node, todo)
@@ -146,10 +151,11 @@ end
 local function wake(run, node, todo)
   end_waiting(run, node, todo)
   make_ready(run, node.id, node.queue, now)
-  move(run, node, todo, 'pending', 'woken')
+  set_status(run, node, todo, 'pending', 'woken')
 end
 
--- Takes a step away from its worker, its wait or its queue. Returns the attempt that this ended.
+-- Takes a step away from its worker, its wait or its queue. Returns the attempt that it ended, if
+-- any.
 local function withdraw(run, node, todo)
   todo.nextAttemptAt = nil
   cancel_child(todo)
@@ -164,12 +170,13 @@ local function withdraw(run, node, todo)
   return nil
 end
 
--- The step that a slot goes straight on with, once commit.lua has named its run.
-local kept = {}
+-- Lets a slot go straight on to a step that its commit has released, without using the queue.
+-- commit.lua sets `run` to allow that, and then finds the chosen `node` and `todo` here.
+local reserved = {}
 
-local function keep_for_slot(run, node, todo)
-  if kept.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
-  kept = {node = node, todo = todo}
+local function reserve_for_slot(run, node, todo)
+  if reserved.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
+  reserved = {node = node, todo = todo}
   run.active = run.active + 1
   return true
 end
@@ -179,8 +186,9 @@ local function awaits_calls(run)
   return run.lingering or (run.pins and redis.call('EXISTS', key('leaving', run.id)) == 1)
 end
 
--- Tells the dependents of a done step. One that is done already (skipped ahead of time, or kept
--- from another version) passes the word on, so that the order of the rest still holds.
+-- Counts a done step towards the needs of its dependents, and queues those that are now ready. A
+-- dependent may be done already, if it was skipped early or kept from another version. Its own
+-- dependents are then released only now, so that the steps still run in order.
 local function release_dependents(run, node)
   local passed = {node}
   while #passed > 0 do
@@ -188,13 +196,14 @@ local function release_dependents(run, node)
       local dependent, todo = load_node(run, step), load_todo(run, step)
       todo.met = todo.met + 1
       local is_free = todo.met == dependent.needs
-      if is_free and is_settled(todo) then table.insert(passed, dependent) end
-      -- One that is cancelled or was forced waits for `retry`.
-      local is_ready = is_free and not (is_settled(todo) or todo.status == 'cancelled' or todo.forced)
+      if is_free and counts_as_done(todo) then table.insert(passed, dependent) end
+      -- A cancelled step, or a clean-up that has run ahead of its needs, waits for `retry`.
+      local is_ready = is_free
+        and not (counts_as_done(todo) or todo.status == 'cancelled' or todo.forced)
       if is_ready and dependent.always and awaits_calls(run) then
-        is_ready, run.troubled, run.mayTidy = false, true, true -- `tidy` starts it later.
+        is_ready, run.troubled, run.mayTidy = false, true, true -- See `start_clean_ups`.
       end
-      if not (is_ready and keep_for_slot(run, dependent, todo)) then
+      if not (is_ready and reserve_for_slot(run, dependent, todo)) then
         store_todo(run, step, todo)
         if is_ready then make_ready(run, step, dependent.queue, now) end
       end
@@ -202,10 +211,10 @@ local function release_dependents(run, node)
   end
 end
 
-local function pass_on(run, node, todo, output, status, reason, attempt)
+local function store_output(run, node, todo, output, status, reason, attempt)
   redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
   run.done = run.done + (node.parent and 0 or 1)
-  move(run, node, todo, status, reason, attempt)
+  set_status(run, node, todo, status, reason, attempt)
   if node.parent then return end
   if todo.met == node.needs and not has_ended(run) then release_dependents(run, node) end
 end
@@ -215,7 +224,7 @@ local function complete(run, node, todo, output, reason, attempt)
   if todo.child and reason ~= 'skipped' then
     redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child)
   end
-  pass_on(run, node, todo, output, 'done', reason, attempt)
+  store_output(run, node, todo, output, 'done', reason, attempt)
 end
 
 local function fail_for_good(run, node, todo, reason, attempt)
@@ -223,9 +232,9 @@ local function fail_for_good(run, node, todo, reason, attempt)
   todo.tolerated = node.tolerates
   if node.tolerates then
     run.hasTolerated = true
-    pass_on(run, node, todo, 'null', 'failed', reason, attempt)
+    store_output(run, node, todo, 'null', 'failed', reason, attempt)
   else
-    move(run, node, todo, 'failed', reason, attempt)
+    set_status(run, node, todo, 'failed', reason, attempt)
   end
 end
 
@@ -235,7 +244,7 @@ local function count_crash(run, node, todo, attempt, cause)
   if todo.crashes - (todo.crashesForgiven or 0) < request.crashBudget then
     todo.error = cause
     make_ready(run, node.id, node.queue, attempt.startedAt)
-    move(run, node, todo, 'pending', 'worker_lost', attempt)
+    set_status(run, node, todo, 'pending', 'worker_lost', attempt)
   else
     todo.error = cause .. '; that is ' .. request.crashBudget
       .. ' crashes, the most that BRIEFRUN_CRASH_BUDGET allows'

@@ -1,5 +1,5 @@
--- Wake-ups: Celery messages that call `advance(queue)`. They are pushed by the transition that
--- makes a step ready, in the envelope that Celery's Redis transport reads.
+-- Wake-ups are the Celery messages that call `advance(queue)`. The script that makes a step ready
+-- pushes them, in the format that Celery's Redis transport reads.
 
 local MOST_MESSAGES = 256
 local wanted = {}

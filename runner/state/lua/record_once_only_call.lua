@@ -1,13 +1,13 @@
--- Notes an at-most-once call of an agent before it is made, or takes the note back.
--- Delegated runs share their parent's notes, or delegating again would be a way to repeat a call.
+-- Records an agent's at-most-once call before it is made, or removes that record. A delegated run
+-- shares its parent's records, so that delegating again cannot repeat a call.
 -- request: run, step, attempt, token, digest (of the tool and its arguments), call (names it), undo
 -- answer:  result: first, interrupted (an earlier attempt began this very call), repeat or rejected
 
-local run, todo = held_attempt()
+local run, todo = current_attempt()
 if not run and request.undo then run, todo = awaited_attempt(request.token) end
 if not run then return reply({result = 'rejected'}) end
 
--- `retry --from` of the step, in either run, leaves the earlier notes behind.
+-- After `retry --from` of this step, in either run, the earlier records no longer count.
 local is_delegated = run.parent and not run.depth
 local owner = (todo.attemptsCleared or 0) == 0 and is_delegated and load_run(run.parent) or run
 local cleared = load_todo(owner, request.step).attemptsCleared or 0

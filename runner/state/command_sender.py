@@ -1,4 +1,7 @@
-"""Sending commands at little cost: redis-py's client takes longer over one than Redis does."""
+"""Sending commands on redis-py's connections, but without its client.
+
+The client would double the CPU time of a command, and every step makes at least one.
+"""
 
 import os
 import threading
@@ -11,35 +14,35 @@ from typing import Any
 import hiredis
 import redis
 
-SOUND_FOR = 0.005
-"""Seconds after its last reply in which a connection is used again without a check."""
+UNCHECKED_FOR = 0.005
+"""For this many seconds after its last reply, a connection is reused without a check."""
 LARGEST_SHARED = 64 * 1024
-"""A larger command travels alone, so that no batch is too long to send within the timeout."""
+"""A larger command is sent alone, so that a batch never takes longer to send than the timeout."""
 
-_AWAITED = object()
+_NO_REPLY = object()
 _pack: Callable[[Any], bytes] = hiredis.pack_command
 
 
-class Wire:
-    """Keeps busy connections out of their pool between commands. Safe across threads."""
+class CommandSender:
+    """Sends commands, and keeps its connections out of the pool in between. Safe across threads."""
 
     def __init__(self, pool: redis.ConnectionPool) -> None:
         self._pool = pool
         self._spare: deque[tuple[Any, float]] = deque()
 
     def send(self, command: tuple[str, ...]) -> Any:
-        """The reply as Redis gives it: a hash is a flat list."""
+        """Returns the raw reply, in which a hash is a flat list."""
         return _unless_error(self.exchange([_pack(command)])[0])
 
     def exchange(self, packed: Sequence[bytes]) -> list[Any]:
-        """Send commands in one write. One that Redis refuses has its error for a reply."""
+        """Send commands in one write. If Redis refuses one, its reply is the exception."""
         connection = self._take()
         try:
             connection.send_packed_command([b"".join(packed)])
             replies = [_read(connection) for _ in packed]
         except BaseException:
-            self._drop(connection)  # Or the next command would get a reply that is still due.
-            self._drop_spares()  # They may be as dead, and each would take a timeout to tell.
+            self._drop(connection)  # Otherwise the next command would read a stale reply.
+            self._drop_spares()  # They may be dead too, and each would cost a timeout.
             raise
         self._spare.append((connection, time.monotonic()))
         return replies
@@ -58,7 +61,7 @@ class Wire:
             connection, last_used = self._spare.pop()
         except IndexError:
             return self._pool.get_connection()
-        is_fresh = time.monotonic() - last_used < SOUND_FOR
+        is_fresh = time.monotonic() - last_used < UNCHECKED_FOR
         if connection.pid == os.getpid() and (is_fresh or _is_open(connection)):
             return connection
         self._pool.release(connection)
@@ -68,22 +71,23 @@ class Wire:
 class _Command:
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
-        self.reply: Any = _AWAITED
+        self.reply: Any = _NO_REPLY
         self.behind: _Command | None = None
         self.turn = threading.Lock()
-        """Released when its reply has come, or it is to lead the next batch."""
+        """Released when its reply has come, or when its thread must send the next batch."""
         self.turn.acquire()
 
 
 class Batcher:
-    """Sends together the commands that threads hand in while an earlier batch is under way.
+    """Collects the commands of other threads while a batch is under way, and sends them together.
 
-    They share a write, a read and Redis's sync of its disk, and none waits for company. It is not
-    for the main thread, where a signal could take away the one that is to lead.
+    They share one write, one read and one sync of Redis's disk. A command never waits for a batch
+    to fill. Do not use it in the main thread: a signal could interrupt the thread that must send
+    next.
     """
 
-    def __init__(self, wire: Wire) -> None:
-        self._wire = wire
+    def __init__(self, sender: CommandSender) -> None:
+        self._sender = sender
         self._waiting: list[_Command] = []
         self._under_way = False
         self._lock = threading.Lock()
@@ -91,23 +95,23 @@ class Batcher:
     def send(self, command: tuple[str, ...]) -> Any:
         mine = _Command(_pack(command))
         if len(mine.packed) > LARGEST_SHARED:
-            return _unless_error(self._wire.exchange([mine.packed])[0])
+            return _unless_error(self._sender.exchange([mine.packed])[0])
         with self._lock:
             self._waiting.append(mine)
             must_wait, self._under_way = self._under_way, True
         if must_wait:
             mine.turn.acquire()
-        if mine.reply is _AWAITED:
-            self._lead()
-        if mine.behind:  # One by one: woken all at once, they would only queue for the GIL.
+        if mine.reply is _NO_REPLY:
+            self._send_batch()
+        if mine.behind:  # Threads are woken one by one, or they would only contend for the GIL.
             mine.behind.turn.release()
         return _unless_error(mine.reply)
 
-    def _lead(self) -> None:
+    def _send_batch(self) -> None:
         with self._lock:
             batch, self._waiting = self._waiting, []
         try:
-            replies = self._wire.exchange([one.packed for one in batch])
+            replies = self._sender.exchange([one.packed for one in batch])
         except BaseException as error:
             replies = [error] * len(batch)
         with self._lock:

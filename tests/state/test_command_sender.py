@@ -8,17 +8,17 @@ import pytest
 import redis
 
 from runner.common.errors import UnreachableError
-from runner.state.wire import LARGEST_SHARED, Batcher, Wire
+from runner.state.command_sender import LARGEST_SHARED, Batcher, CommandSender
 from tests.support import until
 
 
 @pytest.fixture
-def wire(stores):
-    return Wire(stores.server.redis.connection_pool)
+def sender(stores):
+    return CommandSender(stores.server.redis.connection_pool)
 
 
-def test_each_thread_gets_its_own_reply_or_refusal(wire):
-    batcher = Batcher(wire)
+def test_each_thread_gets_its_own_reply_or_refusal(sender):
+    batcher = Batcher(sender)
 
     def ask(number):
         if number % 7 == 0:
@@ -35,8 +35,8 @@ def test_each_thread_gets_its_own_reply_or_refusal(wire):
 
 
 @pytest.mark.parametrize("fails", [False, True])
-def test_those_that_come_during_a_batch_travel_and_fail_together(wire, monkeypatch, fails):
-    batcher, sizes, may_go, exchange = Batcher(wire), [], threading.Event(), wire.exchange
+def test_those_that_come_during_a_batch_travel_and_fail_together(sender, monkeypatch, fails):
+    batcher, sizes, may_go, exchange = Batcher(sender), [], threading.Event(), sender.exchange
 
     def held_back(packed):
         sizes.append(len(packed))
@@ -45,7 +45,7 @@ def test_those_that_come_during_a_batch_travel_and_fail_together(wire, monkeypat
             raise redis.ConnectionError
         return exchange(packed)
 
-    monkeypatch.setattr(wire, "exchange", held_back)
+    monkeypatch.setattr(sender, "exchange", held_back)
     with ThreadPoolExecutor(6) as threads:
         first = threads.submit(batcher.send, ("ECHO", "first"))
         until(lambda: sizes)
@@ -68,34 +68,34 @@ def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
     assert server.send("GET", "kept") == "1"
     own.kill()
     with pytest.raises(UnreachableError):
-        server.call_with_others("expire_wait", [])
+        server.call_batched("expire_wait", [])
     own.start()
-    assert server.call_with_others("expire_wait", []).answer == {"expired": False}
+    assert server.call_batched("expire_wait", []).answer == {"expired": False}
 
 
-def test_one_broken_connection_casts_doubt_on_all_that_are_kept(wire, monkeypatch):
+def test_one_broken_connection_casts_doubt_on_all_that_are_kept(sender, monkeypatch):
     def time_out():
         raise redis.TimeoutError
 
-    kept = [wire._take() for _ in range(3)]
-    wire._spare.extend((connection, 0) for connection in kept)
+    kept = [sender._take() for _ in range(3)]
+    sender._spare.extend((connection, 0) for connection in kept)
     with monkeypatch.context() as patch, pytest.raises(redis.TimeoutError):
         patch.setattr(kept[-1], "read_response", time_out)
-        wire.send(("PING",))
+        sender.send(("PING",))
     assert not any(connection.is_connected for connection in kept)
-    assert wire.send(("ECHO", "after")) == "after"
+    assert sender.send(("ECHO", "after")) == "after"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_process_takes_a_connection_of_its_own(wire):
-    ours = wire.send(("CLIENT", "ID"))
+def test_a_forked_process_takes_a_connection_of_its_own(sender):
+    ours = sender.send(("CLIENT", "ID"))
     if (child := os.fork()) == 0:
         try:
-            os._exit(wire.send(("CLIENT", "ID")) == ours)
+            os._exit(sender.send(("CLIENT", "ID")) == ours)
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
-    assert wire.send(("CLIENT", "ID")) == ours
+    assert sender.send(("CLIENT", "ID")) == ours
 
 
 def test_a_subscription_leaves_no_unread_message_to_the_next_user_of_its_connection(stores):
