@@ -8,6 +8,7 @@ from runner.common.text import storable
 from runner.execution import repeat_rounds, retry_policy, secret_data
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
+from runner.execution.clean_up_claim import with_finished_calls
 from runner.execution.consent import has_consent
 from runner.execution.fan_out import fan_out
 from runner.execution.kinds import EXECUTE
@@ -30,7 +31,7 @@ class Executor:
         give_back = self.worker.permits.use(claim)
         try:
             self.worker.secrets.refresh()
-            return self._execute(claim, plan, lease)
+            return self._execute(with_finished_calls(claim, plan, self.worker), plan, lease)
         except InputError as error:
             return self._fail_for_good(error, claim, [], harmless=True)
         finally:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from runner.common.logs import current_attempt
 from runner.common.text import storable
 from runner.execution.calls.call import Result
-from runner.execution.calls.clean_up_claim import with_finished_calls
 from runner.execution.calls.watchdog import Watchdog
 from runner.execution.executor import Executor
 from runner.execution.lease import Lease, retry_until_reachable
@@ -133,7 +132,6 @@ class Slots:
         current_attempt.set((claim.run, claim.step, claim.attempt))
         try:
             plan = self._plan(claim.plan)
-            claim = with_finished_calls(claim, plan, self._executor.worker)
             execute = partial(self._executor.execute, claim, plan, lease)
             if self._tracer and (step := plan.steps.get(claim.workflow_step)):
                 return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)

@@ -1,13 +1,16 @@
 """Reading the state and the arguments of one step or item of a run."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 from typing import Any, get_args
 
 from runner.common.errors import InputError, NotFoundError, suggest
-from runner.common.masking import MASK
+from runner.common.masking import MASK, Secrets, mask_marks
+from runner.state.finished_calls import FinishedCalls
 from runner.state.items import split_item_id
+from runner.state.plan import Plan
 from runner.state.run_views import ItemState, StepState, time_of
 from runner.state.snapshot import Snapshot, TodoStatus
 from runner.state.view_builder import ItemReader, step_state
@@ -52,6 +55,22 @@ def state_of(
     return step_state(snapshot, step, items, islice(items.having(status, start), limit))
 
 
+def _outputs_seen_by(
+    step: Step, snapshot: Snapshot, workflow: Workflow, names: Collection[str]
+) -> dict[str, Any]:
+    outputs = {name: snapshot.output(name) for name in names}
+    if not step.always:
+        return outputs
+
+    def read(*fields: str) -> list[str | None]:
+        return [*map(snapshot.fields.get, fields)]
+
+    header = snapshot.header
+    time = time_of(header.scheduled_for, header.created_at)
+    finished = FinishedCalls(Plan(workflow), header.id, time, read, Secrets()).outputs(names)
+    return outputs | {name: json.loads(mask_marks(text)) for name, text in finished.items()}
+
+
 def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, Any]:
     """A step's arguments, rendered again from the stored data, with secrets masked."""
     step, header, todo = check_step(workflow, id), snapshot.header, snapshot.todo(id)
@@ -62,7 +81,7 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
         make_scope(
             workflow,
             input=snapshot.input,
-            outputs={name: snapshot.output(name) for name in reads},
+            outputs=_outputs_seen_by(step, snapshot, workflow, reads),
             run_id=header.id,
             scheduled_for=time_of(header.scheduled_for, header.created_at),
             last_success=snapshot.value("last"),

@@ -8,15 +8,14 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from runner.common.errors import InputError
 from runner.common.masking import Secrets, escape_marks, missing_secrets
 from runner.state.batching import BATCH
-from runner.state.claims import Claim
 from runner.state.items import item_id
 from runner.state.plan import Plan
-from runner.state.run_views import time_of
 from runner.state.snapshot import Todo, work_of
 from runner.workflow import Scope, Step, make_scope, render
 
@@ -26,7 +25,8 @@ class FinishedCalls:
     """All outputs here are JSON, as it is stored."""
 
     plan: Plan
-    claim: Claim
+    run_id: str
+    scheduled_for: datetime
     read: Callable[..., list[str | None]]
     """Reads fields of the run's hash."""
     secrets: Secrets
@@ -92,15 +92,15 @@ class FinishedCalls:
         return collected
 
     def _scope(self, step: Step, id: str) -> Scope:
-        names, claim = self.plan.nodes[step.id].reads, self.claim
+        names = self.plan.nodes[step.id].reads
         texts = self.read("input", "last", f"item:{id}", *(f"output:{name}" for name in names))
         input, last, item, *outputs = (self.secrets.unseal(text or "null") for text in texts)
         scope = make_scope(
             self.plan.workflow,
             input=input,
             outputs=dict(zip(names, outputs, strict=True)),
-            run_id=claim.run,
-            scheduled_for=time_of(claim.scheduled_for, claim.created_at),
+            run_id=self.run_id,
+            scheduled_for=self.scheduled_for,
             last_success=last,
         )
         return {**scope, "item": item} if step.has_items else scope

@@ -10,7 +10,7 @@ import time
 from collections import Counter
 
 from runner import InputError
-from runner.execution.calls.clean_up_claim import with_finished_calls
+from runner.execution.clean_up_claim import with_finished_calls
 from runner.execution.lease import Lease
 from runner.runs.archiving import archive_batch
 from runner.state.claims import Claims
@@ -78,8 +78,8 @@ class Player:
         )
         if claim := offer.claim:
             plan = Plan(self.claims.workflow(claim.plan))
-            claim = with_finished_calls(claim, plan, self.executor.worker)
-            self.check_results_are_seen(claim, plan)
+            seen = with_finished_calls(claim, plan, self.executor.worker)
+            self.check_results_are_seen(seen, plan)
             outcome = self.executor.execute(
                 claim, plan, Lease(self.claims, claim.token, time.time())
             )

@@ -6,14 +6,12 @@ mask, its calls and its answer may hold `***` only as Markdown emphasis around w
 """
 
 import json
-import re
 from typing import Any
 
+from runner.common.copied_masks import has_copied_mask, masks_added
 from runner.common.masking import MASK
 from runner.execution.worker_resources import WorkerResources
 from runner.state.hash_storage import Storage, Write
-
-_EMPHASIS = re.compile(r"(?<![*\w])\*{3}[^\W_](?:[^*\n]*[^*\s])?\*{3}(?![*\w])")
 
 _OBJECTION = (
     f"It holds {MASK}, which in the text you were shown stands for a secret that is hidden from "
@@ -21,14 +19,6 @@ _OBJECTION = (
     "text, the task cannot be done: give up and say why, and do not guess the text or leave it "
     f"out. Otherwise, write it without {MASK}."
 )
-
-
-def masks_added(original: Any, shown: Any) -> set[str]:
-    """The mask if `shown` has any, and the passages in which two masks look like emphasis."""
-    before, after = _text_of(original), _text_of(shown)
-    if before == after:
-        return set()
-    return {MASK, *_EMPHASIS.findall(after)} - {*_EMPHASIS.findall(before)}
 
 
 class MaskGuard:
@@ -60,16 +50,7 @@ class MaskGuard:
 
     def objection(self, value: Any) -> str | None:
         """Why the model may not pass this value on, or `None` if it may."""
-        if MASK not in (text := _text_of(value)):
+        if MASK not in json.dumps(value, default=str):
             return None
-        if not (masks := json.loads(self._storage.read(self._field)[0] or "[]")):
-            return None
-        rest = _EMPHASIS.sub(lambda found: MASK if found[0] in masks else "", text)
-        return _OBJECTION if MASK in rest else None
-
-
-def _text_of(value: Any) -> str:
-    """The keys and plain values of a JSON value, each on its own line."""
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    return "\n".join(map(_text_of, value)) if isinstance(value, list) else str(value)
+        masks = json.loads(self._storage.read(self._field)[0] or "[]")
+        return _OBJECTION if has_copied_mask(value, masks) else None

@@ -8,9 +8,9 @@ from typing import Any
 from runner.agent_loop import format_todo_list, scratchpad_tools, todo_list_tools
 from runner.agent_loop.redis_stores import RedisScratchpad
 from runner.agent_loop.tool_results import excerpt
+from runner.common.copied_masks import masks_added
 from runner.common.masking import MASK
 from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
-from runner.execution.agent_step.mask_guard import masks_added
 from runner.execution.agent_step.subtasks import Subtasks, WorkflowTodos
 from runner.execution.repeat_rounds import previous_output
 from runner.state.finished_calls import FinishedCalls

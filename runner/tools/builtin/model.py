@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from runner.common.copied_masks import has_copied_mask, masks_added
 from runner.common.errors import InputError, PermanentError, RetryAfter, ToolError
-from runner.common.masking import Secrets
+from runner.common.masking import MASK, Secrets
 from runner.common.settings import Settings
 from runner.llm import Message, ModelError, OpenAICompatibleModel, Usage
 from runner.llm.final_answer import check_schema, read_answer
@@ -44,4 +45,10 @@ def ask_model(
     answer = read_answer(reply, schema)
     if answer.fault:
         raise ToolError(f"the model's answer {answer.fault}")
+    shown = [message.content for message in messages]
+    if has_copied_mask(answer.output, masks_added([*filter(None, [system]), prompt], shown)):
+        raise PermanentError(
+            f"the prompt holds a secret, which the model saw as {MASK}, and its answer has that "
+            "mask in place of the real text. Keep such data out of the prompt"
+        )
     return answer.output

@@ -28,6 +28,16 @@ def test_one_call_gives_text_or_a_typed_answer_and_tells_no_secret(use, monkeypa
         assert len(model.requests) == 4
 
 
+def test_an_answer_that_copies_the_mask_of_a_secret_is_refused(use, monkeypatch):
+    with ScriptedModel(["Wir nutzen ***.", "***Bold*** words.", "Rated ***."]) as model:
+        for name, value in (model.env | {"BRIEFRUN_SECRET_A": "postgres"}).items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(PermanentError, match="mask in place of the real text"):
+            use("ask_model", prompt="Translate: we use postgres.")
+        assert use("ask_model", prompt="Praise postgres.") == "***Bold*** words."
+        assert use("ask_model", prompt="Rate it.") == "Rated ***."
+
+
 def test_a_call_in_a_child_process_is_counted_and_starts_no_mcp_server(use, monkeypatch):
     counted, settings = [], Settings.load(mcp_servers="absent.json")
     ctx = replace(use.ctx, on_model_call=lambda *tokens: counted.append(tokens))

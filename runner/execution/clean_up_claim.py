@@ -8,6 +8,7 @@ from runner.state.claims import Claim
 from runner.state.finished_calls import FinishedCalls
 from runner.state.hash_storage import RunStorage
 from runner.state.plan import Plan
+from runner.state.run_views import time_of
 
 
 def with_finished_calls(claim: Claim, plan: Plan, worker: WorkerResources) -> Claim:
@@ -16,7 +17,8 @@ def with_finished_calls(claim: Claim, plan: Plan, worker: WorkerResources) -> Cl
         return claim
     node = plan.nodes[step.id]
     storage = RunStorage(worker.stores.server, claim, retry_until_reachable)
-    finished = FinishedCalls(plan, claim, storage.read, worker.secrets)
+    time = time_of(claim.scheduled_for, claim.created_at)
+    finished = FinishedCalls(plan, claim.run, time, storage.read, worker.secrets)
     outputs = worker.item_cache.once(claim, "finished", lambda: finished.outputs(node.reads))
     if item := claim.item:
         item = replace(item, shares=tuple(name for name in item.shares if name not in outputs))
