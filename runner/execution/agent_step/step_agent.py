@@ -1,5 +1,6 @@
 """An agent step in a workflow. The model does this one step, and cannot change the order."""
 
+from runner.state.run_views import time_of
 import json
 from collections.abc import Callable
 from functools import cached_property
@@ -106,7 +107,9 @@ class StepAgent(BaseAgent):
         context, read = self.context, self.context.storage.read
         earlier = Graph(context.workflow).ancestors(context.claim.workflow_step)
         latest = earlier[-MOST_RESULTS:]
-        finished = FinishedCalls(Plan(context.workflow), context.claim, read, context.secrets)
+        claim = context.claim
+        time = time_of(claim.scheduled_for, claim.created_at)
+        finished = FinishedCalls(Plan(context.workflow), claim.run, time, read, context.secrets)
         for_clean_up = finished.outputs(latest) if context.step.always else {}
         lines: list[str] = []
         for name in reversed(latest):
