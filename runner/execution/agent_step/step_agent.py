@@ -1,6 +1,5 @@
 """An agent step in a workflow. The model does this one step, and cannot change the order."""
 
-from runner.state.run_views import time_of
 import json
 from collections.abc import Callable
 from functools import cached_property
@@ -16,6 +15,7 @@ from runner.execution.agent_step.subtasks import Subtasks, WorkflowTodos
 from runner.execution.repeat_rounds import previous_output
 from runner.state.finished_calls import FinishedCalls
 from runner.state.plan import Plan
+from runner.state.run_views import time_of
 from runner.workflow import Graph
 
 LONGEST_INPUT = 16_000
