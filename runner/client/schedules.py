@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from runner.authoring.sources import TypedInput
-from runner.common.errors import InputError, WaitTimeoutError
+from runner.common.errors import ConflictError, InputError, WaitTimeoutError
+from runner.common.wording import counted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow, TickRow
 from runner.runs import version_pins
@@ -160,8 +161,9 @@ class Schedules:
         with records.reading() if dry_run else records.editing() as tables:
             row, now = tables.get(name), self._now()
             spec = ScheduleSpec.from_json(row.spec)
-            span = _span(spec, start, end, now)
-            known = tables.between(name, span[0], span[-1]) if span else {}
+            first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
+            span, known = _span(spec, first, last, now), tables.between(name, first, last)
+            _check_same_times(spec, span, known)
             ticks = [known.get(at) or TickRow(schedule=name, at=at, state="skipped") for at in span]
             for index, tick in enumerate(ticks):
                 if tick.state == "skipped" or (tick.state, tick.kind) == ("queued", "backfill"):
@@ -289,8 +291,7 @@ def _check_range(name: str, number: int, most: int) -> None:
         raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
 
 
-def _span(spec: ScheduleSpec, start: str | date, end: str | date, now: int) -> list[int]:
-    first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
+def _span(spec: ScheduleSpec, first: int, last: int, now: int) -> list[int]:
     if first > min(last, now):
         raise InputError(
             f"a backfill cannot begin {'after its end' if first > last else 'in the future'}"
@@ -299,6 +300,19 @@ def _span(spec: ScheduleSpec, start: str | date, end: str | date, now: int) -> l
     if len(span) > MOST_BACKFILLED:
         raise InputError(f"that span has over {MOST_BACKFILLED:,} ticks; backfill it in parts")
     return span
+
+
+def _check_same_times(spec: ScheduleSpec, span: list[int], known: dict[int, TickRow]) -> None:
+    """A day that ran under an earlier `cron` or `tz` would look as if it had been missed."""
+    others = (known[at] for at in sorted(known.keys() - span))
+    ran = [tick.at for tick in others if tick.run and tick.kind != "trigger"]
+    if ran and any(at not in known or not known[at].run for at in span):
+        first, last = (spec.times.local(at).isoformat() for at in (ran[0], ran[-1]))
+        raise ConflictError(
+            f"that period has {counted(len(ran), 'run')} at times that the schedule no longer has, "
+            f"from {first} to {last}, and a backfill would repeat that work. "
+            "Backfill only the days that have no run"
+        )
 
 
 def _keep_the_gap(tables: ScheduleTables, spec: ScheduleSpec, tick: TickRow) -> None:

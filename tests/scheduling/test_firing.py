@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from runner import Client, ConflictError, InputError, UnreachableError
+from runner.common.errors import ConflictError
 from runner.records.schedule_store import ScheduleRecords
 from runner.runs.archiving import archive_batch
 from runner.runs.preflight import Preflight
@@ -181,6 +182,18 @@ def test_a_tick_that_cannot_start_is_a_failed_run_that_can_be_retried(site):
     sim.schedules.add("misfit", "job", MINUTELY, input={"word": "{{ run.date | add_days(-1) }}"})
     state = failed.retry().state()
     assert (state.status, state.input) == ("running", {"word": "2030-12-31"})
+
+
+def test_a_backfill_does_not_repeat_a_day_that_ran_at_an_earlier_time(sim):
+    sim.schedules.add("s", "job", "0 1 * * *")
+    sim.go_to("01:00")
+    sim.end_runs()
+    sim.go_to("02:30")
+    sim.schedules.add("s", "job", "0 2 * * *")
+    with pytest.raises(ConflictError, match=r"1 run at .* from 2031-01-01T01:00"):
+        sim.schedules.backfill("s", "2030-12-30", "2031-01-01")
+    assert sim.outcomes() == ["done"]
+    assert len(sim.schedules.backfill("s", "2030-12-30", "2030-12-31")) == 2
 
 
 def test_a_backfill_keeps_to_its_limit_and_repeats_no_tick(sim):
