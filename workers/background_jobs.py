@@ -29,7 +29,7 @@ class BackgroundJobs:
         self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
     ) -> None:
         self._stores, self._tools, self._secrets = stores, tools, secrets
-        self._temporary, self._has_news = temporary, False
+        self._temporary, self._has_notices = temporary, False
         self._sql_from = time.monotonic() + SQL_DELAY
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
@@ -55,8 +55,8 @@ class BackgroundJobs:
     def _notify(self) -> float | None:
         self._stores.monitor.report_overdue()
         if self._temporary:
-            self._has_news = self._has_news or bool(self._stores.monitor.notice_triggers())
-        if not (self._has_news if self._temporary else self._is_time_for_sql()):
+            self._has_notices = self._has_notices or bool(self._stores.monitor.notice_causes())
+        if not (self._has_notices if self._temporary else self._is_time_for_sql()):
             return None
         if self._delivery.do_round():
             return 0

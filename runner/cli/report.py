@@ -11,7 +11,7 @@ from runner.common.wording import counted
 from runner.runs.descriptions import decide_command, took
 
 if TYPE_CHECKING:
-    from runner.operations.daily_report import Report
+    from runner.operations.run_report import Report
 
 app = Typer()
 

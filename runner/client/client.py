@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from runner.client.conversation import Conversation
     from runner.client.schedules import Schedules
     from runner.compiler.review import Review
-    from runner.operations.daily_report import Report
+    from runner.operations.run_report import Report
 
 Brief = str | os.PathLike[str] | Upload
 
@@ -341,7 +341,7 @@ class Client:
 
     def report(self, since: datetime | timedelta | str = "24h") -> "Report":
         """Return what has run since a time, what failed and why, and what is waiting."""
-        from runner.operations.daily_report import report
+        from runner.operations.run_report import report
 
         return report(self._stores, self._services.history, time_since(since))
 

@@ -10,7 +10,10 @@ _EMPHASIS = re.compile(r"(?<![*\w])\*{3}[^\W_](?:[^*\n]*[^*\s])?\*{3}(?![*\w])")
 
 
 def masks_added(original: Any, shown: Any) -> set[str]:
-    """The mask if `shown` has any, and the passages in which two masks look like emphasis."""
+    """What masking put into `shown`, which the model must not copy.
+
+    That is the mask itself, and any passage in which two masks happen to look like `***bold***`.
+    """
     before, after = _text_of(original), _text_of(shown)
     if before == after:
         return set()

@@ -10,7 +10,7 @@ from runner.execution.calls.watchdog import Watchdog
 from runner.state.claims import Claims
 
 FRESH_FOR = 1.0
-"""A claim this young, in seconds, cannot have been rescued: every lease and silence is longer."""
+"""Seconds for which a claim is trusted unchecked. No worker takes over a step that soon."""
 OUTAGE_POLL = 0.2
 
 T = TypeVar("T")

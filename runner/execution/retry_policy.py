@@ -1,5 +1,6 @@
 """Deciding whether a failed step is tried again, and after how long."""
 
+import random
 from dataclasses import replace
 
 from runner.execution.calls.call import Result
@@ -8,6 +9,18 @@ from runner.state.snapshot import Report, Todo
 from runner.workflow import Retry
 
 CRASHES_BEFORE_ISOLATION = 2
+_JITTER = 0.1
+
+
+def back_off(retry: Retry, failures: int) -> float:
+    """Seconds to wait after the n-th failure, counted from 1."""
+    # The default maximum must not shorten a first delay that is longer.
+    longest = max(retry.max_delay, retry.delay)
+    try:
+        delay = retry.delay * retry.factor ** (failures - 1)
+    except OverflowError:
+        delay = longest if retry.delay else 0.0
+    return min(delay, longest) * random.uniform(1, 1 + _JITTER)
 
 
 def _rising_delay(times: int) -> float:
@@ -87,5 +100,5 @@ def decide(
         reason = "retry_limit"
     else:
         reason = "backoff"
-        retry_in = retry.delay_after(failures) if result.retry_after is None else result.retry_after
+        retry_in = back_off(retry, failures) if result.retry_after is None else result.retry_after
     return Outcome(result.kind, "null", report, reason, retry_in, result.harmless)

@@ -1,6 +1,6 @@
 """Delivering notices at least once.
 
-What happens to a run is first queued in Redis as a trigger. A worker turns each trigger into
+What happens to a run is first queued in Redis as a cause. A worker turns each cause into
 notices in the SQL outbox, and sends them from there, retrying with back-off.
 """
 
@@ -20,7 +20,7 @@ from runner.records import outbox
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import NoticeRow
 from runner.runs.stores import Stores
-from runner.state.run_monitor import NoticeTrigger
+from runner.state.run_monitor import NoticeCause
 from runner.state.snapshot import schedule_scope
 from runner.workflow import Notify, render
 from runner.workflow.scope import SecretNames
@@ -68,34 +68,34 @@ class NoticeDelivery:
         return has_posted or bool(taken)
 
     def _post_new_notices(self) -> bool:
-        """Turn triggers into notices.
+        """Turn queued causes into notices.
 
-        A trigger leaves Redis only after SQL has its notices. Handling it twice adds no duplicates.
+        A cause leaves Redis only after SQL has its notices. Handling it twice adds no duplicates.
         """
-        if not (triggers := self._stores.monitor.notice_triggers()):
+        if not (causes := self._stores.monitor.notice_causes()):
             return False
         self._stores.bind_database()
         self._stores.monitor.mark_sql_needed()
         with self._stores.schedules.editing() as tables:
-            for one in triggers.values():
+            for one in causes.values():
                 outbox.post(tables.session, list(self._notices(one, tables)))
-        self._stores.monitor.dismiss(list(triggers))
+        self._stores.monitor.dismiss(list(causes))
         return True
 
-    def _notices(self, trigger: NoticeTrigger, tables: ScheduleTables) -> Iterator[NoticeRow]:
-        notify = list(self._stores.versions.workflow(trigger.workflow, trigger.version).notify)
-        if trigger.schedule and (schedule := tables.find(trigger.schedule)):
+    def _notices(self, cause: NoticeCause, tables: ScheduleTables) -> Iterator[NoticeRow]:
+        notify = list(self._stores.versions.workflow(cause.workflow, cause.version).notify)
+        if cause.schedule and (schedule := tables.find(cause.schedule)):
             notify += map(Notify.model_validate, json.loads(schedule.spec).get("notify", ()))
-        events = [{"done": "success", "failed": "failure"}.get(trigger.kind, trigger.kind)]
-        if notify and trigger.kind in ("done", "failed"):
-            scope = schedule_scope(trigger.workflow, trigger.schedule)
+        occasions = [{"done": "success", "failed": "failure"}.get(cause.kind, cause.kind)]
+        if notify and cause.kind in ("done", "failed"):
+            scope = schedule_scope(cause.workflow, cause.schedule)
             if outbox.record_outcome(
-                tables.session, scope, trigger.at, failed=trigger.kind == "failed"
+                tables.session, scope, cause.at, failed=cause.kind == "failed"
             ):
-                events.append("recovery")
-        for event in events:
-            yield from run_notice(event, trigger).outbox_rows(
-                notify, [trigger.run, trigger.revision, trigger.step, trigger.asker, trigger.at]
+                occasions.append("recovery")
+        for occasion in occasions:
+            yield from run_notice(occasion, cause).outbox_rows(
+                notify, [cause.run, cause.revision, cause.step, cause.asker, cause.at]
             )
 
     def _deliver(self, rows: list[NoticeRow]) -> None:

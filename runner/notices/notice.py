@@ -6,7 +6,7 @@ from datetime import datetime
 
 from runner.records.tables import NoticeRow
 from runner.state.plan import OUTPUT, START
-from runner.state.run_monitor import NoticeTrigger
+from runner.state.run_monitor import NoticeCause
 from runner.state.run_views import View, describe_failure, milliseconds, moment
 from runner.workflow import Notify
 from runner.workflow.notify_targets import addresses_in
@@ -24,6 +24,7 @@ class Notice(View):
     """The body of a webhook is this model as JSON."""
 
     event: str
+    """Its occasion, under the name that webhooks get."""
     at: datetime
     summary: str
     workflow: str
@@ -51,13 +52,13 @@ class Notice(View):
         }
         return [f"{label}: {fact}" for label, fact in facts.items() if fact]
 
-    def outbox_rows(self, notify: Iterable[Notify], occasion: object) -> list[NoticeRow]:
-        """A row for each target that wants this event. The same `occasion` gives the same ids."""
+    def outbox_rows(self, notify: Iterable[Notify], cause: object) -> list[NoticeRow]:
+        """A row for each target that wants this notice. The same `cause` gives the same ids."""
         body = json.dumps(self.model_dump(by_alias=True) | {"at": self.at.isoformat()})
         at = milliseconds(self.at)
         return [
             NoticeRow(
-                id=digest_of([self.event, occasion, channel, target])[:32],
+                id=digest_of([self.event, cause, channel, target])[:32],
                 at=at,
                 channel=channel,
                 target=target,
@@ -68,36 +69,36 @@ class Notice(View):
         ]
 
 
-def _each_target(notify: Iterable[Notify], event: str) -> Iterator[tuple[str, str]]:
+def _each_target(notify: Iterable[Notify], occasion: str) -> Iterator[tuple[str, str]]:
     """Each email address is its own target, so retrying a refused one does not mail the others."""
-    for channel, target in (one.target for one in notify if event in one.on):
+    for channel, target in (one.target for one in notify if occasion in one.on):
         is_list = channel == "email" and "{{" not in target
         yield from ((channel, one) for one in (addresses_in(target) if is_list else [target]))
 
 
-def run_notice(event: str, trigger: NoticeTrigger) -> Notice:
-    subject, run = trigger.schedule or trigger.workflow, trigger.run
-    asked = f" --attempt {trigger.attempt}" if trigger.attempt else ""
+def run_notice(occasion: str, cause: NoticeCause) -> Notice:
+    subject, run = cause.schedule or cause.workflow, cause.run
+    asked = f" --attempt {cause.attempt}" if cause.attempt else ""
     summary, command = {
-        "failure": (f"failed: {describe_failure(trigger.step, trigger.error)}", f"retry {run}"),
+        "failure": (f"failed: {describe_failure(cause.step, cause.error)}", f"retry {run}"),
         "recovery": ("works again", None),
         "success": ("is done", None),
         "approval": (
             "waits for approval",
-            f"decide {trigger.asker or run} {trigger.step}{asked} --approve",
+            f"decide {cause.asker or run} {cause.step}{asked} --approve",
         ),
         "deadline": (
-            f"has run past its deadline of {(trigger.deadline or 0) / 1000:g}s",
+            f"has run past its deadline of {(cause.deadline or 0) / 1000:g}s",
             f"status {run}",
         ),
-    }[event]
+    }[occasion]
     return Notice(
-        event=event,
-        at=moment(trigger.at),
+        event=occasion,
+        at=moment(cause.at),
         summary=" ".join(f"{subject} {summary}".split())[:200],
-        step=None if trigger.step in (START, OUTPUT) else trigger.step,
+        step=None if cause.step in (START, OUTPUT) else cause.step,
         command=command and f"briefrun {command}",
-        **trigger.model_dump(
+        **cause.model_dump(
             include={"workflow", "version", "schedule", "scheduled_for", "run", "error", "question"}
         ),
     )

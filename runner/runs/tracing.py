@@ -76,7 +76,7 @@ class Tracer:
             return outcome
 
     def run(self, snapshot: Snapshot, *, is_known: bool) -> None:
-        """Send a run's root span. If that `is_known` already, the retry becomes a span under it."""
+        """Send a run's root span or, if it was sent before (`is_known`), a span for the retry."""
         header = snapshot.header
         about = _named(run=header.id, workflow=header.workflow, version=header.version)
         about |= _named(status=header.status, schedule=header.schedule)

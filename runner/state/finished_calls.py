@@ -45,7 +45,7 @@ class FinishedCalls:
         return self._of_items(step, todo) if step.has_items else self._of_call(step, step.id, todo)
 
     def _of_items(self, step: Step, parent: Todo) -> str | None:
-        """A list with null for each item that has no result, unless none has one."""
+        """The items' results, with null for each that has none. `None` if no item has one."""
         if not parent.items:
             return None
         ids = [item_id(step.id, index) for index in range(parent.items.total)]

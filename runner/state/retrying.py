@@ -21,7 +21,7 @@ class Reopening:
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """The events about its subtasks."""
     last: str | None = None
-    """The last success, if the run did not need it before."""
+    """`run.lastSuccess`, if the new version reads it and the run has none stored yet."""
     pins: dict[str, int] = field(default_factory=dict)
 
 

@@ -15,7 +15,7 @@ LONGEST_GAP = 5
 _indexed = WeakSet[Server]()
 
 
-class NoticeTrigger(Stored):
+class NoticeCause(Stored):
     kind: Literal["done", "failed", "approval", "deadline"]
     at: int
     run: str
@@ -97,11 +97,11 @@ class RunMonitor:
         while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:
             pass
 
-    def notice_triggers(self) -> dict[str, NoticeTrigger]:
-        """The oldest triggers, keyed by their stored text. Each stays until it is dismissed."""
+    def notice_causes(self) -> dict[str, NoticeCause]:
+        """The oldest causes, keyed by their stored text. Each stays until it is dismissed."""
         with self._server.reaching():
             texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
-        return {text: NoticeTrigger.model_validate_json(text) for text in texts}
+        return {text: NoticeCause.model_validate_json(text) for text in texts}
 
     def dismiss(self, texts: Sequence[str]) -> None:
         with self._server.reaching(), self._redis.pipeline() as each:

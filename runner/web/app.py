@@ -14,9 +14,9 @@ from runner.client.client import Client
 from runner.common.errors import BriefrunError
 from runner.common.settings import Settings
 from runner.web import api
-from runner.web.authentication import Keys
+from runner.web.authentication import AuthenticationMiddleware
+from runner.web.credentials import Keys
 from runner.web.error_responses import Problem, Refusal, refuse
-from runner.web.middleware import AccessMiddleware
 from runner.web.pages import overview, run_detail, runs, schedules, sign_in, workflows
 
 
@@ -39,7 +39,7 @@ def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (Refusal, BriefrunError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)
-    app.add_middleware(AccessMiddleware, keys, settings)
+    app.add_middleware(AuthenticationMiddleware, keys, settings)
     describe = app.openapi
     app.openapi = lambda: _with_token(describe())  # type: ignore[method-assign]
     return app

@@ -1,79 +1,115 @@
-"""Authentication by the two tokens, and by the cookies that stand for them in a browser."""
+"""Authenticating and bounding every request. It refuses by default, so new routes are safe."""
 
-import hashlib
-import hmac
-import os
-import secrets
-import tempfile
-import time
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import parse_qsl
 
-from runner.common.errors import InputError
-from runner.common.settings import Settings
+from starlette.datastructures import ImmutableMultiDict, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-SESSION_LIFE = 14 * 86400
+from runner.common.settings import Limits
+from runner.web.credentials import Keys, Visitor, same
+from runner.web.error_responses import Refusal, is_for_programs, refuse
+
+ENVELOPE = 64 * 1024
+"""The bytes that a body may have beyond the input or workflow in it."""
+MOST_FIELDS = 10_000
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+}
 
 
-class Visitor(NamedTuple):
-    may_write: bool
-    csrf: str | None = None
-    """The secret that its forms must carry, if it signed in with a cookie."""
+class AuthenticationMiddleware:
+    def __init__(self, app: ASGIApp, keys: Keys, limits: Limits) -> None:
+        self._app, self._keys = app, keys
+        self._most = max(
+            limits.max_payload_bytes, limits.max_workflow_bytes, limits.max_brief_bytes
+        )
 
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request, is_static = Request(scope, receive), scope["path"].startswith("/static/")
 
-class Keys:
-    """A cookie is signed with its token, so every server accepts it until the token is replaced."""
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = {"cache-control": "no-cache" if is_static else "no-store"}
+                MutableHeaders(scope=message).update(_HEADERS | caching)
+            await send(message)
 
-    def __init__(self, settings: Settings) -> None:
-        self.token = settings.api_token or _kept_token(settings.make_home())
-        if self.token == settings.api_read_token:
-            raise InputError("BRIEFRUN_API_READ_TOKEN must differ from BRIEFRUN_API_TOKEN")
-        self._tokens = [*filter(None, [self.token, settings.api_read_token])]
-        self.ticket = secrets.token_urlsafe(24)
-        """Signs a browser in from a link. Unlike a token, it ends with this process."""
-        # Browsers share cookies between ports, and a machine may have two installations.
-        place = f"{settings.redis_prefix} {settings.database_url or settings.home}".rpartition("@")[
-            2
-        ]
-        self.cookie = f"briefrun-{hashlib.sha256(os.fsencode(place)).hexdigest()[:8]}"
+        try:
+            body = await self._admit(
+                request, is_static or scope["path"] in ("/healthz", "/sign-in")
+            )
+        except Refusal as refusal:
+            await refuse(request, refusal)(scope, receive, send_with_headers)
+            return
+        except ClientDisconnect:
+            return
+        unread = [{"type": "http.request", "body": body}]
 
-    def by_token(self, given: str) -> Visitor | None:
-        return next((Visitor(one == self.token) for one in self._tokens if same(given, one)), None)
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
 
-    def new_session(self, token: str) -> str:
-        session = f"{int(time.time()) + SESSION_LIFE}.{secrets.token_hex(8)}"
-        return f"{session}.{_sign(token, session)}"
+        await self._app(scope, receive_again, send_with_headers)
 
-    def by_cookie(self, cookie: str) -> Visitor | None:
-        session, _, signature = cookie.rpartition(".")
-        for token in self._tokens:
-            if same(signature, _sign(token, session)) and time.time() < int(session.split(".")[0]):
-                return Visitor(token == self.token, _sign(token, f"form {session}"))
+    async def _admit(self, request: Request, is_open: bool) -> bytes:
+        """Check the sender, and only then read the body, which is returned."""
+        only_reads = request.method in ("GET", "HEAD")
+        request.state.visitor = visitor = self._visitor(request, only_reads)
+        if not (visitor or is_open):
+            raise Refusal(401, "give the token, as in `Authorization: Bearer TOKEN`")
+        if only_reads:
+            return b""
+        if visitor and not (visitor.may_write or is_open or request.scope["path"] == "/sign-out"):
+            raise Refusal(403, "this token may only read")
+        body = await self._read(request, is_open)
+        if not is_for_programs(request):
+            request.state.form = form = _parse_form(body)
+            is_foreign = request.headers.get("sec-fetch-site", "none") not in (
+                "same-origin",
+                "none",
+            )
+            wanted = visitor and not is_open and visitor.csrf
+            if is_foreign or (wanted and not same(form.get("csrf", ""), wanted)):
+                raise Refusal(403, "this form is out of date, or from another site; load it anew")
+        return body
+
+    def _visitor(self, request: Request, only_reads: bool) -> Visitor | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._keys.by_token(token.strip())
+        # Another site can make a browser send its cookie, so a cookie may not write through the
+        # API.
+        if only_reads or not is_for_programs(request):
+            return self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
         return None
 
+    async def _read(self, request: Request, is_open: bool) -> bytes:
+        # A form may encode one byte as three.
+        most = ENVELOPE + (0 if is_open else self._most * (1 if is_for_programs(request) else 3))
+        refusal = Refusal(
+            413,
+            f"the body is larger than {most:,} bytes, the most that BRIEFRUN_MAX_PAYLOAD_BYTES and "
+            "BRIEFRUN_MAX_WORKFLOW_BYTES allow",
+        )
+        if int(request.headers.get("content-length", 0)) > most:
+            raise refusal
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                raise refusal
+        return bytes(body)
 
-def same(given: str, wanted: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode())
 
-
-def _sign(token: str, text: str) -> str:
-    return hmac.new(token.encode(), text.encode(errors="replace"), "sha256").hexdigest()
-
-
-def _kept_token(home: Path) -> str:
-    file = home / "api-token"
+def _parse_form(body: bytes) -> ImmutableMultiDict[str, str]:
     try:
-        if not file.exists():
-            # The file appears whole or not at all, so two servers that start at once agree on it.
-            with tempfile.NamedTemporaryFile("w", dir=home) as new, suppress(FileExistsError):
-                print(secrets.token_urlsafe(32), file=new, flush=True)
-                os.link(new.name, file)
-        token = file.read_text(encoding="utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise InputError(
-            f"cannot keep a token in {file} ({error}); set BRIEFRUN_API_TOKEN"
-        ) from None
-    if not token:
-        raise InputError(f"{file} is empty; delete it, or set BRIEFRUN_API_TOKEN")
-    return token
+        fields = parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=MOST_FIELDS)
+    except ValueError:
+        raise Refusal(400, "the body is not a form") from None
+    return ImmutableMultiDict([(name, text.replace("\r\n", "\n")) for name, text in fields])

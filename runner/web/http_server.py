@@ -11,7 +11,7 @@ from runner.client.client import Client
 from runner.common.errors import InputError
 from runner.common.settings import Settings
 from runner.web.app import make_app
-from runner.web.authentication import Keys
+from runner.web.credentials import Keys
 
 SHUTDOWN_TIMEOUT = 10
 """Seconds that requests in progress get at a shutdown."""

@@ -16,7 +16,6 @@ RESERVED_NAMES = frozenset(
     {"input", "steps", "item", "previous", "output", "secrets", "run"}
     | {"true", "false", "none", "null", "not", "True", "False", "None"}
 )
-RESERVED_TOOL_NAMES = frozenset({"agent", "approval", "sleep", "workflow"})
 _REFERENCE = re.compile(r"([^@\x00\ud800-\udfff]+)(?:@v?([0-9]{1,9}))?")
 
 
@@ -63,10 +62,12 @@ def check_step_id(name: str) -> str:
 
 
 def check_tool_name(name: str) -> str:
+    from runner.workflow.kinds import KINDS_BY_CALL  # The kinds' own fields use this module.
+
     _check_length(name)
     if not all(char in "_.-" or is_letter_or_digit(char) for char in name):
         raise ValueError(f'{quoted(name)} may hold only letters, digits, "_", "." and "-"')
-    if name in RESERVED_TOOL_NAMES:
+    if name in KINDS_BY_CALL:
         raise ValueError(f"{quoted(name)} is reserved for a kind of step; choose another name")
     return name
 

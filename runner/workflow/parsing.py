@@ -11,6 +11,7 @@ from runner.workflow.document import Notify, Workflow, WorkflowSchedule
 from runner.workflow.field_types import keys_of
 from runner.workflow.kinds import (
     CONDITION_KEYS,
+    KIND_KEYS,
     STEP_KEYS,
     kind_of,
     without_defaults_of_other_kinds,
@@ -106,6 +107,8 @@ def _salvage(
 def _unknown_key(model: type[BaseModel], path: Place) -> Fault:
     key, keys = str(path[-1]), keys_of(model)
     if issubclass(model, Step):
+        if key in KIND_KEYS:
+            return Fault(f"is not for {model.noun}", path)
         if key in STEP_KEYS:
             hint = '. To skip a step, use "when"' if key == "unless" else ""
             return Fault(f"is for {STEP_KEYS[key].noun}, and this is {model.noun}{hint}", path)

@@ -1,7 +1,7 @@
 """The fields that all steps share, and the interface that each kind of step implements.
 
-The kinds are the subclasses in `kinds/`. Other code never asks which of them a step is: it uses
-what is declared here.
+The kinds are the subclasses in `kinds/`. Other code does not know those classes. It asks a step
+only what is declared here, such as what it waits for or which tools it calls.
 """
 
 import json
@@ -53,7 +53,7 @@ class TemplateField(NamedTuple):
     is_condition: bool = False
     """It must be exactly one `{{ … }}`, which is true or false."""
     stored_as: str | None = None
-    """What of it is stored, such as "a question". Such a field may use no secret."""
+    """If the field's value gets stored, what to call it in the message that refuses a secret."""
 
 
 class WrittenCall(NamedTuple):
@@ -217,7 +217,8 @@ class Step(DocumentModel):
     @field_validator("timeout")
     @classmethod
     def _drop_default_timeout(cls, timeout: float | None) -> float | None:
-        return None if timeout == DEFAULT_TIMEOUT and cls.waits_for is None else timeout
+        limits_a_wait = cls.waits_for and "timeout" in cls.options  # A wait has no default limit.
+        return None if timeout == DEFAULT_TIMEOUT and not limits_a_wait else timeout
 
 
 def comparable(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The options `retry` and `repeat`, which several kinds of step take."""
 
-import random
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -19,8 +18,6 @@ from runner.workflow.field_types import (
     tidy_condition,
     tidy_expression,
 )
-
-_JITTER = 0.1
 
 
 def _flag_or_text(value: Any) -> Any:
@@ -54,16 +51,6 @@ class Retry(DocumentModel):
     def written(self) -> Any:
         fields = self.written_fields()
         return self.limit if fields.keys() <= {"limit"} else fields
-
-    def delay_after(self, failures: int) -> float:
-        """Seconds to wait after the n-th failure, counted from 1."""
-        # The default maximum must not shorten a first delay that is longer.
-        longest = max(self.max_delay, self.delay)
-        try:
-            delay = self.delay * self.factor ** (failures - 1)
-        except OverflowError:
-            delay = longest if self.delay else 0.0
-        return min(delay, longest) * random.uniform(1, 1 + _JITTER)
 
 
 class Repeat(DocumentModel):

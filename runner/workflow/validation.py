@@ -32,7 +32,11 @@ from runner.workflow.values import OversizeError, UnstorableError, encode
 
 MOST_FAULTS = 100
 
-_STORED_AS = {"output": "a run's output", "forEach": "each item", "collect": "what is collected"}
+_STORED_AS = {
+    "output": "a run's output",
+    "forEach": "each item",
+    "repeat.collect": "what is collected",
+}
 
 
 def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Workflow:
@@ -119,7 +123,9 @@ class Checker:
         for index, step in enumerate(self.workflow.steps):
             path = ("steps", index)
             yield from self._id(step, index, (*path, "id"))
-            for fault in chain(step.faults(self), _options_without_for_each(step)):
+            # If the key that marks its kind could not be parsed, that is already a fault.
+            own = step.faults(self) if getattr(step, step.kind, None) != "" else ()
+            for fault in chain(own, _options_without_for_each(step)):
                 yield replace(fault, path=path + fault.path)
             for key, source in step.templates.items():
                 if key in ("forEach", *CONDITION_KEYS):
@@ -185,7 +191,11 @@ class Checker:
         if faults := list(self._templates(source, path, step)):
             yield from faults
         elif parse(source.strip()).expression is None:
-            example = "{{ rows }}" if path[-1] in ("forEach", "collect") else "{{ count >= 10 }}"
+            example = (
+                "{{ rows }}"
+                if _field(path) in ("forEach", "repeat.collect")
+                else "{{ count >= 10 }}"
+            )
             wanted = f"exactly one {{{{ … }}}}, such as {example}"
             yield Fault(f"must be {wanted}, not {describe(source)}", path)
 
@@ -198,7 +208,7 @@ class Checker:
                 continue
             for reference in references:
                 if reference.name in ("output", "item", "previous", "secrets"):
-                    message = _misplaced(reference, str(path[-1]), step)
+                    message = _misplaced(reference, _field(path), step)
                 else:
                     message = self._dangling(reference, source)
                 if message:
@@ -254,13 +264,18 @@ def _options_without_for_each(step: Step) -> Iterator[Fault]:
             yield Fault('is for a step with "forEach"', (name,))
 
 
+def _field(path: Place) -> str:
+    """The field of a step, or of the workflow, that a path leads to."""
+    return ".".join(map(str, path[2:] or path))
+
+
 def _misplaced(reference: Reference, field: str, step: Step | None) -> str | None:
     """What is wrong with using, in this field, a name that only some fields know."""
     match reference:
-        case ("output", _) if field not in ("doneWhen", "until", "collect"):
+        case ("output", _) if field not in ("doneWhen", "repeat.until", "repeat.collect"):
             return '"output" is known only in doneWhen and under repeat'
         case ("previous", _) if not (
-            step and step.repeat and field in ("args", "doneWhen", "until")
+            step and step.repeat and field in ("args", "doneWhen", "repeat.until")
         ):
             return (
                 '"previous" is known only in the args, doneWhen and until of a step with "repeat"'

@@ -65,7 +65,9 @@ def briefrun(site):
     worker = site.launch("--processes", 2).ready(2)
     run_all.processes = [state.pid for state in worker.states()]
     run_all.supervisor = worker.process.pid
-    time.sleep(SQL_DELAY)  # Workers that have been up for a while, with all their duties begun.
+    time.sleep(
+        SQL_DELAY
+    )  # Workers that have been up for a while, with all their background jobs begun.
     try:
         yield run_all
         archived(site)

@@ -142,7 +142,10 @@ class Driver:
             for one in state.steps:
                 self.note_counters(state.id, one.id, one)
         until(lambda: not any(site.stores.todos.newest_first()), "the archive")
-        until(lambda: site.stores.server.redis.zcard("briefrun:workers") == WORKERS, "the roster")
+        until(
+            lambda: site.stores.server.redis.zcard("briefrun:workers") == WORKERS,
+            "the workers to register",
+        )
         for worker in self.workers:
             worker.ready().stop()
 

@@ -110,9 +110,9 @@ def test_exit_statuses_follow_the_run(site):
     run = site.ledger()[0]["run"]
     assert "in fails_until" in failed and f"briefrun retry {run}" in failed
     site.open("disk")
-    assert site.json("retry", run)["output"] == "mended"
+    assert site.json("retry", run)["output"] == "fixed"
     attempts = site.cli("status", run, "--attempts").stdout
-    assert re.search(r"attempt 1: failed.* on .*not mended.*attempt 2: done", attempts, re.DOTALL)
+    assert re.search(r"attempt 1: failed.* on .*not fixed.*attempt 2: done", attempts, re.DOTALL)
 
     slow = site.start(flow(step("a", "gate", {"name": "g"}), step("b", "echo"))).id
     assert site.json("wait", slow, "--timeout", "0.2", status=4)["finishedAt"] is None

@@ -54,3 +54,6 @@ def test_a_new_kind_is_validated_printed_previewed_and_executed(empty_site, sour
     faults = site.cli("workflow", "add", "bad.md", status=2).stderr
     assert 'bad.md:7: step "small": check: no input or step "cent"' in faults
     assert 'bad.md:8: step "small": retry: is not for a check' in faults
+
+    site.write("tools.py", "from runner import tool\n@tool\ndef check(): ...\n")
+    assert "reserved for a kind of step" in site.cli("tools", status=2).stderr

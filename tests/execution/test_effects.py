@@ -50,7 +50,7 @@ def test_a_post_is_not_sent_again_after_its_worker_is_lost(shared_site, api):
     assert (run.wait(60).steps[0].reason, len(api.seen)) == ("at_most_once", 1)
 
 
-def test_waiting_as_told_spends_no_retry_within_the_timeout(shared_site, api):
+def test_waiting_out_a_retry_after_spends_no_retry_within_the_timeout(shared_site, api):
     site, api.answers = shared_site, [*[(429, {"Retry-After": "0"}, b"")] * 4, (200, {}, b"")]
     site.worker()
     state = site.start(request(api.url, retry=0)).wait(60)

@@ -89,8 +89,8 @@ def test_a_refusal_with_on_error_skips_what_needed_consent(start):
     assert (state.status, state.output, state.steps[1].reason) == ("done", False, "skipped")
 
 
-@pytest.mark.parametrize("mend", ["retry", "skip"])
-def test_a_clean_up_runs_after_a_failure_and_again_when_the_run_goes_on(busy_site, start, mend):
+@pytest.mark.parametrize("remedy", ["retry", "skip"])
+def test_a_clean_up_runs_after_a_failure_and_again_when_the_run_goes_on(busy_site, start, remedy):
     tidy = TIDY | {"args": {"value": "{{ used }}"}}
     run = start(FAILS, step("used", "echo", {"value": 1}), tidy, step("last", "echo"))
     state = run.wait(60)
@@ -102,7 +102,7 @@ def test_a_clean_up_runs_after_a_failure_and_again_when_the_run_goes_on(busy_sit
     }
     assert (state.status, state.steps[2].output) == ("failed", None)
     busy_site.open(run.id)
-    state = (run.retry() if mend == "retry" else run.skip("fails")).wait(60)
+    state = (run.retry() if remedy == "retry" else run.skip("fails")).wait(60)
     assert (state.status, state.steps[2].output) == ("done", 1)
     assert busy_site.calls(run=run.id)[-3:] == ["used", "tidy", "last"]
 

@@ -172,12 +172,13 @@ def test_stop_hangs_up_on_a_silent_server(server, model, deltas):
     assert server.hung_up.wait(10)
 
 
+@pytest.mark.timeout(60)  # The back-off would outlast this.
 def test_stop_ends_a_back_off(server, model, monkeypatch):
     server.play([fail(429, headers={"Retry-After": 100})])
-    stop, began = threading.Event(), time.monotonic()
+    stop = threading.Event()
     monkeypatch.setattr("runner.llm.openai_compatible.log.info", lambda *about_to_wait: stop.set())
     assert isinstance(failure_of(model, stop=stop), StoppedError)
-    assert time.monotonic() - began < 50
+    assert len(server.requests) == 1
 
 
 def test_a_stalled_stream_times_out_and_names_the_setting(server):

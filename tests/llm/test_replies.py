@@ -113,7 +113,7 @@ def test_inline_reasoning_is_split_off_wherever_the_pieces_end(text, answer, rea
         assert splitter.finish() == (answer, reasoning)
 
 
-def test_inline_reasoning_is_never_heard_as_text(server, model):
+def test_inline_reasoning_is_never_streamed_as_text(server, model):
     server.play(["<planning>First this.</planning>Done."])
     heard = {"text": "", "reasoning": ""}
     model.complete(HELLO, on_delta=lambda kind, text: heard.update({kind: heard[kind] + text}))

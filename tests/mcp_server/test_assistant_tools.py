@@ -34,9 +34,9 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
             *("start_run", "read_run"),
         }
         assert {"echo", "write_file"} <= {one["name"] for one in (await use("list_tools"))["tools"]}
-        await use("validate", source=client.instructions.split("backticks:")[1].split("Argum")[0])
-        slip = await refusal("validate", source=BRIEF.replace("write_file", "wrote_file"))
-        assert 'source:7: step "path": no tool "wrote_file". Did you mean "write_file"?' in slip
+        await use("validate", source=client.instructions.split("```markdown\n")[1].split("```")[0])
+        fault = await refusal("validate", source=BRIEF.replace("write_file", "wrote_file"))
+        assert 'source:7: step "path": no tool "wrote_file". Did you mean "write_file"?' in fault
         file = site.write("job.json", flow(step("a", "list_files")))
         assert "source" in await refusal("validate", source=file)
         assert "no workflow" in await refusal("start_run", workflow=file)

@@ -90,7 +90,7 @@ def test_a_command_with_no_worker_still_sends_the_notice(site, web):
     until(lambda: events(web) == ["failure"])
 
 
-def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, monkeypatch):
+def test_skipped_ticks_send_a_notice_and_one_queued_twice_is_sent_once(sim, web, monkeypatch):
     notify = [{"on": ["skipped", "success"], "webhook": f"{web.url}/hook"}]
     sim.schedules.add("s", "job", "* * * * *", notify=notify)
     sim.go_to("00:03:30", after_downtime=True)
@@ -102,7 +102,7 @@ def test_skipped_ticks_are_told_of_and_news_heard_twice_is_sent_once(sim, web, m
             delivery.do_round()
     assert (
         sorted(events(web)) == ["skipped", "success"]
-        and not sim.site.stores.monitor.notice_triggers()
+        and not sim.site.stores.monitor.notice_causes()
     )
     [command] = [
         notice["command"] for notice in web.accepted("/hook") if notice["reason"] == "missed"
@@ -123,14 +123,14 @@ def test_a_target_that_has_not_failed_goes_first_and_each_address_has_its_own_no
     }
 
 
-def test_an_approval_that_times_out_is_told_of(shared_site):
+def test_an_approval_that_times_out_sends_a_notice(shared_site):
     asking = {"id": "ok", "approval": "Go?", "timeout": "1ms"}
     run = shared_site.start(flow(asking, notify={"email": "a@b.example"}))
     claims = shared_site.stores.claims
     waiting = Outcome("waiting", reason="approval", question="Go?", expires_in=0.001)
     claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
     until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
-    assert [one.kind for one in shared_site.stores.monitor.notice_triggers().values()] == [
+    assert [one.kind for one in shared_site.stores.monitor.notice_causes().values()] == [
         "approval",
         "failed",
     ]

@@ -179,10 +179,10 @@ def test_a_run_is_one_trace_across_workers_and_retries(shared_site):
         site.open("b")
         run.retry().wait(60)
         until(lambda: len(spans()) == 6)
-    a, failed, mended, inner, root, retry = spans()
+    a, failed, fixed, inner, root, retry = spans()
     assert {span.trace_id.hex() for span in spans()} == {run.id.zfill(32)}
     assert (root.name, root.parent_span_id, inner.parent_span_id) == ("job", b"", a.span_id)
-    assert {span.parent_span_id for span in (a, failed, mended, retry)} == {root.span_id}
+    assert {span.parent_span_id for span in (a, failed, fixed, retry)} == {root.span_id}
     assert [fact(span, "worker") for span in (a, failed)] == [one.state.id for one in workers]
-    assert "not mended" in failed.status.message and not mended.status.message
+    assert "not fixed" in failed.status.message and not fixed.status.message
     assert [fact(span, "status") for span in (root, retry)] == ["failed", "done"]

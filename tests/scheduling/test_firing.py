@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from runner import Client, ConflictError, InputError, UnreachableError
-from runner.common.errors import ConflictError
 from runner.records.schedule_store import ScheduleRecords
 from runner.runs.archiving import archive_batch
 from runner.runs.preflight import Preflight

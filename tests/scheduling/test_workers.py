@@ -81,7 +81,7 @@ def test_the_commands_take_a_job_from_adding_to_the_report(site):
     )
     assert [tick["outcome"] for tick in ticks] == ["failed", "failed"]
     report = site.cli("report").stdout
-    assert '2 runs of job: step "try": OSError: g is not mended' in report
+    assert '2 runs of job: step "try": OSError: g is not fixed' in report
     assert f"briefrun retry {ticks[0]['run']}" in report
 
     site.open("g")

@@ -124,7 +124,7 @@ def test_results_over_the_limit_stop_the_items_until_it_is_raised(stores):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_any_mix_of_losses_repeats_and_steering_ends_with_each_result_once(stores, seed):
+def test_any_mix_of_losses_repeats_and_cancels_ends_with_each_result_once(stores, seed):
     job, dice, held, done = Job(stores, 9, 3), random.Random(seed), [], set()
     for _ in range(100):
         state, move = job.state(), dice.random()

@@ -120,7 +120,7 @@ def test_a_silent_worker_keeps_its_step_while_it_is_subscribed(stores, start):
     assert stores.claims.rescue(silence=0) == [f"{run}/s1"]
 
 
-def test_a_heartbeat_renews_only_the_leases_it_names_and_tells_of_lost_ones(stores, start):
+def test_a_heartbeat_renews_only_the_leases_it_names_and_reports_lost_ones(stores, start):
     expiring = Claims(stores.server, stores.settings.model_copy(update={"lease": 0}))
     [run] = start(wide(2))
     kept, dropped = (expiring.claim("default", f"w:{n}").claim for n in (1, 2))
@@ -183,7 +183,9 @@ def test_a_backlog_queues_a_bounded_number_of_messages(stores, start):
     assert stores.worker_registry.backlog() == {"default": 2000}
 
 
-def test_a_cancel_fences_at_once_and_upkeep_finishes_it_if_its_caller_dies(stores, start):
+def test_a_cancel_stops_commits_at_once_and_housekeeping_finishes_it_if_its_caller_dies(
+    stores, start
+):
     [run] = start(wide(1200))
     claims = [stores.claims.claim("default", f"w:{n}").claim for n in range(3)]
     assert stores.server.call("cancel", run=run, batch=1).answer == {"result": "more"}

@@ -62,8 +62,8 @@ def flaky(failures: int, ctx: ToolContext) -> str:
 def fails_until(name: str, ctx: ToolContext) -> str:
     write(ctx, "begin")
     if not Path(f"{name}.open").exists():
-        raise OSError(f"{name} is not mended")
-    return "mended"
+        raise OSError(f"{name} is not fixed")
+    return "fixed"
 
 
 @tool

@@ -1,8 +1,6 @@
 import json
 
-import pytest
-
-from runner.workflow import Graph, Retry, ToolSpec, Workflow, diff, fingerprint
+from runner.workflow import Graph, ToolSpec, Workflow, diff, fingerprint
 
 
 def workflow(*steps, **fields):
@@ -43,21 +41,6 @@ def test_the_digest_cannot_go_stale():
     first.to_document()["steps"][0]["args"]["x"].append(2)
     assert first.steps[0].args == {"x": [1]}
     assert first.model_copy(update={"goal": "Another"}).digest != digest
-
-
-@pytest.mark.parametrize(
-    ("policy", "failures", "seconds"),
-    [
-        ({}, 1, 1),
-        ({}, 3, 4),
-        ({}, 10**6, 300),
-        ({"delay": 0}, 10**6, 0),
-        ({"delay": "10m"}, 2, 600),
-        ({"factor": 1, "delay": "500ms"}, 9, 0.5),
-    ],
-)
-def test_delays_grow_to_their_maximum(policy, failures, seconds):
-    assert seconds <= Retry.model_validate(policy).delay_after(failures) <= seconds * 1.1
 
 
 def test_a_step_needs_the_one_before_and_those_that_it_names():

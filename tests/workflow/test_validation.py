@@ -135,6 +135,11 @@ def test_templates_pass_where_their_results_might():
     assert validate(document(args), TOOLS, Limits()).steps[0].args == args["args"]
 
 
+def test_a_sleep_may_state_the_default_timeout():
+    document = {"name": "a", "steps": [{"id": "a", "sleep": 1, "timeout": "1h"}]}
+    assert validate(document, {}, Limits()).steps[0].to_document() == {"id": "a", "sleep": 1}
+
+
 def test_a_step_needs_those_that_its_list_or_its_question_names():
     steps = [
         {"id": "a", "tool": "echo", "timeout": "1h"},
@@ -179,7 +184,7 @@ def test_a_dashed_id_in_a_template_gets_its_proper_spelling():
         ({"workflow": "w", "onError": "ignore"}, 'must be "fail" or "continue"'),
     ],
 )
-def test_a_slip_in_control_flow_is_refused(step, message):
+def test_a_mistake_in_control_flow_is_refused(step, message):
     [fault] = faults({"name": "w", "steps": [{"id": "a", **step}]})
     assert message in fault
 

@@ -58,7 +58,7 @@ def _is_prose(item: Block) -> bool:
     texts = (child.text for child in item.children if _sets_field(child.text))
     keys = {field[0] for field in map(fields.split_field, texts) if field}
     with suppress(NotationError):
-        return bool(item.text) and not (split_call(item.text)[1] or keys & KIND_KEYS)
+        return bool(item.text) and not (split_call(item.text)[1] or keys & KIND_KEYS.keys())
     return False
 
 

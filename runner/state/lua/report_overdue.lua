@@ -1,4 +1,4 @@
--- Queues a notice trigger for a batch of the runs that have missed their deadlines, once for each.
+-- Queues a notice cause for a batch of the runs that have missed their deadlines, once for each.
 -- request: batch
 -- answer:  overdue (how many)
 

@@ -4,8 +4,8 @@ from fastapi import Response
 from fastapi.responses import PlainTextResponse
 
 from runner.common.errors import BriefrunError, UnreachableError
-from runner.operations.daily_report import Report
 from runner.operations.doctor import Check
+from runner.operations.run_report import Report
 from runner.state.run_views import View
 from runner.state.worker_registry import QueueState, WorkerState
 from runner.web.routing import (

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from runner.web.authentication import SESSION_LIFE, Keys, same
+from runner.web.credentials import SESSION_LIFE, Keys, same
 from runner.web.pages.rendering import Form, go_to, render
 
 router = APIRouter()

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from runner.workflow.field_types import keys_of
 from runner.workflow.kinds.agent import AgentStep
 from runner.workflow.kinds.approval import ApprovalStep
 from runner.workflow.kinds.sleep import SleepStep
@@ -22,10 +23,14 @@ KINDS: tuple[type[Step], ...] = (
     AgentStep,
 )
 
-STEP_KEYS = {str(f.alias): kind for kind in KINDS for f in kind.model_fields.values()}
+KIND_KEYS = {kind.kind: kind for kind in KINDS if kind.kind in kind.model_fields}
+"""The keys that mark a kind in a document. An agent step has none."""
+STEP_KEYS = KIND_KEYS | {
+    key: kind for kind in KINDS for key in keys_of(kind) if key not in KIND_KEYS
+}
 """Every key that a step may have in a document, with a kind that has it."""
-KIND_KEYS = frozenset(kind.kind for kind in KINDS) & STEP_KEYS.keys()
-"""The keys that mark a kind. An agent step has none."""
+KINDS_BY_CALL = {kind.kind: kind for kind in KINDS if kind not in (ToolStep, ValueStep)}
+"""The kinds that a brief calls by their own names. No tool may have such a name."""
 TEMPLATE_KEYS = {to_camel(key): one for kind in KINDS for key, one in kind.template_fields.items()}
 CONDITION_KEYS = (
     *("when", "where", "doneWhen"),
@@ -41,17 +46,14 @@ _DEFAULTS = {
 
 def kind_of(written: Mapping[str, Any]) -> type[Step]:
     """The kind of a step in a document. A forgotten or empty key must not make it call a model."""
-    marked = [kind for kind in KINDS if kind.kind in written.keys() & KIND_KEYS]
+    marked = [kind for key, kind in KIND_KEYS.items() if key in written]
     marked.sort(key=lambda kind: written[kind.kind] is None)
     return marked[0] if marked else ToolStep if "args" in written else AgentStep
 
 
 def kind_of_call(name: str | None) -> type[Step]:
     """The kind of a step whose call in a brief has this name. A plain expression has none."""
-    if name is None:
-        return ValueStep
-    named = (kind for kind in KINDS if kind not in (ToolStep, ValueStep) and kind.kind == name)
-    return next(named, ToolStep)
+    return ValueStep if name is None else KINDS_BY_CALL.get(name, ToolStep)
 
 
 def without_defaults_of_other_kinds(written: Mapping[str, Any]) -> dict[str, Any]:

@@ -25,8 +25,6 @@ class ToolStep(Step):
     tool: ToolName
 
     def faults(self, checker: "Checker") -> Iterator[Fault]:
-        if not self.tool:  # It could not be read, and that is already a fault.
-            return
         if self.tool not in checker.tools:
             yield KeyFault(checker.no_such_tool(self.tool), ("tool",))
             return

@@ -59,8 +59,8 @@ def test_a_sentence_that_is_taken_out_takes_its_step_along(client, propose):
 
 
 def test_a_finding_frees_a_step_that_no_edit_touches(client, propose):
-    mended = plan(LOOK, RAISED, SLUG.replace(".phone", ".id"))
-    script = [plan(LOOK, RAISED, SLUG), found("action", "Wrong.", 4, "slug"), mended, CLEAN]
+    fixed = plan(LOOK, RAISED, SLUG.replace(".phone", ".id"))
+    script = [plan(LOOK, RAISED, SLUG), found("action", "Wrong.", 4, "slug"), fixed, CLEAN]
     assert len(propose(BRIEF.replace("200", "500"), *script).changes) == 2
 
 
@@ -127,7 +127,7 @@ def test_a_time_in_the_brief_is_shown_and_then_scheduled_by_approval(library):
     assert (schedule.name, schedule.workflow, schedule.next[0].hour) == ("job", "job", 7)
 
 
-def test_a_step_that_goes_although_its_sentence_stands_is_a_finding(client, propose):
+def test_a_step_removed_though_its_sentence_remains_is_a_finding(client, propose):
     without = plan(LOOK, RAISED)
     [finding] = propose(BRIEF.replace("200", "500"), without, CLEAN, without).findings
     assert finding.problem == 'Step "slug" of the earlier plan is gone.'

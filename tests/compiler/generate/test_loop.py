@@ -122,7 +122,7 @@ def test_a_runbook_may_have_any_headings_and_its_inputs_and_output_in_words(libr
     assert "## [1] Setup\n\n[2] Find them." in last_told(library.model.requests[0])
 
 
-def test_a_finding_goes_back_and_the_mended_plan_is_read_anew(library, propose):
+def test_a_finding_goes_back_and_the_corrected_plan_is_read_anew(library, propose):
     proposal = propose(BRIEF, plan(LOOK, TEXT), DROPPED, plan(LOOK, ASK, TEXT), CLEAN)
     assert "Nobody is asked." in last_told(library.model.requests[2])
     assert "Nobody is asked." not in told(library.model.requests[3])

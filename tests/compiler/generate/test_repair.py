@@ -29,7 +29,7 @@ def edit_tools(old, new):
     Path("tools.py").write_text(Path("tools.py").read_text().replace(old, new))
 
 
-def test_drift_is_told_before_any_step_runs_and_repair_mends_it(library):
+def test_drift_is_reported_before_any_step_runs_and_repair_fixes_it(library):
     library.model.play([plan(LOOK, TEXT), CLEAN])
     library.client.approve(str(library.client.compile(library.write("job.md", BRIEF)).version))
     edit_tools("text: str) -> str", "text: str, urgent: bool = False) -> str")
@@ -52,8 +52,8 @@ def test_drift_is_told_before_any_step_runs_and_repair_mends_it(library):
         library.model.play(["junk"] * 6)
         with pytest.raises(CompileError):
             client.repair("job")
-        mended = LOOK.replace("card=", "number="), TEXT.replace(".phone", ".mobile")
-        library.model.play([plan(*mended, inputs=["card"]), CLEAN])
+        fixed = LOOK.replace("card=", "number="), TEXT.replace(".phone", ".mobile")
+        library.model.play([plan(*fixed, inputs=["card"]), CLEAN])
         proposal = client.repair("job")
         assert [one.after for one in proposal.changes] == [
             {"number": "{{ card }}"},

@@ -46,7 +46,7 @@ def test_retrying_the_parent_goes_on_within_its_archived_child(site):
     assert f'frail, run {child.id}, failed: step "b"' in error
     archive_batch(site.stores, 0)
     site.open("disk")
-    assert run.retry().wait(60).output == "mended"
+    assert run.retry().wait(60).output == "fixed"
     assert site.calls(run=child.id) == ["once", "b", "b"]
     assert run.retry(from_step="sub").wait(60).steps[0].child != child.id
 
@@ -89,7 +89,7 @@ def test_a_child_that_timed_out_is_retried_once_it_has_ended(site):
     assert "timed out" in state.error and site.calls(run=state.steps[0].child) == ["tidy", "tidy"]
 
 
-def test_a_childs_question_is_heard_above_and_is_no_overlap(site):
+def test_a_childs_question_shows_in_its_parent_and_causes_no_overlap(site):
     site.client.add(flow({"id": "ok", "approval": "Pay?"}, name="asker"))
     site.client.add(flow(calling("asker", forEach="{{ [1] }}"), name="nightly"))
     site.client.schedules.add("s", "nightly", "@yearly")

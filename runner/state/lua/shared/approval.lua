@@ -31,7 +31,7 @@ local function expire(run, node, todo)
   end
   add_to_journal(run, {kind = 'decided', step = node.id, approved = false, expired = true})
   if not node.tolerates then
-    queue_notice_trigger(run, 'failed', {step = node.id, error = 'nobody answered in time'})
+    queue_notice_cause(run, 'failed', {step = node.id, error = 'nobody answered in time'})
   end
   refuse(run, node, todo, 'expired', '{"approved":false,"note":null}')
 end

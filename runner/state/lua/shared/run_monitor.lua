@@ -1,12 +1,12 @@
 -- What schedules and notices need to know about runs. It is written by the same script as the
 -- transition, so none of it is lost. See run_monitor.py.
 
-local function queue_notice_trigger(run, kind, trigger)
+local function queue_notice_cause(run, kind, cause)
   if not (run.notifies or run.schedule) then return end
-  trigger.kind, trigger.at, trigger.run, trigger.revision = kind, now, run.id, run.revision
-  trigger.workflow, trigger.version = run.workflow, run.version
-  trigger.schedule, trigger.scheduledFor = run.schedule, run.scheduledFor
-  redis.call('RPUSH', key('news'), cjson.encode(trigger))
+  cause.kind, cause.at, cause.run, cause.revision = kind, now, run.id, run.revision
+  cause.workflow, cause.version = run.workflow, run.version
+  cause.schedule, cause.scheduledFor = run.schedule, run.scheduledFor
+  redis.call('RPUSH', key('news'), cjson.encode(cause))
 end
 
 local function list_as_live(run)
@@ -16,7 +16,7 @@ end
 
 local function report_missed_deadline(run)
   redis.call('ZREM', key('deadlines'), run.id)
-  queue_notice_trigger(run, 'deadline', {deadline = run.deadline})
+  queue_notice_cause(run, 'deadline', {deadline = run.deadline})
 end
 
 -- A success counts for the run's input and for its schedule. See last_success.py. A run may read
@@ -57,6 +57,6 @@ local function list_as_ended(run)
   end
   if run.status == 'done' then index_success(run) end
   if run.status ~= 'cancelled' then
-    queue_notice_trigger(run, run.status, {step = run.failedStep, error = run.error})
+    queue_notice_cause(run, run.status, {step = run.failedStep, error = run.error})
   end
 end

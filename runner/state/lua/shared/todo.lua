@@ -100,13 +100,13 @@ end
 
 -- Reports a question for this run and for all runs above it, so that their followers see it too.
 local function report_question(run, step, question, attempt)
-  queue_notice_trigger(run, 'approval', {step = step, question = question, attempt = attempt})
+  queue_notice_cause(run, 'approval', {step = step, question = question, attempt = attempt})
   local above = run.depth and load_run(run.parent)
   while above and not has_ended(above) do
     add_to_journal(above, {
       kind = 'child_asks', asker = run.id, step = step, question = question, attempt = attempt,
     })
-    queue_notice_trigger(above, 'approval', {
+    queue_notice_cause(above, 'approval', {
       asker = run.id, step = step, question = question, attempt = attempt,
     })
     above = above.depth and load_run(above.parent)

@@ -30,7 +30,7 @@ def test_all_that_the_client_does_has_a_route(web):
         assert {name for name in vars(kind) if name[0] != "_"} - routed == others
 
 
-def test_a_workflow_is_stored_reviewed_run_and_mended(web, shared_site):
+def test_a_workflow_is_stored_reviewed_run_and_retried(web, shared_site):
     site = shared_site
     site.worker()
     assert web.api("POST", "validate", {"source": BRIEF})["name"] == "sum"
@@ -54,7 +54,7 @@ def test_a_workflow_is_stored_reviewed_run_and_mended(web, shared_site):
     assert web.api("POST", "preview", start)[0]["args"] == {"n": 1}
     id = web.api("POST", "runs", start, 201)["id"]
     assert web.api("GET", f"runs/{id[:8]}?wait=60") == site.json("status", id)
-    assert "not mended" in web.api("GET", f"runs/{id}/steps/late")["traceback"]
+    assert "not fixed" in web.api("GET", f"runs/{id}/steps/late")["traceback"]
     assert web.api("GET", f"runs/{id}/steps/sum/arguments") == {"n": 1}
     web.api("POST", f"runs/{id}/retry", {"fromStep": "sum"})
     assert web.api("GET", f"runs/{id}?wait=60")["status"] == "failed"
@@ -219,7 +219,7 @@ def test_a_model_compiles_answers_and_streams(model, web, shared_site):
     assert web.api("GET", "chats/me")["messages"] == []
 
 
-def test_schedules_are_applied_and_steered(web):
+def test_schedules_are_applied_paused_and_triggered(web):
     files = {"sum.md": BRIEF, "schedules.yaml": "a: {workflow: sum, cron: '@daily', input: {n: 1}}"}
     assert [one["outcome"] for one in web.api("POST", "apply", {"files": files})] == ["added"] * 2
     spec = {"workflow": "sum", "cron": "0 2 * * *", "tz": "Asia/Tokyo", "input": {"n": 2}}

@@ -73,7 +73,7 @@ def test_sign_in_approve_start_watch_it_fail_retry_and_finish(site, page):
         page.evaluate("window.neverReloaded = true")
         site.open("fetch")
         expect(page.locator("#status")).to_have_text("failed")
-        expect(page.locator("#trouble-stored")).to_contain_text("database is not mended")
+        expect(page.locator("#trouble-stored")).to_contain_text("database is not fixed")
         assert page.evaluate("window.neverReloaded")
         site.open("database")
         press(page, "Retry")

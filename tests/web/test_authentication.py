@@ -8,7 +8,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from runner.common.settings import Settings
-from runner.web import authentication
+from runner.web import credentials
 from runner.web.app import make_app
 from tests.support import chain
 from tests.support.web import READ_TOKEN, TOKEN, Web, bearer
@@ -116,11 +116,11 @@ def test_signing_in_leads_back_to_the_page_and_never_to_another_site(web):
 
 
 def test_a_cookie_ends_with_its_time_or_its_token(monkeypatch):
-    keys = authentication.Keys(Settings(api_token=TOKEN))
+    keys = credentials.Keys(Settings(api_token=TOKEN))
     cookie = keys.new_session(TOKEN)
-    assert authentication.Keys(Settings(api_token=TOKEN)).by_cookie(cookie).may_write
-    assert not authentication.Keys(Settings(api_token="another")).by_cookie(cookie)
-    later = time.time() + authentication.SESSION_LIFE + 1
+    assert credentials.Keys(Settings(api_token=TOKEN)).by_cookie(cookie).may_write
+    assert not credentials.Keys(Settings(api_token="another")).by_cookie(cookie)
+    later = time.time() + credentials.SESSION_LIFE + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert not keys.by_cookie(cookie)
 
