@@ -110,7 +110,7 @@ def test_exit_statuses_follow_the_run(site):
     run = site.ledger()[0]["run"]
     assert "in fails_until" in failed and f"briefrun retry {run}" in failed
     site.open("disk")
-    assert site.json("retry", run)["output"] == "fixed"
+    assert site.json("retry", run)["output"] == "mended"
     attempts = site.cli("status", run, "--attempts").stdout
     assert re.search(r"attempt 1: failed.* on .*not fixed.*attempt 2: done", attempts, re.DOTALL)
 

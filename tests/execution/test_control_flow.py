@@ -94,7 +94,7 @@ def test_items_run_in_their_own_right_and_their_results_come_in_order(site):
     with pytest.raises(NotFoundError, match=r"its items are s\.0 to s\.2"):
         once.skip("s.3")
     once.retry(from_step="s.1").wait(60)
-    assert once.skip("s.2", "by hand").wait(60).output == ["fixed", "fixed", "by hand"]
+    assert once.skip("s.2", "by hand").wait(60).output == ["mended", "mended", "by hand"]
 
     long = site.start(flow({**flaky, "retry": 0}), [0] * 100 + [1] + [0] * 19)
     state, (lines, screen) = long.wait(60), followed(long)

@@ -65,7 +65,7 @@ def test_a_step_fails_at_its_limit_and_retry_repeats_no_finished_step(site):
     assert run.retry().wait(60).steps[1].retries == 5, "a retry brings a whole new budget"
     site.open("disk")
     done = run.retry().wait(60)
-    assert (done.status, done.output, done.error) == ("done", [1, "fixed"], None)
+    assert (done.status, done.output, done.error) == ("done", [1, "mended"], None)
     assert done.steps[1].retries == 6
     assert sorted(site.calls()) == ["after", "aside", "before", *["broken"] * 7]
     assert len({entry["key"] for entry in site.ledger(step="broken")}) == 1

@@ -63,7 +63,7 @@ def fails_until(name: str, ctx: ToolContext) -> str:
     write(ctx, "begin")
     if not Path(f"{name}.open").exists():
         raise OSError(f"{name} is not fixed")
-    return "fixed"
+    return "mended"
 
 
 @tool

@@ -46,7 +46,7 @@ def test_retrying_the_parent_goes_on_within_its_archived_child(site):
     assert f'frail, run {child.id}, failed: step "b"' in error
     archive_batch(site.stores, 0)
     site.open("disk")
-    assert run.retry().wait(60).output == "fixed"
+    assert run.retry().wait(60).output == "mended"
     assert site.calls(run=child.id) == ["once", "b", "b"]
     assert run.retry(from_step="sub").wait(60).steps[0].child != child.id
 
