@@ -1,6 +1,9 @@
 """Joining each Lua script with the shared functions."""
 
+import os
 import re
+import shutil
+import subprocess
 from importlib.resources import files
 
 import pytest
@@ -35,3 +38,17 @@ def test_a_script_is_spared_what_it_does_not_use():
     assert "function start_clean_ups(" not in script("heartbeat").source
     commit = script("commit").source
     assert commit.index("if reserved.node") < commit.index("function end_run(")
+
+
+def test_luacheck_finds_nothing_in_the_linked_scripts(tmp_path):
+    if not shutil.which("luacheck"):
+        (pytest.fail if os.environ.get("TEST_REQUIRE_SERVERS") else pytest.skip)("no luacheck")
+    for name in NAMES:
+        (tmp_path / f"{name}.lua").write_text(script(name).source)
+    # Linking gives every script all the shared values, and puts functions after its variables.
+    ignored = [*(f"2.1/{name}" for name in SHARED), "43."]
+    options = ["--std", "lua51", "--no-max-line-length", "--codes", "--quiet", "--no-color"]
+    provided = ["--read-globals", "redis", "cjson", "ARGV"]
+    command = ["luacheck", tmp_path, *options, *provided, "--ignore", *ignored]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout

@@ -21,8 +21,9 @@ begin_cancel(run)
 local room = request.batch
 while room > 0 and run.cancelFrom do
   local node, todo = load_node(run, run.cancelFrom), load_todo(run, run.cancelFrom)
-  local items, has_more = 0, false
+  local items = 0
   if is_fenced(run, node.id) then
+    local has_more
     items, has_more = cancel_items(run, node, room)
     if has_more then break end
     if not todo_has_ended(todo) then

@@ -75,7 +75,8 @@ end
 local function notify_parent(run)
   local parent = run.parent and load_run(run.parent)
   if not parent or has_ended(parent) then return end
-  local todo, should_wake = load_todo(parent, run.parentStep), false
+  local todo = load_todo(parent, run.parentStep)
+  local should_wake
   if run.depth then
     copy_sub_workflow_result(parent, todo, run)
     should_wake = todo.waitingFor == 'child' and todo.child == run.id
