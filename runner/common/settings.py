@@ -117,8 +117,9 @@ class Settings(BaseSettings, Limits):
     """The folder for the embedded Redis server, the SQLite database, `api-token` and
     `worker.log`."""
     redis_url: str | None = Field(default=None, repr=False)
-    """The `redis://`, `rediss://` or `unix://` address of Redis 6.2 or later, or of Valkey. Without
-    it, Briefrun starts its embedded server."""
+    """The `redis://`, `rediss://` or `unix://` address of Redis 6.2 or later, or of Valkey. With
+    Sentinel, it is `redis+sentinel://host1:26379,host2:26379/service`. Without it, Briefrun starts
+    its embedded server."""
     redis_prefix: str = Field(default="briefrun", pattern=r"^[\w.:-]+$")
     """The beginning of every Redis key. Installations with different prefixes can share a
     server."""

@@ -14,6 +14,8 @@ from typing import Any
 import hiredis
 import redis
 
+from runner.state.failover import RESEND, ReconnectError
+
 UNCHECKED_FOR = 0.005
 """For this many seconds after its last reply, a connection is reused without a check."""
 LARGEST_SHARED = 64 * 1024
@@ -34,12 +36,46 @@ class CommandSender:
         """Returns the raw reply, in which a hash is a flat list."""
         return _unless_error(self.exchange([_pack(command)])[0])
 
+    def send_all(self, commands: Sequence[tuple[str, ...]]) -> list[Any]:
+        """Like `exchange`, for commands that are not packed yet."""
+        return self.exchange([*map(_pack, commands)])
+
     def exchange(self, packed: Sequence[bytes]) -> list[Any]:
-        """Send commands in one write. If Redis refuses one, its reply is the exception."""
+        """Send commands in one write. If Redis refuses one, its reply is the exception.
+
+        Those that a former primary refuses are sent again, to the new one.
+        """
+        replies = self._exchange_once(packed)
+        if ReconnectError in map(type, replies):
+            self._resend_refused(packed, replies)
+        return replies
+
+    def _resend_refused(self, packed: Sequence[bytes], replies: list[Any]) -> None:
+        refused = _refused(replies)
+
+        def resend() -> None:
+            nonlocal refused
+            again = self._exchange_once([packed[at] for at in refused])
+            for at, reply in zip(refused, again, strict=True):
+                replies[at] = reply
+            if refused := _refused(replies):
+                raise replies[refused[0]]
+
+        self._drop_spares()
+        try:
+            RESEND.call_with_retry(resend, lambda _: self._drop_spares())
+        except redis.RedisError as error:  # The other commands have run, and keep their replies.
+            for at in refused:
+                replies[at] = error
+
+    def _exchange_once(self, packed: Sequence[bytes]) -> list[Any]:
         connection = self._take()
         try:
             connection.send_packed_command([b"".join(packed)])
             replies = [_read(connection) for _ in packed]
+        except ReconnectError as error:
+            self._drop(connection)
+            return [error] * len(packed)
         except BaseException:
             self._drop(connection)  # Otherwise the next command would read a stale reply.
             self._drop_spares()  # They may be dead too, and each would cost a timeout.
@@ -132,8 +168,12 @@ def _is_open(connection: Any) -> bool:
 def _read(connection: Any) -> Any:
     try:
         return connection.read_response()
-    except redis.ResponseError as error:
+    except (redis.ResponseError, ReconnectError) as error:
         return error
+
+
+def _refused(replies: list[Any]) -> list[int]:
+    return [at for at, reply in enumerate(replies) if isinstance(reply, ReconnectError)]
 
 
 def _unless_error(reply: Any) -> Any:

@@ -1,25 +1,28 @@
 """Connecting to Redis, embedded or configured, and calling scripts on it."""
 
 import json
-import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
 
 import redis
-from redis.connection import UnixDomainSocketConnection, parse_url
 from redis.exceptions import NoScriptError
 
 from runner.common.errors import InputError, UnreachableError
-from runner.common.settings import Settings, without_password
+from runner.common.settings import Settings
 from runner.state.command_sender import Batcher, CommandSender
-from runner.state.embedded import EmbeddedServer, socket_path
+from runner.state.connections import make_pool, read_address
+from runner.state.embedded import EmbeddedServer
 from runner.state.pubsub import Channel, subscribe
 from runner.state.scripts import script
+from runner.state.server_checks import check_server
 
 FORMAT = 1
-TIMEOUT = 5
+# A full Redis lets a script write once it has deleted, and a worker must be able to start then.
+_SET_IF_ABSENT = (
+    "redis.call('DEL', KEYS[2]) redis.call('SET', KEYS[1], ARGV[1], 'NX') "
+    "return redis.call('GET', KEYS[1])"
+)
 _CANNOT_WRITE = ("BUSY", "MISCONF", "OOM", "READONLY", "MASTERDOWN", "NOREPLICAS", "NOPERM")
 _CANNOT_WRITE_ERRORS = (
     redis.exceptions.OutOfMemoryError,
@@ -34,48 +37,22 @@ class Reply(NamedTuple):
     payloads: list[str]
 
 
-def redis_url(settings: Settings) -> str:
-    return settings.redis_url or "unix://" + quote(str(socket_path(settings.home)))
-
-
-def connection_options(settings: Settings) -> dict[str, Any]:
-    """The parts of the Redis URL, under redis-py's names."""
-    url = redis_url(settings)
-    try:
-        options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
-        if "path" not in options:
-            int(urlsplit(url).path.strip("/") or 0)  # redis-py would take database 0 instead.
-        options.get("connection_class", redis.Connection)(
-            **{name: value for name, value in options.items() if name != "connection_class"}
-        )
-    except (ValueError, TypeError, redis.RedisError):
-        # The library's own message may quote a part of the password.
-        raise InputError(
-            f"BRIEFRUN_REDIS_URL: {without_password(url)} is not an address such as "
-            "redis://:password@host:6379/0, rediss://… or unix:///path/to.sock"
-        ) from None
-    return options
+def namespace(settings: Settings) -> str:
+    """What the name of every key and channel begins with, Celery's included."""
+    return settings.redis_prefix
 
 
 class Server:
     """A connection to a Redis that answers and has our data format. Safe across threads."""
 
     def __init__(self, settings: Settings) -> None:
-        self.prefix = settings.redis_prefix
-        self.address = without_password(redis_url(settings))
-        options = {
-            "socket_timeout": TIMEOUT,
-            "socket_connect_timeout": TIMEOUT - 2,
-            "max_connections": 100_000,
-            **connection_options(settings),
-            "decode_responses": True,
-            "protocol": 2,
-        }
+        address = read_address(settings)
+        self.prefix, self.address = namespace(settings), address.shown
+        self._acl_prefix = settings.redis_prefix
         self._embedded = None if settings.redis_url else EmbeddedServer(settings.make_home())
-        if self._embedded:
-            options["connection_class"] = _reviving_connection(self._embedded)
+        self._pool = pool = make_pool(address, self._embedded, decode_responses=True)
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
-        self.redis: Any = redis.Redis.from_pool(pool := redis.ConnectionPool(**options))
+        self.redis: Any = redis.Redis.from_pool(pool)
         self._sender = CommandSender(pool)
         self._batcher = Batcher(self._sender)
         try:
@@ -122,8 +99,9 @@ class Server:
     @contextmanager
     def subscription(self, *parts: str) -> Iterator[Channel]:
         """Subscribe to a channel. It is active by the time it is yielded. A part may be `*`."""
-        pool, name = self.redis.connection_pool, self.key(*parts)
-        with self.reaching(), subscribe(pool, name, is_pattern="*" in parts) as channel:
+        # An ACL allows a pattern only if it has the very same one, so the channel filters this one.
+        pattern = f"{self._acl_prefix}:*" if "*" in parts else None
+        with self.reaching(), subscribe(self._pool, self.key(*parts), pattern=pattern) as channel:
             yield channel
 
     def _call(
@@ -150,35 +128,16 @@ class Server:
                 raise
 
     def _check(self) -> None:
+        key = self.key("format")
         try:
             with self.reaching():
-                self._refuse_cluster()
-                found = self.redis.get(self.key("format"))
+                found = check_server(self._sender, self._pool, self.address, self._acl_prefix, key)
                 if found is None:
-                    self.redis.set(self.key("format"), FORMAT, nx=True)
+                    found = self.redis.eval(_SET_IF_ABSENT, 2, key, self.key("nothing"), FORMAT)
         except redis.ResponseError as error:
             raise UnreachableError(f"Redis at {self.address} refuses: {error}") from None
-        if found not in (None, str(FORMAT)):
+        if found != str(FORMAT):
             raise InputError(
                 f"Redis at {self.address} holds state of format {found}, and this Briefrun "
                 f"reads format {FORMAT}: upgrade Briefrun, or set another BRIEFRUN_REDIS_PREFIX"
             )
-
-    def _refuse_cluster(self) -> None:
-        with suppress(redis.ResponseError):  # Some hosted servers turn INFO off.
-            if self.redis.info("cluster").get("cluster_enabled"):
-                raise InputError(
-                    f"BRIEFRUN_REDIS_URL: {self.address} is a Redis Cluster, which Celery "
-                    "cannot use; give the address of a single server"
-                )
-
-
-def _reviving_connection(server: EmbeddedServer) -> type[UnixDomainSocketConnection]:
-    """A kind of connection that starts the embedded server again if it has died."""
-
-    class RevivingConnection(UnixDomainSocketConnection):
-        def _connect(self) -> socket.socket:
-            server.start()
-            return super()._connect()  # type: ignore[no-untyped-call, no-any-return]
-
-    return RevivingConnection
