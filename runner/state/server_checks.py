@@ -48,7 +48,10 @@ def _missing_rules(
     rules = []
     if isinstance(value, NoPermissionError):
         rules.append(_command_rule(value, "get") or f"~{prefix}:*")
-    rules += filter(None, (_command_rule(published, name) for name in ("eval", "publish")))
+    if _command_rule(published, "eval"):
+        rules.append("+eval +evalsha")
+    if rule := _command_rule(published, "publish"):
+        rules.append(rule)
     try:
         with subscribe(pool, f"{prefix}:*", pattern=f"{prefix}:*"):
             pass
