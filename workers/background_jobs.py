@@ -1,4 +1,4 @@
-"""A worker's background jobs: housekeeping, sending notices and firing schedules.
+"""A worker's background jobs: checkpoints, housekeeping, sending notices and firing schedules.
 
 Each has a thread of its own, because SQL and the receivers of notices may block.
 """
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.common.masking import Secrets
+from runner.runs.recovery import WORKER_SIGN_INTERVAL
 from runner.runs.stores import Stores
 from runner.tools import ToolRegistry
 from workers.housekeeping import Housekeeping
@@ -33,7 +34,12 @@ class BackgroundJobs:
         self._sql_from = time.monotonic() + SQL_DELAY
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
-        self._all = [PeriodicThread("housekeeping", self._do_housekeeping), self._notices]
+        self._check_at = 0.0
+        self._all = [
+            PeriodicThread("checkpointing", self._checkpoint),
+            PeriodicThread("housekeeping", self._do_housekeeping),
+            self._notices,
+        ]
         if not temporary:
             self._all.append(PeriodicThread("scheduling", self._schedule))
 
@@ -44,10 +50,17 @@ class BackgroundJobs:
     def stop(self) -> None:
         for thread in self._all:
             thread.stop()
+        PeriodicThread("checkpointing", self._stores.checkpointer.save_all).do_once()
         if self._temporary:  # No other worker may come for a long time.
             self._notices.do_once()
         if "_delivery" in vars(self):
             self._delivery.close()
+
+    def _checkpoint(self) -> float:
+        if time.monotonic() >= self._check_at and self._stores.has_database_open:
+            self._stores.recovery.check_as_worker()
+            self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
+        return self._stores.checkpointer.save_due()
 
     def _do_housekeeping(self) -> float | None:
         return 0 if self._housekeeping.do_round() else None

@@ -118,7 +118,13 @@ class Heartbeat:
         tokens = slots.working_on()
         idle = 0 if slots.draining else self._profile.slots - len(tokens)
         return self._claims.heartbeat(
-            self._worker, tokens, self._profile.queues, idle, slots.draining, self._permits.held()
+            self._worker,
+            tokens,
+            self._profile.queues,
+            idle,
+            slots.draining,
+            self._permits.held(),
+            slots.tokens.issued(),
         )
 
     def _act_on(self, reply: HeartbeatReply, slots: Slots) -> None:

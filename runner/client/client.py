@@ -15,6 +15,7 @@ from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
 from runner.operations.doctor import Check, Doctor
 from runner.records.database import Database
+from runner.records.sessions import SessionRecords
 from runner.records.versions import Version
 from runner.runs import archiving
 from runner.runs.control import RunControl, check_key
@@ -27,7 +28,6 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
-from runner.state.hash_storage import SessionStorage
 from runner.state.run_views import PendingApproval, RunState, RunSummary
 from runner.state.snapshot import Header
 from runner.state.worker_registry import QueueState, WorkerState
@@ -42,7 +42,7 @@ from runner.workflow.one_off_tasks import AskOptions, check_name
 from runner.workflow.preview import PlannedCall, preview
 
 if TYPE_CHECKING:
-    from runner.agent_loop.redis_stores import Session
+    from runner.agent_loop.stored_state import Session
     from runner.authoring.applying import Applied
     from runner.authoring.drafting import Drafts, OnQuestion, Proposal
     from runner.authoring.releasing import Releases
@@ -385,10 +385,12 @@ class Client:
         )
 
     def session(self, name: str) -> "Session":
-        """Return a memory, a todo list and a scratchpad in Redis, to pass to `run_agent`."""
-        from runner.agent_loop.redis_stores import Session
+        """Return a memory, a todo list and a scratchpad that are stored, to pass to `run_agent`."""
+        from runner.agent_loop.session_storage import SessionStorage
+        from runner.agent_loop.stored_state import Session
 
-        return Session(SessionStorage(self._stores.server, f"own:{check_name(name, 'session')}"))
+        records = SessionRecords(self._stores.database, f"own:{check_name(name, 'session')}")
+        return Session(SessionStorage(records))
 
     def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:
         """Save a mode and its options under a name, which `ask` and `chat` then accept."""

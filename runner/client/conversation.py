@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from runner.agent_loop import TodoItem
-from runner.agent_loop.redis_stores import Session
+from runner.agent_loop.session_storage import SessionStorage
+from runner.agent_loop.stored_state import Session
 from runner.agent_loop.tool_results import abridged, excerpt
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import ConflictError, NotFoundError
 from runner.llm import Message
+from runner.records.sessions import SessionRecords
 from runner.runs.handle import Run, RunServices
-from runner.state.hash_storage import SessionStorage, Write
+from runner.state.hash_storage import Write
 from runner.state.run_views import RunState
 from runner.state.snapshot import ENDED, work_of
 from runner.workflow.one_off_tasks import Task, check_name
@@ -24,7 +26,7 @@ class Conversation:
     """A conversation with the model, which `Client.chat` returns.
 
     Each message is answered by a run of its own. That run is given the earlier messages, the plan
-    and the scratchpad, which are kept in Redis.
+    and the scratchpad, which are kept in the database.
     """
 
     def __init__(
@@ -38,7 +40,7 @@ class Conversation:
         """Call it to raise an error if no model is available to answer."""
         self.name = check_name(name, "conversation")
         self._services, self._ask = services, ask
-        self._storage = SessionStorage(services.stores.server, f"chat:{name}")
+        self._storage = SessionStorage(SessionRecords(services.stores.database, f"chat:{name}"))
         session = Session(self._storage)
         self._memory, self._todos, self._scratchpad = (
             session.memory,

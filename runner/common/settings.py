@@ -182,7 +182,7 @@ class Settings(BaseSettings, Limits):
     """How many suspect steps a worker process runs at a time. A step is suspect after it has timed
     out or has lost its worker twice, and then runs in a child process."""
     archive_after: Duration = 5
-    """How long a run stays in Redis after it ends, before it is moved to the database."""
+    """How long a run stays in Redis after it ends. The database has it within 2 seconds."""
     retention: Annotated[float, BeforeValidator(parse_age)] | None = None
     """How long an ended run stays in the database before workers delete it. Give the unit, as in
     `30d`. Without it, runs are kept for ever."""

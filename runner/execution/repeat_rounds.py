@@ -46,7 +46,7 @@ def after_round(outcome: Outcome, repeat: Repeat, attempt: Attempt[Step]) -> Out
         collected = [item for one in earlier for item in _part(repeat, one)] + part
         text = escape_marks(json.dumps(collected, separators=(",", ":")))
         return replace(outcome, output=secrets.seal(text))
-    outcome = replace(outcome, round="keep" if repeat.collect else "last", wake_in=repeat.every)
+    outcome = replace(outcome, round="keep" if repeat.collect else "last", due_in=repeat.every)
     if rounds.done + 1 - rounds.forgiven < repeat.limit:
         return outcome
     error = storable(

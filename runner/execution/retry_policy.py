@@ -75,8 +75,7 @@ def decide(
             result.reason,
             harmless=result.harmless,
             question=result.question,
-            expires_in=result.expires_in,
-            wake_in=result.wake_in,
+            due_in=result.due_in,
         )
     if result.kind == "declined":
         declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)

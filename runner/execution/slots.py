@@ -1,8 +1,8 @@
 """The slots of one worker process. Each claims a step, executes it, commits it, and goes on."""
 
-import itertools
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,7 +16,8 @@ from runner.execution.calls.watchdog import Watchdog
 from runner.execution.executor import Executor
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
-from runner.state.claims import Claim, Claims, NextStep, Outcome
+from runner.state.claims import Claim, Claims, IssuedTokens, NextStep, Outcome
+from runner.state.hash_storage import LeaseLost
 from runner.state.plan import Plan
 from runner.workflow import Retry
 
@@ -48,6 +49,31 @@ class _Slot:
     turn_ends: float = 0
 
 
+class Tokens:
+    """A worker's claim tokens. Redis rescues a claim whose token is no longer in use."""
+
+    def __init__(self, worker: str) -> None:
+        self._worker, self._latest, self._lock = worker, 0, threading.Lock()
+        self._in_use: set[str] = set()
+        self.give_back = self._in_use.discard
+
+    def claim_with(self, ask: Callable[[str], NextStep]) -> NextStep:
+        """Ask with a new token. If that claims a step, the caller must give the token back."""
+        with self._lock:
+            self._latest += 1
+            self._in_use.add(token := f"{self._worker}:{self._latest}")
+        next_step = None
+        try:
+            return (next_step := ask(token))
+        finally:
+            if not (next_step and next_step.claim):
+                self.give_back(token)
+
+    def issued(self) -> IssuedTokens:
+        with self._lock:
+            return IssuedTokens(self._latest, list(self._in_use))
+
+
 class Slots:
     def __init__(
         self,
@@ -65,7 +91,7 @@ class Slots:
         self._executor = executor
         self._on_timer = on_timer
         self._worker, self._tracer = worker, tracer
-        self._tokens = map(f"{worker}:{{}}".format, itertools.count(1))
+        self.tokens = Tokens(worker)
         self._leases: dict[str, Lease] = {}
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
@@ -114,19 +140,23 @@ class Slots:
         slot.asked_at = time.time()
         try:
             if outcome:
-                slot.next_step = self._commit(slot, claim, outcome)
+                commit = partial(self._commit, slot, claim, outcome)
+                slot.next_step = commit(None) if self.draining else self.tokens.claim_with(commit)
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
                 retry_until_reachable(partial(self._claims.end_cancelled_call, claim.token))
                 slot.next_step = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]
+            self.tokens.give_back(claim.token)
             current_attempt.set(None)
 
     def _claim(self, queue: str) -> NextStep:
         if self.draining:
             return NextStep(None, None)
-        return retry_until_reachable(partial(self._claims.claim, queue, next(self._tokens)))
+        return self.tokens.claim_with(
+            lambda token: retry_until_reachable(partial(self._claims.claim, queue, token))
+        )
 
     def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
         current_attempt.set((claim.run, claim.step, claim.attempt))
@@ -136,7 +166,7 @@ class Slots:
             if self._tracer and (step := plan.steps.get(claim.workflow_step)):
                 return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
             return execute()
-        except _PlanGone:
+        except (_PlanGone, LeaseLost):
             return None
         except Exception as error:
             # The process may be out of threads or files. A failure explains more than a lost lease.
@@ -145,8 +175,8 @@ class Slots:
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome) -> NextStep:
-        token, now = None if self.draining else next(self._tokens), time.monotonic()
+    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome, token: str | None) -> NextStep:
+        now = time.monotonic()
         same_run, any_run = now < slot.turn_ends, now < slot.leave_at
         accepted, next_step = retry_until_reachable(
             lambda: self._claims.commit(

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from runner.common.wording import counted
 from runner.records.tables import NoticeRow
 from runner.state.plan import OUTPUT, START
 from runner.state.run_monitor import NoticeCause
@@ -18,6 +19,8 @@ SKIP_REASONS = {
     "queue_full": "too many ticks were waiting already",
     "paused": "the schedule was paused",
 }
+_SENT_ON = {"restored": "failure"}
+"""The events that go to the targets of another occasion."""
 
 
 class Notice(View):
@@ -55,7 +58,7 @@ class Notice(View):
     def outbox_rows(self, notify: Iterable[Notify], cause: object) -> list[NoticeRow]:
         """A row for each target that wants this notice. The same `cause` gives the same ids."""
         body = json.dumps(self.model_dump(by_alias=True) | {"at": self.at.isoformat()})
-        at = milliseconds(self.at)
+        at, occasion = milliseconds(self.at), _SENT_ON.get(self.event, self.event)
         return [
             NoticeRow(
                 id=digest_of([self.event, cause, channel, target])[:32],
@@ -65,7 +68,7 @@ class Notice(View):
                 body=body,
                 due_at=at,
             )
-            for channel, target in dict.fromkeys(_each_target(notify, self.event))
+            for channel, target in dict.fromkeys(_each_target(notify, occasion))
         ]
 
 
@@ -86,6 +89,10 @@ def run_notice(occasion: str, cause: NoticeCause) -> Notice:
         "approval": (
             "waits for approval",
             f"decide {cause.asker or run} {cause.step}{asked} --approve",
+        ),
+        "restored": (
+            f"had {counted(cause.runs or 0, 'run')} restored from the database, as Redis lost data",
+            "doctor",
         ),
         "deadline": (
             f"has run past its deadline of {(cause.deadline or 0) / 1000:g}s",

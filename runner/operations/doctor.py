@@ -7,16 +7,22 @@ from typing import Literal
 import redis
 
 from runner.common.errors import BriefrunError, Fault, UnreachableError
+from runner.common.wording import counted
 from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.records.database import REVISION, Database
 from runner.records.versions import Version
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
-from runner.state.run_views import View
+from runner.state.changes import ChangeLog
+from runner.state.run_views import View, moment
+from runner.state.worker_registry import WorkerRegistry
 from runner.tools import ToolRegistry
 from runner.tools.builtin import BUILT_IN_NAMES
 from runner.tools.registry import step_needs_model
 from runner.workflow import Workflow
+
+LONGEST_LAG = 2
+RESTORE_SHOWN_FOR = 7 * 86400
 
 
 class Check(View):
@@ -64,7 +70,7 @@ class Doctor:
         return checks
 
     def _redis(self) -> Checks:
-        server = self._stores.server  # This raises if the server is a Redis Cluster.
+        server = self._stores.unchecked_server  # This raises if the server is a Redis Cluster.
         self._redis_answers = True
         yield _ok("redis", f"{server.address} answers, and is no Cluster")
         yield from self._memory()
@@ -78,23 +84,23 @@ class Doctor:
             return
 
         if found["appendonly"] != "yes":
-            risk = "appendonly is off: a restart loses the live runs, or repeats their steps"
-            yield _bad("persistence", "failed", risk, "set `appendonly yes` in redis.conf")
+            risk = "appendonly is off: a restart repeats the steps of the last two seconds"
+            yield _bad("persistence", "warning", risk, "set `appendonly yes` in redis.conf")
         elif found["appendfsync"] != "always":
             risk = f"appendfsync is {found['appendfsync']}: a crash may repeat finished steps"
             yield _bad("persistence", "warning", risk, "set `appendfsync always` in redis.conf")
         else:
             yield _ok("persistence", "every write is synced to disk")
-        if (policy := found["maxmemory-policy"]) == "noeviction":
-            yield _ok("eviction", "no key is evicted")
+        if (policy := found["maxmemory-policy"]) == "noeviction" or policy.startswith("volatile"):
+            yield _ok("eviction", "no run is evicted")
         else:
-            risk = f"maxmemory-policy is {policy}: a full server may drop live runs"
+            risk = f"maxmemory-policy is {policy}: once it has a maxmemory, it is refused"
             yield _bad(
                 "eviction", "failed", risk, "set `maxmemory-policy noeviction` in redis.conf"
             )
 
     def _memory(self) -> Checks:
-        server = self._stores.server
+        server = self._stores.unchecked_server
         with suppress(redis.ResponseError, UnreachableError), server.reaching():
             info = server.redis.info("memory")
             used, most = info["used_memory"], info.get("maxmemory", 0)
@@ -112,7 +118,7 @@ class Doctor:
         yield _ok("database", f"{database.address} answers")
         if revision == REVISION:
             if self._redis_answers:
-                self._stores.bind_database()
+                yield from self._checkpoints()
             versions = self._stores.versions
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
@@ -125,9 +131,31 @@ class Doctor:
             state = f"the tables are at {revision}, and this Briefrun knows only {REVISION}"
             yield _bad("migrations", "failed", state, "upgrade Briefrun")
 
+    def _checkpoints(self) -> Checks:
+        self._stores.recovery.check()
+        unsaved, row = (
+            ChangeLog(self._stores.server).unsaved(None),
+            self._stores.checkpoints.redis(),
+        )
+        lag = 0 if unsaved.oldest is None or unsaved.ids else (unsaved.now - unsaved.oldest) / 1000
+        if lag > LONGEST_LAG:
+            state = f"the database's copy of the runs is {lag:.0f}s behind Redis"
+            yield _bad("checkpoints", "warning", state, "start a worker, or read the workers' logs")
+        else:
+            yield _ok("checkpoints", "the database has a copy of the runs")
+        if row.restored_at and unsaved.now - row.restored_at < RESTORE_SHOWN_FOR * 1000:
+            at, runs = moment(row.restored_at), counted(row.restored_runs or 0, "run")
+            state = f"Redis had lost data, and got {runs} from the database at {at:%F %T} UTC"
+            remedy = "find out why, and look for failed runs. This line goes away after a week"
+            yield _bad("restore", "warning", state, remedy)
+
+    @property
+    def _registry(self) -> WorkerRegistry:
+        return WorkerRegistry(self._stores.unchecked_server, self._stores.settings)
+
     def _tools(self) -> Checks:
         local = set(self._load_tools().specs())
-        workers = self._stores.worker_registry.workers() if self._redis_answers else []
+        workers = self._registry.workers() if self._redis_answers else []
         advertised = {tool for worker in workers for tool in worker.tools}
         faults = []
         for workflow in self._workflows:
@@ -152,7 +180,7 @@ class Doctor:
     def _workers(self) -> Checks:
         if not self._redis_answers:
             return
-        worker_registry = self._stores.worker_registry
+        worker_registry = self._registry
         live = worker_registry.serving()
         if self._has_schedules and all(worker.temporary for worker in live):
             lack = "no worker is alive, so no schedule fires"
@@ -171,7 +199,7 @@ class Doctor:
 
     def _model(self) -> Checks:
         settings = ModelSettings.load()
-        workers = self._stores.worker_registry.serving() if self._redis_answers else []
+        workers = self._registry.serving() if self._redis_answers else []
         needs = {
             (w.name, step.queue)
             for w in self._workflows

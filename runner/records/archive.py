@@ -1,4 +1,4 @@
-"""The archive of runs that have ended and left Redis."""
+"""The archive of runs that have ended."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import delete, exists, tuple_
 from sqlalchemy.orm import aliased
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from runner.records.database import Database
 from runner.records.tables import RunRow, SuccessRow
@@ -14,32 +14,29 @@ from runner.records.tables import RunRow, SuccessRow
 PAGE = 200
 
 
-class Archive:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def store(self, rows: Sequence[RunRow], successes: Sequence[SuccessRow] = ()) -> None:
-        """Insert runs, or replace them where the stored revision is lower."""
-        insert = self._database.insert(RunRow)
+def store_runs(
+    database: Database, session: Session, rows: Sequence[RunRow], successes: Sequence[SuccessRow]
+) -> None:
+    """Insert runs, or replace them where the stored revision is lower."""
+    if rows:
+        insert = database.insert(RunRow)
         upsert = insert.on_conflict_do_update(
             index_elements=["id"],
             set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
             where=col(RunRow.revision) < insert.excluded.revision,
         )
-        # The rows are sorted so that two archivers cannot deadlock.
-        values = [row.model_dump() for row in sorted(rows, key=lambda row: row.id)]
-        with self._database.writing() as session:
-            session.connection().execute(upsert, values)
-            if successes:
-                session.connection().execute(
-                    self._upsert_success(), [one.model_dump() for one in successes]
-                )
-
-    def _upsert_success(self) -> Any:
-        insert = self._database.insert(SuccessRow)
-        return insert.on_conflict_do_update(
+        session.connection().execute(upsert, [row.model_dump() for row in rows])
+    if successes:
+        insert = database.insert(SuccessRow)
+        upsert = insert.on_conflict_do_update(
             index_elements=["scope", "at"], set_={"value": insert.excluded.value}
         )
+        session.connection().execute(upsert, [one.model_dump() for one in successes])
+
+
+class Archive:
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def last_success(self, scope: str, before: int | None) -> SuccessRow | None:
         query = select(SuccessRow).where(SuccessRow.scope == scope)
@@ -59,11 +56,17 @@ class Archive:
             session.exec(delete(SuccessRow).where(is_overtaken))
 
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
+        return self._of_each(RunRow.status, runs)
+
+    def summaries(self, runs: Sequence[str]) -> dict[str, str]:
+        return self._of_each(RunRow.summary, runs)
+
+    def _of_each(self, column: Any, runs: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         with self._database.reading() as session:
             for start in range(0, len(runs), PAGE):
                 among = col(RunRow.id).in_(runs[start : start + PAGE])
-                found.update(session.exec(select(RunRow.id, RunRow.status).where(among)).all())
+                found.update(session.exec(select(RunRow.id, column).where(among)).all())
         return found
 
     def get(self, run: str) -> RunRow | None:

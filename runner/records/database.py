@@ -1,6 +1,7 @@
 """The connection to SQLite or PostgreSQL, its transactions and its migrations."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
 from runner.records.tables import IdentityRow
 
-REVISION = "0005"
+REVISION = "0006"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -44,6 +45,12 @@ class Database:
         self.address = without_password(settings.database_url or f"sqlite:///{url.database}")
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
+        self._writers: set[int] = set()
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread is inside a write transaction."""
+        return threading.get_ident() in self._writers
 
     def close(self) -> None:
         self._engine.dispose()
@@ -72,7 +79,11 @@ class Database:
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
                 if exclusive:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
-            yield session
+            self._writers.add(threading.get_ident())
+            try:
+                yield session
+            finally:
+                self._writers.discard(threading.get_ident())
             session.commit()
 
     def insert(self, table: type[SQLModel]) -> Any:

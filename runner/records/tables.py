@@ -65,6 +65,51 @@ class RunRow(Table, table=True):
     journal: str = Field(sa_type=Text)
 
 
+class CheckpointRow(Table, table=True):
+    """The latest copy of a run that is in Redis, and is not in the archive as it stands."""
+
+    __tablename__ = "briefrun_checkpoints"
+
+    run: str = Field(primary_key=True)
+    revision: int
+    header: str = Field(sa_type=Text)
+
+
+class CheckpointFieldRow(Table, table=True):
+    """One of that run's other fields, or the piece of its journal that `journal:<index>` begins."""
+
+    __tablename__ = "briefrun_checkpoint_fields"
+
+    run: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    value: str = Field(sa_type=Text)
+
+
+class RedisRow(Table, table=True):
+    """Its one row is what the database knows of the Redis that belongs with it."""
+
+    __tablename__ = "briefrun_redis"
+
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    counter: int = Field(sa_type=BigInteger)
+    """The checkpoint counter. A Redis with a lower one has lost writes."""
+    address: str | None
+    worker_seen_at: int = Field(sa_type=BigInteger)
+    """When a worker last used it at that address."""
+    pruned_before: int = Field(sa_type=BigInteger)
+    """An older run that SQL lacks may have been pruned, and must not come back."""
+    restored_at: int | None = Field(sa_type=BigInteger)
+    restored_runs: int | None
+
+
+class SessionFieldRow(Table, table=True):
+    __tablename__ = "briefrun_session_fields"
+
+    session: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    value: str = Field(sa_type=Text)
+
+
 class ModeRow(Table, table=True):
     __tablename__ = "briefrun_modes"
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from runner.common.errors import ConflictError, InputError
+from runner.common.errors import ConflictError, InputError, NotFoundError, UnreachableError
 from runner.common.masking import Secrets, keep_marks
 from runner.common.settings import Limits
 from runner.common.text import storable
@@ -16,10 +16,10 @@ from runner.runs.history import History
 from runner.runs.inspection import check_item, check_step
 from runner.runs.last_success import last_success
 from runner.runs.stores import Stores
-from runner.state.plan import OUTPUT, START, Plan
+from runner.state.plan import START, Plan
 from runner.state.retrying import reopen
 from runner.state.run_views import milliseconds, moment, time_of
-from runner.state.snapshot import ENDED, Header, Snapshot, TickFields, input_scope, schedule_scope
+from runner.state.snapshot import ENDED, Header, TickFields, input_scope, schedule_scope
 from runner.state.todo_store import StartOptions
 from runner.workflow import Workflow, check_input, encode_value
 
@@ -66,11 +66,17 @@ class RunControl:
     def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
         plan, todos = self._plan(version.name, version.version), self._stores.todos
         start_options = self._start_options(version, plan)
-        if not plan.reads_last:
-            return todos.start(plan, version.version, inputs, start_options)
-        options = [start_options._replace(last=self._last_success(plan, input)) for input in inputs]
-        pairs = zip(inputs, options, strict=True)
-        return [todos.start(plan, version.version, [input], own)[0] for input, own in pairs]
+        if plan.reads_last:
+            options = (start_options._replace(last=self._last_success(plan, one)) for one in inputs)
+            pairs = zip(inputs, options, strict=True)
+            started = [todos.start(plan, version.version, [input], own) for input, own in pairs]
+        else:
+            started = [todos.start(plan, version.version, inputs, start_options)]
+        ids = [id for some in started for id in some.ids]
+        if any(some.is_unattended for some in started):
+            with suppress(UnreachableError):  # They have started, so the caller must hear of them.
+                self._stores.checkpointer.save(*ids)
+        return ids
 
     def start_keyed(self, version: "Version", input: str, key: str) -> str:
         """Returns the run that has this key, and creates it if there is none."""
@@ -100,12 +106,18 @@ class RunControl:
             run, lock = todos.lock_name(name)
             if lock and (run := self._stores.archive.id_of_key(version.name, key)):
                 todos.unlock_name(name)
-            elif lock and (
-                new := todos.start_keyed(plan, version.version, input, key, lock, start_options)
-            ):
-                return new, True
-            if run:
                 return run, False
+            if lock:
+                run = todos.start_keyed(plan, version.version, input, key, lock, start_options)
+            if run and self._saved(run):
+                return run, bool(lock)
+
+    def _saved(self, run: str) -> Header | None:
+        """Have SQL store a run, and return it as it then stands. Redis may have lost some of it."""
+        self._stores.checkpointer.save(run)
+        with suppress(NotFoundError):
+            return self._history.header(run)
+        return None
 
     def _start_options(self, version: "Version", plan: Plan) -> StartOptions:
         pins = version_pins.pin_versions(plan.workflow, self._stores) if plan.has_children else None
@@ -142,11 +154,9 @@ class RunControl:
             if "last" not in snapshot.fields or header.failed_step == START:
                 reopening.last = self._last_success(new, input, header)
             reopening.pins = version_pins.pin_versions(new.workflow, self._stores, header.pins)
-            if not set(reopening.discarded) - {OUTPUT}:
-                self._retry_children(snapshot)
-            self._restore(run)
+            self._unarchive(run)
             if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
-                return
+                return self._stores.checkpointer.save(run)
 
     def skip(self, run: str, step: str, output: Any) -> None:
         text = encode_value(output, self._stores.settings, "the output")
@@ -154,22 +164,25 @@ class RunControl:
             check_step(self._history.workflow(header := self._history.header(run)), step)
             if header.failed_step == START:
                 raise ConflictError(f"run {run} never started; fix the cause, and retry it")
-            self._restore(run)
+            self._unarchive(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":
-                    # Skipping may have cancelled a child run.
-                    return self._stores.todos.finish_cancels()
+                    return self._stores.checkpointer.save(run)
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "no_item":
                     check_item(self._history.snapshot(run), step)
-                case "cancelling":
-                    self._stores.todos.cancel(run, resume=True)
 
     def cancel(self, run: str) -> bool:
-        cancelled = self._stores.todos.cancel(run)
-        self._stores.todos.finish_cancels()  # Its child runs were cancelled with it.
-        return cancelled
+        self._stores.recovery.check()  # If SQL is down, this fails before anything has changed.
+        while True:
+            asked, header = self._stores.todos.cancel(run), self._saved(run)
+            if not header or header.phase == "ended":
+                return bool(asked)
+            if header.cancel and asked and header.cancel.stops_all >= asked.stops_all:
+                return True
+            if not asked:  # It was about to fail.
+                self._stores.todos.settle()
 
     def decide(
         self, run: str, step: str, approved: bool, note: str | None, attempt: int | None
@@ -177,37 +190,35 @@ class RunControl:
         check_step(self._history.workflow(self._history.header(run)), step)
         if note is not None and len(note) > LONGEST_NOTE:
             raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
-        note = note and storable(Secrets().mask(note))
-        if self._stores.todos.decide(run, step, bool(approved), note, attempt):
-            self._stores.todos.finish_cancels()
-        elif (todo := self._history.snapshot(run).todo(step)).question:
+        note, todos = note and storable(Secrets().mask(note)), self._stores.todos
+        self._stores.recovery.check()
+        while answered := todos.decide(run, step, bool(approved), note, attempt):
+            self._stores.checkpointer.save(run)
+            attempts = (
+                todos.todo(run, step).attempts or self._history.snapshot(run).todo(step).attempts
+            )
+            if any(one.is_answered for one in attempts[answered - 1 :]):
+                return
+            attempt = answered  # Redis has lost the answer.
+        if (todo := self._history.snapshot(run).todo(step)).question:
             raise ConflictError(
                 f'step "{step}" of run {run} has asked anew, and that answer may be to its earlier '
                 f"question. It now asks: {todo.question}\nTo answer that, give the attempt: "
                 f"`{decide_command(run, step, len(todo.attempts))}`"
             )
-        elif todo.reason == "expired":
+        if todo.reason == "expired":
             raise ConflictError(
                 f'step "{step}" of run {run} has timed out, which counts as a refusal; '
                 f"`briefrun retry {run}` asks again"
             )
-        else:
-            raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
+        raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
 
-    def _retry_children(self, parent: Snapshot) -> None:
-        """Resume the runs that an agent delegated and that were cancelled with their parent."""
-        for child in parent.header.children:
-            if f"outcome:{child}" not in parent.fields:
-                self._stores.todos.cancel(child, resume=True)
-                with suppress(InputError):  # It is done, pruned, or has been retried already.
-                    self.retry(child, None, None)
-
-    def _restore(self, run: str) -> None:
-        """Restore an archived run to Redis. It may be archived again at once, so callers loop."""
+    def _unarchive(self, run: str) -> None:
+        """Bring an archived run back to Redis. It may be evicted again at once, so callers loop."""
         if lock := self._stores.todos.lock_name(run).token:
             snapshot = self._history.archived(run)
             plan = self._plan(snapshot.header.workflow, snapshot.header.version)
-            self._stores.todos.restore(snapshot, plan, lock)
+            self._stores.todos.unarchive(snapshot, plan, lock)
 
     def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
         snapshot = self._history.snapshot(run)

@@ -5,7 +5,6 @@ found. While Redis has a run, its copy is the newer one.
 """
 
 import heapq
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,7 +12,7 @@ from itertools import islice, takewhile
 
 from runner.common.errors import InputError, NotFoundError
 from runner.llm import Message
-from runner.runs.archiving import from_row
+from runner.runs.archived_runs import from_columns
 from runner.runs.run_filter import RunFilter
 from runner.runs.stores import Stores
 from runner.state.events import Cursor, Event, read_events
@@ -35,6 +34,7 @@ class History:
             raise _unknown(prefix)
         if len(prefix) == ID_LENGTH:
             return self.header(prefix).id
+        self._stores.server.wait_until_checked()
         found = self._stores.todos.ids_beginning(prefix)
         found |= self._stores.archive.ids_beginning(prefix, most=5)
         if len(found) > 1:
@@ -51,7 +51,7 @@ class History:
         row = self._stores.archive.get(run)
         if row is None:
             raise _unknown(run)
-        return from_row(row)
+        return from_columns(row.summary, row.details, row.journal)
 
     def snapshot(self, run: str) -> Snapshot:
         """A run without its journal."""
@@ -87,6 +87,7 @@ class History:
 
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
         """The status of each run. Runs that have been pruned are left out."""
+        self._stores.server.wait_until_checked()
         live = {run: one.status for run, one in self._stores.todos.headers(runs).items()}
         return self._stores.archive.statuses([run for run in runs if run not in live]) | live
 
@@ -127,6 +128,7 @@ class History:
 
     def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
         until = milliseconds(wanted.before[0]) if wanted.before else None
+        self._stores.server.wait_until_checked()
         todos = self._stores.todos
         held = todos.ended_newest_first() if wanted.status in ENDED else todos.newest_first(until)
         recent = takewhile(wanted.is_recent, held)
@@ -144,7 +146,7 @@ class History:
         """The matching rows, without those of runs that a retry has brought back to Redis."""
         pages = self._stores.archive.newest_first(**asdict(wanted), page=limit)
         for page in pages:
-            summaries = [Snapshot(json.loads(text)) for text in page]
+            summaries = [from_columns(text) for text in page]
             newer = self._stores.todos.headers([summary.header.id for summary in summaries])
             for summary in summaries:
                 if newer.get(summary.header.id, summary.header).revision == summary.header.revision:
@@ -154,13 +156,13 @@ class History:
         found = self._stores.archive.fields(runs)
         if missing := [run for run in runs if run not in found]:
             raise _unknown(missing[0])
-        return {run: Snapshot(json.loads(a) | json.loads(b)) for run, (a, b) in found.items()}
+        return {run: from_columns(*columns) for run, columns in found.items()}
 
     def _archived_summary(self, run: str) -> Snapshot:
         text = self._stores.archive.summary(run)
         if text is None:
             raise _unknown(run)
-        return Snapshot(json.loads(text))
+        return from_columns(text)
 
 
 def _unknown(run: str) -> NotFoundError:

@@ -4,19 +4,19 @@ The job is a schedule, or else a workflow on one input. Try-outs and drafts coun
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from runner.runs.stores import Stores
 from runner.state.run_views import milliseconds, time_of
 from runner.state.snapshot import Snapshot, input_scope, schedule_scope
 
 if TYPE_CHECKING:
     from runner.records.tables import SuccessRow
+    from runner.runs.stores import Stores
 
 
-def last_success(stores: Stores, scope: str, before: int | None = None) -> str:
+def last_success(stores: "Stores", scope: str, before: int | None = None) -> str:
     """Returns JSON. Redis is read before SQL, so that a run being archived is not missed."""
     found = [_row(scope, run) for run in islice(_done_in_redis(stores, scope, before), 1)]
     workflow, is_for_input, _ = scope.partition("/")
@@ -28,15 +28,20 @@ def last_success(stores: Stores, scope: str, before: int | None = None) -> str:
     return max(found, key=lambda row: row.at).value if found else "null"
 
 
-def _done_in_redis(stores: Stores, scope: str, before: int | None) -> Iterator[Snapshot]:
+def _done_in_redis(stores: "Stores", scope: str, before: int | None) -> Iterator[Snapshot]:
     for run in stores.monitor.successes(scope, before):
         summary = (header := stores.todos.header(run)) and stores.todos.summary(header)
         if summary and summary.header.status == "done":
             yield summary
 
 
-def rows_of(snapshot: Snapshot) -> Iterator["SuccessRow"]:
-    """The rows to archive for an ended run. It has none unless a later run may ask for it."""
+def rows_of(ended: Iterable[Snapshot]) -> list["SuccessRow"]:
+    """The rows to archive with some ended runs."""
+    return [*{(row.scope, row.at): row for run in ended for row in _rows_of(run)}.values()]
+
+
+def _rows_of(snapshot: Snapshot) -> Iterator["SuccessRow"]:
+    """A run has none unless a later run may ask for it."""
     header = snapshot.header
     if header.status != "done" or header.try_out:
         return

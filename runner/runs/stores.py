@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from runner.common.errors import InputError
 from runner.common.extras import require_extra
 from runner.common.settings import Settings
+from runner.runs.checkpointing import Checkpointer
+from runner.runs.recovery import Recovery
 from runner.state.claims import Claims
 from runner.state.run_monitor import RunMonitor
 from runner.state.server import Server
@@ -15,6 +17,7 @@ from runner.state.worker_registry import WorkerRegistry
 
 if TYPE_CHECKING:
     from runner.records.archive import Archive
+    from runner.records.checkpoints import Checkpoints
     from runner.records.database import Database
     from runner.records.modes import Modes
     from runner.records.outbox import Outbox
@@ -29,14 +32,25 @@ class Stores:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._opening_server, self._opening_database = threading.Lock(), threading.Lock()
+        self._opening_unchecked = threading.Lock()
         self._server: Server | None = None
+        self._unchecked_server: Server | None = None
         self._database: Database | None = None
+        self.recovery, self.checkpointer = Recovery(self), Checkpointer(self)
 
     @property
     def server(self) -> Server:
+        """Redis, which is restored first if it has lost writes."""
         with self._opening_server:
-            self._server = self._server or Server(self.settings)
+            self._server = self._server or Server(self.settings, self.recovery.check)
             return self._server
+
+    @property
+    def unchecked_server(self) -> Server:
+        """Redis as it is, for checking and restoring it."""
+        with self._opening_unchecked:
+            self._unchecked_server = self._unchecked_server or Server(self.settings)
+            return self._unchecked_server
 
     @property
     def database(self) -> "Database":
@@ -48,6 +62,10 @@ class Stores:
                 database.migrate()
                 self._database = database
             return self._database
+
+    @property
+    def has_database_open(self) -> bool:
+        return self._database is not None
 
     @property
     def todos(self) -> TodoStore:
@@ -78,6 +96,12 @@ class Stores:
         return Archive(self.database)
 
     @property
+    def checkpoints(self) -> "Checkpoints":
+        from runner.records.checkpoints import Checkpoints
+
+        return Checkpoints(self.database)
+
+    @property
     def modes(self) -> "Modes":
         from runner.records.modes import Modes
 
@@ -104,25 +128,29 @@ class Stores:
 
         return tracer()
 
-    def bind_database(self) -> None:
+    def bind_database(self, server: Server | None = None) -> None:
         """Refuse any database but the one that this Redis's runs belong to.
 
         With another, runs would be archived where their owners cannot find them, and a key could
         start a second run.
         """
-        if self.server.send("GET", self.server.key("database")) == self.database.identity:
+        server = server or self.server
+        if server.send("GET", server.key("database")) == self.database.identity:
             return
         request = {"database": self.database.identity, "lease": self.settings.lease * 1000}
-        if not self.server.call("bind_database", **request).answer["paired"]:
-            raise InputError(
-                f"Redis at {self.server.address} is in use with another database than "
-                f"{self.database.address}. Give every command and worker the same "
-                "BRIEFRUN_DATABASE_URL, or each installation its own BRIEFRUN_REDIS_PREFIX"
-            )
+        if not server.call("bind_database", **request).answer["paired"]:
+            raise self.wrong_database(server)
+
+    def wrong_database(self, server: Server) -> InputError:
+        return InputError(
+            f"Redis at {server.address} is in use with another database than "
+            f"{self.database.address}. Give every command and worker the same "
+            "BRIEFRUN_DATABASE_URL, or each installation its own BRIEFRUN_REDIS_PREFIX"
+        )
 
     def close(self) -> None:
-        for store in (self._server, self._database):
+        for store in (self._server, self._unchecked_server, self._database):
             if store:
                 store.close()
-        self._server = self._database = None
+        self._server = self._unchecked_server = self._database = None
         vars(self).pop("versions", None)

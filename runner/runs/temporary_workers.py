@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Callable, Set
+from contextlib import suppress
 from dataclasses import dataclass
 
 from runner.common.errors import BriefrunError, InputError
@@ -82,6 +83,9 @@ class TemporaryWorkers:
     def close(self) -> None:
         """Ask the temporary workers to stop. One that is in a long step stops after it."""
         workers, self._workers = self._workers, []
+        if workers:  # They would have to load SQL for this, and the command is waiting.
+            with suppress(BriefrunError):
+                self._stores.checkpointer.save_all()
         for worker in workers:
             worker.process.terminate()
         for worker in workers:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from runner.common.settings import Settings
@@ -30,6 +30,13 @@ class Item:
     value: str
 
 
+@dataclass
+class WriteCount:
+    """How many of an attempt's writes Redis has accepted. It must still have them all."""
+
+    accepted: int = 0
+
+
 @dataclass(frozen=True)
 class Claim:
     """One attempt at a step or an item, which a worker has claimed under a lease."""
@@ -47,8 +54,11 @@ class Claim:
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
-    has_permit: bool = False
-    """Its token is also a permit to call its tool, which the worker must give back."""
+    writes: WriteCount = field(default_factory=WriteCount)
+
+    @property
+    def has_permit(self) -> bool:
+        return bool(self.todo.attempts[-1].has_permit)
 
     @property
     def workflow_step(self) -> str:
@@ -61,7 +71,8 @@ class Claim:
     @property
     def fence(self) -> dict[str, object]:
         """What a script needs in order to check that this is still the step's current attempt."""
-        return {"run": self.run, "step": self.step, "attempt": self.attempt, "token": self.token}
+        names = {"run": self.run, "step": self.step, "attempt": self.attempt, "token": self.token}
+        return {**names, "writes": self.writes.accepted}
 
 
 @dataclass(frozen=True)
@@ -76,11 +87,9 @@ class Outcome:
     """Seconds until the next attempt; `None` makes a failure final."""
     harmless: bool = False
     question: str | None = None
-    expires_in: float | None = None
-    """Seconds after which a question counts as refused."""
     items: ItemList | None = None
-    wake_in: float | None = None
-    """Seconds until a sleep ends, or until the next round."""
+    due_in: float | None = None
+    """Seconds until its wait ends or times out, or until the next round."""
     round: str | None = None
     """Set if it ends a round but not the step. `keep` stores every round, `last` only this one."""
     deferred: bool = False
@@ -92,6 +101,13 @@ class NextStep(NamedTuple):
 
     claim: Claim | None
     due_in: float | None
+
+
+class IssuedTokens(NamedTuple):
+    """The serial of a worker's latest token, and the tokens that it has not finished with."""
+
+    latest: int
+    in_use: list[str]
 
 
 class HeartbeatReply(Stored):
@@ -157,9 +173,8 @@ class Claims:
             reason=outcome.reason,
             retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
             question=outcome.question,
-            expiresIn=None if outcome.expires_in is None else int(outcome.expires_in * 1000),
             items=outcome.items and outcome.items.model_dump(by_alias=True),
-            wakeIn=None if outcome.wake_in is None else math.ceil(outcome.wake_in * 1000),
+            dueIn=None if outcome.due_in is None else math.ceil(outcome.due_in * 1000),
             round=outcome.round,
             limits=self._limits,
             harmless=outcome.harmless or None,
@@ -177,6 +192,9 @@ class Claims:
         """Report that an attempt has ended with no outcome. A clean-up may be waiting for that."""
         self._server.call("end_cancelled_call", token=token)
 
+    def is_current(self, claim: Claim) -> bool:
+        return bool(self._server.call("check_attempt", **claim.fence).answer["isCurrent"])
+
     def renew(self, token: str) -> bool:
         """Renew one lease. False if its step was cancelled or rescued."""
         return bool(self._server.call("renew", token=token, lease=self._lease).answer["renewed"])
@@ -189,9 +207,11 @@ class Claims:
         idle: int,
         draining: bool,
         permits: Sequence[str] = (),
+        issued: IssuedTokens | None = None,
     ) -> HeartbeatReply:
         request = {"tokens": tokens, "queues": queues, "idle": idle, "draining": draining}
         request |= {"permits": permits, "limits": self._limits, "silence": SILENCE * 1000}
+        request |= {"issued": issued.latest, "inUse": issued.in_use} if issued else {}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
         return HeartbeatReply.model_validate(
             {**answer, "lost": list(answer["lost"]), "finishing": list(answer["finishing"])}
@@ -199,18 +219,21 @@ class Claims:
 
     def rescue(self, silence: float = SILENCE) -> list[str]:
         """Take back the steps of workers that are gone. Returns them as `<run>/<step>`."""
-        reply = self._server.call(
-            "rescue",
-            silence=int(silence * 1000),
-            forgetAfter=FORGET_AFTER * 1000,
-            crashBudget=self._crash_budget,
+        return self._take_back(
+            "rescue", silence=int(silence * 1000), forgetAfter=FORGET_AFTER * 1000
         )
-        return list(reply.answer["rescued"])
 
     def retire(self, worker: str) -> list[str]:
         """Remove a worker that has stopped. Returns the steps that it had claimed."""
-        reply = self._server.call("retire", worker=worker, crashBudget=self._crash_budget)
-        return list(reply.answer["rescued"])
+        return self._take_back("retire", worker=worker)
+
+    def _take_back(self, script: str, **request: object) -> list[str]:
+        rescued: list[str] = []
+        while True:
+            answer = self._server.call(script, crashBudget=self._crash_budget, **request).answer
+            rescued += answer["rescued"]
+            if not answer["more"]:
+                return rescued
 
     def workflow(self, plan: str) -> Workflow | None:
         """The workflow of a plan; `None` if its last run has ended and been archived."""
@@ -238,7 +261,6 @@ def _next_step(reply: Reply, token: str) -> NextStep:
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,
-        has_permit="hasPermit" in found,
         outputs=dict(zip(found["reads"], outputs, strict=True)),
     )
     return NextStep(claim, None)

@@ -158,6 +158,12 @@ class Batcher:
             one.reply, one.behind = reply, behind
 
 
+def ask(connection: Any, commands: Sequence[tuple[str, ...]]) -> list[Any]:
+    """Send commands on one connection. If Redis refuses one, its reply is the exception."""
+    connection.send_packed_command([b"".join(map(_pack, commands))], check_health=False)
+    return [_read(connection) for _ in commands]
+
+
 def _is_open(connection: Any) -> bool:
     try:
         return not connection.can_read()

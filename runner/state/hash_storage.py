@@ -1,7 +1,6 @@
-"""Reading and writing fields of a Redis hash, such as an agent's transcript and to-do list."""
+"""Reading and writing named fields, such as an agent's transcript and to-do list."""
 
 import json
-import secrets
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 from runner.state.claims import Claim
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields
-from runner.state.todo_store import ID_LENGTH
 
 NewEvent = tuple[str, dict[str, Any]]
 """The type of an event, and its data."""
@@ -72,43 +70,15 @@ class Storage(ABC):
         self.change(name, lambda count: Write(dict.fromkeys([name, *line_fields(name, count)])))
 
 
-class SessionStorage(Storage):
-    """Storage outside any run. It lasts until it is deleted, and stores no events."""
-
-    def __init__(self, server: Server, name: str) -> None:
-        self._server, self._key = server, server.key("session", name)
-
-    def read(self, *fields: str) -> list[str | None]:
-        with self._server.reaching():
-            return list(self._server.redis.hmget(self._key, fields))
-
-    def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
-        def attempt(transaction: Any) -> None:
-            write = edit(transaction.hget(self._key, field))
-            transaction.multi()
-            if write.written:
-                transaction.hset(self._key, mapping=write.written)
-            if write.erased:
-                transaction.hdel(self._key, *write.erased)
-
-        with self._server.reaching():
-            self._server.redis.transaction(attempt, self._key)
-
-    def delete(self) -> None:
-        with self._server.reaching():
-            self._server.redis.unlink(self._key)
-
-
 class LeaseLost(BaseException):
     """The attempt has lost its step. It is no `Exception`, so that a tool cannot swallow it."""
 
 
-class Delegation(NamedTuple):
-    status: str
-    reason: str | None
-    error: str | None
-    output: str
-    """As it is stored."""
+class OnceOnly(NamedTuple):
+    """The answer of `record_once_only_call.lua`."""
+
+    result: str
+    owner: str = ""
 
 
 class RunStorage(Storage):
@@ -119,50 +89,46 @@ class RunStorage(Storage):
     ) -> None:
         """`persist` repeats a call until Redis answers it."""
         self._server, self._claim, self._persist = server, claim, persist
-        self._serial = 0
         self._writing = threading.Lock()
 
     def read(self, *fields: str) -> list[str | None]:
+        """Raises `LeaseLost` unless the run knows this attempt, as it would lack fields too."""
+        key, own = self._server.run_key("run", self._claim.run), f"todo:{self._claim.step}"
+
         def fetch() -> Any:
             with self._server.reaching():
-                return self._server.redis.hmget(self._server.key("run", self._claim.run), fields)
+                return self._server.redis.hmget(key, own, *fields)
 
-        return list(self._persist(fetch))
+        for _ in range(2):
+            todo, *texts = self._persist(fetch)
+            if f'"{self._claim.token}"' in (todo or ""):
+                return list(texts)
+            self._persist(self._server.wait_until_checked)
+        raise LeaseLost
 
     def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
         with self._writing:
             write = edit(self.read(field)[0] if field else None)
-            self._serial += 1
             payloads = [json.dumps(write.events), *chain.from_iterable(write.written.items())]
             usage = write.usage and write.usage.model_dump(by_alias=True)
-            request = {"serial": self._serial, "erase": write.erased, "usage": usage}
-            request |= {"afterCancel": write.after_cancel}
+            request = {"erase": write.erased, "usage": usage, "afterCancel": write.after_cancel}
             reply = self._persist(lambda: self._call("write_fields", payloads, **request))
-        if not reply.answer["accepted"]:
-            raise LeaseLost
+            if not reply.answer["accepted"]:
+                raise LeaseLost
+            self._claim.writes.accepted += 1
 
     def publish(self, event: NewEvent) -> None:
         """Send an event to the run's current followers, without storing it. Raises in an outage."""
         self._call("publish_event", [json.dumps(event)])
 
-    def record_once_only_call(self, call: str, digest: str, *, undo: bool = False) -> str:
-        """Record an at-most-once call. Returns the result of `record_once_only_call.lua`."""
+    def record_once_only_call(self, call: str, digest: str, *, undo: bool = False) -> OnceOnly:
         request = {"call": call, "digest": digest, "undo": undo}
-        result: str = self._persist(
-            lambda: self._call("record_once_only_call", [], **request)
-        ).answer["result"]
-        if result == "rejected":
-            raise LeaseLost
-        return result
-
-    def delegate(self, call: str, input: str, most: int) -> Delegation:
-        """Start the child run for a call unless it has one, and return its status."""
-        request = {"call": call, "child": secrets.token_hex(ID_LENGTH // 2), "most": most}
-        answer, output = self._persist(lambda: self._call("delegate", [input], **request))
-        if answer["status"] == "rejected":
-            raise LeaseLost
-        result = output[0] if output else "null"
-        return Delegation(answer["status"], answer.get("reason"), answer.get("error"), result)
+        with self._writing:
+            reply = self._persist(lambda: self._call("record_once_only_call", [], **request))
+            if (record := OnceOnly(**reply.answer)).result == "rejected":
+                raise LeaseLost
+            self._claim.writes.accepted += record.result == "first"
+        return record
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:
         return self._server.call(script, payloads, **self._claim.fence, **request)

@@ -16,6 +16,8 @@ from runner.workflow.values import digest_of
 OUTPUT = "$output"
 START = "$start"
 """The name of the failed step, in the run of a tick that could not start."""
+LONGEST_INLINE = 16
+"""A longer list is kept out of a node or an outline, which scripts load again and again."""
 
 
 @dataclass(frozen=True)
@@ -132,33 +134,39 @@ class Plan:
     def fields(self) -> dict[str, str]:
         """The plan's hash in Redis."""
         order = list(self.nodes)
+        roots = [{"id": node.id, "queue": node.queue} for node in self.roots]
         outline = {
             "first": order[0],
-            "roots": [{"id": node.id, "queue": node.queue} for node in self.roots],
+            "roots": roots if len(roots) <= LONGEST_INLINE else None,
             "size": len(order),
             "total": len(self.workflow.steps),
             "result": OUTPUT if self.workflow.has_output else self.workflow.steps[-1].id,
-            "tidies": any(step.always for step in self.workflow.steps) or None,
+            "hasCleanUps": any(step.always for step in self.workflow.steps) or None,
             "notifies": bool(self.workflow.notify) or None,
             "deadline": self.workflow.deadline and round(self.workflow.deadline * 1000),
         }
         fields = {"document": json.dumps(self.workflow.to_document()), "outline": _json(outline)}
         for node, following in zip(self.nodes.values(), [*order[1:], None], strict=True):
+            lists: dict[str, Any] = {
+                "dependents": node.dependents,
+                "reads": [*dict.fromkeys(node.reads + node.gates)],
+            }
+            for name in [name for name in lists if len(lists[name]) > LONGEST_INLINE]:
+                fields[f"{name}:{node.id}"] = json.dumps(lists.pop(name))
             fields[f"node:{node.id}"] = _json(
                 {
                     "id": node.id,
                     "queue": node.queue,
                     "tool": node.tool,
                     "needs": len(node.needs),
-                    "dependents": node.dependents,
-                    "reads": [*dict.fromkeys(node.reads + node.gates)],
+                    **lists,
                     "approval": node.waits_for == "approval" or None,
                     "each": node.each and _given(asdict(node.each)),
                     "readsInput": node.reads_input,
                     "readsLast": node.reads_last or None,
                     "always": node.always or None,
                     "tolerates": node.tolerates or None,
-                    "sleep": node.waits_for == "timer" or None,
+                    "sleep": node.waits_for == "time" or None,
                     "unawaited": node.is_unawaited or None,
                     "computed": node.is_computed or None,
                     "next": following,

@@ -16,13 +16,23 @@ class Reopening:
     changed: list[str] = field(default_factory=list)
     discarded: list[str] = field(default_factory=list)
     """Steps whose results are thrown away."""
-    ready: list[str] = field(default_factory=list)
     done: int = 0
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """The events about its subtasks."""
     last: str | None = None
     """`run.lastSuccess`, if the new version reads it and the run has none stored yet."""
     pins: dict[str, int] = field(default_factory=dict)
+
+    def follow_ups(self) -> list[str]:
+        """What `settle.lua` needs in order to store each todo."""
+        changed, discarded = set(self.changed), set(self.discarded)
+        return [
+            json.dumps(
+                {"kind": "replace", "step": step, "todo": json.loads(todo.to_json())}
+                | {"isNews": step in changed, "discards": step in discarded}
+            )
+            for step, todo in self.todos.items()
+        ]
 
 
 def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
@@ -50,6 +60,7 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             reopening.events.append(("todos_cleared", {"parent": node.id}))
         if from_step and node.id in regathered:
             _discard_item(snapshot, reopening, todo, from_step)
+        todo.unmet = todo.is_given_up = todo.follows_refusal = None
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
         counts_as_done = todo.status == "done" or todo.tolerated
@@ -70,8 +81,6 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             reopening.discarded.append(node.id)
         if node.id == from_step:
             todo.attempts_cleared = len(todo.attempts)
-        if reached:
-            reopening.ready.append(node.id)
         _reset_budgets(todo, reached)
     return reopening
 
@@ -93,7 +102,7 @@ def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: st
 
 def _discard_result(todo: Todo) -> None:
     todo.generation += 1
-    todo.child = todo.rounds = todo.tolerated = todo.forced = None
+    todo.child = todo.children = todo.rounds = todo.tolerated = todo.forced = None
 
 
 def _reset_budgets(todo: Todo, reached: bool) -> None:
@@ -101,7 +110,7 @@ def _reset_budgets(todo: Todo, reached: bool) -> None:
     if not (todo.status == "failed" and reached):
         todo.status, todo.error = "pending", None
     todo.reason = "retry" if todo.attempts else None
-    todo.next_attempt_at = None
+    todo.wait = None
     if todo.rounds:
         todo.rounds.forgiven = todo.rounds.done
     todo.attempts_forgiven, todo.crashes_forgiven = len(todo.attempts), todo.crashes

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from typing import Literal
-from weakref import WeakSet
 
-from runner.state.batching import BATCH, batches
+from runner.state.batching import BATCH
 from runner.state.server import Server
 from runner.state.snapshot import Header, Stored
 from runner.state.todo_store import TodoStore
@@ -12,11 +11,9 @@ from runner.state.todo_store import TodoStore
 LONGEST_GAP = 5
 """If no worker checks the schedules for this many seconds, that counts as downtime."""
 
-_indexed = WeakSet[Server]()
-
 
 class NoticeCause(Stored):
-    kind: Literal["done", "failed", "approval", "deadline"]
+    kind: Literal["done", "failed", "approval", "deadline", "restored"]
     at: int
     run: str
     revision: int
@@ -32,6 +29,8 @@ class NoticeCause(Stored):
     asker: str | None = None
     """The run of the sub-workflow that asked, if one did."""
     deadline: int | None = None
+    runs: int | None = None
+    """How many runs of the workflow were restored."""
 
 
 class RunMonitor:
@@ -50,27 +49,27 @@ class RunMonitor:
 
     def mark_sql_needed(self) -> None:
         """Record that SQL has schedules or notices, so that new workers read it at once."""
-        with self._server.reaching():
-            self._redis.set(self._server.key("watching"), 1)
+        self._server.call("command", ["SET", self._server.key("watching"), "1"])
 
     def is_sql_needed(self) -> bool:
         with self._server.reaching():
-            return bool(self._redis.exists(self._server.key("watching"), self._server.key("news")))
+            return bool(
+                self._redis.exists(self._server.key("watching"), self._server.key("notice_causes"))
+            )
 
     def unfinished_runs(self, schedule: str) -> list[Header]:
         """A schedule's unfinished runs, except those that only wait for a person."""
-        return [run for run in self._members("going", schedule) if not self._only_asks(run)]
+        going = self._members(self._server.key("going", schedule))
+        return [run for run in going if not self._only_asks(run)]
 
     def _only_asks(self, run: Header) -> bool:
-        if run.status != "waiting":
+        if run.status != "waiting" or "time" in run.waits:
             return False
-        children = self._members("children", run.id)
-        waits = run.asking + run.gathering + len(children)
-        return run.active == waits and all(map(self._only_asks, children))
+        return all(map(self._only_asks, self._members(self._server.run_key("children", run.id))))
 
-    def _members(self, *key: str) -> list[Header]:
+    def _members(self, key: str) -> list[Header]:
         with self._server.reaching():
-            runs = self._redis.smembers(self._server.key(*key))
+            runs = self._redis.smembers(key)
         return list(TodoStore(self._server).headers(sorted(runs)).values())
 
     def successes(self, scope: str, before: int | None) -> list[str]:
@@ -79,19 +78,8 @@ class RunMonitor:
             self._server.key("successes", scope),
             "+inf" if before is None else f"({before}",
         )
-        self._index_successes()
         with self._server.reaching():
             return list(self._redis.zrevrangebyscore(key, latest, "-inf", 0, BATCH))
-
-    def _index_successes(self) -> None:
-        """Runs that ended before an upgrade are not in the index. Once per process is enough."""
-        if self._server in _indexed:
-            return
-        with self._server.reaching():
-            ended = self._redis.zrange(self._server.key("ended"), 0, -1)
-        for ids in batches(ended, len):
-            self._server.call("index_successes", ids=ids)
-        _indexed.add(self._server)
 
     def report_overdue(self) -> None:
         while self._server.call("report_overdue", batch=BATCH).answer["overdue"]:
@@ -100,11 +88,11 @@ class RunMonitor:
     def notice_causes(self) -> dict[str, NoticeCause]:
         """The oldest causes, keyed by their stored text. Each stays until it is dismissed."""
         with self._server.reaching():
-            texts = self._redis.lrange(self._server.key("news"), 0, BATCH - 1)
+            texts = self._redis.lrange(self._server.key("notice_causes"), 0, BATCH - 1)
         return {text: NoticeCause.model_validate_json(text) for text in texts}
 
     def dismiss(self, texts: Sequence[str]) -> None:
-        with self._server.reaching(), self._redis.pipeline() as each:
+        with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
             for text in texts:
-                each.lrem(self._server.key("news"), 1, text)
+                each.lrem(self._server.key("notice_causes"), 1, text)
             each.execute()

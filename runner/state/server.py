@@ -1,28 +1,28 @@
 """Connecting to Redis, embedded or configured, and calling scripts on it."""
 
+import copy
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import redis
 from redis.exceptions import NoScriptError
 
 from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings
-from runner.state.command_sender import Batcher, CommandSender
+from runner.state.command_sender import Batcher, CommandSender, ask
 from runner.state.connections import make_pool, read_address
 from runner.state.embedded import EmbeddedServer
 from runner.state.pubsub import Channel, subscribe
 from runner.state.scripts import script
 from runner.state.server_checks import check_server
 
-FORMAT = 1
-# A full Redis lets a script write once it has deleted, and a worker must be able to start then.
-_SET_IF_ABSENT = (
-    "redis.call('DEL', KEYS[2]) redis.call('SET', KEYS[1], ARGV[1], 'NX') "
-    "return redis.call('GET', KEYS[1])"
-)
+FORMAT = 2
+_OLDEST_FORMAT = 1
+_UNNAMED = "a server that does not give its name"
+_ASK_FOR_NAME = [("INFO", "server"), ("INFO", "replication")]
 _CANNOT_WRITE = ("BUSY", "MISCONF", "OOM", "READONLY", "MASTERDOWN", "NOREPLICAS", "NOPERM")
 _CANNOT_WRITE_ERRORS = (
     redis.exceptions.OutOfMemoryError,
@@ -37,20 +37,43 @@ class Reply(NamedTuple):
     payloads: list[str]
 
 
+class UncheckedError(UnreachableError):
+    """Redis may have lost writes, and must be checked against SQL before it is used."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(f"Redis at {address} has yet to be restored from the database")
+
+
 def namespace(settings: Settings) -> str:
     """What the name of every key and channel begins with, Celery's included."""
-    return settings.redis_prefix
+    return f"{settings.redis_prefix}:v{FORMAT}"
 
 
 class Server:
-    """A connection to a Redis that answers and has our data format. Safe across threads."""
+    """A connection to a Redis that answers and has our data format. Safe across threads.
 
-    def __init__(self, settings: Settings) -> None:
+    `check` must return only once Redis has all that SQL has. It is called when a connection reaches
+    a server process that nobody has checked, and when a script is refused for that reason. A server
+    without it is for doing the checking.
+    """
+
+    def __init__(self, settings: Settings, check: Callable[[], None] | None = None) -> None:
         address = read_address(settings)
-        self.prefix, self.address = namespace(settings), address.shown
-        self._acl_prefix = settings.redis_prefix
+        self.prefix, self.address, self._namespace = (
+            settings.redis_prefix,
+            address.shown,
+            namespace(settings),
+        )
+        self.format_key = f"{self.prefix}:format"
+        self._check = check
+        self._in_every_request: dict[str, Any] = {} if check else {"isChecking": True}
         self._embedded = None if settings.redis_url else EmbeddedServer(settings.make_home())
-        self._pool = pool = make_pool(address, self._embedded, decode_responses=True)
+        self._pool = pool = make_pool(
+            address,
+            self._embedded,
+            decode_responses=True,
+            redis_connect_func=self._check_connection if check else None,
+        )
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
         self.redis: Any = redis.Redis.from_pool(pool)
         self._sender = CommandSender(pool)
@@ -58,7 +81,7 @@ class Server:
         try:
             if self._embedded:
                 self._embedded.start()
-            self._check()
+            self._check_kind_and_format()
         except BaseException:
             self.close()
             raise
@@ -69,15 +92,40 @@ class Server:
             self._embedded.close()
 
     def key(self, *parts: str) -> str:
-        return ":".join((self.prefix, *parts))
+        return ":".join((self._namespace, *parts))
+
+    def run_key(self, kind: str, run: str) -> str:
+        return f"{self._namespace}:{kind}:{{{run}}}"
+
+    def adding(self, **request: Any) -> Self:
+        """The same server, with more in the request of every script."""
+        other = copy.copy(self)
+        other._in_every_request = self._in_every_request | request
+        return other
 
     def call(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
-        """Run `lua/<name>.lua`. A part of the request that is `None` arrives as nil."""
-        return self._call(self._sender, name, payloads, request)
+        """Run `lua/<name>.lua`, and the follow-ups that it leaves. `None` arrives as nil."""
+        return self._settled(self._call(self._sender, name, payloads, request))
 
     def call_batched(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
         """Like `call`, but sent in one batch with the calls that other threads make meanwhile."""
-        return self._call(self._batcher, name, payloads, request)
+        return self._settled(self._call(self._batcher, name, payloads, request))
+
+    def call_only(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
+        """Like `call`, but without doing the follow-ups."""
+        return self._call(self._sender, name, payloads, request)
+
+    def wait_until_checked(self) -> bool:
+        """Scripts do this by themselves, and plain commands do not. True if it had to wait."""
+        if not self._check or self.send("EXISTS", self.key("checked")):
+            return False
+        self._check()
+        return True
+
+    def process_name(self) -> str:
+        """A name that changes when the server restarts, or another takes its place."""
+        with self.reaching():
+            return _process_name(self._sender.send_all(_ASK_FOR_NAME))
 
     def send(self, *command: str) -> Any:
         """Send one command. It costs less CPU time than `self.redis`."""
@@ -100,7 +148,7 @@ class Server:
     def subscription(self, *parts: str) -> Iterator[Channel]:
         """Subscribe to a channel. It is active by the time it is yielded. A part may be `*`."""
         # An ACL allows a pattern only if it has the very same one, so the channel filters this one.
-        pattern = f"{self._acl_prefix}:*" if "*" in parts else None
+        pattern = f"{self.prefix}:*" if "*" in parts else None
         with self.reaching(), subscribe(self._pool, self.key(*parts), pattern=pattern) as channel:
             yield channel
 
@@ -113,12 +161,31 @@ class Server:
     ) -> Reply:
         source, sha = script(name)
         given = {field: value for field, value in request.items() if value is not None}
-        arguments = ("0", self.prefix, json.dumps(given), *payloads)
-        try:
-            answer, *returned = self._send(way, ("EVALSHA", sha, *arguments))
-        except NoScriptError:
-            answer, *returned = self._send(way, ("EVAL", source, *arguments))
-        return Reply(json.loads(answer), returned)
+        arguments = ("0", self._namespace, json.dumps(given | self._in_every_request), *payloads)
+        command = "EVALSHA", sha
+        while True:
+            try:
+                answer, *returned = self._send(way, (*command, *arguments))
+                return Reply(json.loads(answer), returned)
+            except NoScriptError:
+                command = "EVAL", source
+            except redis.ResponseError as error:
+                if "UNCHECKED" not in str(error):
+                    raise
+                if not self._check:
+                    raise UncheckedError(self.address) from None
+                self._check()
+
+    def _settled(self, reply: Reply) -> Reply:
+        latest = reply
+        while latest.answer.pop("unsettled", False):
+            try:
+                latest = self.call_only("settle")
+            except UnreachableError:
+                if not self._check:  # A restore must not finish with work left over.
+                    raise
+                break  # The transition has been made, and housekeeping does the rest.
+        return reply
 
     def _send(self, way: CommandSender | Batcher, command: tuple[str, ...]) -> Any:
         try:
@@ -127,17 +194,33 @@ class Server:
             with self.reaching():
                 raise
 
-    def _check(self) -> None:
-        key = self.key("format")
+    def _check_connection(self, connection: Any) -> None:
+        try:
+            connection.on_connect()
+            *about, checked = ask(connection, [*_ASK_FOR_NAME, ("GET", self.key("checked"))])
+            is_known = checked == _process_name(about) != _UNNAMED
+            if self._check and not is_known:
+                self._check()
+        except BaseException:
+            connection.disconnect()
+            raise
+
+    def _check_kind_and_format(self) -> None:
         try:
             with self.reaching():
-                found = check_server(self._sender, self._pool, self.address, self._acl_prefix, key)
-                if found is None:
-                    found = self.redis.eval(_SET_IF_ABSENT, 2, key, self.key("nothing"), FORMAT)
+                found = check_server(
+                    self._sender, self._pool, self.address, self.prefix, self.format_key
+                )
         except redis.ResponseError as error:
             raise UnreachableError(f"Redis at {self.address} refuses: {error}") from None
-        if found != str(FORMAT):
+        if found not in (None, *map(str, range(_OLDEST_FORMAT, FORMAT + 1))):
             raise InputError(
                 f"Redis at {self.address} holds state of format {found}, and this Briefrun "
                 f"reads format {FORMAT}: upgrade Briefrun, or set another BRIEFRUN_REDIS_PREFIX"
             )
+
+
+def _process_name(replies: Sequence[Any]) -> str:
+    """The second id changes when a replica is promoted. Some hosted servers turn INFO off."""
+    found = re.findall(r"^(?:run_id|master_replid):(\w+)", "".join(map(str, replies)), re.MULTILINE)
+    return " ".join(found) or _UNNAMED

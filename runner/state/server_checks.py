@@ -1,4 +1,4 @@
-"""Refusing, at the start, a Redis that would otherwise fail in the middle of a script."""
+"""Refusing, at the start, a Redis that would later fail in the middle of a script, or drop keys."""
 
 from typing import Any
 
@@ -16,10 +16,14 @@ def check_server(
     sender: CommandSender, pool: redis.ConnectionPool, address: str, prefix: str, key: str
 ) -> str | None:
     """Returns the value of `key`, which is read in the same round trip."""
-    hello, value, published = sender.send_all(
-        [("HELLO", "2"), ("GET", key), ("EVAL", _PUBLISH, "0", key)]
+    hello, memory, value, published = sender.send_all(
+        [("HELLO", "2"), ("INFO", "memory"), ("GET", key), ("EVAL", _PUBLISH, "0", key)]
     )
-    fault = _wrong_kind(hello, published) or _missing_rules(pool, prefix, value, published)
+    fault = (
+        _wrong_kind(hello, published)
+        or _evicts(str(memory))
+        or _missing_rules(pool, prefix, value, published)
+    )
     if fault:
         raise InputError(f"BRIEFRUN_REDIS_URL: {address} {fault}")
     for reply in (value, published):
@@ -39,6 +43,16 @@ def _wrong_kind(hello: Any, published: Any) -> str | None:
         return "is a Redis Cluster, which Celery cannot use; give the address of a single server"
     if facts.get("mode") == "sentinel":
         return "is a sentinel; give its address as redis+sentinel://host:26379/service"
+    return None
+
+
+def _evicts(memory: str) -> str | None:
+    """A key that is evicted alone leaves no trace, so no check could notice the loss."""
+    if "maxmemory_policy:allkeys" in memory and "\nmaxmemory:0\r" not in memory:
+        return (
+            "may evict any key when it is full, which would damage runs without a trace; set its "
+            "`maxmemory-policy` to `noeviction` or a `volatile-` policy, or use another server"
+        )
     return None
 
 

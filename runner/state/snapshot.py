@@ -1,4 +1,4 @@
-"""A run as it is stored: the same in Redis and, once archived, in SQL.
+"""A run as it is stored: the same in Redis, in its checkpoint and in the archive.
 
 | Field of its hash   | Holds                                       |
 |---------------------|---------------------------------------------|
@@ -10,8 +10,9 @@
 | `round:<step>:<n>`  | the output of a round of a `repeat`         |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
 | `late:<work>`       | a result that only clean-ups see            |
+| `answer:<run>`      | the output of a child run that is done      |
 
-The items of a `forEach` step have the last five too, with `<step>.<index>` for `<step>`.
+The items of a `forEach` step have the last six too, with `<step>.<index>` for `<step>`.
 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
@@ -28,7 +29,6 @@ A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one. Agent s
 | `scratchpad`              | the run's scratchpad                                     |
 | `began:<step>:…`          | that an at-most-once call was begun                      |
 | `child:<call>`            | the run that a call delegated to                         |
-| `outcome:<run>`, `answer:<run>` | how that run ended, and its output                 |
 """
 
 import json
@@ -43,6 +43,8 @@ from runner.common.masking import mask_marks
 from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
+Phase = Literal["queued", "active", "closing", "ended"]
+WaitKind = Literal["time", "approval", "items", "child", "permit"]
 TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
 AttemptOutcome = Literal[
     "done", "skipped", "waiting", "declined", "failed", "timed_out", "crashed", "lost", "cancelled"
@@ -66,32 +68,62 @@ class Usage(Stored):
     output_tokens: int = 0
 
 
+class Cancel(Stored):
+    is_under_way: bool = False
+    """The run is fenced, and its todos are being cancelled."""
+    stops_all: bool = False
+    """It stops the clean-ups too, and waits for no call."""
+    may_finish: bool = False
+    """The run's parent cancelled it, and it counts as done if all its steps finish."""
+
+
 class Header(Usage):
+    """What a run is, and how it stands. `docs/reference/states.md` lists the transitions.
+
+    Only the scripts read these further fields:
+
+    | Field                     | Holds                                                        |
+    |---------------------------|--------------------------------------------------------------|
+    | `plan`                    | its plan's id                                                |
+    | `size`, `total`, `notifies`, `hasCleanUps` | a part of that plan's outline               |
+    | `done`                    | how many of its nodes count as done                          |
+    | `deadline`, `time`, `inputScope` | what `lua/shared/run_monitor.lua` lists it by         |
+    | `followUps`, `reviews`    | the lengths of its lists; see `lua/shared/follow_ups.lua`    |
+    | `awaitedCalls`            | the steps of the calls that a clean-up waits for, by token   |
+    | `parentStep`, `call`      | the todo that it is a child of, and the agent's call, if any |
+    | `awaited`                 | that a clean-up in a run above it comes after it             |
+    | `usagePassedOn`           | the model usage that has been added to its parent's          |
+    | `lastChange`, `saved`     | how far its changes go, and how far SQL has them             |
+    """
+
     id: str
     workflow: str
     version: int
     key: str | None = None
-    parent: str | None = None
-    children: list[str] = Field(default_factory=list)
-    status: RunStatus
+    phase: Phase
+    outcome: Literal["done", "failed", "cancelled"] | None = None
+    """How it has ended or, before that, how it is going to."""
+    cancel: Cancel | None = None
     revision: int
-    """Every transition increments it."""
+    """Every script that changes the run increments it."""
+    checkpoint: int = 0
+    """The checkpoint counter when it was last read for SQL."""
     result: str
     """The node whose output is the run's."""
     created_at: int
     finished_at: int | None = None
     failed_step: str | None = None
     error: str | None = None
-    cancelled: bool = False
-    """A cancel has visited all its steps. The run goes on only for its clean-ups."""
     active: int = 0
-    """How many of its steps are ready, running, waiting or in a back-off."""
-    asking: int = 0
-    """How many of those wait for a person."""
-    gathering: int = 0
-    """How many wait for their items."""
+    """How many of its todos are ready, running, waiting or in a back-off."""
+    waits: dict[WaitKind, int] = Field(default_factory=dict)
+    """How many of those are in progress and wait, by kind."""
+    is_held: bool = False
+    """It has a key, and does not begin until SQL has it."""
+    parent: str | None = None
     depth: int = 0
-    """How deeply it is nested as a sub-workflow."""
+    is_abandoned: bool = False
+    """Its parent has cancelled it."""
     pins: dict[str, int] = Field(default_factory=dict)
     """The version of each sub-workflow, by the reference to it."""
     schedule: str | None = None
@@ -103,6 +135,15 @@ class Header(Usage):
     """It runs a file, a draft or another version that was never released."""
     has_tolerated: bool = False
     """It has gone on past a failure at least once."""
+
+    @property
+    def status(self) -> RunStatus:
+        """The status that users see."""
+        if self.phase == "ended" and self.outcome:
+            return self.outcome
+        if self.phase == "queued":
+            return "pending"
+        return "waiting" if 0 < self.active == sum(self.waits.values()) else "running"
 
 
 class TickFields(Stored):
@@ -137,6 +178,27 @@ class Attempt(Stored):
     """The tool was not called, or said with `RetryAfter` that it did nothing."""
     deferred: bool | None = None
     """The tool raised `RetryAfter`, so this attempt spent no retry."""
+    is_answered: bool | None = None
+    """A person has answered its question."""
+    has_permit: bool | None = None
+    """Its token is also a permit to call its tool, which the worker must give back."""
+
+
+class Wait(Stored):
+    """What a todo waits for.
+
+    | Kind       | Key                     | Due                                             |
+    |------------|-------------------------|-------------------------------------------------|
+    | `time`     |                         | the end of a sleep, a pause or a back-off       |
+    | `approval` | the question            | its timeout                                     |
+    | `items`    |                         |                                                 |
+    | `child`    | its sub-workflow's run  | its timeout                                     |
+    | `permit`   | the tool                | the end of the back-off that came before, if any |
+    """
+
+    kind: WaitKind
+    key: str | None = None
+    due: int | None = None
 
 
 class Approval(Stored):
@@ -184,29 +246,30 @@ class Rounds(Stored):
 
 class Todo(Usage):
     status: TodoStatus = "pending"
+    wait: Wait | None = None
     reason: str | None = None
     retries: int = 0
     crashes: int = 0
     met: int = 0
     """How many of its needs are done."""
-    next_attempt_at: int | None = None
-    question: str | None = None
-    """What it waits for a person to approve."""
+    unmet: int | None = None
+    """How many of its needs were given up; see `lua/shared/clean_ups.lua`."""
+    is_given_up: bool | None = None
+    follows_refusal: bool | None = None
     unanswered: str | None = None
     """A digest of its latest question, until that is answered."""
     superseded: bool | None = None
     """Its question replaced a different one that nobody answered."""
-    expires_at: int | None = None
     approval: Approval | None = None
     items: Items | None = None
-    wake_at: int | None = None
-    """The end of a sleep, or of the pause between two rounds."""
     tolerated: bool | None = None
     """It has failed for good, and its `onError` has let the run go on."""
     forced: bool | None = None
     """An `always` step that began although some of its needs were not done."""
     child: str | None = None
     """The run of its sub-workflow."""
+    children: list[str] | None = None
+    """The runs that its agent's calls have started."""
     child_timed_out: bool | None = None
     rounds: Rounds | None = None
     error: str | None = None
@@ -225,8 +288,32 @@ class Todo(Usage):
     edition: int | None = None
     parent_cleared: int | None = None
     """Its step's `attempts_cleared`, when it was last admitted."""
-    is_in_journal: bool | None = Field(default=None, alias="told")
+    is_in_journal: bool | None = None
     """Its changes of status are added to the journal."""
+    is_open: bool | None = None
+    """It has been admitted, and has not ended."""
+
+    @property
+    def question(self) -> str | None:
+        """What it waits for a person to approve."""
+        return self.wait.key if self.wait and self.wait.kind == "approval" else None
+
+    @property
+    def next_attempt_at(self) -> int | None:
+        return self.wait.due if self.wait and self.status == "failed" else None
+
+    @property
+    def wake_at(self) -> int | None:
+        """The end of a sleep, or of the pause between two rounds."""
+        return self._due_of("time")
+
+    @property
+    def expires_at(self) -> int | None:
+        return self._due_of("approval", "child")
+
+    def _due_of(self, *kinds: WaitKind) -> int | None:
+        wait = self.wait if self.status == "in_progress" else None
+        return wait.due if wait and wait.kind in kinds else None
 
 
 class Report(Stored):

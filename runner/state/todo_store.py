@@ -1,22 +1,34 @@
 """What a client does in Redis: start, read, cancel, skip and reopen runs."""
 
+import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from runner.state.batching import BATCH, BATCH_BYTES, batches, read_ended, stage_run
+from runner.state.batching import BATCH, BATCH_BYTES, batches, field_batches, stage
+from runner.state.claims import Claim
 from runner.state.plan import Plan
 from runner.state.retrying import Reopening
-from runner.state.run_views import milliseconds
 from runner.state.server import Server
-from runner.state.snapshot import Header, Snapshot, TickFields, Todo, input_scope, summary_fields
+from runner.state.snapshot import (
+    Cancel,
+    Header,
+    Snapshot,
+    TickFields,
+    Todo,
+    input_scope,
+    summary_fields,
+    work_of,
+)
+from runner.state.worker_registry import SILENCE
 
 ID_LENGTH = 20
 LARGEST_AT_ONCE = 4 * BATCH
 """A run with more fields than this is too large for one script to copy."""
+MOST_STARTS = 200
+"""How many first steps one script queues."""
 
 
 class NameLock(NamedTuple):
@@ -34,6 +46,19 @@ class StartOptions(NamedTuple):
     pins: dict[str, int] | None = None
     origin: TickFields | None = None
     try_out: bool = False
+
+
+class Started(NamedTuple):
+    ids: list[str]
+    is_unattended: bool
+    """No worker is alive, so none will copy these runs to SQL."""
+
+
+class ChildStart(NamedTuple):
+    """The answer of `start_child.lua`."""
+
+    result: str
+    child: str = ""
 
 
 _PLAIN = StartOptions()
@@ -56,13 +81,15 @@ class TodoStore:
 
     def start(
         self, plan: Plan, version: int, inputs: Sequence[str], start_options: StartOptions = _PLAIN
-    ) -> list[str]:
+    ) -> Started:
         """Create a run for each input, which is JSON text."""
-        most, extra = max(1, BATCH // len(plan.roots)), len(start_options.last or "")
-        ids = []
+        most, extra = max(1, MOST_STARTS // len(plan.roots)), len(start_options.last or "")
+        ids, is_unattended = list[str](), False
         for batch in batches(inputs, lambda input: len(input) + extra, most):
-            ids += self._start(plan, version, batch, start_options) or []
-        return ids
+            started = self._start(plan, version, batch, start_options)
+            ids += started.ids
+            is_unattended |= started.is_unattended
+        return Started(ids, is_unattended)
 
     def start_keyed(
         self,
@@ -73,25 +100,36 @@ class TodoStore:
         lock: str,
         start_options: StartOptions = _PLAIN,
     ) -> str | None:
-        """Create the run for a key. Returns `None` if the lock was lost."""
-        ids = self._start(plan, version, [input], start_options, key=key, lock=lock)
+        """Create the run for a key. It is held until it is saved. `None` if the lock was lost."""
+        ids = self._start(plan, version, [input], start_options, key=key, lock=lock).ids
         return ids[0] if ids else None
 
     def start_child(
         self,
-        fence: dict[str, object],
-        plan: Plan,
-        version: int,
-        input: str,
-        last: str | None,
-        time: datetime,
-    ) -> bool:
-        """Start a step's sub-workflow, unless it has one. False if the attempt lost its step."""
-        request = {"workflow": plan.workflow.name, "version": version, "child": _new_id(), **fence}
-        request |= {"scheduledFor": time.isoformat(), "time": milliseconds(time)}
-        request |= {} if last is None else {"inputScope": input_scope(plan.workflow.name, input)}
-        payloads = [input] if last is None else [input, last]
-        return self._call_with_plan("start_child", plan, payloads, **request) == "started"
+        claim: Claim,
+        payloads: Sequence[str],
+        *,
+        plan: Plan | None = None,
+        header: dict[str, object] | None = None,
+        call: str | None = None,
+        most: int | None = None,
+    ) -> ChildStart:
+        """Start the child of a step or of its agent's `call`. With no `plan`, it has its parent's.
+
+        Its id follows from its place, so its calls keep their idempotency keys if Redis loses it.
+        """
+        place = f"{claim.run} {work_of(claim.step, claim.todo)} {call}"
+        child = hashlib.sha256(place.encode()).hexdigest()[:ID_LENGTH]
+        request = {
+            "child": child,
+            "header": header or {},
+            "call": call,
+            "most": most,
+            **claim.fence,
+        }
+        if plan is None:
+            return ChildStart(**self._server.call("start_child", payloads, **request).answer)
+        return ChildStart(**self.call_with_plan("start_child", plan, payloads, **request))
 
     def lock_name(self, name: str) -> NameLock:
         answer = self._server.call("lock_name", name=name, lock=secrets.token_hex(8)).answer
@@ -100,52 +138,41 @@ class TodoStore:
     def unlock_name(self, name: str) -> None:
         """Delete a lock that was not used. Other callers that share it will take a new one."""
         with self._server.reaching():
-            self._redis.delete(self._server.key("hold", name))
+            self._redis.delete(self._server.key("lock", name))
 
-    def restore(self, snapshot: Snapshot, plan: Plan, lock: str) -> None:
+    def unarchive(self, snapshot: Snapshot, plan: Plan, lock: str) -> None:
         """Put an archived run back into Redis, unless the lock was lost."""
-        staging = stage_run(self._server, snapshot)
-        sizes = {"fields": len(snapshot.fields), "entries": len(snapshot.journal)}
-        self._call_with_plan(
-            "restore", plan, [], run=snapshot.header.id, lock=lock, staging=staging, **sizes
-        )
+        pairs = ([*chain(*some.items())] for some in field_batches(snapshot.fields.items()))
+        entries = batches(snapshot.journal, len)
+        staged = {
+            "run": (stage(self._server, "HSET", pairs), len(snapshot.fields)),
+            "journal": (stage(self._server, "RPUSH", entries), len(snapshot.journal)),
+        }
+        self.call_with_plan("unarchive", plan, [], run=snapshot.header.id, lock=lock, staged=staged)
 
-    def cancel(self, run: str, *, resume: bool = False) -> bool:
-        """Cancel a run. False if it had already ended."""
-        result = "more"
-        while result == "more":
-            reply = self._server.call("cancel", run=run, batch=BATCH, resume=resume)
-            result = reply.answer["result"]
-            if result == "ended" and not resume:
-                return False
-            resume = True
-        return True
+    def cancel(self, run: str) -> Cancel | None:
+        """Cancel a run. `None` if it had already ended."""
+        answer = self._server.call("cancel", run=run).answer
+        return Cancel(stops_all="stopsAll" in answer) if answer["cancelled"] else None
 
-    def finish_cancels(self) -> None:
-        """Finish the cancels that were begun, since their callers may have died midway."""
-        while True:  # Each cancel may begin more, for its sub-workflows.
-            with self._server.reaching():
-                runs = self._redis.srandmember(self._server.key("cancelling"), BATCH)
-            if not runs:
-                return
-            for run in runs:
-                self.cancel(run, resume=True)
+    def settle(self) -> None:
+        """Do the follow-ups of transitions whose callers died before they could."""
+        self._server.call("settle")
 
     def skip(self, run: str, step: str, output: str) -> str:
         """Mark a step done with the given output. Returns the result of `skip.lua`."""
-        result = "more"
-        while result == "more":
-            reply = self._server.call("skip", [output], run=run, step=step, batch=BATCH)
-            result = reply.answer["result"]
+        result = "again"
+        while result == "again":
+            result = self._server.call("skip", [output], run=run, step=step).answer["result"]
         return result
 
     def decide(
         self, run: str, step: str, approved: bool, note: str | None, attempt: int | None = None
-    ) -> bool:
-        """Answer an approval. False if the step is not waiting, or now asks something else."""
+    ) -> int | None:
+        """Answer an approval, and return the attempt that asked. `None` if that is not possible."""
         output = json.dumps({"approved": approved, "note": note}, separators=(",", ":"))
         request = {"run": run, "step": step, "approved": approved, "note": note, "attempt": attempt}
-        return bool(self._server.call("decide", [output], **request).answer["decided"])
+        return self._server.call("decide", [output], **request).answer.get("attempt")
 
     def expire_approvals(self) -> None:
         """End the waits, for approvals and sub-workflows, whose timeouts have passed."""
@@ -162,35 +189,33 @@ class TodoStore:
         self, header: Header, plan: Plan, version: int, reopening: Reopening, input: str
     ) -> bool:
         """Restart an ended run. False if it has changed since `header` was read."""
-        fields = {f"todo:{step}": todo.to_json() for step, todo in reopening.todos.items()}
-        fields |= {} if reopening.last is None else {"last": reopening.last}
-        result = self._call_with_plan(
+        follow_ups = reopening.follow_ups()
+        answer = self.call_with_plan(
             "reopen",
             plan,
-            [json.dumps(reopening.events), "input", input, *chain.from_iterable(fields.items())],
+            [json.dumps(reopening.events), input, *filter(None, [reopening.last])],
             run=header.id,
             revision=header.revision,
             version=version,
             done=reopening.done,
-            dropOutputs=reopening.discarded,
-            changed=reopening.changed,
-            ready=reopening.ready,
             pins=reopening.pins or None,
+            staging=stage(self._server, "RPUSH", batches(follow_ups, len)),
+            followUps=len(follow_ups),
         )
-        return result == "reopened"
+        return bool(answer["result"] == "reopened")
 
     def header(self, run: str) -> Header | None:
-        text = self._server.send("HGET", self._server.key("run", run), "run")
+        text = self._read_run("HGET", run, "run")
         return Header.model_validate_json(text) if text else None
 
     def todo(self, run: str, step: str) -> Todo:
         with self._server.reaching():
-            text = self._redis.hget(self._server.key("run", run), f"todo:{step}")
+            text = self._redis.hget(self._server.run_key("run", run), f"todo:{step}")
         return Todo.model_validate_json(text or "{}")
 
     def snapshot(self, run: str) -> Snapshot | None:
         """A run without its journal."""
-        texts = self._server.send("HGETALL", self._server.key("run", run))
+        texts = self._read_run("HGETALL", run)
         return Snapshot(_fields(iter(texts), len(texts))) if texts else None
 
     def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot | None]:
@@ -209,21 +234,21 @@ class TodoStore:
     def journal_lengths(self, runs: Sequence[str]) -> dict[str, int]:
         with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
             for run in runs:
-                each.llen(self._server.key("journal", run))
+                each.llen(self._server.run_key("journal", run))
             return dict(zip(runs, each.execute(), strict=True))
 
     def headers(self, runs: Sequence[str]) -> dict[str, Header]:
         """The headers of those of `runs` that are in Redis."""
         with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
             for run in runs:
-                each.hget(self._server.key("run", run), "run")
+                each.hget(self._server.run_key("run", run), "run")
             texts = each.execute()
         return {run: Header.model_validate_json(t) for run, t in zip(runs, texts, strict=True) if t}
 
     def summary(self, header: Header) -> Snapshot | None:
         names = summary_fields(header)
         with self._server.reaching():
-            values = self._redis.hmget(self._server.key("run", header.id), names)
+            values = self._redis.hmget(self._server.run_key("run", header.id), names)
         fields = {name: value for name, value in zip(names, values, strict=True) if value}
         return Snapshot(fields) if fields else None
 
@@ -253,22 +278,25 @@ class TodoStore:
             found = self._redis.zscan_iter(self._server.key("runs"), f"{prefix}*", count=5000)
             return {run for run, _ in found}
 
-    def take_ended(self, age: float, batch: int, hide_for: float) -> list[Snapshot]:
-        """Whole copies of runs that ended `age` seconds ago or more, for the archive."""
-        request = {"age": int(age * 1000), "batch": batch, "hideFor": int(hide_for * 1000)}
-        answer, payloads = self._server.call(
-            "take_ended", bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE, **request
-        )
-        texts, snapshots = iter(payloads), []
-        for in_hash, in_journal in answer["sizes"]:
-            snapshots.append(Snapshot(_fields(texts, in_hash), list(islice(texts, in_journal))))
-        if "large" in answer:
-            snapshots.append(read_ended(self._server, answer["large"]))
-        return [snapshot for snapshot in snapshots if snapshot.fields]
+    def call_with_plan(
+        self, name: str, plan: Plan, payloads: Sequence[str], /, **request: Any
+    ) -> dict[str, Any]:
+        """Run a script that needs a plan, and store the plan first if Redis lacks it."""
+        while True:
+            answer = self._server.call(name, payloads, plan=plan.id, **request).answer
+            if answer["result"] != "no_plan":
+                return answer
+            fields = [*chain.from_iterable(plan.fields().items())]
+            queues = sorted({step.queue for step in plan.workflow.steps})
+            self._server.call("put_plan", fields, plan=plan.id, queues=queues)
 
-    def evict(self, headers: Sequence[Header]) -> int:
-        revisions = {header.id: header.revision for header in headers}
-        return int(self._server.call("evict", revisions=revisions).answer["evicted"])
+    def _read_run(self, command: str, run: str, *arguments: str) -> Any:
+        """A run may be missing only because Redis has just been emptied, or is being restored."""
+        whole = (command, self._server.run_key("run", run), *arguments)
+        found = self._server.send(*whole)
+        return (
+            self._server.send(*whole) if not found and self._server.wait_until_checked() else found
+        )
 
     def _start(
         self,
@@ -277,7 +305,7 @@ class TodoStore:
         inputs: Sequence[str],
         start_options: StartOptions,
         **keyed: str,
-    ) -> list[str] | None:
+    ) -> Started:
         ids, origin = [_new_id() for _ in inputs], start_options.origin
         header = origin.model_dump(by_alias=True, exclude_none=True) if origin else {}
         header |= {"pins": start_options.pins} if start_options.pins else {}
@@ -285,19 +313,9 @@ class TodoStore:
         if start_options.last is not None:
             header["inputScope"] = input_scope(plan.workflow.name, inputs[0])
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
+        request |= {"header": header, "silence": SILENCE * 1000}
         payloads = inputs if start_options.last is None else [*inputs, start_options.last]
-        result = self._call_with_plan("start", plan, payloads, header=header, **request)
-        return ids if result == "started" else None
-
-    def _call_with_plan(
-        self, name: str, plan: Plan, payloads: Sequence[str], /, **request: Any
-    ) -> str:
-        while True:
-            result: str = self._server.call(name, payloads, plan=plan.id, **request).answer[
-                "result"
-            ]
-            if result != "no_plan":
-                return result
-            fields = [*chain.from_iterable(plan.fields().items())]
-            queues = sorted({step.queue for step in plan.workflow.steps})
-            self._server.call("put_plan", fields, plan=plan.id, queues=queues)
+        answer = self.call_with_plan("start", plan, payloads, **request)
+        return Started(
+            ids if answer["result"] == "started" else [], bool(answer.get("isUnattended"))
+        )

@@ -35,7 +35,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         schedule=header.schedule,
         scheduled_for=time_of(header.scheduled_for, header.created_at),
         status=header.status,
-        cleaning_up=header.cancelled and header.finished_at is None,
+        cleaning_up=header.cancel is not None and header.phase == "closing",
         has_tolerated=header.has_tolerated,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,

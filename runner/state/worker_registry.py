@@ -72,10 +72,8 @@ class WorkerRegistry:
         self._lease = settings.lease
 
     def advertise(self, worker: str, profile: WorkerProfile) -> None:
-        with self._server.reaching():
-            self._server.redis.hset(
-                self._server.key("worker", worker), "profile", profile.to_json()
-            )
+        key = self._server.key("worker", worker)
+        self._server.call("command", ["HSET", key, "profile", profile.to_json()])
 
     def workers(self) -> list[WorkerState]:
         return sorted((_state(*one) for one in self._live()), key=lambda state: state.id)

@@ -82,7 +82,7 @@ class Step(DocumentModel):
     """What its call takes, for messages. A kind with none takes only named arguments."""
     options: ClassVar[frozenset[str]] = frozenset()
     template_fields: ClassVar[Mapping[str, TemplateField]] = {}
-    waits_for: ClassVar[Literal["approval", "timer", "child"] | None] = None
+    waits_for: ClassVar[Literal["approval", "time", "child"] | None] = None
     """What ends it, if it waits and holds no slot meanwhile."""
     worked_by_model: ClassVar[bool] = False
     """Its `content` is a prompt, and the model is shown the results of all earlier steps."""

@@ -6,7 +6,7 @@ A form named "x" is three fixtures: `x_memory`, `x_scratchpad` and `x_todo_store
 import pytest
 
 from runner.agent_loop import InMemoryScratchpad, InMemoryTodoStore, SessionMemoryStore
-from runner.agent_loop.redis_stores import RedisScratchpad, RedisSessionMemory, RedisTodoStore
+from runner.agent_loop.stored_state import StoredMemory, StoredScratchpad, StoredTodoList
 from runner.execution.lease import retry_until_reachable
 from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.state.hash_storage import RunStorage
@@ -43,17 +43,17 @@ def run_storage(stores):
 
 @pytest.fixture
 def run_memory(run_storage):
-    return RedisSessionMemory(run_storage)
+    return StoredMemory(run_storage)
 
 
 @pytest.fixture
 def run_scratchpad(run_storage):
-    return RedisScratchpad(run_storage)
+    return StoredScratchpad(run_storage)
 
 
 @pytest.fixture
 def run_todo_store(run_storage):
-    return RedisTodoStore(run_storage)
+    return StoredTodoList(run_storage)
 
 
 @pytest.fixture

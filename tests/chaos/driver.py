@@ -143,7 +143,7 @@ class Driver:
                 self.note_counters(state.id, one.id, one)
         until(lambda: not any(site.stores.todos.newest_first()), "the archive")
         until(
-            lambda: site.stores.server.redis.zcard("briefrun:workers") == WORKERS,
+            lambda: site.stores.server.redis.zcard("briefrun:v2:workers") == WORKERS,
             "the workers to register",
         )
         for worker in self.workers:

@@ -71,7 +71,7 @@ def order(charge, **fields):
 
 def has_leases(site):
     server = site.stores.server
-    return server.redis.exists(server.key("leases"), server.key("lingering"))
+    return server.redis.exists(server.key("leases"), server.key("awaited_calls"))
 
 
 def ledger(site):

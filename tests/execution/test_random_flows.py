@@ -71,7 +71,6 @@ class Player:
     def work(self, meanwhile=lambda claim: None):
         """False if nothing is due."""
         self.serial += 1
-        self.stores.todos.finish_cancels()
         offer, self.followed = (
             self.followed or self.claims.claim("default", f"w:{self.serial}"),
             None,

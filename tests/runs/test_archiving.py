@@ -8,6 +8,8 @@ import pytest
 from runner import ConflictError, InputError, NotFoundError, WaitTimeoutError
 from runner.records.archive import Archive
 from runner.runs import archiving, waiting
+from runner.runs.archived_runs import to_row
+from runner.runs.checkpointing import Checkpointer
 from runner.state.claims import Outcome
 from runner.state.snapshot import Report
 from tests.support import chain, until
@@ -35,17 +37,17 @@ def archive(site):
     return archiving.archive_batch(site.stores, 0)
 
 
-def after_next(monkeypatch, method, interloper):
-    """Have something happen right after the next call of a method of `Archive`."""
-    original = getattr(Archive, method)
+def after_next(monkeypatch, method, interloper, owner=Archive):
+    """Have something happen right after the next call of a method."""
+    original = getattr(owner, method)
 
     def interrupted(*arguments):
-        monkeypatch.setattr(Archive, method, original)
+        monkeypatch.setattr(owner, method, original)
         result = original(*arguments)
         interloper()
         return result
 
-    monkeypatch.setattr(Archive, method, interrupted)
+    monkeypatch.setattr(owner, method, interrupted)
 
 
 def test_an_archived_run_reads_the_same_and_leaves_no_key(site):
@@ -60,7 +62,7 @@ def test_an_archived_run_reads_the_same_and_leaves_no_key(site):
 def test_a_retry_between_the_archivers_write_and_its_delete_is_kept(site, monkeypatch):
     run = site.client.start("chain", 0)
     work(site, FAILED)
-    after_next(monkeypatch, "store", lambda: (run.retry(), work(site, DONE)))
+    after_next(monkeypatch, "save_all", lambda: (run.retry(), work(site, DONE)), Checkpointer)
     archive(site)
     assert run.state().status == "done"
     assert site.client.runs(status="failed") == []
@@ -70,11 +72,12 @@ def test_a_retry_between_the_archivers_write_and_its_delete_is_kept(site, monkey
 def test_a_slow_archiver_cannot_overwrite_a_later_ending(site):
     run = site.client.start("chain", 0)
     work(site, FAILED)
-    [stale] = site.stores.todos.take_ended(0, 10, 0)
+    stale = site.stores.todos.snapshot(run.id)
     run.retry()
     work(site, DONE)
     archive(site)
-    site.stores.archive.store([archiving.to_row(stale)])
+    with site.stores.checkpoints.writing() as writer:
+        writer.archive([to_row(stale)], [])
     assert run.state().status == "done"
 
 

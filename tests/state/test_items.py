@@ -9,6 +9,8 @@ import pytest
 
 from runner.common.masking import Secrets
 from runner.execution.fan_out import fan_out
+from runner.runs.archiving import archive_batch
+from runner.runs.history import History
 from runner.state.batching import BATCH
 from runner.state.claims import Outcome
 from runner.state.hash_storage import RunStorage
@@ -18,6 +20,7 @@ from runner.state.snapshot import ENDED, Report
 from runner.state.view_builder import run_state
 from runner.workflow import Step, Workflow
 from tests.support import flow, step
+from tests.support.stored_runs import contents
 
 FAILED = Outcome("failed", report=Report(error="no"), reason="permanent")
 
@@ -29,7 +32,7 @@ class Job:
         each = step("s", "echo", {"value": "{{ item }}"}, forEach="{{ input }}")
         self.plan = Plan(Workflow.model_validate(flow({**each, "concurrency": concurrency})))
         self.stores, self.todos, self.limits = stores, stores.todos, stores.settings
-        [self.id] = stores.todos.start(self.plan, 1, [json.dumps([*range(count)])])
+        [self.id] = stores.todos.start(self.plan, 1, [json.dumps([*range(count)])]).ids
         self.tokens = map("w{0}:{0}".format, itertools.count())
 
     def claim(self):
@@ -77,12 +80,13 @@ def test_a_long_list_has_a_short_journal_and_is_archived_restored_and_retried_in
     assert len(journal) < 120
 
     assert len(before.fields) > 4 * BATCH  # Too many for one script to read.
-    [copy] = job.todos.take_ended(0, 10, 0)
-    assert (copy.fields, copy.journal) == (before.fields, journal)
-    assert job.todos.evict([copy.header]) == 1
-    job.todos.restore(copy, job.plan, job.todos.lock_name(job.id).token)
-    assert job.todos.snapshot(job.id) == before and not job.keys("draft")
-    assert stores.server.redis.ttl(stores.server.key("run", job.id)) == -1
+    assert archive_batch(stores, 0) == 1 and not job.todos.header(job.id)
+    copy = History(stores).archived(job.id)
+    assert (contents(copy), copy.journal) == (contents(before), journal)
+    assert stores.checkpoints.headers() == {}
+    job.todos.unarchive(copy, job.plan, job.todos.lock_name(job.id).token)
+    assert contents(job.todos.snapshot(job.id)) == contents(before) and not job.keys("staged")
+    assert stores.server.redis.ttl(stores.server.run_key("run", job.id)) == -1
 
     job.retry()
     assert job.work() == ["s", "s.679", "s"]
@@ -101,7 +105,7 @@ def test_an_item_is_claimed_without_the_list_that_it_comes_from(stores):
 def test_more_open_items_than_a_batch_are_admitted_and_stopped_in_batches(stores, how):
     job = Job(stores, 600, 550)
     job.commit(job.claim())
-    assert stores.worker_registry.backlog() == {"default": BATCH + 1}
+    assert stores.worker_registry.backlog() == {"default": 300 + 1}
     held = job.claim()
     job.commit(job.claim())
     assert stores.worker_registry.backlog() == {"default": 550 - 1}

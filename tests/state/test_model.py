@@ -19,6 +19,8 @@ from hypothesis.stateful import (
 )
 
 from runner.common.settings import Settings
+from runner.runs.archiving import archive_batch
+from runner.runs.history import History
 from runner.runs.stores import Stores
 from runner.state.claims import Outcome
 from runner.state.plan import Plan
@@ -26,6 +28,7 @@ from runner.state.retrying import reopen
 from runner.state.snapshot import ENDED, Report
 from runner.workflow import Workflow
 from tests.support import flow, step
+from tests.support.stored_runs import contents
 
 BUDGET = 2
 ERROR = Report(error="no")
@@ -108,20 +111,23 @@ class ModelRun:
 
 
 class Store(RuleBasedStateMachine):
-    def __init__(self, url):
+    def __init__(self, url, home):
         super().__init__()
         prefix = f"model-{os.urandom(6).hex()}"
-        self.stores = Stores(Settings(redis_url=url, redis_prefix=prefix, crash_budget=BUDGET))
+        where = {"home": home, "redis_url": url, "redis_prefix": prefix}
+        self.stores = Stores(Settings(**where, crash_budget=BUDGET))
         self.todos, self.claims = self.stores.todos, self.stores.claims
         self.serial, self.handed_out, self.revision, self.id = itertools.count(), [], 0, None
-        self.heard = Counter()
+        self.heard, self.has_crashed = Counter(), False
 
     @initialize(edges=st.lists(st.sets(st.integers(0, 3)), min_size=1, max_size=5))
     def start(self, edges):
         needs = {f"s{n}": [f"s{m}" for m in ms if m < n] for n, ms in enumerate(edges)}
         document = flow(*(step(name, "echo", needs=some) for name, some in needs.items()))
         self.plan = Plan(Workflow.model_validate(document))
-        [self.id] = self.todos.start(self.plan, 1, ["null"])
+        added = {"brief": None, "origin": "written", "fingerprint": "", "promote": True}
+        self.version = self.stores.versions.add(self.plan.workflow, **added).version
+        [self.id] = self.todos.start(self.plan, self.version, ["null"]).ids
         self.run = ModelRun({name: ModelTodo(some) for name, some in needs.items()})
 
     def took(self, claim):
@@ -161,6 +167,7 @@ class Store(RuleBasedStateMachine):
             self.run.committed.add(claim.token)
             self.heard[how] += 1
             if how == "crash":
+                self.has_crashed = True
                 self.run.crash(claim.step)
             elif how in ("wait", "decline"):
                 self.run.move(claim.step, "in_progress" if how == "wait" else "pending")
@@ -183,14 +190,14 @@ class Store(RuleBasedStateMachine):
     def approve(self, which):
         name = f"s{which % len(self.run.todos)}"
         waits = self.run.todos[name].status == "in_progress" and not self.run.todos[name].holder
-        assert self.todos.decide(self.id, name, True, None) == waits
+        assert bool(self.todos.decide(self.id, name, True, None)) == waits
         if waits:
             self.run.move(name, "pending")
 
     @rule()
     def cancel(self):
         live = self.run.status not in ENDED
-        assert self.todos.cancel(self.id) == live
+        assert bool(self.todos.cancel(self.id)) == live
         self.run.cancelled |= live
         for name, todo in self.run.todos.items():
             if live and (todo.status in ("pending", "in_progress") or todo.timer):
@@ -209,7 +216,12 @@ class Store(RuleBasedStateMachine):
     def retry(self, which):
         first = None if which is None else f"s{which % len(self.run.todos)}"
         snapshot = self.todos.snapshot(self.id)
-        arguments = snapshot.header, self.plan, 1, reopen(snapshot, self.plan, self.plan, first)
+        arguments = (
+            snapshot.header,
+            self.plan,
+            self.version,
+            reopen(snapshot, self.plan, self.plan, first),
+        )
         assert self.todos.reopen(*arguments, "null")
         assert not self.todos.reopen(*arguments, "null")
         self.run.retry(first)
@@ -217,10 +229,20 @@ class Store(RuleBasedStateMachine):
     @precondition(lambda self: self.run.status in ENDED)
     @rule()
     def leave_and_come_back(self):
-        [snapshot] = self.todos.take_ended(0, 10, 0)
-        assert self.todos.evict([snapshot.header]) == 1
-        self.todos.restore(snapshot, self.plan, self.todos.lock_name(self.id).token)
-        assert self.todos.take_ended(0, 10, 0) == [snapshot]
+        before = contents(self.todos.snapshot(self.id)), self.todos.journal(self.id, 0)[1]
+        assert archive_batch(self.stores, 0) == 1
+        archived = History(self.stores).archived(self.id)
+        self.todos.unarchive(archived, self.plan, self.todos.lock_name(self.id).token)
+        assert (contents(self.todos.snapshot(self.id)), self.todos.journal(self.id, 0)[1]) == before
+
+    @precondition(lambda self: self.run.status not in ENDED)
+    @rule()
+    def lose_redis(self):
+        self.stores.checkpointer.save_all()
+        server = self.stores.server
+        server.redis.delete(*server.redis.keys(server.key("*")))
+        self.heard["loss"] += 1
+        self.has_crashed = False
 
     @invariant()
     def agrees_with_the_model(self):
@@ -243,7 +265,7 @@ class Store(RuleBasedStateMachine):
     def teardown(self):
         if self.id:
             self.todos.cancel(self.id)
-            self.todos.evict([self.todos.header(self.id)])
+            archive_batch(self.stores, 0)
         for worker in "ab":
             self.claims.retire(worker)
         self.claims.claim("default", "a:last")
@@ -251,14 +273,24 @@ class Store(RuleBasedStateMachine):
         mark = key("killer", "echo")
         left, mark_expires = redis.keys(key("*")), redis.ttl(mark) > 0
         self.stores.close()
-        assert set(left) - {key("counters"), key("queues"), mark} == {key("format")}
-        assert (mark in left) == mark_expires == ("crash" in self.heard)
+        lasting = {
+            "counters",
+            "queues",
+            "database",
+            "checked",
+            "checkpoint",
+            "watching",
+            "notice_causes",
+        }
+        assert set(left) - {*map(key, lasting), mark} == set()
+        assert (mark in left) == mark_expires == self.has_crashed
 
 
 @pytest.mark.slow
-def test_the_store_does_what_the_model_does(redis_url):
+def test_the_store_does_what_the_model_does(redis_url, tmp_path):
     run_state_machine_as_test(
-        lambda: Store(redis_url), settings=settings(max_examples=80, stateful_step_count=40)
+        lambda: Store(redis_url, tmp_path),
+        settings=settings(max_examples=80, stateful_step_count=40),
     )
 
 
@@ -274,6 +306,8 @@ def take_a_step(store, pick):
     elif chance < 0.8:
         how = pick.choice(["done"] * 4 + [*OUTCOMES])
         store.commit(pick.choice([0, 0, 0, which]), how, pick.random() < 0.7, pick.random() < 0.7)
+    elif chance < 0.82 and not has_ended:
+        store.lose_redis()
     elif chance < 0.9:
         store.approve(which)
     elif chance < 0.93:
@@ -284,15 +318,15 @@ def take_a_step(store, pick):
         store.cancel()
 
 
-def test_the_store_does_so_too_where_most_steps_get_to_commit(redis_url):
+def test_the_store_does_so_too_where_most_steps_get_to_commit(redis_url, tmp_path):
     """Hypothesis gives every rule the same weight, so it ends most runs before they do any work."""
     heard = Counter()
     for seed in range(30):
-        pick, store = random.Random(seed), Store(redis_url)
+        pick, store = random.Random(seed), Store(redis_url, tmp_path)
         store.start([set(pick.sample(range(4), pick.randrange(3))) for _ in range(5)])
         for _ in range(80):
             take_a_step(store, pick)
             store.agrees_with_the_model()
         store.teardown()
         heard += store.heard
-    assert min(heard[how] for how in OUTCOMES) >= 10
+    assert min(heard[how] for how in [*OUTCOMES, "loss"]) >= 10

@@ -28,14 +28,14 @@ def test_a_script_compiles_and_has_each_shared_function_before_its_first_call(st
     assert stores.server.redis.script_load(source) == sha
     assert not declared((LUA / f"{name}.lua").read_text()) & SHARED, "it would hide a shared one"
     code = re.sub("--.*", "", source)
-    for function in SHARED - {"save_or_end_run"}:
+    for function in SHARED - {"end_run_if_idle"}:
         if first := re.search(rf"(local function )?(?<![\w.]){function}\(", code):
             assert first[1], function
-    assert ("save_or_end_run(" in code) == ("function save_or_end_run(" in code)
+    assert ("end_run_if_idle(" in code) == ("function end_run_if_idle(" in code)
 
 
 def test_a_script_is_spared_what_it_does_not_use():
-    assert "function start_clean_ups(" not in script("heartbeat").source
+    assert "function end_run(" not in script("heartbeat").source
     commit = script("commit").source
     assert commit.index("if reserved.node") < commit.index("function end_run(")
 

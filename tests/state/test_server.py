@@ -118,7 +118,7 @@ def test_a_server_that_fills_up_is_drained_by_the_archiver(site):
     worker.kill()
 
     site.launch(env={"BRIEFRUN_ARCHIVE_AFTER": "0"})
-    until(lambda: not server.redis.exists("briefrun:runs"), "the archive")
+    until(lambda: not server.redis.exists("briefrun:v2:runs"), "the archive")
     assert site.client.start("job").wait(60).status == "done"
 
 

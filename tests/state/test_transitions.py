@@ -150,8 +150,7 @@ def test_a_note_that_is_sent_again_counts_once_and_one_from_a_lost_attempt_is_re
     stores.claims.retire("w")
     with pytest.raises(LeaseLost):
         storage.append("said", "late")
-    with pytest.raises(LeaseLost):
-        storage.delegate("1.1", "null", 5)
+    assert stores.todos.start_child(claim, ["null"], call="1.1", most=5).result == "rejected"
     assert storage.lines("said") == ["hello"]
 
 
@@ -188,11 +187,12 @@ def test_a_cancel_stops_commits_at_once_and_housekeeping_finishes_it_if_its_call
 ):
     [run] = start(wide(1200))
     claims = [stores.claims.claim("default", f"w:{n}").claim for n in range(3)]
-    assert stores.server.call("cancel", run=run, batch=1).answer == {"result": "more"}
+    assert stores.server.call_only("cancel", run=run).answer["unsettled"]
     assert not any(stores.claims.commit(claim, DONE, "default", None)[0] for claim in claims)
-    assert stores.claims.claim("default", "w:9").claim is None
+    assert not stores.server.call_only("claim", queue="default", token="w:9").answer.get("claim")
+    assert stores.todos.header(run).phase == "closing"
 
-    stores.todos.finish_cancels()
+    stores.todos.settle()
     snapshot = stores.todos.snapshot(run)
     assert snapshot.header.status == "cancelled"
     assert {snapshot.todo(f"s{n}").status for n in range(1200)} == {"cancelled"}
@@ -208,8 +208,7 @@ def test_a_call_that_ends_before_a_long_cancel_reaches_its_step_is_not_lost(stor
     steps = [step("a", "echo", queue="other"), step("charge", "echo", needs=[])]
     [run] = start(flow(*steps, step("refund", "echo", always=True)))
     claim = stores.claims.claim("default", "w:1").claim
-    assert stores.server.call("cancel", run=run, batch=1).answer["result"] == "more"
+    assert stores.server.call_only("cancel", run=run).answer["unsettled"]
     assert stores.claims.commit(claim, Outcome("done", "7"), "default", None)[0]
-    stores.todos.finish_cancels()
     assert stores.todos.snapshot(run).output("charge") == 7
     assert stores.claims.claim("default", "w:2").claim.step == "refund"

@@ -23,11 +23,13 @@ TOOLS = Path(__file__).with_name("tools.py")
 BIN = Path(sys.executable).parent
 LASTING_KEYS = (
     "briefrun:format",
-    "briefrun:database",
-    "briefrun:watch",
-    "briefrun:counters",
-    "briefrun:queues",
-    "briefrun:celery:_kombu.binding",
+    "briefrun:v2:database",
+    "briefrun:v2:checkpoint",
+    "briefrun:v2:checked",
+    "briefrun:v2:watch",
+    "briefrun:v2:counters",
+    "briefrun:v2:queues",
+    "briefrun:v2:celery:_kombu.binding",
 )
 
 

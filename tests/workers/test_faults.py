@@ -12,7 +12,7 @@ from tests.support.site import is_running
 
 pytestmark = pytest.mark.slow
 
-MESSAGES = "briefrun:celery:default"
+MESSAGES = "briefrun:v2:celery:default"
 GATED = flow(step("a", "echo"), step("b", "gate", {"name": "g"}), step("c", "echo"))
 
 

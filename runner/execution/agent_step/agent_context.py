@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, Generic
 
 from runner.agent_loop import AgentError, AgentEvent, AgentResult, run_agent
-from runner.agent_loop.redis_stores import RedisSessionMemory
+from runner.agent_loop.stored_state import StoredMemory
 from runner.agent_loop.tool_results import abridged
 from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import UnreachableError
@@ -21,7 +21,7 @@ from runner.state.snapshot import Usage, work_of
 LONGEST_IN_EVENT = 2000
 
 
-class RunMemory(RedisSessionMemory):
+class RunMemory(StoredMemory):
     """Stores each message with its usage and its event. It can cache, as it is the only writer."""
 
     def __init__(self, storage: RunStorage, claim: Claim) -> None:

@@ -16,6 +16,7 @@ from runner.execution.agent_step.agent_context import AgentContext
 from runner.execution.agent_step.model_job import EndAttempt, ModelJob
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
+from runner.execution.once_only import save_before_call
 from runner.llm import ToolCall, parse_json
 from runner.tools import Tool
 from runner.tools.effects import acts_once
@@ -125,7 +126,8 @@ class BaseAgent(Hooks):
         """Record an at-most-once call before it is made, or refuse it if it was made before."""
         tool = call.tool.name
         digest = digest_of([tool, self._normalized_arguments(call)])
-        match self.context.storage.record_once_only_call(name, digest):
+        record = self.context.storage.record_once_only_call(name, digest)
+        match record.result:
             case "interrupted":
                 raise EndAttempt(
                     retry_policy.at_most_once_refusal(self.context.claim, f'tool "{tool}"')
@@ -134,6 +136,9 @@ class BaseAgent(Hooks):
                 raise BriefrunError(
                     f"{tool} was already called with these arguments, and may not be repeated"
                 )
+        if put_off := save_before_call(self.context.attempt, record.owner):
+            self.context.storage.record_once_only_call(name, digest, undo=True)
+            raise EndAttempt(put_off)
         return digest
 
     def _normalized_arguments(self, call: Call) -> Any:

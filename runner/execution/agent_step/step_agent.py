@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from runner.agent_loop import format_todo_list, scratchpad_tools, todo_list_tools
-from runner.agent_loop.redis_stores import RedisScratchpad
+from runner.agent_loop.stored_state import StoredScratchpad
 from runner.agent_loop.tool_results import excerpt
 from runner.common.copied_masks import masks_added
 from runner.common.masking import MASK
@@ -37,7 +37,7 @@ class StepAgent(BaseAgent):
         return WorkflowTodos(context.storage, context.workflow, subtasks, context.work)
 
     def work(self) -> Any:
-        context, pad = self.context, RedisScratchpad(self.context.storage)
+        context, pad = self.context, StoredScratchpad(self.context.storage)
         planning = [tool for tool in todo_list_tools(self._todos) if tool.name != "todo_clear"]
         tools = self.beside_user_tools([*planning, *scratchpad_tools(pad), FAIL_STEP])
         # A server can enforce a schema only when the request offers no tools.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from runner.agent_loop import TodoError, TodoItem, TodoList
-from runner.agent_loop.redis_stores import RedisTodoStore
+from runner.agent_loop.stored_state import StoredTodoList
 from runner.agent_loop.todo_list import Edit
 from runner.state.hash_storage import NewEvent, Storage, Write
 from runner.state.items import split_item_id
@@ -17,7 +17,7 @@ STEPS_SHOWN = 15
 """How many steps the model sees before its own, and how many after."""
 
 
-class Subtasks(RedisTodoStore):
+class Subtasks(StoredTodoList):
     """Their stored ids begin with the step's id, as `status` and the events show them."""
 
     def __init__(self, storage: Storage, step: AgentStep, work: str) -> None:

@@ -10,17 +10,19 @@ from runner.agent_loop import (
     scratchpad_tools,
     todo_list_tools,
 )
-from runner.agent_loop.redis_stores import RedisScratchpad
+from runner.agent_loop.stored_state import StoredScratchpad
 from runner.agent_loop.tool_results import abridged
 from runner.common.errors import BriefrunError, InputError
 from runner.common.text import storable
 from runner.execution import retry_policy
 from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
+from runner.execution.agent_step.delegation import start_or_follow
 from runner.execution.agent_step.judge import LONGEST_EVIDENCE, objection
 from runner.execution.agent_step.model_job import EndAttempt
 from runner.execution.agent_step.planner import write_plan
 from runner.execution.agent_step.subtasks import PlanTodos, Subtasks
 from runner.execution.calls.call import Result
+from runner.execution.lease import retry_until_reachable
 from runner.llm import Message, ToolCall
 from runner.state.hash_storage import Write
 from runner.state.snapshot import Header
@@ -74,7 +76,7 @@ class TaskAgent(BaseAgent):
         system, built_in = [context.workflow.instructions], [FAIL_STEP] if self.user_tools else []
         if mode == "plan" and (plan or any(map(_is_unfinished, self._earlier_todos()))):
             self._has_todo_list = True
-            pad = RedisScratchpad(context.storage)
+            pad = StoredScratchpad(context.storage)
             built_in = [*todo_list_tools(self._todos), *scratchpad_tools(pad), DELEGATE, FAIL_STEP]
             system.append(_KEEP_THE_LIST)
         elif plan:
@@ -107,13 +109,16 @@ class TaskAgent(BaseAgent):
     def _delegate(self, task: Task, position: str) -> Any:
         input = encode_value(task.model_dump(), self.limits, "the subtask")
         most = self._planning.max_steps
-        found = self.context.storage.delegate(f"{self.context.work}:{position}", input, most)
+        call = f"{self.context.work}:{position}"
+        found = retry_until_reachable(
+            lambda: start_or_follow(self.context.attempt, call, input, most)
+        )
         match found.status:
             case "done":
                 return self.context.mask_guard.show_json(found.output)
             case "running":
                 # The call is left without a result, and is made again once the child has ended.
-                raise EndAttempt(Result("waiting", reason="delegates"))
+                raise EndAttempt(Result("waiting", reason="child"))
             case "failed" if found.reason == "at_most_once":
                 raise EndAttempt(
                     retry_policy.at_most_once_refusal(self.context.claim, "a delegated run's tool")
@@ -151,7 +156,7 @@ class TaskAgent(BaseAgent):
         if items and not self._todos.items():
             self._todos.change(lambda _: items)
         if task.scratchpad:
-            RedisScratchpad(context.storage).write(task.scratchpad)
+            StoredScratchpad(context.storage).write(task.scratchpad)
         for said in task.history[len(context.memory.load(context.work)) :]:
             context.memory.append(context.work, Message.model_validate(said))
 

@@ -33,10 +33,8 @@ class Result:
     reason: str | None = None
     """Why a failure is final, or what is waited for."""
     question: str | None = None
-    expires_in: float | None = None
-    """Seconds after which its wait for a person or a child run times out."""
-    wake_in: float | None = None
-    """Seconds until its wait for a timer ends."""
+    due_in: float | None = None
+    """Seconds until its wait ends or times out."""
 
 
 def timed_out(seconds: float) -> Result:

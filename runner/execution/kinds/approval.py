@@ -17,4 +17,4 @@ def execute(attempt: Attempt[ApprovalStep]) -> Result:
         return Result("done", json.dumps(consent), harmless=True)
     question = storable(attempt.worker.mask(as_text(render(step.approval, scope))))
     question = question if question.strip() else f'Approve step "{step.id}"?'
-    return Result("waiting", reason="approval", question=question, expires_in=step.timeout)
+    return Result("waiting", reason="approval", question=question, due_in=step.timeout)

@@ -13,4 +13,4 @@ def execute(attempt: Attempt[SleepStep]) -> Result:
         seconds = parse_duration(render(attempt.step.sleep, attempt.scope))
     except ValueError as error:
         raise InputError(f"sleep: {error}") from None
-    return Result("waiting", reason="timer", wake_in=seconds)
+    return Result("waiting", reason="time", due_in=seconds)

@@ -68,8 +68,12 @@ def _start(attempt: Attempt[SubWorkflowStep]) -> Result | None:
     input, time = worker.secrets.seal(input), time_of(claim.scheduled_for, claim.created_at)
     scope = input_scope(plan.workflow.name, input)
     last = last_success(stores, scope, milliseconds(time)) if plan.reads_last else None
-    has_started = stores.todos.start_child(claim.fence, plan, version, input, last, time)
-    return _waiting(step) if has_started else None
+    header: dict[str, object] = {"workflow": plan.workflow.name, "version": version}
+    header |= {"scheduledFor": time.isoformat(), "time": milliseconds(time)}
+    header |= {"inputScope": scope} if last else {}
+    payloads = [input, *filter(None, [last])]
+    started = stores.todos.start_child(claim, payloads, plan=plan, header=header)
+    return _waiting(step) if started.child else None
 
 
 def _may_ask(attempt: Attempt[SubWorkflowStep]) -> bool:
@@ -122,7 +126,7 @@ def _plan(stores: Stores, reference: str, version: int) -> Plan:
 
 
 def _waiting(step: Step) -> Result:
-    return Result("waiting", reason="child", harmless=True, expires_in=step.timeout)
+    return Result("waiting", reason="child", harmless=True, due_in=step.timeout)
 
 
 def _was_waiting(todo: Todo) -> bool:

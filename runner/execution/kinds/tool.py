@@ -7,6 +7,7 @@ from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
+from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
 from runner.state.claims import Outcome
 from runner.state.hash_storage import LeaseLost, Write
@@ -27,6 +28,8 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
         if step.always and any(one.outcome == "done" for one in claim.todo.attempts):
             return Result("done", reason="skipped")  # This clean-up ran before the retry.
         return retry_policy.at_most_once_refusal(claim, f'this call of "{tool.name}"')
+    if once and (put_off := save_before_call(attempt)):
+        return put_off
 
     key = attempt.idempotency_key(args) if tool.takes_context else ""
     context = attempt.tool_context(key, only_if_lost=placement.must_finish(attempt, tool, args))

@@ -9,5 +9,7 @@ local has_workers = redis.call('ZCOUNT', key('workers'), now - request.lease, '+
 if paired and (has_workers or redis.call('EXISTS', key('runs')) == 1) then
   return reply({paired = false})
 end
+allow_writes_when_full()
+if paired then redis.call('DEL', key('checked'), key('checkpoint')) end
 redis.call('SET', key('database'), request.database)
 return reply({paired = true})

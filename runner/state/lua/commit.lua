@@ -1,9 +1,8 @@
 -- Records how an attempt ended, and claims the next step for the same slot. The step becomes done,
 -- failed or pending, or begins to wait. Only its current attempt may commit. That holds even after
 -- the lease has expired, until the step is rescued.
--- request:  run, step, attempt, token, outcome, error, reason, retryIn, harmless, deferred,
---           crashBudget,
---           question and expiresIn (for a person), items (a list to wait for), wakeIn, round
+-- request:  run, step, attempt, token, writes, outcome, error, reason (for a wait, its kind), retryIn,
+--           harmless, deferred, crashBudget, dueIn (of a wait), question, items (a list), round
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
 --           with lease and limits, and sameRun (a step that this one releases), anyRun (the
 --           oldest of the queue) or both
@@ -13,17 +12,15 @@
 local NEARLY_DONE = 16
 local is_done = not request.round and (request.outcome == 'done' or request.outcome == 'skipped')
 
--- A slot stays with a run that is nearly done. A longer run gives way to any step that is due. In a
--- troubled run every ready step must be in a queue, because `start_clean_ups` looks for it there.
+-- A slot stays with a run that is nearly done. A longer run gives way to any step that is due.
 local function may_stay_with(run)
-  if not request.sameRun or run.troubled or run.cancelFrom then return false end
+  if not request.sameRun or run.cancel then return false end
   return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
 end
 
 local function store_report(run)
   if payload(2) == '' then return end
-  local field = 'report:' .. request.step .. ':' .. request.attempt
-  redis.call('HSET', key('run', run.id), field, payload(2))
+  put_field(run, 'report:' .. request.step .. ':' .. request.attempt, payload(2))
 end
 
 local run, todo = current_attempt()
@@ -53,18 +50,10 @@ local function record_round()
   store_round(run, node, todo, payload(1))
   todo.error = request.error
   if request.error then return fail_for_good(run, node, todo, request.reason, attempt) end
-  if run.cancelled and not node.always then -- It was queued by `finish_without_call`.
+  if run.cancel and not node.always then -- It was queued by `finish_without_call`.
     return set_status(run, node, todo, 'cancelled', 'cancelled', attempt)
   end
-  todo.wakeAt = now + request.wakeIn
-  begin_waiting(run, node, todo, 'timer', nil, attempt)
-end
-
-local function is_wait_over()
-  if todo.waitingFor == 'delegates' then return #live_children(run, node.id) == 0 end
-  if todo.waitingFor ~= 'child' then return false end
-  local child = load_run(todo.child)
-  return not child or has_ended(child)
+  begin_waiting(run, node, todo, {kind = 'time', due = now + request.dueIn}, attempt)
 end
 
 local function record_other_outcome()
@@ -73,12 +62,11 @@ local function record_other_outcome()
   elseif request.items then
     begin_items(run, node, todo, request.items, attempt)
   elseif request.outcome == 'waiting' then
-    todo.expiresAt = request.expiresIn and now + request.expiresIn
-    todo.wakeAt = request.wakeIn and now + request.wakeIn
-    begin_waiting(run, node, todo, request.reason, request.question, attempt)
-    if is_wait_over() then wake(run, node, todo) end
+    local due = request.dueIn and now + request.dueIn
+    begin_waiting(run, node, todo, {kind = request.reason, key = request.question or todo.child, due = due}, attempt)
+    wake_if_children_ended(run, node, todo)
   elseif request.outcome == 'declined' then
-    make_ready(run, node.id, node.queue, now + request.retryIn)
+    make_ready(run, node, now + request.retryIn)
     set_status(run, node, todo, 'pending', 'declined', attempt)
   elseif request.outcome == 'crashed' then
     -- The tool was alone in its process, so it caused the crash. Other runs now isolate it at once.
@@ -87,8 +75,8 @@ local function record_other_outcome()
   else
     todo.error = request.error
     if request.retryIn then
-      todo.nextAttemptAt = now + request.retryIn
-      make_ready(run, node.id, node.queue, todo.nextAttemptAt)
+      todo.wait = {kind = 'time', due = now + request.retryIn}
+      make_ready(run, node, todo.wait.due)
       set_status(run, node, todo, 'failed', request.reason, attempt)
     else
       fail_for_good(run, node, todo, request.reason, attempt)
@@ -105,6 +93,7 @@ end
 local function record_awaited_call()
   local run, todo, attempt = awaited_attempt(request.token)
   if not run then return end
+  allow_writes_when_full()
   attempt.harmless = request.harmless
   store_todo(run, request.step, todo)
   if request.outcome ~= 'done' then return end_awaited_call(request.token) end
@@ -115,7 +104,7 @@ end
 if run then
   if not is_done then record_other_outcome() end
   if node.parent then count_item(run, node, todo) end
-  save_or_end_run(run)
+  end_run_if_idle(run)
 else
   record_awaited_call()
 end

@@ -3,18 +3,19 @@
 -- request:  run, step, approved, note, attempt (the one whose question was shown, if known)
 -- payloads: the output of an approval step
 -- answer:   decided (false if that step was not waiting for approval, or its timeout has passed, or
---           the answer may be to another question)
+--           the answer may be to another question); attempt (the one that was answered)
 
 local run = load_run(request.run)
 local todo = run and load_todo(run, request.step)
-if not run or run.cancelFrom or todo.waitingFor ~= 'approval' then
+if not run or is_fenced(run, request.step) or not waits_for(todo, 'approval') then
   return reply({decided = false})
 end
 
+allow_writes_when_full()
 local node = load_node(run, request.step)
-if todo.expiresAt and todo.expiresAt <= now then -- No worker has expired it yet.
+if todo.wait.due and todo.wait.due <= now then -- No worker has expired it yet.
   expire(run, node, todo)
-  save_or_end_run(run)
+  end_run_if_idle(run)
   return reply({decided = false})
 end
 
@@ -22,7 +23,7 @@ if request.attempt ~= #todo.attempts and (request.attempt or todo.superseded) th
   return reply({decided = false})
 end
 
-todo.unanswered, todo.superseded = nil, nil
+todo.unanswered, todo.superseded, todo.attempts[#todo.attempts].isAnswered = nil, nil, true
 add_to_journal(run, {
   kind = 'decided', step = request.step, approved = request.approved, note = request.note,
 })
@@ -38,5 +39,5 @@ else
   store_todo(run, node.id, todo)
   begin_cancel(run)
 end
-save_or_end_run(run)
-return reply({decided = true})
+end_run_if_idle(run)
+return reply({decided = true, attempt = #todo.attempts})

@@ -3,5 +3,6 @@
 -- request: token
 -- answer:  nothing
 
+allow_writes_when_full()
 if awaited_attempt(request.token) then end_awaited_call(request.token) end
 return reply({})

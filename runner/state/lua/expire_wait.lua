@@ -8,8 +8,8 @@ if not reference then return reply({expired = false}) end
 redis.call('ZREM', key('expiries'), reference)
 local id, step = split_reference(reference)
 local run = load_run(id)
-if run and not run.cancelFrom then
+if run and not is_fenced(run, step) then
   expire(run, load_node(run, step), load_todo(run, step))
-  save_or_end_run(run)
+  end_run_if_idle(run)
 end
 return reply({expired = true})

@@ -1,5 +1,6 @@
 -- Records that a worker is alive, renews its leases and permits, and replaces lost wake-ups.
--- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence
+-- request: worker, tokens, lease, queues, idle (slots), draining, permits, limits, silence,
+--          inUse (those tokens, and the ones that it is claiming with), issued (its latest serial)
 -- answer:  now; lost (tokens that no longer have a lease); finishing (see cancelled_calls.lua);
 --          dueIn (the next timer);
 --          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
@@ -17,6 +18,15 @@ for _, token in ipairs(request.tokens) do
     table.insert(answer.lost, token)
   elseif has_awaited_call(token) then
     table.insert(answer.finishing, token)
+  end
+end
+
+-- If Redis has lost a commit, it has a claim that the worker is done with. That is rescued too.
+local held = {}
+for _, token in ipairs(request.inUse or {}) do held[token] = true end
+for _, token in ipairs(request.issued and redis.call('HKEYS', key('claims', request.worker)) or {}) do
+  if not held[token] and tonumber(string.match(token, '%d+$')) <= request.issued then
+    redis.call('ZADD', key('leases'), 'XX', 0, token)
   end
 end
 

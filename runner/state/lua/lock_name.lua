@@ -10,5 +10,6 @@ local run = redis.call('HGET', key('keys'), request.name)
 if not run and load_run(request.name) then run = request.name end
 if run then return reply({run = run}) end
 
-redis.call('SET', key('hold', request.name), request.lock, 'NX', 'EX', 60)
-return reply({lock = redis.call('GET', key('hold', request.name))})
+allow_writes_when_full()
+redis.call('SET', key('lock', request.name), request.lock, 'NX', 'EX', 60)
+return reply({lock = redis.call('GET', key('lock', request.name))})

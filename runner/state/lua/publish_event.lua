@@ -4,7 +4,7 @@
 -- answer:   nothing
 
 if current_attempt() then
-  local place = redis.call('LLEN', key('journal', request.run))
+  local place = redis.call('LLEN', run_key('journal', request.run))
   redis.call('PUBLISH', key('live', request.run), place .. ' ' .. now .. ' ' .. payload(1))
 end
 return reply({})

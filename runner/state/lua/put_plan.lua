@@ -4,7 +4,8 @@
 -- answer:   nothing
 
 if not load_outline(request.plan) then
-  write_pairs(key('plan', request.plan), 1, #ARGV - 2)
+  allow_writes_when_full()
+  call_with_payloads('HSET', key('plan', request.plan), 1, #ARGV - 2)
   redis.call('EXPIRE', key('plan', request.plan), 60)
   for _, queue in ipairs(request.queues) do redis.call('SADD', key('queues'), queue) end
 end

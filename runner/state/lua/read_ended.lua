@@ -4,12 +4,12 @@
 
 local sizes, payloads, bytes, fields = {}, {}, 0, 0
 for _, id in ipairs(request.ids) do
-  local length = redis.call('HLEN', key('run', id))
+  local length = redis.call('HLEN', run_key('run', id))
   local is_going = length > 0 and not redis.call('ZSCORE', key('ended'), id)
   fields = fields + length
   if is_going or fields > request.fields or bytes >= request.bytes then break end
   table.insert(sizes, 2 * length)
-  for _, text in ipairs(redis.call('HGETALL', key('run', id))) do
+  for _, text in ipairs(redis.call('HGETALL', run_key('run', id))) do
     payloads[#payloads + 1], bytes = text, bytes + #text
   end
 end

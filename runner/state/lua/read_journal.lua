@@ -3,5 +3,5 @@
 -- request: run, start
 -- answer:  header, if Redis has the run; the entries as payloads
 
-local header = redis.call('HGET', key('run', request.run), 'run') or nil
-return reply({header = header}, redis.call('LRANGE', key('journal', request.run), request.start, -1))
+local header = redis.call('HGET', run_key('run', request.run), 'run') or nil
+return reply({header = header}, redis.call('LRANGE', run_key('journal', request.run), request.start, -1))

@@ -2,4 +2,5 @@
 -- request: token, lease
 -- answer:  renewed
 
+allow_writes_when_full()
 return reply({renewed = renew(request.token) and not has_awaited_call(request.token)})

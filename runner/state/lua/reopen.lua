@@ -1,16 +1,20 @@
--- Restarts an ended run, with the todos that retrying.py worked out from its snapshot.
--- request:  run, revision (of that snapshot), plan, version, done, dropOutputs,
---           changed (steps to add to the journal), ready, pins
--- payloads: events of its subtasks (a JSON list), then the fields and values to write
+-- Restarts an ended run. The caller has staged a follow-up for each todo that retrying.py changed.
+-- request:  run, revision (of the snapshot that it used), plan, version, done, pins, staging (names
+--           the list of follow-ups), followUps (how many)
+-- payloads: events of its subtasks (a JSON list), its input, and the last success if that is new
 -- answer:   result: reopened, no_plan, or changed (since the snapshot)
 
-local run = load_run(request.run)
-if not run or run.revision ~= request.revision then return reply({result = 'changed'}) end
+local run, staged = load_run(request.run), key('staged', request.staging)
+local is_whole = redis.call('LLEN', staged) == request.followUps
+if not (is_whole and run and run.revision == request.revision) or run.followUps or run.reviews then
+  redis.call('UNLINK', staged)
+  return reply({result = 'changed', unsettled = run and is_unsettled(run) and true or nil})
+end
 local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
+allow_writes_when_full()
 reopen_run(run)
-add_to_journal(run, {kind = 'resumed'})
 if request.plan ~= run.plan then
   use_plan(request.plan, 1)
   release_plan(run.plan)
@@ -22,19 +26,13 @@ if request.version ~= run.version then
   add_to_journal(run, {kind = 'planned', version = run.version, again = true})
 end
 
-run.done, run.pins, run.troubled = request.done, request.pins, nil
+run.done, run.pins = request.done, request.pins
 add_events(run, payload(1))
-write_pairs(key('run', run.id), 2, #ARGV - 2)
-for _, step in ipairs(request.dropOutputs) do
-  redis.call('HDEL', key('run', run.id), 'output:' .. step)
+put_field(run, 'input', payload(2))
+if payload(3) then put_field(run, 'last', payload(3)) end
+if request.followUps > 0 then
+  redis.call('PERSIST', staged)
+  redis.call('RENAME', staged, run_key('follow_ups', run.id))
 end
-for _, step in ipairs(request.ready) do
-  make_ready(run, step, load_node(run, step).queue, now)
-end
-for _, step in ipairs(request.changed) do
-  local todo = load_todo(run, step)
-  if todo.status == 'failed' and not todo.tolerated then todo.nextAttemptAt = now end
-  set_status(run, load_node(run, step), todo, todo.status, todo.reason)
-end
-save_or_end_run(run)
+follow_up_with(run, {kind = 'resume'})
 return reply({result = 'reopened'})

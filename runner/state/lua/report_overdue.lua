@@ -4,6 +4,7 @@
 
 local overdue = redis.call('ZRANGEBYSCORE', key('deadlines'), '-inf', now, 'LIMIT', 0, request.batch)
 for _, id in ipairs(overdue) do
-  report_missed_deadline(load_run(id) or {id = id})
+  redis.call('ZREM', key('deadlines'), id)
+  if load_run(id) then end_deadline(load_run(id), true) end
 end
 return reply({overdue = #overdue})

@@ -2,13 +2,14 @@
 -- lost if it is silent and has no subscription (it died), or if its leases have expired (it is
 -- frozen or cut off).
 -- request: silence, forgetAfter, crashBudget
--- answer:  rescued (references)
+-- answer:  rescued (references), more (there was no room for all)
 
+allow_writes_when_full()
 local rescued = {}
 
 local expired = redis.call('ZRANGEBYSCORE', key('leases'), '-inf', now, 'LIMIT', 0, 500)
 for _, token in ipairs(expired) do
-  rescued[#rescued + 1] = rescue(token)
+  if take_room(2) then rescued[#rescued + 1] = rescue(token) end
 end
 
 for _, permit in ipairs(redis.call('ZRANGEBYSCORE', key('permit_leases'), '-inf', now, 'LIMIT', 0, 500)) do
@@ -20,6 +21,5 @@ for _, worker in ipairs(redis.call('ZRANGEBYSCORE', key('workers'), '-inf', now 
   local long_gone = silent_for > request.forgetAfter
     and redis.call('EXISTS', key('claims', worker)) == 0
   if long_gone or not is_subscribed(worker) then remove_worker(worker, rescued) end
-  if #rescued >= 500 then break end
 end
-return reply({rescued = rescued})
+return reply({rescued = rescued, more = room <= 0})

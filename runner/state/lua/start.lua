@@ -1,29 +1,29 @@
--- Creates runs of one version, and makes their first steps ready.
+-- Creates runs of one version, and makes their first steps ready. A run with a key is held instead,
+-- until confirm_saved.lua hears that SQL has it. A server that is full refuses this script.
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
---           start); for one keyed run also key and lock
+--           start), silence; for one keyed run also key and lock
 -- payloads: an input for each run, then the last success if the plan reads it
--- answer:   result: started, no_plan or lock_lost
+-- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them)
 
 local name = request.key and request.workflow .. '/' .. request.key
 if name and not has_name_lock(name) then return reply({result = 'lock_lost'}) end
 local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
+use_plan(request.plan, #request.ids)
 if name then
-  redis.call('DEL', key('hold', name))
+  redis.call('DEL', key('lock', name))
   redis.call('HSET', key('keys'), name, request.ids[1])
 end
 
-use_plan(request.plan, #request.ids)
 for position, id in ipairs(request.ids) do
   local run = {
     id = id, workflow = request.workflow, version = request.version, key = request.key,
-    plan = request.plan,
+    plan = request.plan, isHeld = name and not request.header.error or nil,
   }
   for field, value in pairs(request.header) do run[field] = value end
-  create_run(run, outline, payload(position))
-  local last = payload(#request.ids + 1)
-  if last then redis.call('HSET', key('run', id), 'last', last) end
+  create_run(run, outline, payload(position), payload(#request.ids + 1))
   if run.error then end_run(run, 'failed') end
 end
-return reply({result = 'started'})
+local workers = redis.call('ZCOUNT', key('workers'), now - request.silence, '+inf')
+return reply({result = 'started', isUnattended = workers == 0})

@@ -20,7 +20,7 @@ class SleepStep(Step):
     kind = "sleep"
     noun = "a sleep"
     usage = 'just its duration, as in sleep("5m")'
-    waits_for = "timer"
+    waits_for = "time"
     template_fields: ClassVar = {"sleep": TemplateField(stored_as="its end")}
 
     sleep: Annotated[float | str, BeforeValidator(_duration_or_template)]

@@ -4,29 +4,27 @@
 local function refuse(run, node, todo, reason, output)
   end_waiting(run, node, todo)
   if node.tolerates then return complete(run, node, todo, output, reason) end
-  redis.call('HSET', key('run', run.id), 'output:' .. node.id, output)
+  put_field(run, 'output:' .. node.id, output)
   set_status(run, node, todo, 'cancelled', reason)
-  run.refused = true
+  enter_phase(run, run.phase, 'cancelled')
+  follow_up_with(run, {kind = 'refuse', step = node.id})
+end
 
-  local passed, seen = {node}, {}
-  while #passed > 0 do
-    for _, step in ipairs(table.remove(passed).dependents) do
-      if not seen[step] then
-        seen[step] = true
-        local dependent, waiting = load_node(run, step), load_todo(run, step)
-        if waiting.status == 'pending' and not dependent.always then
-          set_status(run, dependent, waiting, 'cancelled', 'cancelled')
-        end
-        table.insert(passed, dependent)
-      end
-    end
+local function cancel_after_refusal(run, node, todo)
+  if todo.followsRefusal then return end
+  todo.followsRefusal = true
+  if todo.status == 'pending' and not node.always then
+    set_status(run, node, todo, 'cancelled', 'cancelled')
+  else
+    store_todo(run, node.id, todo)
   end
+  follow_up_with(run, {kind = 'refuse', step = node.id})
 end
 
 local function expire(run, node, todo)
-  if todo.waitingFor == 'child' then
-    todo.childTimedOut, todo.expiresAt = true, nil
-    if cancel_child(todo) then return store_todo(run, node.id, todo) end
+  if todo.wait.kind == 'child' then
+    todo.childTimedOut, todo.wait.due = true, nil
+    if cancel_children(todo) then return store_todo(run, node.id, todo) end
     return wake(run, node, todo)
   end
   add_to_journal(run, {kind = 'decided', step = node.id, approved = false, expired = true})

@@ -11,9 +11,21 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 local prefix = ARGV[1] .. ':'
 
-local function key(kind, name, part)
-  if part then return prefix .. kind .. ':' .. name .. ':' .. part end
+-- No script runs on a Redis that may have lost writes, except for the process that checks it, or
+-- that has the lock to restore it. See recovery.py.
+if request.restorer then
+  if redis.call('GET', prefix .. 'restorer') ~= request.restorer then return {err = 'UNCHECKED'} end
+elseif not request.isChecking and redis.call('EXISTS', prefix .. 'checked') == 0 then
+  return {err = 'UNCHECKED'}
+end
+
+local function key(kind, name)
   return name and prefix .. kind .. ':' .. name or prefix .. kind
+end
+
+-- The keys of one run share a hash tag.
+local function run_key(kind, id)
+  return prefix .. kind .. ':{' .. id .. '}'
 end
 
 local function payload(position)
@@ -21,7 +33,7 @@ local function payload(position)
 end
 
 -- A server that is out of memory refuses a script at its first write, unless that write is a
--- deletion. Scripts that help to free memory call this first, so that they still run.
+-- deletion. Scripts that help the runs to end and leave call this first, so that they still run.
 local function allow_writes_when_full()
   redis.call('DEL', key('nothing'))
 end
@@ -31,9 +43,18 @@ local function read_json(hash, field)
   return text and cjson.decode(text) or nil
 end
 
--- Writes the payloads from `first` to `last` into a hash, as pairs of field and value.
-local function write_pairs(hash, first, last)
-  for position = first, last, 2 do
-    redis.call('HSET', hash, payload(position), payload(position + 1))
+-- Gives a command the payloads from `first` to `last`. Lua can pass only so many at once.
+local function call_with_payloads(command, name, first, last)
+  for from = first, last, 1000 do
+    redis.call(command, name, unpack(ARGV, 2 + from, 2 + math.min(from + 999, last)))
   end
+end
+
+-- How many more todos this script may visit. Redis serves nobody else while a script runs.
+local room = request.room or 300
+
+-- Uses up room for some work. False if there was none left, and the work must wait.
+local function take_room(amount)
+  room = room - amount
+  return room + amount > 0
 end

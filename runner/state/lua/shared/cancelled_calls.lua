@@ -7,44 +7,45 @@
 -- finished_calls.py shows a clean-up the results of a step that still has no output.
 
 local function precedes_clean_up(run, node)
-  if run.cancelAll then return false end
-  return run.awaited or (run.tidies and not node.unawaited)
+  if run.cancel and run.cancel.stopsAll then return false end
+  return run.awaited or (run.hasCleanUps and not node.unawaited)
+end
+
+local function await_call(run, step, token, expires_at)
+  grant_lease(run, step, token, expires_at)
+  redis.call('SADD', key('awaited_calls'), token)
+  run.awaitedCalls = run.awaitedCalls or {}
+  run.awaitedCalls[token] = step
 end
 
 -- Like `withdraw`, but it leaves an awaited call its lease.
 local function withdraw_or_await(run, node, todo)
   if not precedes_clean_up(run, node) then return withdraw(run, node, todo) end
-  if node.parent and todo.child and run.cancelFrom then
-    run.cancelledItems = run.cancelledItems or {}
-    run.cancelledItems[node.id] = true
-  end
-  if todo.status ~= 'in_progress' or todo.waitingFor then return withdraw(run, node, todo) end
+  -- The sub-workflow of a cancelled item may yet give a result.
+  if node.parent and todo.child and run.cancel then ask_for_review(run, node.id) end
+  if todo.status ~= 'in_progress' or todo.wait then return withdraw(run, node, todo) end
   local token = todo.attempts[#todo.attempts].token
-  local due = redis.call('ZSCORE', key('leases'), token)
-  cancel_child(todo)
+  local expires_at = redis.call('ZSCORE', key('leases'), token)
+  cancel_children(todo)
   local attempt = end_attempt(run, node, todo, 'cancelled')
-  redis.call('ZADD', key('leases'), due, token)
-  redis.call('HSET', key('claims', attempt.worker), token, run.id .. '/' .. node.id)
-  redis.call('SADD', key('lingering'), token)
-  run.lingering = run.lingering or {}
-  run.lingering[token] = true
+  await_call(run, node.id, token, expires_at)
   redis.call('PUBLISH', key('worker', attempt.worker), 'finish ' .. token)
   return attempt
 end
 
 local function has_awaited_call(token)
-  return redis.call('SISMEMBER', key('lingering'), token) == 1
+  return redis.call('SISMEMBER', key('awaited_calls'), token) == 1
 end
 
 local function stop_awaiting(run, token)
   drop_lease(token)
-  redis.call('SREM', key('lingering'), token)
-  run.lingering[token] = nil
-  if not next(run.lingering) then run.lingering = nil end
+  redis.call('SREM', key('awaited_calls'), token)
+  run.awaitedCalls[token] = nil
+  if not next(run.awaitedCalls) then run.awaitedCalls = nil end
 end
 
 -- The run, todo and attempt of a token whose call is awaited.
--- A call may end after its run is fenced but before cancel.lua reaches its step. The step is then
+-- A call may end after its run is fenced but before the cancel reaches its step. The step is then
 -- cancelled here, so that the result is not lost.
 local function awaited_attempt(token)
   local id, step = split_reference(claimed_by(token) or '/')
@@ -54,14 +55,8 @@ local function awaited_attempt(token)
   if not has_awaited_call(token) then
     if not (is_fenced(run, step) and precedes_clean_up(run, node)) then return nil end
     set_status(run, node, todo, 'cancelled', 'cancelled', withdraw_or_await(run, node, todo))
-    save_run(run)
   end
   return run, todo, todo.attempts[#todo.attempts]
-end
-
--- Stores the result of a call that finished although its step did not end with it.
-local function store_late_result(run, step, todo, output)
-  redis.call('HSET', key('run', run.id), 'late:' .. step .. ':' .. (todo.generation or 0), output)
 end
 
 -- True if a worker can work out the step's output from results that are already stored.
@@ -71,16 +66,12 @@ local function needs_no_call(run, node, todo)
     local items = todo.items
     return items and items.done == items.total and items.bytes <= items.mostBytes
   elseif todo.child and not (todo.rounds and todo.rounds.isBetween) then
-    return redis.call('HEXISTS', key('run', run.id), 'answer:' .. todo.child) == 1
+    return redis.call('HEXISTS', run_key('run', run.id), 'answer:' .. todo.child) == 1
   end
   return node.computed
 end
 
--- Queues a cancelled step or item again if it needs no further call. Returns whether it did.
-local function finish_without_call(run, node, todo)
-  local may_finish = run.cancelled and todo.status == 'cancelled' and precedes_clean_up(run, node)
-  if not (may_finish and needs_no_call(run, node, todo)) then return false end
-  make_ready(run, node.id, node.queue, now)
-  set_status(run, node, todo, 'pending', 'woken')
-  return true
+local function may_finish_without_call(run, node, todo)
+  return run.cancel and todo.status == 'cancelled' and precedes_clean_up(run, node)
+    and needs_no_call(run, node, todo)
 end

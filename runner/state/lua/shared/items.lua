@@ -5,10 +5,16 @@
 -- another pass. An item's retry budget is reset only when the cursor reaches it, so that no script
 -- ever has to touch the whole list.
 
-local ITEM_BATCH = 500
+local ITEM_BATCH = 300
 
 local function open_key(run, step)
-  return key('open', run.id, step)
+  return run_key('open', run.id) .. ':' .. step
+end
+
+-- The todo says so too, so that a restore can rebuild the set.
+local function open_item(run, step, id, todo)
+  todo.isOpen = true
+  redis.call('SADD', open_key(run, step), id)
 end
 
 local function item_id(step, index)
@@ -19,7 +25,7 @@ end
 local function load_item(run, items, id)
   local todo = load_todo(run, id)
   if todo.edition and todo.edition ~= items.edition then
-    redis.call('HDEL', key('run', run.id), 'output:' .. id)
+    put_field(run, 'output:' .. id, nil)
     discard_result(todo)
     if todo.status ~= 'failed' then todo.status, todo.reason, todo.error = 'pending', nil, nil end
   end
@@ -39,14 +45,14 @@ local function admit(run, node, parent)
     todo.attemptsForgiven, todo.crashesForgiven = #todo.attempts, todo.crashes
     if todo.parentCleared ~= (parent.attemptsCleared or 0) then todo.attemptsCleared = #todo.attempts end
   end
-  todo.parentCleared, todo.told = parent.attemptsCleared or 0, items.total <= MOST_IN_JOURNAL or nil
-  redis.call('SADD', open_key(run, node.id), id)
-  make_ready(run, id, node.queue, now)
+  todo.parentCleared, todo.isInJournal = parent.attemptsCleared or 0, items.total <= MOST_IN_JOURNAL or nil
+  open_item(run, node.id, id, todo)
+  make_ready(run, {id = id, queue = node.queue}, now)
   if todo.status == 'pending' then
     store_todo(run, id, todo)
   else
-    todo.nextAttemptAt = todo.status == 'failed' and now or nil
-    set_status(run, load_node(run, id), todo, todo.nextAttemptAt and 'failed' or 'pending', 'retry')
+    todo.wait = todo.status == 'failed' and {kind = 'time', due = now} or nil
+    set_status(run, load_node(run, id), todo, todo.wait and 'failed' or 'pending', 'retry')
   end
   return true
 end
@@ -77,13 +83,14 @@ local function advance_items(run, node, todo)
   if items.bytes > items.mostBytes then items.cursor = items.total end
   local last = math.min(items.cursor + ITEM_BATCH, items.total)
   while items.cursor < last and open < node.each.concurrency do
+    take_room(1)
     if admit(run, node, todo) then open = open + 1 end
     items.cursor = items.cursor + 1
   end
 
   if open > 0 or items.cursor < items.total then
     if items.cursor < items.total and open < node.each.concurrency then
-      make_ready(run, node.id, node.queue, now)
+      make_ready(run, node, now)
     end
     store_todo(run, node.id, todo)
   elseif items.done == items.total and items.bytes <= items.mostBytes then
@@ -102,7 +109,7 @@ local function begin_items(run, node, todo, list, attempt)
   list.edition, list.done, list.bytes = counts.edition or list.round, counts.done, counts.bytes
   list.tolerated, list.skipped = counts.tolerated, counts.skipped
   todo.items = list
-  redis.call('HDEL', key('run', run.id), 'told:' .. node.id)
+  put_field(run, 'told:' .. node.id, nil)
 
   local shown = {}
   for index = 0, (list.total <= MOST_IN_JOURNAL and list.total or 0) - 1 do
@@ -114,21 +121,21 @@ local function begin_items(run, node, todo, list, attempt)
     kind = 'items', step = node.id, shown = shown, again = earlier ~= nil,
     total = list.total, done = list.done, tolerated = list.tolerated, skipped = list.skipped,
   })
-  begin_waiting(run, node, todo, 'items', nil, attempt)
+  begin_waiting(run, node, todo, {kind = 'items'}, attempt)
   advance_items(run, node, todo)
 end
 
 -- Updates a step's counts after one of its items has changed status. `had_failed` is true for an
 -- item that had failed and has now been skipped.
 local function count_item(run, item_node, item, had_failed)
-  local is_final = item.status == 'failed' and not (item.nextAttemptAt or item.tolerated)
+  local is_final = item.status == 'failed' and not (item.wait or item.tolerated)
   if not (counts_as_done(item) or is_final or item.status == 'cancelled') then return end
   local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
   local items, index = todo.items, item_node.index
   local before = math.floor(100 * (items.done + items.failed) / items.total)
 
   redis.call('SREM', open_key(run, node.id), item_node.id)
-  if todo.status == 'cancelled' then run.mayTidy = run.troubled end
+  if todo.status == 'cancelled' then ask_for_review(run, node.id) end
   if item.status == 'cancelled' then return end
   if is_final then
     items.failed, items.firstFailed = items.failed + 1, math.min(items.firstFailed or index, index)
@@ -136,7 +143,7 @@ local function count_item(run, item_node, item, had_failed)
     items.done = items.done + 1
     local without_result = item.tolerated and 'tolerated' or item.reason == 'skipped' and 'skipped'
     if without_result then items[without_result] = (items[without_result] or 0) + 1 end
-    items.bytes = items.bytes + redis.call('HSTRLEN', key('run', run.id), 'output:' .. item_node.id)
+    items.bytes = items.bytes + redis.call('HSTRLEN', run_key('run', run.id), 'output:' .. item_node.id)
     if had_failed and index < items.cursor then items.failed = math.max(items.failed - 1, 0) end
     if items.firstFailed == index then items.firstFailed = nil end
   end
@@ -148,7 +155,7 @@ local function count_item(run, item_node, item, had_failed)
     })
   end
 
-  if todo.waitingFor and not is_fenced(run, node.id) then
+  if waits_for(todo, 'items') and not is_fenced(run, node.id) then
     advance_items(run, node, todo)
   elseif todo.reason ~= 'items_failed' or todo.tolerated then
     store_todo(run, node.id, todo)
@@ -159,20 +166,28 @@ local function count_item(run, item_node, item, had_failed)
     set_status(run, node, todo, 'cancelled', 'cancelled')
   else
     todo.error = nil
-    make_ready(run, node.id, node.queue, now)
+    revive(run, node, todo)
+    make_ready(run, node, now)
     set_status(run, node, todo, 'pending', 'woken')
   end
 end
 
--- Cancels up to `most` of a step's open items. Returns how many it cancelled, and whether any are
--- left.
-local function cancel_items(run, node, most)
-  if not node.each then return 0, false end
-  local ids = redis.call('SPOP', open_key(run, node.id), most)
-  for _, id in ipairs(ids) do
+-- Cancels a step's open items for as long as there is room. Returns whether none is left.
+local function cancel_items(run, node)
+  while node.each and redis.call('EXISTS', open_key(run, node.id)) == 1 do
+    if not take_room(1) then return false end
+    local id = redis.call('SPOP', open_key(run, node.id))
     local item_node, item = load_node(run, id), load_todo(run, id)
     local attempt = withdraw_or_await(run, item_node, item)
     set_status(run, item_node, item, 'cancelled', 'cancelled', attempt)
   end
-  return #ids, redis.call('EXISTS', open_key(run, node.id)) == 1
+  return true
+end
+
+-- The same in a run that is not fenced, where the step must admit no more items in the meantime.
+local function stop_items(run, node, todo)
+  if cancel_items(run, node) then return true end
+  todo.items.cursor = todo.items.total
+  store_todo(run, node.id, todo)
+  return false
 end

@@ -9,17 +9,16 @@ end
 
 -- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
 -- An item gets only its own value, because the worker caches what the items share.
-local function describe_claim(run, node, todo, token)
-  local hash = key('run', run.id)
+local function describe_claim(run, node, todo)
+  local hash, reads = run_key('run', run.id), list_of(run, node, 'reads')
   local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
-  for _, step in ipairs(node.reads) do
+  for _, step in ipairs(reads) do
     table.insert(payloads, redis.call('HGET', hash, 'output:' .. step) or 'null')
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     scheduledFor = run.scheduledFor, readsLast = node.readsLast,
-    step = node.id, reads = node.reads, todo = todo,
-    hasPermit = limit_of(node.tool) and redis.call('ZSCORE', key('permit_leases'), token) and true or nil,
+    step = node.id, reads = reads, todo = todo,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
   if node.parent then
@@ -37,30 +36,29 @@ end
 -- that a todo does not grow with its rounds.
 local function begin_round(run, node, todo)
   for number = 1, #todo.attempts do
-    redis.call('HDEL', key('run', run.id), 'report:' .. node.id .. ':' .. number)
+    put_field(run, 'report:' .. node.id .. ':' .. number, nil)
   end
-  if todo.child then redis.call('HDEL', key('run', run.id), 'answer:' .. todo.child) end
+  if todo.child then put_field(run, 'answer:' .. todo.child, nil) end
   todo.generation, todo.crashesForgiven = (todo.generation or 0) + 1, todo.crashes
   todo.attempts, todo.attemptsForgiven, todo.attemptsCleared = nil, nil, nil
-  todo.child, todo.rounds.isBetween = nil, nil
+  todo.child, todo.children, todo.rounds.isBetween = nil, nil, nil
 end
 
 -- Stores the output of a round that is not the step's last.
 local function store_round(run, node, todo, output)
-  local rounds, hash = todo.rounds or {done = 0, forgiven = 0, bytes = 0}, key('run', run.id)
+  local rounds = todo.rounds or {done = 0, forgiven = 0, bytes = 0}
   if request.round == 'keep' then
     rounds.bytes = rounds.bytes + #output
   else
-    redis.call('HDEL', hash, 'round:' .. node.id .. ':' .. rounds.done)
+    put_field(run, 'round:' .. node.id .. ':' .. rounds.done, nil)
   end
   rounds.done, rounds.isBetween, todo.rounds = rounds.done + 1, true, rounds
-  redis.call('HSET', hash, 'round:' .. node.id .. ':' .. rounds.done, output)
+  put_field(run, 'round:' .. node.id .. ':' .. rounds.done, output)
 end
 
 local function begin_attempt(run, node, todo, token)
-  local worker = worker_of(token)
-  if run.status == 'pending' then
-    run.status = 'running'
+  if run.phase == 'queued' then
+    enter_phase(run, 'active')
     add_to_journal(run, {kind = 'started'})
   end
   local latest = todo.attempts and todo.attempts[#todo.attempts]
@@ -69,22 +67,25 @@ local function begin_attempt(run, node, todo, token)
     count(1, 'retries ' .. run.workflow)
   end
   if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end
-  local attempt = {token = token, worker = worker, startedAt = now}
-  todo.attempts, todo.nextAttemptAt, todo.error = todo.attempts or {}, nil, nil
+  local attempt = {
+    token = token, worker = worker_of(token), startedAt = now, hasPermit = limit_of(node.tool) and true,
+  }
+  todo.attempts, todo.wait, todo.error = todo.attempts or {}, nil, nil
   table.insert(todo.attempts, attempt)
   set_status(run, node, todo, 'in_progress', nil, attempt)
-  save_run(run)
-  redis.call('ZADD', key('leases'), now + request.lease, token)
-  redis.call('HSET', key('claims', worker), token, run.id .. '/' .. node.id)
-  redis.call('ZADD', key('workers'), 'NX', now, worker)
-  return describe_claim(run, node, todo, token)
+  grant_lease(run, node.id, token, now + request.lease)
+  return describe_claim(run, node, todo)
 end
 
 local function park(run, node, todo, due)
-  redis.call('ZADD', key('blocked', node.tool), due, parked_name(node.queue, run.id .. '/' .. node.id))
-  if todo.status ~= 'failed' and todo.reason ~= 'tool_limit' then
-    set_status(run, node, todo, 'pending', 'tool_limit')
-    save_run(run)
+  redis.call('ZADD', key('blocked', node.tool), due, parked_name(node.queue, reference_to(run, node.id)))
+  if not waits_for(todo, 'permit') then
+    todo.wait = {kind = 'permit', key = node.tool, due = todo.wait and todo.wait.due}
+    if todo.status == 'failed' then
+      store_todo(run, node.id, todo)
+    else
+      set_status(run, node, todo, 'pending', 'tool_limit')
+    end
   end
   unpark(node.tool)
 end
@@ -95,7 +96,7 @@ local function end_awaited_call(token, output)
   local run = load_run(id)
   local node, todo = load_node(run, step), load_todo(run, step)
   stop_awaiting(run, token)
-  if not output then return save_or_end_run(run) end
+  if not output then return end_run_if_idle(run) end
 
   local attempt = todo.attempts[#todo.attempts]
   attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
@@ -112,7 +113,11 @@ local function end_awaited_call(token, output)
     end
     set_status(run, node, todo, todo.status, todo.reason, attempt)
   end
-  save_or_end_run(run)
+  end_run_if_idle(run)
+end
+
+local function is_asleep(todo)
+  return todo.status == 'in_progress' and waits_for(todo, 'time')
 end
 
 -- Claims the oldest due step of a queue. If the request is repeated, it returns the same step.
@@ -125,9 +130,9 @@ local function claim_next(queue, token)
     local id, step = split_reference(claimed)
     local run = load_run(id)
     if not run or is_fenced(run, step) then return {} end
-    return describe_claim(run, load_node(run, step), load_todo(run, step), token)
+    return describe_claim(run, load_node(run, step), load_todo(run, step))
   end
-  for _ = 1, 500 do
+  while take_room(2) do
     local wait, reference = due_in(queue)
     if not wait or wait > 0 then
       -- Nothing is due, so the wake-ups that are still queued would all find nothing.
@@ -138,22 +143,22 @@ local function claim_next(queue, token)
     local id, step = split_reference(reference)
     local run = load_run(id)
     if run and is_fenced(run, step) then
-      if load_todo(run, step).waitingFor ~= 'timer' then run.active = run.active - 1 end
-      save_run(run)
+      if not is_asleep(load_todo(run, step)) then run.active = run.active - 1 end
+      mark_changed(run)
     elseif run then
       local node, todo = load_node(run, step), load_todo(run, step)
-      if todo.waitingFor == 'items' then
+      if waits_for(todo, 'items') then
         -- The step was queued only to admit its next batch of items. That is enough for one script.
         run.active = run.active - 1
         advance_items(run, node, todo)
-        save_or_end_run(run)
+        end_run_if_idle(run)
         break
-      elseif todo.waitingFor and node.sleep then
+      elseif is_asleep(todo) and node.sleep then
         end_waiting(run, node, todo)
         complete(run, node, todo, 'null')
-        save_or_end_run(run)
+        end_run_if_idle(run)
       else
-        if todo.waitingFor then -- Its next round is due.
+        if is_asleep(todo) then -- Its next round is due.
           end_waiting(run, node, todo)
           run.active = run.active + 1
         end
@@ -169,12 +174,14 @@ local function claim_next(queue, token)
 end
 
 -- Returns the run, todo and attempt that the request names, if that attempt still has its step.
+-- It may not go on if Redis has lost any of its writes, as it may in a failover.
 local function current_attempt()
   local run = load_run(request.run)
   if not run or is_fenced(run, request.step) then return nil end
   local todo = load_todo(run, request.step)
   local attempt = (todo.attempts or {})[request.attempt]
   if not attempt or attempt.token ~= request.token or attempt.outcome then return nil end
+  if (attempt.writes or 0) < (request.writes or 0) then return nil end
   return run, todo, attempt
 end
 
@@ -203,17 +210,20 @@ local function rescue(token)
   count(1, 'rescues ' .. run.workflow)
   count_crash(run, node, todo, attempt, 'worker ' .. attempt.worker .. ' was lost')
   if node.parent then count_item(run, node, todo) end
-  save_or_end_run(run)
+  end_run_if_idle(run)
   return reference
 end
 
+-- Returns false if there was no room to finish.
 local function remove_worker(worker, rescued)
   for _, token in ipairs(redis.call('HKEYS', key('claims', worker))) do
+    if not take_room(2) then return false end
     rescued[#rescued + 1] = rescue(token)
   end
   for _, permit in ipairs(redis.call('HKEYS', key('held', worker))) do release_permit(permit) end
   redis.call('ZREM', key('workers'), worker)
   redis.call('DEL', key('worker', worker))
+  return true
 end
 
 local function is_subscribed(worker)

@@ -45,6 +45,12 @@ local function unpark(tool)
   end
 end
 
+local function grant_permit(tool, permit, lease)
+  redis.call('SADD', key('permits', tool), permit)
+  redis.call('HSET', key('held', worker_of(permit)), permit, tool)
+  redis.call('ZADD', key('permit_leases'), now + lease, permit)
+end
+
 -- Returns 0 if the call may begin, or else the milliseconds after which to ask again.
 local function take_permit(tool, permit)
   local limit = limit_of(tool)
@@ -57,9 +63,7 @@ local function take_permit(tool, permit)
     redis.call('HSET', key('pace', tool), 'next', string.format('%.3f', following))
     redis.call('PEXPIRE', key('pace', tool), math.ceil(limit.gap) + 1000)
   end
-  redis.call('SADD', key('permits', tool), permit)
-  redis.call('HSET', key('held', worker_of(permit)), permit, tool)
-  redis.call('ZADD', key('permit_leases'), now + request.lease, permit)
+  grant_permit(tool, permit, request.lease)
   unpark(tool)
   return 0
 end

@@ -4,6 +4,11 @@ local function load_outline(plan)
   return read_json(key('plan', plan), 'outline')
 end
 
+-- A node's `reads` or `dependents`. A long list is stored apart, so that a node is quick to load.
+local function list_of(run, node, name)
+  return node[name] or read_json(key('plan', run.plan), name .. ':' .. node.id)
+end
+
 -- An item's node is built from the node of its forEach step. A dot marks an item, since a step's id
 -- cannot contain one.
 local function load_node(run, step)

@@ -6,17 +6,21 @@ local function queue_notice_cause(run, kind, cause)
   cause.kind, cause.at, cause.run, cause.revision = kind, now, run.id, run.revision
   cause.workflow, cause.version = run.workflow, run.version
   cause.schedule, cause.scheduledFor = run.schedule, run.scheduledFor
-  redis.call('RPUSH', key('news'), cjson.encode(cause))
+  redis.call('RPUSH', key('notice_causes'), cjson.encode(cause))
 end
 
 local function list_as_live(run)
   if run.schedule then redis.call('SADD', key('going', run.schedule), run.id) end
-  if run.depth then redis.call('SADD', key('children', run.parent), run.id) end
+  if run.parent then redis.call('SADD', run_key('children', run.parent), run.id) end
+  if run.deadline then redis.call('ZADD', key('deadlines'), run.createdAt + run.deadline, run.id) end
 end
 
-local function report_missed_deadline(run)
+-- A deadline is reported once, so the run keeps it no longer than that.
+local function end_deadline(run, is_missed)
+  if is_missed then queue_notice_cause(run, 'deadline', {deadline = run.deadline}) end
   redis.call('ZREM', key('deadlines'), run.id)
-  queue_notice_cause(run, 'deadline', {deadline = run.deadline})
+  run.deadline = nil
+  mark_changed(run)
 end
 
 -- A success counts for the run's input and for its schedule. See last_success.py. A run may read
@@ -24,7 +28,7 @@ end
 -- it another version. It is then listed under its workflow, and the reader checks the input.
 local function success_scopes(run)
   local scopes = {run.inputScope}
-  if not run.inputScope and redis.call('HEXISTS', key('run', run.id), 'last') == 1 then
+  if not run.inputScope and redis.call('HEXISTS', run_key('run', run.id), 'last') == 1 then
     scopes = {run.workflow}
   end
   scopes[#scopes + 1] = run.schedule and run.workflow .. '@' .. run.schedule
@@ -45,18 +49,15 @@ local function unindex_success(run)
 end
 
 local function list_as_ended(run)
+  redis.call('ZADD', key('ended'), now, run.id)
   if run.schedule then redis.call('SREM', key('going', run.schedule), run.id) end
-  if run.depth then
-    redis.call('SREM', key('children', run.parent), run.id)
-    redis.call('SREM', key('leaving', run.parent), run.id)
+  if run.parent then
+    redis.call('SREM', run_key('children', run.parent), run.id)
+    redis.call('SREM', run_key('leaving', run.parent), run.id)
   end
-  if run.deadline then
-    local due = redis.call('ZSCORE', key('deadlines'), run.id)
-    if due and tonumber(due) < now then report_missed_deadline(run) end
-    redis.call('ZREM', key('deadlines'), run.id)
-  end
-  if run.status == 'done' then index_success(run) end
-  if run.status ~= 'cancelled' then
-    queue_notice_cause(run, run.status, {step = run.failedStep, error = run.error})
+  if run.deadline then end_deadline(run, run.createdAt + run.deadline < now) end
+  if run.outcome == 'done' then index_success(run) end
+  if run.outcome ~= 'cancelled' then
+    queue_notice_cause(run, run.outcome, {step = run.failedStep, error = run.error})
   end
 end

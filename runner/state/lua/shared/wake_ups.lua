@@ -25,13 +25,3 @@ local function send_wake_ups(queue, count)
     }))
   end
 end
-
--- Every script ends here. The reply is a JSON answer followed by payloads.
-local function reply(answer, payloads)
-  for queue, count in pairs(wanted) do
-    if count > 0 then send_wake_ups(queue, count) end
-  end
-  payloads = payloads or {}
-  table.insert(payloads, 1, cjson.encode(answer))
-  return payloads
-end

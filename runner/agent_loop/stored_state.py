@@ -1,15 +1,16 @@
-"""The agent loop's transcript, scratchpad and to-do list, stored in Redis."""
+"""The agent loop's transcript, scratchpad and to-do list, kept in a run or a session."""
 
 import json
 from collections.abc import Sequence
 
 from runner.agent_loop import TodoItem, TodoList
+from runner.agent_loop.session_storage import SessionStorage
 from runner.agent_loop.todo_list import Edit
 from runner.llm import Message
-from runner.state.hash_storage import NewEvent, SessionStorage, Storage, Write
+from runner.state.hash_storage import NewEvent, Storage, Write
 
 
-class RedisSessionMemory:
+class StoredMemory:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
@@ -23,7 +24,7 @@ class RedisSessionMemory:
         self._storage.erase_lines(f"said:{session_id}")
 
 
-class RedisScratchpad:
+class StoredScratchpad:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
@@ -34,7 +35,7 @@ class RedisScratchpad:
         self._storage.write(Write({"scratchpad": json.dumps(content)}))
 
 
-class RedisTodoStore(TodoList):
+class StoredTodoList(TodoList):
     def __init__(
         self, storage: Storage, field: str = "todos", *, max_items: int | None = None
     ) -> None:
@@ -59,12 +60,12 @@ class RedisTodoStore(TodoList):
 
 
 class Session:
-    """The loop's three stores in Redis, under one name. They stay until they are deleted."""
+    """The loop's three stores, under one name. They stay until they are deleted."""
 
     def __init__(self, storage: SessionStorage) -> None:
-        self.memory = RedisSessionMemory(storage)
-        self.todos = RedisTodoStore(storage)
-        self.scratchpad = RedisScratchpad(storage)
+        self.memory = StoredMemory(storage)
+        self.todos = StoredTodoList(storage)
+        self.scratchpad = StoredScratchpad(storage)
         self.delete = storage.delete
 
 

@@ -1,0 +1,135 @@
+"""The copies of live runs, and the counter that shows whether Redis has lost writes."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, delete, literal, update
+from sqlmodel import Session, col, select
+
+from runner.records.archive import PAGE, store_runs
+from runner.records.database import Database
+from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, RunRow, SuccessRow
+
+_JOURNAL = "journal:"
+
+
+class Checkpoint(NamedTuple):
+    """The whole of a run, or what has changed in it since the revision `base`."""
+
+    run: str
+    revision: int
+    fields: Mapping[str, str | None]
+    """The header is the field `run`. A field that was erased has `None`."""
+    entries: Sequence[str]
+    first_entry: int = 0
+    base: int | None = None
+
+
+class CheckpointWriter:
+    """One transaction. Only one is open at a time, so the counter gives them an order."""
+
+    def __init__(self, database: Database, session: Session) -> None:
+        self._database, self._session = database, session
+        self.redis = session.exec(select(RedisRow).with_for_update()).one()
+
+    def revisions(self, runs: Sequence[str]) -> dict[str, int]:
+        """The revisions of those runs that have a checkpoint."""
+        query, found = select(CheckpointRow.run, CheckpointRow.revision), dict[str, int]()
+        for some in _pages(runs):
+            found.update(self._session.exec(query.where(col(CheckpointRow.run).in_(some))).all())
+        return found
+
+    def store(self, checkpoints: Sequence[Checkpoint]) -> list[str]:
+        """Store those that are newer than what is here. Returns the runs whose base is missing."""
+        stored = self.revisions([one.run for one in checkpoints])
+        lacking = [one.run for one in checkpoints if stored.get(one.run, 0) < (one.base or 0)]
+        new = [
+            one for one in checkpoints if (one.base or 0) <= stored.get(one.run, 0) < one.revision
+        ]
+        self._delete([one.run for one in new if one.base is None and one.run in stored])
+        heads, written, erased = [], [], []
+        for one in new:
+            heads.append(
+                {"run": one.run, "revision": one.revision, "header": json.dumps(one.fields["run"])}
+            )
+            fields: dict[str, Any] = {k: v for k, v in one.fields.items() if k != "run"}
+            fields |= {f"{_JOURNAL}{one.first_entry}": one.entries} if one.entries else {}
+            for name, value in fields.items():
+                row = {"run": one.run, "name": name}
+                erased += [row] if value is None else []
+                written += [] if value is None else [row | {"value": json.dumps(value)}]
+        self._upsert(CheckpointRow, ["run"], heads)
+        self._upsert(CheckpointFieldRow, ["run", "name"], written)
+        if erased:
+            is_it = (col(getattr(CheckpointFieldRow, n)) == bindparam(n) for n in ("run", "name"))
+            self._session.connection().execute(delete(CheckpointFieldRow).where(*is_it), erased)
+        return lacking
+
+    def archive(self, rows: Sequence[RunRow], successes: Sequence[SuccessRow]) -> None:
+        """Store ended runs in the archive, in place of their checkpoints."""
+        stored = self.revisions([row.id for row in rows])
+        store_runs(self._database, self._session, rows, successes)
+        self._delete([row.id for row in rows if 0 < stored.get(row.id, 0) <= row.revision])
+
+    def _upsert(self, table: type[Any], key: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            insert = self._database.insert(table)
+            changed = {name: insert.excluded[name] for name in rows[0] if name not in key}
+            upsert = insert.on_conflict_do_update(index_elements=key, set_=changed)
+            self._session.connection().execute(upsert, rows)
+
+    def _delete(self, runs: Sequence[str]) -> None:
+        for some in _pages(runs):
+            for table in (CheckpointRow, CheckpointFieldRow):
+                self._session.connection().execute(delete(table).where(col(table.run).in_(some)))
+
+
+class Checkpoints:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @contextmanager
+    def writing(self) -> Iterator[CheckpointWriter]:
+        with self._database.writing() as session:
+            yield CheckpointWriter(self._database, session)
+
+    def redis(self) -> RedisRow:
+        with self._database.reading() as session:
+            return session.exec(select(RedisRow)).one()
+
+    def note_worker(self, address: str, now: int) -> None:
+        with self._database.writing() as session:
+            session.exec(update(RedisRow).values(address=address, worker_seen_at=now))
+
+    def headers(self) -> dict[str, str]:
+        with self._database.reading() as session:
+            rows = session.exec(select(CheckpointRow.run, CheckpointRow.header))
+            return {run: json.loads(header) for run, header in rows}
+
+    def read(self, runs: Sequence[str]) -> list[tuple[dict[str, str], list[str]]]:
+        """The fields and the journal of those of a few runs that have a checkpoint."""
+        head, field = CheckpointRow, CheckpointFieldRow
+        # One statement, so that it sees each run at one revision.
+        query = select(field.run, field.name, field.value).where(col(field.run).in_(runs))
+        heads: Any = select(head.run, literal("run"), head.header).where(col(head.run).in_(runs))
+        found: dict[str, dict[str, Any]] = {}
+        with self._database.reading() as session:
+            for run, name, value in session.connection().execute(query.union_all(heads)):
+                found.setdefault(run, {})[name] = json.loads(value)
+        return [(fields, _take_journal(fields)) for fields in found.values()]
+
+
+def _take_journal(fields: dict[str, Any]) -> list[str]:
+    """The pieces may overlap, if Redis never heard that one of them was stored."""
+    starts = sorted(int(name[len(_JOURNAL) :]) for name in fields if name.startswith(_JOURNAL))
+    journal: list[str] = []
+    for start in starts:
+        entries = fields.pop(f"{_JOURNAL}{start}")
+        journal[start : start + len(entries)] = entries
+    return journal
+
+
+def _pages(runs: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (runs[start : start + PAGE] for start in range(0, len(runs), PAGE))

@@ -1,0 +1,38 @@
+"""A run as a row of the archive."""
+
+import json
+from typing import TYPE_CHECKING
+
+from runner.state import format_1
+from runner.state.run_views import moment
+from runner.state.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from runner.records.tables import RunRow
+
+
+def to_row(snapshot: Snapshot) -> "RunRow":
+    from runner.records.tables import RunRow  # Imported late, so that a worker starts without SQL.
+
+    header, summary = snapshot.header, snapshot.summary().fields
+    details = {name: value for name, value in snapshot.fields.items() if name not in summary}
+    return RunRow(
+        id=header.id,
+        workflow=header.workflow,
+        version=header.version,
+        key=header.key,
+        status=header.status,
+        revision=header.revision,
+        created_at=moment(header.created_at),
+        finished_at=moment(header.finished_at or header.created_at),
+        summary=json.dumps(summary),
+        details=json.dumps(details),
+        journal=json.dumps(snapshot.journal),
+    )
+
+
+def from_columns(summary: str, details: str = "{}", journal: str = "[]") -> Snapshot:
+    """As much of a run as these columns of its row hold."""
+    return format_1.upgraded(
+        Snapshot(json.loads(summary) | json.loads(details), json.loads(journal))
+    )

@@ -1,0 +1,157 @@
+"""Copying runs from Redis to SQL: in batches as they change, and at once where it matters.
+
+A run that has ended goes straight to the archive, so a short run is written only once. It is safe
+to be killed at any point, since Redis lists a run as unsaved until it hears that SQL has it.
+"""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from runner.runs import last_success
+from runner.runs.archived_runs import to_row
+from runner.state.changes import ChangeLog, ChangeReader, Changes
+from runner.state.server import UncheckedError
+
+if TYPE_CHECKING:
+    from runner.records.checkpoints import CheckpointWriter
+    from runner.runs.stores import Stores
+
+DELAY = 1.0
+"""Seconds from a run's first change to its checkpoint. The other second is for making it."""
+SHORTEST_PAUSE = 0.2
+"""Between two checkpoints, so that each has more runs to share its cost."""
+LARGEST_TRANSACTION = 32 * 1024 * 1024
+
+
+@dataclass
+class _Request:
+    """The runs that threads want saved, and that will share one transaction."""
+
+    runs: set[str] = field(default_factory=set)
+    is_over: bool = False
+    error: BaseException | None = None
+
+
+class Checkpointer:
+    def __init__(self, stores: "Stores") -> None:
+        self._stores = stores
+        self._next, self._joining, self._saving = _Request(), threading.Lock(), threading.Lock()
+
+    def save(self, *runs: str) -> None:
+        """Return once SQL has these runs as they stand now, with the children they have cancelled.
+
+        If Redis has lost writes, it is restored first. So check afterwards that what had to be
+        saved is still true.
+        """
+        with self._joining:
+            request = self._next
+            request.runs.update(runs)
+        with self._saving:
+            if not request.is_over:
+                with self._joining:
+                    self._next = _Request()
+                try:
+                    urgent = self._log.unsaved(None, most=-1)
+                    self._copy([*request.runs.union(urgent.ids)], urgent.now)
+                except BaseException as error:
+                    request.error = error
+                request.is_over = True
+        if request.error:
+            raise request.error
+
+    def save_due(self, age: float = DELAY) -> float:
+        """Copy one batch of the runs that are due. Returns the seconds until more will be."""
+        due = self._log.unsaved(age)
+        if due.ids:
+            self._copy(due.ids, due.now)
+            due = self._log.unsaved(age)
+        if due.oldest is None:
+            return DELAY
+        is_behind = due.now - due.oldest > (age + SHORTEST_PAUSE) * 1000
+        return 0 if is_behind else max(age - (due.now - due.oldest) / 1000, SHORTEST_PAUSE)
+
+    def save_all(self) -> None:
+        """Copy all that has changed so far."""
+        began = due = self._log.unsaved(0)
+        while due.oldest is not None and due.oldest <= began.now and due.ids:
+            self._copy(due.ids, max(due.now, began.now + 1))
+            due = self._log.unsaved(0)
+
+    @property
+    def _log(self) -> ChangeLog:
+        return ChangeLog(self._stores.server)
+
+    def _copy(self, runs: Sequence[str], now: int) -> None:
+        while runs:
+            try:
+                runs = self._copy_some(runs, now)
+            except UncheckedError:
+                self._stores.recovery.check()
+
+    def _copy_some(self, runs: Sequence[str], now: int) -> Sequence[str]:
+        """One transaction. Returns the runs that need another."""
+        stores = self._stores
+        stores.bind_database()
+        with stores.checkpoints.writing() as writer:
+            reader = ChangeReader(stores.server, writer.redis.counter)
+            read, is_all = _read_with_parents(reader, runs)
+            ended = [one.as_snapshot() for one in read.values() if one.is_for_archive]
+            known = (
+                stores.archive.statuses([one.header.id for one in ended]) if stores.tracer else {}
+            )
+            lacking = _store(writer, [one for one in read.values() if not one.is_for_archive])
+            writer.archive([*map(to_row, ended)], last_success.rows_of(ended))
+            writer.redis.counter = reader.counter
+        saved = [one for id, one in read.items() if id not in lacking]
+        self._log.confirm(reader.counter, now, saved, lacking)
+        if tracer := stores.tracer:
+            for snapshot in ended:
+                tracer.run(snapshot, is_known=snapshot.header.id in known)
+        return [*lacking, *(id for id in runs if not (is_all or id in read))]
+
+
+def _read_with_parents(
+    reader: ChangeReader, runs: Sequence[str]
+) -> tuple[dict[str, Changes], bool]:
+    """The changes of as many runs as fit a transaction, and whether that is all of them.
+
+    A child's first copy brings its parent's changes along. Otherwise a restored parent could start
+    it a second time.
+    """
+    read: dict[str, Changes] = {}
+    size, parents = 0, set[str]()
+    for changes in reader.read(runs):
+        read[changes.header.id] = changes
+        parents |= _parent_to_save(changes)
+        size += sum(len(text or "") for text in changes.fields.values())
+        if size > LARGEST_TRANSACTION:
+            break
+    while parents:
+        above = {one.header.id: one for one in reader.read(sorted(parents))}
+        parents = set().union(*map(_parent_to_save, above.values()))
+        read |= above
+    return read, size <= LARGEST_TRANSACTION
+
+
+def _parent_to_save(changes: Changes) -> set[str]:
+    return {changes.header.parent} if changes.header.parent and changes.base is None else set()
+
+
+def _store(writer: "CheckpointWriter", live: Sequence[Changes]) -> list[str]:
+    from runner.records.checkpoints import Checkpoint  # Not above: a worker starts without SQL.
+
+    return writer.store(
+        [
+            Checkpoint(
+                one.header.id,
+                one.header.revision,
+                one.fields,
+                one.entries,
+                one.first_entry,
+                one.base,
+            )
+            for one in live
+        ]
+    )

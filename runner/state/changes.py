@@ -1,0 +1,124 @@
+"""Redis's side of checkpoints: what SQL lacks of each run, and which runs may leave."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from runner.state.batching import BATCH
+from runner.state.server import Server, UncheckedError
+from runner.state.snapshot import Header, Snapshot
+from runner.state.todo_store import LARGEST_AT_ONCE
+
+RUNS_AT_ONCE = 100
+
+
+@dataclass
+class Changes:
+    """The whole of a run, or what has changed in it since the revision `base`."""
+
+    fields: dict[str, str | None] = field(default_factory=dict)
+    """A field that was erased has `None`."""
+    entries: list[str] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How far `read_changes.lua` has got."""
+    header: Header = field(init=False)
+
+    @property
+    def base(self) -> int | None:
+        return self.reading.get("base")
+
+    @property
+    def is_for_archive(self) -> bool:
+        return bool(self.reading["isArchived"])
+
+    @property
+    def first_entry(self) -> int:
+        return int(self.reading["entry"]) - len(self.entries)
+
+    def as_snapshot(self) -> Snapshot:
+        return Snapshot({k: v for k, v in self.fields.items() if v is not None}, self.entries)
+
+
+class Unsaved(NamedTuple):
+    ids: list[str]
+    now: int
+    oldest: int | None
+    """The time of the oldest change that SQL lacks, in any run."""
+
+
+class Eviction(NamedTuple):
+    """The answer of `evict.lua`."""
+
+    evicted: int
+    large: str | None = None
+
+
+class ChangeReader:
+    """Reads for one checkpoint. `counter` begins as SQL's, and ends as the one to record there."""
+
+    def __init__(self, server: Server, counter: int) -> None:
+        self._server, self.counter = server, counter
+
+    def read(self, runs: Sequence[str]) -> Iterator[Changes]:
+        """The changes of those runs that have any. It reads no further ahead than it must."""
+        for start in range(0, len(runs), RUNS_AT_ONCE):
+            unfinished = {
+                id: Changes(reading={"id": id}) for id in runs[start : start + RUNS_AT_ONCE]
+            }
+            while unfinished:
+                yield from self._read_more(unfinished)
+
+    def _read_more(self, unfinished: dict[str, Changes]) -> list[Changes]:
+        readings = [changes.reading for changes in unfinished.values()]
+        answer, payloads = self._server.call(
+            "read_changes", counter=self.counter, readings=readings, small=LARGEST_AT_ONCE
+        )
+        if answer.get("isBehind"):
+            raise UncheckedError(self._server.address)
+        self.counter, texts, finished = answer["counter"], iter(payloads), []
+        for reading in answer["readings"]:
+            changes = unfinished[reading["id"]]
+            pairs = islice(texts, reading["fields"])
+            changes.fields.update(zip(pairs, pairs, strict=True))
+            changes.entries += islice(texts, reading["entries"])
+            changes.reading = reading
+            if reading.get("isFinished"):
+                changes.fields["run"] = header = next(texts)
+                changes.header = Header.model_validate_json(header)
+                finished.append(changes)
+            if reading.get("isFinished") or reading.get("isSaved"):
+                del unfinished[reading["id"]]
+        return finished
+
+
+class ChangeLog:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def unsaved(self, age: float | None, most: int = BATCH) -> Unsaved:
+        """The runs with a change that is `age` seconds old. With no age, just the urgent ones."""
+        request = {"age": None if age is None else int(age * 1000), "batch": most}
+        answer = self._server.call("list_unsaved", **request).answer
+        return Unsaved(list(answer["ids"]), answer["now"], answer.get("oldest"))
+
+    def confirm(
+        self, counter: int, read_at: int, saved: Sequence[Changes], lacking: Sequence[str]
+    ) -> None:
+        marks = [
+            {"id": one.header.id, "revision": one.header.revision, "isArchived": one.is_for_archive}
+            | {"change": one.reading["change"], "entries": one.reading["entry"]}
+            for one in saved
+        ]
+        for start in range(0, len(marks) or 1, 2 * RUNS_AT_ONCE):
+            some = marks[start : start + 2 * RUNS_AT_ONCE]
+            request = {"counter": counter, "readAt": read_at, "lacking": [] if start else lacking}
+            self._server.call("confirm_saved", saved=some, **request)
+
+    def evict(self, age: float, hide_for: float) -> Eviction:
+        """Delete some archived runs that ended `age` seconds ago or more."""
+        request = {"age": int(age * 1000), "batch": 2 * RUNS_AT_ONCE, "hideFor": hide_for * 1000}
+        return Eviction(**self._server.call("evict", **request).answer)
+
+    def evict_large(self, run: str, archived_revision: int) -> None:
+        self._server.call("evict", archived={run: archived_revision})

@@ -1,0 +1,41 @@
+-- Records that SQL has what read_changes.lua returned, and lets the runs that were held begin.
+-- request: counter, readAt, saved (for each run: id, revision, change, entries, isArchived),
+--          lacking (the ids of runs whose changes SQL could not use, as it lacks what came before)
+-- answer:  nothing
+
+local read, confirmed, restored = unpack(redis.call('HMGET', key('checkpoint'), 'read', 'confirmed', 'restored'))
+if request.counter > tonumber(read) or request.counter < tonumber(restored) then return reply({}) end
+allow_writes_when_full()
+redis.call('HSET', key('checkpoint'), 'confirmed', math.max(request.counter, tonumber(confirmed)))
+
+local function is_still_urgent(run, saved)
+  return -(tonumber(redis.call('ZSCORE', key('unsaved'), run.id)) or 1) >= saved.revision
+end
+
+local function confirm(run, saved)
+  if run.saved and run.saved.revision > saved.revision then return end
+  saved.id, run.saved = nil, saved
+  if saved.change > 0 then redis.call('ZREMRANGEBYSCORE', run_key('changes', run.id), '-inf', saved.change) end
+  if run.revision == saved.revision then
+    redis.call('ZREM', key('unsaved'), run.id)
+  elseif not is_still_urgent(run, saved) then
+    redis.call('ZADD', key('unsaved'), 'XX', request.readAt, run.id)
+  end
+  if not run.isHeld then return store_header(run) end
+  run.isHeld = nil
+  mark_changed(run)
+  queue_first_steps(run, load_outline(run.plan))
+end
+
+for _, saved in ipairs(request.saved) do
+  local run = load_run(saved.id)
+  if run and run.lastChange then confirm(run, saved) end
+end
+for _, id in ipairs(request.lacking) do
+  local run = load_run(id)
+  if run then
+    run.saved = nil
+    store_header(run)
+  end
+end
+return reply({})

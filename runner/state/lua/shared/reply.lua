@@ -1,0 +1,20 @@
+-- Every script ends here. It stores the headers that changed, and sends the wake-ups. The reply is
+-- a JSON answer followed by payloads. `unsettled` tells the caller to run settle.lua.
+
+local function reply(answer, payloads)
+  for id, run in pairs(changed_runs) do
+    run.revision = run.revision + 1
+    store_header(run)
+    redis.call('ZADD', key('unsaved'), 'NX', now, id)
+    if (run.followUps or run.reviews) and is_unsettled(run) then
+      redis.call('SADD', key('unsettled'), id)
+      answer.unsettled = true
+    end
+  end
+  for queue, count in pairs(wanted) do
+    if count > 0 then send_wake_ups(queue, count) end
+  end
+  payloads = payloads or {}
+  table.insert(payloads, 1, cjson.encode(answer))
+  return payloads
+end
