@@ -47,7 +47,15 @@ WRITES = {
 
 
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
-def test_a_refused_write_is_made_once_on_the_new_primary(site, pair, unchecked, write):
+def test_a_refused_write_is_made_once_on_the_new_primary(site, pair, unchecked, write, monkeypatch):
+    refusals, is_from_replica = [], failover._is_from_replica
+
+    def counted(error):
+        if found := is_from_replica(error):
+            refusals.append(error)
+        return found
+
+    monkeypatch.setattr(failover, "_is_from_replica", counted)
     server = site.stores.server
     pair.primary.redis.set("count", 0)
     pool = server.redis.connection_pool
@@ -57,7 +65,7 @@ def test_a_refused_write_is_made_once_on_the_new_primary(site, pair, unchecked, 
     pair.fail_over()
     write(server)
     assert pair.primary.redis.get("count") == "2"
-    assert pair.replica.redis.info("errorstats")["errorstat_READONLY"]["count"] == 1
+    assert len(refusals) == 1
 
 
 def test_only_the_refused_commands_of_a_batch_are_sent_again(site, pair, unchecked):

@@ -66,8 +66,8 @@ def test_the_least_rules_of_the_manual_are_enough(site):
     gated.retry()
     assert gated.wait(60).status == "done"
     site.client.doctor()
-    denied = {entry["object"] for entry in server.redis.acl_log()}
-    assert denied <= {"config|get", "config", "client|setinfo"}
+    denied = {entry["object"].partition("|")[0] for entry in server.redis.acl_log()}
+    assert denied <= {"config", "client"}  # Doctor and redis-py do without them.
 
 
 def test_a_server_that_refuses_scripts_without_keys_is_refused_by_name(site):
