@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -86,6 +87,18 @@ class Supervisor:
         for child in [child for child in self._children if child.process.poll() is not None]:
             self._stop_counting(child)
             self._bury(child)
+        self._reap_adopted()
+
+    def _reap_adopted(self) -> None:
+        """As a container's first process, it inherits the children of workers that have died."""
+        if sys.platform != "linux":
+            return
+        own = {child.process.pid for child in self._children}
+        with suppress(ChildProcessError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                if ended.si_pid in own:
+                    return
+                os.waitpid(ended.si_pid, 0)
 
     def _stop_counting(self, child: Child) -> None:
         """Make room for a replacement, after a pause if processes keep failing to start."""
