@@ -20,6 +20,7 @@ from runner.tools import load_registry
 from runner.tools.celery_app import share_celery_app
 from workers.background_jobs import BackgroundJobs
 from workers.heartbeat import Heartbeat
+from workers.stall_ticker import StallTicker
 
 logger = logging.getLogger("briefrun.worker")
 
@@ -57,6 +58,7 @@ class Service:
         self._heartbeat = Heartbeat(
             self.id, self._profile, self._stores, claims, permits, self._check_stuck_threads
         )
+        self._ticker = StallTicker(self.id, resources.threads.clock, settings)
         self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary)
         self._tracer = self._stores.tracer
         self.slots = Slots(
@@ -65,6 +67,7 @@ class Service:
 
     def start(self) -> None:
         make_forks_terminable()
+        self._ticker.start()
         self._heartbeat.start(self.slots)
         self._jobs.start()
         profile = self._profile
@@ -79,6 +82,7 @@ class Service:
 
     def stop(self) -> None:
         self._heartbeat.stop()
+        self._ticker.stop()
         with suppress(UnreachableError):  # The other workers will notice the silence.
             self._stores.claims.retire(self.id)
         self._jobs.stop()

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -38,12 +37,13 @@ class Attempt(Generic[S]):
     lease: Lease
     storage: RunStorage
     worker: WorkerResources
-    began: float = field(default_factory=time.monotonic)
+    began: float
+    """On the worker's `CallClock`."""
     log: deque[str] = field(default_factory=lambda: deque(maxlen=LOG_LINES))
 
     @property
     def time_left(self) -> float:
-        return max(self.step.time_limit - (time.monotonic() - self.began), 0)
+        return max(self.step.time_limit - (self.worker.threads.clock.now() - self.began), 0)
 
     def idempotency_key(self, args: dict[str, Any]) -> str:
         """The key is made without the secrets, so it stays the same when one is replaced."""

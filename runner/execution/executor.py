@@ -55,7 +55,8 @@ class Executor:
         if step.repeat:
             previous = repeat_rounds.previous_output(claim, storage)
             scope = {**scope, "previous": secret_data.load(previous, worker.secrets)}
-        return self._attempt(Attempt(step, scope, workflow, claim, lease, storage, worker))
+        began = worker.threads.clock.now()
+        return self._attempt(Attempt(step, scope, workflow, claim, lease, storage, worker, began))
 
     def _attempt(self, attempt: Attempt[Step]) -> Outcome | None:
         claim, step = attempt.claim, attempt.step

@@ -7,7 +7,8 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Protocol
 
-from runner.execution.calls.call import Result, failure, timed_out
+from runner.execution.calls.call import Call, Result, failure, timed_out
+from runner.execution.calls.call_clock import CallClock, Timeout
 from runner.tools import ToolContext
 
 _POLL = 0.02
@@ -37,6 +38,7 @@ class ToolThreads:
     def __init__(self) -> None:
         self.abandoned: set[Work] = set()
         """The calls that are still running although they timed out or were cancelled."""
+        self.clock = CallClock()
         self._idle: list[SimpleQueue[Callable[[], None]]] = []
         self._lock = threading.Lock()
 
@@ -61,12 +63,13 @@ class ToolThreads:
         While `is_awaited()` is true, a call that was asked to stop is waited for until its timeout.
         """
         results: list[Result | None] = []
-        deadline = time.monotonic() + timeout
+        limit = Timeout(self.clock, timeout, call.tool.name if isinstance(call, Call) else "")
         context = copy_context()  # So that the tool's logs and spans belong to its attempt.
 
         def work() -> None:
             try:
-                result = context.run(call.run) if call.may_begin() else None
+                with limit:
+                    result = context.run(call.run) if call.may_begin() else None
             except BaseException as error:  # Otherwise its slot would wait until the timeout.
                 result = failure(error)
             with self._lock:
@@ -80,10 +83,11 @@ class ToolThreads:
         except BaseException:
             on_end()
             raise
-        woken = call.ctx.stop.wait(timeout)
+        while not (woken := call.ctx.stop.wait(limit.left())) and limit.left() > 0:
+            pass  # Another call has stalled the process, and this one has got that time back.
         if not results and is_awaited():
             call.interrupt()
-            while not results and is_awaited() and time.monotonic() < deadline:
+            while not results and is_awaited() and limit.left() > 0:
                 time.sleep(_POLL)
         with self._lock:
             if results:

@@ -11,6 +11,7 @@ from contextvars import copy_context
 from typing import NamedTuple
 
 from runner.execution.calls.call import Call, Result, timed_out
+from runner.execution.calls.call_clock import Timeout
 from runner.execution.calls.threads import ToolThreads
 from runner.state.claims import Outcome
 
@@ -23,13 +24,12 @@ class Abandoned(BaseException):
 
 class Watched(NamedTuple):
     call: Call
-    timeout: float
-    deadline: float
+    timeout: Timeout
     conclude: Callable[[Result], Outcome]
 
     def outcome(self, *, is_lost: bool) -> Outcome | None:
         """The attempt's outcome, now that the call is abandoned."""
-        return None if is_lost else self.conclude(timed_out(self.timeout))
+        return None if is_lost else self.conclude(timed_out(self.timeout.seconds))
 
 
 class Watchdog:
@@ -57,16 +57,17 @@ class Watchdog:
         """Wait for the work to end, or for a call that must be abandoned."""
         with self._lock:
             while not self._has_ended:
-                watched, now = self._watched, time.monotonic()
-                if watched and (now >= watched.deadline or is_lost()):
+                watched = self._watched
+                left = watched.timeout.left() if watched else IDLE_CHECK
+                if watched and (left <= 0 or is_lost()):
                     self._watched, self.has_abandoned = None, True
                     self._threads.abandoned.add(watched.call)
                     watched.call.abandon()
                     return watched
                 if watched:
                     watched.call.interrupt()  # An async tool is waited for while it stops.
-                self._next_check = watched.deadline if watched else now + IDLE_CHECK
-                self._changed.wait(self._next_check - now)
+                self._next_check = time.monotonic() + left
+                self._changed.wait(left)
         if self._error:
             raise self._error
         return None
@@ -79,13 +80,14 @@ class Watchdog:
         self, call: Call, timeout: float, conclude: Callable[[Result], Outcome]
     ) -> Result | None:
         """Make a call in the watched thread. `None` if the attempt was stopped first."""
-        watched = Watched(call, timeout, time.monotonic() + timeout, conclude)
+        watched = Watched(call, Timeout(self._threads.clock, timeout, call.tool.name), conclude)
         with self._lock:
             self._watched = watched
-            if watched.deadline < self._next_check:
+            if time.monotonic() + timeout < self._next_check:
                 self._changed.notify()
         try:
-            return copy_context().run(call.run) if call.may_begin() else None
+            with watched.timeout:
+                return copy_context().run(call.run) if call.may_begin() else None
         finally:
             self._end(watched)
 
