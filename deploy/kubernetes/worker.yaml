@@ -34,7 +34,11 @@ spec:
           resources:
             requests:
               cpu: 250m
-              memory: 256Mi # And at least 40Mi for each isolated call in progress.
+              memory: 2Gi # The worker needs 256Mi, and each isolated call at least 40Mi.
+            # Near this limit the worker kills its largest isolated call. With no limit, or one above
+            # the request, the node can run out first, and then the whole container is killed.
+            limits:
+              memory: 2Gi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

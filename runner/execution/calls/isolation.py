@@ -11,6 +11,7 @@ from typing import IO
 from runner.common.processes import describe_exit, process_group, python_command
 from runner.common.settings import Settings
 from runner.execution.calls.call import Call, Result, timed_out
+from runner.execution.calls.memory_guard import TOOL_PROCESS, MemoryGuard, own_cgroup
 
 POLL = 0.02
 START_TIMEOUT = 120
@@ -19,8 +20,9 @@ START_TIMEOUT = 120
 class ToolProcesses:
     """Parent and child talk through temporary files, because a pipe can fill up and block."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, cgroup: Path | None = None) -> None:
         self._settings = settings
+        self._memory = MemoryGuard(cgroup or own_cgroup())
         self._folder = Path.cwd()
 
     def run(self, call: Call, timeout: float) -> Result | None:
@@ -32,39 +34,46 @@ class ToolProcesses:
             request.seek(0)
             with process_group() as group:
                 child = subprocess.Popen(
-                    python_command("runner.execution.calls.tool_process", replies.fileno()),
+                    python_command(TOOL_PROCESS, replies.fileno()),
                     stdin=request,
                     pass_fds=[replies.fileno()],
                     cwd=self._folder,
                     env=os.environ | self._settings.to_environment(),
                     process_group=group,
                 )
-                ended = _wait(child, call, replies, timeout)
+                cut_short = self._wait(child, group, call, replies, timeout)
             child.kill()  # It may have left the group.
             child.wait()
             result = _read(replies, call)
         if result or call.ctx.cancelled:
             return result
-        if not ended:
-            return timed_out(timeout)
-        return Result("crashed", error=f"the tool's process {describe_exit(child.returncode)}")
+        ending = describe_exit(child.returncode)
+        return cut_short or Result("crashed", error=f"the tool's process {ending}")
+
+    def _wait(
+        self,
+        child: subprocess.Popen[bytes],
+        group: int,
+        call: Call,
+        replies: IO[str],
+        timeout: float,
+    ) -> Result | None:
+        """The failure, if the child must be killed. Its timeout starts once it has its tools."""
+        deadline, started = time.monotonic() + START_TIMEOUT, False
+        while child.poll() is None:
+            if not started and os.fstat(replies.fileno()).st_size:
+                deadline, started = time.monotonic() + timeout, True
+            if why := self._memory.reason_to_kill(group):
+                return Result("crashed", error=why)
+            if call.ctx.stop.wait(POLL) or time.monotonic() > deadline:
+                return timed_out(timeout)
+        return None
 
 
 def _request(call: Call) -> dict[str, object]:
     names = ("run_id", "step_id", "attempt", "idempotency_key")
     context = {name: getattr(call.ctx, name) for name in names}
     return {"tool": call.tool.name, "args": call.args, "context": context}
-
-
-def _wait(child: subprocess.Popen[bytes], call: Call, replies: IO[str], timeout: float) -> bool:
-    """True if the child ended by itself. The timeout starts once it has loaded the tools."""
-    deadline, started = time.monotonic() + START_TIMEOUT, False
-    while child.poll() is None:
-        if not started and os.fstat(replies.fileno()).st_size:
-            deadline, started = time.monotonic() + timeout, True
-        if call.ctx.stop.wait(POLL) or time.monotonic() > deadline:
-            return False
-    return True
 
 
 def _read(replies: IO[str], call: Call) -> Result | None:

@@ -17,11 +17,13 @@ from runner.common.settings import Settings
 from runner.common.text import storable
 from runner.execution.calls.call import Call, Result
 from runner.execution.calls.masked_output import mask_output
+from runner.execution.calls.memory_guard import prefer_as_oom_victim
 from runner.tools import ToolContext, load_registry
 from runner.tools.celery_app import share_celery_app
 
 
 def main(replies_fd: int) -> None:
+    prefer_as_oom_victim()
     request = json.load(sys.stdin)
     replies, replying = os.fdopen(replies_fd, "w"), threading.Lock()
 
