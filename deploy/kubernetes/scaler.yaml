@@ -1,4 +1,4 @@
-# Needs KEDA. Its Redis scaler counts the members of a sorted set as it does those of a list.
+# Needs KEDA 2.16 or later.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -6,14 +6,29 @@ metadata:
 spec:
   scaleTargetRef:
     name: briefrun-worker
-  # Never 0: only a live worker rescues the steps of a dead one, and those are not counted here.
+  # Never 0: only a live worker fires schedules, and rescues the steps of a dead one.
   minReplicaCount: 1
   maxReplicaCount: 20
   triggers:
-    - type: redis
+    - type: metrics-api
       metadata:
-        addressFromEnv: REDIS_ADDRESS
-        passwordFromEnv: REDIS_PASSWORD
-        # The steps that are ready or in a back-off. Celery's own list says nothing of the backlog.
-        listName: briefrun:ready:default
-        listLength: "100"
+        # KEDA asks from its own namespace. Replace `default` with the one that Briefrun is in.
+        url: http://briefrun-web.default.svc:8700/metrics
+        format: prometheus
+        # The steps that are due or running. Those that sleep or wait need no slot.
+        valueLocation: briefrun_needed_slots{queue="default"}
+        # Below a worker's --concurrency, so that pods are added before the slots run out.
+        targetValue: "80"
+        authMode: bearer
+      authenticationRef:
+        name: briefrun-metrics
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata:
+  name: briefrun-metrics
+spec:
+  secretTargetRef:
+    - parameter: token
+      name: briefrun-tokens
+      key: BRIEFRUN_API_READ_TOKEN

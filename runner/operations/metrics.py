@@ -16,6 +16,7 @@ from prometheus_client.registry import Collector
 from runner.runs.stores import Stores
 from runner.state.counters import BOUNDS, read_counters
 from runner.state.snapshot import ENDED
+from runner.state.worker_registry import QueueState, WorkerState
 
 MOST_OVERDUE = 1000
 Labels = tuple[str, ...]
@@ -43,6 +44,8 @@ class Metrics(Collector):
             ("workers", "Live worker processes that take steps.", "workers"),
         ):
             yield _gauge(name, help, ["queue"], {(q.name,): getattr(q, field) for q in queues})
+        help = "Ready steps, and those running on the workers that take the queue's steps."
+        yield _gauge("needed_slots", help, ["queue"], _needed_slots(queues, workers))
         busy, slots = sum(one.busy for one in workers), sum(one.slots for one in workers)
         states: dict[Labels, float] = {("busy",): busy, ("idle",): max(slots - busy, 0)}
         yield _gauge("slots", "The slots of all workers.", ["state"], states)
@@ -85,6 +88,15 @@ class Metrics(Collector):
         yield _histogram("step_duration_seconds", "How long they took.", labels, times)
         help = "From a tick until its run was created."
         yield _histogram("tick_delay_seconds", help, ["schedule"], counted["ticks"])
+
+
+def _needed_slots(queues: list[QueueState], workers: list[WorkerState]) -> dict[Labels, float]:
+    """A draining worker finishes its own steps, so those need no slot elsewhere."""
+    serving = [worker for worker in workers if not worker.draining]
+    return {
+        (queue.name,): queue.ready + sum(one.busy for one in serving if queue.name in one.queues)
+        for queue in queues
+    }
 
 
 def _gauge(name: str, help: str, labels: list[str], values: Mapping[Labels, float]) -> Metric:

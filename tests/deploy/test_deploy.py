@@ -7,15 +7,16 @@ import re
 import shlex
 import shutil
 import subprocess
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 from ruamel.yaml import YAML
 
-from tests.support import chain, until
+from tests.support import flow, step, until
 from tests.support.servers import free_port, postgres_programs
 from tests.support.site import BIN, ROOT
-from tests.support.web import TOKEN, Web
+from tests.support.web import TOKEN, Web, bearer
 
 pytestmark = pytest.mark.slow
 
@@ -114,21 +115,48 @@ def test_the_commands_and_settings_of_the_compose_file_run_a_workflow(empty_site
     assert [one.stop() for one in (*scaled, web.server)] == [0, 0, 0]
 
 
-def manifest(name):
-    return next(YAML(typ="safe").load_all((ROOT / f"deploy/kubernetes/{name}.yaml").read_text()))
+def manifest(name, position=0):
+    text = (ROOT / f"deploy/kubernetes/{name}.yaml").read_text()
+    return list(YAML(typ="safe").load_all(text))[position]
 
 
-def test_the_kubernetes_scaler_counts_ready_steps_and_its_worker_takes_them(site):
-    site.client.add(chain(1))
-    runs = site.client.start_many("chain", range(300))
-    key = manifest("scaler")["spec"]["triggers"][0]["metadata"]["listName"]
-    assert site.stores.server.redis.zcard(key) == 300
+def test_the_kubernetes_scaler_counts_due_and_running_steps_but_not_sleeping_ones(site):
+    [trigger] = manifest("scaler")["spec"]["triggers"]
+    asked, service = trigger["metadata"], manifest("web", 1)
+    url, credentials = urlsplit(asked["url"]), manifest("scaler", 1)
+    assert url.hostname.split(".")[0] == service["metadata"]["name"]
+    assert url.port == service["spec"]["ports"][0]["port"]
+    assert trigger["authenticationRef"]["name"] == credentials["metadata"]["name"]
+    [token] = credentials["spec"]["secretTargetRef"]
 
-    [container] = manifest("worker")["spec"]["template"]["spec"]["containers"]
-    site.worker(command=("briefrun", *container["args"]))
-    site.cli(*container["readinessProbe"]["exec"]["command"][1:])
-    site.client.wait_all(runs, 60)
-    assert site.stores.server.redis.zcard(key) == 0
+    with Web(site) as web:
+
+        def counted():
+            reply = web.get(url.path, headers=bearer(os.environ[token["key"]])).raise_for_status()
+            values = dict(line.rsplit(" ", 1) for line in reply.text.splitlines())
+            return float(values[asked["valueLocation"]])
+
+        assert counted() == 0
+        site.client.add(flow({"id": "nap", "sleep": "1h"}, name="asleep"))
+        site.client.add(flow(step("held", "gate", {"name": "g"}), name="held"))
+        site.client.add(flow(step("other", "gate", {"name": "g"}, queue="mail"), name="other"))
+        runs = site.client.start_many("held", [None] * 130)
+        assert counted() == 130
+
+        [container] = manifest("worker")["spec"]["template"]["spec"]["containers"]
+        site.worker(command=("briefrun", *container["args"]))
+        site.cli(*container["readinessProbe"]["exec"]["command"][1:])
+        site.worker("--queues", "mail")
+        runs.append(site.client.start("other"))
+        site.began("other")
+        site.began("held", 100)
+        assert counted() == 130
+
+        site.client.start_many("asleep", [None] * 50)
+        site.open("g")
+        site.client.wait_all(runs, 60)
+        until(lambda: counted() == 0, "the scaler's count to fall")
+        assert 'briefrun_later_steps{queue="default"} 50.0' in web.get(url.path).text
 
 
 def test_the_kubernetes_web_server_answers_its_probe(site):
