@@ -17,8 +17,8 @@ spec:
         format: prometheus
         # The steps that are due or running. Those that sleep or wait need no slot.
         valueLocation: briefrun_needed_slots{queue="default"}
-        # Below a worker's --concurrency, so that pods are added before the slots run out.
-        targetValue: "80"
+        # The same as a worker's --concurrency.
+        targetValue: "100"
         authMode: bearer
       authenticationRef:
         name: briefrun-metrics

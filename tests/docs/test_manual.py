@@ -291,7 +291,7 @@ def test_links_lead_to_pages_and_headings(page):
         ("docs/topics/deploy.md", "The default of "),
         ("docker-compose.yml", "CONCURRENCY:-"),
         ("deploy/kubernetes/worker.yaml", '"--concurrency", "'),
-        ("deploy/kubernetes/scaler.yaml", 'listLength: "'),
+        ("deploy/kubernetes/scaler.yaml", 'targetValue: "'),
     ],
 )
 def test_the_number_of_slots_is_the_same_wherever_it_is_written(file, before):
