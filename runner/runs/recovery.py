@@ -43,6 +43,11 @@ class Recovery:
                 else:
                     self._restore()
 
+    def check_anew(self) -> None:
+        """Check on new connections, since the old ones may lead to a former primary."""
+        self._server.replace_connections()
+        self.check()
+
     def check_as_worker(self) -> None:
         """Check, and leave a sign that this Redis is the one in use."""
         self.check()

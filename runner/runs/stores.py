@@ -42,7 +42,7 @@ class Stores:
     def server(self) -> Server:
         """Redis, which is restored first if it has lost writes."""
         with self._opening_server:
-            self._server = self._server or Server(self.settings, self.recovery.check)
+            self._server = self._server or Server(self.settings, self.recovery.check_anew)
             return self._server
 
     @property

@@ -122,6 +122,10 @@ class Server:
         self._check()
         return True
 
+    def replace_connections(self) -> None:
+        generations = self._pool.connection_kwargs["generations"]
+        generations.end(generations.current)
+
     def process_name(self) -> str:
         """A name that changes when the server restarts, or another takes its place."""
         with self.reaching():

@@ -170,7 +170,8 @@ def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
     assert asked(late).expires_at
     worker.kill()
     redis, hash = site.stores.server.redis, site.stores.server.run_key("run", late.id)
-    overdue = json.loads(redis.hget(hash, "todo:ok")) | {"expiresAt": 1}
+    overdue = json.loads(redis.hget(hash, "todo:ok"))
+    overdue["wait"]["due"] = 1
     redis.hset(hash, "todo:ok", json.dumps(overdue))
     with pytest.raises(ConflictError, match="has timed out"):
         late.decide("ok", True)

@@ -127,7 +127,7 @@ def test_an_approval_that_times_out_sends_a_notice(shared_site):
     asking = {"id": "ok", "approval": "Go?", "timeout": "1ms"}
     run = shared_site.start(flow(asking, notify={"email": "a@b.example"}))
     claims = shared_site.stores.claims
-    waiting = Outcome("waiting", reason="approval", question="Go?", expires_in=0.001)
+    waiting = Outcome("waiting", reason="approval", question="Go?", due_in=0.001)
     claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
     until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
     assert [one.kind for one in shared_site.stores.monitor.notice_causes().values()] == [

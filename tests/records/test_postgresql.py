@@ -7,17 +7,20 @@ import pytest
 from runner.common.errors import UnreachableError
 from runner.common.settings import Settings
 from runner.records.archive import Archive
+from runner.records.checkpoints import Checkpoints
 from runner.records.database import Database
 from runner.records.tables import RunRow
 from tests.support.pgbouncer import pgbouncer
 from tests.support.servers import new_database
 
 
-def runs(*ids):
+def store(database, *ids):
     now = datetime.now(UTC)
     same = {"workflow": "w", "version": 1, "key": None, "status": "done", "revision": 1}
     texts = {"summary": "{}", "details": "{}", "journal": "[]"}
-    return [RunRow(id=id, created_at=now, finished_at=now, **same, **texts) for id in ids]
+    rows = [RunRow(id=id, created_at=now, finished_at=now, **same, **texts) for id in ids]
+    with Checkpoints(database).writing() as writer:
+        writer.archive(rows, [])
 
 
 def test_workers_archive_through_pgbouncer(postgres_url):
@@ -26,7 +29,7 @@ def test_workers_archive_through_pgbouncer(postgres_url):
             with closing(Database(Settings(database_url=url))) as database:
                 database.migrate()
                 ids = [f"{worker}{n}" for n in range(9)]
-                Archive(database).store(runs(*ids))
+                store(database, *ids)
                 assert [Archive(database).get(id).id for id in ids] == ids
 
 
@@ -44,6 +47,6 @@ def test_connections_that_have_turned_read_only_are_given_up(postgres_url):
         assert archive.get("a") is None
         admin.execute(alter + "off")  # Only for new connections, as after a failover.
         with pytest.raises(UnreachableError, match="read-only"):
-            archive.store(runs("a"))
-        archive.store(runs("a"))
+            store(database, "a")
+        store(database, "a")
         assert archive.statuses(["a"]) == {"a": "done"}

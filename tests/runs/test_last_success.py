@@ -52,25 +52,24 @@ def test_a_backfill_sees_the_success_before_its_tick(shared_site, finish):
     assert (between.output, earliest.output) == (early.id, None)
 
 
-def test_runs_that_the_release_before_started_count_before_they_are_archived(shared_site):
+def test_runs_that_the_release_before_started_count_while_they_are_in_redis(shared_site):
     site, client = shared_site, shared_site.client
-    redis, key = site.stores.server.redis, site.stores.server.key
+    server = site.stores.server
+    redis, key, run_key = server.redis, server.key, server.run_key
     site.set(archive_after=3600)
     client.add(JOB)
 
     def start_as_it_did(shop):
         run = client.start("job", {"shop": shop})
-        header = json.loads(redis.hget(key("run", run.id), "run"))
+        header = json.loads(redis.hget(run_key("run", run.id), "run"))
         del header["inputScope"]
-        redis.hset(key("run", run.id), "run", json.dumps(header))
+        redis.hset(run_key("run", run.id), "run", json.dumps(header))
         return run
 
     ended = [start_as_it_did(shop) for shop in "AB"]
     worker = site.worker()
     assert [run.wait(60).status for run in ended] == ["done"] * 2
     worker.stop()
-    redis.delete(*redis.keys(key("successes", "*")))
-    redis.hset(key("successes"), "job", json.dumps({"at": 1, "run": ended[1].id}))
     under_way = start_as_it_did("C")
     site.worker()
     under_way.wait(60)

@@ -103,8 +103,8 @@ def test_a_write_whose_reply_never_comes_is_not_sent_again(site, pair, way):
             return b"$"
         return None
 
-    pair.proxy.answer = begin_a_reply_and_stop
     server = site.stores.server
+    pair.proxy.answer = begin_a_reply_and_stop
     with pytest.raises(UnreachableError, match="Timeout"), server.reaching():
         WRITES[way](server)
     assert len(sent) == 1

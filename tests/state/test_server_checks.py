@@ -94,9 +94,19 @@ def test_a_server_that_refuses_scripts_without_keys_is_refused_by_name(site):
 
 def test_a_full_server_is_given_its_format(site):
     own = site.own_redis("--maxmemory", "1")
-    server = Server(Settings.load())
-    server.close()
-    assert own.redis.get(server.key("format")) == str(FORMAT)
+    assert own.redis.get(site.stores.server.format_key) == str(FORMAT)
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-random", "volatile-lru"])
+def test_a_server_that_may_evict_runs_is_refused(site, policy):
+    own = site.own_redis("--maxmemory-policy", policy)
+    Server(Settings.load()).close()  # With no limit, it evicts nothing.
+    own.redis.config_set("maxmemory", "1gb")
+    if policy.startswith("volatile"):
+        Server(Settings.load()).close()
+    else:
+        with pytest.raises(InputError, match="set its `maxmemory-policy` to `noeviction`"):
+            Server(Settings.load())
 
 
 def test_a_pattern_hears_only_its_own_channels(stores):

@@ -29,7 +29,7 @@ LASTING_KEYS = (
     "briefrun:v2:watch",
     "briefrun:v2:counters",
     "briefrun:v2:queues",
-    "briefrun:v2:celery:_kombu.binding",
+    "briefrun:runs",  # What an upgrade leaves, to stop clients of format 1.
 )
 
 
