@@ -98,13 +98,13 @@ def test_a_write_whose_reply_never_comes_is_not_sent_again(site, pair, way):
     sent = []
 
     def begin_a_reply_and_stop(request):
-        if b"INCR" in request:
+        if b"\nINCR" in request:
             sent.append(request)
             return b"$"
         return None
 
-    server = site.stores.server
     pair.proxy.answer = begin_a_reply_and_stop
+    server = site.stores.server
     with pytest.raises(UnreachableError, match="Timeout"), server.reaching():
         WRITES[way](server)
     assert len(sent) == 1
