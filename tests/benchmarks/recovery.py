@@ -26,7 +26,7 @@ def seconds_to_go_on(site, loss):
 
 def measure(site):
     for label, loss, rounds, target in [
-        ("kill -9", signal.SIGKILL, 7, 4),
+        ("kill -9", signal.SIGKILL, 7, 2.5),
         ("freeze", signal.SIGSTOP, 3, 20),
     ]:
         times = [seconds_to_go_on(site, loss) for _ in range(rounds)]

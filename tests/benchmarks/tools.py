@@ -1,6 +1,6 @@
 import time
 
-from runner import tool
+from runner import PermanentError, tool
 
 
 @tool
@@ -8,3 +8,13 @@ def add_one(n: int, seconds: float = 0) -> int:
     if seconds:
         time.sleep(seconds)
     return n + 1
+
+
+@tool
+def fail() -> None:
+    raise PermanentError("as planned")
+
+
+@tool
+def text(size: int) -> str:
+    return "x" * size

@@ -1,4 +1,4 @@
-"""Comparing copies of a run, and playing a worker by hand."""
+"""Comparing copies of a run."""
 
 import json
 
