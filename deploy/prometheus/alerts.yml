@@ -24,6 +24,10 @@ groups:
         expr: briefrun_schedule_lag_seconds > 120
         annotations:
           summary: A tick is due, and no worker has fired it.
+      - alert: BriefrunCheckpointsBehind
+        expr: briefrun_checkpoint_lag_seconds > 30
+        annotations:
+          summary: The database lacks recent changes, which a loss of Redis would undo.
       - alert: BriefrunWorkersDying
         expr: sum(increase(briefrun_rescues_total[30m])) > 50
         annotations:

@@ -1,5 +1,6 @@
 """Executing one claimed step. This does what all kinds share, and `kinds/` does the rest."""
 
+from dataclasses import replace
 from typing import Any
 
 from runner.common.errors import InputError, NotFoundError
@@ -31,11 +32,19 @@ class Executor:
         give_back = self.worker.permits.use(claim)
         try:
             self.worker.secrets.refresh()
-            return self._execute(with_finished_calls(claim, plan, self.worker), plan, lease)
+            whole = with_finished_calls(self._with_outputs(claim), plan, self.worker)
+            return self._execute(whole, plan, lease)
         except InputError as error:
             return self._fail_for_good(error, claim, [], harmless=True)
         finally:
             give_back()
+
+    def _with_outputs(self, claim: Claim) -> Claim:
+        if not claim.unread:
+            return claim
+        storage = RunStorage(self.worker.stores.server, claim, retry_until_reachable)
+        outputs = {step: storage.read(f"output:{step}")[0] or "null" for step in claim.unread}
+        return replace(claim, outputs=outputs)
 
     def _execute(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
         worker, workflow, step = self.worker, plan.workflow, plan.steps.get(claim.workflow_step)

@@ -137,8 +137,7 @@ class Doctor:
             ChangeLog(self._stores.server).unsaved(None),
             self._stores.checkpoints.redis(),
         )
-        lag = 0 if unsaved.oldest is None or unsaved.ids else (unsaved.now - unsaved.oldest) / 1000
-        if lag > LONGEST_LAG:
+        if (lag := unsaved.lag) > LONGEST_LAG:
             state = f"the database's copy of the runs is {lag:.0f}s behind Redis"
             yield _bad("checkpoints", "warning", state, "start a worker, or read the workers' logs")
         else:

@@ -14,6 +14,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from runner.runs.stores import Stores
+from runner.state.changes import ChangeLog
 from runner.state.counters import BOUNDS, read_counters
 from runner.state.snapshot import ENDED
 from runner.state.worker_registry import QueueState, WorkerState
@@ -53,6 +54,9 @@ class Metrics(Collector):
         yield _gauge("approvals", "Steps that wait for a person.", [], {(): asking})
         help = "How long the oldest due tick has waited for a worker to look at it."
         yield _gauge("schedule_lag_seconds", help, [], {(): self._lag() / 1000})
+        help = "The age of the oldest change to a run that the database lacks."
+        unsaved = ChangeLog(self._stores.server).unsaved(None, most=1)
+        yield _gauge("checkpoint_lag_seconds", help, [], {(): unsaved.lag})
 
     def _lag(self) -> int:
         now = self._stores.monitor.now()

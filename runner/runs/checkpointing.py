@@ -69,13 +69,12 @@ class Checkpointer:
             due = self._log.unsaved(age)
         if due.oldest is None:
             return DELAY
-        is_behind = due.now - due.oldest > (age + SHORTEST_PAUSE) * 1000
-        return 0 if is_behind else max(age - (due.now - due.oldest) / 1000, SHORTEST_PAUSE)
+        return 0 if due.lag > age + SHORTEST_PAUSE else max(age - due.lag, SHORTEST_PAUSE)
 
     def save_all(self) -> None:
         """Copy all that has changed so far."""
         began = due = self._log.unsaved(0)
-        while due.oldest is not None and due.oldest <= began.now and due.ids:
+        while due.ids and (due.oldest or 0) <= began.now:
             self._copy(due.ids, max(due.now, began.now + 1))
             due = self._log.unsaved(0)
 

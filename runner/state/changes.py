@@ -46,6 +46,11 @@ class Unsaved(NamedTuple):
     oldest: int | None
     """The time of the oldest change that SQL lacks, in any run."""
 
+    @property
+    def lag(self) -> float:
+        """The seconds since then."""
+        return 0 if self.oldest is None else (self.now - self.oldest) / 1000
+
 
 class Eviction(NamedTuple):
     """The answer of `evict.lua`."""

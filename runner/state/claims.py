@@ -54,6 +54,8 @@ class Claim:
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
+    unread: tuple[str, ...] = ()
+    """The steps whose outputs were too large to come with the claim."""
     writes: WriteCount = field(default_factory=WriteCount)
 
     @property
@@ -249,6 +251,7 @@ def _next_step(reply: Reply, token: str) -> NextStep:
     input, *outputs = reply.payloads
     if item := found.get("item"):
         item = Item(**{**item, "shares": tuple(item["shares"])}, value=outputs.pop())
+    unread = tuple(found["reads"]) if "omitsOutputs" in found else ()
     claim = Claim(
         token=token,
         run=found["run"],
@@ -261,6 +264,7 @@ def _next_step(reply: Reply, token: str) -> NextStep:
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,
-        outputs=dict(zip(found["reads"], outputs, strict=True)),
+        outputs={} if unread else dict(zip(found["reads"], outputs, strict=True)),
+        unread=unread,
     )
     return NextStep(claim, None)

@@ -93,6 +93,7 @@ class Header(Usage):
     | `parentStep`, `call`      | the todo that it is a child of, and the agent's call, if any |
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
+    | `hasLargeValues`          | that scripts must read few of its fields at a time           |
     | `lastChange`, `saved`     | how far its changes go, and how far SQL has them             |
     """
 

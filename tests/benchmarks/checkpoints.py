@@ -19,8 +19,7 @@ def worst_lag(site, load):
 
     def sample():
         while not is_over.wait(0.02):
-            unsaved = log.unsaved(None)
-            lags.append(0 if unsaved.ids else unsaved.now - (unsaved.oldest or unsaved.now))
+            lags.append(log.unsaved(None).lag)
 
     (sampler := threading.Thread(target=sample)).start()
     try:
@@ -28,7 +27,7 @@ def worst_lag(site, load):
     finally:
         is_over.set()
         sampler.join()
-    return max(lags) / 1000
+    return max(lags)
 
 
 def milliseconds_to_start(site, key):

@@ -226,3 +226,12 @@ def test_events_tell_the_run_in_order_and_resume_from_any_cursor(site):
     assert events[-3].data["percentage"] == 100
     for position, event in enumerate(events):
         assert list(run.events(event.cursor)) == events[position + 1 :]
+
+
+def test_a_step_gets_all_its_outputs_in_a_run_whose_values_are_too_large_for_a_claim(site):
+    site.worker()
+    sizes = {"id": "sizes", "value": "{{ [big | length, small] }}"}
+    run = site.start(
+        flow(step("small", "echo", {"value": 7}), step("big", "odd", {"kind": "500 kB"}), sizes)
+    )
+    assert run.wait(60).output == [500_000, 7]

@@ -15,7 +15,7 @@ local function journal_failing_item(run, node, todo)
   if todo.isInJournal or not todo.error then return end
   local told = tonumber(get_field(run, 'told:' .. node.parent)) or 0
   if told < MOST_IN_JOURNAL then
-    put_field(run, 'told:' .. node.parent, told + 1)
+    put_field(run, 'told:' .. node.parent, tostring(told + 1))
     todo.isInJournal = true
     add_to_journal(run, {kind = 'items', step = node.parent, shown = {describe_item(run, node.id)}})
   end

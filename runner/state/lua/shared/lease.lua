@@ -8,17 +8,20 @@ local function due_in(queue)
 end
 
 -- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
--- An item gets only its own value, because the worker caches what the items share.
+-- An item gets only its own value, because the worker caches what the items share. If the run has
+-- large values, the worker reads the outputs by itself, so that no script has to copy them all.
 local function describe_claim(run, node, todo)
   local hash, reads = run_key('run', run.id), list_of(run, node, 'reads')
   local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
-  for _, step in ipairs(reads) do
-    table.insert(payloads, redis.call('HGET', hash, 'output:' .. step) or 'null')
+  if not run.hasLargeValues then
+    for _, step in ipairs(reads) do
+      table.insert(payloads, redis.call('HGET', hash, 'output:' .. step) or 'null')
+    end
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     scheduledFor = run.scheduledFor, readsLast = node.readsLast,
-    step = node.id, reads = reads, todo = todo,
+    step = node.id, reads = reads, todo = todo, omitsOutputs = run.hasLargeValues,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
   if node.parent then

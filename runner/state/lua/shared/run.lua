@@ -1,6 +1,7 @@
 -- Loading and changing runs. A run is a hash (header, input, todos, outputs, reports) and a journal.
 -- snapshot.py describes them. A script works on one copy of each header, which `reply` stores.
 
+local LARGE_VALUE = 256 * 1024
 local loaded_runs, changed_runs = {}, {}
 
 local function load_run(id)
@@ -41,6 +42,7 @@ end
 local function put_field(run, field, value)
   if value then
     redis.call('HSET', run_key('run', run.id), field, value)
+    if #value > LARGE_VALUE then run.hasLargeValues = true end
   elseif redis.call('HDEL', run_key('run', run.id), field) == 0 then
     return
   end
