@@ -9,6 +9,7 @@ import typer
 
 from runner.cli import (
     apply,
+    backups,
     drafts,
     installation,
     long_running,
@@ -34,6 +35,7 @@ app = typer.Typer(
 )
 for commands in (drafts, runs, run_actions, tasks, apply, report, long_running, installation):
     app.add_typer(commands.app)
+app.add_typer(backups.app)
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")
 

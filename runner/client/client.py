@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from runner.client.conversation import Conversation
     from runner.client.schedules import Schedules
     from runner.compiler.review import Review
+    from runner.operations.backup import Backup
+    from runner.operations.backup_restore import Restored
     from runner.operations.run_report import Report
 
 Brief = str | os.PathLike[str] | Upload
@@ -80,6 +82,11 @@ class Client:
             database_url=database_url,
             tools=None if tools is None else os.fspath(tools),
         )
+        self._set_up(settings)
+
+    def _set_up(self, settings: Settings) -> None:
+        for cached in ("schedules", "_releases"):
+            vars(self).pop(cached, None)
         self._stores = stores = Stores(settings)
         self._tools = catalog = ToolCatalog(stores)
         self._sources = Sources(stores, catalog)
@@ -448,6 +455,32 @@ class Client:
         while archiving.archive_batch(self._stores, age):
             pass
         return archiving.prune(self._stores, age)
+
+    def backup(self, file: str | os.PathLike[str], *, overwrite: bool = False) -> "Backup":
+        """Write the whole installation, unfinished runs included, to one file.
+
+        It is safe while workers run. A file that exists is replaced only with `overwrite`. The
+        database must be SQLite; for PostgreSQL, use `pg_dump`.
+        """
+        from runner.operations.backup import back_up
+
+        return back_up(self._stores, Path(file), overwrite=overwrite)
+
+    def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> "Restored":
+        """Bring back the installation that a backup holds.
+
+        Stop the workers first, and close every other client. If there is anything here already, it
+        needs `replace`, and keeps the present database beside the new one. All that happened after
+        the backup is forgotten, so calls, keys and ticks from that time can run again.
+
+        It closes this client, which then connects anew. Get your runs and conversations from it
+        again.
+        """
+        from runner.operations.backup_restore import restore_backup
+
+        self.close()
+        self._set_up(self._stores.settings)
+        return restore_backup(self._stores.settings, Path(file), replace=replace)
 
     def _start_afresh(self, header: Header, version: int | None) -> tuple[Version, str]:
         from runner.scheduling.tick_runs import TickStarter

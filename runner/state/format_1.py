@@ -135,6 +135,9 @@ class Format1Store:
     def database(self) -> str | None:
         return self._server.send("GET", self._key("database")) or None
 
+    def has_runs(self) -> bool:
+        return bool(self._server.send("TYPE", self._key("runs")) == "zset")
+
     def live_workers(self) -> list[str]:
         with self._server.reaching():
             seen = self._redis.zrange(self._key("workers"), 0, -1, withscores=True)
