@@ -29,7 +29,7 @@ from runner.state.batching import BATCH, batches
 from runner.state.format_1 import Format1Store
 from runner.state.restoring import Restorer, locked_for_restore
 from runner.state.run_views import View, milliseconds
-from runner.state.server import FORMAT, Server
+from runner.state.server import Server
 from runner.state.worker_registry import WorkerRegistry
 
 CLOSING_WAIT = 2
@@ -243,11 +243,9 @@ def _empty_redis(restorer: Restorer) -> None:
     # From here on Redis counts as behind, and each run that it still has is whole.
     server.call("command", ["DEL", server.key("checkpoint")])
     restorer.clear(restorer.headers().keys())
-    if server.send("GET", server.format_key) == "1" or server.send(
-        "EXISTS", server.key("upgrading")
-    ):
-        Format1Store(server).remove()
-        server.call("command", ["SET", server.format_key, str(FORMAT)])
+    if (old := Format1Store(server)).exists():  # Or its runs would be upgraded into the backup.
+        old.close(old.database() or "")
+        old.remove()
     with server.reaching():
         keys = server.redis.scan_iter(server.key("*"), count=2 * BATCH)
         for some in batches((key for key in keys if key != server.key("restorer")), len):

@@ -23,13 +23,11 @@ logger = logging.getLogger("briefrun")
 
 def upgrade_from_format_1(stores: Stores, server: Server) -> bool:
     """Returns whether there was anything to upgrade. The caller has the lock to restore."""
-    old, unfinished = Format1Store(server), server.key("upgrading")
-    if server.send("GET", server.format_key) == "1":
-        _check_possible(stores, server, old)
-        # From here on, an earlier release refuses to start.
-        server.call("command", ["MSET", server.format_key, str(FORMAT), unfinished, "1"])
-    if not server.send("EXISTS", unfinished):
+    old = Format1Store(server)
+    if not old.exists():
         return False
+    _check_possible(stores, server, old)
+    old.close(stores.database.identity)
     total = 0
     for runs in batches(old.runs(), lambda run: sum(map(len, run.fields.values()))):
         _store(stores, runs)
@@ -37,7 +35,6 @@ def upgrade_from_format_1(stores: Stores, server: Server) -> bool:
     for name, fields in old.sessions():
         _store_session(SessionRecords(stores.database, name), fields)
     old.remove()
-    server.call("command", ["DEL", unfinished])
     logger.info("Redis is now of format %d, with %s", FORMAT, counted(total, "run"))
     return True
 

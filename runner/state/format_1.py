@@ -6,10 +6,12 @@ since rewriting a large archive would hold up the upgrade.
 
 import json
 from collections.abc import Iterator, Set
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from runner.state.batching import BATCH, batches
-from runner.state.server import Server
+from runner.state.server import FORMAT, Server
 from runner.state.snapshot import ENDED, Snapshot
 from runner.state.worker_registry import SILENCE
 
@@ -22,6 +24,8 @@ _KINDS = frozenset(
     | {"news", "successes", "watch", "watching", "draft", "session", "killer", "counters"}
     | {"queues", "database", "celery"}
 )
+_ANY = _KINDS | {"format", f"v{FORMAT}"}
+_CLOSED = ("runs", "cancelling", "approvals")
 _KEPT = {
     "news": "notice_causes",
     "counters": "counters",
@@ -131,12 +135,20 @@ class Format1Store:
 
     def __init__(self, server: Server) -> None:
         self._server, self._redis = server, server.redis
+        self._upgrading = server.key("upgrading")
+
+    def exists(self) -> bool:
+        """Whether there is anything to upgrade, or an upgrade to finish."""
+        found, upgrading = self._server.send("MGET", self._server.format_key, self._upgrading)
+        return found == "1" or upgrading is not None
 
     def database(self) -> str | None:
-        return self._server.send("GET", self._key("database")) or None
+        """The identity of the database that these keys belong to."""
+        found = self._server.send("MGET", self._upgrading, self._key("database"))
+        return next(filter(None, found), None)
 
     def has_runs(self) -> bool:
-        return bool(self._server.send("TYPE", self._key("runs")) == "zset")
+        return self.exists() and bool(self._server.send("EXISTS", self._key("runs")))
 
     def live_workers(self) -> list[str]:
         with self._server.reaching():
@@ -148,29 +160,53 @@ class Format1Store:
                 if at >= since or self._redis.pubsub_numsub(self._key("worker", worker))[0][1]
             ]
 
+    def close(self, database: str) -> None:
+        """Begin the upgrade. From here on, an earlier release refuses to start.
+
+        Its clients that are already running fail to start, cancel or decide, because a key that
+        they must write now has the wrong type. They would otherwise be told that it had worked.
+        """
+        marks = {self._server.format_key: str(FORMAT), self._upgrading: database}
+        marks |= {self._key(kind): f"moved to format {FORMAT}" for kind in _CLOSED}
+        self._server.call("command", ["MSET", *chain(*marks.items())])
+
     def runs(self) -> Iterator[Snapshot]:
         """Each run, in today's format."""
         with self._server.reaching():
-            for key in self._redis.scan_iter(self._key("run", "*"), count=2 * BATCH):
-                yield self._run(key.rpartition(":")[2])
+            for key in self._own_keys("run", "*"):
+                if self._redis.hexists(key, "run"):  # A start that failed leaves only its input.
+                    yield self._run(key.rpartition(":")[2])
 
     def sessions(self) -> Iterator[tuple[str, dict[str, str]]]:
         with self._server.reaching():
-            for key in self._redis.scan_iter(self._key("session", "*"), count=2 * BATCH):
+            for key in self._own_keys("session", "*"):
                 yield key.removeprefix(self._key("session", "")), self._redis.hgetall(key)
 
     def remove(self) -> None:
-        """Keep what is the same in both formats, and delete the rest."""
-        server, start = self._server, len(self._key(""))
+        """End the upgrade: keep what is the same in both formats, and delete the rest."""
+        server = self._server
         with server.reaching():
             for old, new in _KEPT.items():
                 if self._redis.exists(self._key(old)):
                     server.call("command", ["RENAME", self._key(old), server.key(new)])
-            found = self._redis.scan_iter(self._key("*"), count=2 * BATCH)
-            for some in batches((k for k in found if k[start:].partition(":")[0] in _KINDS), len):
+            closed = [self._key(kind) for kind in _CLOSED]
+            for some in batches((key for key in self._own_keys("*") if key not in closed), len):
                 server.call("command", ["UNLINK", *some])
-        # A client of format 1 that is still running now fails to start a run, and loses none.
-        server.call("command", ["SET", self._key("runs"), "moved to format 2"])
+        # `runs` stays closed, since nothing would ever run what an old client started.
+        closed.remove(self._key("runs"))
+        server.call("command", ["UNLINK", *closed, self._upgrading])
+
+    def _own_keys(self, *pattern: str) -> Iterator[str]:
+        """Not those of an installation whose prefix begins with ours, such as `briefrun:news`."""
+        own, others = self._key(""), self._longer_prefixes
+        for key in self._redis.scan_iter(self._key(*pattern), count=2 * BATCH):
+            if _kind(key, own) in _KINDS and not any(_kind(key, one) in _ANY for one in others):
+                yield key
+
+    @cached_property
+    def _longer_prefixes(self) -> list[str]:
+        found = self._redis.scan_iter(self._key("*", "format"), count=2 * BATCH)
+        return [key.removesuffix("format") for key in found if self._redis.type(key) == "string"]
 
     def _run(self, id: str) -> Snapshot:
         redis = self._redis
@@ -193,3 +229,7 @@ class Format1Store:
 
     def _key(self, *parts: str) -> str:
         return ":".join((self._server.prefix, *parts))
+
+
+def _kind(key: str, prefix: str) -> str | None:
+    return key.removeprefix(prefix).partition(":")[0] if key.startswith(prefix) else None

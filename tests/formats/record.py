@@ -1,11 +1,12 @@
 """Record what this release stores, as a data set that every later release must open and finish.
 
 Run it once for each new format, and never again for that one: `python -m tests.formats.record N`,
-and then with `N-waits`.
+and then with `N-waits` and `N-closing`.
 """
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import sys
@@ -14,9 +15,10 @@ from contextlib import closing
 from pathlib import Path
 
 from runner.runs.archiving import archive_batch
+from tests.formats.closing_runs import make_closing_runs
 from tests.support import flow, step, until
 from tests.support.model_server import ScriptedModel, call, calls, say
-from tests.support.site import Site
+from tests.support.site import ROOT, Site
 
 BRIEF = """# Stored brief
 
@@ -157,6 +159,13 @@ def dump(redis):
                 yield from (["ZADD", key, int(score), member] for member, score in members)
 
 
+def without_folders(text, folders):
+    """Tracebacks name them, and Lua writes each slash with backslashes before it."""
+    for folder, stand_in in folders.items():
+        text = re.sub(r"\\*/".join(map(re.escape, str(folder).split("/"))), stand_in, text)
+    return text
+
+
 def record(target, make):
     with tempfile.TemporaryDirectory() as folder, Site(folder) as site, ScriptedModel() as model:
         os.environ.update(model.env)
@@ -168,14 +177,17 @@ def record(target, make):
         (target / "redis.jsonl").write_text(commands)
         with closing(sqlite3.connect(".briefrun/briefrun.db")) as database:
             (target / "sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
-        shutil.copy("brief.md", target)
+        if make is not make_closing_runs:
+            shutil.copy("brief.md", target)
         if make is make_runs:
             (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
-        for file in target.iterdir():  # Tracebacks name the folder.
-            file.write_text(file.read_text().replace(str(site.folder), "/jobs"))
+        folders = {site.folder: "/jobs", sys.prefix: "/venv", sys.base_prefix: "/usr", ROOT: "/app"}
+        for file in target.iterdir():
+            file.write_text(without_folders(file.read_text(), folders))
 
 
 if __name__ == "__main__":
     target = Path(__file__).with_name(sys.argv[1])
     target.mkdir()
-    record(target, make_waiting_runs if target.name.endswith("-waits") else make_runs)
+    makers = {"": make_runs, "waits": make_waiting_runs, "closing": make_closing_runs}
+    record(target, makers[target.name.partition("-")[2]])

@@ -1,28 +1,18 @@
 """What a release stored opens whole, and runs to its end. The data sets are never edited."""
 
-import json
 import os
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from runner.common.json_output import as_json
-from tests.support import last_told, until
+from tests.formats.data_sets import open_runs, put_in_place
+from tests.support import last_told, statuses, told, until
 from tests.support.model_server import ScriptedModel, call
 from tests.support.receivers import WebReceiver
 
 BIG = [10**30, {}]
-
-
-def holds(found, recorded):
-    """Whether all that was recorded is still there; later releases may add keys."""
-    if isinstance(recorded, dict) and isinstance(found, dict):
-        return all(key in found and holds(found[key], value) for key, value in recorded.items())
-    if isinstance(recorded, list) and isinstance(found, list):
-        return len(found) == len(recorded) and all(map(holds, found, recorded))
-    return found == recorded
+FORMATS = ["1"]
 
 
 @pytest.fixture
@@ -36,29 +26,26 @@ def model(site):
         yield server
 
 
-def load(site, data):
-    """Put a data set in place, and check that each of its runs reads as it did."""
-    site.set(database_url="sqlite:///old.db")
-    with closing(sqlite3.connect("old.db")) as database:
-        database.executescript((data / "sqlite.sql").read_text())
-    redis = site.own_redis().redis
-    for line in (data / "redis.jsonl").read_text().splitlines():
-        redis.execute_command(*json.loads(line))
+@pytest.fixture(params=["as stored", pytest.param("through a backup", marks=pytest.mark.slow)])
+def load(request, site):
+    def load(data):
+        site.set(lease=2)  # The recorded worker's steps are taken over sooner.
+        server = put_in_place(site, data.name)
+        if request.param == "through a backup":
+            site.client.backup("backup.db")
+            server.kill()
+            del os.environ["BRIEFRUN_REDIS_URL"], os.environ["BRIEFRUN_DATABASE_URL"]
+            vars(site).pop("client").close()
+            site.client.restore("backup.db")
+        return open_runs(site, data.name)
 
-    recorded = json.loads((data / "runs.json").read_text())
-    runs = {name: site.client.get(state["id"]) for name, state in recorded.items()}
-    assert len(site.client.runs()) == len(runs)
-    for name, run in runs.items():
-        del recorded[name]["notice"]
-        assert holds(json.loads(as_json(run.state())), recorded[name]), name
-        assert next(run.events()).type == "plan_created"
-    return runs
+    return load
 
 
-@pytest.mark.parametrize("number", ["1"])
-def test_stored_waits_schedules_notices_and_drafts_go_on(site, number):
+@pytest.mark.parametrize("number", FORMATS)
+def test_stored_waits_schedules_notices_and_drafts_go_on(site, load, number):
     data = Path(__file__).with_name(f"{number}-waits")
-    runs, client = load(site, data), site.client
+    runs, client = load(data), site.client
     again = client.compile(data / "brief.md")
     assert (str(again.version), again.version.status, again.model_calls) == ("prose@1", "draft", 0)
     runs["child"].skip("nap")
@@ -72,10 +59,10 @@ def test_stored_waits_schedules_notices_and_drafts_go_on(site, number):
     assert queued.state().output == ["2021-01-01", ["2020-01-01", 0]]
 
 
-@pytest.mark.parametrize("number", ["1"])
-def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_stored_data_set_opens_whole_and_finishes(site, model, load, number):
     data = Path(__file__).with_name(number)
-    runs, client = load(site, data), site.client
+    runs, client = load(data), site.client
     for place in ("archived", "in Redis"):
         assert client.start("stored-brief", {"word": "good"}, place).id == runs[f"done, {place}"].id
     assert str(client.add(data / "brief.md")) == "stored-brief@1"
@@ -109,4 +96,62 @@ def test_a_stored_data_set_opens_whole_and_finishes(site, model, number):
     assert len(model.requests) == 5 and site.calls(step="think") == ["think"]
     client.chat("talk").clear()
     assert "a" not in site.calls() and site.calls(step="first") == ["first"]
+    until(lambda: all("worker" in key for key in site.stray_keys()), "the runs to leave Redis")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", FORMATS)
+def test_stored_runs_that_are_timed_parked_or_ending_finish_rightly(site, model, load, number):
+    runs = load(Path(__file__).with_name(f"{number}-closing"))
+    for place in ("archived", "in Redis"):
+        runs[f"cleaned up, {place}"].skip("broken")
+    runs["asking"].decide("ok", True)
+    with closing(WebReceiver()) as web:
+        site.set(secret_hook=f"{web.url}/hook", archive_after=0)
+        site.worker()
+        site.began("sweep")
+        assert not site.calls(run=runs["cancelled parent"].id), "it waits for its child"
+        site.open("g"), site.open("good")
+        until(lambda: len(web.accepted("/hook")) >= 2, "the stored notice and a new one")
+        for name in ("past its deadline", "deadline reported"):
+            runs[name].decide("ok", True)
+        ended = {name: run.wait(90) for name, run in runs.items()}
+        until(lambda: not site.stores.monitor.notice_causes())
+        until(lambda: not site.client.report().undelivered)
+        assert len(web.accepted("/hook")) == 2
+
+    found = {
+        name: (state.status, state.output, sorted(site.calls(run=state.id)))
+        for name, state in ended.items()
+    }
+    assert found == {
+        "cleaned up, archived": ("done", ["went on"], ["after", "tidy"]),
+        "cleaned up, in Redis": ("done", ["went on"], ["after", "tidy"]),
+        "delegating": ("done", "finished", []),
+        "bad delegate": ("failed", None, []),
+        "delegate": ("done", "finished", ["answer"]),
+        "half a list": ("failed", None, ["each.2", "each.3", "each.4"]),
+        "cancelled parent": ("cancelled", None, ["tidy"]),
+        "child cleaning up": ("cancelled", None, ["sweep"]),
+        "parked in a back-off": ("done", None, ["p"]),
+        "parked": ("done", None, ["p"]),
+        "refused": ("cancelled", None, ["hold", "more"]),
+        "half cancelled": ("cancelled", None, ["tidy"]),
+        "cancelled call": ("cancelled", None, ["tidy"]),
+        "asking": ("done", "went on", ["after"]),
+        "asking too long": ("cancelled", None, []),
+        "past its deadline": ("done", "went on", ["after"]),
+        "deadline reported": ("done", "went on", ["after"]),
+        "between rounds": ("done", [1, 2], ["n"]),
+        "child too slow": ("failed", None, []),
+        "slow child": ("cancelled", None, []),
+    }
+    assert ended["asking too long"].steps[0].reason == "expired"
+    assert "40s" in ended["child too slow"].error
+    assert [*statuses(ended["half cancelled"]).values()] == [*["cancelled"] * 4, "done"]
+    assert any("no such luck" in told(request) for request in model.requests)
+    assert runs["half a list"].retry().wait(60).output == [1, 2, 2, 2, 1]
+    runs["refused"].retry()
+    until(site.client.approvals)
+    assert statuses(runs["refused"].decide("ok", True).wait(60))["after"] == "done"
     until(lambda: all("worker" in key for key in site.stray_keys()), "the runs to leave Redis")

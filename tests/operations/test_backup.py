@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import sqlite3
 import stat
 from contextlib import closing
@@ -12,35 +11,11 @@ from runner import Client, ConflictError, InputError
 from runner.runs.archiving import archive_batch
 from tests.docs.walkthrough import Walkthrough
 from tests.support import chain, flow, step, until
+from tests.support.killing import killed_at
 from tests.support.site import ROOT, Site
 
 ASKS = flow({"id": "ok", "approval": "Go?"}, step("paid", "add_once", {"n": 1}), name="asks")
 DATABASE = Path(".briefrun/briefrun.db")
-
-KILLED = """
-import os, signal, sys
-from importlib import import_module
-from runner import Client
-
-command, module, name, moment = sys.argv[1:]
-owner = import_module(module)
-*classes, name = name.split(".")
-for one in classes:
-    owner = getattr(owner, one)
-real = getattr(owner, name)
-
-def die(*arguments, **keywords):
-    if moment == "after":
-        real(*arguments, **keywords)
-    os.kill(os.getpid(), signal.SIGKILL)
-
-setattr(owner, name, die)
-getattr(Client(), command)("b.db", **{"replace" if command == "restore" else "overwrite": True})
-"""
-
-
-def killed(site, *where):
-    site.cli("-c", KILLED, *where, program="python", status=-signal.SIGKILL)
 
 
 def ids(client):
@@ -125,7 +100,9 @@ def test_a_backup_in_the_wrong_folder_fails(site):
 def test_a_killed_backup_leaves_the_earlier_one(site):
     site.client.add(ASKS)
     site.write("b.db", "earlier")
-    killed(site, "backup", "runner.operations.backup_files", "is_whole", "after")
+    killed_at(
+        site, "backup('b.db', overwrite=True)", "operations.backup_files", "is_whole", "after"
+    )
     assert Path("b.db").read_text() == "earlier"
 
 
@@ -222,7 +199,7 @@ def test_a_killed_restore_leaves_one_state_or_the_other(site, module, name, mome
     site.own_redis()
     earlier, later = back_up_and_move_on(site)
     site.client.close()
-    killed(site, "restore", f"runner.{module}", name, moment)
+    killed_at(site, "restore('b.db', replace=True)", module, name, moment)
     site.worker().stop()
     found = {run.id: run.status == "cancelled" for run in site.client.runs()}
     assert found == ({earlier: False} if has_gone_back else {earlier: True, later: False})
