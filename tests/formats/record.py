@@ -18,6 +18,7 @@ from runner.runs.archiving import archive_batch
 from tests.formats.closing_runs import make_closing_runs
 from tests.support import flow, step, until
 from tests.support.model_server import ScriptedModel, call, calls, say
+from tests.support.plans import CLEAN, plan
 from tests.support.site import ROOT, Site
 
 BRIEF = """# Stored brief
@@ -41,9 +42,9 @@ BRIEF = """# Stored brief
 
 def make_agent_runs(site, model):
     client, runs = site.client, {}
-    plan = say({"todos": [{"content": "Do it."}]})
+    todos = say({"todos": [{"content": "Do it."}]})
     client.save_mode("careful", require_approval=True)
-    model.play(["Hello.", plan])
+    model.play(["Hello.", todos])
     conversation = client.chat("talk", "direct")
     runs["a message"] = conversation.send("Hi.")
     runs["a message"].wait()
@@ -62,7 +63,7 @@ def make_agent_runs(site, model):
     until(lambda: len(runs["in mid-turn"].transcript("think")) == 4)
 
     hand_over = calls(call("delegate", task="A part."), call("todo_update", id="1", status="done"))
-    model.play([plan, hand_over, call("gate", name="g")])
+    model.play([todos, hand_over, call("gate", name="g")])
     runs["awaiting a delegate"] = client.ask("Share it.")
     site.began("answer")
     until(lambda: runs["awaiting a delegate"].state().status == "waiting")
@@ -101,7 +102,7 @@ def make_runs(site, model):
 def make_waiting_runs(site, model):
     """A draft, a schedule with a queued tick and an unsent notice, and runs that wait."""
     client = site.client
-    model.play([{"tool": "add_one", "result": "sum"}, {"n": "n", "seconds": None}])
+    model.play([plan("[2] Add one. `sum = add_one(n=n)`"), CLEAN])
     client.compile(
         site.write("brief.md", "# Prose\n\n## Inputs\n- n (int)\n## Steps\n- Add one to n.")
     )
