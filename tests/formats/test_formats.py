@@ -12,7 +12,7 @@ from tests.support.model_server import ScriptedModel, call
 from tests.support.receivers import WebReceiver
 
 BIG = [10**30, {}]
-FORMATS = ["1"]
+FORMATS = ["1", "2"]
 
 
 @pytest.fixture
