@@ -19,22 +19,22 @@ if TYPE_CHECKING:
     from runner.scheduling.scheduler import Scheduler
 
 WHILE_SENDING = 0.25
-SQL_DELAY = 10
-"""Seconds before a new worker loads SQLAlchemy unasked, which would slow its first steps."""
 
 
 class BackgroundJobs:
-    """A temporary worker fires no schedules, and sends notices only once a run has caused one."""
+    """A temporary worker fires no schedules, and sends notices only once a run has caused one.
+
+    So it need not load SQLAlchemy for a short run, whose steps that would slow.
+    """
 
     def __init__(
         self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
     ) -> None:
         self._stores, self._tools, self._secrets = stores, tools, secrets
         self._temporary, self._has_notices = temporary, False
-        self._sql_from = time.monotonic() + SQL_DELAY
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
-        self._check_at = 0.0
+        self._check_at = time.monotonic() + (WORKER_SIGN_INTERVAL if temporary else 0)
         self._all = [
             PeriodicThread("checkpointing", self._checkpoint),
             PeriodicThread("housekeeping", self._do_housekeeping),
@@ -57,7 +57,7 @@ class BackgroundJobs:
             self._delivery.close()
 
     def _checkpoint(self) -> float:
-        if time.monotonic() >= self._check_at and self._stores.has_database_open:
+        if time.monotonic() >= self._check_at:
             self._stores.recovery.check_as_worker()
             self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
         return self._stores.checkpointer.save_due()
@@ -69,17 +69,14 @@ class BackgroundJobs:
         self._stores.monitor.report_overdue()
         if self._temporary:
             self._has_notices = self._has_notices or bool(self._stores.monitor.notice_causes())
-        if not (self._has_notices if self._temporary else self._is_time_for_sql()):
-            return None
+            if not self._has_notices:
+                return None
         if self._delivery.do_round():
             return 0
         return WHILE_SENDING if self._delivery.is_sending else None
 
     def _schedule(self) -> float | None:
-        return self._scheduler.fire_due() if self._is_time_for_sql() else None
-
-    def _is_time_for_sql(self) -> bool:
-        return time.monotonic() >= self._sql_from or self._stores.monitor.is_sql_needed()
+        return self._scheduler.fire_due()
 
     @cached_property
     def _delivery(self) -> "NoticeDelivery":

@@ -27,7 +27,7 @@ from runner.runs.recovery import POLL
 from runner.runs.stores import Stores
 from runner.state.batching import BATCH, batches
 from runner.state.format_1 import Format1Store
-from runner.state.restoring import Restorer, locked_for_restore
+from runner.state.restorer import Restorer, locked_for_restore
 from runner.state.run_views import View, milliseconds
 from runner.state.server import Server
 from runner.state.worker_registry import WorkerRegistry

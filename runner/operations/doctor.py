@@ -13,7 +13,7 @@ from runner.records.database import REVISION, Database
 from runner.records.versions import Version
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
-from runner.state.changes import ChangeLog
+from runner.state.change_log import ChangeLog
 from runner.state.run_views import View, moment
 from runner.state.worker_registry import WorkerRegistry
 from runner.tools import ToolRegistry

@@ -14,7 +14,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from runner.runs.stores import Stores
-from runner.state.changes import ChangeLog
+from runner.state.change_log import ChangeLog
 from runner.state.counters import BOUNDS, read_counters
 from runner.state.snapshot import ENDED
 from runner.state.worker_registry import QueueState, WorkerState

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from runner.runs import last_success
 from runner.runs.archived_runs import from_columns, to_row
 from runner.runs.stores import Stores
-from runner.state.changes import ChangeLog
+from runner.state.change_log import ChangeLog
 from runner.state.run_views import milliseconds
 from runner.state.snapshot import Snapshot
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from runner.runs import last_success
 from runner.runs.archived_runs import to_row
-from runner.state.changes import ChangeLog, ChangeReader, Changes
+from runner.state.change_log import ChangeLog, ChangeReader, Changes
 from runner.state.server import UncheckedError
 
 if TYPE_CHECKING:

@@ -8,14 +8,17 @@ import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from functools import cache
 
+from runner.common.errors import NotFoundError
 from runner.common.wording import counted
 from runner.runs.archived_runs import from_columns
 from runner.runs.stores import Stores
 from runner.runs.upgrading import upgrade_from_format_1
 from runner.state.batching import batches
 from runner.state.plan import Plan
-from runner.state.restoring import Restorer, locked_for_restore
+from runner.state.restorer import Restorer, locked_for_restore
 from runner.state.run_monitor import NoticeCause, RunMonitor
 from runner.state.snapshot import Header, Snapshot
 
@@ -53,11 +56,26 @@ def _reconcile(stores: Stores, restorer: Restorer, pruned_before: int) -> list[H
     archived = stores.archive.summaries([id for id in held if id not in live])
     in_sql = {id: from_columns(summary).header for id, summary in archived.items()} | live
 
+    keys = {(run.workflow, run.key) for run in live.values()}
+
+    @cache
+    def has_version(workflow: str, number: int) -> bool:
+        with suppress(NotFoundError):
+            return bool(stores.versions.find(f"{workflow}@{number}"))
+        return False  # The database is an older copy.
+
+    def is_key_taken(workflow: str, key: str) -> bool:
+        return (workflow, key) in keys or bool(stores.archive.id_of_key(workflow, key))
+
     def is_kept(run: Header) -> bool:
+        if not has_version(run.workflow, run.version):
+            return False
         if run.id in in_sql:
             return run.checkpoint >= in_sql[run.id].checkpoint
-        # A keyed run that SQL lacks was never acknowledged, and its key may have been used since.
-        return run.key is None and run.created_at >= pruned_before
+        # The start of a run that is still held was never acknowledged.
+        if run.is_held or (run.key and is_key_taken(run.workflow, run.key)):
+            return False
+        return run.created_at >= pruned_before
 
     kept = {id for id, run in held.items() if is_kept(run)}
     replaced = [run for id, run in live.items() if id not in kept]
@@ -109,7 +127,6 @@ def _report(stores: Stores, restorer: Restorer, changed: list[Header], *, was_em
     monitor = RunMonitor(restorer.server)
     now = monitor.now()
     restorer.announce(_notice_causes(changed, now))
-    monitor.mark_sql_needed()
     with stores.checkpoints.writing() as writer:
         writer.redis.restored_at, writer.redis.restored_runs = now, len(changed)
     logger.warning(

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 from statistics import median
 
-from runner.state.changes import ChangeLog
+from runner.state.change_log import ChangeLog
 from tests.benchmarks.contenders import archived, briefrun, timed
 from tests.support import chain, flow, step, until
 from tests.support.servers import PostgresServer

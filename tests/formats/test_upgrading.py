@@ -81,8 +81,8 @@ STAGES = [
     ("runs.upgrading", "_store_session", "after"),
     ("state.format_1", "Format1Store.remove", "after"),
     ("runs.restoring", "_reconcile", "before"),
-    ("state.restoring", "Restorer.write", "after"),
-    ("state.restoring", "Restorer.finish", "before"),
+    ("state.restorer", "Restorer.write", "after"),
+    ("state.restorer", "Restorer.finish", "before"),
 ]
 
 

@@ -189,10 +189,10 @@ def test_the_redis_of_another_installation_is_never_emptied(site):
     [
         ("operations.backup_restore", "_stage", "after", False),
         ("operations.backup_restore", "_keep", "after", False),
-        ("state.restoring", "Restorer.clear", "after", False),
+        ("state.restorer", "Restorer.clear", "after", False),
         ("operations.backup_restore", "_empty_redis", "after", False),
         ("operations.backup_restore", "_install", "after", True),
-        ("state.restoring", "Restorer.resume", "before", True),
+        ("state.restorer", "Restorer.resume", "before", True),
     ],
 )
 def test_a_killed_restore_leaves_one_state_or_the_other(site, module, name, moment, has_gone_back):

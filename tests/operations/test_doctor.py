@@ -23,7 +23,7 @@ def test_a_server_that_can_lose_state_is_found_out(site):
     assert "noeviction" in found["eviction"].remedy
     assert "briefrun migrate" in found["migrations"].remedy
     server.redis.config_set("appendonly", "no")
-    assert "set `appendonly yes`" in site.cli("doctor").stdout
+    assert "set `appendonly yes`" in site.cli("doctor", status=1).stdout
 
 
 def test_a_queue_with_no_worker_and_a_worker_without_a_tool_are_found_out(site):

@@ -6,7 +6,7 @@ import pytest
 
 from runner.records.checkpoints import CheckpointWriter
 from runner.runs.archiving import archive_batch
-from runner.state.changes import ChangeLog, ChangeReader
+from runner.state.change_log import ChangeLog, ChangeReader
 from runner.state.claims import Outcome
 from runner.state.hash_storage import RunStorage, Write
 from runner.state.snapshot import Snapshot

@@ -12,7 +12,7 @@ from runner.runs.archiving import archive_batch
 from runner.runs.checkpointing import Checkpointer
 from runner.state.claims import IssuedTokens, Outcome
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
-from runner.state.restoring import Restorer
+from runner.state.restorer import Restorer
 from runner.state.snapshot import Snapshot
 from tests.support import chain, flow, statuses, step, until
 from tests.support.lossy_redis import LossyRedis
@@ -327,3 +327,16 @@ def test_while_sql_is_down_ordinary_steps_go_on_and_the_rest_waits_or_fails(
     own_postgres.start()
     assert run.wait(60).output == 2
     until(lambda: site.stores.archive.statuses([run.id]))
+
+
+def test_a_database_that_has_gone_back_gets_the_runs_that_redis_has(site, redis):
+    site.client.add(chain(1))
+    site.client.backup("older.db")
+    keyed, of_a_later_version = site.client.start("chain", 0, key="k"), site.start(chain(2), 0)
+    site.set(database_url="sqlite:///older.db")
+    with Client() as client:
+        other = client.start("chain", 0, key="other")
+        client.backup("newer.db")
+        redis.come_back()
+        assert {run.id for run in client.runs()} == {keyed.id, other.id}
+        assert client.start("chain", 0, key="k").id == keyed.id != of_a_later_version.id

@@ -279,7 +279,6 @@ class Store(RuleBasedStateMachine):
             "database",
             "checked",
             "checkpoint",
-            "watching",
             "notice_causes",
         }
         assert set(left) - {*map(key, lasting), mark} == set()

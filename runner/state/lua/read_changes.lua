@@ -3,13 +3,14 @@
 --
 -- Each call raises the checkpoint counter, which the caller then records in SQL with the changes. So
 -- a Redis whose counter is lower than SQL's has lost writes.
--- request: counter (the least that Redis must have), readings (an id each, and where it had got to),
+-- request: counter (SQL's, or the last call's), readings (an id each, and where it had got to),
 --          small (the most fields of an ended run that goes straight to the archive)
--- answer:  isBehind; or counter and readings, each with how many payloads are its `fields` and its
+-- answer:  isMismatch (Redis or SQL has lost writes); or counter and readings, each with how many payloads are its `fields` and its
 --          `entries`, and with isFinished (its header follows) or isSaved (there is nothing to copy)
 
-if (tonumber(redis.call('HGET', key('checkpoint'), 'read')) or -1) < request.counter then
-  return reply({isBehind = true})
+local latest, confirmed = unpack(redis.call('HMGET', key('checkpoint'), 'read', 'confirmed'))
+if not latest or request.counter > tonumber(latest) or request.counter < tonumber(confirmed) then
+  return reply({isMismatch = true})
 end
 allow_writes_when_full()
 local answer = {counter = redis.call('HINCRBY', key('checkpoint'), 'read', 1), readings = {}}

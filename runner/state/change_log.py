@@ -79,7 +79,7 @@ class ChangeReader:
         answer, payloads = self._server.call(
             "read_changes", counter=self.counter, readings=readings, small=LARGEST_AT_ONCE
         )
-        if answer.get("isBehind"):
+        if answer.get("isMismatch"):
             raise UncheckedError(self._server.address)
         self.counter, texts, finished = answer["counter"], iter(payloads), []
         for reading in answer["readings"]:
