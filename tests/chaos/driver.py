@@ -1,175 +1,75 @@
-"""Kill and freeze workers, and kill Redis, while runs are live. The seed sets the faults."""
+"""Put Briefrun through ordeals of random faults, and say which guarantees broke."""
 
 import argparse
-import json
-import os
-import random
-import signal
+import shutil
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from tests.chaos.judge import judge
-from tests.support import flow, step, until
-from tests.support.site import Site, is_running
+from tests.chaos import kills
+from tests.chaos.ordeals import ORDEALS, undergo
+from tests.support.servers import postgres_programs
+from tests.support.site import Site
 
 TOOLS = Path(__file__).with_name("tools.py")
-LENGTH = 10
-WORKERS = 3
+NAMES = ["kills", *ORDEALS]
+
+say = partial(print, flush=True)
 
 
-@dataclass
-class Ordeal:
-    seed: int = 1
-    runs: int = 2000
-    kills: int = 30
-    freezes: int = 5
-    redis_kills: int = 5
-    lease: int = 15
+def read_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ordeals", nargs="*", metavar="ORDEAL", help=f"of: {', '.join(NAMES)}")
+    parser.add_argument("--seed", type=int, default=1, help="sets the faults and their timing")
+    first, others = parser.add_argument_group("kills"), parser.add_argument_group("the others")
+    for name, default in vars(kills.Ordeal()).items():
+        if name != "seed":
+            first.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
+    others.add_argument("--rate", type=int, default=12, help="starts a second")
+    others.add_argument("--rounds", type=int, default=1, help="how often each fault comes")
+    arguments = parser.parse_args()
+    for name in arguments.ordeals:
+        if name not in NAMES:
+            parser.error(f'no ordeal "{name}"; choose from {", ".join(NAMES)}')
+        if lacks_postgres(name):
+            parser.error(f"{name} needs PostgreSQL's programs, and pg_ctl was not found")
+    return arguments
 
 
-def workflow():
-    sources = ["input", *(f"s{n}" for n in range(LENGTH - 1))]
-    retry = {"limit": 10, "delay": "100ms"}
-    return flow(
-        *(
-            step(f"s{n}", "link", {"before": f"{{{{ {s} }}}}"}, retry=retry)
-            for n, s in enumerate(sources)
-        )
-    )
+def lacks_postgres(name):
+    return name in ORDEALS and ORDEALS[name].on_postgres and not postgres_programs()
 
 
-class Driver:
-    def __init__(self, site, ordeal, say=lambda line: None):
-        self.site, self.ordeal, self.say = site, ordeal, say
-        self.dice = random.Random(ordeal.seed)
-        self.runs, self.thaws, self.counters, self.faults = [], [], {}, []
-        self.open_calls, self.read_up_to = set(), 0
-
-    def run(self):
-        site, ordeal = self.site, self.ordeal
-        site.set(crash_budget=1000, lease=ordeal.lease, archive_after=1)
-        self.redis = site.own_redis()
-        site.client.add(workflow())
-        self.workers = site.workers(WORKERS)
-        faults = [self.kill] * ordeal.kills + [self.freeze] * ordeal.freezes
-        faults += [self.kill_redis] * ordeal.redis_kills
-        self.dice.shuffle(faults)
-        for number, fault in enumerate(faults, 1):
-            self.submit(ordeal.runs * number // len(faults) - len(self.runs))
-            time.sleep(self.dice.uniform(0, 0.3))
-            self.sample_counters()
-            self.say(f"{number}/{len(faults)}: {fault()}")
-        return self.verdict()
-
-    def submit(self, count):
-        seeds = [self.dice.getrandbits(48) for _ in range(count)]
-        inputs = [{"seed": seed, "count": 0, "by": 0} for seed in seeds]
-        self.runs += self.site.client.start_many("job", inputs)
-
-    def in_mid_call(self, pid):
-        with (self.site.folder / "ledger.jsonl").open("rb") as ledger:
-            ledger.seek(self.read_up_to)
-            text = ledger.read().rpartition(b"\n")
-        self.read_up_to += len(text[0] + text[1])
-        for entry in map(json.loads, text[0].splitlines()):
-            call = entry["pid"], entry["run"], entry["step"], entry["attempt"]
-            (self.open_calls.add if entry["what"] == "begin" else self.open_calls.discard)(call)
-        return any(call[0] == pid for call in self.open_calls)
-
-    def catch_in_mid_call(self):
-        """Freeze a worker process that the ledger shows to be in a tool. Returns both."""
-        while True:
-            for worker in self.dice.sample(self.workers, WORKERS):
-                for state in worker.states():
-                    if is_running(state.pid) and self.in_mid_call(state.pid):
-                        os.kill(state.pid, signal.SIGSTOP)
-                        if self.in_mid_call(state.pid):
-                            return worker, state
-                        os.kill(state.pid, signal.SIGCONT)
-            if not self.site.stores.worker_registry.backlog():
-                self.submit(1)
-            time.sleep(0.02)
-
-    def kill(self):
-        worker, state = self.catch_in_mid_call()
-        if self.dice.random() < 0.5:
-            os.kill(state.pid, signal.SIGKILL)
-            until(lambda: [s for s in worker.states() if s.pid != state.pid], "a new process")
-            return "killed a worker process; its supervisor started another"
-        worker.kill()
-        self.workers[self.workers.index(worker)] = self.site.worker()
-        return "killed a worker with its supervisor"
-
-    def freeze(self):
-        _, state = self.catch_in_mid_call()
-        server = self.site.stores.server
-        until(lambda: not server.redis.exists(server.key("claims", state.id)), "the rescue")
-        time.sleep(self.dice.uniform(0, 2))
-        self.thaws.append((state.pid, time.time()))
-        os.kill(state.pid, signal.SIGCONT)
-        return "froze a worker process until its steps were rescued"
-
-    def kill_redis(self):
-        _, state = self.catch_in_mid_call()
-        self.sample_counters()
-        self.redis.kill()
-        os.kill(state.pid, signal.SIGCONT)
-        time.sleep(self.dice.uniform(0, 3))
-        self.redis.start()
-        self.sample_counters()
-        return "killed Redis"
-
-    def sample_counters(self):
-        todos = self.site.stores.todos
-        for snapshot in filter(None, [todos.snapshot(h.id) for h in todos.newest_first()]):
-            for n in range(LENGTH):
-                self.note_counters(snapshot.header.id, f"s{n}", snapshot.todo(f"s{n}"))
-
-    def note_counters(self, run, name, todo):
-        now = todo.retries, todo.crashes, len(todo.attempts), todo.status == "done"
-        before = self.counters.get((run, name), now)
-        if any(later < earlier for later, earlier in zip(now, before, strict=True)):
-            self.faults.append(f"{run}/{name}: its counters went from {before} to {now}")
-        self.counters[run, name] = now
-
-    def verdict(self):
-        site = self.site
-        states = site.client.wait_all(self.runs, timeout=900)
-        for state in states:
-            for one in state.steps:
-                self.note_counters(state.id, one.id, one)
-        until(lambda: not any(site.stores.todos.newest_first()), "the archive")
-        until(
-            lambda: site.stores.server.redis.zcard("briefrun:v2:workers") == WORKERS,
-            "the workers to register",
-        )
-        for worker in self.workers:
-            worker.ready().stop()
-
-        verdict = judge(states, site.ledger(), site.ledger("fail"), self.thaws, LENGTH)
-        verdict.faults += self.faults + [f"leaked key {key}" for key in site.stray_keys()]
-        if (stored := len(site.client.runs(limit=None))) != len(states):
-            verdict.faults.append(f"{len(states)} runs were started and {stored} are stored")
-        crashes = sum(one.crashes for state in states for one in state.steps)
-        self.say(
-            f"{len(states)} runs, {len(site.ledger())} calls, {crashes} counted crashes, "
-            f"{verdict.repeats} repeats after a crash, {verdict.late_starts} late starts on thawing"
-        )
-        return verdict
+def complaints_of(name, site, arguments):
+    if name == "kills":
+        ordeal = kills.Ordeal(**{key: vars(arguments)[key] for key in vars(kills.Ordeal())})
+        return kills.Driver(site, ordeal, say).run().faults
+    ordeal = replace(ORDEALS[name], faults=ORDEALS[name].faults * arguments.rounds)
+    return undergo(site, ordeal, is_timed=True, say=say, seed=arguments.seed, rate=arguments.rate)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in vars(Ordeal()).items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
-    ordeal = Ordeal(**vars(parser.parse_args()))
-    with tempfile.TemporaryDirectory() as folder, Site(folder, TOOLS) as site:
-        faults = Driver(site, ordeal, print).run().faults
-    print("\n".join(faults) or "No guarantee was broken.")
-    return bool(faults)
+    arguments, failed = read_arguments(), []
+    for name in arguments.ordeals or NAMES:
+        say(f"== {name}")
+        if lacks_postgres(name):
+            say("Skipped, as PostgreSQL's programs were not found.")
+            continue
+        folder = tempfile.mkdtemp(prefix="briefrun-chaos-")
+        with Site(folder, TOOLS) as site:
+            try:
+                complaints = complaints_of(name, site, arguments)
+            except AssertionError as error:
+                complaints = [f"the ordeal could not go on: {error}"]
+        if complaints:
+            failed.append(name)
+            say("\n".join([*complaints, f"The ledger and the logs are in {folder}."]))
+        else:
+            shutil.rmtree(folder)
+    say(f"Failed: {', '.join(failed)}." if failed else "No guarantee was broken.")
+    return bool(failed)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
-from types import SimpleNamespace as Record
+from dataclasses import replace
 
 import pytest
 
-from tests.chaos.driver import TOOLS, Driver, Ordeal
-from tests.chaos.judge import judge
+from tests.chaos.driver import TOOLS
+from tests.chaos.kills import Driver, Ordeal
+from tests.chaos.ordeals import ORDEALS, undergo
+from tests.support.servers import postgres_programs
 from tests.support.site import Site
 
 pytestmark = pytest.mark.slow
@@ -17,28 +19,19 @@ def test_a_short_ordeal_breaks_no_guarantee(tmp_path):
     assert verdict.repeats >= 4, "each kill and freeze lands on a call"
 
 
-def call(step, attempt, at, by=1):
-    before = {"seed": 0, "count": step, "by": by}
-    return {"run": "r", "step": step, "attempt": attempt, "at": at, "pid": 1, "before": before}
+SHORT = {
+    "losses-sqlite": ("come_back_empty", "come_back_from_before_a_restore"),
+    "losses-postgres": ("kill_the_restoring_worker",),
+    "sentinel": ("kill_the_primary_of_a_lagging_replica",),
+    "one-name": ("swap_roles", "promote_a_lagging_replica"),
+}
 
 
-@pytest.mark.parametrize(
-    ("ledger", "crashes", "count", "complaint"),
-    [
-        ([call(0, 1, 0), call(1, 1, 1)], 0, 1, "with output"),
-        (
-            [call(0, 1, 0), call(0, 2, 1), call(1, 1, 2, by=2)],
-            0,
-            2,
-            "2 calls, 0 retries, 0 crashes",
-        ),
-        ([call(0, 2, 0), call(1, 1, 1, by=2), call(0, 1, 2)], 1, 2, "again after it was done"),
-        ([call(0, 1, 0), call(0, 2, 1), call(1, 1, 2, by=1)], 1, 2, "results from {1}"),
-    ],
-)
-def test_the_judge_sees_each_broken_guarantee(ledger, crashes, count, complaint):
-    steps = [Record(id=n, retries=0, crashes=crashes) for n in range(2)]
-    output = {"count": count, "by": 1}
-    state = Record(id="r", status="done", input={"seed": 0}, output=output, steps=steps)
-    [fault] = judge([state], ledger, [], [], 2).faults
-    assert complaint in fault
+@pytest.mark.parametrize("name", ORDEALS)
+def test_a_short_ordeal_that_loses_writes_breaks_no_guarantee(tmp_path, name):
+    ordeal = replace(ORDEALS[name], faults=SHORT[name])
+    if ordeal.on_postgres and not postgres_programs():
+        pytest.skip("PostgreSQL's programs are not installed")
+    with Site(tmp_path, TOOLS) as site:
+        assert undergo(site, ordeal, is_timed=False, say=print, rate=8) == []
+        assert site.stores.checkpoints.redis().restored_runs, "the last fault needs a restore"

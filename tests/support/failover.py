@@ -21,7 +21,10 @@ def await_replication(primary, replica):
     offset = primary.redis.info("replication")["master_repl_offset"]
 
     def has_caught_up():
-        info = replica.redis.info("replication")
+        try:
+            info = replica.redis.info("replication")
+        except redis.ConnectionError:  # Sentinel closes the connections of a server it demotes.
+            return False
         return info.get("master_link_status") == "up" and info["slave_repl_offset"] >= offset
 
     until(has_caught_up, "the replica to catch up")
@@ -91,6 +94,9 @@ class OneName:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self.proxy.close()
         self._closed.close()
         self.primary.kill()
@@ -111,6 +117,17 @@ class OneName:
         self.primary, self.replica = new, old
         if move_name:
             self.move_name()
+
+    def cut_replication(self):
+        """The replica keeps its data, and gets no more."""
+        self.replica.redis.replicaof(*self._closed.getsockname())
+
+    def promote_stale_replica(self):
+        """Swap the roles after `cut_replication`, and lose the writes made since."""
+        self.primary, self.replica = self.replica, self.primary
+        self.replica.redis.replicaof("127.0.0.1", self.primary.port)
+        self.primary.redis.replicaof("NO", "ONE")
+        self.move_name()
 
     def move_name(self):
         self.proxy.target = self.primary.port
@@ -149,10 +166,12 @@ class SentinelGroup:
 
     SERVICE, PASSWORD, SENTINEL_PASSWORD = "briefrun", "hunter2", "swordfish"
 
-    def __init__(self, folder, *, replicas=1, down_after=1000, certificate=None):
+    def __init__(
+        self, folder, *, replicas=1, down_after=1000, failover_timeout=10_000, certificate=None
+    ):
         self.servers, self.sentinels = [], []
         try:
-            self._start(Path(folder), replicas, down_after, certificate)
+            self._start(Path(folder), replicas, down_after, failover_timeout, certificate)
         except BaseException:
             self.close()
             raise
@@ -210,13 +229,14 @@ class SentinelGroup:
         for sentinel in filter(_runs, self.sentinels):
             until(lambda one=sentinel: knows_all(one.redis), "the sentinels to know the group")
 
-    def _start(self, folder, replicas, down_after, certificate):
+    def _start(self, folder, replicas, down_after, failover_timeout, certificate):
         changes = {
             "10.0.0.1": "127.0.0.1",
             "/var/lib/redis": ".",
             "REDIS_PASSWORD": self.PASSWORD,
             "SENTINEL_PASSWORD": self.SENTINEL_PASSWORD,
             "milliseconds briefrun 5000": f"milliseconds briefrun {down_after}",
+            "failover-timeout briefrun 10000": f"failover-timeout briefrun {failover_timeout}",
         }
         more = ["repl-diskless-sync-delay 0"]
         for number in range(1 + replicas):

@@ -1,4 +1,4 @@
-"""The verdict on a chaos run, from the tools' ledger."""
+"""The verdict on the ordeal in which Redis loses nothing, from the tools' ledger."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

@@ -1,0 +1,96 @@
+"""Workers under the mixed load, while a group of servers puts them through its faults."""
+
+import random
+import time
+from contextlib import contextmanager, suppress
+
+from sqlmodel import func, select
+
+from runner.records.tables import CheckpointFieldRow, CheckpointRow
+from tests.chaos.evidence import Evidence, Fault, read_calls
+from tests.chaos.lag import LagWatch
+from tests.chaos.load import Load
+from tests.support import until
+
+WORKERS = 3
+
+
+class Stage:
+    """`servers` has a `url`, a `primary`, and a method for each fault, which takes the stage."""
+
+    def __init__(self, site, servers, seed=1, rate=12, say=lambda line: None):
+        self.site, self.servers, self.say = site, servers, say
+        self.dice, self.faults = random.Random(seed), []
+        site.set(redis_url=servers.url, crash_budget=1000, archive_after=2)
+        self.load = Load(site.client, seed, rate)
+        self.lag = LagWatch(site.stores.database, servers)
+
+    def run(self, faults):
+        """Takes the names of the faults, in order, and returns the evidence."""
+        self.workers = self.site.workers(WORKERS)
+        with self.load, self.lag:
+            until(lambda: self.site.ledger(tool="pay", step="paid"), "the work to begin")
+            for number, name in enumerate(faults, 1):
+                self.lag.await_saved()
+                time.sleep(self.dice.uniform(0.5, 2))
+                getattr(self.servers, name)(self)
+                self.say(f"{number}/{len(faults)}: {name.replace('_', ' ')}")
+            until(self._has_ticked_since_the_faults, "a tick")
+            until(self.load.has_tried_all, "a cancel, an approval, a refusal and a repeated key")
+            ticks = self.load.stop_starting()
+            with suppress(AssertionError):  # The judge names the runs that have not ended.
+                until(self._is_idle, "the runs to end and leave Redis", 90)
+        return self._gather(ticks)
+
+    @contextmanager
+    def outage(self, name, **kind):
+        """For a fault of Redis. The block ends with a primary that answers."""
+        with self.lag.paused():
+            self.faults.append(fault := Fault(name, time.time(), **kind))
+            yield fault
+            fault.serving_at = fault.serving_at or time.time()
+            until(self.is_checked, "Redis to be checked, and restored if need be")
+            fault.until, earlier = max(fault.until, time.time()), self._claims()
+        until(lambda: self._claims() - earlier, "a worker to claim a step")
+        fault.claimed_at = time.time()
+
+    def kill_worker(self, worker=None):
+        """Another is started in its place, and not waited for."""
+        worker = worker or self.dice.choice(self.workers)
+        began = time.time()
+        worker.kill()
+        self.faults.append(Fault("worker killed", began, time.time()))
+        self.workers[self.workers.index(worker)] = self.site.launch()
+
+    def await_workers(self):
+        for worker in self.workers:
+            worker.ready()
+
+    def is_checked(self):
+        redis = self.servers.primary.redis
+        history = redis.info("replication")["master_replid"]
+        return history in (redis.get("briefrun:v2:checked") or "")
+
+    def _claims(self):
+        return set(self.servers.primary.redis.zrange("briefrun:v2:leases", 0, -1))
+
+    def _has_ticked_since_the_faults(self):
+        latest = self.site.client.runs(workflow="tick", limit=1)
+        return latest and latest[0].scheduled_for.timestamp() > self.faults[-1].until
+
+    def _is_idle(self):
+        registered = self.servers.primary.redis.zcard("briefrun:v2:workers")
+        return registered == WORKERS and not any(self.site.stores.todos.newest_first())
+
+    def _gather(self, ticks):
+        site, client = self.site, self.site.client
+        for worker in self.workers:
+            worker.ready().stop()
+        states = {one.id: client.get(one.id).state() for one in client.runs(limit=None)}
+        with site.stores.database.reading() as session:
+            rows = sum(
+                session.exec(select(func.count()).select_from(table)).one()
+                for table in (CheckpointRow, CheckpointFieldRow)
+            )
+        replies, keys = self.load.replies, site.stray_keys()
+        return Evidence(states, read_calls(site), replies, self.faults, ticks, keys, rows)
