@@ -2,6 +2,9 @@
 
 import signal
 import time
+from contextlib import suppress
+
+import redis
 
 from runner.state.failover import ROLE_TRUSTED_FOR
 from tests.support import until
@@ -78,8 +81,11 @@ class Sentinels:
         self._group.await_ready()
 
     def _await_promotion(self, fault):
-        replica = self._replica.redis
-        until(lambda: replica.info("replication")["role"] == "master", "a promotion", 120)
+        def is_promoted():
+            with suppress(redis.ConnectionError):  # Sentinel closes its connections to promote it.
+                return self._replica.redis.info("replication")["role"] == "master"
+
+        until(is_promoted, "a promotion", 120)
         fault.serving_at = time.time()
         self.primary, self._replica = self._replica, self.primary
 

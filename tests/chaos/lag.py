@@ -33,10 +33,10 @@ class LagWatch:
         self._thread.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self._is_over.set()
         self._thread.join()
-        if self._error:
+        if self._error and not failure:
             raise self._error
 
     @contextmanager

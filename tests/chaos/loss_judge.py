@@ -182,10 +182,10 @@ class LossJudge:
         [step] = failed
         if child := self._states.get(step.child):
             return child.status == "failed"
-        if step.reason != "at_most_once" or len(step.attempts) < 2:
+        # Later attempts only refuse to make the call again, and they can be lost too.
+        hidden = next((attempt for attempt in step.attempts if attempt.outcome == "lost"), None)
+        if step.reason != "at_most_once" or not hidden:
             return False
-        # The last attempt is the one that refused to make the call again.
-        *_, hidden, _ = step.attempts
         ends = [call.ended_at for call in self._calls[state.id] if call.step == step.id]
         ended = min([hidden.finished_at.timestamp(), *ends])
         return bool(self._near(self._evidence.faults, hidden.started_at.timestamp(), ended))

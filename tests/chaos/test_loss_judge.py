@@ -80,7 +80,7 @@ class Case:
 
     def unknown(self, reason="at_most_once"):
         failure = {"status": "failed", "reason": reason}
-        attempts = [attempt(10.2, 30), attempt(30, 30, "failed")]
+        attempts = [attempt(10.2, 30), attempt(30, 40), attempt(40, 40, "failed")]
         return self.ends("failed", "z").change(step("paid"), attempts=attempts, **failure)
 
     def twin(self):
@@ -174,6 +174,7 @@ BROKEN = [
     ("still waiting", Case().ends("waiting")),
     ("no fault near it", Case().unknown().fault(12.4)),
     ("no fault near it", Case().unknown().fault(5)),
+    ("no fault near it", Case().unknown().fault(31)),
     ("no fault near it", Case().unknown("crashed").fault(11)),
     ("nobody asked for that", cancelled("paid")),
     ("leaked key k", Case().change(evidence, keys_left=["k"])),
