@@ -46,7 +46,9 @@ class Sentinels:
         self._replica.redis.config_set("masterauth", "wrong")
         self._replica.redis.client_kill_filter(_type="master")
         _let_the_replica_fall_behind(stage, self.primary, self._replica)
-        with stage.outage("primary killed, replica behind", **PROMOTION) as fault:
+        with stage.outage(
+            "primary killed, replica behind", needs_restore=True, **PROMOTION
+        ) as fault:
             self.primary.kill()
             self._replica.redis.config_set("masterauth", self._group.PASSWORD)
             self._await_promotion(fault)
@@ -121,5 +123,5 @@ class ManagedPair:
         await_replication(self.primary, self._pair.replica)
         self._pair.cut_replication()
         _let_the_replica_fall_behind(stage, self.primary, self._pair.replica)
-        with stage.outage("lagging replica promoted", **PROMOTION):
+        with stage.outage("lagging replica promoted", needs_restore=True, **PROMOTION):
             self._pair.promote_stale_replica()

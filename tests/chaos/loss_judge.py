@@ -84,8 +84,11 @@ class LossJudge:
                 yield f"{run} is lost, although {promised[run]}"
             elif not self._near(self._losses, *born[run]):
                 yield f"{run} is lost, although it was not young at any loss"
+        keyed = {reply.run for reply in self._replies["keyed"]}
         for reply in self._replies["missing"]:
-            if reply.run in self._states:
+            # A young run that was lost may come back, with a snapshot from before that loss.
+            may_be_lost = reply.run not in keyed and self._near(self._losses, *born[reply.run])
+            if reply.run in self._states and not may_be_lost:
                 yield f"{reply.run} is stored, but a client was told that there is no such run"
 
     def _second_once_only_calls(self):

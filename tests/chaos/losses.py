@@ -9,6 +9,7 @@ import psutil
 from tests.support import until
 from tests.support.servers import RedisServer
 
+LOSS = {"loses_writes": True, "needs_restore": True}
 _WRITES_RUNS = re.compile(r'"parts": .*"createdAt": .*"restorer": ')
 
 
@@ -36,7 +37,7 @@ class StockRedis:
         """There may be no checkpoint in between, and then nothing shows that writes were lost."""
         snapshot = self._snapshot()
         time.sleep(stage.dice.uniform(0, 0.2))
-        self._come_back(stage, "came back from a fresh snapshot", snapshot)
+        self._come_back(stage, "came back from a fresh snapshot", snapshot, needs_restore=False)
 
     def come_back_from_before_a_restore(self, stage):
         snapshot = stage.dice.choice(self._before_restores)
@@ -44,7 +45,7 @@ class StockRedis:
 
     def flush(self, stage):
         self._before_restores.append(self._snapshot())
-        with stage.outage("flushed", loses_writes=True):
+        with stage.outage("flushed", **LOSS):
             self.primary.redis.flushall()
 
     def kill_a_worker(self, stage):
@@ -63,9 +64,10 @@ class StockRedis:
     def _interrupts_a_restore(self, stage):
         stage.await_workers()
         stage.lag.await_saved()
+        self._before_restores.append(self._snapshot())
         with (
             stage.load.held(),  # Or a client might do the restoring.
-            stage.outage("flushed, and its restorer killed", loses_writes=True) as fault,
+            stage.outage("flushed, and its restorer killed", **LOSS) as fault,
             self.primary.redis.monitor() as monitor,
         ):
             self.primary.redis.flushall()
@@ -83,8 +85,8 @@ class StockRedis:
         self.primary.redis.save()
         return self._file.read_bytes()
 
-    def _come_back(self, stage, name, snapshot):
-        with stage.outage(name, loses_writes=True):
+    def _come_back(self, stage, name, snapshot, needs_restore=True):
+        with stage.outage(name, loses_writes=True, needs_restore=needs_restore):
             self.primary.kill()
             self._file.unlink(missing_ok=True)
             if snapshot:

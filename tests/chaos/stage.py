@@ -2,6 +2,7 @@
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from sqlmodel import func, select
@@ -11,6 +12,7 @@ from tests.chaos.evidence import Evidence, Fault, read_calls
 from tests.chaos.lag import LagWatch
 from tests.chaos.load import Load
 from tests.support import until
+from tests.support.site import Worker
 
 WORKERS = 3
 
@@ -21,7 +23,7 @@ class Stage:
     def __init__(self, site, servers, seed=1, rate=12, say=lambda line: None):
         self.site, self.servers, self.say = site, servers, say
         self.dice, self.faults = random.Random(seed), []
-        site.set(redis_url=servers.url, crash_budget=1000, archive_after=2)
+        site.set(redis_url=servers.url, crash_budget=1000, archive_after=1)
         self.load = Load(site.client, seed, rate)
         self.lag = LagWatch(site.stores.database, servers)
 
@@ -43,7 +45,7 @@ class Stage:
         return self._gather(ticks)
 
     @contextmanager
-    def outage(self, name, **kind):
+    def outage(self, name, *, needs_restore=False, **kind):
         """For a fault of Redis. The block ends with a primary that answers."""
         with self.lag.paused():
             self.faults.append(fault := Fault(name, time.time(), **kind))
@@ -53,6 +55,8 @@ class Stage:
             fault.until, earlier = max(fault.until, time.time()), self._claims()
         until(lambda: self._claims() - earlier, "a worker to claim a step")
         fault.claimed_at = time.time()
+        restored_at = (self.site.stores.checkpoints.redis().restored_at or 0) / 1000
+        assert restored_at > fault.at or not needs_restore, f"{name}: no restore followed"
 
     def kill_worker(self, worker=None):
         """Another is started in its place, and not waited for."""
@@ -84,8 +88,9 @@ class Stage:
 
     def _gather(self, ticks):
         site, client = self.site, self.site.client
-        for worker in self.workers:
-            worker.ready().stop()
+        self.await_workers()
+        with ThreadPoolExecutor() as pool:
+            [*pool.map(Worker.stop, self.workers)]
         states = {one.id: client.get(one.id).state() for one in client.runs(limit=None)}
         with site.stores.database.reading() as session:
             rows = sum(

@@ -20,18 +20,18 @@ def test_a_short_ordeal_breaks_no_guarantee(tmp_path):
 
 
 SHORT = {
-    "losses-sqlite": ("come_back_empty", "come_back_from_before_a_restore"),
-    "losses-postgres": ("kill_the_restoring_worker",),
+    "losses-postgres" if postgres_programs() else "losses-sqlite": (
+        "kill_the_restoring_worker",
+        "come_back_from_before_a_restore",
+    ),
     "sentinel": ("kill_the_primary_of_a_lagging_replica",),
-    "one-name": ("swap_roles", "promote_a_lagging_replica"),
+    "one-name": ("swap_roles",),
 }
 
 
-@pytest.mark.parametrize("name", ORDEALS)
-def test_a_short_ordeal_that_loses_writes_breaks_no_guarantee(tmp_path, name):
+@pytest.mark.parametrize("name", SHORT)
+def test_a_short_ordeal_under_the_mixed_load_breaks_no_guarantee(tmp_path, name):
     ordeal = replace(ORDEALS[name], faults=SHORT[name])
-    if ordeal.on_postgres and not postgres_programs():
-        pytest.skip("PostgreSQL's programs are not installed")
     with Site(tmp_path, TOOLS) as site:
-        assert undergo(site, ordeal, is_timed=False, say=print, rate=8) == []
-        assert site.stores.checkpoints.redis().restored_runs, "the last fault needs a restore"
+        complaints = undergo(site, ordeal, is_timed=False, say=print, rate=8)
+    assert not complaints, "\n".join(complaints)

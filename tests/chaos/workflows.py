@@ -60,7 +60,7 @@ WORKFLOWS = [
     ),
     flow(
         _call("a", "input"),
-        {"id": "pause", "sleep": "5s", "needs": ["a"]},
+        {"id": "pause", "sleep": "4s", "needs": ["a"]},
         _call("z", "a", needs=["pause"]),
         name="nap",
     ),
