@@ -132,6 +132,8 @@ class Heartbeat:
             slots.stop(token)
         for token in reply.finishing:
             slots.finish(token)
+        for step in self._claims.disown(reply.disowned):
+            log_rescue(step)
         if not reply.known:
             self._stores.worker_registry.advertise(self._worker, self._profile)
         self._resubscribe = not reply.subscribed

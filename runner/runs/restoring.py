@@ -13,6 +13,7 @@ from functools import cache
 
 from runner.common.errors import NotFoundError
 from runner.common.wording import counted
+from runner.records.tables import RedisRow
 from runner.runs.archived_runs import from_columns
 from runner.runs.stores import Stores
 from runner.runs.upgrading import upgrade_from_format_1
@@ -41,13 +42,13 @@ def restore(stores: Stores) -> None:
                 return
             is_loss = row.counter > 0
             row.counter = max(row.counter, *found or (0,)) + COUNTER_JUMP
-        changed = _reconcile(stores, restorer, row.pruned_before)
+        changed = _reconcile(stores, restorer, row)
         if is_loss:
             _report(stores, restorer, changed, was_empty=found is None)
         restorer.finish(row.counter)
 
 
-def _reconcile(stores: Stores, restorer: Restorer, pruned_before: int) -> list[Header]:
+def _reconcile(stores: Stores, restorer: Restorer, row: RedisRow) -> list[Header]:
     """Returns the runs that Redis lacked, or had an older copy of."""
     live = {
         id: Header.model_validate_json(text) for id, text in stores.checkpoints.headers().items()
@@ -75,7 +76,8 @@ def _reconcile(stores: Stores, restorer: Restorer, pruned_before: int) -> list[H
         # The start of a run that is still held was never acknowledged.
         if run.is_held or (run.key and is_key_taken(run.workflow, run.key)):
             return False
-        return run.created_at >= pruned_before
+        # An older one was pruned, or was lost in the last restore, and must not come back.
+        return run.created_at >= max(row.pruned_before, row.restored_at or 0)
 
     kept = {id for id, run in held.items() if is_kept(run)}
     replaced = [run for id, run in live.items() if id not in kept]
@@ -87,7 +89,7 @@ def _reconcile(stores: Stores, restorer: Restorer, pruned_before: int) -> list[H
         plan = Plan(stores.versions.workflow(*version))
         for some in batches(ids, len, 200):
             snapshots = [Snapshot(*one) for one in stores.checkpoints.read(some)]
-            _forget_lost_children(stores, snapshots, known, pruned_before)
+            _forget_lost_children(stores, snapshots, known, row.pruned_before)
             restorer.write(plan, snapshots)
     restorer.resume([*known], stores.settings.lease)
     return [run for id, run in in_sql.items() if id not in kept]

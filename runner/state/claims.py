@@ -118,6 +118,7 @@ class HeartbeatReply(Stored):
     now: int
     lost: list[str]
     finishing: list[str]
+    disowned: list[str]
     due_in: int | None = None
     known: bool
     subscribed: bool
@@ -215,9 +216,8 @@ class Claims:
         request |= {"permits": permits, "limits": self._limits, "silence": SILENCE * 1000}
         request |= {"issued": issued.latest, "inUse": issued.in_use} if issued else {}
         answer = self._server.call("heartbeat", worker=worker, lease=self._lease, **request).answer
-        return HeartbeatReply.model_validate(
-            {**answer, "lost": list(answer["lost"]), "finishing": list(answer["finishing"])}
-        )
+        lists = {name: list(answer[name]) for name in ("lost", "finishing", "disowned")}
+        return HeartbeatReply.model_validate(answer | lists)
 
     def rescue(self, silence: float = SILENCE) -> list[str]:
         """Take back the steps of workers that are gone. Returns them as `<run>/<step>`."""
@@ -228,6 +228,10 @@ class Claims:
     def retire(self, worker: str) -> list[str]:
         """Remove a worker that has stopped. Returns the steps that it had claimed."""
         return self._take_back("retire", worker=worker)
+
+    def disown(self, tokens: Sequence[str]) -> list[str]:
+        """Give up claims that a heartbeat has found left over. Returns their steps."""
+        return self._take_back("disown", tokens=tokens) if tokens else []
 
     def _take_back(self, script: str, **request: object) -> list[str]:
         rescued: list[str] = []

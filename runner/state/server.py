@@ -115,12 +115,10 @@ class Server:
         """Like `call`, but without doing the follow-ups."""
         return self._call(self._sender, name, payloads, request)
 
-    def wait_until_checked(self) -> bool:
-        """Scripts do this by themselves, and plain commands do not. True if it had to wait."""
-        if not self._check or self.send("EXISTS", self.key("checked")):
-            return False
-        self._check()
-        return True
+    def wait_until_checked(self) -> None:
+        """Scripts do this by themselves, and plain commands do not."""
+        if self._check and not self.send("EXISTS", self.key("checked")):
+            self._check()
 
     def replace_connections(self) -> None:
         generations = self._pool.connection_kwargs["generations"]

@@ -293,10 +293,10 @@ class TodoStore:
     def _read_run(self, command: str, run: str, *arguments: str) -> Any:
         """A run may be missing only because Redis has just been emptied, or is being restored."""
         whole = (command, self._server.run_key("run", run), *arguments)
-        found = self._server.send(*whole)
-        return (
-            self._server.send(*whole) if not found and self._server.wait_until_checked() else found
-        )
+        if found := self._server.send(*whole):
+            return found
+        self._server.wait_until_checked()
+        return self._server.send(*whole)
 
     def _start(
         self,

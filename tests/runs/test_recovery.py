@@ -154,6 +154,16 @@ def test_a_snapshot_from_before_an_earlier_restore_cannot_overwrite_what_came_af
     assert set(statuses(run.state()).values()) == {"cancelled"} and claim(site) is None
 
 
+def test_a_run_that_was_lost_does_not_come_back_with_a_snapshot(site, redis):
+    pretend_a_worker_is_alive(site)
+    young = site.start(chain(1), 0)
+    with_it = redis.snapshot()
+    for snapshot in (None, with_it):
+        redis.come_back(snapshot)
+        with pytest.raises(NotFoundError):
+            young.state()
+
+
 def test_a_pruned_run_does_not_come_back(site, redis):
     run = site.start(chain(1), 0)
     older = redis.snapshot()
@@ -238,8 +248,8 @@ def test_an_attempt_whose_writes_were_lost_cannot_go_on_and_is_rescued(site, red
         storage.write(Write({"item:s1.1": "1"}))
     assert not claims.commit(attempt, DONE, "default", None)[0]
     for issued, rescued in [((0, []), []), ((1, ["w:1"]), []), ((1, []), [f"{run.id}/s1"])]:
-        claims.heartbeat("w", [], [], 0, False, issued=IssuedTokens(*issued))
-        assert claims.rescue() == rescued
+        reply = claims.heartbeat("w", [], [], 0, False, issued=IssuedTokens(*issued))
+        assert claims.disown(reply.disowned) == rescued
 
 
 def test_an_attempt_that_the_restored_run_does_not_know_reads_nothing(site, redis):

@@ -3,10 +3,10 @@
 --          inUse (those tokens, and the ones that it is claiming with), issued (its latest serial)
 -- answer:  now; lost (tokens that no longer have a lease); finishing (see cancelled_calls.lua);
 --          dueIn (the next timer);
---          known (its profile is stored); subscribed; overdue (rescue.lua may find something)
+--          disowned (claims that it is done with); known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 
 allow_writes_when_full()
-local answer = {now = now, lost = {}, finishing = {}, subscribed = is_subscribed(request.worker)}
+local answer = {now = now, lost = {}, finishing = {}, disowned = {}, subscribed = is_subscribed(request.worker)}
 local profile = key('worker', request.worker)
 
 redis.call('ZADD', key('workers'), now, request.worker)
@@ -21,12 +21,12 @@ for _, token in ipairs(request.tokens) do
   end
 end
 
--- If Redis has lost a commit, it has a claim that the worker is done with. That is rescued too.
+-- If Redis has lost a commit, it has a claim that the worker is done with.
 local held = {}
 for _, token in ipairs(request.inUse or {}) do held[token] = true end
 for _, token in ipairs(request.issued and redis.call('HKEYS', key('claims', request.worker)) or {}) do
   if not held[token] and tonumber(string.match(token, '%d+$')) <= request.issued then
-    redis.call('ZADD', key('leases'), 'XX', 0, token)
+    table.insert(answer.disowned, token)
   end
 end
 
