@@ -1,4 +1,4 @@
-"""A worker's background jobs: checkpoints, housekeeping, sending notices and firing schedules.
+"""A worker's background jobs: housekeeping, sending notices and firing schedules.
 
 Each has a thread of its own, because SQL and the receivers of notices may block.
 """
@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.common.masking import Secrets
-from runner.runs.recovery import WORKER_SIGN_INTERVAL
 from runner.runs.stores import Stores
 from runner.tools import ToolRegistry
+from workers.checkpoint_job import CheckpointProcess
 from workers.housekeeping import Housekeeping
 from workers.periodic_thread import PeriodicThread
 
@@ -19,27 +19,30 @@ if TYPE_CHECKING:
     from runner.scheduling.scheduler import Scheduler
 
 WHILE_SENDING = 0.25
+SQL_DELAY = 10
+"""Seconds before a new worker loads SQLAlchemy unasked, which would slow its first steps."""
 
 
 class BackgroundJobs:
-    """A temporary worker fires no schedules, and sends notices only once a run has caused one.
-
-    So it need not load SQLAlchemy for a short run, whose steps that would slow.
-    """
+    """A temporary worker fires no schedules, and sends notices only once a run has caused one."""
 
     def __init__(
-        self, stores: Stores, tools: ToolRegistry, secrets: Secrets, temporary: bool
+        self,
+        stores: Stores,
+        tools: ToolRegistry,
+        secrets: Secrets,
+        temporary: bool,
+        is_supervised: bool,
     ) -> None:
         self._stores, self._tools, self._secrets = stores, tools, secrets
         self._temporary, self._has_notices = temporary, False
+        self._is_supervised = is_supervised
+        self._sql_from = time.monotonic() + SQL_DELAY
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
-        self._check_at = time.monotonic() + (WORKER_SIGN_INTERVAL if temporary else 0)
-        self._all = [
-            PeriodicThread("checkpointing", self._checkpoint),
-            PeriodicThread("housekeeping", self._do_housekeeping),
-            self._notices,
-        ]
+        self._all = [PeriodicThread("housekeeping", self._do_housekeeping), self._notices]
+        if not is_supervised:
+            self._all.append(PeriodicThread("checkpointing", CheckpointProcess(stores).do_round))
         if not temporary:
             self._all.append(PeriodicThread("scheduling", self._schedule))
 
@@ -50,17 +53,12 @@ class BackgroundJobs:
     def stop(self) -> None:
         for thread in self._all:
             thread.stop()
-        PeriodicThread("checkpointing", self._stores.checkpointer.save_all).do_once()
+        if not self._is_supervised:
+            PeriodicThread("checkpointing", self._stores.checkpointer.save_all).do_once()
         if self._temporary:  # No other worker may come for a long time.
             self._notices.do_once()
         if "_delivery" in vars(self):
             self._delivery.close()
-
-    def _checkpoint(self) -> float:
-        if time.monotonic() >= self._check_at:
-            self._stores.recovery.check_as_worker()
-            self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
-        return self._stores.checkpointer.save_due()
 
     def _do_housekeeping(self) -> float | None:
         return 0 if self._housekeeping.do_round() else None
@@ -69,14 +67,17 @@ class BackgroundJobs:
         self._stores.monitor.report_overdue()
         if self._temporary:
             self._has_notices = self._has_notices or bool(self._stores.monitor.notice_causes())
-            if not self._has_notices:
-                return None
+        if not (self._has_notices if self._temporary else self._is_time_for_sql()):
+            return None
         if self._delivery.do_round():
             return 0
         return WHILE_SENDING if self._delivery.is_sending else None
 
     def _schedule(self) -> float | None:
-        return self._scheduler.fire_due()
+        return self._scheduler.fire_due() if self._is_time_for_sql() else None
+
+    def _is_time_for_sql(self) -> bool:
+        return time.monotonic() >= self._sql_from or self._stores.monitor.is_sql_needed()
 
     @cached_property
     def _delivery(self) -> "NoticeDelivery":

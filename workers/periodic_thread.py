@@ -21,7 +21,7 @@ class PeriodicThread:
         self._last_error: str | None = None
 
     def start(self) -> None:
-        threading.Thread(target=self._repeat, name=self._name, daemon=True).start()
+        threading.Thread(target=self.run, name=self._name, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -37,7 +37,8 @@ class PeriodicThread:
             pause, self._last_error = None, str(error)
         return INTERVAL if pause is None else min(pause, INTERVAL)
 
-    def _repeat(self) -> None:
-        pause = INTERVAL / 4
+    def run(self, first_pause: float = INTERVAL / 4) -> None:
+        """Repeat the work in the calling thread."""
+        pause = first_pause
         while not self._stopping.wait(pause):
             pause = self.do_once()

@@ -59,7 +59,12 @@ def main() -> int:
     worker = app.WorkController(
         queues=arguments.queues,
         concurrency=arguments.concurrency,
-        briefrun={"id": arguments.id, "temporary": arguments.temporary, "replace": drain},
+        briefrun={
+            "id": arguments.id,
+            "temporary": arguments.temporary,
+            "is_supervised": bool(serving),
+            "replace": drain,
+        },
     )
     signal.signal(signal.SIGTERM, drain)
     worker.start()

@@ -34,6 +34,7 @@ class Service:
         slots: int,
         id: str | None = None,
         temporary: bool = False,
+        is_supervised: bool = False,
         replace: Callable[[], None] | None = None,
     ) -> None:
         """`replace` ends this process so that its supervisor, if it has one, starts a new one."""
@@ -59,7 +60,7 @@ class Service:
             self.id, self._profile, self._stores, claims, permits, self._check_stuck_threads
         )
         self._ticker = StallTicker(self.id, resources.threads.clock, settings)
-        self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary)
+        self._jobs = BackgroundJobs(self._stores, tools, secrets, temporary, is_supervised)
         self._tracer = self._stores.tracer
         self.slots = Slots(
             self.id, len(queues), claims, Executor(resources), self._heartbeat.beat_in, self._tracer

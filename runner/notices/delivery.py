@@ -75,6 +75,7 @@ class NoticeDelivery:
         if not (causes := self._stores.monitor.notice_causes()):
             return False
         self._stores.bind_database()
+        self._stores.monitor.mark_sql_needed()
         with self._stores.schedules.editing() as tables:
             for one in causes.values():
                 outbox.post(tables.session, list(self._notices(one, tables)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, tuple_
 from sqlalchemy.orm import aliased
@@ -14,8 +14,24 @@ from runner.records.tables import RunRow, SuccessRow
 PAGE = 200
 
 
+class NewRunRow(NamedTuple):
+    """The columns of a `RunRow`, which would take a third of the time of archiving to construct."""
+
+    id: str
+    workflow: str
+    version: int
+    key: str | None
+    status: str
+    revision: int
+    created_at: datetime
+    finished_at: datetime
+    summary: str
+    details: str
+    journal: str
+
+
 def store_runs(
-    database: Database, session: Session, rows: Sequence[RunRow], successes: Sequence[SuccessRow]
+    database: Database, session: Session, rows: Sequence[NewRunRow], successes: Sequence[SuccessRow]
 ) -> None:
     """Insert runs, or replace them where the stored revision is lower."""
     if rows:
@@ -25,7 +41,7 @@ def store_runs(
             set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
             where=col(RunRow.revision) < insert.excluded.revision,
         )
-        session.connection().execute(upsert, [row.model_dump() for row in rows])
+        session.connection().execute(upsert, [row._asdict() for row in rows])
     if successes:
         insert = database.insert(SuccessRow)
         upsert = insert.on_conflict_do_update(

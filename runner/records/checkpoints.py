@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, delete, literal, update
 from sqlmodel import Session, col, select
 
-from runner.records.archive import PAGE, store_runs
+from runner.records.archive import PAGE, NewRunRow, store_runs
 from runner.records.database import Database
-from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, RunRow, SuccessRow
+from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, SuccessRow
 
 _JOURNAL = "journal:"
 
@@ -67,7 +67,7 @@ class CheckpointWriter:
             self._session.connection().execute(delete(CheckpointFieldRow).where(*is_it), erased)
         return lacking
 
-    def archive(self, rows: Sequence[RunRow], successes: Sequence[SuccessRow]) -> None:
+    def archive(self, rows: Sequence[NewRunRow], successes: Sequence[SuccessRow]) -> None:
         """Store ended runs in the archive, in place of their checkpoints."""
         stored = self.revisions([row.id for row in rows])
         store_runs(self._database, self._session, rows, successes)

@@ -8,15 +8,15 @@ from runner.state.run_views import moment
 from runner.state.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from runner.records.tables import RunRow
+    from runner.records.archive import NewRunRow
 
 
-def to_row(snapshot: Snapshot) -> "RunRow":
-    from runner.records.tables import RunRow  # Imported late, so that a worker starts without SQL.
+def to_row(snapshot: Snapshot) -> "NewRunRow":
+    from runner.records.archive import NewRunRow  # Not above: a worker starts without SQL.
 
     header, summary = snapshot.header, snapshot.summary().fields
     details = {name: value for name, value in snapshot.fields.items() if name not in summary}
-    return RunRow(
+    return NewRunRow(
         id=header.id,
         workflow=header.workflow,
         version=header.version,

@@ -20,7 +20,7 @@ from runner.state.plan import START, Plan
 from runner.state.retrying import reopen
 from runner.state.run_views import milliseconds, moment, time_of
 from runner.state.snapshot import ENDED, Header, TickFields, input_scope, schedule_scope
-from runner.state.todo_store import StartOptions
+from runner.state.todo_store import Started, StartOptions
 from runner.workflow import Workflow, check_input, encode_value
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 LONGEST_KEY = 256
 LONGEST_NOTE = 10_000
+MOST_UNSAVED = 1000
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """Gives the version and input to use when retrying a tick whose run could not start."""
@@ -66,17 +67,25 @@ class RunControl:
     def start(self, version: "Version", inputs: Sequence[str]) -> list[str]:
         plan, todos = self._plan(version.name, version.version), self._stores.todos
         start_options = self._start_options(version, plan)
+        groups = [(inputs, start_options)]
         if plan.reads_last:
-            options = (start_options._replace(last=self._last_success(plan, one)) for one in inputs)
-            pairs = zip(inputs, options, strict=True)
-            started = [todos.start(plan, version.version, [input], own) for input, own in pairs]
-        else:
-            started = [todos.start(plan, version.version, inputs, start_options)]
-        ids = [id for some in started for id in some.ids]
-        if any(some.is_unattended for some in started):
-            with suppress(UnreachableError):  # They have started, so the caller must hear of them.
-                self._stores.checkpointer.save(*ids)
+            lasts = (self._last_success(plan, one) for one in inputs)
+            pairs = zip(inputs, lasts, strict=True)
+            groups = [([one], start_options._replace(last=last)) for one, last in pairs]
+        ids = []
+        for some, options in groups:
+            for started in todos.start(plan, version.version, some, options):
+                ids += started.ids
+                self._help_to_save(started)
         return ids
+
+    def _help_to_save(self, started: Started) -> None:
+        """Runs can be started faster than they can be copied, so a bulk start does its share."""
+        with suppress(UnreachableError):  # They have started, so the caller must hear of them.
+            if started.is_unattended:
+                self._stores.checkpointer.save(*started.ids)
+            elif len(started.ids) > 1 and started.unsaved > MOST_UNSAVED:
+                self._stores.checkpointer.save_due(age=0)
 
     def start_keyed(self, version: "Version", input: str, key: str) -> str:
         """Returns the run that has this key, and creates it if there is none."""

@@ -129,6 +129,7 @@ def _report(stores: Stores, restorer: Restorer, changed: list[Header], *, was_em
     monitor = RunMonitor(restorer.server)
     now = monitor.now()
     restorer.announce(_notice_causes(changed, now))
+    monitor.mark_sql_needed()
     with stores.checkpoints.writing() as writer:
         writer.redis.restored_at, writer.redis.restored_runs = now, len(changed)
     logger.warning(

@@ -32,6 +32,7 @@ def save(
 ) -> tuple[ScheduleRow, Outcome]:
     """Add or change a schedule. If its cron and zone stay the same, so does its next tick."""
     first = check(stores, tables, check_name(name, "schedule"), spec, now)
+    stores.monitor.mark_sql_needed()
     if (row := tables.find(name)) is None:
         tables.add(row := ScheduleRow(name=name, spec=spec.to_json(), next_at=first, due_at=first))
         return row, "added"

@@ -30,6 +30,7 @@ _KEPT = {
     "news": "notice_causes",
     "counters": "counters",
     "queues": "queues",
+    "watching": "watching",
 }
 _WAIT_KINDS = {"timer": "time", "delegates": "child"}
 _RENAMED_IN_HEADER = {"tidies": "hasCleanUps", "heard": "usagePassedOn"}

@@ -47,6 +47,16 @@ class RunMonitor:
         answer = self._server.call("mark_scheduler_alive", gap=LONGEST_GAP * 1000).answer
         return answer["now"], answer["since"]
 
+    def mark_sql_needed(self) -> None:
+        """Record that SQL has schedules or notices, so that new workers read it at once."""
+        self._server.call("command", ["SET", self._server.key("watching"), "1"])
+
+    def is_sql_needed(self) -> bool:
+        with self._server.reaching():
+            return bool(
+                self._redis.exists(self._server.key("watching"), self._server.key("notice_causes"))
+            )
+
     def unfinished_runs(self, schedule: str) -> list[Header]:
         """A schedule's unfinished runs, except those that only wait for a person."""
         going = self._members(self._server.key("going", schedule))

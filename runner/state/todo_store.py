@@ -50,8 +50,10 @@ class StartOptions(NamedTuple):
 
 class Started(NamedTuple):
     ids: list[str]
-    is_unattended: bool
+    is_unattended: bool = False
     """No worker is alive, so none will copy these runs to SQL."""
+    unsaved: int = 0
+    """How many runs in all have changes that SQL lacks."""
 
 
 class ChildStart(NamedTuple):
@@ -81,15 +83,11 @@ class TodoStore:
 
     def start(
         self, plan: Plan, version: int, inputs: Sequence[str], start_options: StartOptions = _PLAIN
-    ) -> Started:
-        """Create a run for each input, which is JSON text."""
+    ) -> Iterator[Started]:
+        """Create a run for each input, which is JSON text, a batch at a time."""
         most, extra = max(1, MOST_STARTS // len(plan.roots)), len(start_options.last or "")
-        ids, is_unattended = list[str](), False
         for batch in batches(inputs, lambda input: len(input) + extra, most):
-            started = self._start(plan, version, batch, start_options)
-            ids += started.ids
-            is_unattended |= started.is_unattended
-        return Started(ids, is_unattended)
+            yield self._start(plan, version, batch, start_options)
 
     def start_keyed(
         self,
@@ -316,6 +314,6 @@ class TodoStore:
         request |= {"header": header, "silence": SILENCE * 1000}
         payloads = inputs if start_options.last is None else [*inputs, start_options.last]
         answer = self.call_with_plan("start", plan, payloads, **request)
-        return Started(
-            ids if answer["result"] == "started" else [], bool(answer.get("isUnattended"))
-        )
+        if answer["result"] != "started":
+            return Started([])
+        return Started(ids, answer["isUnattended"], answer["unsaved"])

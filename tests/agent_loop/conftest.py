@@ -35,7 +35,7 @@ def session_todo_store(shared_site):
 
 @pytest.fixture
 def run_storage(stores):
-    stores.todos.start(Plan(Workflow.model_validate(chain(1))), 1, ["null"])
+    next(stores.todos.start(Plan(Workflow.model_validate(chain(1))), 1, ["null"]))
     return RunStorage(
         stores.server, stores.claims.claim("default", "w:1").claim, retry_until_reachable
     )

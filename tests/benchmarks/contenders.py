@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.support import chain, until
 from tests.support.site import ROOT
+from workers.background_jobs import SQL_DELAY
 
 PEERS = Path(__file__).with_name("peers")
 PEERS_PYTHON = ROOT / "build/peers/bin/python"
@@ -64,7 +65,9 @@ def briefrun(site):
     worker = site.launch("--processes", 2).ready(2)
     run_all.processes = [state.pid for state in worker.states()]
     run_all.supervisor = worker.process.pid
-    time.sleep(3)  # Workers that have been up for a while, with all their background jobs begun.
+    time.sleep(
+        SQL_DELAY
+    )  # Workers that have been up for a while, with all their background jobs begun.
     try:
         yield run_all
         archived(site)

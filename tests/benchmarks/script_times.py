@@ -62,7 +62,17 @@ def long_list(site):
     assert run.retry().wait(900).status == "done"
 
 
-def large_values(site):
+def large_outputs(site):
+    size = LIMITS.max_payload_bytes - 10
+    steps = [step(f"s{n}", "text", {"size": size}) for n in range(16)]
+    sizes = {"id": "sizes", "value": [f"{{{{ {one['id']} | length }}}}" for one in steps]}
+    run = site.start(flow(*steps, {"id": "ok", "approval": "Go?"}, sizes))
+    until(site.client.approvals)
+    lose_redis(site)
+    assert run.decide("ok", True).wait(600).output == [size] * 16
+
+
+def large_results(site):
     size = LIMITS.max_payload_bytes - 10
     sizes = [size] * (LIMITS.max_results_bytes // LIMITS.max_payload_bytes)
     each = step("each", "text", {"size": "{{ item }}"}, forEach="{{ input }}")
@@ -88,7 +98,15 @@ def measure(site):
     redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
     for name in NAMES:  # So that the slow log names every script by its digest.
         redis.script_load(script(name).source)
-    for load in (wide_run, fan_out, failed_chain, long_list, large_values, many_runs):
+    for load in (
+        wide_run,
+        fan_out,
+        failed_chain,
+        long_list,
+        large_outputs,
+        large_results,
+        many_runs,
+    ):
         redis.slowlog_reset()
         load(site)
         archived(site)

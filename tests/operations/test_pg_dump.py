@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from runner import NotFoundError
 from tests.support import chain, flow, step, until
 from tests.support.servers import new_database, postgres_programs
 
@@ -78,9 +77,7 @@ def test_with_the_old_redis_its_runs_keep_their_later_state(site, postgres_url):
     move_to_the_dump(site, postgres_url)
     site.worker()
     assert site.client.get(paid.id).state().status == "done"
-    until(lambda: len(site.client.approvals()) == 2)
-    for run in (waiting, later):
+    until(lambda: len(site.client.approvals()) == 3)
+    for run in (waiting, later, keyed):
         assert site.client.get(run.id).decide("ok", True).wait(60).output == 2
     assert len(site.ledger(run=paid.id)) == 1
-    with pytest.raises(NotFoundError):
-        site.client.get(keyed.id)

@@ -6,10 +6,9 @@ import pytest
 
 from runner.common.errors import UnreachableError
 from runner.common.settings import Settings
-from runner.records.archive import Archive
+from runner.records.archive import Archive, NewRunRow
 from runner.records.checkpoints import Checkpoints
 from runner.records.database import Database
-from runner.records.tables import RunRow
 from tests.support.pgbouncer import pgbouncer
 from tests.support.servers import new_database
 
@@ -18,7 +17,7 @@ def store(database, *ids):
     now = datetime.now(UTC)
     same = {"workflow": "w", "version": 1, "key": None, "status": "done", "revision": 1}
     texts = {"summary": "{}", "details": "{}", "journal": "[]"}
-    rows = [RunRow(id=id, created_at=now, finished_at=now, **same, **texts) for id in ids]
+    rows = [NewRunRow(id=id, created_at=now, finished_at=now, **same, **texts) for id in ids]
     with Checkpoints(database).writing() as writer:
         writer.archive(rows, [])
 

@@ -9,6 +9,7 @@ def start(stores):
     """Starts runs in the store alone, with no database and no worker."""
 
     def start(document, count=1):
-        return stores.todos.start(Plan(Workflow.model_validate(document)), 1, ["null"] * count).ids
+        batches = stores.todos.start(Plan(Workflow.model_validate(document)), 1, ["null"] * count)
+        return [id for started in batches for id in started.ids]
 
     return start

@@ -32,7 +32,7 @@ class Job:
         each = step("s", "echo", {"value": "{{ item }}"}, forEach="{{ input }}")
         self.plan = Plan(Workflow.model_validate(flow({**each, "concurrency": concurrency})))
         self.stores, self.todos, self.limits = stores, stores.todos, stores.settings
-        [self.id] = stores.todos.start(self.plan, 1, [json.dumps([*range(count)])]).ids
+        [self.id] = next(stores.todos.start(self.plan, 1, [json.dumps([*range(count)])])).ids
         self.tokens = map("w{0}:{0}".format, itertools.count())
 
     def claim(self):

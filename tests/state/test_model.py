@@ -127,7 +127,7 @@ class Store(RuleBasedStateMachine):
         self.plan = Plan(Workflow.model_validate(document))
         added = {"brief": None, "origin": "written", "fingerprint": "", "promote": True}
         self.version = self.stores.versions.add(self.plan.workflow, **added).version
-        [self.id] = self.todos.start(self.plan, self.version, ["null"]).ids
+        [self.id] = next(self.todos.start(self.plan, self.version, ["null"])).ids
         self.run = ModelRun({name: ModelTodo(some) for name, some in needs.items()})
 
     def took(self, claim):
@@ -279,6 +279,7 @@ class Store(RuleBasedStateMachine):
             "database",
             "checked",
             "checkpoint",
+            "watching",
             "notice_causes",
         }
         assert set(left) - {*map(key, lasting), mark} == set()

@@ -12,10 +12,18 @@ local function is_still_urgent(run, saved)
   return -(tonumber(redis.call('ZSCORE', key('unsaved'), run.id)) or 1) >= saved.revision
 end
 
+-- Only to save memory, so it is enough to remove some at a time.
+local function forget_changes(run, last)
+  local changes = run_key('changes', run.id)
+  if last == run.lastChange then return redis.call('UNLINK', changes) end
+  local saved = math.min(redis.call('ZCOUNT', changes, '-inf', last), 5000)
+  return saved > 0 and redis.call('ZREMRANGEBYRANK', changes, 0, saved - 1)
+end
+
 local function confirm(run, saved)
   if run.saved and run.saved.revision > saved.revision then return end
   saved.id, run.saved = nil, saved
-  if saved.change > 0 then redis.call('ZREMRANGEBYSCORE', run_key('changes', run.id), '-inf', saved.change) end
+  if saved.change > 0 then forget_changes(run, saved.change) end
   if run.revision == saved.revision then
     redis.call('ZREM', key('unsaved'), run.id)
   elseif not is_still_urgent(run, saved) then

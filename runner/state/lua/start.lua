@@ -3,7 +3,8 @@
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
 --           start), silence; for one keyed run also key and lock
 -- payloads: an input for each run, then the last success if the plan reads it
--- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them)
+-- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them);
+--           unsaved (how many runs have changes that SQL lacks)
 
 local name = request.key and request.workflow .. '/' .. request.key
 if name and not has_name_lock(name) then return reply({result = 'lock_lost'}) end
@@ -26,4 +27,4 @@ for position, id in ipairs(request.ids) do
   if run.error then end_run(run, 'failed') end
 end
 local workers = redis.call('ZCOUNT', key('workers'), now - request.silence, '+inf')
-return reply({result = 'started', isUnattended = workers == 0})
+return reply({result = 'started', isUnattended = workers == 0, unsaved = redis.call('ZCARD', key('unsaved'))})

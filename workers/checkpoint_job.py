@@ -1,0 +1,73 @@
+"""Making checkpoints, in a process that runs no tools.
+
+Beside a hundred busy slots, a thread gets the GIL too seldom to keep SQL within 2 seconds. So the
+supervisor does this, and a worker that has none starts a process for it.
+
+Usage: `python -m workers.checkpoint_job PARENT`.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from runner.common.logs import log_to_stderr
+from runner.common.processes import collect_garbage_less_often, die_with, python_command
+from runner.common.settings import Settings
+from runner.runs.checkpointing import DELAY
+from runner.runs.recovery import WORKER_SIGN_INTERVAL
+from runner.runs.stores import Stores
+from runner.state.change_log import ChangeLog
+from workers.periodic_thread import PeriodicThread
+
+
+class CheckpointJob:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
+
+    def do_round(self) -> float:
+        stores = self._stores
+        if not stores.has_database_open and time.monotonic() < self._check_at:
+            if not _is_soon_due(stores):  # SQL is slow to load, and the workers are starting.
+                return DELAY / 4
+        elif time.monotonic() >= self._check_at:
+            self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
+            stores.recovery.check_as_worker()
+        _ = stores.database
+        return stores.checkpointer.save_due()
+
+
+class CheckpointProcess:
+    """Starts the job's process once there is work for it, and again if it dies."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores, self._folder = stores, Path.cwd()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def do_round(self) -> float | None:
+        if self._process and self._process.poll() is None:
+            return None
+        if not _is_soon_due(self._stores):
+            return DELAY / 4
+        self._process = subprocess.Popen(
+            python_command("workers.checkpoint_job", os.getpid()),
+            stdin=subprocess.DEVNULL,
+            cwd=self._folder,
+            env=os.environ | self._stores.settings.to_environment(),
+            start_new_session=True,  # Ctrl-C is for the worker.
+        )
+        return None
+
+
+def _is_soon_due(stores: Stores) -> bool:
+    return bool(ChangeLog(stores.server).unsaved(DELAY / 4, most=1).ids)
+
+
+if __name__ == "__main__":
+    collect_garbage_less_often()
+    die_with(int(sys.argv[1]))
+    own_stores = Stores(Settings.load())
+    log_to_stderr(own_stores.settings)
+    PeriodicThread("checkpointing", CheckpointJob(own_stores).do_round).run(first_pause=0)
