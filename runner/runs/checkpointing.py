@@ -5,12 +5,14 @@ to be killed at any point, since Redis lists a run as unsaved until it hears tha
 """
 
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from runner.runs import last_success
 from runner.runs.archived_runs import to_row
+from runner.state.batching import BATCH
 from runner.state.change_log import ChangeLog, ChangeReader, Changes
 from runner.state.server import UncheckedError
 
@@ -19,9 +21,11 @@ if TYPE_CHECKING:
     from runner.runs.stores import Stores
 
 DELAY = 1.0
-"""Seconds from a run's first change to its checkpoint. The other second is for making it."""
-SHORTEST_PAUSE = 0.2
-"""Between two checkpoints, so that each has more runs to share its cost."""
+"""Seconds from a run's first change to its checkpoint, unless checkpoints are slow."""
+SHORTEST_INTERVAL = 0.2
+"""From one checkpoint to the next, so that each has more runs to share its cost."""
+SHORTEST_PAUSE = 0.02
+"""It lets others have the database's lock."""
 LARGEST_TRANSACTION = 32 * 1024 * 1024
 
 
@@ -36,7 +40,7 @@ class _Request:
 
 class Checkpointer:
     def __init__(self, stores: "Stores") -> None:
-        self._stores = stores
+        self._stores, self._took = stores, 0.0
         self._next, self._joining, self._saving = _Request(), threading.Lock(), threading.Lock()
 
     def save(self, *runs: str) -> None:
@@ -61,15 +65,21 @@ class Checkpointer:
         if request.error:
             raise request.error
 
-    def save_due(self, age: float = DELAY) -> float:
-        """Copy one batch of the runs that are due. Returns the seconds until more will be."""
+    def save_due(self) -> float:
+        """Copy one batch of the runs that are due. Returns the seconds until more will be.
+
+        A change may just miss one batch and wait for the next. So the longer they take, the earlier
+        a run is due.
+        """
+        began, age = time.monotonic(), max(DELAY - 2 * self._took, 0)
         due = self._log.unsaved(age)
         if due.ids:
             self._copy(due.ids, due.now)
-            due = self._log.unsaved(age)
-        if due.oldest is None:
-            return DELAY
-        return 0 if due.lag > age + SHORTEST_PAUSE else max(age - due.lag, SHORTEST_PAUSE)
+        took = time.monotonic() - began
+        self._took = max(took, self._took * 0.8)
+        if len(due.ids) == BATCH:
+            return 0
+        return max((SHORTEST_INTERVAL if due.ids else age - due.lag) - took, SHORTEST_PAUSE)
 
     def save_all(self) -> None:
         """Copy all that has changed so far."""
@@ -92,9 +102,9 @@ class Checkpointer:
     def _copy_some(self, runs: Sequence[str], now: int) -> Sequence[str]:
         """One transaction. Returns the runs that need another."""
         stores = self._stores
-        stores.bind_database()
+        server, database = stores.server, stores.database.identity
         with stores.checkpoints.writing() as writer:
-            reader = ChangeReader(stores.server, writer.redis.counter)
+            reader = ChangeReader(server, database, writer.redis.counter)
             read, is_all = _read_with_parents(reader, runs)
             ended = [one.as_snapshot() for one in read.values() if one.is_for_archive]
             known = (

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 LONGEST_KEY = 256
 LONGEST_NOTE = 10_000
-MOST_UNSAVED = 1000
+MOST_UNSAVED = 500
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """Gives the version and input to use when retrying a tick whose run could not start."""
@@ -82,10 +82,8 @@ class RunControl:
     def _help_to_save(self, started: Started) -> None:
         """Runs can be started faster than they can be copied, so a bulk start does its share."""
         with suppress(UnreachableError):  # They have started, so the caller must hear of them.
-            if started.is_unattended:
+            if started.is_unattended or (len(started.ids) > 1 and started.unsaved > MOST_UNSAVED):
                 self._stores.checkpointer.save(*started.ids)
-            elif len(started.ids) > 1 and started.unsaved > MOST_UNSAVED:
-                self._stores.checkpointer.save_due(age=0)
 
     def start_keyed(self, version: "Version", input: str, key: str) -> str:
         """Returns the run that has this key, and creates it if there is none."""

@@ -62,8 +62,8 @@ class Eviction(NamedTuple):
 class ChangeReader:
     """Reads for one checkpoint. `counter` begins as SQL's, and ends as the one to record there."""
 
-    def __init__(self, server: Server, counter: int) -> None:
-        self._server, self.counter = server, counter
+    def __init__(self, server: Server, database: str, counter: int) -> None:
+        self._server, self.counter = server.adding(database=database), counter
 
     def read(self, runs: Sequence[str]) -> Iterator[Changes]:
         """The changes of those runs that have any. It reads no further ahead than it must."""
@@ -81,11 +81,11 @@ class ChangeReader:
         )
         if answer.get("isMismatch"):
             raise UncheckedError(self._server.address)
-        self.counter, texts, finished = answer["counter"], iter(payloads), []
+        self.counter, texts, finished = answer["counter"], iter(payloads[0].split("\0")), []
         for reading in answer["readings"]:
             changes = unfinished[reading["id"]]
             pairs = islice(texts, reading["fields"])
-            changes.fields.update(zip(pairs, pairs, strict=True))
+            changes.fields |= {name: text or None for name, text in zip(pairs, pairs, strict=True)}
             changes.entries += islice(texts, reading["entries"])
             changes.reading = reading
             if reading.get("isFinished"):
@@ -112,7 +112,7 @@ class ChangeLog:
     ) -> None:
         marks = [
             {"id": one.header.id, "revision": one.header.revision, "isArchived": one.is_for_archive}
-            | {"change": one.reading["change"], "entries": one.reading["entry"]}
+            | {name: one.reading[name] for name in ("change", "entry") if name in one.reading}
             for one in saved
         ]
         for start in range(0, len(marks) or 1, 2 * RUNS_AT_ONCE):

@@ -94,7 +94,7 @@ class Header(Usage):
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
     | `hasLargeValues`          | that scripts must read few of its fields at a time           |
-    | `lastChange`, `saved`     | how far its changes go, and how far SQL has them             |
+    | `lastChange`, `saved`, `isUnsaved` | how far its changes go, and how far SQL has them    |
     """
 
     id: str

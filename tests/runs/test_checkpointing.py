@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.records.checkpoints import CheckpointWriter
+from runner.runs import checkpointing
 from runner.runs.archiving import archive_batch
 from runner.state.change_log import ChangeLog, ChangeReader
 from runner.state.claims import Outcome
@@ -119,14 +120,16 @@ def test_a_run_that_is_retried_after_an_archiving_that_redis_never_heard_of_is_c
     assert_sql_has_what_redis_has(stores, run)
 
 
-def test_a_short_run_is_written_once_and_only_when_it_is_due(site, written):
+def test_a_short_run_is_written_once_and_only_when_it_is_due(site, written, monkeypatch):
     stores = site.stores
     stores.claims.heartbeat("w", [], [], 0, False)
     run = site.start(chain(2), 0)
     work(stores, 2)
-    assert stores.checkpointer.save_due(age=3600) > 3000
+    monkeypatch.setattr(checkpointing, "DELAY", 3600)
+    assert stores.checkpointer.save_due() > 3000
     assert stores.archive.statuses([run.id]) == {}
-    stores.checkpointer.save_due(age=0)
+    monkeypatch.setattr(checkpointing, "DELAY", 0)
+    stores.checkpointer.save_due()
     assert (stores.archive.statuses([run.id]), written) == ({run.id: "done"}, [])
     assert stores.todos.header(run.id) and archive_batch(stores, 0) == 1
 

@@ -2,7 +2,7 @@
 
 import json
 
-_ABOUT_THE_COPY = ("checkpoint", "saved", "lastChange")
+_ABOUT_THE_COPY = ("checkpoint", "saved", "lastChange", "isUnsaved")
 
 
 def contents(snapshot):

@@ -1,5 +1,5 @@
 -- Records that SQL has what read_changes.lua returned, and lets the runs that were held begin.
--- request: counter, readAt, saved (for each run: id, revision, change, entries, isArchived),
+-- request: counter, readAt, saved (for each run: id, revision, change, entry, isArchived),
 --          lacking (the ids of runs whose changes SQL could not use, as it lacks what came before)
 -- answer:  nothing
 
@@ -23,9 +23,10 @@ end
 local function confirm(run, saved)
   if run.saved and run.saved.revision > saved.revision then return end
   saved.id, run.saved = nil, saved
-  if saved.change > 0 then forget_changes(run, saved.change) end
+  if (saved.change or 0) > 0 then forget_changes(run, saved.change) end
   if run.revision == saved.revision then
     redis.call('ZREM', key('unsaved'), run.id)
+    run.isUnsaved = nil
   elseif not is_still_urgent(run, saved) then
     redis.call('ZADD', key('unsaved'), 'XX', request.readAt, run.id)
   end
@@ -37,7 +38,7 @@ end
 
 for _, saved in ipairs(request.saved) do
   local run = load_run(saved.id)
-  if run and run.lastChange then confirm(run, saved) end
+  if run and (run.lastChange or not saved.change) then confirm(run, saved) end
 end
 for _, id in ipairs(request.lacking) do
   local run = load_run(id)

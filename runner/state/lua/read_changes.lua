@@ -3,13 +3,17 @@
 --
 -- Each call raises the checkpoint counter, which the caller then records in SQL with the changes. So
 -- a Redis whose counter is lower than SQL's has lost writes.
--- request: counter (SQL's, or the last call's), readings (an id each, and where it had got to),
+-- request: database (its identity), counter (SQL's, or the last call's),
+--          readings (an id each, and where it had got to),
 --          small (the most fields of an ended run that goes straight to the archive)
 -- answer:  isMismatch (Redis or SQL has lost writes); or counter and readings, each with how many payloads are its `fields` and its
---          `entries`, and with isFinished (its header follows) or isSaved (there is nothing to copy)
+--          `entries`, and with isFinished (its header follows) or isSaved (there is nothing to copy). The payloads
+--          are joined by NULs, which JSON never has. A field that was erased has an empty value
 
 local latest, confirmed = unpack(redis.call('HMGET', key('checkpoint'), 'read', 'confirmed'))
-if not latest or request.counter > tonumber(latest) or request.counter < tonumber(confirmed) then
+if not latest or redis.call('GET', key('database')) ~= request.database then
+  return reply({isMismatch = true})
+elseif request.counter > tonumber(latest) or request.counter < tonumber(confirmed) then
   return reply({isMismatch = true})
 end
 allow_writes_when_full()
@@ -18,16 +22,16 @@ local payloads = {}
 
 local function add(text)
   payloads[#payloads + 1] = text
-  take_room(0.05 + (text and #text or 0) / 16384)
+  room = room - 0.03 - #text / 16384
 end
 
 local function begin_reading(run, reading)
   local saved = run.saved
   reading.isArchived = has_ended(run) and redis.call('HLEN', run_key('run', run.id)) <= request.small
-  if saved and not (saved.isArchived or reading.isArchived) then
-    reading.base, reading.change, reading.entry = saved.revision, saved.change, saved.entries
+  if saved and saved.change and not (saved.isArchived or reading.isArchived) then
+    reading.base, reading.change, reading.entry = saved.revision, saved.change, saved.entry
   else
-    run.lastChange = run.lastChange or 0
+    reading.wasTracked, run.lastChange = run.lastChange ~= nil, run.lastChange or 0
     reading.cursor, reading.change, reading.entry = '0', run.lastChange, 0
   end
 end
@@ -50,7 +54,7 @@ local function read_changed_fields(run, reading)
     for position = 1, #page, 2 do
       if not take_room(0.1) then return false end
       add(page[position])
-      add(get_field(run, page[position]))
+      add(get_field(run, page[position]) or '')
       reading.change = tonumber(page[position + 1])
     end
     if #page == 0 then reading.change = run.lastChange end
@@ -69,12 +73,18 @@ local function read_entries(run, reading)
 end
 
 local function read(run, reading)
-  if not reading.entry then begin_reading(run, reading) end
+  local is_new = not reading.entry
+  if is_new then begin_reading(run, reading) end
   local before = #payloads
   local has_fields = read_hash(run, reading) and read_changed_fields(run, reading)
   reading.fields = #payloads - before
   reading.isFinished = has_fields and read_entries(run, reading)
   if reading.isFinished then run.checkpoint = answer.counter end
+  -- Listing changes slows every step. It gains nothing if the next copy will be nearly all new.
+  local is_next_whole = reading.isArchived or (run.phase == 'queued' and not run.hasLargeValues)
+  if reading.isFinished and is_new and is_next_whole and reading.wasTracked == false then
+    run.lastChange, reading.change = nil, nil
+  end
   store_header(run)
   if reading.isFinished then add(cjson.encode(run)) end
 end
@@ -85,7 +95,7 @@ for _, reading in ipairs(request.readings) do
   reading.fields, reading.entries = 0, 0
   if not run or (run.saved and run.saved.revision == run.revision) then
     reading.isSaved = true
-    redis.call('ZREM', key('unsaved'), reading.id)
+    if not run then redis.call('ZREM', key('unsaved'), reading.id) end
   elseif run.followUps then
     answer.unsettled = true
   else
@@ -93,4 +103,5 @@ for _, reading in ipairs(request.readings) do
   end
   table.insert(answer.readings, reading)
 end
-return reply(answer, payloads)
+-- A busy Redis sends only 64 kB of small strings in each turn of its loop, but a large one whole.
+return reply(answer, {table.concat(payloads, '\0')})

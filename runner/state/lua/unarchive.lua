@@ -21,7 +21,7 @@ end
 
 local run = load_run(request.run)
 run.plan = request.plan -- An earlier release may have given the same plan another id.
-run.saved, run.lastChange = {revision = run.revision, isArchived = true}, nil
+run.saved, run.lastChange, run.isUnsaved = {revision = run.revision, isArchived = true}, nil, nil
 store_header(run)
 redis.call('ZADD', key('runs'), run.createdAt, run.id)
 redis.call('ZADD', key('ended'), now, run.id)

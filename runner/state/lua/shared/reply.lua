@@ -4,8 +4,9 @@
 local function reply(answer, payloads)
   for id, run in pairs(changed_runs) do
     run.revision = run.revision + 1
+    if not run.isUnsaved then redis.call('ZADD', key('unsaved'), 'NX', now, id) end
+    run.isUnsaved = true
     store_header(run)
-    redis.call('ZADD', key('unsaved'), 'NX', now, id)
     if (run.followUps or run.reviews) and is_unsettled(run) then
       redis.call('SADD', key('unsettled'), id)
       answer.unsettled = true
