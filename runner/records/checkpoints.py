@@ -3,16 +3,17 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, literal, update
+from sqlalchemy import delete, literal, update
 from sqlmodel import Session, col, select
 
 from runner.records.archive import PAGE, NewRunRow, store_runs
 from runner.records.database import Database
 from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, SuccessRow
 
-_JOURNAL = "journal:"
+_JOURNAL, _WHOLE = "journal:", "*"
 
 
 class Checkpoint(NamedTuple):
@@ -49,22 +50,12 @@ class CheckpointWriter:
             one for one in checkpoints if (one.base or 0) <= stored.get(one.run, 0) < one.revision
         ]
         self._delete([one.run for one in new if one.base is None and one.run in stored])
-        heads, written, erased = [], [], []
-        for one in new:
-            heads.append(
-                {"run": one.run, "revision": one.revision, "header": json.dumps(one.fields["run"])}
-            )
-            fields: dict[str, Any] = {k: v for k, v in one.fields.items() if k != "run"}
-            fields |= {f"{_JOURNAL}{one.first_entry}": one.entries} if one.entries else {}
-            for name, value in fields.items():
-                row = {"run": one.run, "name": name}
-                erased += [row] if value is None else []
-                written += [] if value is None else [row | {"value": json.dumps(value)}]
+        heads = [
+            {"run": one.run, "revision": one.revision, "header": json.dumps(one.fields["run"])}
+            for one in new
+        ]
         self._upsert(CheckpointRow, ["run"], heads)
-        self._upsert(CheckpointFieldRow, ["run", "name"], written)
-        if erased:
-            is_it = (col(getattr(CheckpointFieldRow, n)) == bindparam(n) for n in ("run", "name"))
-            self._session.connection().execute(delete(CheckpointFieldRow).where(*is_it), erased)
+        self._upsert(CheckpointFieldRow, ["run", "name"], [*chain(*map(_field_rows, new))])
         return lacking
 
     def archive(self, rows: Sequence[NewRunRow], successes: Sequence[SuccessRow]) -> None:
@@ -118,7 +109,21 @@ class Checkpoints:
         with self._database.reading() as session:
             for run, name, value in session.connection().execute(query.union_all(heads)):
                 found.setdefault(run, {})[name] = json.loads(value)
-        return [(fields, _take_journal(fields)) for fields in found.values()]
+        return [*map(_put_together, found.values())]
+
+
+def _field_rows(checkpoint: Checkpoint) -> list[dict[str, str]]:
+    """A whole copy is one row, since most runs get no other."""
+    fields: dict[str, Any] = {k: v for k, v in checkpoint.fields.items() if k != "run"}
+    if checkpoint.entries:
+        fields[f"{_JOURNAL}{checkpoint.first_entry}"] = checkpoint.entries
+    rows = fields if checkpoint.base else {_WHOLE: fields}
+    return [{"run": checkpoint.run, "name": k, "value": json.dumps(v)} for k, v in rows.items()]
+
+
+def _put_together(rows: dict[str, Any]) -> tuple[dict[str, str], list[str]]:
+    fields = {k: v for k, v in (rows.pop(_WHOLE, {}) | rows).items() if v is not None}
+    return fields, _take_journal(fields)
 
 
 def _take_journal(fields: dict[str, Any]) -> list[str]:

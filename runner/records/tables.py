@@ -76,7 +76,10 @@ class CheckpointRow(Table, table=True):
 
 
 class CheckpointFieldRow(Table, table=True):
-    """One of that run's other fields, or the piece of its journal that `journal:<index>` begins."""
+    """That run's other fields as first copied, under the name `*`, or one that has changed.
+
+    A field that was erased is `null`. `journal:<index>` is the piece of the journal from there on.
+    """
 
     __tablename__ = "briefrun_checkpoint_fields"
 

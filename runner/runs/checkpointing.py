@@ -71,7 +71,7 @@ class Checkpointer:
         A change may just miss one batch and wait for the next. So the longer they take, the earlier
         a run is due.
         """
-        began, age = time.monotonic(), max(DELAY - 2 * self._took, 0)
+        began, age = time.monotonic(), max(DELAY - self._took, 0)
         due = self._log.unsaved(age)
         if due.ids:
             self._copy(due.ids, due.now)

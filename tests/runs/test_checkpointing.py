@@ -15,6 +15,8 @@ from tests.support import chain, flow, step, until
 from tests.support.stored_runs import contents
 
 DONE = Outcome("done", "1")
+LARGE = "x" * 20_000
+"""A run with less than this is copied whole each time."""
 
 
 @pytest.fixture
@@ -67,7 +69,7 @@ def test_a_checkpoint_holds_only_what_has_changed(site, written):
 def test_erased_fields_and_odd_text_are_copied_exactly(site):
     run, stores = site.start(chain(1), 0), site.stores
     storage = storage_of_next_step(stores)
-    storage.write(Write({"kept": '"é \\u0000 \\ud800 😀"', "gone": "1"}))
+    storage.write(Write({"kept": '"é \\u0000 \\ud800 😀"', "gone": "1" * 20_000}))
     stores.checkpointer.save(run.id)
     storage.write(Write({"gone": None, "brief": "1"}))
     storage.write(Write({"brief": None}))
@@ -95,7 +97,7 @@ def test_a_large_run_that_changes_while_it_is_read_is_copied_as_of_one_moment(si
 
 
 def test_a_worker_that_dies_before_it_tells_redis_loses_nothing(site, monkeypatch):
-    run, stores = site.start(chain(5), 0), site.stores
+    run, stores = site.start(chain(5), LARGE), site.stores
     with monkeypatch.context() as patch:
         patch.setattr(ChangeLog, "confirm", lambda *_: None)
         for _ in range(2):
@@ -111,7 +113,7 @@ def test_a_worker_that_dies_before_it_tells_redis_loses_nothing(site, monkeypatc
 def test_a_run_that_is_retried_after_an_archiving_that_redis_never_heard_of_is_copied_whole(
     site, monkeypatch
 ):
-    run, stores = site.start(chain(2), 0), site.stores
+    run, stores = site.start(chain(2), LARGE), site.stores
     work(stores, 2)
     with monkeypatch.context() as patch:
         patch.setattr(ChangeLog, "confirm", lambda *_: None)

@@ -18,10 +18,11 @@ elseif request.counter > tonumber(latest) or request.counter < tonumber(confirme
 end
 allow_writes_when_full()
 local answer = {counter = redis.call('HINCRBY', key('checkpoint'), 'read', 1), readings = {}}
-local payloads = {}
+local SMALL_BYTES = 16384
+local payloads, bytes = {}, 0
 
 local function add(text)
-  payloads[#payloads + 1] = text
+  payloads[#payloads + 1], bytes = text, bytes + #text
   room = room - 0.03 - #text / 16384
 end
 
@@ -75,13 +76,13 @@ end
 local function read(run, reading)
   local is_new = not reading.entry
   if is_new then begin_reading(run, reading) end
-  local before = #payloads
+  local before, bytes_before = #payloads, bytes
   local has_fields = read_hash(run, reading) and read_changed_fields(run, reading)
   reading.fields = #payloads - before
   reading.isFinished = has_fields and read_entries(run, reading)
   if reading.isFinished then run.checkpoint = answer.counter end
-  -- Listing changes slows every step. It gains nothing if the next copy will be nearly all new.
-  local is_next_whole = reading.isArchived or (run.phase == 'queued' and not run.hasLargeValues)
+  -- Listing changes slows every step, and a small run is cheaper to store as one row.
+  local is_next_whole = reading.isArchived or bytes - bytes_before < SMALL_BYTES
   if reading.isFinished and is_new and is_next_whole and reading.wasTracked == false then
     run.lastChange, reading.change = nil, nil
   end
