@@ -13,7 +13,7 @@ if not run then return reply({result = 'rejected'}) end
 local owner = (todo.attemptsCleared or 0) == 0 and run.call and load_run(run.parent) or run
 local cleared = load_todo(owner, request.step).attemptsCleared or 0
 local field = table.concat({'began', request.step, cleared, request.digest}, ':')
-local call, earlier = run.id .. ':' .. request.call, read_json(run_key('run', owner.id), field)
+local call, earlier = run.id .. ':' .. request.call, read_json(hash_of(owner), field)
 
 if earlier and earlier.call ~= call then return reply({result = 'repeat'}) end
 if earlier and earlier.token ~= request.token then return reply({result = 'interrupted'}) end

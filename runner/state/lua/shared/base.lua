@@ -43,11 +43,15 @@ local function read_json(hash, field)
   return text and cjson.decode(text) or nil
 end
 
--- Gives a command the payloads from `first` to `last`. Lua can pass only so many at once.
-local function call_with_payloads(command, name, first, last)
+-- Gives a command the values from `first` to `last`. Lua can pass only so many at once.
+local function call_with_all(command, name, values, first, last)
   for from = first, last, 1000 do
-    redis.call(command, name, unpack(ARGV, 2 + from, 2 + math.min(from + 999, last)))
+    redis.call(command, name, unpack(values, from, math.min(from + 999, last)))
   end
+end
+
+local function call_with_payloads(command, name, first, last)
+  call_with_all(command, name, ARGV, 2 + first, 2 + last)
 end
 
 -- How many more todos this script may visit. Redis serves nobody else while a script runs.

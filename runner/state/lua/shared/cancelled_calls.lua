@@ -12,6 +12,7 @@ local function precedes_clean_up(run, node)
 end
 
 local function await_call(run, step, token, expires_at)
+  register_worker(token)
   grant_lease(run, step, token, expires_at)
   redis.call('SADD', key('awaited_calls'), token)
   run.awaitedCalls = run.awaitedCalls or {}
@@ -66,7 +67,7 @@ local function needs_no_call(run, node, todo)
     local items = todo.items
     return items and items.done == items.total and items.bytes <= items.mostBytes
   elseif todo.child and not (todo.rounds and todo.rounds.isBetween) then
-    return redis.call('HEXISTS', run_key('run', run.id), 'answer:' .. todo.child) == 1
+    return redis.call('HEXISTS', hash_of(run), 'answer:' .. todo.child) == 1
   end
   return node.computed
 end

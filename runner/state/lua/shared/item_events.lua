@@ -5,7 +5,7 @@ local MOST_IN_JOURNAL = 100
 local LONGEST_ITEM_IN_JOURNAL = 4096
 
 local function describe_item(run, id, status)
-  local hash, field = run_key('run', run.id), 'item:' .. id
+  local hash, field = hash_of(run), 'item:' .. id
   local fits = redis.call('HSTRLEN', hash, field) <= LONGEST_ITEM_IN_JOURNAL
   return {id = id, status = status, item = fits and redis.call('HGET', hash, field) or nil}
 end

@@ -11,11 +11,11 @@ end
 -- An item gets only its own value, because the worker caches what the items share. If the run has
 -- large values, the worker reads the outputs by itself, so that no script has to copy them all.
 local function describe_claim(run, node, todo)
-  local hash, reads = run_key('run', run.id), list_of(run, node, 'reads')
-  local payloads = {node.readsInput and redis.call('HGET', hash, 'input') or 'null'}
+  local reads = list_of(run, node, 'reads')
+  local payloads = {node.readsInput and get_field(run, 'input') or 'null'}
   if not run.hasLargeValues then
     for _, step in ipairs(reads) do
-      table.insert(payloads, redis.call('HGET', hash, 'output:' .. step) or 'null')
+      table.insert(payloads, get_field(run, 'output:' .. step) or 'null')
     end
   end
   local claim = {
@@ -30,7 +30,7 @@ local function describe_claim(run, node, todo)
       parent = node.parent, index = node.index, total = items.total, round = items.round,
       shares = node.shares,
     }
-    table.insert(payloads, redis.call('HGET', hash, 'item:' .. node.id))
+    table.insert(payloads, get_field(run, 'item:' .. node.id) or 'null')
   end
   return {claim = claim}, payloads
 end
@@ -166,6 +166,7 @@ local function claim_next(queue, token)
           run.active = run.active + 1
         end
         if not limit_of(node.tool) or take_permit(node.tool, token) == 0 then
+          register_worker(token)
           return begin_attempt(run, node, todo, token)
         end
         park(run, node, todo, now + wait)

@@ -1,4 +1,4 @@
--- Every script ends here. It stores the headers that changed, and sends the wake-ups. The reply is
+-- Every script ends here. It stores what has changed, and sends the wake-ups. The reply is
 -- a JSON answer followed by payloads. `unsettled` tells the caller to run settle.lua.
 
 local function reply(answer, payloads)
@@ -7,6 +7,8 @@ local function reply(answer, payloads)
     if not run.isUnsaved then redis.call('ZADD', key('unsaved'), 'NX', now, id) end
     run.isUnsaved = true
     store_header(run)
+    local entries = new_entries[id]
+    if entries then call_with_all('RPUSH', run_key('journal', id), entries, 1, #entries) end
     if (run.followUps or run.reviews) and is_unsettled(run) then
       redis.call('SADD', key('unsettled'), id)
       answer.unsettled = true

@@ -3,6 +3,7 @@
 
 local function resume_attempt(run, node, attempt, lease)
   if claimed_by(attempt.token) then return end
+  register_worker(attempt.token)
   grant_lease(run, node.id, attempt.token, now + lease)
   run.active = run.active + 1
   if attempt.hasPermit then grant_permit(node.tool, attempt.token, lease) end

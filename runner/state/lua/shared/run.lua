@@ -3,14 +3,31 @@
 
 local LARGE_VALUE = 256 * 1024
 local loaded_runs, changed_runs = {}, {}
+-- By run, the fields and the journal entries that are yet to be written. One command for all of them
+-- costs much less than one for each.
+local new_fields, new_entries = {}, {}
 
 local function load_run(id)
   loaded_runs[id] = loaded_runs[id] or read_json(run_key('run', id), 'run')
   return loaded_runs[id]
 end
 
+-- The key of a run's hash, with all that this script has put into it.
+local function hash_of(run)
+  local hash, pairs_to_write = run_key('run', run.id), {}
+  for field, value in pairs(new_fields[run.id] or {}) do
+    pairs_to_write[#pairs_to_write + 1] = field
+    pairs_to_write[#pairs_to_write + 1] = value
+  end
+  new_fields[run.id] = nil
+  call_with_all('HSET', hash, pairs_to_write, 1, #pairs_to_write)
+  return hash
+end
+
 local function store_header(run)
-  redis.call('HSET', run_key('run', run.id), 'run', cjson.encode(run))
+  new_fields[run.id] = new_fields[run.id] or {}
+  new_fields[run.id].run = cjson.encode(run)
+  hash_of(run)
 end
 
 local function mark_changed(run)
@@ -34,16 +51,18 @@ local function has_ended(run)
 end
 
 local function get_field(run, field)
-  return redis.call('HGET', run_key('run', run.id), field)
+  local fields = new_fields[run.id]
+  return fields and fields[field] or redis.call('HGET', run_key('run', run.id), field)
 end
 
 -- Writes a field, or erases it if there is no value. Once a run has been copied to SQL, its changed
 -- fields are listed in order, so that the next checkpoint need copy only those.
 local function put_field(run, field, value)
   if value then
-    redis.call('HSET', run_key('run', run.id), field, value)
+    new_fields[run.id] = new_fields[run.id] or {}
+    new_fields[run.id][field] = value
     if #value > LARGE_VALUE then run.hasLargeValues = true end
-  elseif redis.call('HDEL', run_key('run', run.id), field) == 0 then
+  elseif redis.call('HDEL', hash_of(run), field) == 0 then
     return
   end
   mark_changed(run)
@@ -54,23 +73,25 @@ local function put_field(run, field, value)
 end
 
 local function add_to_journal(run, entry)
-  entry.at = now
-  redis.call('RPUSH', run_key('journal', run.id), cjson.encode(entry))
+  if type(entry) == 'table' then
+    entry.at = now
+    entry = cjson.encode(entry)
+  end
+  new_entries[run.id] = new_entries[run.id] or {}
+  table.insert(new_entries[run.id], entry)
   mark_changed(run)
 end
 
 -- Adds events that a worker has built. They come as a JSON list, which is not decoded.
 local function add_events(run, events)
   if events == '[]' then return end
-  local entry = '{"kind":"noted","at":' .. now .. ',"events":' .. events .. '}'
-  redis.call('RPUSH', run_key('journal', run.id), entry)
-  mark_changed(run)
+  add_to_journal(run, '{"kind":"noted","at":' .. now .. ',"events":' .. events .. '}')
 end
 
 -- A todo is stored only once something has happened to it.
 local function load_todo(run, step)
-  return read_json(run_key('run', run.id), 'todo:' .. step)
-    or {status = 'pending', retries = 0, crashes = 0, met = 0}
+  local text = get_field(run, 'todo:' .. step)
+  return text and cjson.decode(text) or {status = 'pending', retries = 0, crashes = 0, met = 0}
 end
 
 local function store_todo(run, step, todo)

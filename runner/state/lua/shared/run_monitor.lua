@@ -28,7 +28,7 @@ end
 -- it another version. It is then listed under its workflow, and the reader checks the input.
 local function success_scopes(run)
   local scopes = {run.inputScope}
-  if not run.inputScope and redis.call('HEXISTS', run_key('run', run.id), 'last') == 1 then
+  if not run.inputScope and get_field(run, 'last') then
     scopes = {run.workflow}
   end
   scopes[#scopes + 1] = run.schedule and run.workflow .. '@' .. run.schedule

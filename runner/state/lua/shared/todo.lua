@@ -78,10 +78,14 @@ local function claimed_by(token)
   return redis.call('HGET', key('claims', worker_of(token)), token)
 end
 
+-- So that its claims are rescued if it dies before its first heartbeat.
+local function register_worker(token)
+  redis.call('ZADD', key('workers'), 'NX', now, worker_of(token))
+end
+
 local function grant_lease(run, step, token, expires_at)
   redis.call('ZADD', key('leases'), expires_at, token)
   redis.call('HSET', key('claims', worker_of(token)), token, reference_to(run, step))
-  redis.call('ZADD', key('workers'), 'NX', now, worker_of(token))
 end
 
 local function drop_lease(token)
