@@ -44,6 +44,9 @@ class Service:
         self.id = id or new_worker_id()
         self._settings, self._replace, self._has_too_many_stuck = settings, replace, False
         self._stores = Stores(settings)
+        if not (temporary or is_supervised):  # `briefrun worker` has checked.
+            with suppress(UnreachableError):
+                self._stores.recovery.check()
         claims = Claims(self._stores.server, settings, tools.specs().values())
         permits = Permits(claims)
         self._resources = resources = WorkerResources(

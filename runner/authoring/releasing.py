@@ -1,7 +1,7 @@
 """Changing which version is current, together with the schedule that the version declares."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from runner.authoring.sources import Checked
@@ -19,6 +19,7 @@ from runner.records.versions import (
 from runner.runs.stores import Stores
 from runner.scheduling import editing
 from runner.scheduling.spec import ScheduleSpec
+from runner.state.server import UncheckedError
 from runner.workflow import fingerprint
 from runner.workflow.document import WorkflowSchedule
 from runner.workflow.names import parse_reference
@@ -31,24 +32,28 @@ class Releases:
         self._stores = stores
 
     def add(self, checked: Checked, *, promote: bool) -> Version:
-        with self._changing(checked.compiled.workflow.name) as tables:
-            return store(tables, checked, promote=promote)
+        name = checked.compiled.workflow.name
+        return self._change(name, lambda tables: store(tables, checked, promote=promote))
 
     def approve(self, reference: str) -> Version:
-        with self._changing(parse_reference(reference)[0]) as tables:
-            return approve_version(tables.session, reference)
+        name = parse_reference(reference)[0]
+        return self._change(name, lambda tables: approve_version(tables.session, reference))
 
     def reject(self, reference: str) -> Version:
-        with self._changing(parse_reference(reference)[0]) as tables:
-            return reject_version(tables.session, reference)
+        name = parse_reference(reference)[0]
+        return self._change(name, lambda tables: reject_version(tables.session, reference))
 
-    @contextmanager
-    def _changing(self, workflow: str) -> Iterator[ScheduleTables]:
-        with (
-            self._stores.schedules.editing() as tables,
-            syncing_schedule(self._stores, tables, workflow),
-        ):
-            yield tables
+    def _change(self, workflow: str, change: Callable[[ScheduleTables], Version]) -> Version:
+        """Only a schedule needs Redis, which cannot be restored from inside the transaction."""
+        while True:
+            try:
+                with (
+                    self._stores.schedules.editing() as tables,
+                    syncing_schedule(self._stores, tables, workflow),
+                ):
+                    return change(tables)
+            except UncheckedError:
+                self._stores.recovery.check()
 
 
 def store(tables: ScheduleTables, checked: Checked, *, promote: bool) -> Version:

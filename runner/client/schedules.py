@@ -92,14 +92,16 @@ class Schedules:
 
     def pause(self, name: str) -> Schedule:
         """Stop a schedule from starting runs until it is resumed."""
+        now = self._now()
         with self._stores.schedules.editing() as tables:
-            editing.pause(tables, tables.get(name), self._now())
+            editing.pause(tables, tables.get(name), now)
         return self.get(name)
 
     def resume(self, name: str) -> Schedule:
         """Let a paused schedule start runs again. The ticks that it missed are not run."""
+        now = self._now()
         with self._stores.schedules.editing() as tables:
-            editing.resume(tables, tables.get(name), self._now())
+            editing.resume(tables, tables.get(name), now)
         return self.get(name)
 
     def next(self, name: str, count: int = 5, after: str | date | None = None) -> list[datetime]:
@@ -157,9 +159,9 @@ class Schedules:
         `concurrency` of them run at a time. With `dry_run`, nothing is queued.
         """
         _check_range("concurrency", concurrency, 1000)
-        records = self._stores.schedules
+        records, now = self._stores.schedules, self._now()
         with records.reading() if dry_run else records.editing() as tables:
-            row, now = tables.get(name), self._now()
+            row = tables.get(name)
             spec = ScheduleSpec.from_json(row.spec)
             first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
             span, known = _span(spec, first, last, now), tables.between(name, first, last)

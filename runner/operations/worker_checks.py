@@ -23,7 +23,7 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
     load_registry(settings).close()
     stores = Stores(settings)
     try:
-        stores.bind_database()
+        stores.recovery.check()
     finally:
         stores.close()
     return settings

@@ -19,7 +19,7 @@ from runner.runs.stores import Stores
 from runner.state.plan import START, Plan
 from runner.state.retrying import reopen
 from runner.state.run_views import milliseconds, moment, time_of
-from runner.state.snapshot import ENDED, Header, TickFields, input_scope, schedule_scope
+from runner.state.snapshot import ENDED, Header, TickFields, Todo, input_scope, schedule_scope
 from runner.state.todo_store import Started, StartOptions
 from runner.workflow import Workflow, check_input, encode_value
 
@@ -126,6 +126,14 @@ class RunControl:
             return self._history.header(run)
         return None
 
+    def _todo(self, run: str, step: str) -> Todo:
+        if (
+            self._stores.todos.header(run)
+            and (todo := self._stores.todos.todo(run, step)) != Todo()
+        ):
+            return todo
+        return self._history.snapshot(run).todo(step)
+
     def _start_options(self, version: "Version", plan: Plan) -> StartOptions:
         pins = version_pins.pin_versions(plan.workflow, self._stores) if plan.has_children else None
         return StartOptions(pins=pins, try_out=not version.is_released)
@@ -163,7 +171,9 @@ class RunControl:
             reopening.pins = version_pins.pin_versions(new.workflow, self._stores, header.pins)
             self._unarchive(run)
             if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
-                return self._stores.checkpointer.save(run)
+                saved = self._saved(run)  # Unless Redis has lost the retry, it has a new ending.
+                if not saved or saved.finished_at != header.finished_at:
+                    return
 
     def skip(self, run: str, step: str, output: Any) -> None:
         text = encode_value(output, self._stores.settings, "the output")
@@ -174,7 +184,9 @@ class RunControl:
             self._unarchive(run)
             match self._stores.todos.skip(run, step, text):
                 case "skipped":
-                    return self._stores.checkpointer.save(run)
+                    self._stores.checkpointer.save(run)
+                    if self._todo(run, step).status == "done":
+                        return
                 case "done":
                     raise ConflictError(f'step "{step}" of run {run} is done already')
                 case "no_item":
@@ -201,9 +213,7 @@ class RunControl:
         self._stores.recovery.check()
         while answered := todos.decide(run, step, bool(approved), note, attempt):
             self._stores.checkpointer.save(run)
-            attempts = (
-                todos.todo(run, step).attempts or self._history.snapshot(run).todo(step).attempts
-            )
+            attempts = self._todo(run, step).attempts
             if any(one.is_answered for one in attempts[answered - 1 :]):
                 return
             attempt = answered  # Redis has lost the answer.

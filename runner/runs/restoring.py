@@ -119,7 +119,8 @@ def _named_children(parent: Snapshot, pruned_before: int) -> Iterator[tuple[Snap
     for field, text in parent.fields.items():
         if field.startswith("todo:") and '"child' in text:
             todo = parent.todo(field.removeprefix("todo:"))
-            if todo.status != "done" and todo.attempts[-1].started_at >= pruned_before:
+            began = todo.attempts[-1].started_at if todo.attempts else 0
+            if todo.status != "done" and began >= pruned_before:
                 yield from (
                     (parent, field, id) for id in todo.children or filter(None, [todo.child])
                 )

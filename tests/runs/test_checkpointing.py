@@ -60,7 +60,7 @@ def test_a_checkpoint_holds_only_what_has_changed(site, written):
     work(stores, 1)
     stores.checkpointer.save(run.id)
     stores.checkpointer.save(run.id)
-    assert [len(one.fields) for one in written] == [2, 1 + 200 + 201, 4]
+    assert [len(one.fields) for one in written] == [2, 2 + 200 + 201, 4]
     assert written[-1].fields.keys() == {"run", "todo:s201", "output:s201", "todo:s202"}
     assert len(written[-1].entries) == 2
     assert_sql_has_what_redis_has(stores, run)
@@ -82,11 +82,11 @@ def test_a_large_run_that_changes_while_it_is_read_is_copied_as_of_one_moment(si
     stores.claims.heartbeat("v", [], [], 0, False)  # So that the start saves nothing.
     run = site.start(chain(1), 0)
     storage, pages, read_more = storage_of_next_step(stores), [], ChangeReader._read_more
-    storage.write(Write({f"f{number}": "0" for number in range(9000)}))
+    storage.write(Write({f"f{number}": "0" for number in range(20_000)}))
 
     def change_first(reader, unfinished):
         pages.append(len(pages))
-        changed = {f"f{number}": str(len(pages)) for number in range(len(pages), 9000, 50)}
+        changed = {f"f{number}": str(len(pages)) for number in range(len(pages), 20_000, 50)}
         storage.write(Write(changed | {f"f{len(pages)}00": None}, [("tool_start", {})]))
         return read_more(reader, unfinished)
 

@@ -10,10 +10,13 @@ from runner.common.errors import NotFoundError
 from runner.runs import recovery
 from runner.runs.archiving import archive_batch
 from runner.runs.checkpointing import Checkpointer
-from runner.state.claims import IssuedTokens, Outcome
+from runner.state.change_log import ChangeReader
+from runner.state.claims import Claims, IssuedTokens, Outcome
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
+from runner.state.plan import Plan
 from runner.state.restorer import Restorer
 from runner.state.snapshot import Snapshot
+from runner.workflow import ToolSpec
 from tests.support import chain, flow, statuses, step, until
 from tests.support.lossy_redis import LossyRedis
 from tests.support.receivers import WebReceiver
@@ -184,18 +187,23 @@ def test_a_keyed_run_does_not_begin_before_sql_has_it(site, redis, monkeypatch):
     assert claim(site).run == run.id
 
 
-@pytest.mark.parametrize("action", ["cancel", "decide"])
+@pytest.mark.parametrize("action", ["cancel", "decide", "skip", "retry"])
 def test_an_action_that_redis_loses_before_it_is_saved_is_made_again(
     site, redis, monkeypatch, action
 ):
     run = site.start(flow(ASK, PAY))
     ask(site)
+    if action == "retry":
+        run.cancel()
     site.stores.checkpointer.save_all()
     older = redis.snapshot()
     lose_before_the_next_save(monkeypatch, lambda: redis.come_back(older))
-    run.cancel() if action == "cancel" else run.decide("ok", False)
+    arguments = {"decide": ("ok", False), "skip": ("ok",)}.get(action, ())
+    getattr(run, action)(*arguments)
     redis.come_back()
-    assert run.state().status == "cancelled"
+    assert statuses(run.state())["ok"] == {"skip": "done", "retry": "pending"}.get(
+        action, "cancelled"
+    )
 
 
 def test_a_cancel_reaches_sql_with_that_of_the_children(site, redis):
@@ -267,7 +275,7 @@ def test_a_restore_that_is_cut_short_is_made_again_by_whoever_comes(
 ):
     runs = site.client.start_many(str(site.client.add(chain(2))), range(5))
     older = redis.snapshot()
-    work(site), runs[4].cancel(), site.stores.checkpointer.save_all()
+    runs[4].cancel(), work(site), site.stores.checkpointer.save_all()
     before, original = [run.state() for run in runs], getattr(Restorer, stage)
     redis.come_back(older)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
@@ -350,3 +358,55 @@ def test_a_database_that_has_gone_back_gets_the_runs_that_redis_has(site, redis)
         redis.come_back()
         assert {run.id for run in client.runs()} == {keyed.id, other.id}
         assert client.start("chain", 0, key="k").id == keyed.id != of_a_later_version.id
+
+
+def test_a_child_that_has_just_ended_does_not_outlive_the_cancel_of_its_parent(site, redis):
+    kid = Plan(site.client.workflow(str(site.client.add(flow(step("a", "echo"), name="kid")))))
+    run, stores = site.start(flow({"id": "sub", "workflow": "kid"})), site.stores
+    header = {"workflow": "kid", "version": 1}
+    child = stores.todos.start_child(parent := claim(site), ["null"], plan=kid, header=header).child
+    stores.claims.commit(parent, Outcome("waiting", reason="child"), "default", None)
+    stores.checkpointer.save_all()
+    work(site, Outcome("failed"))
+    run.cancel()
+    redis.come_back()
+    assert site.client.get(child).state().status == "failed" and claim(site) is None
+
+
+def test_a_step_that_waits_for_a_tool_named_like_a_field_is_restored(site, redis):
+    site.write("more.py", "from runner import tool\n@tool(concurrency=1)\ndef child(): ...")
+    site.set(tools="more.py")
+    run, limit = site.start(flow(step("a", "child"))), ToolSpec(name="child", concurrency=1)
+    claims = Claims(site.stores.server, site.stores.settings, [limit])
+    assert claims.take_permit("child", "v:1") == 0 and not claims.claim("default", "w:1").claim
+    site.stores.checkpointer.save_all()
+    redis.come_back()
+    assert claim(site).run == run.id
+
+
+def test_a_worker_that_goes_back_to_a_former_redis_runs_nothing_that_was_cancelled(site, redis):
+    run = site.start(chain(2), 0)
+    site.set(redis_prefix="next")
+    with Client() as moved:
+        moved.get(run.id).cancel()
+    site.set(redis_prefix="briefrun")
+    site.worker("--processes", 1)
+    assert run.wait(60).status == "cancelled" and site.calls() == []
+
+
+def test_a_run_that_is_reopened_while_it_is_read_is_not_archived(site, redis, monkeypatch):
+    run, read_more = site.start(chain(2), 0), ChangeReader._read_more
+    work(site, Outcome("failed"))
+
+    def reopen_after_the_first_page(reader, unfinished):
+        monkeypatch.setattr(ChangeReader, "_read_more", read_more)
+        reader._server = reader._server.adding(room=1.1)
+        assert read_more(reader, unfinished) == []
+        reader._server = reader._server.adding(room=300)
+        site.stores.todos.skip(run.id, "s1", "1")
+        return []
+
+    monkeypatch.setattr(ChangeReader, "_read_more", reopen_after_the_first_page)
+    site.stores.checkpointer.save(run.id)
+    redis.come_back()
+    assert claim(site).step == "s2"

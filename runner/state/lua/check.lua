@@ -4,6 +4,7 @@
 
 if redis.call('EXISTS', key('restorer')) == 1 then return reply({result = 'restoring'}) end
 if (tonumber(redis.call('HGET', key('checkpoint'), 'read')) or -1) < request.counter then
+  redis.call('DEL', key('checked'))
   return reply({result = 'behind'})
 end
 if redis.call('GET', key('checked')) ~= request.server then

@@ -80,6 +80,7 @@ local function read(run, reading)
   local has_fields = read_hash(run, reading) and read_changed_fields(run, reading)
   reading.fields = #payloads - before
   reading.isFinished = has_fields and read_entries(run, reading)
+  reading.isArchived = reading.isArchived and has_ended(run) -- It may have been retried meanwhile.
   if reading.isFinished then run.checkpoint = answer.counter end
   -- Listing changes slows every step, and a small run is cheaper to store as one row.
   local is_next_whole = reading.isArchived or bytes - bytes_before < SMALL_BYTES

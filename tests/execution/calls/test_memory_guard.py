@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 
@@ -56,15 +57,18 @@ class Cgroup:
 
 @pytest.fixture
 def start(empty_site):
-    """Begins a call, as a worker of its own in the cgroup would."""
+    """Begins a call, as a worker in the cgroup would."""
     empty_site.write("tools.py", TOOLS)
     settings = Settings.load()
     tools = load_registry(settings)
 
+    @cache
+    def processes():
+        return ToolProcesses(settings, empty_site.folder / "cgroup")
+
     def start(tool, **args):
         ctx = ToolContext(run_id="r", step_id="s", attempt=1, idempotency_key="k")
-        processes = ToolProcesses(settings, empty_site.folder / "cgroup")
-        return threads.submit(processes.run, Call(tools.get(tool), args, ctx, settings), 60)
+        return threads.submit(processes().run, Call(tools.get(tool), args, ctx, settings), 60)
 
     with ThreadPoolExecutor() as threads:
         yield start

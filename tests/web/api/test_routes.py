@@ -21,7 +21,8 @@ def test_all_that_the_client_does_has_a_route(web):
     spec = web.get("/openapi.json").json()
     routed = {one["operationId"] for path in spec["paths"].values() for one in path.values()}
     elsewhere = {
-        Client: {"workflow", "brief", "written_brief", "review", "wait_all", "close", "session"},
+        Client: {"workflow", "brief", "written_brief", "review", "wait_all", "close", "session"}
+        | {"backup", "restore"},
         Run: {"state", "summary", "wait", "stream", "child"},
         Schedules: {"list", "follow"},
     }

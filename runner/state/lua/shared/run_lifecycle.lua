@@ -40,6 +40,8 @@ end
 local function notify_parent(child)
   local parent = child.parent and load_run(child.parent)
   if not parent or has_ended(parent) then return end
+  -- Otherwise SQL could get the parent's cancel, and keep a copy in which the child is still going.
+  if child.checkpoint then mark_urgent(child) end
   local todo = load_todo(parent, child.parentStep)
   pass_on_usage(parent, todo, child)
   pass_on_output(parent, todo, child)
