@@ -29,12 +29,11 @@ class CheckpointJob:
 
     def do_round(self) -> float:
         stores = self._stores
-        if not stores.has_database_open and time.monotonic() < self._check_at:
-            if not _is_soon_due(stores):  # SQL is slow to load, and the workers are starting.
-                return DELAY / 4
-        elif time.monotonic() >= self._check_at:
+        if time.monotonic() >= self._check_at:
             self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
             stores.recovery.check_as_worker()
+        elif not (stores.has_database_open or _is_soon_due(stores)):
+            return DELAY / 4  # SQL is slow to load, and the workers are starting.
         _ = stores.database
         return stores.checkpointer.save_due()
 

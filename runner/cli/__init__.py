@@ -33,9 +33,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (drafts, runs, run_actions, tasks, apply, report, long_running, installation):
+for commands in (
+    drafts,
+    runs,
+    run_actions,
+    tasks,
+    apply,
+    report,
+    long_running,
+    installation,
+    backups,
+):
     app.add_typer(commands.app)
-app.add_typer(backups.app)
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")
 

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, tuple_
 from sqlalchemy.orm import aliased
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
-from runner.records.database import Database
+from runner.records.database import PAGE, Database, pages
 from runner.records.tables import RunRow, SuccessRow
-
-PAGE = 200
 
 
 class NewRunRow(NamedTuple):
@@ -28,26 +26,6 @@ class NewRunRow(NamedTuple):
     summary: str
     details: str
     journal: str
-
-
-def store_runs(
-    database: Database, session: Session, rows: Sequence[NewRunRow], successes: Sequence[SuccessRow]
-) -> None:
-    """Insert runs, or replace them where the stored revision is lower."""
-    if rows:
-        insert = database.insert(RunRow)
-        upsert = insert.on_conflict_do_update(
-            index_elements=["id"],
-            set_={name: insert.excluded[name] for name in RunRow.model_fields if name != "id"},
-            where=col(RunRow.revision) < insert.excluded.revision,
-        )
-        session.connection().execute(upsert, [row._asdict() for row in rows])
-    if successes:
-        insert = database.insert(SuccessRow)
-        upsert = insert.on_conflict_do_update(
-            index_elements=["scope", "at"], set_={"value": insert.excluded.value}
-        )
-        session.connection().execute(upsert, [one.model_dump() for one in successes])
 
 
 class Archive:
@@ -80,8 +58,8 @@ class Archive:
     def _of_each(self, column: Any, runs: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         with self._database.reading() as session:
-            for start in range(0, len(runs), PAGE):
-                among = col(RunRow.id).in_(runs[start : start + PAGE])
+            for some in pages(runs):
+                among = col(RunRow.id).in_(some)
                 found.update(session.exec(select(RunRow.id, column).where(among)).all())
         return found
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, literal, update
 from sqlmodel import Session, col, select
 
-from runner.records.archive import PAGE, NewRunRow, store_runs
-from runner.records.database import Database
-from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, SuccessRow
+from runner.records.archive import NewRunRow
+from runner.records.database import Database, pages
+from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, RunRow, SuccessRow
 
 _JOURNAL, _WHOLE = "journal:", "*"
 
@@ -38,7 +38,7 @@ class CheckpointWriter:
     def revisions(self, runs: Sequence[str]) -> dict[str, int]:
         """The revisions of those runs that have a checkpoint."""
         query, found = select(CheckpointRow.run, CheckpointRow.revision), dict[str, int]()
-        for some in _pages(runs):
+        for some in pages(runs):
             found.update(self._session.exec(query.where(col(CheckpointRow.run).in_(some))).all())
         return found
 
@@ -54,25 +54,22 @@ class CheckpointWriter:
             {"run": one.run, "revision": one.revision, "header": json.dumps(one.fields["run"])}
             for one in new
         ]
-        self._upsert(CheckpointRow, ["run"], heads)
-        self._upsert(CheckpointFieldRow, ["run", "name"], [*chain(*map(_field_rows, new))])
+        self._database.upsert(self._session, CheckpointRow, ["run"], heads)
+        self._database.upsert(
+            self._session, CheckpointFieldRow, ["run", "name"], [*chain(*map(_field_rows, new))]
+        )
         return lacking
 
     def archive(self, rows: Sequence[NewRunRow], successes: Sequence[SuccessRow]) -> None:
         """Store ended runs in the archive, in place of their checkpoints."""
         stored = self.revisions([row.id for row in rows])
-        store_runs(self._database, self._session, rows, successes)
+        upsert, session = self._database.upsert, self._session
+        upsert(session, RunRow, ["id"], [row._asdict() for row in rows], if_higher="revision")
+        upsert(session, SuccessRow, ["scope", "at"], [one.model_dump() for one in successes])
         self._delete([row.id for row in rows if 0 < stored.get(row.id, 0) <= row.revision])
 
-    def _upsert(self, table: type[Any], key: list[str], rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            insert = self._database.insert(table)
-            changed = {name: insert.excluded[name] for name in rows[0] if name not in key}
-            upsert = insert.on_conflict_do_update(index_elements=key, set_=changed)
-            self._session.connection().execute(upsert, rows)
-
     def _delete(self, runs: Sequence[str]) -> None:
-        for some in _pages(runs):
+        for some in pages(runs):
             for table in (CheckpointRow, CheckpointFieldRow):
                 self._session.connection().execute(delete(table).where(col(table.run).in_(some)))
 
@@ -134,7 +131,3 @@ def _take_journal(fields: dict[str, Any]) -> list[str]:
         entries = fields.pop(f"{_JOURNAL}{start}")
         journal[start : start + len(entries)] = entries
     return journal
-
-
-def _pages(runs: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (runs[start : start + PAGE] for start in range(0, len(runs), PAGE))

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -33,10 +33,16 @@ REVISION = "0006"
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
+PAGE = 200
 LOCK_WAIT = 60
 CONNECT_TIMEOUT = 4
 _ADVISORY_LOCK = int.from_bytes(b"briefrun")
 _READ_ONLY = "25006"
+
+
+def pages(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    """As many at a time as one IN may list."""
+    return (names[start : start + PAGE] for start in range(0, len(names), PAGE))
 
 
 class Database:
@@ -86,9 +92,25 @@ class Database:
                 self._writers.discard(threading.get_ident())
             session.commit()
 
-    def insert(self, table: type[SQLModel]) -> Any:
-        """An INSERT in this database's dialect, which supports ON CONFLICT."""
-        return import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
+    def upsert(
+        self,
+        session: Session,
+        table: type[SQLModel],
+        key: Sequence[str],
+        rows: Sequence[Mapping[str, Any]],
+        *,
+        if_higher: str | None = None,
+    ) -> None:
+        """Insert rows, or replace those with the same key, perhaps only where a column rises."""
+        if not rows:
+            return
+        insert = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
+        statement = insert.on_conflict_do_update(
+            index_elements=key,
+            set_={name: insert.excluded[name] for name in rows[0] if name not in key},
+            where=getattr(table, if_higher) < insert.excluded[if_higher] if if_higher else None,
+        )
+        session.connection().execute(statement, rows)
 
     @cached_property
     def identity(self) -> str:

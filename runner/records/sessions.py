@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlalchemy import delete
 from sqlmodel import col, select
 
-from runner.records.archive import PAGE
-from runner.records.database import Database
+from runner.records.database import Database, pages
 from runner.records.tables import SessionFieldRow
 
 
@@ -19,10 +18,8 @@ class SessionRecords:
     def read(self, fields: Sequence[str]) -> list[str | None]:
         query, found = select(SessionFieldRow).where(self._is_own), dict[str, str]()
         with self._database.reading() as session:
-            for start in range(0, len(fields), PAGE):
-                among = col(SessionFieldRow.name).in_(
-                    [*map(json.dumps, fields[start : start + PAGE])]
-                )
+            for some in pages(fields):
+                among = col(SessionFieldRow.name).in_([*map(json.dumps, some)])
                 found |= {
                     row.name: json.loads(row.value) for row in session.exec(query.where(among))
                 }

@@ -127,10 +127,7 @@ class RunControl:
         return None
 
     def _todo(self, run: str, step: str) -> Todo:
-        if (
-            self._stores.todos.header(run)
-            and (todo := self._stores.todos.todo(run, step)) != Todo()
-        ):
+        if (todo := self._stores.todos.todo(run, step)) != Todo():
             return todo
         return self._history.snapshot(run).todo(step)
 

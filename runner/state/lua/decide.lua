@@ -2,13 +2,13 @@
 -- answer. An agent step goes on if it is approved, and its run is cancelled if not.
 -- request:  run, step, approved, note, attempt (the one whose question was shown, if known)
 -- payloads: the output of an approval step
--- answer:   decided (false if that step was not waiting for approval, or its timeout has passed, or
---           the answer may be to another question); attempt (the one that was answered)
+-- answer:   attempt (the one that was answered); nothing if that step was not waiting for approval,
+--           or its timeout has passed, or the answer may be to another question
 
 local run = load_run(request.run)
 local todo = run and load_todo(run, request.step)
 if not run or is_fenced(run, request.step) or not waits_for(todo, 'approval') then
-  return reply({decided = false})
+  return reply({})
 end
 
 allow_writes_when_full()
@@ -16,11 +16,11 @@ local node = load_node(run, request.step)
 if todo.wait.due and todo.wait.due <= now then -- No worker has expired it yet.
   expire(run, node, todo)
   end_run_if_idle(run)
-  return reply({decided = false})
+  return reply({})
 end
 
 if request.attempt ~= #todo.attempts and (request.attempt or todo.superseded) then
-  return reply({decided = false})
+  return reply({})
 end
 
 todo.unanswered, todo.superseded, todo.attempts[#todo.attempts].isAnswered = nil, nil, true
@@ -40,4 +40,4 @@ else
   begin_cancel(run)
 end
 end_run_if_idle(run)
-return reply({decided = true, attempt = #todo.attempts})
+return reply({attempt = #todo.attempts})

@@ -11,11 +11,9 @@
 --          are joined by NULs, which JSON never has. A field that was erased has an empty value
 
 local latest, confirmed = unpack(redis.call('HMGET', key('checkpoint'), 'read', 'confirmed'))
-if not latest or redis.call('GET', key('database')) ~= request.database then
-  return reply({isMismatch = true})
-elseif request.counter > tonumber(latest) or request.counter < tonumber(confirmed) then
-  return reply({isMismatch = true})
-end
+local is_match = latest and redis.call('GET', key('database')) == request.database
+  and tonumber(confirmed) <= request.counter and request.counter <= tonumber(latest)
+if not is_match then return reply({isMismatch = true}) end
 allow_writes_when_full()
 local answer = {counter = redis.call('HINCRBY', key('checkpoint'), 'read', 1), readings = {}}
 local SMALL_BYTES = 16384
