@@ -11,9 +11,8 @@ from runner.compiler.brief.reader import read_brief
 from runner.compiler.brief.typography import plain_line_ends, plain_prose
 from runner.compiler.formats.parsed import NotationError, Parsed
 
-_FENCED = re.compile(
-    r"^(`{3,})(?:markdown|md)?\n(?=(?:.*\n)*?#+ (?:Steps|Questions))((?s:.*))^\1", re.M
-)
+_OPENING_FENCE = re.compile(r"^(`{3,})(?:markdown|md)?\n", re.MULTILINE)
+_HEADING = re.compile(r"^#+ (?:Steps|Questions)", re.MULTILINE)
 _QUESTIONS = re.compile(r"^#+ *Questions *\n((?:(?!#|```).*\n?)*)", re.MULTILINE | re.IGNORECASE)
 _ONE_WORD = re.compile(r"\W*+[\w/]{0,8}+[.)\s]*+")
 _MARKER = r" *(?:\d{1,9}[.)]|[-*+]) +"
@@ -39,7 +38,7 @@ class Reply:
 
 def read_reply(text: str, limits: Limits) -> Reply:
     whole = plain_line_ends(text)
-    text = fenced[2] if (fenced := _FENCED.search(whole)) else whole
+    text = _unfenced(whole)
     plan = _QUESTIONS.sub(lambda section: "\n" * section[0].count("\n"), text)
     lines, cited = plan.split("\n"), {}
     for index, line in enumerate(lines):
@@ -48,6 +47,15 @@ def read_reply(text: str, limits: Limits) -> Reply:
             cited[index + 1] = sorted({number for span in spans for number in span})
             lines[index] = marks[1] + line[marks.end() :]
     return Reply(text, _questions(whole), _parse("\n".join(lines), limits), cited)
+
+
+def _unfenced(text: str) -> str:
+    """What stands between the outermost fences around the workflow, or else all of the text."""
+    last_heading = max((heading.start() for heading in _HEADING.finditer(text)), default=0)
+    for fence in _OPENING_FENCE.finditer(text, 0, last_heading):
+        if end := text.rfind(f"\n{fence[1]}", fence.end() - 1) + 1:
+            return text[fence.end() : end]
+    return text
 
 
 def _questions(text: str) -> list[str]:
