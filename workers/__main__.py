@@ -29,7 +29,7 @@ if __name__ == "__main__":
         signal_when_orphaned(int(parent), signal.SIGTERM)
     with suppress(UnreachableError):
         _ = stores.server  # Keeps the embedded server going while the children start.
-    PeriodicThread("checkpointing", CheckpointJob(stores).do_round).start()
+    PeriodicThread("checkpointing", CheckpointJob(stores).do_round).start(first_pause=0)
     Supervisor(stores, int(sys.argv[1]), sys.argv[2:]).run()
     PeriodicThread("checkpointing", stores.checkpointer.save_all).do_once()
     if stores.has_database_open and (tracer := stores.tracer):

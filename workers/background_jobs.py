@@ -42,7 +42,8 @@ class BackgroundJobs:
         self._notices = PeriodicThread("notifying", self._notify)
         self._all = [PeriodicThread("housekeeping", self._do_housekeeping), self._notices]
         if not is_supervised:
-            self._all.append(PeriodicThread("checkpointing", CheckpointProcess(stores).do_round))
+            process = CheckpointProcess(stores, is_lazy=temporary)
+            self._all.append(PeriodicThread("checkpointing", process.do_round))
         if not temporary:
             self._all.append(PeriodicThread("scheduling", self._schedule))
 

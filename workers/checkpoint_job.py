@@ -29,26 +29,24 @@ class CheckpointJob:
 
     def do_round(self) -> float:
         stores = self._stores
+        _ = stores.database  # It is slow to load, so that must not wait until a run is due.
         if time.monotonic() >= self._check_at:
             self._check_at = time.monotonic() + WORKER_SIGN_INTERVAL
             stores.recovery.check_as_worker()
-        elif not (stores.has_database_open or _is_soon_due(stores)):
-            return DELAY / 4  # SQL is slow to load, and the workers are starting.
-        _ = stores.database
         return stores.checkpointer.save_due()
 
 
 class CheckpointProcess:
-    """Starts the job's process once there is work for it, and again if it dies."""
+    """Starts the job's process, and again if it dies. A lazy one waits until there is work."""
 
-    def __init__(self, stores: Stores) -> None:
-        self._stores, self._folder = stores, Path.cwd()
+    def __init__(self, stores: Stores, *, is_lazy: bool) -> None:
+        self._stores, self._folder, self._is_lazy = stores, Path.cwd(), is_lazy
         self._process: subprocess.Popen[bytes] | None = None
 
     def do_round(self) -> float | None:
         if self._process and self._process.poll() is None:
             return None
-        if not _is_soon_due(self._stores):
+        if self._is_lazy and not ChangeLog(self._stores.server).unsaved(DELAY / 4, most=1).ids:
             return DELAY / 4
         self._process = subprocess.Popen(
             python_command("workers.checkpoint_job", os.getpid()),
@@ -58,10 +56,6 @@ class CheckpointProcess:
             start_new_session=True,  # Ctrl-C is for the worker.
         )
         return None
-
-
-def _is_soon_due(stores: Stores) -> bool:
-    return bool(ChangeLog(stores.server).unsaved(DELAY / 4, most=1).ids)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from runner.common.errors import UnreachableError, WaitTimeoutError
@@ -64,7 +64,7 @@ class Waiter:
             with outage.tolerated():
                 self._await_end(run, deadline, outage)
                 snapshot = self._history.snapshot(run)
-                if snapshot.header.status in ENDED:
+                if snapshot.header.status in ENDED and self._endings_stand([snapshot.header]):
                     return self._history.state(snapshot)
 
     def wait_all(self, runs: Sequence[str], deadline: float) -> list[RunState]:
@@ -76,7 +76,8 @@ class Waiter:
                 while ended := self._history.ended_snapshots(
                     runs[len(states) : len(states) + PAGE]
                 ):
-                    states += [*map(self._history.state, ended)]
+                    if self._endings_stand(one.header for one in ended):
+                        states += map(self._history.state, ended)
         return states
 
     def follow(self, run: str, after: Cursor, deadline: float) -> Iterator[Event]:
@@ -92,11 +93,22 @@ class Waiter:
                     read = Cursor.parse(stored[-1].cursor) if stored else after
                     yield from in_order(stored, live, read)
                     after = read
-                    if header.status in ENDED:
+                    if header.status in ENDED and self._endings_stand([header]):
                         return
                     live += _receive(
                         channel, min(self._ensure_worker(header, deadline), FOLLOW_INTERVAL)
                     )
+
+    def _endings_stand(self, runs: Iterable[Header]) -> bool:
+        """Have SQL store the ends of the runs with keys. False if Redis has lost one of them.
+
+        SQL has such a run from its start, so a loss of Redis would otherwise take it up again.
+        """
+        if keyed := [run.id for run in runs if run.key and run.is_unsaved]:
+            with suppress(UnreachableError):  # Runs also end while the database is down.
+                self._stores.checkpointer.save(*keyed)
+                return ENDED.issuperset(self._history.statuses(keyed).values())
+        return True
 
     def _await_end(self, run: str, deadline: float, outage: Outage) -> None:
         with self._stores.server.subscription("run", run) as endings:

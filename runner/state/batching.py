@@ -8,7 +8,7 @@ from runner.state.server import Server
 
 BATCH = 500
 """The most todos or runs that one script touches."""
-BATCH_BYTES = 4 * 1024 * 1024
+BATCH_BYTES = 1024 * 1024
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from runner.state.batching import BATCH
+from runner.state.large_values import value_of
 from runner.state.server import Server, UncheckedError
 from runner.state.snapshot import Header, Snapshot
 from runner.state.todo_store import LARGEST_AT_ONCE
@@ -85,7 +86,10 @@ class ChangeReader:
         for reading in answer["readings"]:
             changes = unfinished[reading["id"]]
             pairs = islice(texts, reading["fields"])
-            changes.fields |= {name: text or None for name, text in zip(pairs, pairs, strict=True)}
+            changes.fields |= {
+                name: value_of(self._server, text) or None
+                for name, text in zip(pairs, pairs, strict=True)
+            }
             changes.entries += islice(texts, reading["entries"])
             changes.reading = reading
             if reading.get("isFinished"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from runner.common.settings import Settings
+from runner.state.large_values import by_reference, value_of
 from runner.state.server import Reply, Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Report, Stored, Todo
 from runner.state.worker_registry import SILENCE
@@ -55,7 +56,7 @@ class Claim:
     scheduled_for: str | None = None
     reads_last: bool = False
     unread: tuple[str, ...] = ()
-    """The steps whose outputs were too large to come with the claim."""
+    """The steps whose outputs were too many to come with the claim."""
     writes: WriteCount = field(default_factory=WriteCount)
 
     @property
@@ -141,7 +142,7 @@ class Claims:
 
     def claim(self, queue: str, token: str) -> NextStep:
         request = {"queue": queue, "token": token, "lease": self._lease, "limits": self._limits}
-        return _next_step(self._server.call("claim", **request), token)
+        return _next_step(self._server, self._server.call("claim", **request), token)
 
     def take_permit(self, tool: str, permit: str) -> float:
         """0 if the permit is granted, or else the seconds after which to ask again."""
@@ -166,10 +167,13 @@ class Claims:
         That may be one which this step releases (`same_run`), or the queue's oldest (`any_run`).
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
-        report = outcome.report
-        reply = self._server.call_batched(
+        server, report = self._server, outcome.report
+        reply = server.call_batched(
             "commit",
-            [outcome.output, report.to_json() if report else ""],
+            [
+                by_reference(server, outcome.output),
+                by_reference(server, report.to_json() if report else ""),
+            ],
             **claim.fence,
             outcome=outcome.kind,
             error=report.error[:LONGEST_TODO_ERROR] if report and report.error else None,
@@ -189,7 +193,7 @@ class Claims:
             anyRun=bool(next_token and any_run),
             lease=self._lease,
         )
-        return reply.answer["accepted"], _next_step(reply, next_token or "")
+        return reply.answer["accepted"], _next_step(server, reply, next_token or "")
 
     def end_cancelled_call(self, token: str) -> None:
         """Report that an attempt has ended with no outcome. A clean-up may be waiting for that."""
@@ -248,11 +252,11 @@ class Claims:
         return Workflow.model_validate(json.loads(document)) if document else None
 
 
-def _next_step(reply: Reply, token: str) -> NextStep:
+def _next_step(server: Server, reply: Reply, token: str) -> NextStep:
     found, due_in = reply.answer.get("claim"), reply.answer.get("dueIn")
     if not found:
         return NextStep(None, None if due_in is None else due_in / 1000)
-    input, *outputs = reply.payloads
+    input, *outputs = [value_of(server, text) for text in reply.payloads]
     if item := found.get("item"):
         item = Item(**{**item, "shares": tuple(item["shares"])}, value=outputs.pop())
     unread = tuple(found["reads"]) if "omitsOutputs" in found else ()

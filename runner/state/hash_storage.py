@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from runner.state.claims import Claim
+from runner.state.large_values import by_reference, value_of
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields
 
@@ -97,7 +98,8 @@ class RunStorage(Storage):
 
         def fetch() -> Any:
             with self._server.reaching():
-                return self._server.redis.hmget(key, own, *fields)
+                texts = self._server.redis.hmget(key, own, *fields)
+            return [text and value_of(self._server, text) for text in texts]
 
         for _ in range(2):
             todo, *texts = self._persist(fetch)
@@ -109,10 +111,11 @@ class RunStorage(Storage):
     def change(self, field: str, edit: Callable[[str | None], Write]) -> None:
         with self._writing:
             write = edit(self.read(field)[0] if field else None)
-            payloads = [json.dumps(write.events), *chain.from_iterable(write.written.items())]
             usage = write.usage and write.usage.model_dump(by_alias=True)
             request = {"erase": write.erased, "usage": usage, "afterCancel": write.after_cancel}
-            reply = self._persist(lambda: self._call("write_fields", payloads, **request))
+            reply = self._persist(
+                lambda: self._call("write_fields", self._payloads_of(write), **request)
+            )
             if not reply.answer["accepted"]:
                 raise LeaseLost
             self._claim.writes.accepted += 1
@@ -129,6 +132,10 @@ class RunStorage(Storage):
                 raise LeaseLost
             self._claim.writes.accepted += record.result == "first"
         return record
+
+    def _payloads_of(self, write: Write) -> list[str]:
+        pairs = ((name, by_reference(self._server, text)) for name, text in write.written.items())
+        return [json.dumps(write.events), *chain.from_iterable(pairs)]
 
     def _call(self, script: str, payloads: list[str], **request: Any) -> Reply:
         return self._server.call(script, payloads, **self._claim.fence, **request)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from runner.common.errors import UnreachableError
 from runner.state.batching import BATCH, batches
+from runner.state.large_values import field_by_reference
 from runner.state.plan import Plan
 from runner.state.run_monitor import NoticeCause
 from runner.state.server import FORMAT, Server
@@ -67,7 +68,7 @@ class Restorer:
 
     def write(self, plan: Plan, snapshots: Iterable[Snapshot]) -> None:
         """Store runs of one plan."""
-        parts = chain.from_iterable(_parts_of(snapshot, plan) for snapshot in snapshots)
+        parts = chain.from_iterable(_parts_of(self.server, one, plan) for one in snapshots)
         for some in batches(parts, lambda part: sum(len(text) + 1000 for text in part.payloads)):
             payloads = [text for part in some for text in part.payloads]
             self.todos.call_with_plan(
@@ -116,12 +117,13 @@ def _described(part: _Part) -> dict[str, Any]:
     return {"fields": 0, "entries": 0, "open": [], **part.about}
 
 
-def _parts_of(snapshot: Snapshot, plan: Plan) -> Iterator[_Part]:
+def _parts_of(server: Server, snapshot: Snapshot, plan: Plan) -> Iterator[_Part]:
     """The header comes last, so that a run which was written only in part does not exist."""
     id, fields = snapshot.header.id, dict(snapshot.fields)
     header = json.dumps(json.loads(fields.pop("run")) | {"plan": plan.id})
     yield _Part({"id": id, "isFirst": True}, [])
-    for pairs in batches(fields.items(), lambda pair: len(pair[1])):
+    stored = ((name, field_by_reference(server, name, text)) for name, text in fields.items())
+    for pairs in batches(stored, lambda pair: len(pair[1])):
         is_open = (name[5:] for name, text in pairs if _is_open_item(name, text))
         yield _Part({"id": id, "fields": 2 * len(pairs), "open": [*is_open]}, [*chain(*pairs)])
     for entries in batches(snapshot.journal, len):

@@ -172,6 +172,8 @@ class Server:
             except NoScriptError:
                 command = "EVAL", source
             except redis.ResponseError as error:
+                if "INCOMPLETE" in str(error):
+                    raise UnreachableError(f"Redis at {self.address} has just lost data") from None
                 if "UNCHECKED" not in str(error):
                     raise
                 if not self._check:

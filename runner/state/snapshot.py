@@ -93,8 +93,8 @@ class Header(Usage):
     | `parentStep`, `call`      | the todo that it is a child of, and the agent's call, if any |
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
-    | `hasLargeValues`          | that scripts must read few of its fields at a time           |
-    | `lastChange`, `saved`, `isUnsaved` | how far its changes go, and how far SQL has them    |
+    | `hasLargeValues`          | that some field has held a reference; see `large_values.py`  |
+    | `lastChange`, `saved`     | how far its changes go, and how far SQL has them             |
     """
 
     id: str
@@ -109,6 +109,8 @@ class Header(Usage):
     """Every script that changes the run increments it."""
     checkpoint: int = 0
     """The checkpoint counter when it was last read for SQL."""
+    is_unsaved: bool = False
+    """It had changes that SQL lacked."""
     result: str
     """The node whose output is the run's."""
     created_at: int

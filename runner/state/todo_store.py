@@ -3,12 +3,13 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from runner.state.batching import BATCH, BATCH_BYTES, batches, field_batches, stage
 from runner.state.claims import Claim
+from runner.state.large_values import by_reference, field_by_reference, is_reference, value_of
 from runner.state.plan import Plan
 from runner.state.retrying import Reopening
 from runner.state.server import Server
@@ -70,12 +71,6 @@ def _new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
 
 
-def _fields(texts: Iterator[str], count: int) -> dict[str, str]:
-    """A hash, from the next `count` of its names and values."""
-    pairs = islice(texts, count)
-    return dict(zip(pairs, pairs, strict=True))
-
-
 class TodoStore:
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -125,6 +120,7 @@ class TodoStore:
             "most": most,
             **claim.fence,
         }
+        payloads = self._by_reference(payloads)
         if plan is None:
             return ChildStart(**self._server.call("start_child", payloads, **request).answer)
         return ChildStart(**self.call_with_plan("start_child", plan, payloads, **request))
@@ -140,13 +136,17 @@ class TodoStore:
 
     def unarchive(self, snapshot: Snapshot, plan: Plan, lock: str) -> None:
         """Put an archived run back into Redis, unless the lock was lost."""
-        pairs = ([*chain(*some.items())] for some in field_batches(snapshot.fields.items()))
+        fields = {k: field_by_reference(self._server, k, v) for k, v in snapshot.fields.items()}
+        large = [text for pair in fields.items() if is_reference(pair[1]) for text in pair]
+        pairs = ([*chain(*some.items())] for some in field_batches(fields.items()))
         entries = batches(snapshot.journal, len)
         staged = {
             "run": (stage(self._server, "HSET", pairs), len(snapshot.fields)),
             "journal": (stage(self._server, "RPUSH", entries), len(snapshot.journal)),
         }
-        self.call_with_plan("unarchive", plan, [], run=snapshot.header.id, lock=lock, staged=staged)
+        self.call_with_plan(
+            "unarchive", plan, large, run=snapshot.header.id, lock=lock, staged=staged
+        )
 
     def cancel(self, run: str) -> Cancel | None:
         """Cancel a run. `None` if it had already ended."""
@@ -159,7 +159,7 @@ class TodoStore:
 
     def skip(self, run: str, step: str, output: str) -> str:
         """Mark a step done with the given output. Returns the result of `skip.lua`."""
-        result = "again"
+        result, output = "again", by_reference(self._server, output)
         while result == "again":
             result = self._server.call("skip", [output], run=run, step=step).answer["result"]
         return result
@@ -191,7 +191,7 @@ class TodoStore:
         answer = self.call_with_plan(
             "reopen",
             plan,
-            [json.dumps(reopening.events), input, *filter(None, [reopening.last])],
+            [json.dumps(reopening.events), *self._by_reference([input, reopening.last])],
             run=header.id,
             revision=header.revision,
             version=version,
@@ -214,7 +214,7 @@ class TodoStore:
     def snapshot(self, run: str) -> Snapshot | None:
         """A run without its journal."""
         texts = self._read_run("HGETALL", run)
-        return Snapshot(_fields(iter(texts), len(texts))) if texts else None
+        return self._snapshot_of(texts) if texts else None
 
     def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot | None]:
         """Snapshots of the first few runs, up to one that is live. `None` if it is not in Redis."""
@@ -222,7 +222,9 @@ class TodoStore:
             "read_ended", ids=runs, bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE
         )
         texts = iter(payloads)
-        return [Snapshot(_fields(texts, size)) if size else None for size in answer["sizes"]]
+        return [
+            self._snapshot_of(islice(texts, size)) if size else None for size in answer["sizes"]
+        ]
 
     def journal(self, run: str, start: int) -> tuple[Header, list[str]] | None:
         """The entries from `start` on, and the header as it stood at the last of them."""
@@ -247,7 +249,7 @@ class TodoStore:
         names = summary_fields(header)
         with self._server.reaching():
             values = self._redis.hmget(self._server.run_key("run", header.id), names)
-        fields = {name: value for name, value in zip(names, values, strict=True) if value}
+        fields = {k: value_of(self._server, v) for k, v in zip(names, values, strict=True) if v}
         return Snapshot(fields) if fields else None
 
     def newest_first(self, until: int | None = None) -> Iterator[Header]:
@@ -288,6 +290,13 @@ class TodoStore:
             queues = sorted({step.queue for step in plan.workflow.steps})
             self._server.call("put_plan", fields, plan=plan.id, queues=queues)
 
+    def _by_reference(self, texts: Sequence[str | None]) -> list[str]:
+        return [by_reference(self._server, text) for text in texts if text is not None]
+
+    def _snapshot_of(self, names_and_texts: Iterable[str]) -> Snapshot:
+        pairs = iter(names_and_texts)
+        return Snapshot({k: value_of(self._server, v) for k, v in zip(pairs, pairs, strict=True)})
+
     def _read_run(self, command: str, run: str, *arguments: str) -> Any:
         """A run may be missing only because Redis has just been emptied, or is being restored."""
         whole = (command, self._server.run_key("run", run), *arguments)
@@ -312,7 +321,7 @@ class TodoStore:
             header["inputScope"] = input_scope(plan.workflow.name, inputs[0])
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
         request |= {"header": header, "silence": SILENCE * 1000}
-        payloads = inputs if start_options.last is None else [*inputs, start_options.last]
+        payloads = self._by_reference([*inputs, start_options.last])
         answer = self.call_with_plan("start", plan, payloads, **request)
         if answer["result"] != "started":
             return Started([])

@@ -410,3 +410,16 @@ def test_a_run_that_is_reopened_while_it_is_read_is_not_archived(site, redis, mo
     site.stores.checkpointer.save(run.id)
     redis.come_back()
     assert claim(site).step == "s2"
+
+
+@pytest.mark.parametrize("way", ["wait", "wait_all", "follow"])
+def test_a_run_with_a_key_stays_ended_once_a_caller_has_seen_its_end(site, redis, way):
+    pretend_a_worker_is_alive(site)
+    runs = [site.start(flow(step("a", "echo")), key=key) for key in "ab"]
+    work(site), work(site)
+    if way == "wait_all":
+        site.client.wait_all(runs)
+    for run in runs:
+        run.wait() if way == "wait" else way == "follow" and list(run.events(follow=True))
+    redis.come_back()
+    assert [run.state().status for run in runs] == ["done", "done"]

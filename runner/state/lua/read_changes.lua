@@ -39,7 +39,7 @@ end
 local function read_hash(run, reading)
   while reading.cursor do
     if room <= 0 then return false end
-    local page = redis.call('HSCAN', run_key('run', run.id), reading.cursor, 'COUNT', run.hasLargeValues and 1 or 16)
+    local page = redis.call('HSCAN', run_key('run', run.id), reading.cursor, 'COUNT', 16)
     for _, text in ipairs(page[2]) do add(text) end
     reading.cursor = page[1] ~= '0' and page[1] or nil
   end

@@ -18,6 +18,7 @@ end
 for _, id in ipairs(request.ids) do
   local run = load_run(id)
   run.saved, run.lastChange, run.isUnsaved, run.isHeld, run.reviews = nil, nil, nil, nil, nil
+  run.hasLargeValues = redis.call('EXISTS', run_key('values', id)) == 1 or nil
   mark_changed(run)
   if run.key then redis.call('HSET', key('keys'), run.workflow .. '/' .. run.key, id) end
   if not has_ended(run) then

@@ -11,6 +11,7 @@ local position = 1
 for _, part in ipairs(request.parts) do
   if part.isFirst then remove_run(part.id) end
   call_with_payloads('HSET', run_key('run', part.id), position, position + part.fields - 1)
+  hold_values(part.id, position, position + part.fields - 1)
   position = position + part.fields
   call_with_payloads('RPUSH', run_key('journal', part.id), position, position + part.entries - 1)
   position = position + part.entries

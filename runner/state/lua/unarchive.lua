@@ -1,7 +1,8 @@
 -- Brings an archived run back as it ended. If nothing changes it, it leaves again. The caller has
 -- staged its hash and journal.
--- request: run, lock, plan, staged (for each of the two, its name and its length)
--- answer:  result: restored, no_plan or lock_lost
+-- request:  run, lock, plan, staged (for each of the two, its name and its length)
+-- payloads: the fields that hold references to large values, and those references
+-- answer:   result: restored, no_plan or lock_lost
 
 local staged = {run = key('staged', request.staged.run[1]), journal = key('staged', request.staged.journal[1])}
 local is_whole = redis.call('HLEN', staged.run) == request.staged.run[2]
@@ -22,6 +23,8 @@ end
 local run = load_run(request.run)
 run.plan = request.plan -- An earlier release may have given the same plan another id.
 run.saved, run.lastChange, run.isUnsaved = {revision = run.revision, isArchived = true}, nil, nil
+run.hasLargeValues = payload(1) and true
+hold_values(run.id, 1, #ARGV - 2)
 store_header(run)
 redis.call('ZADD', key('runs'), run.createdAt, run.id)
 redis.call('ZADD', key('ended'), now, run.id)

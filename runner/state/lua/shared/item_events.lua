@@ -6,8 +6,8 @@ local LONGEST_ITEM_IN_JOURNAL = 4096
 
 local function describe_item(run, id, status)
   local hash, field = hash_of(run), 'item:' .. id
-  local fits = redis.call('HSTRLEN', hash, field) <= LONGEST_ITEM_IN_JOURNAL
-  return {id = id, status = status, item = fits and redis.call('HGET', hash, field) or nil}
+  local item = redis.call('HSTRLEN', hash, field) <= LONGEST_ITEM_IN_JOURNAL and redis.call('HGET', hash, field)
+  return {id = id, status = status, item = not is_reference(item) and item or nil}
 end
 
 -- Adds an item to the journal at its first error, unless the limit has been reached.

@@ -143,7 +143,7 @@ local function count_item(run, item_node, item, had_failed)
     items.done = items.done + 1
     local without_result = item.tolerated and 'tolerated' or item.reason == 'skipped' and 'skipped'
     if without_result then items[without_result] = (items[without_result] or 0) + 1 end
-    items.bytes = items.bytes + redis.call('HSTRLEN', hash_of(run), 'output:' .. item_node.id)
+    items.bytes = items.bytes + length_of(get_field(run, 'output:' .. item_node.id))
     if had_failed and index < items.cursor then items.failed = math.max(items.failed - 1, 0) end
     if items.firstFailed == index then items.firstFailed = nil end
   end

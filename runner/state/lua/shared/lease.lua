@@ -8,20 +8,24 @@ local function due_in(queue)
 end
 
 -- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
--- An item gets only its own value, because the worker caches what the items share. If the run has
--- large values, the worker reads the outputs by itself, so that no script has to copy them all.
+-- An item gets only its own value, because the worker caches what the items share. If the outputs
+-- are too much for one script to copy, the worker reads them by itself.
 local function describe_claim(run, node, todo)
   local reads = list_of(run, node, 'reads')
   local payloads = {node.readsInput and get_field(run, 'input') or 'null'}
-  if not run.hasLargeValues then
-    for _, step in ipairs(reads) do
-      table.insert(payloads, get_field(run, 'output:' .. step) or 'null')
+  local bytes_left = 1024 * 1024
+  for _, step in ipairs(reads) do
+    table.insert(payloads, get_field(run, 'output:' .. step) or 'null')
+    bytes_left = bytes_left - #payloads[#payloads]
+    if bytes_left < 0 then
+      payloads = {payloads[1]}
+      break
     end
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
     scheduledFor = run.scheduledFor, readsLast = node.readsLast,
-    step = node.id, reads = reads, todo = todo, omitsOutputs = run.hasLargeValues,
+    step = node.id, reads = reads, todo = todo, omitsOutputs = bytes_left < 0 or nil,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
   if node.parent then

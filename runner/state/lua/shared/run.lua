@@ -1,7 +1,6 @@
 -- Loading and changing runs. A run is a hash (header, input, todos, outputs, reports) and a journal.
 -- snapshot.py describes them. A script works on one copy of each header, which `reply` stores.
 
-local LARGE_VALUE = 256 * 1024
 local loaded_runs, changed_runs = {}, {}
 -- By run, the fields and the journal entries that are yet to be written. One command for all of them
 -- costs much less than one for each.
@@ -58,10 +57,14 @@ end
 -- Writes a field, or erases it if there is no value. Once a run has been copied to SQL, its changed
 -- fields are listed in order, so that the next checkpoint need copy only those.
 local function put_field(run, field, value)
+  if run.hasLargeValues then release_field(run.id, field) end
   if value then
     new_fields[run.id] = new_fields[run.id] or {}
     new_fields[run.id][field] = value
-    if #value > LARGE_VALUE then run.hasLargeValues = true end
+    if string.byte(value) == 1 then
+      run.hasLargeValues = true
+      hold_value(run.id, field, value)
+    end
   elseif redis.call('HDEL', hash_of(run), field) == 0 then
     return
   end

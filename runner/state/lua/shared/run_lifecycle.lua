@@ -86,6 +86,7 @@ local function remove_run(id)
   local run = load_run(id)
   if run then release_plan(run.plan) end
   loaded_runs[id] = nil
+  release_values(id)
   redis.call('UNLINK', run_key('run', id), run_key('journal', id), run_key('changes', id))
   redis.call('ZREM', key('runs'), id)
 end
