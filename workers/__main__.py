@@ -6,6 +6,7 @@ Usage: `python -m workers PROCESSES OPTION...`, with the options of `workers.pro
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
 
 from runner.common.errors import UnreachableError
@@ -17,7 +18,7 @@ from runner.common.processes import (
 )
 from runner.common.settings import Settings
 from runner.runs.stores import Stores
-from workers.checkpoint_job import CheckpointJob
+from workers.checkpoint_job import do_sql_jobs
 from workers.periodic_thread import PeriodicThread
 from workers.supervisor import Supervisor
 
@@ -29,7 +30,7 @@ if __name__ == "__main__":
         signal_when_orphaned(int(parent), signal.SIGTERM)
     with suppress(UnreachableError):
         _ = stores.server  # Keeps the embedded server going while the children start.
-    PeriodicThread("checkpointing", CheckpointJob(stores).do_round).start(first_pause=0)
+    threading.Thread(target=do_sql_jobs, args=[stores], daemon=True).start()
     Supervisor(stores, int(sys.argv[1]), sys.argv[2:]).run()
     PeriodicThread("checkpointing", stores.checkpointer.save_all).do_once()
     if stores.has_database_open and (tracer := stores.tracer):

@@ -58,9 +58,17 @@ class CheckpointProcess:
         return None
 
 
+def do_sql_jobs(stores: Stores) -> None:
+    """Make checkpoints for ever, and look after the inbox beside that."""
+    from workers.inbox_job import InboxJob  # Not above, since it loads SQL.
+
+    PeriodicThread("announcing events", InboxJob(stores).do_round).start()
+    PeriodicThread("checkpointing", CheckpointJob(stores).do_round).run(first_pause=0)
+
+
 if __name__ == "__main__":
     collect_garbage_less_often()
     die_with(int(sys.argv[1]))
     own_stores = Stores(Settings.load())
     log_to_stderr(own_stores.settings)
-    PeriodicThread("checkpointing", CheckpointJob(own_stores).do_round).run(first_pause=0)
+    do_sql_jobs(own_stores)

@@ -20,7 +20,7 @@ class Housekeeping:
         """True if there may be more to evict."""
         settings = self._stores.settings
         self._stores.todos.settle()
-        self._stores.todos.expire_approvals()
+        self._stores.todos.expire_waits()
         if evict_batch(self._stores, settings.archive_after):
             return True
         if settings.retention is not None and time.monotonic() >= self._prune_at:

@@ -20,8 +20,8 @@ class PeriodicThread:
         self._stopping = threading.Event()
         self._last_error: str | None = None
 
-    def start(self, first_pause: float = INTERVAL / 4) -> None:
-        threading.Thread(target=self.run, args=[first_pause], name=self._name, daemon=True).start()
+    def start(self) -> None:
+        threading.Thread(target=self.run, name=self._name, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -37,7 +37,7 @@ class PeriodicThread:
             pause, self._last_error = None, str(error)
         return INTERVAL if pause is None else min(pause, INTERVAL)
 
-    def run(self, first_pause: float) -> None:
+    def run(self, first_pause: float = INTERVAL / 4) -> None:
         """Repeat the work in the calling thread."""
         pause = first_pause
         while not self._stopping.wait(pause):

@@ -279,7 +279,7 @@ class Drafts:
 
     def _offer(self, tools: Mapping[str, ToolSpec], workflow: Workflow) -> dict[str, ToolSpec]:
         """The tools to offer. One that is disabled here stays if the workflow already uses it."""
-        used = {name for step in workflow.steps for name in step.tools_in(workflow)}
+        used = workflow.tools_used()
         return self._tools.offer(tools) | {name: tools[name] for name in used & tools.keys()}
 
     def _builder(self, tools: Mapping[str, ToolSpec]) -> AssignmentBuilder:

@@ -13,8 +13,8 @@ from runner import compiler
 from runner.common.errors import InputError, InvalidWorkflowError, NotFoundError
 from runner.common.settings import Settings
 from runner.records.versions import Version
-from runner.runs.control import check_runnable, encode_input
 from runner.runs.preflight import Preflight
+from runner.runs.starting import check_runnable, encode_input
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
 from runner.workflow import ToolSpec, Workflow, fingerprint, input_from_text

@@ -27,6 +27,7 @@ _MARKS = {
     "failed": ("✗", "red"),
     "retrying": ("↻", "yellow"),
     "cancelled": ("⊘", "dim"),
+    "undone": ("↶", "yellow"),
     "refused": ("⊘", "red"),
     "expired": ("⊘", "red"),
 }
@@ -58,6 +59,7 @@ class Row:
     ended: datetime | None = None
     next_attempt: datetime | None = None
     counts: Counts | None = None
+    awaits: str = ""
 
     def time(self, now: datetime) -> str:
         return (
@@ -69,7 +71,8 @@ class Row:
     def remarks(self, now: datetime) -> str:
         wait = self.next_attempt and format_duration((self.next_attempt - now).total_seconds())
         so_far = tally(*self.counts) if self.counts and not self.error else ""
-        parts = (so_far, self.setbacks, wait and f"next attempt in {wait}", self.error)
+        awaits = self.awaits if self.state == "waiting" else ""
+        parts = (so_far, awaits, self.setbacks, wait and f"next attempt in {wait}", self.error)
         return "; ".join(part for part in parts if part)
 
 
@@ -125,6 +128,14 @@ class Checklist:
                     return self._progress_line(caller, f"calls {one_line(data['tool'])}")
             case "todo_updated":
                 return self._update_todo(event)
+            case "event_awaited" if "parent" not in data:
+                row = self._steps[data["id"]]
+                row.awaits = f"for {one_line(data['event'])} with the key {one_line(data['key'])}"
+                return self._progress_line(row, f"waits {row.awaits}")
+            case "undo_updated" if data["status"] in ("done", "failed") and not _found_nothing(
+                data
+            ):
+                return self._update_undo(data)
         return None
 
     def _count(self, data: dict[str, Any]) -> str | None:
@@ -160,6 +171,16 @@ class Checklist:
         if item.state == "retrying" and todo["reason"] == "retry":  # It has not failed again.
             return self._progress_line(item, "queued again")
         return None if is_quiet else self._line(item, event.at)
+
+    def _update_undo(self, undo: dict[str, Any]) -> str:
+        rows = self._steps | self._subtasks.get(_step_of(undo["id"]), {})
+        row = rows.get(undo["id"]) or Row(undo["id"], "")
+        self._done -= row.id in self._steps and row.state in _FINISHED
+        row.state, row.error = (
+            "undone" if undo["status"] == "done" else "failed",
+            one_line(undo["error"] or ""),
+        )
+        return self._progress_line(row, f"undo failed ({row.error})" if row.error else "undone")
 
     def _beneath(self, step: Row) -> list[Row]:
         subtasks = list(self._subtasks.get(step.id, {}).values())
@@ -201,6 +222,10 @@ class Checklist:
             yield Text(f"  {latest}", "dim italic")
         hidden = f", {len(items) - len(shown)} not shown" if len(shown) < len(items) else ""
         yield Text(f"  {self.percentage}% ({self._done} of {len(steps)} steps{hidden})", "dim")
+
+
+def _found_nothing(undo: dict[str, Any]) -> bool:
+    return bool(undo["reason"] == "skipped")
 
 
 def _new_rows(todos: list[dict[str, Any]]) -> dict[str, Row]:

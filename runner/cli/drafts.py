@@ -180,7 +180,7 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
     if version.origin not in ("file", "brief"):
         replay = (
             ""
-            if any(step.needs_model for step in proposal.workflow.steps)
+            if any(step.needs_model for step in proposal.workflow.all_steps())
             else " A run makes none."
         )
         note(f"This took {counted(proposal.model_calls, 'model call')}.{replay}")

@@ -82,6 +82,7 @@ def follow(
     *,
     answer_only: bool = False,
     quiet: bool = False,
+    success: str = "done",
 ) -> NoReturn:
     """Watch a run, print its outcome, and exit with the matching status.
 
@@ -89,7 +90,7 @@ def follow(
     """
     progress_stream = sys.stderr if json or answer_only else sys.stdout
     state = watch(run, None if quiet else progress_stream, print_after, timeout)
-    done = state.status == "done"
+    done = state.status == success
     if json:
         say_json(state)
     elif answer_only and done:

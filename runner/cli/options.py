@@ -1,8 +1,11 @@
 """The options and arguments that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from runner.common.errors import InputError
 
 if TYPE_CHECKING:
     from runner.client.client import Client
@@ -70,3 +73,19 @@ def open_client(tools: str | None = None) -> "Client":
     from runner.client.client import Client
 
     return Client(tools=tools)
+
+
+def read_json_option(option: str, text: str) -> Any:
+    """The value of an option that takes JSON, or `@FILE` for a file of JSON."""
+    from runner.common.settings import Settings
+    from runner.compiler import read_text
+    from runner.compiler.formats.json_reader import read_json
+    from runner.compiler.formats.parsed import NotationError
+
+    settings = Settings.load()
+    if text.startswith("@"):
+        text = read_text(Path(text[1:]), settings.max_payload_bytes, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+    try:
+        return read_json(text, settings).document
+    except NotationError as error:
+        raise InputError(f"{option} is not JSON ({error}); text goes in double quotes") from None

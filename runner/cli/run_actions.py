@@ -1,6 +1,5 @@
-"""The commands that change runs: retry, skip and cancel."""
+"""The commands that change runs: retry, skip, cancel and undo."""
 
-import json as jsonlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,17 @@ from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
 from runner.cli.following import detach_from, follow, interruptible, latest_cursor
-from runner.cli.options import Detach, InStatus, Json, OfWorkflow, RunId, Since, Tools, open_client
+from runner.cli.options import (
+    Detach,
+    InStatus,
+    Json,
+    OfWorkflow,
+    RunId,
+    Since,
+    Tools,
+    open_client,
+    read_json_option,
+)
 from runner.cli.output import note, say, say_json, say_table
 from runner.common.errors import InputError
 from runner.common.wording import counted
@@ -97,7 +106,8 @@ def cancel(
             cancelled, state = found.cancel(), found.state()
             words = "is cancelled" if cancelled else f"had already ended: {state.status}"
             if cancelled and state.finished_at is None:
-                words += ", and ends when its clean-up has run. To stop that too, cancel it again"
+                words += ", and ends when its undos and its clean-up have run."
+                words += " To stop the clean-up, cancel it again"
             say_json(state) if json else say(f"Run {state.id} {words}.")
             return
 
@@ -109,11 +119,25 @@ def cancel(
 
 
 @app.command()
+def undo(run: RunId, detach: Detach = False, tools: Tools = None, json: Json = False) -> None:
+    """Give a run up, reverse the steps that took effect, and follow that.
+
+    It calls the `undo` of each such step, newest first. If one fails, the rest wait, and this
+    command goes on from there.
+    """
+    with open_client(tools) as client:
+        found = client.get(run)
+        seen = latest_cursor(found)
+        found.undo()
+        detach_from(found, json) if detach else follow(found, json, seen, success="cancelled")
+
+
+@app.command()
 def skip(
     run: RunId,
     step: Annotated[str, Argument(metavar="STEP")],
     output: Annotated[
-        str, Option(metavar="JSON", help="Give later steps this as the step's result.")
+        str, Option(metavar="JSON|@FILE", help="Give later steps this as the step's result.")
     ] = "null",
     json: Json = False,
 ) -> None:
@@ -121,10 +145,7 @@ def skip(
 
     If the run had failed, it continues with the steps that follow.
     """
-    try:
-        value = jsonlib.loads(output)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"--output is not JSON ({error}); text goes in double quotes") from None
+    value = read_json_option("--output", output)
     with open_client() as client:
         found = client.get(run).skip(step, value)
         note(f'Skipped "{step}". Follow the run with `briefrun wait {found.id}`.')

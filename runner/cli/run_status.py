@@ -8,11 +8,27 @@ from typing import TYPE_CHECKING, cast
 from runner.cli.output import one_line, table, when
 from runner.common.json_output import as_json
 from runner.common.wording import counted, format_duration
-from runner.runs.descriptions import decide_command, setbacks, tally, time_taken, took
+from runner.runs.descriptions import (
+    decide_command,
+    event_words,
+    held_words,
+    setbacks,
+    tally,
+    time_taken,
+    took,
+    undo_advice,
+)
 
 if TYPE_CHECKING:
     from runner.llm import Message
-    from runner.state.run_views import ItemState, RunState, RunSummary, StepState, WorkState
+    from runner.state.run_views import (
+        ItemState,
+        RunState,
+        RunSummary,
+        StepState,
+        UndoState,
+        WorkState,
+    )
 
 MOST_ITEMS = 10
 
@@ -43,13 +59,25 @@ def step_table(run: "RunState") -> list[str]:
         for item in _notable_items(step):
             counts = setbacks(item.retries, item.crashes)
             rows.append((item.id, _status(item), time_taken(item), counts, item.content))
+            rows += [
+                (
+                    one.id,
+                    _status(one),
+                    time_taken(one),
+                    setbacks(one.retries, one.crashes),
+                    one.content,
+                )
+                for one in _steps_within(item)
+                if item.status != "done"
+            ]
     return ["  " + line for line in table(rows)]
 
 
 def attempt_lines(run: "RunState") -> list[str]:
     lines = []
-    worked: list[WorkState] = [one for step in run.steps for one in (step, *_notable_items(step))]
-    for step in worked:
+    works = _works(run)
+    tried: list[WorkState | UndoState] = [*works, *(one.undo for one in works if one.undo)]
+    for step in tried:
         for attempt in step.attempts:
             seconds = (attempt.finished_at or datetime.now(UTC)) - attempt.started_at
             lines.append(
@@ -79,10 +107,11 @@ def outcome_lines(run: "RunState") -> list[str]:
     """Give the output of a run that is done, or else what went wrong and what to do next."""
     if run.status == "done":
         return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
-    lines = [
-        f"{step.question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."
-        for step in run.steps
-        if step.question
+    works, lines = _works(run), [held_words(run)] if run.held_for else []
+    lines += [
+        f"{question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."
+        for step in works
+        if (question := getattr(step, "question", None))
     ]
     troubled = [step for step in run.steps if step.error and step.status == "failed"]
     for step in troubled[:10]:
@@ -96,9 +125,16 @@ def outcome_lines(run: "RunState") -> list[str]:
             lines.append(f'Step "{step.id}" was refused' + (f": {remark}" if remark else "."))
         elif step.reason == "expired":
             lines.append(f'Step "{step.id}" got no answer in time, which counts as a refusal.')
+    if stuck := [
+        one for one in works if one.undo and one.undo.status == "failed" and run.finished_at
+    ]:
+        lines.append(f"The run is only partly undone, since {run.error}")
+        return [*lines, undo_advice(run.id, f"{stuck[-1].id}.undo")]
     if run.error and not troubled:
         lines.append(run.error)
-    if run.finished_at:
+    if run.undone and run.finished_at:
+        lines.append(f"Its steps were undone. `briefrun retry {run.id}` does them again.")
+    elif run.finished_at:
         lines.append(f"Go on from there with `briefrun retry {run.id}`.")
     return lines
 
@@ -111,6 +147,19 @@ def summary_row(run: "RunSummary") -> tuple[str, ...]:
 SUMMARY_HEADER = ("RUN", "WORKFLOW", "STATUS", "CREATED", "TIME", "ERROR")
 
 
+def _works(run: "RunState") -> "list[WorkState]":
+    """The steps, the items that are shown, and the steps within those."""
+    works: list[WorkState] = []
+    for step in run.steps:
+        works.append(step)
+        works += (one for item in _notable_items(step) for one in (item, *_steps_within(item)))
+    return works
+
+
+def _steps_within(item: "ItemState") -> "list[StepState]":
+    return cast("list[StepState]", [one for one in item.subtasks if hasattr(one, "attempts")])
+
+
 def _items(step: "StepState") -> "Sequence[ItemState]":
     return cast("Sequence[ItemState]", step.subtasks) if step.items else ()
 
@@ -119,13 +168,17 @@ def _notable_items(step: "StepState") -> "Sequence[ItemState]":
     """Choose the items to show: all of a short list, or else those that most need attention."""
     if len(items := _items(step)) <= MOST_ITEMS:
         return items
-    failed = [item for item in items if item.status == "failed"]
+    failed = [item for item in items if "failed" in (item.status, item.undo and item.undo.status)]
     running = [item for item in items if item.status == "in_progress"]
     others = (item for item in items if item.status not in ("failed", "in_progress"))
     return [*failed, *running, *(one for one in others if one.retries or one.crashes)][:MOST_ITEMS]
 
 
 def _status(step: "WorkState") -> str:
+    if undo := step.undo:
+        return {"done": "undone", "failed": "undo failed"}.get(undo.status, "being undone")
+    if step.waits_for:
+        return f"waiting for {event_words(step)}"
     if step.next_attempt_at:
         return f"failed, next attempt at {step.next_attempt_at.astimezone():%H:%M:%S}"
     if step.wake_at:

@@ -23,6 +23,7 @@ from runner.cli.options import (
 from runner.cli.output import note, one_line, say, say_json, say_table
 from runner.common.errors import WaitTimeoutError
 from runner.common.json_output import as_json
+from runner.runs.descriptions import held_words
 
 if TYPE_CHECKING:
     from runner.state.events import Event
@@ -37,6 +38,20 @@ def run(
     pairs: Pairs = None,
     input: WholeInput = None,
     key: Key = None,
+    priority: Annotated[
+        int | None,
+        Option(metavar="N", help="Let it go before runs of a lower priority, from -100 to 100."),
+    ] = None,
+    at: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="Begin at this time, as in 2030-01-31T02:00+01:00. With no offset, it is UTC.",
+        ),
+    ] = None,
+    delay: Annotated[
+        str | None, Option("--in", metavar="DURATION", help="Begin after this long, as in 2h.")
+    ] = None,
     detach: Detach = False,
     dry_run: Annotated[
         bool,
@@ -59,12 +74,15 @@ def run(
             calls = client.preview(workflow, TypedInput(pairs or [], input, is_local=True))
             say_json(calls) if json else say("\n".join(map(_planned_line, calls)))
             raise Exit(2 if any(call.error for call in calls) else 0)
-        started = client.start(workflow, TypedInput(pairs or [], input, is_local=True), key)
+        typed = TypedInput(pairs or [], input, is_local=True)
+        started = client.start(workflow, typed, key, priority=priority, at=at, delay=delay)
         if detach:
             detach_from(started, json)
         else:
             with interruptible(started.id):
                 say(f"Run {started.id}", sys.stderr if json else sys.stdout)
+                if (summary := started.summary()).held_for:
+                    note(held_words(summary))
                 follow(started, json, print_after=None)
 
 
@@ -189,6 +207,9 @@ def _planned_line(call: "PlannedCall") -> str:
         call.until and f"until {call.until}",
         call.always and "always",
         call.on_error == "continue" and "goes on if it fails",
+        call.on_error == "undo" and "undoes the run if it fails",
+        call.on_failure and f"only if {' or '.join(call.on_failure)} fails",
+        call.undo and f"undone by {call.undo}",
         call.error and f"would fail: {call.error}",
     ]
     arguments = ", ".join(f"{name}={shown(name)}" for name in call.args)

@@ -18,17 +18,19 @@ from runner.records.database import Database
 from runner.records.sessions import SessionRecords
 from runner.records.versions import Version
 from runner.runs import archiving
-from runner.runs.control import RunControl, check_key
+from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.history import History
+from runner.runs.inbox import Inbox
 from runner.runs.preflight import Preflight
 from runner.runs.run_filter import RunFilter, time_since
+from runner.runs.starting import RunStarter, check_key, timing
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
-from runner.state.run_views import PendingApproval, RunState, RunSummary
+from runner.state.run_views import InboxEvent, PendingApproval, RunState, RunSummary
 from runner.state.snapshot import Header
 from runner.state.worker_registry import QueueState, WorkerState
 from runner.workflow import (
@@ -95,7 +97,8 @@ class Client:
         history = History(stores)
         waiter = Waiter(stores, history, self._temporary_workers)
         control = RunControl(stores, history, self._start_afresh)
-        self._services = RunServices(stores, history, control, waiter, Feed(stores, history))
+        starter, feed = RunStarter(stores, history), Feed(stores, history)
+        self._services = RunServices(stores, history, starter, control, waiter, feed)
 
     def __enter__(self) -> Self:
         return self
@@ -146,8 +149,10 @@ class Client:
 
     def workflow(self, reference: str) -> Workflow:
         """Return the workflow of the version that a reference names."""
-        version = self.version(reference)
-        return self._stores.versions.workflow(version.name, version.version)
+        name, slash, block = reference.partition("/")  # The run of a block's item names its block.
+        block, at, number = block.partition("@")
+        version = self.version(name + at + number)
+        return self._stores.versions.workflow(version.name + slash + block, version.version)
 
     def written_brief(self, reference: str) -> str | None:
         """Return the brief that a version was compiled from, or `None` if there was none."""
@@ -261,29 +266,51 @@ class Client:
         _, found = self._sources.resolve(workflow)
         return preview(found, json.loads(self._sources.encode(found, [input])[0]))
 
-    def start(self, workflow: Source, input: Any = None, key: str | None = None) -> Run:
+    def start(
+        self,
+        workflow: Source,
+        input: Any = None,
+        key: str | None = None,
+        *,
+        priority: int | None = None,
+        at: datetime | str | None = None,
+        delay: timedelta | float | str | None = None,
+    ) -> Run:
         """Start a run, and return it without waiting.
 
         `workflow` is a reference or a source. A source is stored as a version, but does not become
         current. With a `key`, the call is safe to repeat: within one workflow, the same key gives
         the same run.
+
+        Steps of a higher `priority`, from -100 to 100, get a free slot first. With `at`, a time, or
+        with `delay`, a duration such as `"2h"`, the run stays pending until then.
         """
+        header, starter = timing(priority, at, delay), self._services.starter
         if key is not None:
             check_key(key)
         version, inputs = self._sources.prepare(workflow, [input])
         if key is None:
-            return Run(self._services.control.start(version, inputs)[0], self._services)
-        return Run(self._services.control.start_keyed(version, inputs[0], key), self._services)
+            return Run(starter.start(version, inputs, header)[0], self._services)
+        return Run(starter.start_keyed(version, inputs[0], key, header), self._services)
 
-    def start_many(self, workflow: Source, inputs: Iterable[Any]) -> list[Run]:
-        """Start a run for each input, all of the same version.
+    def start_many(
+        self,
+        workflow: Source,
+        inputs: Iterable[Any],
+        *,
+        priority: int | None = None,
+        at: datetime | str | None = None,
+        delay: timedelta | float | str | None = None,
+    ) -> list[Run]:
+        """Start a run for each input, all of the same version. The options are those of `start`.
 
         If any input is invalid, none of them starts. The runs are written in batches, so if Redis
         fails midway the earlier batches have already started.
         """
         if isinstance(inputs, str | Mapping):
             raise InputError("start_many takes a list of inputs, one for each run")
-        ids = self._services.control.start(*self._sources.prepare(workflow, list(inputs)))
+        header = timing(priority, at, delay)
+        ids = self._services.starter.start(*self._sources.prepare(workflow, list(inputs)), header)
         return [Run(id, self._services) for id in ids]
 
     def get(self, run: str) -> Run:
@@ -321,6 +348,38 @@ class Client:
     def approvals(self) -> list[PendingApproval]:
         """List the steps that are waiting for a person's approval, oldest first."""
         return self._services.history.approvals()
+
+    # Events from outside.
+
+    def send(
+        self,
+        event: str,
+        *,
+        key: str | int | None = None,
+        data: Any = None,
+        id: str | int | None = None,
+    ) -> InboxEvent:
+        """Send an event, and return it once it is stored.
+
+        Every run that waits for this name and `key` gets its `data`, even one that begins to wait
+        later. With an `id`, the call is safe to repeat: an event of the same name and id is
+        ignored, and the earlier one is returned with `is_repeat` set.
+        """
+        return Inbox(self._stores).send(event, key, data, id)
+
+    def inbox(
+        self,
+        event: str | None = None,
+        *,
+        key: str | int | None = None,
+        limit: int = 20,
+        before: int | None = None,
+    ) -> list[InboxEvent]:
+        """List the events that are kept, newest first, each with the steps that took it.
+
+        To get the next page, pass the `number` of the last event in this one as `before`.
+        """
+        return Inbox(self._stores).newest_first(event, key, limit, before)
 
     # Schedules.
 

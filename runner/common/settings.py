@@ -183,6 +183,9 @@ class Settings(BaseSettings, Limits):
     out or has lost its worker twice, and then runs in a child process."""
     archive_after: Duration = 5
     """How long a run stays in Redis after it ends. The database has it within 2 seconds."""
+    keep_events: Annotated[float, BeforeValidator(parse_age)] = 7 * 86400
+    """How long an event is kept for steps that begin to wait for it later, and its id is known.
+    Give the unit, as in `7d`."""
     retention: Annotated[float, BeforeValidator(parse_age)] | None = None
     """How long an ended run stays in the database before workers delete it. Give the unit, as in
     `30d`. Without it, runs are kept for ever."""

@@ -1,7 +1,7 @@
 """Loading and validating a workflow from any source, without a model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -77,14 +77,19 @@ def _undefined_names(document: dict[str, Any]) -> list[str]:
     steps, inputs = document["steps"], document.get("inputs")
     references = references_in([steps, document.get("output")])
     used = [key if name == "steps" else name for name, key in references]
-    used += [
-        name for step in steps if isinstance(step.get("needs"), list) for name in step["needs"]
-    ]
-    defined = [*RESERVED_NAMES, *(step["id"] for step in steps)]
+    lists = (step.get(key) for step in steps for key in ("needs", "onFailure"))
+    used += [name for names in lists if isinstance(names, list) for name in names]
+    defined = [*RESERVED_NAMES, *_ids_in(steps)]
     defined += inputs if isinstance(inputs, dict) else ()
     return list(
         dict.fromkeys(name for name in used if isinstance(name, str) and name not in defined)
     )
+
+
+def _ids_in(steps: Any) -> Iterator[Any]:
+    for step in steps if isinstance(steps, list) else ():
+        if isinstance(step, dict):
+            yield from (step.get("id"), *_ids_in(step.get("steps")))
 
 
 def with_placeholder_steps(parsed: Parsed) -> Parsed:

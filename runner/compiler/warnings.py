@@ -11,15 +11,17 @@ def for_workflow(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[
     changing = {name for name, spec in tools.items() if spec.may_change_things}
     reading = {name for name, spec in tools.items() if spec.side_effects is False}
     yield from _unused(workflow, reading)
-    for step in workflow.steps:
+    for step in workflow.all_steps():
         subject = f"Step {quoted(step.id)}"
         if step.needs_model:
             yield f"{subject} calls a model on every run."
         if used := sorted(changing.intersection(step.tools_in(workflow))):
             verb = "may call" if step.worked_by_model else "calls"
             yield f"{subject} {verb} {listing(used)}, which may have side effects."
+        if step.waits_for == "event" and step.kind in tools:
+            yield f"{subject} waits for an event. To call your tool instead, name its arguments."
         for key in dict.fromkeys(
-            key for name, key in references_in(step.templates) if name == "secrets"
+            key for name, key in references_in(step.templates | {"undo": None}) if name == "secrets"
         ):
             yield f"{subject} uses the secret {key}."
 
@@ -51,6 +53,7 @@ def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
         if only_gives and step.id not in read and not (step.done_when or step.repeat):
             yield f"The result of step {quoted(step.id)} is not used."
     templated = [step.templates for step in workflow.steps]
+    templated.append({"key": workflow.concurrency and workflow.concurrency.key})
     names = {
         key if name == "input" else name
         for name, key in references_in([templated, workflow.output])

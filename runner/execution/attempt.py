@@ -40,6 +40,8 @@ class Attempt(Generic[S]):
     began: float
     """On the worker's `CallClock`."""
     log: deque[str] = field(default_factory=lambda: deque(maxlen=LOG_LINES))
+    repeats: Claim | None = None
+    """An undo may make the call of its step again. This is its claim, with that step's todo."""
 
     @property
     def time_left(self) -> float:
@@ -47,7 +49,7 @@ class Attempt(Generic[S]):
 
     def idempotency_key(self, args: dict[str, Any]) -> str:
         """The key is made without the secrets, so it stays the same when one is replaced."""
-        claim, written = self.claim, self.step.args
+        claim, written = self.repeats or self.claim, self.step.args
         public = {
             name: written[name] if _has_secret(written[name]) else args[name] for name in args
         }
@@ -55,10 +57,10 @@ class Attempt(Generic[S]):
         return hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
 
     def tool_context(self, key: str, *, only_if_lost: bool = False) -> ToolContext:
-        claim = self.claim
+        claim = self.repeats or self.claim
         return ToolContext(
-            run_id=claim.run,
-            step_id=claim.step,
+            run_id=claim.shown_run,
+            step_id=claim.shown_step,
             attempt=claim.attempt,
             idempotency_key=key,
             stop=self.lease.new_stop(only_if_lost=only_if_lost),

@@ -14,13 +14,17 @@ from runner.execution.consent import has_consent
 from runner.execution.fan_out import fan_out
 from runner.execution.kinds import EXECUTE
 from runner.execution.lease import Lease, retry_until_reachable
+from runner.execution.undo import undo
 from runner.execution.worker_resources import WorkerResources
 from runner.state.claims import Claim, Outcome
 from runner.state.hash_storage import RunStorage
+from runner.state.items import split_item_id
 from runner.state.plan import Plan
 from runner.state.run_views import time_of
+from runner.state.snapshot import Todo
 from runner.tools.registry import step_needs_model
 from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
+from runner.workflow.step import UNDO
 
 
 class Executor:
@@ -47,16 +51,22 @@ class Executor:
         return replace(claim, outputs=outputs)
 
     def _execute(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
+        if claim.step.endswith(UNDO):
+            return self._undo(claim, plan, lease)
         worker, workflow, step = self.worker, plan.workflow, plan.steps.get(claim.workflow_step)
         storage = RunStorage(worker.stores.server, claim, retry_until_reachable)
         scope = self._scope(claim, workflow, step.templates if step else workflow.output, storage)
         if step is None:  # The claim is for the run's `output`.
             text = encode_value(render(workflow.output, scope), worker.settings, "the run's output")
             return Outcome("done", worker.secrets.seal(text))
+        if step.on_failure:
+            scope = {**scope, **_failure_seen_by(step, storage)}
         if claim.item:
             step = step.model_copy(update={"id": claim.step})
-        elif not has_consent(step, plan, claim, storage) or (
-            step.when and not holds(step.when, scope)
+        elif (
+            (step.on_failure and not claim.todo.failure)
+            or not has_consent(step, plan, claim, storage)
+            or (step.when and not holds(step.when, scope))
         ):
             return Outcome("skipped", reason="skipped", harmless=True)
         elif step.has_items:
@@ -66,6 +76,24 @@ class Executor:
             scope = {**scope, "previous": secret_data.load(previous, worker.secrets)}
         began = worker.threads.clock.now()
         return self._attempt(Attempt(step, scope, workflow, claim, lease, storage, worker, began))
+
+    def _undo(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
+        worker, (name, index) = self.worker, split_item_id(id := claim.step.removesuffix(UNDO))
+        step, storage = (
+            plan.steps[name],
+            RunStorage(worker.stores.server, claim, retry_until_reachable),
+        )
+        claim = self._with_outputs(replace(claim, unread=plan.nodes[name].reads))
+        scope = dict(self._scope(claim, plan.workflow, step.templates, storage))
+        scope |= _failure_seen_by(step, storage) if step.on_failure else {}
+        if index is not None:
+            scope["item"] = secret_data.load(
+                storage.read(f"item:{id}")[0] or "null", worker.secrets
+            )
+        step, began = step.model_copy(update={"id": id}), worker.threads.clock.now()
+        return undo(
+            Attempt(step, scope, plan.workflow, claim, lease, storage, worker, began), self._attempt
+        )
 
     def _attempt(self, attempt: Attempt[Step]) -> Outcome | None:
         claim, step = attempt.claim, attempt.step
@@ -138,3 +166,8 @@ class Executor:
         if was_sealed or (claim.item and sealed_names(claim.item.value)):
             secret_data.check_unsealed(templates, scope)
         return scope
+
+
+def _failure_seen_by(step: Step, storage: RunStorage) -> dict[str, str]:
+    todo = Todo.model_validate_json(storage.read(f"todo:{step.id}")[0] or "{}")
+    return todo.failure.as_names() if todo.failure else {}

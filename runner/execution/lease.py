@@ -34,6 +34,7 @@ class Lease:
         self._stops: dict[threading.Event, bool] = {}
         self.watchdog = watchdog
         self.is_lost = False
+        self.has_allowed_a_call = False
         self.is_winding_down = False
         """Its step was cancelled or skipped, and a clean-up waits for its call to end."""
 
@@ -58,7 +59,9 @@ class Lease:
         """Check it just before a tool is called, in case the process was frozen since the claim."""
         is_fresh = 0 <= time.time() - self._asked_at < FRESH_FOR
         has_lease = is_fresh or retry_until_reachable(lambda: self._claims.renew(self._token))
-        return has_lease and not (self.is_lost or self.is_winding_down)
+        is_valid = has_lease and not (self.is_lost or self.is_winding_down)
+        self.has_allowed_a_call |= is_valid
+        return is_valid
 
     def _signal(self) -> None:
         if not (self.is_lost or self.is_winding_down):

@@ -1,4 +1,7 @@
-"""Putting the beginning of an at-most-once call into SQL, so that losing Redis cannot repeat it."""
+"""Putting the beginning of a call into SQL, where losing Redis must not make us forget it.
+
+That is so for an at-most-once call, for one that can be undone, and for an undo.
+"""
 
 from runner.common.errors import UnreachableError
 from runner.execution.attempt import Attempt
@@ -14,7 +17,7 @@ def save_before_call(attempt: Attempt[Step], *other_runs: str) -> Result | None:
         stores.checkpointer.save(attempt.claim.run, *other_runs)
         is_saved = stores.claims.is_current(attempt.claim)
     except UnreachableError as error:
-        waits = f"an at-most-once call waits until its beginning can be stored: {error}"
+        waits = f"the call waits until its beginning can be stored: {error}"
         return Result("declined", error=waits, harmless=True)
     if not is_saved:
         raise LeaseLost

@@ -49,10 +49,11 @@ def as_call_allows(result: Result, acts_once: bool) -> Result:
 
 
 def at_most_once_refusal(claim: Claim, what: str) -> Result:
+    run, step = claim.shown_run, claim.shown_step
     error = (
         f"{what} runs at most once, and an earlier attempt may have run it. "
-        f"If it did not, `briefrun retry {claim.run} --from {claim.step}`; "
-        f"if it did, `briefrun skip {claim.run} {claim.step}`"
+        f"If it did not, `briefrun retry {run} --from {step}`; "
+        f"if it did, `briefrun skip {run} {step}`"
     )
     return Result("failed", error=error, permanent=True, reason="at_most_once", harmless=True)
 
@@ -79,7 +80,8 @@ def decide(
         )
     if result.kind == "declined":
         declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
-        return Outcome("declined", report=report, retry_in=_rising_delay(declines), harmless=True)
+        pause = _rising_delay(declines)
+        return Outcome("declined", "null", report, None, pause, harmless=True, limit=result.limit)
 
     earlier = todo.attempts[todo.attempts_forgiven :]
     if result.retry_after is not None and not result.permanent:

@@ -144,7 +144,11 @@ class Slots:
                 slot.next_step = commit(None) if self.draining else self.tokens.claim_with(commit)
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
-                retry_until_reachable(partial(self._claims.end_cancelled_call, claim.token))
+                report, harmless = (
+                    self._claims.end_cancelled_call,
+                    not slot.lease.has_allowed_a_call,
+                )
+                retry_until_reachable(partial(report, claim.token, harmless=harmless))
                 slot.next_step = self._claim(slot.queue)
         finally:
             del self._leases[claim.token]

@@ -60,7 +60,15 @@ class _Assistant:
         ask = None if stored.current else f"Ask a person to run: briefrun workflow approve {stored}"
         return {**_as_json(stored), "warnings": proposal.warnings, "next": ask}
 
-    def start_run(self, workflow: str, input: Any = None, key: str | None = None) -> dict[str, Any]:
+    def start_run(
+        self,
+        workflow: str,
+        input: Any = None,
+        key: str | None = None,
+        priority: int | None = None,
+        at: Annotated[str | None, Field(description="The ISO time at which it begins.")] = None,
+        delay: Annotated[str | None, Field(description="Or a duration until then: 2h.")] = None,
+    ) -> dict[str, Any]:
         """Start the current, approved version of a workflow. The same key gives the same run."""
         with self._client() as client:
             # Checking the status is not enough: a file that was only tried, or a version that
@@ -70,7 +78,25 @@ class _Assistant:
                 raise ConflictError(
                     f"{found} is {what}. Ask a person to run: briefrun workflow approve {found}"
                 )
-            return _as_json(client.start(str(found), input, key).state())
+            run = client.start(str(found), input, key, priority=priority, at=at, delay=delay)
+            return _as_json(run.state())
+
+    def undo_run(self, run: str) -> dict[str, Any]:
+        """Give a run up, and reverse those of its steps that took effect and have an undo."""
+        with self._client() as client:
+            return _as_json(client.get(run).undo().state())
+
+    def send_event(
+        self, event: str, key: str | int | None = None, data: Any = None, id: str | None = None
+    ) -> dict[str, Any]:
+        """Send an event to the runs that wait for its name and key. A repeated id is ignored."""
+        with self._client() as client:
+            return _as_json(client.send(event, key=key, data=data, id=id))
+
+    def list_events(self, event: str | None = None, key: str | None = None) -> dict[str, Any]:
+        """List the latest events that were sent, each with the steps that took it."""
+        with self._client() as client:
+            return {"events": [_as_json(one) for one in client.inbox(event, key=key)]}
 
     def read_run(
         self, run: str, wait_seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
@@ -106,10 +132,12 @@ def make_server(open_client: Callable[[], Client]) -> MCPServer:
         assistant.show_workflow,
         assistant.validate,
         assistant.read_run,
+        assistant.list_events,
     ):
         server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(assistant.add_draft, annotations=ToolAnnotations(destructive_hint=False))
-    server.add_tool(assistant.start_run)
+    for action in (assistant.start_run, assistant.send_event, assistant.undo_run):
+        server.add_tool(action)
     return server
 
 

@@ -158,7 +158,9 @@ class Doctor:
         advertised = {tool for worker in workers for tool in worker.tools}
         faults = []
         for workflow in self._workflows:
-            uses = {(t, step.queue) for step in workflow.steps for t in step.tools_in(workflow)}
+            uses = {
+                (t, step.queue) for step in workflow.all_steps() for t in step.tools_in(workflow)
+            }
             for tool, queue in sorted(use for use in uses if use[0] not in BUILT_IN_NAMES):
                 serving = [worker for worker in workers if queue in worker.queues]
                 if lacking := [worker.id for worker in serving if tool not in worker.tools]:
@@ -184,7 +186,7 @@ class Doctor:
         if self._has_schedules and all(worker.temporary for worker in live):
             lack = "no worker is alive, so no schedule fires"
             yield _bad("schedules", "failed", lack, "start one with `briefrun worker`")
-        needed = {step.queue for workflow in self._workflows for step in workflow.steps}
+        needed = {step.queue for workflow in self._workflows for step in workflow.all_steps()}
         backlog = worker_registry.backlog()
         unserved = (needed | set(backlog) or {"default"}).difference(*(w.queues for w in live))
         if not unserved:
@@ -202,7 +204,7 @@ class Doctor:
         needs = {
             (w.name, step.queue)
             for w in self._workflows
-            for step in w.steps
+            for step in w.all_steps()
             if step_needs_model(step, self._load_tools)
         }
         remedy = "set LLM_BASE_URL and LLM_MODEL for the workers, and restart them"

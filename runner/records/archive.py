@@ -49,6 +49,14 @@ class Archive:
         with self._database.writing() as session:
             session.exec(delete(SuccessRow).where(is_overtaken))
 
+    def forget_successes(self, rows: Sequence[SuccessRow]) -> None:
+        """For a run that is undone."""
+        for row in rows:
+            with self._database.writing() as session:
+                session.exec(
+                    delete(SuccessRow).filter_by(scope=row.scope, at=row.at, value=row.value)
+                )
+
     def statuses(self, runs: Sequence[str]) -> dict[str, str]:
         return self._of_each(RunRow.status, runs)
 
@@ -104,6 +112,8 @@ class Archive:
         query = select(RunRow.created_at, RunRow.id, RunRow.summary)
         equal = {"workflow": workflow, "version": version, "status": status}
         query = query.filter_by(**{name: v for name, v in equal.items() if v is not None})
+        if workflow is None:  # The items of blocks are shown within their runs.
+            query = query.where(~col(RunRow.workflow).contains("/"))
         if since is not None:
             query = query.where((RunRow.finished_at if or_ended else RunRow.created_at) >= since)
         created_at, run = col(RunRow.created_at), col(RunRow.id)

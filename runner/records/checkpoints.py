@@ -11,7 +11,14 @@ from sqlmodel import Session, col, select
 
 from runner.records.archive import NewRunRow
 from runner.records.database import Database, pages
-from runner.records.tables import CheckpointFieldRow, CheckpointRow, RedisRow, RunRow, SuccessRow
+from runner.records.tables import (
+    CheckpointFieldRow,
+    CheckpointRow,
+    RedisRow,
+    RunRow,
+    SuccessRow,
+    TakerRow,
+)
 
 _JOURNAL, _WHOLE = "journal:", "*"
 
@@ -67,6 +74,11 @@ class CheckpointWriter:
         upsert(session, RunRow, ["id"], [row._asdict() for row in rows], if_higher="revision")
         upsert(session, SuccessRow, ["scope", "at"], [one.model_dump() for one in successes])
         self._delete([row.id for row in rows if 0 < stored.get(row.id, 0) <= row.revision])
+
+    def add_takers(self, takers: Sequence[Mapping[str, Any]]) -> None:
+        """Each has the columns of a `TakerRow`. It may be known already."""
+        rows = {(one["event"], one["run"]): one for one in takers}
+        self._database.upsert(self._session, TakerRow, ["event", "run"], [*rows.values()])
 
     def _delete(self, runs: Sequence[str]) -> None:
         for some in pages(runs):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     URL,
@@ -28,7 +28,7 @@ from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
 from runner.records.tables import IdentityRow
 
-REVISION = "0006"
+REVISION = "0007"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -39,8 +39,10 @@ CONNECT_TIMEOUT = 4
 _ADVISORY_LOCK = int.from_bytes(b"briefrun")
 _READ_ONLY = "25006"
 
+T = TypeVar("T")
 
-def pages(names: Sequence[str]) -> Iterator[Sequence[str]]:
+
+def pages(names: Sequence[T]) -> Iterator[Sequence[T]]:
     """As many at a time as one IN may list."""
     return (names[start : start + PAGE] for start in range(0, len(names), PAGE))
 

@@ -6,7 +6,7 @@ are integers are milliseconds on Redis's clock.
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, CheckConstraint, Index, Text, UniqueConstraint
+from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, Text, UniqueConstraint
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -103,6 +103,40 @@ class RedisRow(Table, table=True):
     """An older run that SQL lacks may have been pruned, and must not come back."""
     restored_at: int | None = Field(sa_type=BigInteger)
     restored_runs: int | None
+
+
+class EventRow(Table, table=True):
+    """An event from outside. Its number is never used again, even after it is pruned."""
+
+    __tablename__ = "briefrun_events"
+    __table_args__ = (
+        UniqueConstraint("name", "id", name="one_event_per_id"),
+        Index("events_by_topic", "name", "key", "number"),
+        Index("events_by_age", "is_announced", "at"),
+        {"sqlite_autoincrement": True},
+    )
+
+    number: int = Field(
+        default=None,
+        sa_column=Column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    )
+    name: str
+    key: str | None
+    id: str
+    data: str = Field(sa_type=Text)
+    at: int = Field(sa_type=BigInteger)
+    is_announced: bool = False
+    """The steps that waited for it have been woken, and SQL knows that."""
+
+
+class TakerRow(Table, table=True):
+    """A step that has taken an event. It is written with the checkpoint of its run."""
+
+    __tablename__ = "briefrun_event_takers"
+
+    event: int = Field(primary_key=True, sa_type=BigInteger)
+    run: str = Field(primary_key=True)
+    step: str
 
 
 class SessionFieldRow(Table, table=True):

@@ -16,7 +16,7 @@ from runner.common.errors import InputError, NotFoundError, suggest
 from runner.records.database import Database
 from runner.records.tables import VersionRow
 from runner.workflow import Workflow
-from runner.workflow.names import parse_reference
+from runner.workflow.names import is_block, parse_reference
 
 _BY_A_MODEL = ("model", "freeze", "repair", "revision")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
@@ -110,6 +110,12 @@ class Versions:
             return session.get_one(VersionRow, (version.name, version.version)).brief
 
     def _workflow(self, name: str, number: int) -> Workflow:
+        if is_block(name):
+            outer, _, block = name.rpartition("/")
+            around = self.workflow(outer, number)
+            for step in (step for step in around.steps if step.id == block and step.inner_steps):
+                return around.block(step)
+            raise NotFoundError(f'{outer}@{number} has no block "{block}"')
         with self._database.reading() as session:
             row = session.get(VersionRow, (name, number))
         if row is None:

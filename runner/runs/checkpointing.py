@@ -6,7 +6,7 @@ to be killed at any point, since Redis lists a run as unsaved until it hears tha
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from runner.runs.archived_runs import to_row
 from runner.state.batching import BATCH
 from runner.state.change_log import ChangeLog, ChangeReader, Changes
 from runner.state.server import UncheckedError
+from runner.state.snapshot import Taking
 
 if TYPE_CHECKING:
     from runner.records.checkpoints import CheckpointWriter
@@ -112,6 +113,7 @@ class Checkpointer:
             )
             lacking = _store(writer, [one for one in read.values() if not one.is_for_archive])
             writer.archive([*map(to_row, ended)], last_success.rows_of(ended))
+            writer.add_takers([taker for one in read.values() for taker in _takers_in(one)])
             writer.redis.counter = reader.counter
         saved = [one for id, one in read.items() if id not in lacking]
         self._log.confirm(reader.counter, now, saved, lacking)
@@ -146,6 +148,13 @@ def _read_with_parents(
 
 def _parent_to_save(changes: Changes) -> set[str]:
     return {changes.header.parent} if changes.header.parent and changes.base is None else set()
+
+
+def _takers_in(changes: Changes) -> Iterator[dict[str, object]]:
+    for name, text in changes.fields.items() if changes.header.has_events else ():
+        if text and name.startswith("took:"):
+            taking = Taking.model_validate_json(text)
+            yield {"event": taking.number, "run": changes.header.id, "step": taking.step}
 
 
 def _store(writer: "CheckpointWriter", live: Sequence[Changes]) -> list[str]:

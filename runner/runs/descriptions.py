@@ -16,6 +16,23 @@ def decide_command(
     return f"briefrun decide {run} {step}{question} {answer}"
 
 
+def undo_advice(run: str, undo: str) -> str:
+    return (
+        f"`briefrun undo {run}` tries the undo again. If you have reversed that step yourself, "
+        f"`briefrun skip {run} {undo}` goes on with the rest."
+    )
+
+
+def held_words(run: "RunSummary") -> str:
+    if run.held_for == "start" and run.starts_at:
+        return f"It begins at {run.starts_at.astimezone():%Y-%m-%d %H:%M:%S %Z}."
+    return "It waits for its turn, as its workflow's concurrency is used up."
+
+
+def event_words(work: "WorkState") -> str:
+    return f"{work.waits_for.event} with the key {work.waits_for.key}" if work.waits_for else ""
+
+
 def tally(done: int, failed: int, total: int, skipped: int = 0) -> str:
     words = f"{done:,} of {total:,} {'item' if total == 1 else 'items'} done"
     others = [f"{n:,} {what}" for n, what in ((failed, "failed"), (skipped, "skipped")) if n]

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.llm import Message
+from runner.runs.block_views import with_block_steps, with_steps_of_item
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.event_todos import with_todos
 from runner.runs.history import History
 from runner.runs.inspection import arguments_of, check_step, state_of
+from runner.runs.starting import RunStarter
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
 from runner.runs.waiting import Waiter
@@ -26,6 +28,7 @@ class RunServices:
 
     stores: Stores
     history: History
+    starter: RunStarter
     control: RunControl
     waiter: Waiter
     feed: Feed
@@ -60,7 +63,7 @@ class Run:
         items are listed first.
         """
         history = self._services.history
-        state = history.state(history.snapshot(self.id), most_items)
+        state = with_block_steps(history, history.snapshot(self.id), most_items)
         if state.status in ENDED:
             return state
         live = self._services.stores.worker_registry.serving()
@@ -74,19 +77,25 @@ class Run:
     ) -> StepState | ItemState:
         """Return the state of one step, or of one item such as `sent.7`.
 
+        An item of a block has its steps as `subtasks`, and `each.7.pay` names one of them.
+
         For a `forEach` step, the other arguments choose a page of its items: up to `limit` of those
         that have this `status`, beginning at the index `start`.
         """
-        snapshot = self._services.history.snapshot(self.id)
-        workflow = self._services.history.workflow(snapshot.header)
-        return state_of(snapshot, workflow, step, status, start, limit)
+        history = self._services.history
+        run, id = history.locate(self.id, step)
+        snapshot = history.snapshot(run)
+        state = state_of(snapshot, history.workflow(snapshot.header), id, status, start, limit)
+        state = state.model_copy(update={"id": step})
+        return with_steps_of_item(history, state) if isinstance(state, ItemState) else state
 
     def arguments(self, step: str) -> dict[str, Any]:
         """Return the arguments of a step's or an item's latest call.
 
         Secrets are shown as `***`. An argument that is not known yet is shown as its template.
         """
-        snapshot = self._services.history.snapshot(self.id)
+        run, step = self._services.history.locate(self.id, step)
+        snapshot = self._services.history.snapshot(run)
         return arguments_of(snapshot, self._services.history.workflow(snapshot.header), step)
 
     def wait(
@@ -136,6 +145,9 @@ class Run:
         `from_step` also runs that step or item again, and everything that depends on it. `version`
         moves the run to another version of its workflow, and keeps the results of the steps that
         did not change.
+
+        Steps that were undone are done again. A failed item of a block can be retried from one of
+        its steps, such as `each.7.pay`, while the other items are still going.
         """
         self._services.control.retry(self.id, from_step, version)
         return self
@@ -151,9 +163,19 @@ class Run:
     def cancel(self) -> bool:
         """Cancel every unfinished step. Return false if the run had already ended.
 
-        Its clean-up steps, those with `always`, still run unless you cancel it a second time.
+        The steps that have an `undo` and took effect are then undone. Its clean-up steps, those
+        with `always`, still run unless you cancel it a second time.
         """
         return self._services.control.cancel(self.id)
+
+    def undo(self) -> "Run":
+        """Give the run up and reverse its steps, newest first. Return it without waiting.
+
+        It ends as cancelled, or as failed if an undo fails; calling this again then goes on from
+        there. A run that is still going is cancelled first.
+        """
+        self._services.control.undo(self.id)
+        return self
 
     def decide(
         self, step: str, approve: bool, note: str | None = None, *, attempt: int | None = None
@@ -173,5 +195,6 @@ class Run:
     def transcript(self, step: str) -> list[Message]:
         """Return the messages that an agent step sent to its model and got back."""
         history = self._services.history
-        check_step(history.workflow(history.header(self.id)), step)
-        return history.transcript(self.id, step)
+        run, step = history.locate(self.id, step)
+        check_step(history.workflow(history.header(run)), step)
+        return history.transcript(run, step)

@@ -7,20 +7,23 @@ found. While Redis has a run, its copy is the newer one.
 import heapq
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice, takewhile
 
 from runner.common.errors import InputError, NotFoundError
 from runner.llm import Message
 from runner.runs.archived_runs import from_columns
+from runner.runs.inspection import check_item, check_step
 from runner.runs.run_filter import RunFilter
 from runner.runs.stores import Stores
 from runner.state.events import Cursor, Event, read_events
 from runner.state.run_views import PendingApproval, RunState, RunSummary, milliseconds, moment
-from runner.state.snapshot import ENDED, Header, Snapshot, work_of
+from runner.state.snapshot import ENDED, Header, Snapshot, Todo, work_of
 from runner.state.todo_store import ID_LENGTH
 from runner.state.view_builder import run_state, run_summary
 from runner.workflow import Workflow
+from runner.workflow.names import split_path
 
 
 class History:
@@ -46,6 +49,31 @@ class History:
 
     def header(self, run: str) -> Header:
         return self._stores.todos.header(run) or self._archived_summary(run).header
+
+    def saved_header(self, run: str) -> Header | None:
+        """Have SQL store a run, and return it as it then stands. Redis may have lost some of it."""
+        self._stores.checkpointer.save(run)
+        with suppress(NotFoundError):
+            return self.header(run)
+        return None
+
+    def todo(self, run: str, step: str) -> Todo:
+        if (todo := self._stores.todos.todo(run, step)) != Todo():
+            return todo
+        return self.snapshot(run).todo(step)
+
+    def locate(self, run: str, step: str) -> tuple[str, str]:
+        """Follow a name such as `each.3.pay` to the run that has the step, and its id there."""
+        own, within = split_path(step)
+        if within is None:
+            return run, step
+        if child := self.todo(run, own).child:
+            return self.locate(child, within)
+        snapshot = self.snapshot(run)
+        if check_step(self.workflow(snapshot.header), own).waits_for != "child":
+            raise NotFoundError(f'step "{own}" has no steps within it, so there is no "{step}"')
+        check_item(snapshot, own)
+        raise NotFoundError(f'"{own}" of run {run} has not begun, so there is no "{step}" yet')
 
     def archived(self, run: str) -> Snapshot:
         row = self._stores.archive.get(run)
@@ -93,12 +121,12 @@ class History:
 
     def approvals(self) -> list[PendingApproval]:
         todos = self._stores.todos
-        todos.expire_approvals()  # If no worker is alive, nothing else expires them.
+        todos.expire_waits()  # If no worker is alive, nothing else expires them.
         return [
             PendingApproval(
-                run=run,
-                workflow=header.workflow,
-                step=step,
+                run=header.place.run if header.place else run,
+                workflow=header.workflow.partition("/")[0],
+                step=f"{header.place.step}.{step}" if header.place else step,
                 question=todo.question,
                 attempt=len(todo.attempts),
                 since=moment(since),

@@ -88,7 +88,9 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
             secret=lambda _: MASK,
         )
     )
-    unknown = set() if todo.forced or id != step.id else to_come
+    if failure := snapshot.todo(step.id).failure:
+        scope |= failure.as_names()
+    unknown = set() if todo.forced or todo.failure or id != step.id else to_come
     if id != step.id:
         scope["item"] = snapshot.value(f"item:{id}")
     elif step.for_each:

@@ -33,7 +33,7 @@ class Preflight:
         workers = stores.worker_registry.serving() if self._tools.may_have_workers() else []
         served = {queue for worker in workers if not worker.temporary for queue in worker.queues}
         served |= {"default"} if own and not self._settings.redis_url else set()
-        unserved = (step for step in workflow.steps if step.queue not in served)
+        unserved = (step for step in workflow.all_steps() if step.queue not in served)
         unknown = {n: ToolSpec(name=n) for step in unserved for n in step.tools_in(workflow)}
         faults = drift(workflow, self._tools.local().with_built_in(unknown | own), self._settings)
         return [replace(fault, file=str(version)) for fault in faults]
@@ -52,7 +52,7 @@ class Preflight:
             self.check_model(self.fitting(child))
 
     def check_model(self, workflow: Workflow) -> None:
-        step = next((step for step in workflow.steps if self._needs_model(step)), None)
+        step = next((step for step in workflow.all_steps() if self._needs_model(step)), None)
         if step is None or (settings := ModelSettings.load()).configured:
             return
         if not (

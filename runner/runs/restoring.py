@@ -62,7 +62,7 @@ def _reconcile(stores: Stores, restorer: Restorer, row: RedisRow) -> list[Header
     @cache
     def has_version(workflow: str, number: int) -> bool:
         with suppress(NotFoundError):
-            return bool(stores.versions.find(f"{workflow}@{number}"))
+            return bool(stores.versions.find(f"{workflow.partition('/')[0]}@{number}"))
         return False  # The database is an older copy.
 
     def is_key_taken(workflow: str, key: str) -> bool:
@@ -74,7 +74,7 @@ def _reconcile(stores: Stores, restorer: Restorer, row: RedisRow) -> list[Header
         if run.id in in_sql:
             return run.checkpoint >= in_sql[run.id].checkpoint
         # The start of a run that is still held was never acknowledged.
-        if run.is_held or (run.key and is_key_taken(run.workflow, run.key)):
+        if run.hold == "saving" or (run.key and is_key_taken(run.workflow, run.key)):
             return False
         # An older one was pruned, or was lost in the last restore, and must not come back.
         return run.created_at >= max(row.pruned_before, row.restored_at or 0)

@@ -44,6 +44,7 @@ class RunFilter:
     def matches(self, header: Header) -> bool:
         return (
             self.workflow in (None, header.workflow)
+            and not header.place
             and self.version in (None, header.version)
             and self.status in (None, header.status)
             and (self.before is None or (moment(header.created_at), header.id) < self.before)

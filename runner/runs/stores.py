@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from runner.records.archive import Archive
     from runner.records.checkpoints import Checkpoints
     from runner.records.database import Database
+    from runner.records.inbox import InboxRecords
     from runner.records.modes import Modes
     from runner.records.outbox import Outbox
     from runner.records.schedule_store import ScheduleRecords
@@ -100,6 +101,12 @@ class Stores:
         from runner.records.checkpoints import Checkpoints
 
         return Checkpoints(self.database)
+
+    @property
+    def inbox(self) -> "InboxRecords":
+        from runner.records.inbox import InboxRecords
+
+        return InboxRecords(self.database)
 
     @property
     def modes(self) -> "Modes":

@@ -12,6 +12,7 @@ from runner.common.errors import BriefrunError, InputError
 from runner.common.processes import describe_exit, python_command
 from runner.llm import ModelSettings
 from runner.runs.archiving import archive_batch
+from runner.runs.inbox import Inbox
 from runner.runs.stores import Stores
 from runner.state.worker_registry import WorkerState, new_worker_id
 from runner.tools import ToolRegistry
@@ -54,7 +55,7 @@ class TemporaryWorkers:
 
     def ensure_worker(self, workflows: list[Workflow]) -> None:
         """Call this repeatedly while waiting for a run, with its workflow and its sub-workflows."""
-        steps = [(workflow, step) for workflow in workflows for step in workflow.steps]
+        steps = [(workflow, step) for workflow in workflows for step in workflow.all_steps()]
         queues = {step.queue for _, step in steps}
         tools = {tool for workflow, step in steps for tool in step.tools_in(workflow)}
         needs_model = any(step_needs_model(step, self._load_tools) for _, step in steps)
@@ -120,6 +121,7 @@ class TemporaryWorkers:
         self._workers.append(_TemporaryWorker(worker, queues, process))
         # The worker may stop before its first housekeeping, and ended runs would pile up in Redis.
         archive_batch(self._stores, self._stores.settings.archive_after)
+        Inbox(self._stores).announce_pending()
 
     def _reap(self, live: Set[str]) -> None:
         for worker in list(self._workers):

@@ -15,7 +15,7 @@ def pin_versions(
     """Pin each reference to its current version, or to the one in `kept`, and check every call."""
     pins, children, pending = dict[str, int](), dict[str, Workflow](), [workflow]
     for parent in pending:
-        for step in parent.steps:
+        for step in parent.all_steps():
             if (reference := step.sub_workflow) is None:
                 continue
             try:

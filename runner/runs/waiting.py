@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from runner.common.errors import UnreachableError, WaitTimeoutError
 from runner.runs import version_pins
+from runner.runs.block_views import with_block_steps
 from runner.runs.history import History
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
@@ -65,7 +66,7 @@ class Waiter:
                 self._await_end(run, deadline, outage)
                 snapshot = self._history.snapshot(run)
                 if snapshot.header.status in ENDED and self._endings_stand([snapshot.header]):
-                    return self._history.state(snapshot)
+                    return with_block_steps(self._history, snapshot, None)
 
     def wait_all(self, runs: Sequence[str], deadline: float) -> list[RunState]:
         """Wait for each run in turn. Those that ended in the meantime are read in batches."""

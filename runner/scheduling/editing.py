@@ -12,8 +12,8 @@ from runner.llm import ModelSettings
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow
 from runner.records.versions import find_version, workflow_in
-from runner.runs.control import check_approved
 from runner.runs.last_success import last_success
+from runner.runs.starting import check_approved
 from runner.runs.stores import Stores
 from runner.scheduling import tick_policies
 from runner.scheduling.scheduler import notify_of_skips, record_ticks, schedule_next_check
@@ -100,7 +100,10 @@ def setting_warnings(spec: ScheduleSpec, workflow: Workflow, settings: Settings)
         and not settings.webhook_secret
     ):
         yield "BRIEFRUN_WEBHOOK_SECRET is not set here; without it, workers do not sign webhooks"
-    if any(step.needs_model for step in workflow.steps) and not ModelSettings.load().configured:
+    if (
+        any(step.needs_model for step in workflow.all_steps())
+        and not ModelSettings.load().configured
+    ):
         yield f"{workflow.name} needs a model, and none is set here; the workers need one"
     if (spec.deadline or workflow.deadline) and not any("deadline" in one.on for one in notify):
         yield "it has a deadline, and nobody is notified of that"

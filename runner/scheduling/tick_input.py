@@ -10,7 +10,7 @@ from runner.common.errors import InputError
 from runner.common.masking import SECRET_PREFIX, Secrets, keep_marks, missing_secrets, sealed_names
 from runner.common.settings import Limits
 from runner.execution.secret_data import check_unsealed
-from runner.runs.control import encode_input
+from runner.runs.starting import encode_input
 from runner.workflow import TemplateError, Workflow, render
 from runner.workflow.graph import reads_last_success
 from runner.workflow.scope import time_of_run

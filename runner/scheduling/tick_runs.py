@@ -1,16 +1,15 @@
 """Starting the run of a tick."""
 
 from datetime import datetime
-from functools import cached_property
 
 from runner.common.errors import ConflictError, InputError
 from runner.common.text import storable
 from runner.records.tables import TickRow
 from runner.records.versions import Version
-from runner.runs.control import RunControl, check_approved
 from runner.runs.history import History
 from runner.runs.last_success import last_success
 from runner.runs.preflight import Preflight
+from runner.runs.starting import RunStarter, check_approved
 from runner.runs.stores import Stores
 from runner.scheduling.spec import ScheduleSpec
 from runner.scheduling.tick_input import tick_input
@@ -20,11 +19,8 @@ from runner.state.snapshot import Header, TickFields, schedule_scope
 
 class TickStarter:
     def __init__(self, stores: Stores, preflight: Preflight) -> None:
-        self._stores, self._preflight, self._history = stores, preflight, History(stores)
-
-    @cached_property
-    def _control(self) -> RunControl:
-        return RunControl(self._stores, self._history, self.prepare_retry)
+        self._stores, self._preflight = stores, preflight
+        self._starter = RunStarter(stores, History(stores))
 
     def start(self, tick: TickRow) -> str:
         """Return the tick's run, creating it only once. If it cannot start, it is created as
@@ -47,7 +43,7 @@ class TickStarter:
         except InputError as error:
             version, input = self._nearest_version(spec), "null"
             origin.failed_step, origin.error = START, storable(str(error), 2000)
-        return self._control.start_tick(version, input, last, origin)
+        return self._starter.start_tick(version, input, last, origin)
 
     def prepare_retry(self, header: Header, number: int | None) -> tuple[Version, str]:
         """The version and input to retry a run that could not start, from today's schedule."""

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from runner.common.settings import Settings
 from runner.state.large_values import by_reference, value_of
 from runner.state.server import Reply, Server
-from runner.state.snapshot import AttemptOutcome, ItemList, Report, Stored, Todo
+from runner.state.snapshot import AttemptOutcome, ItemList, Place, Report, Stored, Todo
 from runner.state.worker_registry import SILENCE
 from runner.workflow import ToolSpec, Workflow
+from runner.workflow.document import Block
+from runner.workflow.names import is_block
 
 FORGET_AFTER = 600
 """Seconds after which a silent worker with no claims is removed, even if it is subscribed."""
@@ -55,6 +57,7 @@ class Claim:
     item: Item | None = None
     scheduled_for: str | None = None
     reads_last: bool = False
+    place: Place | None = None
     unread: tuple[str, ...] = ()
     """The steps whose outputs were too many to come with the claim."""
     writes: WriteCount = field(default_factory=WriteCount)
@@ -66,6 +69,15 @@ class Claim:
     @property
     def workflow_step(self) -> str:
         return self.item.parent if self.item else self.step
+
+    @property
+    def shown_run(self) -> str:
+        """Within a block, people know a step by the run that they started, and by a longer id."""
+        return self.place.run if self.place else self.run
+
+    @property
+    def shown_step(self) -> str:
+        return f"{self.place.step}.{self.step}" if self.place else self.step
 
     @property
     def attempt(self) -> int:
@@ -97,6 +109,8 @@ class Outcome:
     """Set if it ends a round but not the step. `keep` stores every round, `last` only this one."""
     deferred: bool = False
     """The tool raised `RetryAfter`, so this attempt spends no retry."""
+    limit: str | None = None
+    """The attempt was declined, since it needs a permit from the limit with this name."""
 
 
 class NextStep(NamedTuple):
@@ -133,7 +147,11 @@ class Claims:
         """A step whose tool is among `tools` is claimed only within that tool's limits."""
         self._server = server
         self._limits = {
-            tool.name: {"most": tool.concurrency or 0, "gap": 1000 / tool.rate if tool.rate else 0}
+            tool.name: {
+                "most": tool.concurrency or 0,
+                "gap": 1000 / tool.rate if tool.rate else 0,
+                "isKeyed": bool(tool.limit_key),
+            }
             for tool in tools
             if tool.concurrency or tool.rate
         } or None
@@ -164,7 +182,7 @@ class Claims:
     ) -> tuple[bool, NextStep]:
         """Record an outcome, and claim the next step if a token is given for it.
 
-        That may be one which this step releases (`same_run`), or the queue's oldest (`any_run`).
+        That may be one which this step releases (`same_run`), or the queue's next (`any_run`).
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
         server, report = self._server, outcome.report
@@ -183,6 +201,7 @@ class Claims:
             items=outcome.items and outcome.items.model_dump(by_alias=True),
             dueIn=None if outcome.due_in is None else math.ceil(outcome.due_in * 1000),
             round=outcome.round,
+            limit=outcome.limit,
             limits=self._limits,
             harmless=outcome.harmless or None,
             deferred=outcome.deferred or None,
@@ -195,9 +214,9 @@ class Claims:
         )
         return reply.answer["accepted"], _next_step(server, reply, next_token or "")
 
-    def end_cancelled_call(self, token: str) -> None:
+    def end_cancelled_call(self, token: str, *, harmless: bool = False) -> None:
         """Report that an attempt has ended with no outcome. A clean-up may be waiting for that."""
-        self._server.call("end_cancelled_call", token=token)
+        self._server.call("end_cancelled_call", token=token, harmless=harmless or None)
 
     def is_current(self, claim: Claim) -> bool:
         return bool(self._server.call("check_attempt", **claim.fence).answer["isCurrent"])
@@ -249,7 +268,9 @@ class Claims:
         """The workflow of a plan; `None` if its last run has ended and been archived."""
         with self._server.reaching():
             document = self._server.redis.hget(self._server.key("plan", plan), "document")
-        return Workflow.model_validate(json.loads(document)) if document else None
+        if not (fields := document and json.loads(document)):
+            return None
+        return (Block if is_block(fields["name"]) else Workflow).model_validate(fields)
 
 
 def _next_step(server: Server, reply: Reply, token: str) -> NextStep:
@@ -272,6 +293,7 @@ def _next_step(server: Server, reply: Reply, token: str) -> NextStep:
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,
+        place=Place(**found["place"]) if "place" in found else None,
         outputs={} if unread else dict(zip(found["reads"], outputs, strict=True)),
         unread=unread,
     )

@@ -11,6 +11,7 @@ from runner.state.items import item_label
 from runner.state.plan import OUTPUT
 from runner.state.run_views import SubtaskState, View, describe_failure, moment
 from runner.workflow import Workflow
+from runner.workflow.step import UNDO
 
 Entry = dict[str, Any]
 NewEvent = Iterator[tuple[str, dict[str, Any]]]
@@ -88,6 +89,9 @@ def _events_of(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent
             yield "run_started", {"resumed": entry["kind"] == "resumed"}
         case "todo" if entry["step"] != OUTPUT:
             yield from _todo_events(entry)
+        case "undo":
+            about = {name: entry.get(name) for name in ("status", "reason", "error")}
+            yield "undo_updated", {"id": entry["step"].removesuffix(UNDO), **about}
         case "items":
             yield from _item_events(entry)
         case "items_counted":
@@ -151,7 +155,11 @@ def _todo_events(entry: Entry) -> NewEvent:
     todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
     times = {name: moment(entry.get(name)) for name in ("nextAttemptAt", "wakeAt")}
     yield "todo_updated", {**about, **todo, **times, "child": entry.get("child")}
-    if "question" in entry:
+    if "topic" in entry:
+        event, key = json.loads(entry["topic"])
+        awaited = {"event": event, "key": key, "expiresAt": moment(entry.get("expiresAt"))}
+        yield "event_awaited", {**about, **awaited}
+    elif "question" in entry:
         asked = {"id": step, "question": entry["question"], "attempt": entry.get("attempt")}
         yield "approval_requested", {**asked, "expiresAt": moment(entry.get("expiresAt"))}
     elif "tool" in entry and "outcome" not in entry:

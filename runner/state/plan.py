@@ -5,6 +5,7 @@ all the others. So a worker renders it, and it is retried or rescued like a step
 """
 
 import json
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,7 @@ class Each:
     concurrency: int
     shares: tuple[str, ...]
     """The steps whose outputs they all read, and perhaps "input"."""
+    undo: str | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,13 @@ class Node:
     """The workflow has clean-ups, and none comes after it."""
     is_computed: bool = False
     """Its output comes from a template, with no call."""
+    undo: str | None = None
+    """The tool that reverses it."""
+    undoes_run: bool = False
+    """Its failure has the whole run undone."""
+    handlers: tuple[str, ...] = ()
+    """The steps whose `onFailure` names it."""
+    recovers: bool = False
 
 
 class Plan:
@@ -83,7 +92,13 @@ class Plan:
         for name in reversed(graph.order if clean_ups else ()):
             awaited.update(graph.needs[name] if name in awaited or name in clean_ups else ())
 
+        handlers = defaultdict(list)
+        for step in self.workflow.steps:
+            for name in step.on_failure or ():
+                handlers[name].append(step.id)
+
         def node(step: Step) -> Node:
+            undo = step.undo.tool if step.undo else None
             needs, shares = graph.needs[step.id], graph.item_reads.get(step.id)
             return Node(
                 id=step.id,
@@ -95,12 +110,16 @@ class Plan:
                 reads_input=step.id in graph.reads_input,
                 gates=graph.gates[step.id],
                 waits_for=step.waits_for,
-                each=None if shares is None else Each(step.tool, step.concurrency, shares),
+                each=None if shares is None else Each(step.tool, step.concurrency, shares, undo),
                 reads_last=reads_last_success(step.templates),
                 always=step.always,
                 tolerates=step.on_error == "continue",
                 is_unawaited=bool(clean_ups) and step.id not in awaited,
                 is_computed=step.result_template is not None,
+                undo=undo if shares is None else None,
+                undoes_run=step.on_error == "undo",
+                handlers=tuple(handlers[step.id]),
+                recovers=bool(step.on_failure) and step.recovers,
             )
 
         nodes = {name: node(steps[name]) for name in graph.order}
@@ -129,7 +148,12 @@ class Plan:
 
     @cached_property
     def has_children(self) -> bool:
-        return any(node.waits_for == "child" for node in self.nodes.values())
+        """Whether it runs other stored workflows."""
+        return any(step.sub_workflow for step in self.workflow.all_steps())
+
+    @cached_property
+    def has_undos(self) -> bool:
+        return any(step.undo for step in self.workflow.all_steps())
 
     def fields(self) -> dict[str, str]:
         """The plan's hash in Redis."""
@@ -143,6 +167,7 @@ class Plan:
             "result": OUTPUT if self.workflow.has_output else self.workflow.steps[-1].id,
             "hasCleanUps": any(step.always for step in self.workflow.steps) or None,
             "notifies": bool(self.workflow.notify) or None,
+            "priority": self.workflow.priority or None,
             "deadline": self.workflow.deadline and round(self.workflow.deadline * 1000),
         }
         fields = {"document": json.dumps(self.workflow.to_document()), "outline": _json(outline)}
@@ -169,6 +194,10 @@ class Plan:
                     "sleep": node.waits_for == "time" or None,
                     "unawaited": node.is_unawaited or None,
                     "computed": node.is_computed or None,
+                    "undo": node.undo,
+                    "undoesRun": node.undoes_run or None,
+                    "handlers": node.handlers or None,
+                    "recovers": node.recovers or None,
                     "next": following,
                 }
             )

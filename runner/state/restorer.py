@@ -23,6 +23,7 @@ LOCK_FOR = 3.0
 _REBUILT = frozenset(
     {"ready", "blocked", "leases", "claims", "awaited_calls", "approvals", "expiries", "deadlines"}
     | {"going", "successes", "children", "leaving", "reviews", "keys", "ended", "unsaved", "lock"}
+    | {"timers", "groups", "group", "blocked_keys", "turns", "admitted", "listeners"}
 )
 """The kinds of key that `relist_runs.lua` and the follow-up `resume` fill again."""
 

@@ -4,10 +4,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from runner.state.items import split_item_id
-from runner.state.plan import OUTPUT, Plan
-from runner.state.snapshot import Snapshot, Todo
-from runner.workflow import Workflow
+from runner.state.plan import Plan
+from runner.state.redoing import downstream, what_to_redo
+from runner.state.snapshot import Revisit, Snapshot, Todo
 
 
 @dataclass
@@ -35,17 +34,13 @@ class Reopening:
         ]
 
 
-def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> Reopening:
+def reopen(
+    snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None, input: str
+) -> Reopening:
     """Give every unfinished step fresh budgets, and discard the results that no longer hold."""
-    skipped = {
-        n.id for n in new.nodes.values() if n.gates and snapshot.todo(n.id).reason == "skipped"
-    }
-    first, index = split_item_id(from_step or "")
-    # When one item runs again, its step keeps the other results and gathers the list again.
-    regathered = {first} if index is not None else set()
-    stale = _outdated(old, new, skipped) | (_downstream(new, first) - regathered) | {OUTPUT}
-    # A clean-up that ran ahead of its needs must run again after them.
-    stale |= {node.id for node in new.nodes.values() if snapshot.todo(node.id).forced}
+    stale, again = what_to_redo(snapshot, old, new, from_step, input)
+    # When only some of its items run again, a step keeps the other results and gathers them again.
+    regathered = again.keys() - stale
     reopening = Reopening()
     passed: set[str] = set()
     for node in new.nodes.values():
@@ -58,8 +53,21 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
         if todo.items and node.id in stale:
             todo.items = None
             reopening.events.append(("todos_cleared", {"parent": node.id}))
-        if from_step and node.id in regathered:
-            _discard_item(snapshot, reopening, todo, from_step)
+        for id, revisit in again[node.id].items() if node.id in regathered else ():
+            if id == node.id:
+                _revisit(todo, revisit)
+            else:
+                _discard_item(snapshot, reopening, todo, id, revisit)
+        if todo.failure and not _stands(reopening.todos.get(todo.failure.step)):
+            todo.failure = (
+                None  # That step is tried again, and this one runs only if it fails again.
+            )
+            stale |= downstream(new, node.id)
+            todo.attempts_cleared = (
+                len(todo.attempts) if todo.status == "done" else todo.attempts_cleared
+            )
+        if todo.is_undone or node.id == from_step:
+            todo.attempts_cleared = len(todo.attempts)
         todo.unmet = todo.is_given_up = todo.follows_refusal = None
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
@@ -79,13 +87,22 @@ def reopen(snapshot: Snapshot, old: Plan, new: Plan, from_step: str | None) -> R
             _discard_result(todo)
         elif node.id in regathered or todo.reason in ("refused", "expired"):
             reopening.discarded.append(node.id)
-        if node.id == from_step:
-            todo.attempts_cleared = len(todo.attempts)
         _reset_budgets(todo, reached)
     return reopening
 
 
-def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: str) -> None:
+def _stands(failed: Todo | None) -> bool:
+    """Whether the run has gone on past a failure, and still does."""
+    return bool(failed and failed.tolerated)
+
+
+def _revisit(todo: Todo, revisit: Revisit | None) -> None:
+    todo.revisit, todo.is_undone, todo.tolerated, todo.is_recovered = revisit, None, None, None
+
+
+def _discard_item(
+    snapshot: Snapshot, reopening: Reopening, parent: Todo, id: str, revisit: Revisit | None
+) -> None:
     """The other items are not touched. Each is reset when the cursor reaches it."""
     item = reopening.todos[id] = snapshot.todo(id)
     if item.status == "done" or item.tolerated:
@@ -95,7 +112,7 @@ def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: st
             parent.items.skipped -= bool(item.reason == "skipped" and parent.items.skipped)
             parent.items.bytes -= len(snapshot.fields[f"output:{id}"])
         item.status, item.reason = "pending", "retry"
-    _discard_result(item)
+    _revisit(item, revisit) if revisit else _discard_result(item)
     item.attempts_cleared = len(item.attempts)
     reopening.discarded.append(id)
 
@@ -103,6 +120,7 @@ def _discard_item(snapshot: Snapshot, reopening: Reopening, parent: Todo, id: st
 def _discard_result(todo: Todo) -> None:
     todo.generation += 1
     todo.child = todo.children = todo.rounds = todo.tolerated = todo.forced = None
+    todo.effect = todo.is_undone = todo.is_recovered = todo.revisit = None
 
 
 def _reset_budgets(todo: Todo, reached: bool) -> None:
@@ -114,35 +132,3 @@ def _reset_budgets(todo: Todo, reached: bool) -> None:
     if todo.rounds:
         todo.rounds.forgiven = todo.rounds.done
     todo.attempts_forgiven, todo.crashes_forgiven = len(todo.attempts), todo.crashes
-
-
-def _downstream(plan: Plan, first: str) -> set[str]:
-    found = {first} if first else set()
-    for node in plan.nodes.values():
-        if not found.isdisjoint(node.needs):
-            found.add(node.id)
-    return found
-
-
-def _outdated(old: Plan, new: Plan, skipped: set[str]) -> set[str]:
-    """The steps whose call differs in the new version, and those that read such a step."""
-    reading_all = {
-        s.id for s in new.workflow.steps if s.worked_by_model or s.waits_for == "approval"
-    }
-    before, after = _calls(old.workflow), _calls(new.workflow)
-    found = {step for step, call in after.items() if before.get(step) != call}
-    behind: set[str] = set()
-    for node in new.nodes.values():
-        if not (found.isdisjoint(node.needs) and behind.isdisjoint(node.needs)):
-            behind.add(node.id)
-        # An agent step has no templates: it is shown the results of all that came before it.
-        # An approval also covers all earlier steps, and decides again the steps that it skipped.
-        reads = node.reads + node.gates if node.id in skipped else node.reads
-        if not found.isdisjoint(reads) or (node.id in reading_all and node.id in behind):
-            found.add(node.id)
-    return found
-
-
-def _calls(workflow: Workflow) -> dict[str, str]:
-    """What decides each step's result. As text, because in Python 1, 1.0 and True are equal."""
-    return {one.id: json.dumps(one.identity(workflow), sort_keys=True) for one in workflow.steps}

@@ -63,7 +63,7 @@ class RunMonitor:
         return [run for run in going if not self._only_asks(run)]
 
     def _only_asks(self, run: Header) -> bool:
-        if run.status != "waiting" or "time" in run.waits:
+        if run.status != "waiting" or run.waits.keys() & {"time", "event"}:
             return False
         return all(map(self._only_asks, self._members(self._server.run_key("children", run.id))))
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from runner.state.plan import OUTPUT, START
 from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
+from runner.workflow.step import UNDO
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -51,6 +52,17 @@ class UsageView(View):
     output_tokens: int
 
 
+class AwaitedEvent(View):
+    event: str
+    key: str
+
+
+class UndoState(TodoState):
+    """The undo of a step or an item. Its id ends with `.undo`."""
+
+    attempts: list[AttemptState]
+
+
 class WorkState(UsageView, TodoState):
     """The fields that a step and an item share, because workers make attempts at both."""
 
@@ -60,13 +72,17 @@ class WorkState(UsageView, TodoState):
     rounds: int
     """How many rounds of its `repeat` have ended."""
     child: str | None
+    waits_for: AwaitedEvent | None
+    expires_at: datetime | None
+    undo: UndoState | None
     attempts: list[AttemptState]
 
 
 class ItemState(WorkState):
     """One item of a `forEach` step. Its content is the beginning of its value."""
 
-    subtasks: list[SubtaskState]
+    subtasks: Sequence["StepState | SubtaskState"]
+    """The steps of its block, or the todos that its model has made."""
 
     @property
     def index(self) -> int:
@@ -84,9 +100,11 @@ class StepState(WorkState):
     tool: str | None
     queue: str
     question: str | None
-    expires_at: datetime | None
     items: ItemCounts | None
     subtasks: Sequence[ItemState | SubtaskState]
+
+
+ItemState.model_rebuild()
 
 
 class RunSummary(UsageView):
@@ -99,7 +117,14 @@ class RunSummary(UsageView):
     scheduled_for: datetime
     status: RunStatus
     cleaning_up: bool
-    """It is cancelled, and its `always` steps have yet to end."""
+    """It is cancelled, and its undos or its `always` steps have yet to end."""
+    undone: bool
+    """All that it did and that can be undone has been."""
+    priority: int
+    starts_at: datetime | None
+    """The time that its start was put off until."""
+    held_for: Literal["start", "turn"] | None
+    """It is pending until that time, or until its workflow's `concurrency` lets it go."""
     has_tolerated: bool = Field(exclude=True)
     input: Any
     output: Any
@@ -151,5 +176,27 @@ def milliseconds(time: datetime) -> int:
 def describe_failure(step: str | None, error: str | None) -> str | None:
     if step is None:
         return None
+    if step.endswith(UNDO):
+        return f'the undo of step "{step.removesuffix(UNDO)}": {error}'
     subject = {OUTPUT: "output", START: "could not start"}.get(step, f'step "{step}"')
     return f"{subject}: {error}"
+
+
+class Taker(View):
+    run: str
+    step: str
+
+
+class InboxEvent(View):
+    """An event that was sent from outside, for steps with `wait_for` and for triggers."""
+
+    number: int
+    """Its place in the order of arrival."""
+    event: str
+    key: str | None
+    id: str
+    data: Any
+    at: datetime
+    is_repeat: bool = False
+    """In the answer to a send: its id was known, so this is the earlier event."""
+    taken_by: list[Taker] = []

@@ -9,8 +9,9 @@ from runner.state.lua_linker import Library, link, read_library
 
 _SHARED = (
     *("base", "counters", "wake_ups", "plan", "large_values", "run", "follow_ups", "reply"),
-    *("run_monitor", "item_events", "permits", "todo", "children", "waits", "results"),
-    *("cancelled_calls", "items", "approval", "clean_ups", "run_lifecycle", "lease", "resuming"),
+    *("run_monitor", "item_events", "queues", "permits", "todo", "holds", "effects", "children"),
+    *("waits", "results", "cancelled_calls", "items", "approval", "handlers", "clean_ups"),
+    *("undos", "run_lifecycle", "lease", "resuming"),
 )
 
 

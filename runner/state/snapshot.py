@@ -12,12 +12,16 @@
 | `late:<work>`       | a result that only clean-ups see            |
 | `answer:<run>`      | the output of a child run that is done      |
 
-The items of a `forEach` step have the last six too, with `<step>.<index>` for `<step>`.
+The items of a `forEach` step have the last six too, with `<step>.<index>` for `<step>`. So does the
+undo of a step or an item, with `.undo` after its id.
 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
 | `item:<step>.<index>` | the item, as JSON                                         |
 | `told:<step>`         | how many items of a long list have had an error           |
+| `effect:<n>`          | a todo that can be undone; see `lua/shared/effects.lua`   |
+| `topic:<topic>`       | the number of the last event that it took on that topic   |
+| `took:<taker>`        | an event that a step has taken, as a `Taking`             |
 
 A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one. Agent steps add these:
 
@@ -44,7 +48,7 @@ from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
 Phase = Literal["queued", "active", "closing", "ended"]
-WaitKind = Literal["time", "approval", "items", "child", "permit"]
+WaitKind = Literal["time", "approval", "items", "child", "permit", "event"]
 TodoStatus = Literal["pending", "in_progress", "done", "failed", "cancelled"]
 AttemptOutcome = Literal[
     "done", "skipped", "waiting", "declined", "failed", "timed_out", "crashed", "lost", "cancelled"
@@ -75,6 +79,27 @@ class Cancel(Stored):
     """It stops the clean-ups too, and waits for no call."""
     may_finish: bool = False
     """The run's parent cancelled it, and it counts as done if all its steps finish."""
+    is_own: bool = False
+    """The run is undoing itself, so a person's cancel would be its first."""
+
+
+class Place(Stored):
+    """Where the item of a block stands: in which run, and under which name, such as `each.3`."""
+
+    run: str
+    step: str
+
+
+class Turn(Stored):
+    """A run's part in its workflow's `concurrency`; see `lua/shared/holds.lua`."""
+
+    name: str
+    limit: int
+
+
+class Taking(Stored):
+    number: int
+    step: str
 
 
 class Header(Usage):
@@ -90,7 +115,7 @@ class Header(Usage):
     | `deadline`, `time`, `inputScope` | what `lua/shared/run_monitor.lua` lists it by         |
     | `followUps`, `reviews`    | the lengths of its lists; see `lua/shared/follow_ups.lua`    |
     | `awaitedCalls`            | the steps of the calls that a clean-up waits for, by token   |
-    | `parentStep`, `call`      | the todo that it is a child of, and the agent's call, if any |
+    | `call`                    | the agent's call that it is the child of                     |
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
     | `hasLargeValues`          | that some field has held a reference; see `large_values.py`  |
@@ -121,9 +146,20 @@ class Header(Usage):
     """How many of its todos are ready, running, waiting or in a back-off."""
     waits: dict[WaitKind, int] = Field(default_factory=dict)
     """How many of those are in progress and wait, by kind."""
-    is_held: bool = False
-    """It has a key, and does not begin until SQL has it."""
+    hold: Literal["saving", "start", "turn"] | None = None
+    """What it waits for before any step is queued; see `lua/shared/holds.lua`."""
+    start_at: int | None = None
+    turn: Turn | None = None
+    priority: int = 0
+    place: Place | None = None
+    effects: int = 0
+    """Not 0 if it has something that could be undone."""
+    undoing: bool | str = False
+    has_undone: bool = False
+    """It has begun an undo since it was last started or retried."""
+    has_events: bool = False
     parent: str | None = None
+    parent_step: str | None = None
     depth: int = 0
     is_abandoned: bool = False
     """Its parent has cancelled it."""
@@ -144,7 +180,7 @@ class Header(Usage):
         """The status that users see."""
         if self.phase == "ended" and self.outcome:
             return self.outcome
-        if self.phase == "queued":
+        if self.phase == "queued" or self.hold:
             return "pending"
         return "waiting" if 0 < self.active == sum(self.waits.values()) else "running"
 
@@ -183,6 +219,10 @@ class Attempt(Stored):
     """The tool raised `RetryAfter`, so this attempt spent no retry."""
     is_answered: bool | None = None
     """A person has answered its question."""
+    has_raised: bool | None = None
+    """Its step was cancelled, and its call then ended with an error."""
+    is_resumed: bool | None = None
+    """It failed, and its item has since gone back to waiting for its run."""
     has_permit: bool | None = None
     """Its token is also a permit to call its tool, which the worker must give back."""
 
@@ -197,11 +237,30 @@ class Wait(Stored):
     | `items`    |                         |                                                 |
     | `child`    | its sub-workflow's run  | its timeout                                     |
     | `permit`   | the tool                | the end of the back-off that came before, if any |
+    | `event`    | the topic               | its timeout                                     |
     """
 
     kind: WaitKind
     key: str | None = None
     due: int | None = None
+
+
+class Failure(Stored):
+    """The failure that a step with `onFailure` runs for."""
+
+    step: str
+    error: str
+
+    def as_names(self) -> dict[str, str]:
+        """As templates see it."""
+        return {"error": self.error, "failed_step": self.step}
+
+
+class Revisit(Stored):
+    """Asks for a todo's child run to be retried, if it has not been since a time."""
+
+    since: int
+    from_step: str | None = None
 
 
 class Approval(Stored):
@@ -274,7 +333,17 @@ class Todo(Usage):
     children: list[str] | None = None
     """The runs that its agent's calls have started."""
     child_timed_out: bool | None = None
+    revisit: Revisit | None = None
     rounds: Rounds | None = None
+    failure: Failure | None = None
+    is_recovered: bool | None = None
+    """It is `tolerated` because a step with `onFailure` has worked."""
+    effect: int | None = None
+    is_undone: bool | None = None
+    is_insisted_on: bool | None = None
+    """An undo that a person has named in `retry --from`."""
+    limit: str | None = None
+    """The name of its tool's limit, if that has a key."""
     error: str | None = None
     # Left out while empty, because cjson would write it back as {}.
     attempts: list[Attempt] = Field(default_factory=list, exclude_if=lambda attempts: not attempts)
@@ -312,7 +381,7 @@ class Todo(Usage):
 
     @property
     def expires_at(self) -> int | None:
-        return self._due_of("approval", "child")
+        return self._due_of("approval", "child", "event")
 
     def _due_of(self, *kinds: WaitKind) -> int | None:
         wait = self.wait if self.status == "in_progress" else None

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from runner.state.batching import BATCH, BATCH_BYTES, batches, field_batches, stage
@@ -23,6 +24,7 @@ from runner.state.snapshot import (
     summary_fields,
     work_of,
 )
+from runner.state.turns import turn_of
 from runner.state.worker_registry import SILENCE
 
 ID_LENGTH = 20
@@ -47,6 +49,8 @@ class StartOptions(NamedTuple):
     pins: dict[str, int] | None = None
     origin: TickFields | None = None
     try_out: bool = False
+    header: Mapping[str, object] = MappingProxyType({})
+    """More of its header, such as its `priority`."""
 
 
 class Started(NamedTuple):
@@ -106,6 +110,7 @@ class TodoStore:
         header: dict[str, object] | None = None,
         call: str | None = None,
         most: int | None = None,
+        has_undos: bool = False,
     ) -> ChildStart:
         """Start the child of a step or of its agent's `call`. With no `plan`, it has its parent's.
 
@@ -118,6 +123,7 @@ class TodoStore:
             "header": header or {},
             "call": call,
             "most": most,
+            "hasUndos": has_undos or None,
             **claim.fence,
         }
         payloads = self._by_reference(payloads)
@@ -153,6 +159,10 @@ class TodoStore:
         answer = self._server.call("cancel", run=run).answer
         return Cancel(stops_all="stopsAll" in answer) if answer["cancelled"] else None
 
+    def undo(self, run: str, clears: str | None = None) -> str:
+        """Give up an ended run, and undo it. Returns the result of `undo.lua`."""
+        return str(self._server.call("undo", run=run, clears=clears).answer["result"])
+
     def settle(self) -> None:
         """Do the follow-ups of transitions whose callers died before they could."""
         self._server.call("settle")
@@ -172,8 +182,8 @@ class TodoStore:
         request = {"run": run, "step": step, "approved": approved, "note": note, "attempt": attempt}
         return self._server.call("decide", [output], **request).answer.get("attempt")
 
-    def expire_approvals(self) -> None:
-        """End the waits, for approvals and sub-workflows, whose timeouts have passed."""
+    def expire_waits(self) -> None:
+        """End the waits whose timeouts have passed, and the delays of runs that are due."""
         while self._server.call("expire_wait").answer["expired"]:
             pass
 
@@ -197,6 +207,7 @@ class TodoStore:
             version=version,
             done=reopening.done,
             pins=reopening.pins or None,
+            turn=turn_of(plan.workflow, input),
             staging=stage(self._server, "RPUSH", batches(follow_ups, len)),
             followUps=len(follow_ups),
         )
@@ -315,12 +326,15 @@ class TodoStore:
     ) -> Started:
         ids, origin = [_new_id() for _ in inputs], start_options.origin
         header = origin.model_dump(by_alias=True, exclude_none=True) if origin else {}
+        header |= start_options.header
         header |= {"pins": start_options.pins} if start_options.pins else {}
         header |= {"tryOut": True} if start_options.try_out else {}
         if start_options.last is not None:
             header["inputScope"] = input_scope(plan.workflow.name, inputs[0])
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
         request |= {"header": header, "silence": SILENCE * 1000}
+        if plan.workflow.concurrency and "error" not in header:
+            request["turns"] = [turn_of(plan.workflow, input) for input in inputs]
         payloads = self._by_reference([*inputs, start_options.last])
         answer = self.call_with_plan("start", plan, payloads, **request)
         if answer["result"] != "started":

@@ -5,21 +5,25 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from runner.state.items import item_id, item_label
+from runner.state.items import item_id, item_label, split_item_id
 from runner.state.run_views import (
     AttemptState,
+    AwaitedEvent,
     ItemCounts,
     ItemState,
     RunState,
     RunSummary,
     StepState,
     SubtaskState,
+    UndoState,
     describe_failure,
     moment,
     time_of,
 )
 from runner.state.snapshot import Snapshot, Todo, Usage
+from runner.state.topics import split_topic
 from runner.workflow import Step, Workflow
+from runner.workflow.step import UNDO
 
 _USAGE = tuple(Usage.model_fields)
 
@@ -36,6 +40,10 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         scheduled_for=time_of(header.scheduled_for, header.created_at),
         status=header.status,
         cleaning_up=header.cancel is not None and header.phase == "closing",
+        undone=header.has_undone and not header.effects,
+        priority=header.priority,
+        starts_at=moment(header.start_at),
+        held_for=None if header.hold == "saving" else header.hold,
         has_tolerated=header.has_tolerated,
         input=snapshot.input,
         output=snapshot.output(header.result) if header.status == "done" else None,
@@ -71,7 +79,9 @@ class ItemReader:
         """
         if most is None or self._total <= most:
             return range(self._total)
-        ranked = chain(self.having("failed"), self.having("in_progress"), range(most))
+        ranked = chain(
+            self._being_undone(), self.having("failed"), self.having("in_progress"), range(most)
+        )
         return sorted([*dict.fromkeys(islice(ranked, 2 * most))][:most])
 
     def having(self, status: str | None, start: int = 0) -> Iterator[int]:
@@ -103,6 +113,12 @@ class ItemReader:
             **_total_usage(todo),
         )
 
+    def _being_undone(self) -> list[int]:
+        header = self._snapshot.header
+        ids = (header.undoing, (header.failed_step or "").removesuffix(UNDO))
+        found = (split_item_id(id) for id in ids if isinstance(id, str))
+        return [index for step, index in found if step == self._step and index is not None]
+
     def _mentioning(self, text: str, start: int = 0) -> Iterator[int]:
         stored, name = self._snapshot.fields.get, f"todo:{self._step}."
         return (n for n in range(start, self._total) if text in stored(f"{name}{n}", ""))
@@ -132,7 +148,6 @@ def step_state(
         tool=step.tool,
         queue=step.queue,
         question=todo.question,
-        expires_at=moment(todo.expires_at),
         items=items.counts(),
         subtasks=[*map(items.state, shown)] or _subtasks(snapshot, step.id, todo),
         **_total_usage(todo, *items.usages()),
@@ -184,4 +199,24 @@ def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
         "wake_at": moment(todo.wake_at),
         "rounds": todo.rounds.done if todo.rounds else 0,
         "child": todo.child,
+        "waits_for": _awaited_event(todo),
+        "expires_at": moment(todo.expires_at),
+        "undo": _undo(snapshot, id, todo),
     }
+
+
+def _awaited_event(todo: Todo) -> AwaitedEvent | None:
+    if not (todo.wait and todo.wait.kind == "event"):
+        return None
+    event, key = split_topic(todo.wait.key or "")
+    return AwaitedEvent(event=event, key=key)
+
+
+def _undo(snapshot: Snapshot, id: str, todo: Todo) -> UndoState | None:
+    """An undo that found nothing to do is not shown, nor is one whose step was done anew since."""
+    if f"todo:{id}{UNDO}" not in snapshot.fields:
+        return None
+    undo = snapshot.todo(id := id + UNDO)
+    if undo.status == "done" and not todo.is_undone:
+        return None
+    return UndoState(**_work(snapshot, id, undo), content="", output=snapshot.output(id))

@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     side_effects: bool | None
     concurrency: int | None
     rate: float | str | None
+    limit_key: str | None
 
 
 @dataclass(frozen=True)
@@ -177,6 +178,8 @@ def _defining(name: str, function: object, options: Options) -> Iterator[None]:
     except ValidationError as error:
         fault = error.errors()[0]
         cause = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f'tool "{name}": {fault["loc"][0]}: {cause}') from None
+        raise InputError(
+            ": ".join([f'tool "{name}"', *map(str, fault["loc"][:1]), cause])
+        ) from None
     except InputError as error:
         raise InputError(f'tool "{name}": {error}') from None

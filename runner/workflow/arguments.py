@@ -6,12 +6,13 @@ text that was joined anywhere else is checked in the same way as a statement.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.common.wording import shorten
-from runner.workflow.step import Step
+from runner.workflow.graph import references_in
+from runner.workflow.step import UNDO, Step
 from runner.workflow.templates import Scope, TemplateError, render
 from runner.workflow.templates.origins import UNKNOWN, VALUE, Language, Origin, OriginFinder
 from runner.workflow.templates.pieces import PiecedText, render_pieces
@@ -87,9 +88,15 @@ def render_arguments(step: Step, scope: Scope, args: Mapping[str, Any] | None = 
     }
 
 
-def splices(step: Step, steps: Mapping[str, Step]) -> Iterator[tuple[str, str]]:
-    """Each argument whose meaning a value could change, with advice. Follows it through `steps`."""
-    if (rule := _RULES.get(step.tool)) and not _Names(rule, steps).allows(step):
+def splices(
+    step: Step, steps: Mapping[str, Step], blocks: Sequence[Step] = ()
+) -> Iterator[tuple[str, str]]:
+    """Each argument whose meaning a value could change, with advice.
+
+    It follows the value through a workflow's `steps`, and the `blocks` that the step is within.
+    """
+    rule = _RULES.get(step.tool)
+    if rule and not reduce(_Names.within, blocks, _Names(rule, steps)).allows(step):
         yield rule.argument, rule.refusal
 
 
@@ -107,14 +114,11 @@ def splices_across(
         called = workflow if reference is None else subworkflows[reference]
         steps = {step.id: step for step in called.steps}
         names = _Names(rule, steps, input, partial(follow, rule, depth=depth + 1))
-        for step in called.steps:
-            if step.sub_workflow is not None:
-                names.output_of_call(step)
-            elif _RULES.get(step.tool) is rule and not names.allows(step):
-                found.append((called, step, rule.argument, rule.refusal))
+        for step in names.refused(called.steps):
+            found.append((called, step, rule.argument, rule.refusal))
         return VALUE if reference is None else names.output_of(called)
 
-    tools = {step.tool for one in (workflow, *subworkflows.values()) for step in one.steps}
+    tools = {step.tool for one in (workflow, *subworkflows.values()) for step in one.all_steps()}
     for tool, rule in _RULES.items():
         if tool in tools:
             follow(rule, None, VALUE, depth=0)
@@ -150,13 +154,35 @@ class _Names:
         steps: Mapping[str, Step],
         input: Origin = VALUE,
         call: Callable[[str, Origin], Origin] = lambda reference, input: VALUE,
+        item: Origin = VALUE,
     ) -> None:
+        """`item` is that of the block that the steps are within."""
         self._rule, self._steps, self._input, self._call = rule, steps, input, call
-        self._results: dict[str, Origin] = {}
+        self._item, self._results = item, dict[str, Origin]()
 
-    def allows(self, step: Step) -> bool:
-        origin = self._find(step.args.get(self._rule.argument), step)
+    def within(self, block: Step) -> "_Names":
+        """Only the outer steps see the outer `item`, so their results are worked out there."""
+        steps = {**self._steps, **{step.id: step for step in block.inner_steps}}
+        inner = _Names(self._rule, steps, self._input, self._call, self._look_up(block, "item"))
+        names = (name for name, _ in references_in(block.own_templates) if name in self._steps)
+        inner._results = {name: self._result(self._steps[name]) for name in names}
+        return inner
+
+    def allows(self, call: Step) -> bool:
+        """An undo sees the `item` and the `output` of its step."""
+        step = self._steps.get(call.id.removesuffix(UNDO), call) if "." in call.id else call
+        origin = self._find(call.args.get(self._rule.argument), step)
         return all(map(self._rule.allows, origin.patterns))
+
+    def refused(self, steps: Sequence[Step]) -> Iterator[Step]:
+        """The calls among these steps that break the rule. It follows their sub-workflows too."""
+        for step in steps:
+            if step.sub_workflow is not None:
+                self.output_of_call(step)
+            for call in filter(None, [step, step.undo_step]):
+                if _RULES.get(call.tool) is self._rule and not self.allows(call):
+                    yield call
+            yield from self.within(step).refused(step.inner_steps) if step.inner_steps else ()
 
     def output_of(self, workflow: "Workflow") -> Origin:
         if workflow.has_output:
@@ -165,6 +191,8 @@ class _Names:
 
     def output_of_call(self, step: Step) -> Origin:
         """What one call gives. The result of a tool or a model is one value."""
+        if step.inner_steps:
+            return self.within(step)._result(step.inner_steps[-1])
         if step.sub_workflow is None:
             return VALUE
         return self._call(step.sub_workflow, self._finder(step).stored(self._find(step.args, step)))
@@ -178,8 +206,11 @@ class _Names:
     def _look_up(self, step: Step | None, name: str) -> Origin:
         if name in self._steps:
             origin = self._result(self._steps[name])
-        elif step and name == "item":
-            origin = self._once(f"{step.id} item", lambda: self._find(step.for_each, step).at())
+        elif step and name == "item" and step.for_each:
+            # In its own `forEach`, the name still means the item of the block around it.
+            origin = self._once(f"{step.id} item", lambda: self._find(step.for_each, None).at())
+        elif name == "item":
+            origin = self._item
         elif step and name in ("output", "previous"):
             origin = self._once(f"{step.id} call", lambda: self.output_of_call(step))
         elif name == "steps":

@@ -1,7 +1,7 @@
 """The model of a whole workflow. It checks the structure, and `validate` checks the meaning."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -9,7 +9,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SerializeAsAny,
     StrictInt,
     field_validator,
     model_validator,
@@ -18,13 +17,16 @@ from pydantic import (
 from runner.common.settings import Duration
 from runner.workflow import cron_syntax, names, notify_targets
 from runner.workflow.field_types import (
+    Count,
     DocumentModel,
+    KeyTemplate,
+    Priority,
     ToolNames,
     int_if_whole,
     one_or_many,
     without_repeats,
 )
-from runner.workflow.kinds import read_step
+from runner.workflow.kinds.block import StepList
 from runner.workflow.step import Step, comparable
 from runner.workflow.templates import respace
 from runner.workflow.values import digest_of
@@ -85,8 +87,18 @@ class WorkflowSchedule(DocumentModel):
         return cron_syntax.in_words(self.cron, self.tz)
 
 
+class Concurrency(DocumentModel):
+    """How many runs go at a time, in all or for each value of a key that their input gives."""
+
+    key: KeyTemplate | None = None
+    limit: Annotated[Count, Field(le=100_000)] = 1
+
+
+def _limit_or_fields(value: Any) -> Any:
+    return {"limit": value} if type(value) in (int, float) else value
+
+
 NotifyList = Annotated[tuple[Notify, ...], BeforeValidator(_listed)]
-AnyStep = Annotated[SerializeAsAny[Step], BeforeValidator(read_step)]
 Deadline = Annotated[Duration, Field(gt=0)]
 
 
@@ -99,11 +111,13 @@ class Workflow(DocumentModel):
     instructions: str = ""
     tool_names: ToolNames = ()
     inputs: dict[str, dict[str, Any]] | None = None
-    steps: Annotated[tuple[AnyStep, ...], Field(min_length=1)]
+    steps: StepList
     output: Annotated[Any, AfterValidator(respace)] = None
     deadline: Deadline | None = None
     notify: NotifyList = ()
     schedule: WorkflowSchedule | None = None
+    concurrency: Annotated[Concurrency, BeforeValidator(_limit_or_fields)] | None = None
+    priority: Priority = 0
 
     @field_validator("format")
     @classmethod
@@ -112,19 +126,28 @@ class Workflow(DocumentModel):
             raise ValueError(f"this release reads format {FORMAT}, not {number}")
         return number
 
-    @field_validator("steps")
-    @classmethod
-    def _drop_default_needs(cls, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        defaults = [(), *((step.id,) for step in steps)]
-        return tuple(
-            step.model_copy(update={"needs": None}) if step.needs == default else step
-            for step, default in zip(steps, defaults, strict=False)
-        )
-
     @property
     def has_output(self) -> bool:
         """Whether `output` was given, even as null. If not, a run's output is the last step's."""
         return "output" in self.model_fields_set
+
+    def block(self, step: Step) -> "Block":
+        """The workflow that each item of a block runs. Its steps are on the block's queue."""
+        steps = (
+            one.model_copy(update={"queue": step.queue}) if one.queue == "default" else one
+            for one in step.inner_steps
+        )
+        shared = {name: getattr(self, name) for name in ("goal", "instructions", "tool_names")}
+        return Block.model_construct(name=f"{self.name}/{step.id}", steps=tuple(steps), **shared)
+
+    def all_steps(self) -> Iterator[Step]:
+        """Its steps, their undos, and the same of its blocks."""
+        for step in self.steps:
+            yield from filter(None, [step, step.undo_step])
+            yield from self.block(step).all_steps() if step.inner_steps else ()
+
+    def tools_used(self) -> set[str]:
+        return {name for step in self.all_steps() for name in step.tools_in(self)}
 
     def to_document(self) -> dict[str, Any]:
         """The canonical document: defaults left out, durations in seconds."""
@@ -136,12 +159,16 @@ class Workflow(DocumentModel):
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the canonical document."""
-        document = self.to_document()
-        steps = [comparable(step) for step in document["steps"]]
-        return digest_of(comparable(document) | {"steps": steps})
+        return digest_of(comparable(self.to_document()))
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy that works out its own digest."""
         changed = super().model_copy(update=update, deep=deep)
         vars(changed).pop("digest", None)
         return changed
+
+
+class Block(Workflow):
+    """Its name is `<workflow>/<step>`, and its input holds the names that it sees from outside."""
+
+    name: str

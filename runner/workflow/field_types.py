@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 from pydantic.alias_generators import to_camel
 
-from runner.workflow.names import check_tool_name
+from runner.workflow.names import check_tool_name, key_text
 from runner.workflow.templates import respace
 
 
@@ -39,6 +39,12 @@ def without_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+def _key_or_template(value: Any) -> str:
+    return respace(value) if isinstance(value, str) and "{{" in value else key_text(value)
+
+
+KeyTemplate = Annotated[str, BeforeValidator(_key_or_template)]
+Priority = Annotated[StrictInt, Field(ge=-100, le=100), BeforeValidator(int_if_whole)]
 Count = Annotated[StrictInt, Field(ge=1, le=1_000_000_000), BeforeValidator(int_if_whole)]
 Condition = Annotated[str | None, BeforeValidator(tidy_condition)]
 ToolName = Annotated[str, AfterValidator(check_tool_name)]

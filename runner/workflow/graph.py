@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from runner.workflow.names import is_block
+from runner.workflow.step import default_needs
 from runner.workflow.templates import Reference, TemplateError, parse, templates_in
 
 if TYPE_CHECKING:
@@ -23,37 +25,40 @@ class Graph:
             names = (key if name == "steps" else name for name, key in references)
             return tuple(dict.fromkeys(name for name in names if name and name in dependents))
 
+        def reads_input(references: list[Reference]) -> bool:
+            """All that a block sees from outside is in its input."""
+            return is_block(workflow.name) or any(name in input_names for name, _ in references)
+
         self.needs: dict[str, tuple[str, ...]] = {}
         """The steps that must end before each one starts."""
         self.reads: dict[str, tuple[str, ...]] = {}
         """The steps whose output each one's templates use."""
         self.item_reads: dict[str, tuple[str, ...]] = {}
         """What each item of a `forEach` step uses: the outputs of steps, and perhaps "input"."""
-        reads_input = set()
-        before: tuple[str, ...] = ()
-        for step in workflow.steps:
+        reading_input = set()
+        for step, before in zip(workflow.steps, default_needs(workflow.steps), strict=True):
             if step.id in self.needs:
                 continue
             references = list(references_in(step.templates))
-            written = before if step.needs is None else step.needs
+            written = (before if step.needs is None else step.needs) + (step.on_failure or ())
             self.reads[step.id] = steps_among(references)
             self.needs[step.id] = tuple(
                 need for need in dict.fromkeys(written + self.reads[step.id]) if need in dependents
             )
             for need in self.needs[step.id]:
                 dependents[need].append(step.id)
-            if any(name in input_names for name, _ in references):
-                reads_input.add(step.id)
+            if reads_input(references):
+                reading_input.add(step.id)
             if step.has_items:
                 used = list(references_in(step.call_templates))
-                input = ("input",) if any(name in input_names for name, _ in used) else ()
+                input = ("input",) if reads_input(used) else ()
                 self.item_reads[step.id] = steps_among(used) + input
-            before = (step.id,)
 
         self.dependents = {name: tuple(waiting) for name, waiting in dependents.items()}
-        self.reads_input = frozenset(reads_input)
+        self.reads_input = frozenset(reading_input)
+        last = tuple(step.id for step in workflow.steps[-1:])
         self.output_reads = (
-            steps_among(list(references_in(workflow.output))) if workflow.has_output else before
+            steps_among(list(references_in(workflow.output))) if workflow.has_output else last
         )
         """The steps that the run's output is made from: the last, if there is no `output`."""
         self.order = self._sort()

@@ -7,7 +7,7 @@ from pydantic_core import ErrorDetails
 
 from runner.common.errors import Fault, KeyFault
 from runner.common.wording import Place, choices, describe, quoted
-from runner.workflow.document import Notify, Workflow, WorkflowSchedule
+from runner.workflow.document import Concurrency, Notify, Workflow, WorkflowSchedule
 from runner.workflow.field_types import keys_of
 from runner.workflow.kinds import (
     CONDITION_KEYS,
@@ -17,8 +17,9 @@ from runner.workflow.kinds import (
     without_defaults_of_other_kinds,
 )
 from runner.workflow.kinds.agent import Planning
+from runner.workflow.kinds.event_wait import AwaitedEvent
 from runner.workflow.step import OPTIONS, Step
-from runner.workflow.step_options import Repeat, Retry
+from runner.workflow.step_options import Repeat, Retry, Undo
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -40,6 +41,9 @@ _PARTS: dict[str | int, type[BaseModel]] = {
     "notify": Notify,
     "repeat": Repeat,
     "schedule": WorkflowSchedule,
+    "undo": Undo,
+    "waitFor": AwaitedEvent,
+    "concurrency": Concurrency,
 }
 
 
@@ -50,11 +54,17 @@ def parse_document(document: dict[str, Any]) -> tuple[Workflow, list[Fault]]:
     finding more faults. A step that has no usable id or tool gets an empty one.
     """
     faults: list[Fault] = []
-    written = document.get("steps")
-    if isinstance(written, list):
-        steps = [_read_step(step, ("steps", index), faults) for index, step in enumerate(written)]
-        document = document | {"steps": steps}
+    document = _with_steps_read(document, (), faults)
     return _salvage(Workflow, document, (), faults, {"name": "", "steps": ()}), faults
+
+
+def _with_steps_read(holder: dict[str, Any], path: Place, faults: list[Fault]) -> dict[str, Any]:
+    if not isinstance(written := holder.get("steps"), list):
+        return holder
+    steps = [
+        _read_step(step, (*path, "steps", index), faults) for index, step in enumerate(written)
+    ]
+    return holder | {"steps": steps}
 
 
 def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
@@ -62,12 +72,13 @@ def _read_step(written: Any, path: Place, faults: list[Fault]) -> Step:
         faults.append(Fault(f"must be an object with an id, not {describe(written)}", path))
         kind = kind_of({"args": {}})
         return _salvage(kind, {}, path, [], {"id": "", kind.kind: ""})
+    written = _with_steps_read(written, path, faults)
     kind, name = kind_of(written), written.get("id")
     blanks = {"id": name if isinstance(name, str) else "", kind.kind: ""}
     blanks |= {"content": "(unreadable)"} if "content" in written else {}
     step = _salvage(kind, without_defaults_of_other_kinds(written), path, faults, blanks)
     for option in sorted(OPTIONS - kind.options):
-        field = Step.model_fields[option]
+        field = kind.model_fields[option]
         if getattr(step, option) != field.default:
             faults.append(Fault(f"is not for {kind.noun}", (*path, str(field.alias))))
     return step
@@ -93,14 +104,14 @@ def _salvage(
             sound["inputs"] = sound["inputs"] | {within[0]: {}}
         else:
             sound.pop(str(key), None)
-    for key in ("needs", "toolNames"):
+    for key in ("needs", "toolNames", "onFailure"):
         if (names := sound.get(key)) is not None:
             sound[key] = (names,) if isinstance(names, str) else tuple(names)
     for key in ("forEach", *CONDITION_KEYS):
         if not isinstance(sound.get(key), str):
             sound.pop(key, None)
-    sound.pop("repeat", None)
-    sound.pop("schedule", None)
+    for key in ("repeat", "schedule", "undo", "waitFor", "wait_for", "concurrency"):
+        sound.pop(key, None)
     return model.model_construct(**(blanks | sound))
 
 
@@ -116,13 +127,17 @@ def _unknown_key(model: type[BaseModel], path: Place) -> Fault:
     return KeyFault(f"unknown key {quoted(key)}.{choices(key, keys, 'Keys')}", path)
 
 
+def _holder(place: Place) -> str | int:
+    return next(key for key in reversed(place[:-1]) if key in _PARTS)
+
+
 def fault_of(model: type[BaseModel], path: Place, detail: ErrorDetails) -> Fault:
     kind, place = detail["type"], detail["loc"]
     if kind == "extra_forbidden":
-        return _unknown_key(_PARTS[place[0]] if len(place) > 1 else model, path + place)
+        return _unknown_key(_PARTS[_holder(place)] if len(place) > 1 else model, path + place)
     if kind == "missing":
         return KeyFault(f'"{place[-1]}" is missing', path + place)
-    if issubclass(model, Step) and place == (model.kind,) and detail["input"] is None:
+    if issubclass(model, Step) and place == (model.key(),) and detail["input"] is None:
         message = "must not be null"
     elif kind == "too_short":
         message = "there must be at least one"

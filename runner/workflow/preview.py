@@ -41,17 +41,33 @@ class PlannedCall(BaseModel):
     until: str | None = None
     always: bool = False
     on_error: str = "fail"
+    on_failure: list[str] = []
+    """It runs only if one of these steps fails."""
+    undo: str | None = None
+    """The tool that reverses it."""
     error: str | None = None
 
 
 def preview(workflow: Workflow, input: Any) -> list[PlannedCall]:
     now = datetime.now(UTC)
     scope = make_scope(workflow, input=input, outputs={}, run_id="", scheduled_for=now)
-    steps = {step.id: step for step in workflow.steps}
-    return [call for name in Graph(workflow).order for call in _calls(steps[name], scope)]
+    return _calls_of_all(workflow, scope)
 
 
-def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
+def _calls_of_all(workflow: Workflow, scope: Scope) -> list[PlannedCall]:
+    steps, calls = {step.id: step for step in workflow.steps}, []
+    for step in map(steps.__getitem__, Graph(workflow).order):
+        for call, its_scope in _calls(step, scope):
+            calls.append(call)
+            if step.inner_steps and call.when is not False and call.for_each != 0:
+                place = step.id if call.item is None else f"{step.id}.{call.item}"
+                inner = _calls_of_all(workflow.block(step), its_scope)
+                calls += (one.model_copy(update={"step": f"{place}.{one.step}"}) for one in inner)
+    return calls
+
+
+def _calls(step: Step, scope: Scope) -> list[tuple[PlannedCall, Scope]]:
+    """Each call with the names that it sees."""
     args = step.arguments
     call = PlannedCall(
         step=step.id,
@@ -67,25 +83,32 @@ def _calls(step: Step, scope: Scope) -> list[PlannedCall]:
         until=step.repeat.until if step.repeat else None,
         always=step.always,
         on_error=step.on_error,
+        on_failure=list(step.on_failure or ()),
+        undo=step.undo and step.undo.tool,
     )
+    own = {k: v for k, v in scope.items() if k != "item"} if step.for_each else scope
     try:
         if step.when and _is_known(step.when, scope):
             call = call.model_copy(update={"when": holds(step.when, scope)})
         if call.when is False:
-            return [call]
-        scopes = [scope]
+            return [(call, own)]
+        scopes = [own]
         if step.waived_if and _is_known(step.waived_if, scope):
             call = call.model_copy(update={"unless": holds(step.waived_if, scope)})
-        if step.for_each and _is_known([step.for_each, step.where], {**scope, "item": None}):
+        if (
+            step.for_each
+            and _is_known(step.for_each, scope)
+            and _is_known(step.where, {**scope, "item": None})
+        ):
             items = items_of(step, scope)
             call = call.model_copy(update={"for_each": len(items), "where": None})
             scopes = [{**scope, "item": item} for item in items[:_MOST_ITEMS_SHOWN]] or scopes
         return [
-            _filled(step, call, one).model_copy(update={"item": n if "item" in one else None})
+            (_filled(step, call, one).model_copy(update={"item": None if one is own else n}), one)
             for n, one in enumerate(scopes)
         ]
     except TemplateError as error:
-        return [call.model_copy(update={"error": str(error)})]
+        return [(call.model_copy(update={"error": str(error)}), own)]
 
 
 def _filled(step: Step, call: PlannedCall, scope: Scope) -> PlannedCall:

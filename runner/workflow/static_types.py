@@ -44,11 +44,20 @@ def result_type(step: Step, tools: Mapping[str, ToolSpec]) -> ValueType:
     return found if step.for_each is None else ValueType.list_of(found)
 
 
-def types_of_names(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> dict[str, ValueType]:
+def types_of_names(
+    workflow: Workflow, tools: Mapping[str, ToolSpec], around: Mapping[str, ValueType] | None = None
+) -> dict[str, ValueType]:
+    """`around` has the names that a block sees from outside."""
     inputs = {name: ValueType.of_schema(schema) for name, schema in (workflow.inputs or {}).items()}
     results = {step.id: result_type(step, tools) for step in workflow.steps}
     whole = ValueType() if workflow.inputs is None else ValueType(frozenset({"object"}), inputs)
-    names = {**inputs, **results, "input": whole, "steps": ValueType(fields=results)}
+    names = {
+        **inputs,
+        "input": whole,
+        **(around or {}),
+        **results,
+        "steps": ValueType(fields=results),
+    }
     for step in workflow.steps:
         with suppress(TemplateError):  # It is reported where the template is checked.
             names[step.id] = results[step.id] = _worked_out(step, names, tools) or results[step.id]
@@ -62,8 +71,8 @@ def _worked_out(
     source = step.repeat.collect if step.repeat else step.result_template
     if not (isinstance(source, str) and is_template(source)):
         return None
-    item = type_of_template(step.for_each, names).at(0) if step.for_each else ValueType()
-    found = type_of_template(source, {**names, "item": item, "output": step.output_type(tools)})
+    item = {"item": type_of_template(step.for_each, names).at(0)} if step.for_each else {}
+    found = type_of_template(source, {**names, **item, "output": step.output_type(tools)})
     found = ValueType.list_of(found.at(0)) if step.repeat else found
     return found if step.for_each is None else ValueType.list_of(found)
 

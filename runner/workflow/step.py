@@ -5,9 +5,9 @@ only what is declared here, such as what it waits for or which tools it calls.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -30,7 +30,7 @@ from runner.workflow.field_types import (
     one_or_many,
     tidy_expression,
 )
-from runner.workflow.step_options import RepeatOption, Retry, RetryOption
+from runner.workflow.step_options import RepeatOption, Retry, RetryOption, Undo
 from runner.workflow.templates import respace
 from runner.workflow.toolspec import ToolSpec
 from runner.workflow.value_types import ValueType
@@ -43,8 +43,15 @@ DEFAULT_TIMEOUT = 3600.0
 CALL_OPTIONS = frozenset(
     {"for_each", "where", "concurrency", "repeat", "done_when", "judge", "retry", "timeout"}
 )
-OPTIONS = CALL_OPTIONS | {"tool", "args"}
+OPTIONS = CALL_OPTIONS | {"tool", "args", "undo"}
 """The shared fields that a kind takes only if it lists them in `options`."""
+UNDO = ".undo"
+"""It follows the id of a step or an item, to make the id of its undo."""
+
+_ItemsAtOnce = Annotated[Count, Field(le=100_000)]
+WaitingItems = Annotated[_ItemsAtOnce, Field(default=1000)]
+"""The `concurrency` of a kind whose items mostly wait, and then hold no slot."""
+StepIds = Annotated[tuple[str, ...] | None, BeforeValidator(one_or_many)]
 
 
 class TemplateField(NamedTuple):
@@ -65,9 +72,9 @@ class WrittenCall(NamedTuple):
     args: Mapping[str, Any] = MappingProxyType({})
 
 
-def _fail_or_continue(word: str) -> str:
-    if word not in ("fail", "continue"):
-        raise ValueError(f'must be "fail" or "continue", not {word!r}')
+def _check_on_error(word: str) -> str:
+    if word not in ("fail", "continue", "undo"):
+        raise ValueError(f'must be "fail", "continue" or "undo", not {word!r}')
     return word
 
 
@@ -75,14 +82,16 @@ class Step(DocumentModel):
     """`needs` is as it was written. `Graph` works out what the step really waits for."""
 
     kind: ClassVar[str]
-    """The key that marks the kind in a document, and the name of its call in a brief."""
+    """The field that marks the kind, and the name of its call in a brief."""
     noun: ClassVar[str]
     """What messages call it, such as "an approval"."""
     usage: ClassVar[str | None] = None
     """What its call takes, for messages. A kind with none takes only named arguments."""
+    named_arguments: ClassVar[bool] = False
+    """Its call may have some after the first, although it has no `args`."""
     options: ClassVar[frozenset[str]] = frozenset()
     template_fields: ClassVar[Mapping[str, TemplateField]] = {}
-    waits_for: ClassVar[Literal["approval", "time", "child"] | None] = None
+    waits_for: ClassVar[Literal["approval", "time", "child", "event"] | None] = None
     """What ends it, if it waits and holds no slot meanwhile."""
     worked_by_model: ClassVar[bool] = False
     """Its `content` is a prompt, and the model is shown the results of all earlier steps."""
@@ -91,19 +100,27 @@ class Step(DocumentModel):
     content: str = ""
     tool: ToolName | None = None
     args: Annotated[dict[str, Any], AfterValidator(respace)] = Field(default={})
-    needs: Annotated[tuple[str, ...] | None, BeforeValidator(one_or_many)] = None
+    needs: StepIds = None
     when: Condition = None
     always: StrictBool = False
     repeat: RepeatOption | None = None
     for_each: Annotated[str | None, BeforeValidator(tidy_expression)] = None
     where: Condition = None
-    concurrency: Annotated[Count, Field(le=100_000)] = 16
+    concurrency: _ItemsAtOnce = 16
     done_when: Condition = None
     judge: Annotated[str, AfterValidator(not_blank)] | None = None
     retry: RetryOption = Retry()
     timeout: Annotated[Duration, Field(gt=0)] | None = None
-    on_error: Annotated[str, AfterValidator(_fail_or_continue)] = "fail"
+    on_error: Annotated[str, AfterValidator(_check_on_error)] = "fail"
+    undo: Undo | None = None
+    on_failure: Annotated[StepIds, Field(min_length=1)] = None
+    recovers: StrictBool = True
     queue: Annotated[str, AfterValidator(names.check_queue_name)] = "default"
+
+    @classmethod
+    def key(cls) -> str:
+        """The key that marks the kind in a document."""
+        return to_camel(cls.kind)
 
     # Validating.
 
@@ -120,10 +137,10 @@ class Step(DocumentModel):
     @classmethod
     def fields_of_call(cls, call: WrittenCall) -> dict[str, Any]:
         """Raises `ValueError` if the call does not fit the kind."""
-        return {cls.kind: call.first} | ({"args": call.args} if call.args else {})
+        return {cls.key(): call.first} | ({"args": call.args} if call.args else {})
 
     def as_call(self) -> WrittenCall:
-        return WrittenCall(self.kind, self.to_document()[self.kind], self.args)
+        return WrittenCall(self.kind, self.to_document()[self.key()], self.args)
 
     # Previewing.
 
@@ -157,6 +174,11 @@ class Step(DocumentModel):
         return None
 
     @property
+    def inner_steps(self) -> tuple["Step", ...]:
+        """The steps that each of its items goes through, if it is a block."""
+        return ()
+
+    @property
     def result_template(self) -> Any:
         """The templates that give its result, if it is worked out with no call."""
         return None
@@ -164,9 +186,9 @@ class Step(DocumentModel):
     def identity(self, workflow: "Workflow") -> list[Any]:
         """All that decides its result. `retry --version` runs a step again if this changes."""
         templates = comparable({"args": self.args}), comparable({"args": self.own_templates})
-        own = {name: getattr(self, name) for name in (self.kind,) if hasattr(self, name)}
+        own = self.model_dump(include={self.kind})
         checks = self.when, self.for_each, self.where, self.done_when, self.judge
-        return [self.kind, own, *templates, *checks, self.call_templates["repeat"]]
+        return [self.kind, own, *templates, *checks, self.call_templates["repeat"], self.on_failure]
 
     # The same for every kind.
 
@@ -195,21 +217,41 @@ class Step(DocumentModel):
     def templates(self) -> dict[str, Any]:
         """All the fields that may hold templates."""
         choosing = {"when": self.when, "forEach": self.for_each, "where": self.where}
-        return choosing | self.call_templates
+        return choosing | self.call_templates | {"undo": self.undo and {"args": self.undo.args}}
+
+    @property
+    def undo_step(self) -> "Step | None":
+        """Its `undo`, as a step that calls a tool."""
+        from runner.workflow.kinds.tool import ToolStep
+
+        if not self.undo:
+            return None
+        return ToolStep.model_construct(id=self.id + UNDO, queue=self.queue, **dict(self.undo))
+
+    @property
+    def failure_names(self) -> tuple[str, ...]:
+        """The names under which it sees the failure that it runs for."""
+        return ("error", "failed_step") if self.on_failure else ()
 
     @property
     def time_limit(self) -> float:
         """The seconds that one attempt has. A wait with no `timeout` has no end."""
         return self.timeout or DEFAULT_TIMEOUT
 
+    def without_descriptions(self) -> Self:
+        """The same step with only the `content` that a model is given."""
+        inner = tuple(step.without_descriptions() for step in self.inner_steps)
+        content = self.content if self.worked_by_model else ""
+        return self.model_copy(update={"content": content, **({"steps": inner} if inner else {})})
+
     def to_document(self) -> dict[str, Any]:
         return self.written_fields()
 
     def written_fields(self) -> dict[str, Any]:
         fields = super().written_fields()
-        return {key: fields[key] for key in ("id", "content", self.kind) if key in fields} | fields
+        return {key: fields[key] for key in ("id", "content", self.key()) if key in fields} | fields
 
-    @field_validator("needs")
+    @field_validator("needs", "on_failure")
     @classmethod
     def _sort_needs(cls, needs: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return needs and tuple(sorted(set(needs)))
@@ -221,6 +263,25 @@ class Step(DocumentModel):
         return None if timeout == DEFAULT_TIMEOUT and not limits_a_wait else timeout
 
 
+def default_needs(steps: Sequence[Step]) -> Iterator[tuple[str, ...]]:
+    """What each step waits for if it sets no `needs`, which is the step before it.
+
+    A step with `onFailure` waits only for those that it names. So the next one waits for it, and
+    also for the step before it.
+    """
+    before: tuple[str, ...] = ()
+    for step in steps:
+        yield () if step.on_failure else before
+        before = (*before, step.id) if step.on_failure else (step.id,)
+
+
+def drop_default_needs(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    return tuple(
+        step.model_copy(update={"needs": None}) if step.needs == tuple(sorted(default)) else step
+        for step, default in zip(steps, default_needs(steps), strict=True)
+    )
+
+
 def comparable(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields of a workflow or a step, in a form that may be compared with its keys sorted.
 
@@ -229,6 +290,10 @@ def comparable(fields: dict[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = {
         name: json.dumps(fields[name]) for name in ("value", "output") if name in fields
     }
+    for name in fields.keys() & {"undo"}:
+        data[name] = comparable(fields[name])
+    for name in fields.keys() & {"steps"}:
+        data[name] = [*map(comparable, fields[name])]
     parts = {"args": fields.get("args"), "schedule": fields.get("schedule")}
     parts["inputs"] = {
         name: [json.dumps(schema.get("default")), json.dumps(schema, sort_keys=True)]

@@ -1,4 +1,4 @@
-"""The options `retry` and `repeat`, which several kinds of step take."""
+"""The options `retry`, `repeat` and `undo`, which several kinds of step take."""
 
 from typing import Annotated, Any, Self
 
@@ -14,10 +14,12 @@ from runner.common.settings import Duration
 from runner.workflow.field_types import (
     Count,
     DocumentModel,
+    ToolName,
     int_if_whole,
     tidy_condition,
     tidy_expression,
 )
+from runner.workflow.templates import respace
 
 
 def _flag_or_text(value: Any) -> Any:
@@ -65,3 +67,12 @@ class Repeat(DocumentModel):
 
 RetryOption = Annotated[Retry, BeforeValidator(_limit_or_policy)]
 RepeatOption = Annotated[Repeat, BeforeValidator(_until_or_rounds)]
+
+
+class Undo(DocumentModel):
+    """The call that reverses a step. Its arguments may use that step's `output`."""
+
+    tool: ToolName
+    args: Annotated[dict[str, Any], AfterValidator(respace)] = Field(default={})
+    retry: RetryOption = Retry()
+    timeout: Annotated[Duration, Field(gt=0)] | None = None

@@ -1,6 +1,7 @@
 """Where a stored version no longer fits the tools as they are today."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from runner.common.errors import Fault, InvalidWorkflowError
 from runner.common.settings import Limits
@@ -23,17 +24,29 @@ def drift(workflow: Workflow, tools: Mapping[str, ToolSpec], limits: Limits) -> 
     return list(type_faults(workflow, tools))
 
 
-def type_faults(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Fault]:
+def type_faults(
+    workflow: Workflow, tools: Mapping[str, ToolSpec], around: Mapping[str, ValueType] | None = None
+) -> Iterator[Fault]:
     """The templates that cannot work, given the types that the tools declare."""
-    names = types_of_names(workflow, tools)
+    names = types_of_names(workflow, tools, around)
     for index, step in enumerate(workflow.steps):
         for field, message in step_type_faults(step, names, tools):
             yield Fault(f"step {quoted(step.id)}: {message}", ("steps", index, field))
+        if step.inner_steps:
+            with suppress(TemplateError):  # Its `forEach` has just been reported.
+                item = type_of_template(str(step.for_each), names).at(0)
+                inner = type_faults(workflow.block(step), tools, names | {"item": item})
+                yield from (within_block(fault, step, index) for fault in inner)
     for _, template in templates_in(workflow.output):
         try:
             type_of_template(template, names)
         except TemplateError as error:
             yield Fault(f"output: {template}: {error}", ("output",))
+
+
+def within_block(fault: Fault, block: Step, index: int) -> Fault:
+    """A fault of a block's steps, as one of the workflow in which the block has this index."""
+    return Fault(f"step {quoted(block.id)}: {fault.message}", ("steps", index, *fault.path))
 
 
 def step_type_faults(
@@ -43,7 +56,7 @@ def step_type_faults(
     wanted = ValueType.of_schema(
         spec.parameters if (spec := tools.get(step.tool or "")) else {}
     ).fields
-    item, output = ValueType(), step.output_type(tools)
+    item, output = names.get("item", ValueType()), step.output_type(tools)
     for place, template in templates_in(step.templates):
         try:
             found = type_of_template(template, names | {"item": item, "output": output})

@@ -3,12 +3,22 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
+from runner.common.wording import choices, quoted
 from runner.workflow.names import check_tool_name
+from runner.workflow.templates import TemplateError, parse
 from runner.workflow.values import digest_of
 
 BUILT_IN = "built-in"
@@ -27,6 +37,14 @@ def _per_second(rate: object) -> float:
         if isinstance(rate, int | float) and not isinstance(rate, bool) and 1e-8 < rate < 1e9:
             return float(rate)
     raise ValueError('must be calls a second, or text such as "10/s", "100/m" or "5/10m"')
+
+
+def _as_template(key: str) -> str:
+    try:
+        parse(template := key if "{{" in key else f"{{{{ {key} }}}}")
+    except TemplateError as error:
+        raise ValueError(str(error)) from None
+    return template
 
 
 if TYPE_CHECKING:
@@ -55,6 +73,20 @@ class ToolSpec(BaseModel):
     """The most calls at a time, across all workers."""
     rate: Annotated[float, BeforeValidator(_per_second)] | None = None
     """The most calls that begin in a second, across all workers."""
+    limit_key: Annotated[str, AfterValidator(_as_template)] | None = None
+    """A template over its arguments. `concurrency` and `rate` then hold for each of its values."""
+
+    @model_validator(mode="after")
+    def _check_limit_key(self) -> Self:
+        if not self.limit_key:
+            return self
+        if not (self.concurrency or self.rate):
+            raise ValueError("limit_key: is for a tool with concurrency or rate")
+        known = self.parameters.get("properties", {})
+        for name in (name for name, _ in parse(self.limit_key).references if name not in known):
+            hint = choices(name, known, "Arguments")
+            raise ValueError(f"limit_key: no argument {quoted(name)}.{hint}")
+        return self
 
     @property
     def may_change_things(self) -> bool:
@@ -73,6 +105,6 @@ class ToolSpec(BaseModel):
 
 def fingerprint(workflow: "Workflow", tools: Mapping[str, ToolSpec]) -> str:
     """A hash of the schemas of the tools that a workflow calls."""
-    used = {name for step in workflow.steps for name in step.tools_in(workflow)}
+    used = workflow.tools_used()
     known = {name: [tools[name].parameters, tools[name].returns] for name in used & tools.keys()}
     return digest_of(dict.fromkeys(used) | known)

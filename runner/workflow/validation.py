@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -19,7 +20,8 @@ from runner.common.errors import (
 from runner.common.settings import ENV_PREFIX, Limits
 from runner.common.wording import Place, choices, describe, listing, nearest, quoted, spell_place
 from runner.workflow.document import Workflow
-from runner.workflow.graph import Graph
+from runner.workflow.failure_checks import failure_faults
+from runner.workflow.graph import Graph, references_in
 from runner.workflow.kinds import CONDITION_KEYS
 from runner.workflow.names import check_input_name
 from runner.workflow.parsing import parse_document
@@ -44,8 +46,7 @@ def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Wo
     if not isinstance(document, Mapping):
         message = 'a workflow must be an object with a "name" and "steps"'
         raise InvalidWorkflowError([Fault(message)])
-    steps = document.get("steps")
-    if isinstance(steps, list | tuple) and len(steps) > limits.max_steps:
+    if any(islice(_steps_in(document, limits.max_nesting), limits.max_steps, None)):
         raise InvalidWorkflowError([Fault(too_many_steps(limits), ("steps",))])
     try:
         plain = json.loads(encode(document, limits, "max_workflow_bytes"))
@@ -64,6 +65,14 @@ def validate(document: Any, tools: Mapping[str, ToolSpec], limits: Limits) -> Wo
     raise InvalidWorkflowError(shown)
 
 
+def _steps_in(holder: Any, depth: int) -> Iterator[bool]:
+    """One value for each step, also within blocks."""
+    steps = holder.get("steps") if depth and isinstance(holder, Mapping) else None
+    for step in steps if isinstance(steps, list | tuple) else ():
+        yield True
+        yield from _steps_in(step, depth - 1)
+
+
 def too_many_steps(limits: Limits) -> str:
     return f"more steps than the limit of {limits.max_steps:,} ({ENV_PREFIX}MAX_STEPS)"
 
@@ -71,6 +80,8 @@ def too_many_steps(limits: Limits) -> str:
 def no_such_tool(name: str, tools: Mapping[str, ToolSpec]) -> str:
     registered = sorted(one for one, spec in tools.items() if not spec.is_built_in)
     start = f"no tool {quoted(name)}.{nearest(name, sorted(tools))}"
+    if name == "wait_for":
+        start += ' To wait for an event, give its name first: wait_for("payment", key=order).'
     if not registered:
         return (
             f"{start} None is registered: "
@@ -83,16 +94,18 @@ def _with_subject(fault: Fault, document: Mapping[str, Any]) -> Fault:
     """Put the step, input and field of a fault's path at the start of its message."""
     parts = []
     rest = fault.path[:-1] if isinstance(fault, KeyFault) else fault.path
+    holder = document
+    while rest[:1] == ("steps",) and rest[1:] and isinstance(index := rest[1], int):
+        holder, rest = holder["steps"][index], rest[2:]
+        name = holder.get("id") if isinstance(holder, Mapping) else None
+        parts.append(f"step {quoted(name) if name and isinstance(name, str) else index + 1}")
+    if rest[:2] == ("undo", "args") and rest[2:]:
+        parts, rest = [*parts, "undo"], rest[1:]
     match rest:
-        case ("steps", int(index), *_):
-            step = document["steps"][index]
-            name = step.get("id") if isinstance(step, Mapping) else None
-            parts.append(f"step {quoted(name) if name and isinstance(name, str) else index + 1}")
-            rest = rest[2:]
-            if len(rest) > 1 and rest[0] == "args":
-                within = f" at {spell_place(rest[2:])}" if rest[2:] else ""
-                parts.append(f"argument {quoted(str(rest[1]))}{within}")
-                rest = ()
+        case ("args", argument, *place) if parts:
+            within = f" at {spell_place(tuple(place))}" if place else ""
+            parts.append(f"argument {quoted(str(argument))}{within}")
+            rest = ()
         case ("inputs", str(name), *_):
             parts.append(f"input {quoted(name)}")
             rest = rest[2:]
@@ -114,33 +127,52 @@ class Checker:
             if step.id:
                 self._indexes.setdefault(step.id, index)
         self.steps = {step.id: step for step in workflow.steps}
+        self.blocks: tuple[Step, ...] = ()
+        """The blocks that these steps are within, outermost first. `steps` are the workflow's."""
+        self._outer_steps: set[str] = set()
+        self._declares_inputs = workflow.inputs is not None
         self._names = dict.fromkeys([*self._inputs, *self._indexes, "input", "steps", "run"])
 
+    def within(self, block: Step) -> "Checker":
+        """A checker for the steps of a block, which also see all that the block sees."""
+        inner = Checker(self.workflow.block(block), self.tools)
+        inner.steps, inner.blocks, inner._schemas = self.steps, (*self.blocks, block), self._schemas
+        inner._inputs, inner._declares_inputs = self._inputs, self._declares_inputs
+        inner._outer_steps = self._outer_steps | self._indexes.keys()
+        inner._names |= self._names | dict.fromkeys(block.failure_names)
+        return inner
+
     def faults(self) -> Iterator[Fault]:
-        for name, schema in self._inputs.items():
+        for name, schema in (self.workflow.inputs or {}).items():
             yield from self._input(name, schema, ("inputs", name))
-        yield from self.unknown_tools(self.workflow.tool_names)
+        yield from self.unknown_tools(() if self.blocks else self.workflow.tool_names)
         for index, step in enumerate(self.workflow.steps):
             path = ("steps", index)
             yield from self._id(step, index, (*path, "id"))
             # If the key that marks its kind could not be parsed, that is already a fault.
             own = step.faults(self) if getattr(step, step.kind, None) != "" else ()
-            for fault in chain(own, _options_without_for_each(step)):
+            for fault in chain(own, _options_without_for_each(step), failure_faults(step, self)):
                 yield replace(fault, path=path + fault.path)
             for key, source in step.templates.items():
                 if key in ("forEach", *CONDITION_KEYS):
                     yield from self._expression(source, (*path, key), step)
-                elif key != "repeat":
+                elif key not in ("repeat", "steps"):
                     yield from self._templates(source, (*path, key), step)
             for key, source in (step.call_templates["repeat"] or {}).items():
                 if isinstance(source, str):
                     yield from self._expression(source, (*path, "repeat", key), step)
-            for need in step.needs or ():
-                if need not in self._indexes:
-                    yield Fault(self._no_step(need), (*path, "needs"))
+            for key, names in (("needs", step.needs), ("onFailure", step.on_failure)):
+                unknown = (name for name in names or () if name not in self._indexes)
+                yield from (Fault(self._no_step(name), (*path, key)) for name in unknown)
         yield from self._templates(self.workflow.output, ("output",))
         yield from self._schedule()
+        yield from self._concurrency()
         yield from self._cycles()
+
+    @cached_property
+    def graph(self) -> Graph:
+        named = tuple(step for step in self.workflow.steps if step.id)
+        return Graph(self.workflow.model_copy(update={"steps": named}))
 
     def no_such_tool(self, name: str) -> str:
         return no_such_tool(name, self.tools)
@@ -167,6 +199,19 @@ class Checker:
                 if "default" not in schema and name not in given:
                     yield Fault(f"a scheduled run needs a value for the input {quoted(name)}", path)
 
+    def _concurrency(self) -> Iterator[Fault]:
+        key, path = (
+            self.workflow.concurrency and self.workflow.concurrency.key,
+            ("concurrency", "key"),
+        )
+        if faults := list(self._templates(key, path)):
+            yield from faults
+        elif any(name not in ("input", *self._inputs) for name, _ in references_in(key)):
+            yield Fault("may use only the inputs, since it is worked out before the run", path)
+        elif key and not any(references_in(key)):
+            advice = 'as in "{{ customer }}". To limit all runs together, leave it out'
+            yield Fault(f"must be a template over the inputs, {advice}", path)
+
     def _input(self, name: str, written: dict[str, Any], path: Place) -> Iterator[Fault]:
         try:
             check_input_name(name)
@@ -182,6 +227,10 @@ class Checker:
     def _id(self, step: Step, index: int, path: Place) -> Iterator[Fault]:
         if step.id in self._inputs:
             yield KeyFault("an input has the same name. Rename one of them.", path)
+        elif step.id in self._outer_steps:
+            yield KeyFault("a step outside its block has the same id. Rename one of them.", path)
+        elif self.blocks and (step.id == "undo" or step.id.isdecimal()):
+            yield KeyFault('within a block, an id may be neither a number nor "undo"', path)
         elif (first := self._indexes.get(step.id, index)) != index:
             yield KeyFault(f"step {first + 1} has the same id. Rename one of them.", path)
 
@@ -206,7 +255,8 @@ class Checker:
             except TemplateError as error:
                 yield Fault(str(error), path + place)
                 continue
-            for reference in references:
+            own = (*(step.failure_names if step else ()), *(("item",) if self.blocks else ()))
+            for reference in (one for one in references if one.name not in own):
                 if reference.name in ("output", "item", "previous", "secrets"):
                     message = _misplaced(reference, _field(path), step)
                 else:
@@ -225,16 +275,18 @@ class Checker:
             return "\"steps\" must be followed by a step's id, as in steps['step-1']"
         if key is None:
             return None
-        if name == "steps" and key not in self._indexes:
+        if name == "steps" and key not in self._indexes and key not in self._outer_steps:
             return self._no_step(key)
         if name == "run" and key not in RUN_KEYS:
             return f'"run" has no key {quoted(key)}.{choices(key, RUN_KEYS, "Keys")}'
-        if name == "input" and self.workflow.inputs is not None and key not in self._inputs:
+        if name == "input" and self._declares_inputs and key not in self._inputs:
             return f"no input {quoted(key)}.{choices(key, self._inputs, 'Inputs')}"
         return None
 
     def _no_name(self, name: str, source: str) -> str:
         message = f"no input or step {quoted(name)}."
+        if name in ("error", "failed_step"):
+            return f'{message} It is known only in a step with "onFailure".'
         for known in self._names:
             if name in known.split("-") and known in source:
                 holder = "input" if known in self._inputs else "steps"
@@ -242,11 +294,12 @@ class Checker:
         return message + choices(name, self._names, "Names")
 
     def _no_step(self, name: str) -> str:
+        if name in self._outer_steps:
+            return f"step {quoted(name)} is outside this block"
         return f"no step {quoted(name)}.{choices(name, self._indexes, 'Steps')}"
 
     def _cycles(self) -> Iterator[Fault]:
-        named = tuple(step for step in self.workflow.steps if step.id)
-        for cycle in Graph(self.workflow.model_copy(update={"steps": named})).cycles():
+        for cycle in self.graph.cycles():
             if cycle[0] in self._inputs:
                 continue
             message = "needs itself"
@@ -260,7 +313,7 @@ class Checker:
 
 def _options_without_for_each(step: Step) -> Iterator[Fault]:
     for name in ("where", "concurrency") if step.for_each is None else ():
-        if name in step.options and getattr(step, name) != Step.model_fields[name].default:
+        if name in step.options and getattr(step, name) != type(step).model_fields[name].default:
             yield Fault('is for a step with "forEach"', (name,))
 
 
@@ -272,8 +325,8 @@ def _field(path: Place) -> str:
 def _misplaced(reference: Reference, field: str, step: Step | None) -> str | None:
     """What is wrong with using, in this field, a name that only some fields know."""
     match reference:
-        case ("output", _) if field not in ("doneWhen", "repeat.until", "repeat.collect"):
-            return '"output" is known only in doneWhen and under repeat'
+        case ("output", _) if field not in ("doneWhen", "repeat.until", "repeat.collect", "undo"):
+            return '"output" is known only in doneWhen and under repeat or undo'
         case ("previous", _) if not (
             step and step.repeat and field in ("args", "doneWhen", "repeat.until")
         ):

@@ -129,7 +129,7 @@ def test_an_approval_that_times_out_sends_a_notice(shared_site):
     claims = shared_site.stores.claims
     waiting = Outcome("waiting", reason="approval", question="Go?", due_in=0.001)
     claims.commit(claims.claim("default", "w:1").claim, waiting, "default", None)
-    until(lambda: shared_site.stores.todos.expire_approvals() or run.state().finished_at)
+    until(lambda: shared_site.stores.todos.expire_waits() or run.state().finished_at)
     assert [one.kind for one in shared_site.stores.monitor.notice_causes().values()] == [
         "approval",
         "failed",

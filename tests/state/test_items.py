@@ -62,7 +62,7 @@ class Job:
 
     def retry(self, first=None):
         snapshot = self.todos.snapshot(self.id)
-        reopening = reopen(snapshot, self.plan, self.plan, first)
+        reopening = reopen(snapshot, self.plan, self.plan, first, "null")
         assert self.todos.reopen(snapshot.header, self.plan, 1, reopening, snapshot.fields["input"])
 
     def state(self):

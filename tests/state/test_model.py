@@ -220,7 +220,7 @@ class Store(RuleBasedStateMachine):
             snapshot.header,
             self.plan,
             self.version,
-            reopen(snapshot, self.plan, self.plan, first),
+            reopen(snapshot, self.plan, self.plan, first, "null"),
         )
         assert self.todos.reopen(*arguments, "null")
         assert not self.todos.reopen(*arguments, "null")

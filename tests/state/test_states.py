@@ -17,6 +17,7 @@ from runner.common.errors import ConflictError, InputError
 from runner.runs.archiving import archive_batch
 from runner.runs.control import RunControl
 from runner.runs.history import History
+from runner.runs.starting import RunStarter
 from runner.state.claims import Claims, Outcome
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
 from runner.state.plan import START, Plan
@@ -131,7 +132,7 @@ class Walk:
         self.claims.retire("w")
 
     def expire(self):
-        self.stores.todos.expire_approvals()
+        self.stores.todos.expire_waits()
 
     def lose_redis(self):
         server = self.stores.server
@@ -207,7 +208,9 @@ def take_rare_turns(walk):
     tick = TickFields(
         schedule="s", tick=0, scheduled_for="2020-01-01", failed_step=START, error="no"
     )
-    control.start_tick(client.version("job"), "null", "null", tick)
+    RunStarter(walk.stores, History(walk.stores)).start_tick(
+        client.version("job"), "null", "null", tick
+    )
 
     run = start({"id": "a", "approval": "Go?"}, step("b", "echo", needs=[], queue="other"))
     work(WAITS[2])

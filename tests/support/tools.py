@@ -231,3 +231,31 @@ def alone(name: str, ctx: ToolContext) -> None:
 @tool(rate="10/s")
 def paced(ctx: ToolContext) -> None:
     write(ctx, "begin")
+
+
+@tool
+def note(ctx: ToolContext, value=None):
+    """Return the value, and put it into the ledger."""
+    write(ctx, "begin", value=value)
+    return value
+
+
+@tool
+def fails_for(value, bad: list, ctx: ToolContext):
+    """Turn down each bad value until the gate with its name is opened."""
+    write(ctx, "begin", value=value)
+    if value in bad and not Path(f"{value}.open").exists():
+        raise PermanentError(f"{value} is bad")
+    return value
+
+
+@tool(concurrency=1, limit_key="account")
+def one_for_each(account: str, name: str, ctx: ToolContext) -> None:
+    write(ctx, "begin", account=account)
+    block_until_open(name)
+    write(ctx, "end", account=account)
+
+
+@tool(rate="5/s", limit_key="{{ to.host }}")
+def paced_for_each(to: dict, ctx: ToolContext) -> None:
+    write(ctx, "begin", host=to["host"])

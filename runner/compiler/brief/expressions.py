@@ -55,6 +55,10 @@ def read_arguments(code: str, max_nesting: int) -> dict[str, Any]:
     return arguments
 
 
+def is_named(argument: str) -> bool:
+    return bool(re.match(rf"(?:{STRING}|\w[\w.-]*+)\s*=(?!=)", argument))
+
+
 def split_brackets(code: str) -> tuple[list[str], str]:
     """Split `(a, [b, c]) rest` into the parts within its first brackets, and the rest."""
     expected: list[str] = []

@@ -5,7 +5,14 @@ import re
 from typing import Any
 
 from runner.common.settings import Limits
-from runner.compiler.brief.expressions import as_template, read_string, read_value, write_json
+from runner.compiler.brief.expressions import (
+    as_template,
+    read_arguments,
+    read_call,
+    read_string,
+    read_value,
+    write_json,
+)
 from runner.compiler.brief.prose import CODE_SPAN, sole_code
 from runner.compiler.brief.typography import STRING, plain_prose, straighten
 from runner.compiler.formats.json_reader import read_json
@@ -44,11 +51,16 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
         return _condition(key, text, code, limits)
     if key == "forEach":
         return _list_expression(text, code, limits)
-    if key == "repeat":
-        return _repeat(text, code, limits)
+    if key == "repeat" and code is not None:
+        return as_template(straighten(code))
+    if key == "undo" and code is not None:
+        call = read_call(code)
+        return {"tool": call.tool, "args": read_arguments(call.arguments, limits.max_nesting)}
+    if key in ("repeat", "concurrency", "waitFor") and code is None:
+        return _with_expressions(text, limits)
     if key in ("args", "output", *TEMPLATE_KEYS):
         return read_templated(text, limits)
-    if key in ("needs", "toolNames"):
+    if key in ("needs", "toolNames", "onFailure"):
         names = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)
         return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
     if key == "judge" and text.strip()[:1].isalpha():
@@ -65,10 +77,8 @@ def _condition(key: str, text: str, code: str | None, limits: Limits) -> Any:
     return condition
 
 
-def _repeat(text: str, code: str | None, limits: Limits) -> Any:
-    """Read `repeat`, given as sub-items or YAML. A lone expression in backticks is its `until`."""
-    if code is not None:
-        return as_template(straighten(code))
+def _with_expressions(text: str, limits: Limits) -> Any:
+    """Read an object, given as sub-items or YAML, whose values may be expressions in backticks."""
     quoted = CODE_SPAN.sub(
         lambda span: write_json(as_template(straighten(span["code"].strip()))),
         _BULLET.sub("- ", text),

@@ -27,6 +27,7 @@ _MARKER = re.compile(
 _RULE = re.compile(r" *([-*_=])(?: *\1){2,} *")
 _LOOSE_HEADING = re.compile(r"(?P<hashes>#+)[^#\s].*|\*\*.{4,20}\*\*:?|\w{4,12} ?:")
 _FIELD_LINE = re.compile(rf" *(?:{'|'.join(STEP_KEYS)}|schema):(?: |$)", re.IGNORECASE)
+_DEEPEST_INDENT = 100
 _OPENS_BLOCK = re.compile(r": *(?:[|>][-+0-9]*)?$")
 
 
@@ -156,7 +157,10 @@ class _BlockBuilder:
 
     def _holds_yaml(self, item: Block) -> bool:
         """Whether an item is a `key:` whose value is on the lines below it."""
-        is_field = item is not self.blocks[-1] or self._section in ("Output", "Options")
+        is_sub_item = item is not self.blocks[-1]
+        if is_sub_item and (item.is_numbered or item.lines[0].lower() == "steps:"):
+            return False  # The steps of a block follow.
+        is_field = is_sub_item or self._section in ("Output", "Options")
         return is_field and bool(_OPENS_BLOCK.search(item.lines[0][-10:]))
 
     def _continue(self, block: Block, line: str) -> None:
@@ -174,6 +178,8 @@ class _BlockBuilder:
             self._start(item)
 
     def _add_sub_item(self, item: Block) -> None:
+        if item.depth > _DEEPEST_INDENT:
+            raise NotationError(f"this is indented by more than {_DEEPEST_INDENT}", item.line)
         self.blocks[-1].children.append(item)
         self._open, self._blanks = item, 0
 

@@ -67,8 +67,8 @@ def brief_parts(
         options.append(f"- deadline: {spell_duration(workflow.deadline)}")
     if workflow.notify:
         options.append(f"- notify: {write_json(document['notify'])}")
-    if workflow.schedule:
-        options.append(f"- schedule: {write_json(document['schedule'])}")
+    for key in (key for key in ("schedule", "concurrency", "priority") if key in document):
+        options.append(f"- {key}: {write_json(document[key])}")
     if options:
         parts.append(_section("Options", options))
     return head, steps, "\n\n".join(parts)
@@ -114,7 +114,7 @@ def step_text(step: Mapping[str, Any], indent: int) -> str:
 
 
 def _step(written: Step, indent: str) -> Iterator[str]:
-    in_call = ("id", "args", written.kind)
+    in_call = ("id", "args", written.key())
     step = {key: value for key, value in written.to_document().items() if key not in in_call}
     text = f"`{written.id} = {_call(written.id, written.as_call())}`"
     if _reads_back(step.get("content", ""), text):
@@ -126,6 +126,9 @@ def _step(written: Step, indent: str) -> Iterator[str]:
             yield from (f"{indent}  - {name}: {_field(name, one)}" for name, one in value.items())
         else:
             yield f"{indent}- {key}: {_field(key, value)}"
+    for number, inner in enumerate(written.inner_steps, 1):
+        first, *rest = _step(inner, indent + " " * len(f"{number}. "))
+        yield from (f"{indent}{number}. {first}", *rest)
 
 
 def _call(id: str, call: WrittenCall) -> str:
@@ -148,7 +151,9 @@ def _field(key: str, value: Any) -> str:
         return f"`{code}`"
     if key == "judge" and _is_plain(value):
         return str(value)
-    if key in ("needs", "toolNames"):
+    if key == "undo" and value.keys() <= {"tool", "args"}:
+        return f"`{value['tool']}({write_arguments(value.get('args', {}))})`"
+    if key in ("needs", "toolNames", "onFailure"):
         return f"[{', '.join(map(_word, value))}]"
     if key in ("timeout", "every"):
         return spell_duration(value)

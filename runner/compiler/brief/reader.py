@@ -1,5 +1,6 @@
 """Reading a brief into a workflow document, with the line of each part."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -11,8 +12,15 @@ from runner.common.errors import Fault
 from runner.common.settings import Limits
 from runner.common.wording import Place, choices, nearest, quoted, shorten
 from runner.compiler.brief import fields
-from runner.compiler.brief.expressions import read_arguments, read_call, read_value, split_brackets
+from runner.compiler.brief.expressions import (
+    is_named,
+    read_arguments,
+    read_call,
+    read_value,
+    split_brackets,
+)
 from runner.compiler.brief.input_items import INPUT_FORM, has_form_of_input, read_input
+from runner.compiler.brief.nested_steps import field_key, split_sub_items
 from runner.compiler.brief.outline import Block, read_outline
 from runner.compiler.brief.prose import (
     SECTIONS,
@@ -29,13 +37,13 @@ from runner.workflow import Workflow
 from runner.workflow.field_types import keys_of
 from runner.workflow.kinds import KIND_KEYS, STEP_KEYS, kind_of, kind_of_call
 from runner.workflow.names import RESERVED_NAMES
-from runner.workflow.step import WrittenCall
+from runner.workflow.step import Step, WrittenCall
 from runner.workflow.validation import too_many_steps
 
 _WORKFLOW_KEYS = keys_of(Workflow)
-_COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule")
+_COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule", "priority")
 # Under prose, `Where: the Berlin office` is more prose. With code in it, it sets the field.
-_ALSO_WORDS = ("when", "where", "unless", "value")
+_ALSO_WORDS = ("when", "where", "unless", "value", "steps", "undo", "recovers", "onfailure")
 _PHRASE = re.compile(r"[^\W\d][^\s,]*(?: \S+)+")  # As in `Needs: the VPN`.
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
@@ -55,9 +63,13 @@ def _sets_field(text: str) -> bool:
 
 
 def _is_prose(item: Block) -> bool:
-    texts = (child.text for child in item.children if _sets_field(child.text))
-    keys = {field[0] for field in map(fields.split_field, texts) if field}
+    """A block is prose if its list is named only in words, or if any of its steps is prose."""
     with suppress(NotationError):
+        own, steps = split_sub_items(item)
+        if steps and not split_call(item.text)[1]:
+            return "foreach" not in map(field_key, own) or any(map(_is_prose, steps))
+        texts = (child.text for child in own if _sets_field(child.text))
+        keys = {field[0] for field in map(fields.split_field, texts) if field}
         return bool(item.text) and not (split_call(item.text)[1] or keys & KIND_KEYS.keys())
     return False
 
@@ -68,6 +80,8 @@ class _Reader:
         self._document: dict[str, Any] = {}
         self._parsed = Parsed(self._document)
         self._steps: list[dict[str, Any]] = []
+        self._all_steps: list[dict[str, Any]] = []
+        """Those within blocks too."""
         self._output_items: dict[str, Any] = {}
         self._instructions: list[Block] = []
         self._ambiguous: list[tuple[Fault | None, Block | None, Section]] = []
@@ -193,10 +207,13 @@ class _Reader:
 
     def _prose(self, block: Block, section: Section) -> None:
         """Set a block aside for the model. Of its sub-items, those that set a field are read."""
-        details, step = [], dict[str, Any]()
+        details, step, inner_depth = [], dict[str, Any](), math.inf
         for child in block.children:
             with self._reading(child, f'"{shorten(plain_prose(block.text), 40)}"'):
-                if section == "Steps" and _sets_field(child.text):
+                if child.is_numbered or child.depth >= inner_depth + 2:  # A step of a block.
+                    inner_depth = min(inner_depth, child.depth)
+                    details.append(plain_prose(child.text))
+                elif section == "Steps" and _sets_field(child.text):
                     self._field(step, ("prose", block.line), child, STEP_KEYS)
                 elif split_call(child.text)[1]:
                     raise NotationError("a call cannot be a sub-item; make it a step of its own")
@@ -245,27 +262,35 @@ class _Reader:
         if block.kind != "item" or _is_prose(block):
             self._prose(block, "other" if block.kind == "code" else "Steps")
             return
-        if len(self._steps) == self._limits.max_steps:
+        self._add_step(self._steps, ("steps", len(self._steps)), block)
+
+    def _add_step(self, steps: list[dict[str, Any]], path: Place, block: Block) -> None:
+        if len(self._all_steps) == self._limits.max_steps:
             raise NotationError(too_many_steps(self._limits), block.line)
         step: dict[str, Any] = {}
-        path = ("steps", len(self._steps))
-        self._steps.append(step)
+        steps.append(step)
+        self._all_steps.append(step)
         self._parsed.lines[path] = block.line
 
         def subject() -> str:
             name = step.get("id")
-            return f"step {quoted(name) if isinstance(name, str) else len(self._steps)}"
+            return f"step {quoted(name) if isinstance(name, str) else len(steps)}"
 
         try:
-            self._call(step, path, block)
+            own, inner = split_sub_items(block)
+            self._call(step, path, block, is_block=bool(inner))
         except NotationError as error:
-            self._fault(f"{subject()}: {error}", block.line, path)
+            self._fault(f"{subject()}: {error}", error.line or block.line, path)
             return
-        for child in block.children:
+        for index, child in enumerate(inner):
+            if _is_prose(child):
+                self._fault(f"{subject()}: each step of a block ends with its call", child.line)
+            self._add_step(step.setdefault("steps", []), (*path, "steps", index), child)
+        for child in own:
             with self._reading(child, subject()):
                 self._field(step, path, child, STEP_KEYS)
 
-    def _call(self, step: dict[str, Any], path: Place, block: Block) -> None:
+    def _call(self, step: dict[str, Any], path: Place, block: Block, *, is_block: bool) -> None:
         """Read an item's text, and its call if it has one."""
         content, code = split_call(block.text)
         if content:
@@ -273,29 +298,36 @@ class _Reader:
         if code is None:
             return
         if named := split_value(code):
-            name, call = named[0], WrittenCall(None, read_value(named[1], self._limits.max_nesting))
-            self._set(step, (*path, "id"), name, block)
+            self._set(step, (*path, "id"), named[0], block)
+            kind = kind_of_call(None, is_first_unnamed=True)
+            call = WrittenCall(None, read_value(named[1], self._limits.max_nesting))
         else:
             written = read_call(code)
             if written.id:
                 self._set(step, (*path, "id"), written.id, block)
-            call = self._arguments(written.tool, written.arguments)
+            kind, call = self._arguments(written.tool, written.arguments)
+        if is_block and call != WrittenCall("block", None, {}):
+            raise NotationError(
+                "a call cannot be a sub-item. To take each item through several steps, end this "
+                "step with `name = block()`"
+            )
         try:
-            given = kind_of_call(call.name).fields_of_call(call)
+            given = {} if is_block else kind.fields_of_call(call)
         except ValueError as error:
             raise NotationError(str(error)) from None
         for key, value in given.items():
             self._set(step, (*path, key), value, block)
 
-    def _arguments(self, name: str, text: str) -> WrittenCall:
-        kind, first, nesting = kind_of_call(name), None, self._limits.max_nesting
-        if kind.usage:  # Its first argument has no name.
-            parts, rest = split_brackets(text)
-            has_too_many = parts[1:] and "args" not in kind.options
-            if not parts or has_too_many or re.match(r"\w+\s*=(?!=)", parts[0]):
+    def _arguments(self, name: str, text: str) -> tuple[type[Step], WrittenCall]:
+        (parts, rest), first, nesting = split_brackets(text), None, self._limits.max_nesting
+        is_first_unnamed = bool(parts) and not is_named(parts[0])
+        kind = kind_of_call(name, is_first_unnamed=is_first_unnamed)
+        if kind.usage:
+            has_too_many = parts[1:] and not ("args" in kind.options or kind.named_arguments)
+            if has_too_many or not is_first_unnamed:
                 raise NotationError(f"{name} takes {kind.usage}")
             first, text = read_value(parts[0], nesting), f"({', '.join(parts[1:])}){rest}"
-        return WrittenCall(name, first, read_arguments(text, nesting))
+        return kind, WrittenCall(name, first, read_arguments(text, nesting))
 
     def _field(
         self, holder: dict[str, Any], path: Place, block: Block, keys: Collection[str]
@@ -318,13 +350,13 @@ class _Reader:
         """A call whose result is not named takes the name of its tool."""
         inputs = self._document.get("inputs")
         taken = {*RESERVED_NAMES, *(inputs if isinstance(inputs, dict) else ())}
-        taken |= {str(step["id"]) for step in self._steps if "id" in step}
+        taken |= {str(step["id"]) for step in self._all_steps if "id" in step}
         numbers: dict[str, Iterator[int]] = {}
-        for position, step in enumerate(self._steps, 1):
+        for position, step in enumerate(self._all_steps, 1):
             if "id" not in step:
                 kind = kind_of(step)
                 stem = str(step.get("tool", kind.kind if kind.usage else f"step-{position}"))
-                stem = stem.replace(".", "_")
+                stem = "each" if "steps" in step else stem.replace(".", "_")
                 numbered = (f"{stem}_{n}" for n in numbers.setdefault(stem, count(2)))
                 step["id"] = next(name for name in chain([stem], numbered) if name not in taken)
                 taken.add(step["id"])

@@ -1,6 +1,7 @@
 """Reading the model's reply: questions, or a workflow whose steps name their sentences."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 from runner.common.errors import Fault
@@ -27,7 +28,7 @@ class Reply:
     questions: list[str]
     parsed: Parsed
     cited: dict[int, list[int]]
-    """The sentences that the item on each line names."""
+    """By a step's index, the sentences that it names, or that the steps of its block name."""
 
     def quote(self, fault: Fault) -> str:
         lines = self.text.split("\n")
@@ -44,9 +45,13 @@ def read_reply(text: str, limits: Limits) -> Reply:
     for index, line in enumerate(lines):
         if marks := _CITING.match(line):
             spans = (range(int(a), int(b or a) + 1) for a, b in _RANGE.findall(marks[2]))
-            cited[index + 1] = sorted({number for span in spans for number in span})
+            cited[index + 1] = {number for span in spans for number in span}
             lines[index] = marks[1] + line[marks.end() :]
-    return Reply(text, _questions(whole), _parse("\n".join(lines), limits), cited)
+    parsed, by_step = _parse("\n".join(lines), limits), defaultdict[int, set[int]](set)
+    for path, number in parsed.lines.items():
+        if path[:1] == ("steps",):
+            by_step[int(path[1])].update(cited.get(number, ()))
+    return Reply(text, _questions(whole), parsed, {k: sorted(v) for k, v in by_step.items()})
 
 
 def _unfenced(text: str) -> str:

@@ -67,10 +67,7 @@ class _Checks:
         self._assignment, self._parsed = assignment, reply.parsed
         self._steps: list[dict[str, Any]] = [dict(one) for one in reply.parsed.document["steps"]]
         self._indexes = {str(step["id"]): index for index, step in enumerate(self._steps)}
-        self._sources = {
-            name: reply.cited.get(reply.parsed.lines["steps", index], [])
-            for name, index in self._indexes.items()
-        }
+        self._sources = {name: reply.cited.get(index, []) for name, index in self._indexes.items()}
         own = list(enumerate(assignment.written.document.get("steps", ())))
         self._own_sentences = {
             step["id"]: assignment.brief.at_line[assignment.written.lines["steps", index]]
@@ -233,14 +230,16 @@ class _Checks:
                 if address.lower() not in stated:
                     yield Fault(f"{key}: the brief does not give {address}. Ask for it", (key,))
         for step in (step for step in workflow.steps if step.id not in self._kept):
-            text = " ".join(_texts_in(step.templates))
+            parts = [step, *workflow.block(step).all_steps()]
+            text = " ".join(_texts_in([one.templates for one in parts]))
             for address in _ADDRESS.findall(text):
                 if address.lower() not in stated:
                     yield self._fault(step.id, f"the brief does not give {address}. Ask for it")
             if MASK in text and MASK not in assignment.brief.text:
                 yield self._fault(step.id, f"{MASK} hides a secret. Ask for its name in secrets")
-            if (child := step.sub_workflow) and child.partition("@")[0] not in stored:
-                yield self._fault(step.id, f"there is no stored workflow {quoted(child)}")
+            for child in filter(None, (one.sub_workflow for one in parts)):
+                if child.partition("@")[0] not in stored:
+                    yield self._fault(step.id, f"there is no stored workflow {quoted(child)}")
             for name, value in (
                 step.args.items() if assignment.run_data and step.id in before else ()
             ):
@@ -259,9 +258,7 @@ def _canonical(step: dict[str, Any]) -> str:
         read = read_step(step)
     except ValidationError:
         return repr(step)
-    fields = comparable(
-        (read if read.worked_by_model else read.model_copy(update={"content": ""})).to_document()
-    )
+    fields = comparable(read.without_descriptions().to_document())
     return mask(json.dumps(fields, sort_keys=True, ensure_ascii=False))
 
 

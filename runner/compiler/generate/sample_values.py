@@ -13,12 +13,14 @@ from jinja2 import nodes
 from runner.common.errors import Fault
 from runner.common.wording import Place, quoted
 from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
+from runner.workflow.document import Block
 from runner.workflow.for_each import items_of
 from runner.workflow.graph import references_in
 from runner.workflow.kinds import CONDITION_KEYS
 from runner.workflow.static_types import type_of_template, types_of_names
 from runner.workflow.templates import TemplateError, parse, templates_in
 from runner.workflow.templates.data import DataError
+from runner.workflow.tool_drift import within_block
 from runner.workflow.value_types import ValueType
 
 _SOME_TIME = datetime(2030, 1, 31, tzinfo=UTC)
@@ -62,13 +64,18 @@ def sample_faults(
 ) -> list[Fault]:
     """`seen` has the shapes of the values that a run really held, where no tool declares them."""
     faults = {fault.path: fault for fault in _Trial(workflow, tools, seen, set()).faults()}
+    handled = {name for one in workflow.steps if one.recovers for name in one.on_failure or ()}
     doubtful: dict[str, set[str]] = {}
     for step in workflow.steps:
-        if step.when or (step.on_error == "continue" and not step.for_each):
+        may_fail = (step.on_error == "continue" and not step.for_each) or step.id in handled
+        if step.when or step.on_failure or may_fail:
             doubtful.setdefault(step.when or step.id, set()).add(step.id)
     for skipped in doubtful.values():
         for fault in _Trial(workflow, tools, seen, skipped).faults():
             faults.setdefault(fault.path, fault)
+    for index, step in enumerate(workflow.steps):
+        for fault in sample_faults(workflow.block(step), tools, {}) if step.inner_steps else ():
+            faults[index, *fault.path] = within_block(fault, step, index)
     return list(faults.values())
 
 
@@ -118,7 +125,7 @@ class _Trial:
             scope["item"] = items[0] if items is not _UNKNOWN and items else self._item(step)
         attempt("where", holds, step.where)
         for field, source in step.own_templates.items():
-            if field != "args":
+            if field not in ("args", "steps"):
                 value = attempt(field, holds if field in CONDITION_KEYS else render, source)
                 if source is step.result_template is not None:
                     return self._named(step, value)
@@ -129,6 +136,7 @@ class _Trial:
                 if any(references_in(source)):
                     value = self._try((*path, "args", name), subject, render, source, scope)
                     self._check_argument(step, (*path, "args", name), value)
+        attempt("undo", render, step.undo and step.undo.args)
         attempt("doneWhen", holds, step.done_when)
         if step.repeat:
             attempt("repeat", holds, step.repeat.until)
@@ -182,6 +190,8 @@ class _Trial:
             last_success=_UNKNOWN,
             secret=lambda name: "secret",
         )
+        if isinstance(self._workflow, Block):  # What it sees from outside is not known here.
+            return {name: value for name, value in scope.items() if name != "steps"}
         return scope if inputs else scope | {"input": sample_of(self._kinds["input"])}
 
     def _try(

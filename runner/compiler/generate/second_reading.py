@@ -41,15 +41,13 @@ def read_against(
 
 
 def tools_in(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Sequence[ToolSpec]:
-    used = {name for step in workflow.steps for name in step.tools_in(workflow)}
+    used = workflow.tools_used()
     return [spec for name, spec in tools.items() if name in used]
 
 
 def _code(workflow: Workflow) -> str:
     """The workflow without descriptions, which say what was meant and not what a step does."""
-    steps = tuple(
-        s if s.worked_by_model else s.model_copy(update={"content": ""}) for s in workflow.steps
-    )
+    steps = tuple(step.without_descriptions() for step in workflow.steps)
     notices = (
         f"It notifies {shown(one.target[1])} on: {', '.join(one.on)}\n" for one in workflow.notify
     )

@@ -39,7 +39,7 @@ def start_or_follow(attempt: Attempt[Step], call: str, input: str, most: int) ->
         return Delegation("running")
     if header.is_abandoned and header.status == "cancelled":  # Its parent has been retried.
         with suppress(ConflictError):
-            RunControl(stores, history).retry(child, None, None)
+            RunControl(stores, history).reopen(child)
         return Delegation("running")
     reason = run.todo(header.failed_step).reason if header.failed_step else None
     output = run.fields.get(f"output:{header.result}", "null")

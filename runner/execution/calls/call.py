@@ -35,6 +35,8 @@ class Result:
     question: str | None = None
     due_in: float | None = None
     """Seconds until its wait ends or times out."""
+    limit: str | None = None
+    """It was declined, since it needs a permit from the limit with this name."""
 
 
 def timed_out(seconds: float) -> Result:

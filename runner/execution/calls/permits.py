@@ -3,12 +3,17 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
+from runner.common.errors import InputError
 from runner.execution.lease import retry_until_reachable
 from runner.state.claims import Claim, Claims
+from runner.workflow import TemplateError, ToolSpec, render
+from runner.workflow.templates.data import as_text
+from runner.workflow.values import digest_of
 
 LONGEST_PAUSE = 0.5
 
@@ -55,3 +60,15 @@ class Permits:
                 return
             del self._users[permit]
         retry_until_reachable(partial(self._claims.release_permit, permit))
+
+
+def limit_name(tool: ToolSpec, args: Mapping[str, Any]) -> str:
+    """The limit that a call counts towards. Its key may be secret, so only a digest is used."""
+    if not tool.limit_key:
+        return tool.name
+    defaults = {name: one.get("default") for name, one in tool.parameters["properties"].items()}
+    try:
+        key = render(tool.limit_key, {**defaults, **args})
+    except TemplateError as error:
+        raise InputError(f'the limit_key of tool "{tool.name}": {error}') from None
+    return f"{tool.name} {digest_of(as_text(key))[:20]}"

@@ -10,13 +10,24 @@ from typing import Any
 
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
-from runner.execution.kinds import agent, approval, sleep, sub_workflow, tool, value
+from runner.execution.kinds import (
+    agent,
+    approval,
+    block,
+    event_wait,
+    sleep,
+    sub_workflow,
+    tool,
+    value,
+)
 
 EXECUTE: dict[str, Callable[[Attempt[Any]], Result | None]] = {
     "agent": agent.execute,
     "approval": approval.execute,
     "sleep": sleep.execute,
+    "steps": block.execute,
     "tool": tool.execute,
     "value": value.execute,
+    "wait_for": event_wait.execute,
     "workflow": sub_workflow.execute,
 }

@@ -12,6 +12,7 @@ from runner.execution.agent_step.task_agent import TaskAgent
 from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
+from runner.execution.calls.permits import limit_name
 from runner.execution.result_checks import unmet
 from runner.workflow import encode_value
 from runner.workflow.kinds.agent import AgentStep
@@ -46,5 +47,9 @@ def _call_tool(attempt: Attempt[AgentStep], stop: threading.Event, call: Call) -
     spec = call.tool.spec
     if not (spec.concurrency or spec.rate):
         return placement.make_call(attempt, call, in_thread)
-    with attempt.worker.permits.waiting_for(spec.name, attempt.claim, stop) as has_permit:
+    try:
+        limit = limit_name(spec, call.args)
+    except InputError as error:
+        return Result("failed", error=str(error), harmless=True)
+    with attempt.worker.permits.waiting_for(limit, attempt.claim, stop) as has_permit:
         return placement.make_call(attempt, call, in_thread) if has_permit else None

@@ -7,6 +7,7 @@ from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
+from runner.execution.calls.permits import limit_name
 from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
 from runner.state.claims import Outcome
@@ -15,6 +16,7 @@ from runner.state.snapshot import work_of
 from runner.tools.effects import acts_once
 from runner.workflow.arguments import render_arguments
 from runner.workflow.kinds.tool import ToolStep
+from runner.workflow.step import UNDO
 
 
 def execute(attempt: Attempt[ToolStep]) -> Result | None:
@@ -23,12 +25,17 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     args = render_arguments(step, attempt.scope)
     if claim.item:
         args = copy.deepcopy(args)  # Otherwise the tool could change what other items read.
+    if tool.spec.limit_key and not attempt.repeats:
+        limit = limit_name(tool.spec, args)
+        if limit != claim.todo.limit:
+            return Result("declined", harmless=True, limit=limit)
     once = acts_once(tool.spec, args)
     if once and retry_policy.may_have_acted(claim.todo):
         if step.always and any(one.outcome == "done" for one in claim.todo.attempts):
             return Result("done", reason="skipped")  # This clean-up ran before the retry.
         return retry_policy.at_most_once_refusal(claim, f'this call of "{tool.name}"')
-    if once and (put_off := save_before_call(attempt)):
+    must_be_known = once or step.undo or claim.step.endswith(UNDO)
+    if must_be_known and (put_off := save_before_call(attempt)):
         return put_off
 
     key = attempt.idempotency_key(args) if tool.takes_context else ""
@@ -48,13 +55,13 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     returned = placement.make_call(attempt, call, in_thread)
     result = checked(attempt, returned)
     if returned and result is not returned:
-        _store_for_clean_ups(attempt, returned.output)
+        _store_late_result(attempt, returned.output)
     return result and retry_policy.as_call_allows(result, once)
 
 
-def _store_for_clean_ups(attempt: Attempt[ToolStep], output: str) -> None:
+def _store_late_result(attempt: Attempt[ToolStep], output: str) -> None:
     """The call took effect, although its result failed its checks or a cancel stopped the judge."""
-    if any(step.always for step in attempt.workflow.steps):
+    if attempt.step.undo or any(step.always for step in attempt.workflow.steps):
         field = f"late:{work_of(attempt.claim.step, attempt.claim.todo)}"
         write = Write({field: attempt.worker.secrets.seal(output)}, after_cancel=True)
         with suppress(LeaseLost):

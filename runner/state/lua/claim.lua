@@ -1,4 +1,4 @@
--- Claims the oldest due step of a queue, which goes from pending or failed to in_progress.
+-- Claims the next due step of a queue, which goes from pending or failed to in_progress.
 -- request: queue, token, lease, limits
 -- answer:  claim, with its payloads; or dueIn, if a step is due later
 

@@ -2,20 +2,21 @@
 -- failed or pending, or begins to wait. Only its current attempt may commit. That holds even after
 -- the lease has expired, until the step is rescued.
 -- request:  run, step, attempt, token, writes, outcome, error, reason (for a wait, its kind), retryIn,
---           harmless, deferred, crashBudget, dueIn (of a wait), question, items (a list), round
+--           harmless, deferred, crashBudget, dueIn (of a wait), question, items (a list), limit, round
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
 --           with lease and limits, and sameRun (a step that this one releases), anyRun (the
---           oldest of the queue) or both
+--           next of the queue) or both
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
-local NEARLY_DONE = 16
 local is_done = not request.round and (request.outcome == 'done' or request.outcome == 'skipped')
 
--- A slot stays with a run that is nearly done. A longer run gives way to any step that is due.
+-- A slot stays with a run that is nearly done, unless another workflow is kept waiting. A longer run
+-- gives way to any step that is due.
 local function may_stay_with(run)
   if not request.sameRun or run.cancel then return false end
-  return run.size - run.done <= NEARLY_DONE or (due_in(request.queue) or 1) > 0
+  if is_nearly_done(run) then return not is_another_group_waiting(run, request.queue) end
+  return (due_in(request.queue) or 1) > 0
 end
 
 local function store_report(run)
@@ -36,6 +37,8 @@ end
 -- them.
 if run and is_done then
   if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
+  if node.undo then note_effect(run, node.id, todo) end
+  if request.outcome == 'skipped' then todo.effect = nil end
   if may_stay_with(run) then reserved.run = run end
   complete(run, node, todo, payload(1), request.reason, attempt)
   reserved.run = nil -- Any step that the code below releases must go to its queue.
@@ -63,8 +66,15 @@ local function record_other_outcome()
     begin_items(run, node, todo, request.items, attempt)
   elseif request.outcome == 'waiting' then
     local due = request.dueIn and now + request.dueIn
-    begin_waiting(run, node, todo, {kind = request.reason, key = request.question or todo.child, due = due}, attempt)
+    local awaited = request.question or attempt.topic or todo.child
+    begin_waiting(run, node, todo, {kind = request.reason, key = awaited, due = due, after = attempt.after}, attempt)
+    if attempt.isAlerted then wake(run, node, todo) end
     wake_if_children_ended(run, node, todo)
+  elseif request.limit then -- The attempt has only worked out its key, and does not count.
+    make_ready(run, node, attempt.startedAt)
+    todo.limit, todo.attempts[#todo.attempts] = request.limit, nil
+    if #todo.attempts == 0 then todo.attempts = nil end
+    set_status(run, node, todo, 'pending')
   elseif request.outcome == 'declined' then
     make_ready(run, node, now + request.retryIn)
     set_status(run, node, todo, 'pending', 'declined', attempt)
@@ -94,7 +104,7 @@ local function record_awaited_call()
   local run, todo, attempt = awaited_attempt(request.token)
   if not run then return end
   allow_writes_when_full()
-  attempt.harmless = request.harmless
+  attempt.harmless, attempt.hasRaised = request.harmless, request.outcome == 'failed' or nil
   store_todo(run, request.step, todo)
   if request.outcome ~= 'done' then return end_awaited_call(request.token) end
   store_report(run)

@@ -30,10 +30,8 @@ local function confirm(run, saved)
   elseif not is_still_urgent(run, saved) then
     redis.call('ZADD', key('unsaved'), 'XX', request.readAt, run.id)
   end
-  if not run.isHeld then return store_header(run) end
-  run.isHeld = nil
-  mark_changed(run)
-  queue_first_steps(run, load_outline(run.plan))
+  if run.hold == 'saving' then return pass_hold(run) end
+  store_header(run)
 end
 
 for _, saved in ipairs(request.saved) do

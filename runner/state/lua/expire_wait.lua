@@ -1,4 +1,4 @@
--- Ends the wait, for an approval or a sub-workflow, whose timeout passed longest ago.
+-- Ends the wait whose timeout passed longest ago, or the delay of a run whose start has come.
 -- request: nothing
 -- answer:  expired (false if none is overdue)
 
@@ -8,7 +8,9 @@ if not reference then return reply({expired = false}) end
 redis.call('ZREM', key('expiries'), reference)
 local id, step = split_reference(reference)
 local run = load_run(id)
-if run and not is_fenced(run, step) then
+if run and step == DELAYED then
+  if run.hold == 'start' then pass_hold(run) end
+elseif run and not is_fenced(run, step) then
   expire(run, load_node(run, step), load_todo(run, step))
   end_run_if_idle(run)
 end

@@ -35,6 +35,10 @@ for _, permit in ipairs(request.permits) do
 end
 -- A step that was unparked may have been cancelled before it took its permit.
 for tool in pairs(request.limits or {}) do unpark(tool) end
+for _, limit in ipairs(request.limits and redis.call('SRANDMEMBER', key('blocked_keys'), 20) or {}) do
+  if limit_of(limit) then unpark(limit) end
+  if redis.call('EXISTS', key('blocked', limit)) == 0 then redis.call('SREM', key('blocked_keys'), limit) end
+end
 
 for _, queue in ipairs(request.queues) do
   local ready = key('ready', queue)

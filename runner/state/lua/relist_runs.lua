@@ -11,13 +11,14 @@ local function relist_live(run)
   run.active = 0
   for _, waiting in pairs(run.waits or {}) do run.active = run.active + waiting end
   for token, step in pairs(run.awaitedCalls or {}) do await_call(run, step, token, now + request.lease) end
+  relist_hold(run)
   follow_up_with(run, {kind = 'resume', lease = request.lease})
   if run.cancel and run.cancel.isUnderWay then follow_up_with(run, {kind = 'cancel'}) end
 end
 
 for _, id in ipairs(request.ids) do
   local run = load_run(id)
-  run.saved, run.lastChange, run.isUnsaved, run.isHeld, run.reviews = nil, nil, nil, nil, nil
+  run.saved, run.lastChange, run.isUnsaved, run.reviews = nil, nil, nil, nil
   run.hasLargeValues = redis.call('EXISTS', run_key('values', id)) == 1 or nil
   mark_changed(run)
   if run.key then redis.call('HSET', key('keys'), run.workflow .. '/' .. run.key, id) end

@@ -1,12 +1,12 @@
 -- Restarts an ended run. The caller has staged a follow-up for each todo that retrying.py changed.
--- request:  run, revision (of the snapshot that it used), plan, version, done, pins, staging (names
+-- request:  run, revision (of the snapshot that it used), plan, version, done, pins, turn, staging (names
 --           the list of follow-ups), followUps (how many)
 -- payloads: events of its subtasks (a JSON list), its input, and the last success if that is new
 -- answer:   result: reopened, no_plan, or changed (since the snapshot)
 
 local run, staged = load_run(request.run), key('staged', request.staging)
 local is_whole = redis.call('LLEN', staged) == request.followUps
-if not (is_whole and run and run.revision == request.revision) or run.followUps or run.reviews then
+if not (is_whole and run and run.revision == request.revision and has_all_above(run)) or run.followUps or run.reviews then
   redis.call('UNLINK', staged)
   return reply({result = 'changed', unsettled = run and is_unsettled(run) and true or nil})
 end
@@ -14,7 +14,8 @@ local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
 allow_writes_when_full()
-reopen_run(run)
+run.turn = request.turn
+resume_run(run)
 if request.plan ~= run.plan then
   use_plan(request.plan, 1)
   release_plan(run.plan)

@@ -37,7 +37,8 @@ local FOR_DEPENDENTS = {
 local FOLLOW_UPS = {resume_items = resume_items}
 
 function FOLLOW_UPS.cancel(run, follow_up)
-  if not follow_up.step and run.cancel.stopsAll then stop_waiting_for_calls(run) end
+  drop_hold(run)
+  if not follow_up.step and run.cancel.stopsAll and not run.effects then stop_waiting_for_calls(run) end
   if visit_steps(run, follow_up, cancel_step) then run.cancel.isUnderWay = nil end
 end
 
@@ -54,9 +55,30 @@ function FOLLOW_UPS.fail(run, follow_up)
   if visit_steps(run, follow_up, note_first_failure) then end_run(run, 'failed') end
 end
 
+function FOLLOW_UPS.failure(run, follow_up)
+  conclude_failure(run, load_node(run, follow_up.step), load_todo(run, follow_up.step))
+end
+
 function FOLLOW_UPS.resume(run, follow_up)
+  if not follow_up.step and type(run.undoing) == 'string' then
+    local undo = run.undoing .. '.undo'
+    resume_todo(run, load_node(run, undo), load_todo(run, undo), follow_up)
+  end
   visit_steps(run, follow_up, resume_todo)
 end
+
+function FOLLOW_UPS.admitted(run)
+  follow_up_with(run, {kind = 'resume'})
+  give_turn(run.turn.name)
+end
+
+function FOLLOW_UPS.held(run)
+  if run.hold == 'turn' then return give_turn(run.turn.name) end
+  if run.hold then pass_hold(run) end
+end
+
+-- It only makes the loop below look at the run again, with room to go on.
+function FOLLOW_UPS.go_on() end
 
 -- Stores a todo that retrying.py has worked out.
 function FOLLOW_UPS.replace(run, follow_up)

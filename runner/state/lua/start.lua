@@ -1,7 +1,8 @@
 -- Creates runs of one version, and makes their first steps ready. A run with a key is held instead,
 -- until confirm_saved.lua hears that SQL has it. A server that is full refuses this script.
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
---           start), silence; for one keyed run also key and lock
+--           start), turns (one for each run, if it has `concurrency`), silence;
+--           for one keyed run also key and lock
 -- payloads: an input for each run, then the last success if the plan reads it
 -- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them);
 --           unsaved (how many runs have changes that SQL lacks)
@@ -20,7 +21,8 @@ end
 for position, id in ipairs(request.ids) do
   local run = {
     id = id, workflow = request.workflow, version = request.version, key = request.key,
-    plan = request.plan, isHeld = name and not request.header.error or nil,
+    plan = request.plan, hold = name and not request.header.error and 'saving' or nil,
+    turn = request.turns and request.turns[position],
   }
   for field, value in pairs(request.header) do run[field] = value end
   create_run(run, outline, payload(position), payload(#request.ids + 1))

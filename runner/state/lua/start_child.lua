@@ -1,6 +1,6 @@
 -- Creates a child run for a step, or for one call of its agent, unless it has one.
 -- request:  run, step, attempt, token, writes, child (an id for it); for a call, call (names it) and
---           most (that may be live); header (what it does not share with its parent)
+--           most (that may be live); header (what it does not share with its parent), hasUndos
 -- payloads: its input, then the last success if its plan reads that
 -- answer:   result: started, no_plan, too_many or rejected; child
 
@@ -17,10 +17,15 @@ allow_writes_when_full()
 local child = {
   id = request.child, workflow = run.workflow, version = run.version, plan = plan,
   parent = run.id, parentStep = request.step, call = request.call, depth = (run.depth or 0) + 1,
-  pins = run.pins, tryOut = run.tryOut,
+  pins = run.pins, tryOut = run.tryOut, priority = run.priority,
   awaited = precedes_clean_up(run, load_node(run, request.step)) or nil,
 }
 for field, value in pairs(request.header) do child[field] = value end
+local above = run
+while above and child.turn do -- It would wait for ever for a turn that a run above it has.
+  if above.turn and above.turn.name == child.turn.name then child.turn = nil end
+  above = above.parent and load_run(above.parent)
+end
 if not load_run(child.id) then -- After a restore, the child may be further on than its parent.
   use_plan(plan, 1)
   create_run(child, outline, payload(1), payload(2))
@@ -31,6 +36,7 @@ if request.call then
   table.insert(todo.children, child.id)
 else
   todo.child = child.id
+  if request.hasUndos then note_effect(run, request.step, todo) end
 end
 store_todo(run, request.step, todo)
 return reply({result = 'started', child = child.id})

@@ -1,7 +1,8 @@
 """The HTTP API. Each route is one call of the client."""
 
-from runner.web.api import drafts, following, installation, runs, schedules, tasks, workflows
+from runner.web.api import drafts, following, inbox, installation, runs, schedules, tasks, workflows
 
 ROUTERS = [
-    module.router for module in (runs, following, workflows, drafts, tasks, schedules, installation)
+    module.router
+    for module in (runs, following, inbox, workflows, drafts, tasks, schedules, installation)
 ]

@@ -1,4 +1,4 @@
-"""The routes that start, list, retry, skip, cancel and approve runs."""
+"""The routes that start, list, retry, skip, cancel, undo and approve runs."""
 
 from typing import Annotated, Any
 
@@ -35,11 +35,20 @@ class Preview(OfWorkflow):
     input: Any = None
 
 
-class Start(Preview):
+class Timing(Body):
+    priority: int | None = Field(None, description="From -100 to 100. A higher one goes first.")
+    at: str | None = Field(None, description="The ISO time at which it begins.")
+    delay: float | str | None = Field(None, description="Or a duration until then, such as `2h`.")
+
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Timing.model_fields))
+
+
+class Start(Timing, Preview):
     key: str | None = Field(None, description="Within a workflow, the same key gives the same run.")
 
 
-class Batch(OfWorkflow):
+class Batch(Timing, OfWorkflow):
     inputs: list[Any] = Field(max_length=10_000)
 
 
@@ -71,14 +80,16 @@ def start(
     keys = {body.key, idempotency_key} - {None}
     if len(keys) > 1:
         raise InputError("the key and the Idempotency-Key differ; give one of them")
-    run = client.start(runnable(client, body.workflow), body.input, next(iter(keys), None))
+    run = client.start(
+        runnable(client, body.workflow), body.input, next(iter(keys), None), **body.options()
+    )
     return run.state(most_items=MOST_ITEMS)
 
 
 @router.post("/batches", status_code=201)
 def start_many(client: Briefrun, body: Batch) -> Started:
     """Start a run for each input. If any input is bad, none starts."""
-    runs = client.start_many(runnable(client, body.workflow), body.inputs)
+    runs = client.start_many(runnable(client, body.workflow), body.inputs, **body.options())
     return Started(ids=[run.id for run in runs])
 
 
@@ -146,6 +157,12 @@ def cancel(client: Briefrun, run: RunId) -> RunState:
     """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
     (found := client.get(run)).cancel()
     return found.state(most_items=MOST_ITEMS)
+
+
+@router.post("/runs/{run}/undo")
+def undo(client: Briefrun, run: RunId) -> RunState:
+    """Give a run up, and reverse its steps. If an undo has failed, this goes on from there."""
+    return client.get(run).undo().state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/skip")

@@ -75,6 +75,8 @@ _templates.filters |= {
     "tick_time": _tick_time,
     "time_taken": descriptions.time_taken,
     "took": descriptions.took,
+    "held_words": descriptions.held_words,
+    "event_words": descriptions.event_words,
 }
 
 

@@ -15,6 +15,7 @@ from runner.web.pages.graph_layout import draw_graph
 from runner.web.pages.rendering import Form, go_to, render, url
 from runner.web.pages.timeline import draw_timeline
 from runner.web.routing import Briefrun
+from runner.workflow.names import split_path
 
 router = APIRouter()
 MOST_STEPS = 200
@@ -27,9 +28,11 @@ Start = Annotated[int, Query(ge=0, le=10**9)]
 def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Response:
     state = client.get(id).state(most_items=MOST_ITEMS)
     workflow = client.workflow(f"{state.workflow}@{state.version}")
-    current = [one for one in client.versions(state.workflow) if one.current]
+    current = [one for one in client.versions(state.workflow.partition("/")[0]) if one.current]
     steps = state.steps[start : start + MOST_STEPS]
-    tolerated = {step.id for step in workflow.steps if step.on_error == "continue"}
+    tolerated = {
+        step.id for step in workflow.steps if step.on_error == "continue" or state.status == "done"
+    }
     failed = [one for one in state.steps if one.status == "failed" and not one.next_attempt_at]
     return render(
         request,
@@ -37,6 +40,7 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
         troubled=[step for step in failed if step.id not in tolerated],
         questions=[*islice(_questions(client, state), MOST_QUESTIONS)],
         run=state,
+        has_undos=any(step.undo for step in workflow.all_steps()) and "/" not in state.workflow,
         steps=steps,
         start=start,
         page=MOST_STEPS,
@@ -51,6 +55,9 @@ def step(
     request: Request, client: Briefrun, id: str, step: str, status: str = "", start: Start = 0
 ) -> Response:
     found = client.get(id)
+    own, within = split_path(step)
+    if within and (child := found.step(own, limit=0).child):
+        return go_to(url("runs", child, "steps", within))
     summary = found.summary()
     state = found.step(step, status=status or None, start=start, limit=MOST_ITEMS + 1)
     workflow = client.workflow(f"{summary.workflow}@{summary.version}")
@@ -85,6 +92,11 @@ def cancel(client: Briefrun, form: Form, id: str) -> Response:
     if found.summary().cleaning_up and form.get("what") != "clean-up":
         return go_to(url("runs", found.id), "The run was cancelled already.")
     return go_to(url("runs", found.id), "" if found.cancel() else "The run had already ended.")
+
+
+@router.post("/runs/{id}/undo")
+def undo(client: Briefrun, id: str) -> Response:
+    return go_to(url("runs", client.get(id).undo().id))
 
 
 @router.post("/runs/{id}/steps/{step}/skip")

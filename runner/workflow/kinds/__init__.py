@@ -8,6 +8,8 @@ from pydantic.alias_generators import to_camel
 from runner.workflow.field_types import keys_of
 from runner.workflow.kinds.agent import AgentStep
 from runner.workflow.kinds.approval import ApprovalStep
+from runner.workflow.kinds.block import BlockStep
+from runner.workflow.kinds.event_wait import EventWaitStep
 from runner.workflow.kinds.sleep import SleepStep
 from runner.workflow.kinds.sub_workflow import SubWorkflowStep
 from runner.workflow.kinds.tool import ToolStep
@@ -17,19 +19,23 @@ from runner.workflow.step import Step
 KINDS: tuple[type[Step], ...] = (
     ApprovalStep,
     SleepStep,
+    EventWaitStep,
+    BlockStep,
     SubWorkflowStep,
     ValueStep,
     ToolStep,
     AgentStep,
 )
 
-KIND_KEYS = {kind.kind: kind for kind in KINDS if kind.kind in kind.model_fields}
+KIND_KEYS = {kind.key(): kind for kind in KINDS if kind.kind in kind.model_fields}
 """The keys that mark a kind in a document. An agent step has none."""
 STEP_KEYS = KIND_KEYS | {
     key: kind for kind in KINDS for key in keys_of(kind) if key not in KIND_KEYS
 }
 """Every key that a step may have in a document, with a kind that has it."""
-KINDS_BY_CALL = {kind.kind: kind for kind in KINDS if kind not in (ToolStep, ValueStep)}
+KINDS_BY_CALL = {
+    kind.kind: kind for kind in KINDS if kind not in (ToolStep, ValueStep, EventWaitStep, BlockStep)
+}
 """The kinds that a brief calls by their own names. No tool may have such a name."""
 TEMPLATE_KEYS = {to_camel(key): one for kind in KINDS for key, one in kind.template_fields.items()}
 CONDITION_KEYS = (
@@ -47,12 +53,17 @@ _DEFAULTS = {
 def kind_of(written: Mapping[str, Any]) -> type[Step]:
     """The kind of a step in a document. A forgotten or empty key must not make it call a model."""
     marked = [kind for key, kind in KIND_KEYS.items() if key in written]
-    marked.sort(key=lambda kind: written[kind.kind] is None)
+    marked.sort(key=lambda kind: written[kind.key()] is None)
     return marked[0] if marked else ToolStep if "args" in written else AgentStep
 
 
-def kind_of_call(name: str | None) -> type[Step]:
-    """The kind of a step whose call in a brief has this name. A plain expression has none."""
+def kind_of_call(name: str | None, *, is_first_unnamed: bool) -> type[Step]:
+    """The kind of a step whose call in a brief has this name. A plain expression has none.
+
+    A tool may be named `wait_for`. Its calls are told apart by naming all their arguments.
+    """
+    if name == EventWaitStep.kind and is_first_unnamed:
+        return EventWaitStep
     return ValueStep if name is None else KINDS_BY_CALL.get(name, ToolStep)
 
 

@@ -14,7 +14,7 @@ class SubWorkflowStep(Step):
     kind = "workflow"
     noun = "a step that runs a workflow"
     usage = 'a name and then its inputs, as in workflow("refund", order=id)'
-    options = CALL_OPTIONS | {"args"}
+    options = CALL_OPTIONS | {"args", "undo"}
     waits_for = "child"
     template_fields: ClassVar = {"args": TemplateField(stored_as="a run's input")}
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class ToolStep(Step):
     kind = "tool"
     noun = "a step that calls a tool"
-    options = CALL_OPTIONS | {"tool", "args"}
+    options = CALL_OPTIONS | {"tool", "args", "undo"}
 
     tool: ToolName
 
@@ -31,7 +31,7 @@ class ToolStep(Step):
         for place, message in checker.parameters(self.tool).mismatches(self.args, templated=True):
             yield Fault(message, ("args", *place))
         with suppress(TemplateError):  # A template that cannot be read is a fault of its own.
-            for name, message in splices(self, checker.steps):
+            for name, message in splices(self, checker.steps, checker.blocks):
                 yield Fault(message, ("args", name))
 
     def output_type(self, tools: Mapping[str, ToolSpec]) -> ValueType:

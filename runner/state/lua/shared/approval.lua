@@ -7,6 +7,7 @@ local function refuse(run, node, todo, reason, output)
   put_field(run, 'output:' .. node.id, output)
   set_status(run, node, todo, 'cancelled', reason)
   enter_phase(run, run.phase, 'cancelled')
+  want_undo(run)
   follow_up_with(run, {kind = 'refuse', step = node.id})
 end
 
@@ -22,6 +23,7 @@ local function cancel_after_refusal(run, node, todo)
 end
 
 local function expire(run, node, todo)
+  if todo.wait.kind == 'event' then return wake(run, node, todo) end
   if todo.wait.kind == 'child' then
     todo.childTimedOut, todo.wait.due = true, nil
     if cancel_children(todo) then return store_todo(run, node.id, todo) end

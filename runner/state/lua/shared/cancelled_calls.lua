@@ -1,4 +1,5 @@
--- Calls that are under way when their step is cancelled or skipped, and that a clean-up follows.
+-- Calls that are under way when their step is cancelled or skipped, and that a clean-up or an undo
+-- follows.
 --
 -- The step ends at once, but the call is "awaited": its token keeps its lease until the worker says
 -- how the call ended, or is lost. Until then no clean-up starts, and the run does not end.
@@ -7,6 +8,7 @@
 -- finished_calls.py shows a clean-up the results of a step that still has no output.
 
 local function precedes_clean_up(run, node)
+  if run.effects then return not node.undoes end
   if run.cancel and run.cancel.stopsAll then return false end
   return run.awaited or (run.hasCleanUps and not node.unawaited)
 end

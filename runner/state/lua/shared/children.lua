@@ -45,6 +45,7 @@ end
 
 -- The parent gets a copy of the output, so that the child can be archived like any other run.
 local function pass_on_output(parent, todo, child)
+  if child.hasUndone then return put_field(parent, 'answer:' .. child.id, nil) end
   if child.done < child.size or not (child.call or todo.child == child.id) then return end
   local output = get_field(child, 'output:' .. child.result) or 'null'
   if child.outcome == 'done' and not counts_as_done(todo) then

@@ -22,12 +22,13 @@ local function review(run, node, todo)
   if not node.parent then
     if todo.isGivenUp or todo.met + (todo.unmet or 0) < node.needs then return end
     if counts_as_done(todo) and todo.met == node.needs then return end
+    if (todo.failure and not todo_has_ended(todo)) or is_being_handled(run, node) then return end
     if node.each and redis.call('EXISTS', open_key(run, node.id)) == 1 then return end
   end
   if may_finish_without_call(run, node, todo) then return finish_without_call(run, node, todo) end
   if node.parent then return end
   if todo.status == 'pending' and node.always then
-    if is_queued(run, node) then return end
+    if is_queued(run, node, todo) then return end
     todo.forced = todo.met < node.needs or nil
     store_todo(run, node.id, todo)
     make_ready(run, node, now)

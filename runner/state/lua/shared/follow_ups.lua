@@ -58,7 +58,7 @@ local function visit_members(run, set, follow_up, visit)
   if follow_up.cursor ~= '0' then continue_later(run, follow_up) end
 end
 
--- Has clean_ups.lua look at a step, once the run has no follow-ups and awaits no call.
+-- Has clean_ups.lua look at a step, once the run has no follow-ups, awaited calls or undos.
 local function ask_for_review(run, step)
   if not (run.hasCleanUps or run.awaited) or run.outcome == 'cancelled' and has_ended(run) then return end
   run.reviews = redis.call('RPUSH', run_key('reviews', run.id), step)
@@ -66,21 +66,24 @@ local function ask_for_review(run, step)
 end
 
 local function is_unsettled(run)
-  return run.followUps or (run.reviews and not awaits_calls(run))
+  return run.followUps or (run.reviews and not holds_back_clean_ups(run))
 end
 
 -- Fences a run, so that no step can be claimed or committed until its todos have been cancelled.
--- Its clean-ups are spared, unless it has not begun or this is its second cancel.
+-- Its clean-ups are spared, unless it has not begun or this is its second cancel. Undos always are.
 local function begin_cancel(run)
   local cancel = run.cancel or {}
   if cancel.isUnderWay or run.outcome == 'failed' then return end
-  cancel.isUnderWay, cancel.stopsAll = true, run.phase ~= 'active' or nil
-  run.cancel, run.isHeld = cancel, nil
+  cancel.isUnderWay, cancel.stopsAll = true, (run.phase ~= 'active' and not cancel.isOwn) or nil
+  run.cancel, cancel.isOwn = cancel, nil
+  want_undo(run)
   enter_phase(run, 'closing', 'cancelled')
   follow_up_with(run, {kind = 'cancel'})
 end
 
 local function is_fenced(run, step)
   local cancel = run.cancel
-  return cancel and cancel.isUnderWay and (cancel.stopsAll or not load_node(run, step).always)
+  if not (cancel and cancel.isUnderWay) then return false end
+  local node = load_node(run, step)
+  return not (node.undoes or (node.always and not cancel.stopsAll))
 end

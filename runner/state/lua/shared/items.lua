@@ -47,7 +47,7 @@ local function admit(run, node, parent)
   end
   todo.parentCleared, todo.isInJournal = parent.attemptsCleared or 0, items.total <= MOST_IN_JOURNAL or nil
   open_item(run, node.id, id, todo)
-  make_ready(run, {id = id, queue = node.queue}, now)
+  make_ready(run, {id = id, queue = node.queue, parent = node.id}, now)
   if todo.status == 'pending' then
     store_todo(run, id, todo)
   else
@@ -79,7 +79,7 @@ end
 -- itself is queued, and the slot that claims it admits the next batch.
 local function advance_items(run, node, todo)
   local items, open = todo.items, redis.call('SCARD', open_key(run, node.id))
-  unqueue(run, node)
+  unqueue(run, node, todo)
   if items.bytes > items.mostBytes then items.cursor = items.total end
   local last = math.min(items.cursor + ITEM_BATCH, items.total)
   while items.cursor < last and open < node.each.concurrency do
@@ -170,6 +170,24 @@ local function count_item(run, item_node, item, had_failed)
     make_ready(run, node, now)
     set_status(run, node, todo, 'pending', 'woken')
   end
+end
+
+-- Makes a failed item of a block wait for its run again, which someone has just restarted.
+local function reopen_item(run, item_node, item)
+  local node, todo = load_node(run, item_node.parent), load_todo(run, item_node.parent)
+  local items = todo.items
+  items.failed = items.failed - 1
+  if items.firstFailed == item_node.index then items.firstFailed = nil end
+  if todo.status == 'failed' then
+    todo.error = nil
+    revive(run, node, todo)
+    begin_waiting(run, node, todo, {kind = 'items'})
+  else
+    store_todo(run, node.id, todo)
+  end
+  item.error, item.attempts[#item.attempts].isResumed = nil, true
+  open_item(run, node.id, item_node.id, item)
+  begin_waiting(run, item_node, item, {kind = 'child', key = item.child})
 end
 
 -- Cancels a step's open items for as long as there is room. Returns whether none is left.

@@ -1,12 +1,6 @@
 -- Claiming steps, and taking them back from lost workers. A token names one claim, and has the form
 -- `<worker>:<serial>`.
 
--- Milliseconds until the first step of a queue is due; nil if the queue is empty.
-local function due_in(queue)
-  local first = redis.call('ZRANGE', key('ready', queue), 0, 0, 'WITHSCORES')
-  return first[1] and first[2] - now, first[1]
-end
-
 -- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
 -- An item gets only its own value, because the worker caches what the items share. If the outputs
 -- are too much for one script to copy, the worker reads them by itself.
@@ -24,7 +18,7 @@ local function describe_claim(run, node, todo)
   end
   local claim = {
     run = run.id, plan = run.plan, createdAt = run.createdAt,
-    scheduledFor = run.scheduledFor, readsLast = node.readsLast,
+    place = run.place, scheduledFor = run.scheduledFor, readsLast = node.readsLast,
     step = node.id, reads = reads, todo = todo, omitsOutputs = bytes_left < 0 or nil,
     kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
   }
@@ -75,26 +69,28 @@ local function begin_attempt(run, node, todo, token)
   end
   if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end
   local attempt = {
-    token = token, worker = worker_of(token), startedAt = now, hasPermit = limit_of(node.tool) and true,
+    token = token, worker = worker_of(token), startedAt = now, hasPermit = limit_name(node, todo) and true,
   }
   todo.attempts, todo.wait, todo.error = todo.attempts or {}, nil, nil
   table.insert(todo.attempts, attempt)
+  if node.undo then note_effect(run, node.id, todo) end
   set_status(run, node, todo, 'in_progress', nil, attempt)
   grant_lease(run, node.id, token, now + request.lease)
   return describe_claim(run, node, todo)
 end
 
-local function park(run, node, todo, due)
-  redis.call('ZADD', key('blocked', node.tool), due, parked_name(node.queue, reference_to(run, node.id)))
-  if not waits_for(todo, 'permit') then
-    todo.wait = {kind = 'permit', key = node.tool, due = todo.wait and todo.wait.due}
-    if todo.status == 'failed' then
-      store_todo(run, node.id, todo)
-    else
-      set_status(run, node, todo, 'pending', 'tool_limit')
-    end
+local function park(run, node, todo, limit, due)
+  redis.call('ZADD', key('blocked', limit), due, parked_name(node.queue, reference_to(run, node.id)))
+  todo.limit = limit ~= node.tool and limit or nil
+  if todo.limit then redis.call('SADD', key('blocked_keys'), limit) end
+  local was_parked = waits_for(todo, 'permit')
+  todo.wait = {kind = 'permit', key = node.tool, due = todo.wait and todo.wait.due}
+  if todo.status ~= 'failed' and not was_parked then
+    set_status(run, node, todo, 'pending', 'tool_limit')
+  else
+    store_todo(run, node.id, todo)
   end
-  unpark(node.tool)
+  unpark(limit)
 end
 
 -- Records that an awaited call has ended. `output` is given if it finished.
@@ -127,7 +123,7 @@ local function is_asleep(todo)
   return todo.status == 'in_progress' and waits_for(todo, 'time')
 end
 
--- Claims the oldest due step of a queue. If the request is repeated, it returns the same step.
+-- Claims the step of a queue whose turn it is. If the request is repeated, it returns the same step.
 local function claim_next(queue, token)
   local claimed = claimed_by(token)
   if claimed and has_awaited_call(token) then
@@ -140,13 +136,12 @@ local function claim_next(queue, token)
     return describe_claim(run, load_node(run, step), load_todo(run, step))
   end
   while take_room(2) do
-    local wait, reference = due_in(queue)
-    if not wait or wait > 0 then
+    local reference, due = take_due_step(queue)
+    if not reference then
       -- Nothing is due, so the wake-ups that are still queued would all find nothing.
       redis.call('DEL', messages_key(queue))
-      return {dueIn = wait}
+      return {dueIn = due_in(queue)}
     end
-    redis.call('ZREM', key('ready', queue), reference)
     local id, step = split_reference(reference)
     local run = load_run(id)
     if run and is_fenced(run, step) then
@@ -169,11 +164,12 @@ local function claim_next(queue, token)
           end_waiting(run, node, todo)
           run.active = run.active + 1
         end
-        if not limit_of(node.tool) or take_permit(node.tool, token) == 0 then
+        local limit = limit_name(node, todo)
+        if not limit or take_permit(limit, token) == 0 then
           register_worker(token)
           return begin_attempt(run, node, todo, token)
         end
-        park(run, node, todo, now + wait)
+        park(run, node, todo, limit, due)
       end
     end
   end

@@ -3,13 +3,23 @@
 -- A worker sends the limits of its tools as `request.limits`. A step that must wait is parked in
 -- `blocked:<tool>`, where it uses no slot, until a permit is free. A permit's name has the form of
 -- a token. It lasts as long as its worker renews it, which can be longer than its attempt.
+--
+-- A limit with a key is named `<tool> <digest of the key>`. Only a worker can work out the key, so
+-- such a step is claimed once without a permit, and is queued again with that name as its `limit`.
 
 local function worker_of(token)
   return string.match(token, '^(.*):')
 end
 
 local function limit_of(tool)
-  return tool and request.limits and request.limits[tool]
+  return tool and request.limits and request.limits[string.match(tool, '^%S+')]
+end
+
+-- The name of the limit that a step needs a permit from, if any.
+local function limit_name(node, todo)
+  local limit = limit_of(node.tool)
+  if limit and limit.isKeyed then return todo.limit end
+  return limit and node.tool
 end
 
 local function parked_name(queue, reference)
@@ -37,8 +47,7 @@ local function unpark(tool)
   local first = redis.call('ZPOPMIN', key('blocked', tool))
   if not first[1] then return end
   local queue, reference = string.match(first[1], '^(%S*) (.*)$')
-  redis.call('ZADD', key('ready', queue), due > now and due or first[2], reference)
-  if due <= now then want_wake_ups(queue, 1) end
+  set_timer(queue, reference, due > now and due or tonumber(first[2]))
   if limit.gap > 0 then
     redis.call('HSET', key('pace', tool), 'out', first[1])
     redis.call('PEXPIRE', key('pace', tool), due - now + 1000)

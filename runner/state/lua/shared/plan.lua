@@ -9,9 +9,16 @@ local function list_of(run, node, name)
   return node[name] or read_json(key('plan', run.plan), name .. ':' .. node.id)
 end
 
--- An item's node is built from the node of its forEach step. A dot marks an item, since a step's id
--- cannot contain one.
+-- An item's node is built from the node of its forEach step, and an undo's from that of its step or
+-- item. A dot marks those, since a step's id cannot contain one.
 local function load_node(run, step)
+  if string.sub(step, -5) == '.undo' then
+    local node = load_node(run, string.sub(step, 1, -6))
+    return node and {
+      id = step, undoes = node.id, queue = node.queue, tool = node.undo, always = true,
+      needs = 0, dependents = {}, reads = {}, readsInput = true, readsLast = node.readsLast,
+    }
+  end
   local parent, index = string.match(step, '^(.*)%.(%d+)$')
   local node = read_json(key('plan', run.plan), 'node:' .. (parent or step))
   if not (parent and node) then return node end
@@ -19,7 +26,7 @@ local function load_node(run, step)
     id = step, parent = parent, index = tonumber(index),
     queue = node.queue, tool = node.each.tool, shares = node.each.shares, reads = {},
     readsLast = node.readsLast, tolerates = node.tolerates, always = node.always,
-    unawaited = node.unawaited,
+    unawaited = node.unawaited, undo = node.each.undo,
   }
 end
 

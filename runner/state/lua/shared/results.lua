@@ -17,9 +17,9 @@ end
 local function count_met_need(run, node, todo)
   todo.met = todo.met + 1
   local is_free = todo.met == node.needs
-  -- A cancelled step, or a clean-up that has run ahead of its needs, waits for `retry`.
-  local is_ready = is_free and todo.status == 'pending' and not todo.forced
-    and not (node.always and awaits_calls(run))
+  -- A cancelled step, or one that has run ahead of its needs, waits for `retry`.
+  local is_ready = is_free and todo.status == 'pending' and not (todo.forced or todo.failure)
+    and not (node.always and holds_back_clean_ups(run))
   if is_ready and reserve_for_slot(run, node, todo) then return end
   store_todo(run, node.id, todo)
   if is_ready then
@@ -40,7 +40,7 @@ end
 
 local function store_output(run, node, todo, output, status, reason, attempt)
   put_field(run, 'output:' .. node.id, output)
-  run.done = run.done + (node.parent and 0 or 1)
+  run.done = run.done + ((node.parent or node.undoes) and 0 or 1)
   local releases = not node.parent and todo.met == node.needs and not has_ended(run)
   if releases then revive(run, node, todo) end
   set_status(run, node, todo, status, reason, attempt)
@@ -56,8 +56,22 @@ local function complete(run, node, todo, output, reason, attempt)
   store_output(run, node, todo, output, 'done', reason, attempt)
 end
 
+-- See handlers.lua.
+local function start_handlers(run, node, todo)
+  for _, id in ipairs(node.handlers or {}) do
+    local handler = load_todo(run, id)
+    if handler.status == 'pending' and not handler.failure then
+      handler.failure = {step = node.id, error = todo.error}
+      store_todo(run, id, handler)
+      make_ready(run, load_node(run, id), now)
+    end
+  end
+  if node.handlers or node.undoesRun then follow_up_with(run, {kind = 'failure', step = node.id}) end
+end
+
 local function fail_for_good(run, node, todo, reason, attempt)
   cancel_children(todo)
+  start_handlers(run, node, todo)
   todo.tolerated = node.tolerates
   if node.tolerates then
     run.hasTolerated = true

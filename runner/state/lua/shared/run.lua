@@ -116,3 +116,18 @@ end
 local function has_name_lock(name)
   return redis.call('GET', key('lock', name)) == request.lock
 end
+
+-- Clean-ups come after those calls, and after the undos.
+local function holds_back_clean_ups(run)
+  return run.undoing or awaits_calls(run)
+end
+
+local function want_undo(run)
+  run.undoing = run.undoing or (run.effects and true)
+end
+
+-- The run that a person started. It is another one only for the item of a block.
+local function owner_of(run)
+  if run.place then return load_run(run.place.run) end
+  return run
+end

@@ -7,12 +7,6 @@ local function apply_outline(run, outline)
   run.notifies, run.hasCleanUps = outline.notifies, outline.hasCleanUps
 end
 
--- An outline lists the first steps only if they are few.
-local function queue_first_steps(run, outline)
-  if not outline.roots then return follow_up_with(run, {kind = 'resume'}) end
-  for _, root in ipairs(outline.roots) do make_ready(run, root, now) end
-end
-
 -- If the run has an `error`, no step is queued, and the caller must end the run.
 local function create_run(run, outline, input, last_success)
   apply_outline(run, outline)
@@ -23,10 +17,10 @@ local function create_run(run, outline, input, last_success)
   if last_success then put_field(run, 'last', last_success) end
   redis.call('ZADD', key('runs'), now, run.id)
   add_to_journal(run, {kind = 'planned', version = run.version})
-  run.deadline = run.deadline or outline.deadline
+  run.priority, run.deadline = run.priority or outline.priority, run.deadline or outline.deadline
   list_as_live(run)
   if run.tick and not run.backfill then count_time(now - run.tick, 'ticks ' .. run.schedule) end
-  if not (run.error or run.isHeld) then queue_first_steps(run, outline) end
+  if not (run.error or run.hold) then pass_hold(run, outline) end
 end
 
 local function reopen_run(run)
@@ -35,6 +29,45 @@ local function reopen_run(run)
   list_as_live(run)
   redis.call('ZREM', key('ended'), run.id)
   add_to_journal(run, {kind = 'resumed'})
+  if run.turn then ask_for_turn(run) end
+end
+
+local function reopen_to_undo(run)
+  reopen_run(run)
+  begin_cancel(run)
+  run.cancel.isOwn = true
+end
+
+-- False if a run is the item of a block, and Redis lacks a run above it.
+local function has_all_above(run)
+  local parent = run.place and load_run(run.parent)
+  return not run.place or (parent ~= nil and has_all_above(parent))
+end
+
+local function note_effect_of_child(parent, todo, child)
+  if todo.child == child.id and type(parent.undoing) ~= 'string' then note_effect(parent, child.parentStep, todo) end
+end
+
+-- Reopens a run to go on with its steps. If it is a failed item of a block, the block goes on too.
+local function resume_run(run)
+  local had_undone, parent = run.hasUndone, run.parent and load_run(run.parent)
+  run.hasUndone = nil
+  reopen_run(run)
+  if not parent or parent.cancel or parent.hasUndone then return end
+  local node, item = load_node(parent, run.parentStep), load_todo(parent, run.parentStep)
+  if had_undone then
+    note_effect_of_child(parent, item, run)
+    store_todo(parent, run.parentStep, item)
+    mark_urgent(parent)
+  end
+  if not run.place then return end
+  local block = load_todo(parent, node.parent)
+  if item.child ~= run.id or item.status ~= 'failed' or item.wait or item.tolerated then return end
+  if not (waits_for(block, 'items') and node.index < block.items.cursor)
+    and not (block.reason == 'items_failed' and not block.tolerated) then return end
+  if has_ended(parent) then resume_run(parent) end
+  reopen_item(parent, node, item)
+  mark_urgent(parent)
 end
 
 local function notify_parent(child)
@@ -45,8 +78,11 @@ local function notify_parent(child)
   local todo = load_todo(parent, child.parentStep)
   pass_on_usage(parent, todo, child)
   pass_on_output(parent, todo, child)
+  if child.effects then note_effect_of_child(parent, todo, child) end
   store_todo(parent, child.parentStep, todo)
-  if todo.wait then wake_if_children_ended(parent, load_node(parent, child.parentStep), todo) end
+  local waiting = child.parentStep .. (parent.undoing == child.parentStep and '.undo' or '')
+  todo = load_todo(parent, waiting)
+  if todo.wait then wake_if_children_ended(parent, load_node(parent, waiting), todo) end
   end_run_if_idle(parent)
 end
 
@@ -60,6 +96,7 @@ local function end_run(run, outcome)
     modelCalls = run.modelCalls, inputTokens = run.inputTokens, outputTokens = run.outputTokens,
   })
   list_as_ended(run)
+  if run.turn then end_turn(run) end
   count(1, 'runs ' .. run.workflow .. ' ' .. outcome)
   redis.call('PUBLISH', key('run', run.id), outcome)
   notify_parent(run)
@@ -68,13 +105,16 @@ end
 -- Called after every transition. A run ends when no step is ready, running, waiting or in a back-off.
 function end_run_if_idle(run)
   mark_changed(run)
-  if run.active > 0 or run.followUps or run.reviews or run.isHeld then return end
-  if has_ended(run) or awaits_calls(run) then return end
-  if run.done == run.size and (not run.cancel or run.cancel.mayFinish) then
+  if run.active > 0 or run.followUps or run.hold or has_ended(run) or awaits_calls(run) then return end
+  local is_done = run.done == run.size and not run.hasUndone and (not run.cancel or run.cancel.mayFinish)
+  if run.undoing and not is_done and undo_next(run) then return end
+  run.undoing = nil
+  if run.reviews then return end
+  if is_done then
     run.cancel = nil
     end_run(run, 'done')
   elseif run.outcome == 'cancelled' then
-    end_run(run, 'cancelled')
+    end_run(run, run.failedStep and 'failed' or 'cancelled')
   else
     enter_phase(run, 'closing', 'failed')
     follow_up_with(run, {kind = 'fail'})

@@ -12,7 +12,7 @@ end
 local function list_as_live(run)
   if run.schedule then redis.call('SADD', key('going', run.schedule), run.id) end
   if run.parent then redis.call('SADD', run_key('children', run.parent), run.id) end
-  if run.deadline then redis.call('ZADD', key('deadlines'), run.createdAt + run.deadline, run.id) end
+  if run.deadline then redis.call('ZADD', key('deadlines'), (run.startAt or run.createdAt) + run.deadline, run.id) end
 end
 
 -- A deadline is reported once, so the run keeps it no longer than that.
@@ -55,7 +55,7 @@ local function list_as_ended(run)
     redis.call('SREM', run_key('children', run.parent), run.id)
     redis.call('SREM', run_key('leaving', run.parent), run.id)
   end
-  if run.deadline then end_deadline(run, run.createdAt + run.deadline < now) end
+  if run.deadline then end_deadline(run, (run.startAt or run.createdAt) + run.deadline < now) end
   if run.outcome == 'done' then index_success(run) end
   if run.outcome ~= 'cancelled' then
     queue_notice_cause(run, run.outcome, {step = run.failedStep, error = run.error})

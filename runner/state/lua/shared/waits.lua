@@ -29,9 +29,9 @@ end
 local function list_wait(run, node, wait, since)
   local reference = reference_to(run, node.id)
   if wait.kind == 'approval' then redis.call('ZADD', key('approvals'), since, reference) end
+  if wait.kind == 'event' then redis.call('ZADD', key('listeners', wait.key), wait.after, reference) end
   if wait.kind == 'time' then
-    redis.call('ZADD', key('ready', node.queue), wait.due, reference)
-    if wait.due <= now then want_wake_ups(node.queue, 1) end
+    set_timer(node.queue, reference, wait.due)
   elseif wait.due then
     redis.call('ZADD', key('expiries'), wait.due, reference)
   end
@@ -52,7 +52,8 @@ end
 
 local function end_waiting(run, node, todo)
   local reference = reference_to(run, node.id)
-  if todo.wait.kind == 'time' then redis.call('ZREM', key('ready', node.queue), reference) end
+  if todo.wait.kind == 'time' then dequeue(run, node) end
+  if todo.wait.kind == 'event' then redis.call('ZREM', key('listeners', todo.wait.key), reference) end
   count_wait(run, todo.wait.kind, -1)
   todo.wait = nil
   redis.call('ZREM', key('approvals'), reference)
@@ -69,6 +70,13 @@ local function wake_if_children_ended(run, node, todo)
   if waits_for(todo, 'child') and #live_children(todo) == 0 then wake(run, node, todo) end
 end
 
+-- Has a step that waits for an event, or is about to, look for one again.
+local function alert_listener(run, node, todo)
+  if waits_for(todo, 'event') then return wake(run, node, todo) end
+  todo.attempts[#todo.attempts].isAlerted = true
+  store_todo(run, node.id, todo)
+end
+
 -- Takes a step away from its worker, its wait or its queue. Returns the attempt that it ended, if
 -- any.
 local function withdraw(run, node, todo)
@@ -81,6 +89,6 @@ local function withdraw(run, node, todo)
     return attempt
   end
   todo.wait = nil
-  unqueue(run, node)
+  unqueue(run, node, todo)
   return nil
 end
