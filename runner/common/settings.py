@@ -103,7 +103,7 @@ class Limits(BaseModel):
     max_results_bytes: Annotated[int, Field(ge=1, le=400 * MIB)] = 64 * MIB
     """The most that the results of one `forEach` may take up together. It can be up to 400 MiB."""
     max_depth: PositiveInt = 8
-    """How deeply sub-workflows may be nested."""
+    """How deeply sub-workflows and blocks may be nested."""
     max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
     """How deeply lists and objects may be nested in a value. It can be up to 128."""
 

@@ -83,8 +83,7 @@ class ChildRun(ABC, Generic[S]):
             return None
         if parent.depth >= (most := self.stores.settings.max_depth):
             raise InputError(
-                f"sub-workflows and blocks are nested deeper than the limit of {most} "
-                f"({ENV_PREFIX}MAX_DEPTH)"
+                f"child runs are nested deeper than the limit of {most} ({ENV_PREFIX}MAX_DEPTH)"
             )
         plan, (header, payloads) = self.plan(parent), self.new_child(parent)
         header |= {"workflow": plan.workflow.name, "scheduledFor": self.time.isoformat()}

@@ -14,6 +14,7 @@ from contextlib import suppress
 import pytest
 
 from runner.common.errors import ConflictError, InputError
+from runner.execution.child_runs import stored_plan
 from runner.runs.archiving import archive_batch
 from runner.runs.control import RunControl
 from runner.runs.history import History
@@ -22,11 +23,13 @@ from runner.state.claims import Claims, Outcome
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
 from runner.state.plan import START, Plan
 from runner.state.snapshot import ItemList, Report, TickFields
+from runner.state.topics import Listener, announce, topic_of
 from runner.workflow import ToolSpec
 from tests.support import flow, step
 from tests.support.transitions import legal_transitions, probed_scripts, take_transitions
 
 ERROR = Report(error="no")
+TOPIC = topic_of("news", "key")
 KINDS = [
     {"tool": "echo"},
     {"tool": "alone", "args": {"name": "a"}},
@@ -37,6 +40,10 @@ KINDS = [
     {"approval": "Go?"},
     {"workflow": "kid"},
     {"value": "{{ 1 }}"},
+    {"waitFor": "news"},
+    {"tool": "echo", "undo": {"tool": "echo"}},
+    {"tool": "echo", "undo": {"tool": "alone", "args": {"name": "a"}}, "forEach": "{{ [1, 2] }}"},
+    {"steps": [step("inner", "echo", undo={"tool": "echo"})], "forEach": "{{ [1, 2] }}"},
 ]
 ENDINGS = [
     *[Outcome("done", "1")] * 3,
@@ -69,13 +76,27 @@ class Walk:
             needs = [f"s{one}" for one in range(number) if pick.random() < 0.3]
             more = {"always": number > 1 and pick.random() < 0.4, "needs": needs}
             more |= {"onError": "continue"} if pick.random() < 0.15 else {}
-            steps.append({"id": f"s{number}", **pick.choice(KINDS), **more})
+            more |= {"onError": "undo"} if pick.random() < 0.1 else {}
+            if number and pick.random() < 0.15:
+                more = {"onFailure": f"s{pick.randrange(number)}", "recovers": pick.random() < 0.7}
+            kind = pick.choice(KINDS)
+            steps.append(
+                {
+                    "id": f"s{number}",
+                    **kind,
+                    **more,
+                    **({"always": False} if "undo" in kind else {}),
+                }
+            )
         self.stores.server._in_every_request["room"] = pick.choice([3, 300])
-        self.run = self.client.start(str(self.client.add(flow(*steps)))).id
+        limit = {"concurrency": 1} if pick.random() < 0.2 else {}
+        version = str(self.client.add(flow(*steps, **limit)))
+        self.run = self.client.start_many(version, [None] * (2 if limit else 1))[-1].id
 
     def move(self):
         weights = {self.claim: 30, self.commit: 25, self.answer: 4, self.skip: 4, self.cancel: 2}
         weights |= {self.retry: 8, self.lose_worker: 1, self.expire: 1, self.lose_redis: 0.5}
+        weights |= {self.undo: 2, self.announce: 3}
         with suppress(ConflictError, InputError, LeaseLost):
             self.pick.choices([*weights], [*weights.values()])[0]()
 
@@ -90,15 +111,15 @@ class Walk:
 
     def outcome(self, claim):
         workflow = self.claims.workflow(claim.plan)
-        kind = workflow and Plan(workflow).steps[claim.workflow_step]
+        kind = workflow and Plan(workflow).steps.get(claim.workflow_step)
         if not kind or self.pick.random() < 0.25:
             return self.pick.choice(ENDINGS)
-        due_in = self.pick.choice([0, 3600])
-        if kind.waits_for == "child":
-            header = {"workflow": "kid", "version": 1}
-            self.stores.todos.start_child(claim, ["null"], plan=self.kid, header=header)
-        if kind.waits_for:
-            question = "Go?" if kind.waits_for == "approval" else None
+        if kind.waits_for and (claim.item or not kind.has_items):
+            self.prepare_wait(claim, kind, workflow)
+            question, due_in = (
+                "Go?" if kind.waits_for == "approval" else None,
+                self.pick.choice([0, 3600]),
+            )
             return Outcome("waiting", reason=kind.waits_for, question=question, due_in=due_in)
         if kind.has_items and not claim.item:
             if claim.todo.items and claim.todo.items.done == 2:
@@ -110,12 +131,36 @@ class Walk:
             )
         return self.pick.choice(ENDINGS + WAITS[: 2 if claim.item else 3])
 
+    def prepare_wait(self, claim, kind, workflow):
+        if kind.waits_for == "event":
+            Listener(self.stores.server, claim, TOPIC, lambda call: call()).listen()
+            if self.pick.random() < 0.3:
+                self.announce()
+        elif kind.inner_steps:
+            plan = Plan(workflow.block(kind))
+            header = {
+                "workflow": plan.workflow.name,
+                "place": {"run": claim.run, "step": claim.step},
+            }
+            self.stores.todos.start_child(claim, ["{}"], plan=plan, header=header, has_undos=True)
+        elif kind.waits_for == "child":
+            header = {"workflow": "kid", "version": 1}
+            self.stores.todos.start_child(claim, ["null"], plan=self.kid, header=header)
+
+    def announce(self):
+        announce(self.stores.server, [(TOPIC, 1)])
+
+    def undo(self):
+        self.control.undo(self.run)
+
     def answer(self):
         for run, name, _ in self.stores.todos.awaiting_approval()[:1]:
             self.control.decide(run, name, self.pick.random() < 0.6, None, None)
 
     def some_step(self):
-        return f"s{self.pick.randrange(5)}" + self.pick.choice(["", "", "", ".0", ".1"])
+        return f"s{self.pick.randrange(5)}" + self.pick.choice(
+            ["", "", "", "", ".0", ".1", ".undo", ".0.inner"]
+        )
 
     def skip(self):
         self.control.skip(self.run, self.some_step(), 1)
@@ -142,38 +187,63 @@ class Walk:
         server.wait_until_checked()
 
     def end(self):
-        for _ in range(3):
+        for _ in range(6):
             for header in list(self.stores.todos.newest_first()):
                 self.control.cancel(header.id)
             self.claims.retire("w")
+            while claim := self.claims.claim("default", next(self.tokens)).claim:  # Its undos.
+                self.claims.release_permit(claim.token)
+                self.claims.commit(claim, ENDINGS[0], "default", None)
+            self.hurry_undos()
         assert {header.phase for header in self.stores.todos.newest_first()} <= {"ended"}
         archive_batch(self.stores, 0)
         self.seen |= take_transitions(self.stores.server)
+        left = {
+            name.split(":")[2]
+            for name in self.stores.server.redis.keys(self.stores.server.key("*"))
+        }
+        assert not left & {"turns", "admitted", "listeners", "groups", "group", "timers", "run"}
+
+    def hurry_undos(self):
+        """No cancel ends the back-off of an undo."""
+        for header in self.stores.todos.newest_first():
+            if isinstance(header.undoing, str):
+                with suppress(ConflictError):
+                    self.control.skip(header.id, f"{header.undoing}.undo", 1)
 
     def check_lists(self):
         redis, key = self.stores.server.redis, self.stores.server.key
         parked = [name.partition(" ")[2] for name in redis.zrange(key("blocked", "alone"), 0, -1)]
         queued = {*redis.zrange(key("ready", "default"), 0, -1), *parked}
-        expected, leases, asking = set(), set(), set()
+        groups = redis.zrange(key("groups", "default"), 0, -1)
+        assert {key("group", f"default {name}") for name in groups} == {
+            *redis.keys(key("group", "default *"))
+        }
+        lists = [key("timers", "default"), *(key("group", f"default {name}") for name in groups)]
+        indexed = [one for name in lists for one in redis.zrange(name, 0, -1)]
+        assert sorted(indexed) == sorted(redis.zrange(key("ready", "default"), 0, -1))
+        expected, leases, asking, listening = set(), set(), set(), set()
         for header in self.stores.todos.newest_first():
             run = self.stores.todos.snapshot(header.id)
-            nodes = Plan(self.client.workflow(f"{header.workflow}@{header.version}")).nodes
+            nodes = stored_plan(self.stores, header.workflow, header.version).nodes
             items = [name[5:] for name in run.fields if name.startswith("todo:") and "." in name]
             waits, active = Counter(), 0
             leases |= json.loads(run.fields["run"]).get("awaitedCalls", {}).keys()
             for name in [*nodes, *items]:
                 todo, reference = run.todo(name), f"{header.id}/{name}"
                 kind = todo.wait and todo.wait.kind
-                is_free = (
-                    todo.is_open
-                    if "." in name
-                    else todo.met == len(nodes[name].needs) or todo.forced
-                )
+                if "." in name:
+                    is_free = todo.is_open or name.endswith(".undo")
+                else:
+                    is_free = todo.met == len(nodes[name].needs) or todo.forced or todo.failure
                 if todo.status == "in_progress":
                     waits.update([kind] if kind else [])
                     leases |= set() if kind else {todo.attempts[-1].token}
                     asking |= {reference} if kind == "approval" else set()
+                    listening |= {reference} if kind == "event" else set()
                     is_queued = kind == "time"
+                elif header.hold:
+                    is_queued = False
                 elif todo.status == "pending" and is_free:  # A clean-up may be held back.
                     is_held = (
                         "." not in name and nodes[name].always and "reviews" in run.fields["run"]
@@ -184,8 +254,20 @@ class Walk:
                 expected |= {reference} if is_queued else set()
                 active += is_queued or todo.status == "in_progress"
             assert (header.active, header.waits) == (active, dict(waits))
-            assert header.phase == "ended" or active or leases or redis.keys(key("leaving", "*"))
+            is_kept_waiting = header.hold and redis.scard(key("admitted", "job"))
+            assert (
+                header.phase == "ended"
+                or active
+                or leases
+                or is_kept_waiting
+                or redis.keys(key("leaving", "*"))
+            )
+            if header.phase == "ended" and header.outcome == "cancelled":
+                assert not header.effects, "it was cancelled, and is not wholly undone"
+            if isinstance(header.undoing, str):
+                assert active == 1, "an undo has the run to itself"
         assert queued == expected
+        assert set(redis.zrange(key("listeners", TOPIC), 0, -1)) == listening
         assert set(redis.zrange(key("leases"), 0, -1)) == leases
         assert set(redis.zrange(key("approvals"), 0, -1)) == asking
 
@@ -251,6 +333,7 @@ def test_the_scripts_make_only_the_transitions_in_the_table(site, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_the_scripts_make_every_transition_in_the_table_and_no_other(site, monkeypatch):
     seeds = range(int(os.environ.get("TEST_SEEDS", 150)))
     assert transitions_made(site, monkeypatch, seeds) == legal_transitions()

@@ -181,7 +181,7 @@ def test_a_dashed_id_in_a_template_gets_its_proper_spelling():
         ({"workflow": "w", "repeat": {"every": 1}}, '"until" is missing'),
         ({"workflow": "w", "repeat": {"until": "done"}}, "repeat.until: must be exactly one"),
         ({"workflow": "w", "repeat": {"until": True, "evry": 1}}, 'Did you mean "every"'),
-        ({"workflow": "w", "onError": "ignore"}, 'must be "fail" or "continue"'),
+        ({"workflow": "w", "onError": "ignore"}, 'must be "fail", "continue" or "undo"'),
     ],
 )
 def test_a_mistake_in_control_flow_is_refused(step, message):

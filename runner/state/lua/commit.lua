@@ -9,14 +9,16 @@
 -- payloads: the output, the report (empty if there is none)
 -- answer:   accepted, and what claim.lua answers
 
+local NEARLY_DONE = 16
 local is_done = not request.round and (request.outcome == 'done' or request.outcome == 'skipped')
 
 -- A slot stays with a run that is nearly done, unless another workflow is kept waiting. A longer run
 -- gives way to any step that is due.
 local function may_stay_with(run)
   if not request.sameRun or run.cancel then return false end
-  if is_nearly_done(run) then return not is_another_group_waiting(run, request.queue) end
-  return (due_in(request.queue) or 1) > 0
+  if run.size - run.done > NEARLY_DONE then return (due_in(request.queue) or 1) > 0 end
+  keeps_its_place[run] = is_another_group_waiting(run, request.queue)
+  return not keeps_its_place[run]
 end
 
 local function store_report(run)

@@ -4,8 +4,9 @@
 -- `timers:<queue>`. One that is due is in a group: a workflow's steps, or its items, at one priority.
 -- The groups of the highest priority take turns, so no backlog holds up another workflow.
 
-local NEARLY_DONE = 16
 local PRIORITY_STEP = 2 ^ 43 -- More than any time.
+-- A run that has to give up its slot to another group goes back to the front of its own.
+local keeps_its_place = {}
 
 local function reference_to(run, step)
   return run.id .. '/' .. step
@@ -22,10 +23,6 @@ end
 -- A group's score, if it has waited for its turn since `time`.
 local function turn_score(priority, time)
   return time - (priority or 0) * PRIORITY_STEP
-end
-
-local function is_nearly_done(run)
-  return run.size - run.done <= NEARLY_DONE
 end
 
 -- `order` is the step's place within its group.
@@ -53,15 +50,14 @@ local function set_timer(queue, reference, due)
   return redis.call('ZADD', key('ready', queue), due, reference)
 end
 
--- Returns 1 if the step was not queued before. A run that is nearly done goes ahead of younger ones.
+-- Returns 1 if the step was not queued before.
 local function enqueue(run, node, due)
   local reference = reference_to(run, node.id)
   if redis.call('ZADD', key('ready', node.queue), 'NX', due, reference) == 0 then return 0 end
   if due > now then
     redis.call('ZADD', key('timers', node.queue), due, reference)
   else
-    local goes_ahead = not node.parent and is_nearly_done(run)
-    join_group(run, node.id, node.queue, goes_ahead and run.createdAt or due)
+    join_group(run, node.id, node.queue, keeps_its_place[run] and run.createdAt or due)
     want_wake_ups(node.queue, 1)
   end
   return 1
