@@ -7,7 +7,6 @@ from typing import Any
 from runner.common.errors import InputError
 from runner.common.masking import SECRET_PREFIX
 from runner.workflow.document import Block, Workflow
-from runner.workflow.kinds.block import BlockStep
 from runner.workflow.templates import Scope, parse, templates_in
 from runner.workflow.templates.data import MissingError
 
@@ -57,19 +56,6 @@ def make_scope(
         "secrets": SecretNames(secret),
         "run": {"id": run_id, **time_of_run(scheduled_for, last_success)},
     }
-
-
-def block_input(step: BlockStep, scope: Scope) -> dict[str, Any]:
-    """The input of one item's run: the item, and the parts of a scope that the block reads."""
-    input = {"item": scope["item"], "run": {"id": scope["run"]["id"]}}
-    references = step.outer_references
-    for name, key in references:
-        if key is None or not isinstance(scope[name], dict):
-            input[name] = scope[name]
-        elif (name, None) not in references:
-            part = {key: scope[name][key]} if key in scope[name] else {}
-            input[name] = input.get(name, {}) | part
-    return input
 
 
 def time_of_run(scheduled_for: datetime, last_success: Any) -> dict[str, Any]:

@@ -101,7 +101,7 @@ def test_the_control_flow_page_runs_as_written(shared_site):
     site.write("tools.py", examples(page, "python")[0] + more)
     site.set(secret_mail_token="a-token")
     site.worker()
-    reminders, values, paging, _ = examples(page, "markdown")
+    reminders, values, _, paging, _ = examples(page, "markdown")
     adding = site.write("v.md", f"# Sum\n## Inputs\n- invoices (array)\n## Steps\n{values}")
     invoices = [{"due": 5, "paid": 1}, {"due": 5, "paid": 9}, {"due": 2, "paid": 0}]
     assert site.start(adding, {"invoices": invoices}).wait(60).output == 6
@@ -140,7 +140,7 @@ def remove_folder(path):
 
 def test_the_clean_up_of_the_control_flow_page_runs_after_a_failure_and_after_its_retry(site):
     site.write("tools.py", FOLDER_TOOLS)
-    steps = examples("docs/topics/control-flow.md", "markdown")[3]
+    steps = examples("docs/topics/control-flow.md", "markdown")[4]
     run = site.start(site.write("build.md", f"# Build\n\n## Steps\n{steps}"))
     assert statuses(run.wait(60)) == {"made": "done", "built": "failed", "removed": "done"}
     assert not Path("work").exists()

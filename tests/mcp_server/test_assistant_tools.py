@@ -31,7 +31,7 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
 
         assert {tool.name for tool in (await client.list_tools()).tools} == {
             *("list_tools", "list_workflows", "show_workflow", "validate", "add_draft"),
-            *("start_run", "read_run"),
+            *("start_run", "read_run", "undo_run", "send_event", "list_events"),
         }
         assert {"echo", "write_file"} <= {one["name"] for one in (await use("list_tools"))["tools"]}
         await use("validate", source=client.instructions.split("```markdown\n")[1].split("```")[0])
@@ -60,6 +60,15 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
         assert not (await use("add_draft", source=BRIEF))["current"]
         assert "not the current" in await refusal("start_run", workflow="note@1")
         assert "list_files()" in (await use("show_workflow", workflow="note"))["brief"]
+
+        booked = step("book", "note", undo={"tool": "note"})
+        site.client.add(flow(booked, {"id": "paid", "waitFor": "payment"}))
+        run = await use("start_run", workflow="job", priority=2)
+        await use("send_event", event="payment", key=run["id"], data=5)
+        assert (await use("read_run", run=run["id"], wait_seconds=60))["output"] == 5
+        assert (await use("list_events"))["events"][0]["takenBy"][0]["run"] == run["id"]
+        await use("undo_run", run=run["id"])
+        assert (await use("read_run", run=run["id"], wait_seconds=60))["undone"]
 
     async def main():
         command = {"command": str(BIN / "briefrun"), "args": ["mcp"], "env": dict(os.environ)}

@@ -8,7 +8,6 @@ from runner.state.run_views import describe_failure
 from runner.state.snapshot import Header, Snapshot
 from runner.workflow import encode_value
 from runner.workflow.kinds.block import BlockStep
-from runner.workflow.scope import block_input
 
 _ENDINGS = {"refused": "was refused", "expired": "got no answer in time"}
 
@@ -41,6 +40,6 @@ class _Item(ChildRun[BlockStep]):
         return "it was cancelled"
 
     def _input(self) -> str:
-        worker, seen = self.attempt.worker, block_input(self.step, self.attempt.scope)
+        worker, seen = self.attempt.worker, self.step.input_of_item(self.attempt.scope)
         text = encode_value(seen, worker.settings, "what its steps read", "max_results_bytes")
         return worker.secrets.seal(text)

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 from runner.common.errors import Fault
 from runner.workflow.graph import references_in
 from runner.workflow.step import Step, TemplateField, WaitingItems, WrittenCall, drop_default_needs
-from runner.workflow.templates import Reference
+from runner.workflow.templates import Reference, Scope
 
 if TYPE_CHECKING:
     from runner.workflow.document import Workflow
@@ -82,6 +82,18 @@ class BlockStep(Step):
         """A template for each of those references, so that it needs them like any other step."""
         used = (f"{name}[{key!r}]" if key else name for name, key in self.outer_references)
         return {"steps": [f"{{{{ {one} }}}}" for one in used]}
+
+    def input_of_item(self, scope: Scope) -> dict[str, Any]:
+        """The item, and the parts of a scope that its steps read."""
+        input = {"item": scope["item"], "run": {"id": scope["run"]["id"]}}
+        references = self.outer_references
+        for name, key in references:
+            if key is None or not isinstance(scope[name], dict):
+                input[name] = scope[name]
+            elif (name, None) not in references:
+                part = {key: scope[name][key]} if key in scope[name] else {}
+                input[name] = input.get(name, {}) | part
+        return input
 
     def identity(self, workflow: "Workflow") -> list[Any]:
         """Its steps are left out, since each item's run keeps the results of those that stay."""
