@@ -63,11 +63,16 @@ class Run:
         items are listed first.
         """
         history = self._services.history
-        state = with_block_steps(history, history.snapshot(self.id), most_items)
+        state = with_block_steps(history, snapshot := history.snapshot(self.id), most_items)
         if state.status in ENDED:
             return state
         live = self._services.stores.worker_registry.serving()
-        needed = {step.queue for step in state.steps if step.status != "done"}
+        workflow = history.workflow(snapshot.header)
+        done = {step.id for step in state.steps if step.status == "done"}
+        unfinished = tuple(step for step in workflow.steps if step.id not in done)
+        needed = {
+            step.queue for step in workflow.model_copy(update={"steps": unfinished}).all_steps()
+        }
         unserved = needed.difference(*(worker.queues for worker in live))
         notice = no_worker_notice(unserved, bool(live)) if unserved else None
         return state.model_copy(update={"notice": notice})

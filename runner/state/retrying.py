@@ -1,9 +1,11 @@
 """Working out what `retry` does to the todos of a run that has ended."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from runner.state.items import item_id
 from runner.state.plan import Plan
 from runner.state.redoing import downstream, what_to_redo
 from runner.state.snapshot import Revisit, Snapshot, Todo
@@ -15,6 +17,8 @@ class Reopening:
     changed: list[str] = field(default_factory=list)
     discarded: list[str] = field(default_factory=list)
     """Steps whose results are thrown away."""
+    effects: list[str] = field(default_factory=list)
+    """The steps and items to put on the run's stack of effects, oldest first."""
     done: int = 0
     events: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """The events about its subtasks."""
@@ -25,13 +29,14 @@ class Reopening:
     def follow_ups(self) -> list[str]:
         """What `settle.lua` needs in order to store each todo."""
         changed, discarded = set(self.changed), set(self.discarded)
-        return [
+        replacements = [
             json.dumps(
                 {"kind": "replace", "step": step, "todo": json.loads(todo.to_json())}
                 | {"isNews": step in changed, "discards": step in discarded}
             )
             for step, todo in self.todos.items()
         ]
+        return replacements + [json.dumps({"kind": "effect", "step": id}) for id in self.effects]
 
 
 def reopen(
@@ -88,7 +93,20 @@ def reopen(
         elif node.id in regathered or todo.reason in ("refused", "expired"):
             reopening.discarded.append(node.id)
         _reset_budgets(todo, reached)
+    if any(step.undo and not old.steps.get(name, step).undo for name, step in new.steps.items()):
+        reopening.effects = [*_kept_effects(snapshot, new, reopening)]
     return reopening
+
+
+def _kept_effects(snapshot: Snapshot, plan: Plan, reopening: Reopening) -> Iterator[str]:
+    """All of them in the order of the steps, since a new version gives an undo to some more."""
+    for step in (plan.steps[name] for name in plan.nodes if name in plan.steps):
+        items = reopening.todos[step.id].items
+        ids = [item_id(step.id, index) for index in range(items.total if items else 0)]
+        for id in ids if step.has_items else [step.id]:
+            todo = reopening.todos.get(id) or snapshot.todo(id)
+            if todo.effect or (step.undo and todo.attempts):
+                yield id
 
 
 def _stands(failed: Todo | None) -> bool:

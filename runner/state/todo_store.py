@@ -184,7 +184,7 @@ class TodoStore:
 
     def expire_waits(self) -> None:
         """End the waits whose timeouts have passed, and the delays of runs that are due."""
-        while self._server.call("expire_wait").answer["expired"]:
+        while self._server.call("expire_waits").answer["more"]:
             pass
 
     def awaiting_approval(self) -> list[tuple[str, str, int]]:

@@ -188,3 +188,12 @@ def test_a_run_that_is_undone_is_no_longer_the_last_success(site):
     archive_batch(site.stores, 0)
     first.undo().wait(60)
     assert site.start(document).wait(60).output == "none"
+
+
+def test_a_step_that_is_done_gets_the_undo_of_the_version_that_its_run_moves_to(site):
+    each = act("each", "{{ item }}", forEach="{{ [1, 2] }}")
+    before = [one | {"undo": None} for one in (act("a"), each)]
+    run = site.start(flow(*before, act("b"), bad()))
+    run.wait(60)
+    version = site.client.add(flow(act("a"), each, act("b"), bad(onError="undo"))).version
+    assert run.retry(version=version).wait(60).undone and undone(site) == ["b", 2, 1, "a"]

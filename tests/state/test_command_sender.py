@@ -68,9 +68,9 @@ def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
     assert server.send("GET", "kept") == "1"
     own.kill()
     with pytest.raises(UnreachableError):
-        server.call_batched("expire_wait", [])
+        server.call_batched("expire_waits", [])
     own.start()
-    assert server.call_batched("expire_wait", []).answer == {"expired": False}
+    assert server.call_batched("expire_waits", []).answer == {"more": False}
 
 
 def test_one_broken_connection_casts_doubt_on_all_that_are_kept(sender, monkeypatch):

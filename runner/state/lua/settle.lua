@@ -67,6 +67,12 @@ function FOLLOW_UPS.resume(run, follow_up)
   visit_steps(run, follow_up, resume_todo)
 end
 
+function FOLLOW_UPS.effect(run, follow_up)
+  local todo = load_todo(run, follow_up.step)
+  note_effect(run, follow_up.step, todo)
+  store_todo(run, follow_up.step, todo)
+end
+
 function FOLLOW_UPS.admitted(run)
   follow_up_with(run, {kind = 'resume'})
   give_turn(run.turn.name)
