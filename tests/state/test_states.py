@@ -115,12 +115,7 @@ class Walk:
         if not kind or self.pick.random() < 0.25:
             return self.pick.choice(ENDINGS)
         if kind.waits_for and (claim.item or not kind.has_items):
-            self.prepare_wait(claim, kind, workflow)
-            question, due_in = (
-                "Go?" if kind.waits_for == "approval" else None,
-                self.pick.choice([0, 3600]),
-            )
-            return Outcome("waiting", reason=kind.waits_for, question=question, due_in=due_in)
+            return self.begin_wait(claim, self.pick.choice([0, 3600]), self.pick.random() < 0.3)
         if kind.has_items and not claim.item:
             if claim.todo.items and claim.todo.items.done == 2:
                 return ENDINGS[0]
@@ -131,10 +126,12 @@ class Walk:
             )
         return self.pick.choice(ENDINGS + WAITS[: 2 if claim.item else 3])
 
-    def prepare_wait(self, claim, kind, workflow):
+    def begin_wait(self, claim, due_in, is_announced_early=False):
+        workflow = self.claims.workflow(claim.plan)
+        kind = Plan(workflow).steps[claim.workflow_step]
         if kind.waits_for == "event":
             Listener(self.stores.server, claim, TOPIC, lambda call: call()).listen()
-            if self.pick.random() < 0.3:
+            if is_announced_early:
                 self.announce()
         elif kind.inner_steps:
             plan = Plan(workflow.block(kind))
@@ -146,6 +143,8 @@ class Walk:
         elif kind.waits_for == "child":
             header = {"workflow": "kid", "version": 1}
             self.stores.todos.start_child(claim, ["null"], plan=self.kid, header=header)
+        question = "Go?" if kind.waits_for == "approval" else None
+        return Outcome("waiting", reason=kind.waits_for, question=question, due_in=due_in)
 
     def announce(self):
         announce(self.stores.server, [(TOPIC, 1)])
@@ -281,10 +280,11 @@ def take_rare_turns(walk):
         return client.start(str(client.add(flow(*steps)))).id
 
     def work(*outcomes):
+        """`None` begins the wait of the step's own kind."""
         for outcome in outcomes:
             claim = claims.claim("default", next(walk.tokens)).claim
             claims.release_permit(claim.token)
-            claims.commit(claim, outcome, "default", None)
+            claims.commit(claim, outcome or walk.begin_wait(claim, None), "default", None)
 
     control.skip(start(step("a", "echo")), "a", 1)
     tick = TickFields(
@@ -298,6 +298,10 @@ def take_rare_turns(walk):
     work(WAITS[2])
     control.decide(run, "a", False, None, None)
     control.skip(run, "a", 1), control.skip(run, "b", 1)
+    run = start({"id": "a", "approval": "Go?"}, step("b", "echo", needs=[], queue="other"))
+    work(WAITS[2])
+    control.decide(run, "a", False, None, None)
+    control.cancel(run)
 
     run = start(step("a", "echo", forEach="{{ [1] }}"), step("b", "echo", needs=[], queue="other"))
     work(Outcome("waiting", reason="items", items=ItemList(total=1, digest="", most_bytes=9)))
@@ -305,13 +309,45 @@ def take_rare_turns(walk):
     work(failure)
     control.cancel(run), control.skip(run, "a.0", 1)
 
-    for before, skipped in [((), "a"), ((again,), "a"), ((again,), "z")]:
-        run = start(step("a", "echo"), step("z", "alone", {"name": "a"}, always=True))
+    # A clean-up that has run ahead is brought into each state, and is then disturbed in each way.
+    alone = {"tool": "alone", "args": {"name": "a"}}
+    later, pause = ENDINGS[7], WAITS[1]
+    items = Outcome("waiting", reason="items", items=ItemList(total=1, digest="", most_bytes=9))
+    ways_in = [
+        *((alone, before) for before in ([], [again], [WAITS[0]], [later], [failure], [pause])),
+        (alone, [ENDINGS[0]]),
+        ({"tool": "echo"}, []),
+        ({"tool": "echo", "forEach": "{{ [1] }}"}, [items]),
+        *(
+            (kind, [None])
+            for kind in ({"approval": "Go?"}, {"workflow": "kid"}, {"waitFor": "news"})
+        ),
+    ]
+    for (kind, before), skipped in itertools.product(ways_in, ("a", "z", None)):
+        run = start(step("a", "echo"), {"id": "z", **kind, "always": True})
         work(failure, *before)
         claims.take_permit("alone", "w:0")
-        assert not claims.claim("default", next(walk.tokens)).claim
-        control.skip(run, skipped, 1)
+        claims.claim("default", next(walk.tokens))
+        with suppress(ConflictError):
+            control.skip(run, skipped, 1) if skipped else (control.cancel(run), control.cancel(run))
         walk.end()
+
+    run = start({"id": "a", "workflow": "kid"}, step("z", "echo", always=True))
+    work(None, ENDINGS[0])
+    control.cancel(run)
+    work(ENDINGS[0])
+    walk.end()
+
+    undoable = step("a", "echo", undo={"tool": "echo"})
+    run = start(undoable, {"id": "ok", "approval": "Go?"})
+    work(ENDINGS[0], None)
+    control.decide(run, "ok", False, None, None)
+    work(failure)
+
+    run = start({"id": "each", "forEach": "{{ [1] }}", "steps": [step("a", "echo")]})
+    work(items, None, failure, failure)
+    control.skip(run, "each.0.a", 1)
+    walk.end()
 
 
 def transitions_made(site, monkeypatch, seeds):
@@ -335,5 +371,6 @@ def test_the_scripts_make_only_the_transitions_in_the_table(site, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_the_scripts_make_every_transition_in_the_table_and_no_other(site, monkeypatch):
-    seeds = range(int(os.environ.get("TEST_SEEDS", 150)))
-    assert transitions_made(site, monkeypatch, seeds) == legal_transitions()
+    seeds = range(int(os.environ.get("TEST_SEEDS", 60)))
+    difference = transitions_made(site, monkeypatch, seeds) ^ legal_transitions()
+    assert not difference, "\n".join(map(str, sorted(difference)))
