@@ -323,13 +323,16 @@ def take_rare_turns(walk):
             for kind in ({"approval": "Go?"}, {"workflow": "kid"}, {"waitFor": "news"})
         ),
     ]
-    for (kind, before), skipped in itertools.product(ways_in, ("a", "z", None)):
+    for (kind, before), move in itertools.product(ways_in, ("a", "z", "cancel", "leave")):
         run = start(step("a", "echo"), {"id": "z", **kind, "always": True})
         work(failure, *before)
         claims.take_permit("alone", "w:0")
         claims.claim("default", next(walk.tokens))
         with suppress(ConflictError):
-            control.skip(run, skipped, 1) if skipped else (control.cancel(run), control.cancel(run))
+            if move == "cancel":
+                control.cancel(run), control.cancel(run)
+            elif move != "leave":
+                control.skip(run, move, 1)
         walk.end()
 
     run = start({"id": "a", "workflow": "kid"}, step("z", "echo", always=True))
