@@ -1,4 +1,4 @@
-"""A worker's background jobs: housekeeping, sending notices and firing schedules.
+"""A worker's background jobs: housekeeping, sending notices, and firing schedules and triggers.
 
 Each has a thread of its own, because SQL and the receivers of notices may block.
 """
@@ -16,7 +16,9 @@ from workers.periodic_thread import PeriodicThread
 
 if TYPE_CHECKING:
     from runner.notices.delivery import NoticeDelivery
+    from runner.runs.preflight import Preflight
     from runner.scheduling.scheduler import Scheduler
+    from runner.triggers.dispatcher import Dispatcher
 
 WHILE_SENDING = 0.25
 SQL_DELAY = 10
@@ -24,7 +26,7 @@ SQL_DELAY = 10
 
 
 class BackgroundJobs:
-    """A temporary worker fires no schedules, and sends notices only once a run has caused one."""
+    """A temporary worker fires nothing, and sends notices only once a run has caused one."""
 
     def __init__(
         self,
@@ -46,6 +48,7 @@ class BackgroundJobs:
             self._all.append(PeriodicThread("checkpointing", process.do_round))
         if not temporary:
             self._all.append(PeriodicThread("scheduling", self._schedule))
+            self._all.append(PeriodicThread("triggering", self._dispatch))
 
     def start(self) -> None:
         for thread in self._all:
@@ -77,6 +80,9 @@ class BackgroundJobs:
     def _schedule(self) -> float | None:
         return self._scheduler.fire_due() if self._is_time_for_sql() else None
 
+    def _dispatch(self) -> float | None:
+        return self._dispatcher.do_round() if self._is_time_for_sql() else None
+
     def _is_time_for_sql(self) -> bool:
         return time.monotonic() >= self._sql_from or self._stores.monitor.is_sql_needed()
 
@@ -88,9 +94,18 @@ class BackgroundJobs:
 
     @cached_property
     def _scheduler(self) -> "Scheduler":
-        from runner.runs.preflight import Preflight
-        from runner.runs.tool_catalog import ToolCatalog
         from runner.scheduling.scheduler import Scheduler
 
-        tools = ToolCatalog(self._stores, self._tools)
-        return Scheduler(self._stores, Preflight(self._stores, tools))
+        return Scheduler(self._stores, self._new_preflight())
+
+    @cached_property
+    def _dispatcher(self) -> "Dispatcher":
+        from runner.triggers.dispatcher import Dispatcher
+
+        return Dispatcher(self._stores, self._new_preflight(), self._secrets)
+
+    def _new_preflight(self) -> "Preflight":
+        from runner.runs.preflight import Preflight
+        from runner.runs.tool_catalog import ToolCatalog
+
+        return Preflight(self._stores, ToolCatalog(self._stores, self._tools))

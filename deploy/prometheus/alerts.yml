@@ -24,6 +24,14 @@ groups:
         expr: briefrun_schedule_lag_seconds > 120
         annotations:
           summary: A tick is due, and no worker has fired it.
+      - alert: BriefrunTriggerLate
+        expr: briefrun_trigger_lag_seconds > 120
+        annotations:
+          summary: A delivery is due, and no worker has taken it.
+      - alert: BriefrunDeliveryFailed
+        expr: delta(briefrun_failed_deliveries[15m]) > 0
+        annotations:
+          summary: The trigger {{ $labels.trigger }} could not act on a delivery.
       - alert: BriefrunCheckpointsBehind
         expr: briefrun_checkpoint_lag_seconds > 30
         annotations:

@@ -19,6 +19,7 @@ from runner.cli import (
     runs,
     schedules,
     tasks,
+    triggers,
     workflows,
 )
 from runner.cli.options import Tools
@@ -49,6 +50,7 @@ for commands in (
     app.add_typer(commands.app)
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")
+app.add_typer(triggers.group, name="trigger")
 
 
 def _show_version(asked: bool) -> None:

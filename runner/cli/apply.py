@@ -1,4 +1,4 @@
-"""The `apply` command, which makes the stored workflows and schedules match a folder."""
+"""The `apply` command, which makes the stored workflows, schedules and triggers match a folder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,22 +18,22 @@ def apply(
         bool, Option("--dry-run", help="Show the changes without making them.")
     ] = False,
     prune: Annotated[
-        bool, Option("--prune", help="Remove the schedules that are no longer in schedules.yaml.")
+        bool,
+        Option("--prune", help="Remove the schedules and triggers that have left their files."),
     ] = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Store the workflows and schedules in a folder.
+    """Store the workflows, schedules and triggers in a folder.
 
-    It reads every brief, JSON and YAML workflow under DIR, and the file schedules.yaml. If any of
-    them has a fault, nothing is stored.
+    It reads every brief, JSON and YAML workflow under DIR, and the files schedules.yaml and
+    triggers.yaml. If any of them has a fault, nothing is stored.
     """
     with open_client(tools) as client:
         applied = client.apply(folder, dry_run=dry_run, prune=prune)
-        scheduled = [
-            one.name for one in applied if one.kind == "schedule" and one.outcome != "removed"
-        ]
-        warnings = client.schedules.get(scheduled[0]).warnings if scheduled and not dry_run else []
+        stored = {one.kind: one.name for one in applied if one.outcome != "removed" and not dry_run}
+        warnings = client.schedules.get(stored["schedule"]).warnings if "schedule" in stored else []
+        warnings += client.triggers.get(stored["trigger"]).warnings if "trigger" in stored else []
     if json:
         say_json(applied)
     for one in () if json else applied:

@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from runner.authoring.releasing import Releases
     from runner.client.conversation import Conversation
     from runner.client.schedules import Schedules
+    from runner.client.triggers import Triggers
     from runner.compiler.review import Review
     from runner.operations.backup import Backup
     from runner.operations.backup_restore import Restored
@@ -87,7 +88,7 @@ class Client:
         self._set_up(settings)
 
     def _set_up(self, settings: Settings) -> None:
-        for cached in ("schedules", "_releases"):
+        for cached in ("schedules", "triggers", "_releases"):
             vars(self).pop(cached, None)
         self._stores = stores = Stores(settings)
         self._tools = catalog = ToolCatalog(stores)
@@ -381,7 +382,7 @@ class Client:
         """
         return Inbox(self._stores).newest_first(event, key, limit, before)
 
-    # Schedules.
+    # Schedules and triggers.
 
     @cached_property
     def schedules(self) -> "Schedules":
@@ -390,14 +391,21 @@ class Client:
 
         return Schedules(self._services, self._preflight)
 
+    @cached_property
+    def triggers(self) -> "Triggers":
+        """The methods for triggers, as in `client.triggers.add(...)`."""
+        from runner.client.triggers import Triggers
+
+        return Triggers(self._services, self._preflight)
+
     def apply(
         self, folder: str | os.PathLike[str], *, dry_run: bool = False, prune: bool = False
     ) -> "list[Applied]":
-        """Store all the workflows in a folder, and the schedules in its `schedules.yaml`.
+        """Store all the workflows in a folder, and its `schedules.yaml` and `triggers.yaml`.
 
         If any of them has a fault, nothing is stored. No model is called. `dry_run` only lists the
-        changes. `prune` also removes the schedules that an earlier `apply` stored and that are no
-        longer in the file.
+        changes. `prune` also removes the schedules and triggers that an earlier `apply` stored and
+        that are no longer in their file.
         """
         from runner.authoring.applying import Applier
 

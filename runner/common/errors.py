@@ -38,6 +38,22 @@ class TooLargeError(InputError):
     http_status = 413
 
 
+class SignatureError(InputError):
+    """A webhook lacks a signature that holds."""
+
+    http_status = 401
+
+
+class RateError(InputError):
+    """Requests come faster than the limit that the message names."""
+
+    http_status = 429
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.headers = {"retry-after": str(math.ceil(seconds))}
+
+
 class UnreachableError(BriefrunError):
     """Redis or the database does not answer, or cannot take writes."""
 

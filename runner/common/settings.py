@@ -67,7 +67,7 @@ def _check_smtp_url(url: str) -> str:
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
 
 
-def _check_webhook_secret(secret: str) -> str:
+def check_webhook_secret(secret: str) -> str:
     """The Standard Webhooks libraries derive the same key only from a Base64 secret."""
     key = re.fullmatch(r"(?:whsec_)?([A-Za-z0-9+/]+)={0,2}", secret)
     if key and len(key[1]) % 4 != 1:
@@ -104,6 +104,12 @@ class Limits(BaseModel):
     """The most that the results of one `forEach` may take up together. It can be up to 400 MiB."""
     max_depth: PositiveInt = 8
     """How deeply sub-workflows and blocks may be nested."""
+    max_hops: PositiveInt = 10
+    """How many triggers in a row may fire, each because of the one before. It ends loops."""
+    max_webhook_bytes: PositiveInt = MIB
+    """The size of the largest body that a trigger's webhook takes."""
+    max_webhooks_per_minute: PositiveInt = 6000
+    """How many new, signed webhooks each trigger takes in a minute, on all servers together."""
     max_nesting: Annotated[int, Field(ge=1, le=128)] = 64
     """How deeply lists and objects may be nested in a value. It can be up to 128."""
 
@@ -142,7 +148,7 @@ class Settings(BaseSettings, Limits):
     allow_commands: bool = False
     """Set it to `on` to let the built-in tool `run_command` start programs."""
 
-    webhook_secret: Annotated[str, AfterValidator(_check_webhook_secret)] | None = Field(
+    webhook_secret: Annotated[str, AfterValidator(check_webhook_secret)] | None = Field(
         default=None, repr=False
     )
     """The key that signs webhooks, in base64. Without it, webhooks are not signed."""
@@ -185,7 +191,7 @@ class Settings(BaseSettings, Limits):
     """How long a run stays in Redis after it ends. The database has it within 2 seconds."""
     keep_events: Annotated[float, BeforeValidator(parse_age)] = 7 * 86400
     """How long an event is kept for steps that begin to wait for it later, and its id is known.
-    Give the unit, as in `7d`."""
+    The deliveries of triggers are kept as long, unless they failed. Give the unit, as in `7d`."""
     retention: Annotated[float, BeforeValidator(parse_age)] | None = None
     """How long an ended run stays in the database before workers delete it. Give the unit, as in
     `30d`. Without it, runs are kept for ever."""

@@ -98,6 +98,19 @@ class _Assistant:
         with self._client() as client:
             return {"events": [_as_json(one) for one in client.inbox(event, key=key)]}
 
+    def list_triggers(self) -> dict[str, Any]:
+        """List what starts workflows on events, webhooks and other runs. People add them."""
+        with self._client() as client:
+            return {"triggers": [_as_json(one) for one in client.triggers.list()]}
+
+    def list_deliveries(
+        self, trigger: str | None = None, outcome: str | None = None
+    ) -> dict[str, Any]:
+        """List what lately reached the triggers. A delivery that started nothing says why."""
+        with self._client() as client:
+            found = client.triggers.deliveries(trigger, outcome=outcome)
+            return {"deliveries": [_as_json(one) for one in found]}
+
     def read_run(
         self, run: str, wait_seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
     ) -> dict[str, Any]:
@@ -133,6 +146,8 @@ def make_server(open_client: Callable[[], Client]) -> MCPServer:
         assistant.validate,
         assistant.read_run,
         assistant.list_events,
+        assistant.list_triggers,
+        assistant.list_deliveries,
     ):
         server.add_tool(reader, annotations=ToolAnnotations(read_only_hint=True))
     server.add_tool(assistant.add_draft, annotations=ToolAnnotations(destructive_hint=False))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from runner.common.wording import counted
-from runner.records.tables import NoticeRow
+from runner.records.tables import DeliveryRow, NoticeRow
 from runner.state.plan import OUTPUT, START
 from runner.state.run_monitor import NoticeCause
 from runner.state.run_views import View, describe_failure, milliseconds, moment
@@ -19,7 +19,7 @@ SKIP_REASONS = {
     "queue_full": "too many ticks were waiting already",
     "paused": "the schedule was paused",
 }
-_SENT_ON = {"restored": "failure"}
+_SENT_ON = {"restored": "failure", "not_started": "failure"}
 """The events that go to the targets of another occasion."""
 
 
@@ -126,4 +126,17 @@ def skip_notice(schedule: str, workflow: str, times: list[str], reason: str, now
         scheduled_for=times[-1],
         reason=reason,
         command=f"briefrun schedule backfill {schedule} --from {times[0]} --to {times[-1]}",
+    )
+
+
+def delivery_notice(delivery: DeliveryRow, workflow: str, now: int) -> Notice:
+    summary = f"the trigger {delivery.trigger} could not start {workflow}: {delivery.detail}"
+    return Notice(
+        event="not_started",
+        at=moment(now),
+        summary=" ".join(summary.split())[:200],
+        workflow=workflow,
+        error=delivery.detail,
+        reason=delivery.reason,
+        command=f"briefrun trigger deliveries {delivery.trigger} --outcome failed",
     )

@@ -49,7 +49,7 @@ class Doctor:
         self._stores = stores
         self._load_tools = load_tools
         self._workflows: list[Workflow] = []
-        self._redis_answers = self._has_schedules = False
+        self._redis_answers = self._has_schedules = self._has_triggers = False
 
     def run_checks(self) -> list[Check]:
         parts = [
@@ -57,6 +57,7 @@ class Doctor:
             ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
             ("tools", self._tools, "fix the file, or correct BRIEFRUN_TOOLS"),
             ("workers", self._workers, "see the check of redis"),
+            ("triggers", self._triggers, "see the checks above"),
             ("model", self._model, "start its server, or correct the LLM_ settings"),
         ]
         checks: list[Check] = []
@@ -123,6 +124,7 @@ class Doctor:
             self._current = [version for version in versions.workflows() if version.current]
             self._workflows = [versions.workflow(v.name, v.version) for v in self._current]
             self._has_schedules = self._stores.schedules.soonest() is not None
+            self._has_triggers = self._stores.triggers.soonest()[1]
             yield _ok("migrations", f"up to date, at {REVISION}")
         elif revision is None or revision < REVISION:
             state = f"at {revision}" if revision else "not made yet"
@@ -197,6 +199,16 @@ class Doctor:
             yield _bad("workers", "failed", f"{lack}; steps waiting: {waiting}", remedy)
         else:
             yield _bad("workers", "warning", lack, remedy)
+
+    def _triggers(self) -> Checks:
+        if not (self._has_triggers and self._redis_answers):
+            return
+        from runner.operations.trigger_checks import TriggerChecks  # It is slow to load.
+
+        findings = list(TriggerChecks(self._stores, self._drift).findings())
+        yield from (_bad("triggers", *finding) for finding in findings)
+        if not findings:
+            yield _ok("triggers", "each can fire, and no delivery has failed lately")
 
     def _model(self) -> Checks:
         settings = ModelSettings.load()

@@ -57,6 +57,19 @@ class Metrics(Collector):
         help = "The age of the oldest change to a run that the database lacks."
         unsaved = ChangeLog(self._stores.server).unsaved(None, most=1)
         yield _gauge("checkpoint_lag_seconds", help, [], {(): unsaved.lag})
+        yield from self._trigger_gauges()
+
+    def _trigger_gauges(self) -> Iterator[Metric]:
+        now, (soonest, _) = self._stores.monitor.now(), self._stores.triggers.soonest()
+        help = "How long the oldest due delivery has waited for a worker."
+        yield _gauge("trigger_lag_seconds", help, [], {(): max(now - (soonest or now), 0) / 1000})
+        with self._stores.triggers.reading() as tables:
+            failures = tables.failures()
+            failed: dict[Labels, float] = {
+                (row.name,): failures.get(row.name, 0) for row in tables.all()
+            }
+        help = "Deliveries that have failed, and have not been retried."
+        yield _gauge("failed_deliveries", help, ["trigger"], failed)
 
     def _lag(self) -> int:
         now = self._stores.monitor.now()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, tuple_
 from sqlalchemy.orm import aliased
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from runner.records.database import PAGE, Database, pages
 from runner.records.tables import RunRow, SuccessRow
@@ -26,6 +26,14 @@ class NewRunRow(NamedTuple):
     summary: str
     details: str
     journal: str
+
+
+def endings_in_archive(session: Session, runs: Sequence[str]) -> dict[str, datetime]:
+    """When each of those runs ended that the archive has."""
+    query, found = select(RunRow.id, RunRow.finished_at), dict[str, datetime]()
+    for some in pages(runs):
+        found.update(session.exec(query.where(col(RunRow.id).in_(some))).all())
+    return found
 
 
 class Archive:

@@ -42,6 +42,17 @@ class CheckpointWriter:
         self._database, self._session = database, session
         self.redis = session.exec(select(RedisRow).with_for_update()).one()
 
+    @property
+    def session(self) -> Session:
+        return self._session
+
+    def fields(self, run: str, *names: str) -> dict[str, str]:
+        """Some fields of a run that has a checkpoint, and perhaps others."""
+        field = CheckpointFieldRow
+        query = select(field.name, field.value).where(field.run == run)
+        rows = self._session.exec(query.where(col(field.name).in_([_WHOLE, *names])))
+        return _put_together({name: json.loads(value) for name, value in rows})[0]
+
     def revisions(self, runs: Sequence[str]) -> dict[str, int]:
         """The revisions of those runs that have a checkpoint."""
         query, found = select(CheckpointRow.run, CheckpointRow.revision), dict[str, int]()

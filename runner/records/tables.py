@@ -6,7 +6,16 @@ are integers are milliseconds on Redis's clock.
 
 from datetime import datetime
 
-from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, Text, UniqueConstraint
+from sqlalchemy import (
+    BigInteger,
+    CheckConstraint,
+    Column,
+    Double,
+    Index,
+    Integer,
+    Text,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
@@ -127,6 +136,8 @@ class EventRow(Table, table=True):
     at: int = Field(sa_type=BigInteger)
     is_announced: bool = False
     """The steps that waited for it have been woken, and SQL knows that."""
+    hops: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    """How many triggers in a row have led to it."""
 
 
 class TakerRow(Table, table=True):
@@ -221,6 +232,80 @@ class TickRow(Table, table=True):
     spec: str | None = Field(default=None, sa_type=Text)
     """While the tick is `starting`, a copy of the schedule as it was when the tick was admitted."""
     held_until: int | None = Field(default=None, sa_type=BigInteger)
+
+
+class TriggerRow(Table, table=True):
+    __tablename__ = "briefrun_triggers"
+    __table_args__ = (Index("triggers_by_source", "source"),)
+
+    name: str = Field(primary_key=True)
+    spec: str = Field(sa_type=Text)
+    source: str
+    """`event <name>`, `end <workflow>` or `webhook`."""
+    since: int = Field(sa_type=BigInteger)
+    """It ignores what happened before this time."""
+    paused: bool = False
+    applied: bool = False
+    """It came from a `triggers.yaml`."""
+    rate_used_until: float = Field(default=0, sa_type=Double)
+    """When its webhooks so far would have ended, had they come at exactly the highest rate."""
+
+
+class DeliveryRow(Table, table=True):
+    """`new` → `waiting` → `sent`, or `starting` → `started`; or `skipped` or `failed`."""
+
+    __tablename__ = "briefrun_deliveries"
+    __table_args__ = (
+        Index("deliveries_by_due", "due_at"),
+        Index("deliveries_in_order", "trigger", "due_at", "number"),
+        Index("deliveries_by_hold", "held_until"),
+        Index("deliveries_by_trigger", "trigger", "number"),
+        Index("deliveries_by_cause", "trigger", "cause"),
+        Index("deliveries_by_debounce", "trigger", "debounce_key", "due_at"),
+        Index("deliveries_by_state", "state", "at"),
+        {"sqlite_autoincrement": True},
+    )
+
+    number: int = Field(
+        default=None,
+        sa_column=Column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    )
+    trigger: str
+    cause: str
+    """The id of the event or of the webhook; or the run's, with the time of its ending."""
+    at: int = Field(sa_type=BigInteger)
+    hops: int
+    """How many triggers in a row have led to it, its own included."""
+    state: str = "new"
+    reason: str | None = None
+    detail: str | None = Field(default=None, sa_type=Text)
+    repeats: int = 0
+    due_at: int | None = Field(sa_type=BigInteger)
+    """When a worker must next look at it."""
+    held_until: int | None = Field(default=None, sa_type=BigInteger)
+    debounce_key: str | None = None
+    debounced_since: int | None = Field(default=None, sa_type=BigInteger)
+    """When the first of the deliveries that it has replaced came."""
+    run: str | None = None
+    spec: str = Field(sa_type=Text)
+    """A copy of the trigger as it was then."""
+    scope: str = Field(sa_type=Text)
+    """What the trigger's templates see, as sealed JSON."""
+
+    def close(self, state: str, reason: str | None = None, detail: str | None = None) -> None:
+        self.state, self.reason, self.detail = state, reason, detail
+        self.due_at = self.held_until = None
+
+
+class WebhookIdRow(Table, table=True):
+    """A webhook that has come. This outlives its delivery, so that a late repeat is known."""
+
+    __tablename__ = "briefrun_webhook_ids"
+    __table_args__ = (Index("webhook_ids_by_expiry", "expires_at"),)
+
+    trigger: str = Field(primary_key=True)
+    id: str = Field(primary_key=True)
+    expires_at: int | None = Field(sa_type=BigInteger)
 
 
 class LastOutcomeRow(Table, table=True):

@@ -72,12 +72,8 @@ class Versions:
 
     def history(self, name: str) -> list[Version]:
         """Every version of a workflow, oldest first."""
-        name, _ = parse_reference(name)
         with self._database.reading() as session:
-            rows = session.exec(_versions_of(name).order_by(col(VersionRow.number))).all()
-            if not rows:
-                raise _unknown(session, name)
-            return _mark_current(rows)
+            return version_history(session, name)
 
     def workflows(self) -> list[Version]:
         """For each name, its current version or, if it has none, its latest."""
@@ -173,6 +169,14 @@ def reject_version(session: Session, reference: str) -> Version:
 def find_version(session: Session, reference: str) -> Version:
     row = _find(session, reference)
     return _version_in(session, row) if "@" in reference else _version(row, current=True)
+
+
+def version_history(session: Session, name: str) -> list[Version]:
+    name, _ = parse_reference(name)
+    rows = session.exec(_versions_of(name).order_by(col(VersionRow.number))).all()
+    if not rows:
+        raise _unknown(session, name)
+    return _mark_current(rows)
 
 
 def workflow_in(session: Session, version: Version) -> Workflow:

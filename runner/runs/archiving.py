@@ -52,6 +52,8 @@ def prune(stores: Stores, older_than: float) -> int:
     with stores.checkpoints.writing() as writer:
         writer.redis.pruned_before = max(writer.redis.pruned_before, milliseconds(before))
     stores.schedules.prune(milliseconds(before))
+    while stores.triggers.prune(milliseconds(before), ("started", "sent", "skipped", "failed")):
+        pass
     stores.outbox.prune(milliseconds(before))
     stores.archive.prune_successes(milliseconds(before))
     return stores.archive.prune(before)

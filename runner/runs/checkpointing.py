@@ -112,6 +112,7 @@ class Checkpointer:
                 stores.archive.statuses([one.header.id for one in ended]) if stores.tracer else {}
             )
             lacking = _store(writer, [one for one in read.values() if not one.is_for_archive])
+            _deliver_endings(writer, [one for id, one in read.items() if id not in lacking])
             writer.archive([*map(to_row, ended)], last_success.rows_of(ended))
             writer.add_takers([taker for one in read.values() for taker in _takers_in(one)])
             writer.redis.counter = reader.counter
@@ -155,6 +156,13 @@ def _takers_in(changes: Changes) -> Iterator[dict[str, object]]:
         if text and name.startswith("took:"):
             taking = Taking.model_validate_json(text)
             yield {"event": taking.number, "run": changes.header.id, "step": taking.step}
+
+
+def _deliver_endings(writer: "CheckpointWriter", saved: Sequence[Changes]) -> None:
+    from runner.runs.trigger_causes import deliver_endings  # Not above, since it loads SQL.
+
+    if ended := [one for one in saved if one.header.fires_triggers]:
+        deliver_endings(writer, ended)
 
 
 def _store(writer: "CheckpointWriter", live: Sequence[Changes]) -> list[str]:

@@ -231,6 +231,8 @@ class RunControl:
         """
         if run.place and run.parent:
             self._unarchive(self._history.header(run.parent))
+        if run.is_unsaved and run.fires_triggers and self._stores.triggers.follow(run.workflow):
+            self._stores.checkpointer.save(run.id)  # Or reopening it would hide its ending.
         if lock := self._stores.todos.lock_name(run.id).token:
             snapshot = self._history.archived(run.id)
             plan = self._plan(snapshot.header.workflow, snapshot.header.version)

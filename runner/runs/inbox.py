@@ -10,12 +10,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from sqlmodel import Session
+
 from runner.common.errors import InputError, UnreachableError
 from runner.common.masking import mask_marks
+from runner.common.settings import Limits
 from runner.records.database import PAGE
 from runner.records.inbox import add_event
 from runner.records.tables import EventRow, TakerRow
+from runner.records.trigger_store import TriggerTables
+from runner.runs.hops import hops_of_caller
 from runner.runs.stores import Stores
+from runner.runs.trigger_causes import deliver_event
 from runner.state.run_views import InboxEvent, Taker, moment
 from runner.state.topics import announce, topic_of
 from runner.workflow import encode_value
@@ -32,23 +38,17 @@ class Inbox:
 
     def send(self, event: str, key: object, data: Any, id: object) -> InboxEvent:
         stores = self._stores
-        new = self.checked(event, key, data, id)
+        new = new_event(event, key, data, id, stores.settings)
+        new.at, new.hops = stores.monitor.now(), hops_of_caller(stores)
         stores.bind_database()
         with stores.database.writing(exclusive=True) as session:
-            stored = add_event(session, new)
-        with suppress(UnreachableError):  # It is stored, and a worker will announce it.
-            self._announce([stored])
+            stored = store_event(session, new)
+        self.try_to_announce([stored])
         return _view(stored, []).model_copy(update={"is_repeat": stored is not new})
 
-    def checked(self, event: str, key: object, data: Any, id: object) -> EventRow:
-        """The row of an event that is sent now."""
-        return EventRow(
-            name=_name(event),
-            key=None if key is None else _key("key", key),
-            id=secrets.token_hex(10) if id is None else _key("id", id),
-            data=encode_value(data, self._stores.settings, "the event's data"),
-            at=self._stores.monitor.now(),
-        )
+    def try_to_announce(self, events: Sequence[EventRow]) -> None:
+        with suppress(UnreachableError):  # They are stored, and a worker will announce them.
+            self._announce(events)
 
     def announce_pending(self) -> bool:
         """True if there may be more.
@@ -84,6 +84,24 @@ class Inbox:
     def _announce(self, events: Sequence[EventRow]) -> int:
         listed = [(topic_of(event.name, event.key), event.number) for event in events if event.key]
         return announce(self._stores.server, listed)
+
+
+def new_event(event: str, key: object, data: Any, id: object, limits: Limits) -> EventRow:
+    """The row of an event, once it is checked. It has yet to be given its time."""
+    return EventRow(
+        name=_name(event),
+        key=None if key is None else _key("key", key),
+        id=secrets.token_hex(10) if id is None else _key("id", id),
+        data=encode_value(data, limits, "the event's data"),
+        at=0,
+    )
+
+
+def store_event(session: Session, new: EventRow) -> EventRow:
+    """Store an event with its deliveries, in an exclusive transaction; or return its original."""
+    stored = add_event(session, new)
+    deliver_event(TriggerTables(session), stored, is_repeat=stored is not new)
+    return stored
 
 
 def _name(event: str) -> str:

@@ -12,6 +12,7 @@ from runner.common.settings import Limits, parse_duration
 from runner.common.wording import describe
 from runner.runs import version_pins
 from runner.runs.history import History
+from runner.runs.hops import hops_of_caller
 from runner.runs.last_success import last_success
 from runner.runs.stores import Stores
 from runner.state.plan import Plan
@@ -139,6 +140,22 @@ class RunStarter:
         start_options = StartOptions(last if plan.reads_last else None, pins, origin)
         return self._start_once(version, input, key, start_options)[0]
 
+    def start_delivery(self, version: "Version", input: str, key: str, hops: int) -> str:
+        """Returns the run of a trigger's delivery, and creates it if there is none."""
+        plan = self._plan(version.name, version.version)
+        start_options = self._start_options(version, plan, {"hops": hops})._replace(
+            last=self._last_success(plan, input), try_out=False
+        )
+        return self._start_once(version, input, key, start_options)[0]
+
+    def run_with_key(self, workflow: str, key: str) -> str | None:
+        """The run that has this key, once SQL has it too."""
+        run, lock = self._stores.todos.lock_name(name := f"{workflow}/{key}")
+        if lock:
+            self._stores.todos.unlock_name(name)
+            return self._stores.archive.id_of_key(workflow, key)
+        return run if run and self._history.saved_header(run) else None
+
     def _start_once(
         self, version: "Version", input: str, key: str, start_options: StartOptions
     ) -> tuple[str, bool]:
@@ -158,6 +175,8 @@ class RunStarter:
         self, version: "Version", plan: Plan, header: MoreHeader | None
     ) -> StartOptions:
         pins = version_pins.pin_versions(plan.workflow, self._stores) if plan.has_children else None
+        if hops := hops_of_caller(self._stores):
+            header = {"hops": hops, **(header or {})}
         return StartOptions(pins=pins, try_out=not version.is_released, header=header or {})
 
     def _last_success(self, plan: Plan, input: str) -> str | None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from runner.records.modes import Modes
     from runner.records.outbox import Outbox
     from runner.records.schedule_store import ScheduleRecords
+    from runner.records.trigger_store import TriggerRecords
     from runner.records.versions import Versions
     from runner.runs.tracing import Tracer
 
@@ -119,6 +120,12 @@ class Stores:
         from runner.records.schedule_store import ScheduleRecords
 
         return ScheduleRecords(self.database)
+
+    @property
+    def triggers(self) -> "TriggerRecords":
+        from runner.records.trigger_store import TriggerRecords
+
+        return TriggerRecords(self.database)
 
     @property
     def outbox(self) -> "Outbox":

@@ -115,7 +115,6 @@ class Header(Usage):
     | `deadline`, `time`, `inputScope` | what `lua/shared/run_monitor.lua` lists it by         |
     | `followUps`, `reviews`    | the lengths of its lists; see `lua/shared/follow_ups.lua`    |
     | `awaitedCalls`            | the steps of the calls that a clean-up waits for, by token   |
-    | `call`                    | the agent's call that it is the child of                     |
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
     | `hasLargeValues`          | that some field has held a reference; see `large_values.py`  |
@@ -160,7 +159,11 @@ class Header(Usage):
     has_events: bool = False
     parent: str | None = None
     parent_step: str | None = None
+    call: str | None = None
+    """The agent's call that it is the child of."""
     depth: int = 0
+    hops: int = 0
+    """How many triggers in a row have led to it."""
     is_abandoned: bool = False
     """Its parent has cancelled it."""
     pins: dict[str, int] = Field(default_factory=dict)
@@ -183,6 +186,11 @@ class Header(Usage):
         if self.phase == "queued" or self.hold:
             return "pending"
         return "waiting" if 0 < self.active == sum(self.waits.values()) else "running"
+
+    @property
+    def fires_triggers(self) -> bool:
+        """Whether it has ended, and is a run of its workflow in its own right."""
+        return self.phase == "ended" and not (self.place or self.call or self.try_out)
 
 
 class TickFields(Stored):

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from runner.common.settings import Limits
 from runner.web.credentials import Keys, Visitor, same
-from runner.web.error_responses import Refusal, is_for_programs, refuse
+from runner.web.error_responses import WEBHOOKS, Refusal, is_for_programs, refuse
 
 ENVELOPE = 64 * 1024
 """The bytes that a body may have beyond the input or workflow in it."""
@@ -25,7 +25,7 @@ _HEADERS = {
 
 class AuthenticationMiddleware:
     def __init__(self, app: ASGIApp, keys: Keys, limits: Limits) -> None:
-        self._app, self._keys = app, keys
+        self._app, self._keys, self._most_for_webhook = app, keys, limits.max_webhook_bytes
         self._most = max(
             limits.max_payload_bytes, limits.max_workflow_bytes, limits.max_brief_bytes
         )
@@ -59,6 +59,9 @@ class AuthenticationMiddleware:
 
     async def _admit(self, request: Request, is_open: bool) -> bytes:
         """Check the sender, and only then read the body, which is returned."""
+        if request.method == "POST" and request.scope["path"].startswith(WEBHOOKS):
+            # Its route checks the signature, for which it needs the body.
+            return await _read(request, self._most_for_webhook, "BRIEFRUN_MAX_WEBHOOK_BYTES allows")
         only_reads = request.method in ("GET", "HEAD")
         request.state.visitor = visitor = self._visitor(request, only_reads)
         if not (visitor or is_open):
@@ -67,7 +70,7 @@ class AuthenticationMiddleware:
             return b""
         if visitor and not (visitor.may_write or is_open or request.scope["path"] == "/sign-out"):
             raise Refusal(403, "this token may only read")
-        body = await self._read(request, is_open)
+        body = await self._read_body(request, is_open)
         if not is_for_programs(request):
             request.state.form = form = _parse_form(body)
             is_foreign = request.headers.get("sec-fetch-site", "none") not in (
@@ -89,22 +92,23 @@ class AuthenticationMiddleware:
             return self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
         return None
 
-    async def _read(self, request: Request, is_open: bool) -> bytes:
+    async def _read_body(self, request: Request, is_open: bool) -> bytes:
         # A form may encode one byte as three.
         most = ENVELOPE + (0 if is_open else self._most * (1 if is_for_programs(request) else 3))
-        refusal = Refusal(
-            413,
-            f"the body is larger than {most:,} bytes, the most that BRIEFRUN_MAX_PAYLOAD_BYTES and "
-            "BRIEFRUN_MAX_WORKFLOW_BYTES allow",
-        )
-        if int(request.headers.get("content-length", 0)) > most:
+        settings = "BRIEFRUN_MAX_PAYLOAD_BYTES and BRIEFRUN_MAX_WORKFLOW_BYTES allow"
+        return await _read(request, most, settings)
+
+
+async def _read(request: Request, most: int, what_allows: str) -> bytes:
+    refusal = Refusal(413, f"the body is larger than {most:,} bytes, the most that {what_allows}")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise refusal
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > most:
             raise refusal
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                raise refusal
-        return bytes(body)
+    return bytes(body)
 
 
 def _parse_form(body: bytes) -> ImmutableMultiDict[str, str]:

@@ -7,7 +7,12 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from runner.common.errors import BriefrunError, InvalidWorkflowError, OpenQuestionsError
+from runner.common.errors import (
+    BriefrunError,
+    InvalidWorkflowError,
+    OpenQuestionsError,
+    SignatureError,
+)
 from runner.state.run_views import View
 from runner.web.pages.rendering import render
 from runner.web.routing import Json
@@ -20,11 +25,13 @@ _CODES = {
     409: "conflict",
     413: "too_large",
     422: "open_questions",
+    429: "too_fast",
     500: "internal",
     502: "model_failed",
     503: "unreachable",
 }
 _MOST_FAULTS = 50
+WEBHOOKS = "/hooks/"
 
 
 class Fault(View):
@@ -51,7 +58,9 @@ class Refusal(Exception):
 
 def is_for_programs(request: Request) -> bool:
     return bool(
-        request.scope["path"].startswith(("/api/", "/metrics", "/healthz", "/openapi.json"))
+        request.scope["path"].startswith(
+            ("/api/", WEBHOOKS, "/metrics", "/healthz", "/openapi.json")
+        )
     )
 
 
@@ -70,6 +79,8 @@ def refuse(request: Request, error: Exception) -> Response:
         facts = {"code": status, "recovers": status == 503 and request.method == "GET"}
         response = render(request, "problem", status, message=refusal.message, **facts)
     advice = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(status, {})
+    if isinstance(error, SignatureError):  # A token would not help.
+        advice = {}
     response.headers.update(getattr(error, "headers", None) or advice)
     return response
 

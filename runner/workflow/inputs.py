@@ -13,6 +13,7 @@ from runner.common.settings import Limits
 from runner.common.wording import choices, describe, listing, quoted, shorten, spell_place
 from runner.workflow.document import Workflow
 from runner.workflow.schemas import Schema
+from runner.workflow.templates import is_expression, templates_in
 from runner.workflow.values import MOST_DIGITS, encode_value, too_deep
 
 _MOST_FAULTS = 50
@@ -41,6 +42,19 @@ def check_input(workflow: Workflow, value: Any, limits: Limits) -> Any:
         name: given[name] if name in given else copy.deepcopy(schema["default"])
         for name, schema in declared.items()
     }
+
+
+def check_input_templates(workflow: Workflow, templates: Any, limits: Limits) -> None:
+    """Raise with the faults that an input will have, whatever its templates give."""
+    if workflow.inputs is None or is_expression(templates):
+        return
+    declared = dict(workflow.inputs)
+    if isinstance(templates, dict):
+        for name in {str(place[0]) for place, _ in templates_in(templates)} & declared.keys():
+            # Only the type is known of a list or a text that holds a template.
+            known = () if is_expression(templates[name]) else ("type",)
+            declared[name] = {key: declared[name][key] for key in known if key in declared[name]}
+    check_input(workflow.model_copy(update={"inputs": declared}), templates, limits)
 
 
 def _faults(declared: dict[str, dict[str, Any]], given: dict[str, Any]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from runner import Client, Run
 from runner.cli import app
 from runner.client.conversation import Conversation
 from runner.client.schedules import Schedules
+from runner.client.triggers import Triggers
 from runner.common.settings import Settings
 from runner.llm.model_settings import ModelSettings
 from tests.support.site import ROOT
@@ -41,7 +42,7 @@ def test_every_exported_name_is_on_the_python_page():
     ] == []
 
 
-@pytest.mark.parametrize("kind", [Client, Run, Schedules, Conversation])
+@pytest.mark.parametrize("kind", [Client, Run, Schedules, Triggers, Conversation])
 def test_every_public_method_is_described(kind):
     page = (REFERENCE / "python-api.md").read_text()
     for name, method in inspect.getmembers(kind, inspect.isfunction):

@@ -5,7 +5,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support import flow, step
+from tests.support import flow, step, until
 from tests.support.site import BIN
 
 BRIEF = (
@@ -32,6 +32,7 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
         assert {tool.name for tool in (await client.list_tools()).tools} == {
             *("list_tools", "list_workflows", "show_workflow", "validate", "add_draft"),
             *("start_run", "read_run", "undo_run", "send_event", "list_events"),
+            *("list_triggers", "list_deliveries"),
         }
         assert {"echo", "write_file"} <= {one["name"] for one in (await use("list_tools"))["tools"]}
         await use("validate", source=client.instructions.split("```markdown\n")[1].split("```")[0])
@@ -69,6 +70,13 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
         assert (await use("list_events"))["events"][0]["takenBy"][0]["run"] == run["id"]
         await use("undo_run", run=run["id"])
         assert (await use("read_run", run=run["id"], wait_seconds=60))["undone"]
+
+        site.client.triggers.add("noting", "note", event="noted", when="data > 1")
+        await use("send_event", event="noted", data=1)
+        assert [one["name"] for one in (await use("list_triggers"))["triggers"]] == ["noting"]
+        until(lambda: site.client.triggers.deliveries(outcome="skipped"))
+        [delivery] = (await use("list_deliveries", trigger="noting"))["deliveries"]
+        assert delivery["reason"] == "condition"
 
     async def main():
         command = {"command": str(BIN / "briefrun"), "args": ["mcp"], "env": dict(os.environ)}

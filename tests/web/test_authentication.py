@@ -13,7 +13,7 @@ from runner.web.app import make_app
 from tests.support import chain
 from tests.support.web import READ_TOKEN, TOKEN, Web, bearer
 
-OPEN = {"/healthz", "/sign-in", "/static"}
+OPEN = {"/healthz", "/sign-in", "/static", "/hooks/x"}
 
 
 def routes():
@@ -67,7 +67,7 @@ def test_the_second_token_only_reads(web, shared_site):
     for method, path in routes():
         if method == "GET":
             assert web.get(path, headers=bearer(READ_TOKEN)).status_code not in (401, 403), path
-        elif path not in ("/sign-in", "/sign-out"):
+        elif path not in ("/sign-in", "/sign-out", "/hooks/x"):
             assert web.request(method, path, headers=bearer(READ_TOKEN)).status_code == 403, path
             assert browser.request(method, path, data={"csrf": csrf}).status_code in (401, 403)
     assert "Cancel selected" in web.get("/runs").text

@@ -17,7 +17,7 @@ allow_writes_when_full()
 local child = {
   id = request.child, workflow = run.workflow, version = run.version, plan = plan,
   parent = run.id, parentStep = request.step, call = request.call, depth = (run.depth or 0) + 1,
-  pins = run.pins, tryOut = run.tryOut, priority = run.priority,
+  pins = run.pins, tryOut = run.tryOut, priority = run.priority, hops = run.hops,
   awaited = precedes_clean_up(run, load_node(run, request.step)) or nil,
 }
 for field, value in pairs(request.header) do child[field] = value end

@@ -111,7 +111,7 @@ def ticks_of_schedule(
 
 @router.post("/apply")
 def apply(client: Briefrun, body: Folder) -> list[Applied]:
-    """Store workflows and a `schedules.yaml`, all or nothing."""
+    """Store workflows, a `schedules.yaml` and a `triggers.yaml`, all or nothing."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in body.files.items():
             _write(Path(folder), name, text)

@@ -24,6 +24,7 @@ def test_no_request_gets_a_5xx_or_a_reply_that_breaks_the_spec(shared_site, data
         flow(step("a", "echo", forEach="{{ [1] }}"), {"id": "ok", "approval": "Well?"})
     )
     site.client.schedules.add("job", "job", "@yearly")
+    site.client.triggers.add("job", "job", event="job")
     known = {"run": run.id, "step": "a", "reference": "job@1", "name": "job", "workflow": "job"}
     known |= {"against": "job", "target": run.id, "cron": "@yearly", "tz": "UTC", "mode": "plan"}
     statuses = set()

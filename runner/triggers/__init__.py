@@ -1,0 +1,1 @@
+"""Triggers: their definition, how webhooks are received, and what becomes of each delivery."""
