@@ -39,7 +39,7 @@ class TriggerChecks:
                 if count := failures.get(row.name):
                     [last] = tables.latest(row.name, 1, ["failed"])
                     failed = counted(count, "failed delivery", "failed deliveries")
-                    remedy = f"fix that, and run `briefrun trigger retry {row.name}`"
+                    remedy = f"remove the cause, and run `briefrun trigger retry {row.name}`"
                     yield Finding("warning", f"{row.name} has {failed}: {last.detail}", remedy)
 
     def _of_definition(self, tables: TriggerTables, row: TriggerRow) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ class TriggerChecks:
             if spec.workflow:
                 self._check_fits(self._stores.versions.find(spec.workflow))
         except InputError as error:
-            remedy = f"fix the workflow, or replace it with `briefrun trigger add {row.name}`"
+            remedy = f"change the workflow, or the trigger with `briefrun trigger add {row.name}`"
             yield Finding("failed", f"{row.name} can start nothing: {error}", remedy)
         for warning in trigger_editing.secret_warnings(spec, self._secrets):
             remedy = "set it in the environment or the .env file of the web server"

@@ -13,6 +13,7 @@ from runner.common.errors import (
     InputError,
     NotFoundError,
     RateError,
+    SignatureError,
     TooLargeError,
     UnreachableError,
 )
@@ -52,7 +53,11 @@ class WebhookReceiver:
         with self._stores.triggers.reading() as tables:
             spec = TriggerSpec.from_json(_webhook_trigger(tables, name).spec)
         scheme = SCHEMES[spec.webhook or ""]
-        id = scheme.verify(self._secrets_of(name, spec), headers, body, time.time())
+        try:
+            id = scheme.verify(self._secrets_of(name, spec), headers, body, time.time())
+        except SignatureError as error:
+            self._log_once(logging.WARNING, f"the webhook {name} has refused a request: {error}")
+            raise
         now = self._now()
         with self._stores.triggers.reading() as tables:  # Refusing a flood takes no lock.
             if not tables.knows_webhook(name, id):
@@ -94,10 +99,14 @@ class WebhookReceiver:
         if values:
             return values
         message = f"the webhook {name} cannot be checked, since on this server {faults[0]}"
-        if message not in self._logged:  # Strangers must not be able to fill the log.
-            self._logged.add(message)
-            logger.error("%s", message)
+        self._log_once(logging.ERROR, message)
         raise UnreachableError(message)
+
+    def _log_once(self, level: int, message: str) -> None:
+        """Strangers must not be able to fill the log, so the message may hold no text of theirs."""
+        if message not in self._logged:
+            self._logged.add(message)
+            logger.log(level, "%s", message)
 
     def _now(self) -> int:
         """By Redis's clock if it answers. Some senders never try again, so that is not required."""

@@ -59,7 +59,9 @@ class AuthenticationMiddleware:
 
     async def _admit(self, request: Request, is_open: bool) -> bytes:
         """Check the sender, and only then read the body, which is returned."""
-        if request.method == "POST" and request.scope["path"].startswith(WEBHOOKS):
+        if request.scope["path"].startswith(WEBHOOKS):
+            if request.method != "POST":
+                raise Refusal(405, "a webhook is sent with POST")
             # Its route checks the signature, for which it needs the body.
             return await _read(request, self._most_for_webhook, "BRIEFRUN_MAX_WEBHOOK_BYTES allows")
         only_reads = request.method in ("GET", "HEAD")

@@ -1,13 +1,16 @@
 """Adding triggers, by hand and from a file."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from runner import ConflictError, InputError, InvalidWorkflowError
 from tests.support import flow, step
-from tests.support.triggering import ORDER, SECRET
+from tests.support.manual import examples
+from tests.support.site import ROOT
+from tests.support.triggering import ORDER, SECRET, Firing, signed
 
 SHIP = {"workflow": "ship", "event": "paid"}
 HOOK = {"workflow": "job", "webhook": "github", "secret": "HOOK"}
@@ -148,3 +151,21 @@ def test_applying_breaks_no_other_trigger(shared_site, apply):
 
 def test_a_workflow_may_still_be_in_a_file_of_that_name(apply):
     assert apply("name: triggers\nsteps: [{id: a, sleep: 1}]")["triggers"] == "added"
+
+
+def test_the_examples_of_the_manual_work(empty_site, capsys):
+    site, page = empty_site, "docs/topics/triggers.md"
+    site.set(secret_github=SECRET)
+    Path("jobs").mkdir()
+    shutil.copy(ROOT / "runner/cli/starter/tools.py", ".")
+    shutil.copy(ROOT / "runner/cli/starter/brief.md", "jobs")
+    site.write("jobs/triggers.yaml", examples(page, "yaml")[0])
+    site.client.apply("jobs")
+    site.client.send("submitted", data={"headline": "Hi", "draft": False})
+    release = {"action": "published", "release": {"name": "v1", "body": "New."}}
+    for kind, data in (("ping", {"zen": ""}), ("release", release)):
+        headers, body = signed("github", data)
+        site.client.triggers.receive("release-notes", headers | {"X-GitHub-Event": kind}, body)
+    exec(examples(page, "python")[0], {})
+    assert capsys.readouterr().out == "queued None None\n"
+    assert [one["title"] for one in Firing(site).inputs()] == ["Hi", "v1", "Hello"]

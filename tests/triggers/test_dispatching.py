@@ -10,7 +10,7 @@ from runner.runs.archiving import archive_batch
 from runner.runs.starting import RunStarter
 from runner.state.run_monitor import RunMonitor
 from runner.triggers.dispatcher import Dispatcher
-from tests.support import flow, step
+from tests.support import flow, step, until
 from tests.support.lossy_redis import LossyRedis
 from tests.support.triggering import ORDER, Firing
 
@@ -187,6 +187,7 @@ def test_triggers_that_send_each_other_events_stop_at_the_limit(firing):
     assert firing.client.inbox(limit=1)[0].key == "5"
 
 
+@pytest.mark.slow
 def test_dispatchers_side_by_side_start_each_run_once_and_in_order(firing_in_each_database):
     firing = firing_in_each_database
     firing.triggers.add("t", "job", event="e")
@@ -261,6 +262,30 @@ def test_an_ending_is_delivered_once_when_redis_goes_back_to_before_it(site):
     run.skip("say", "out")
     redis.come_back(before)
     assert (firing.inputs(), run.state().status) == (["out"], "done")
+
+
+@pytest.mark.slow
+def test_a_chain_of_triggers_fires_once_through_kills_and_the_loss_of_redis(site):
+    redis = LossyRedis(site)
+    triggers = Firing(site).triggers
+    triggers.add("first", "ship", event="paid")
+    triggers.add("second", "job", after="ship")
+    for order in range(80):
+        site.client.send("paid", data={"order": order})
+
+    def have_started(name, count):
+        return lambda: len(triggers.deliveries(name, outcome="started", limit=999)) >= count
+
+    for count in (1, 30):
+        worker = site.worker()
+        until(have_started("first", count))
+        worker.kill()
+        redis.come_back()
+    site.worker()
+    until(have_started("second", 80), timeout=120)
+    ships, jobs = (site.client.runs(workflow=name, limit=None) for name in ("ship", "job"))
+    assert sorted(run.input["order"] for run in ships) == [*range(80)]
+    assert sorted(run.input for run in jobs) == [*range(80)]
 
 
 def test_a_bug_in_one_delivery_holds_up_no_other(firing, monkeypatch):

@@ -70,7 +70,7 @@ def test_a_replay_is_known_after_pruning_and_after_the_trigger_was_added_anew(
         assert not tables.knows_webhook("timed", "evt")
 
 
-def test_only_new_signed_webhooks_are_stored_and_use_up_the_rate(shared_site, database_url):
+def test_only_new_signed_webhooks_are_stored_and_use_up_the_rate(shared_site, database_url, caplog):
     limits = {"max_webhooks_per_minute": 2, "max_webhook_bytes": 10}
     shared_site.set(secret_hook=SECRET, database_url=database_url, **limits)
     post = add(firing := Firing(shared_site))
@@ -79,6 +79,7 @@ def test_only_new_signed_webhooks_are_stored_and_use_up_the_rate(shared_site, da
         with pytest.raises(SignatureError):
             post(number, id=f"forged {number}", secret="whsec_b3RoZXI=")
         assert post(1, id="1").is_repeat
+    assert caplog.text.count("has refused a request") == 1
     with pytest.raises(TooLargeError, match="BRIEFRUN_MAX_WEBHOOK_BYTES"):
         post("x" * 9, id="large")
     post(2, id="2")

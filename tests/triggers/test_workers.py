@@ -125,6 +125,7 @@ def test_a_webhook_over_http_wakes_a_waiting_run(site):
         assert "BRIEFRUN_MAX_WEBHOOK_BYTES" in post("x" * 200, 413).text
         assert sender.post("/hooks/carrier", content=iter([b"x" * 150] * 2)).status_code == 413
         post({}, 404, "/hooks/first")
+        assert sender.get("/hooks/carrier").status_code == 405
         post({}, 404, "/hooks/%2e%2e/api/triggers/first/pause")
         assert web.api("POST", "triggers/carrier/pause")["paused"]
         post({"id": 8}, 202, id="2")
