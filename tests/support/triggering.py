@@ -10,6 +10,7 @@ from runner.runs.preflight import Preflight
 from runner.runs.tool_catalog import ToolCatalog
 from runner.triggers.dispatcher import Dispatcher
 from tests.support import flow, step
+from tests.support.simulated_clock import ECHO
 
 SECRET = "whsec_" + base64.b64encode(b"the key of the tests' sender").decode()
 ORDER = flow(
@@ -22,12 +23,12 @@ ORDER = flow(
 class Firing:
     """A dispatcher whose clock can be put forward. Its runs are real, and no worker takes them."""
 
-    def __init__(self, site):
+    def __init__(self, site, workflows=(ORDER, ECHO)):
         self.site, self.client, self.triggers = site, site.client, site.client.triggers
         self.ahead = 0
         self.dispatcher = self.new_dispatcher()
-        self.client.add(ORDER)
-        self.client.add(flow(step("say", "echo", {"value": "{{ input }}"})))
+        for workflow in workflows:
+            self.client.add(workflow)
 
     def new_dispatcher(self):
         stores = self.site.stores

@@ -168,4 +168,5 @@ def test_the_examples_of_the_manual_work(empty_site, capsys):
         site.client.triggers.receive("release-notes", headers | {"X-GitHub-Event": kind}, body)
     exec(examples(page, "python")[0], {})
     assert capsys.readouterr().out == "queued None None\n"
-    assert [one["title"] for one in Firing(site).inputs()] == ["Hi", "v1", "Hello"]
+    inputs = Firing(site, workflows=()).inputs()
+    assert [one["title"] for one in inputs] == ["Hi", "v1", "Hello"]

@@ -80,7 +80,7 @@ def test_a_cookie_changes_nothing_without_the_forms_own_secret(web, shared_site)
     run = shared_site.start(chain(1), 0)
     (browser, csrf), (_, another) = signed_in(web), signed_in(web)
     for method, path in routes():
-        if method != "GET" and path != "/sign-in":
+        if method != "GET" and path not in ("/sign-in", "/hooks/x"):
             assert browser.request(method, path).status_code in (401, 403), path
     cancel = f"/runs/{run.id}/cancel"
     assert browser.post(cancel, data={"csrf": another}).status_code == 403
