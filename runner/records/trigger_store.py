@@ -183,8 +183,8 @@ class TriggerRecords:
 
     def soonest(self) -> tuple[int | None, bool]:
         """When the first delivery is due, and whether there is any trigger."""
-        found = self._database.first(_SOONEST)
-        return (found[0], bool(found[1])) if found else (None, False)
+        found: Any = self._database.first(_SOONEST)
+        return found[0], bool(found[1])
 
     def follow(self, workflow: str) -> bool:
         """Whether any trigger fires on the endings of a workflow's runs."""
