@@ -61,7 +61,7 @@ class Attempt(Generic[S]):
         return ToolContext(
             run_id=claim.shown_run,
             step_id=claim.shown_step,
-            attempt=claim.attempt,
+            attempt=self.claim.attempt + (self.repeats.attempt if self.repeats else 0),
             idempotency_key=key,
             stop=self.lease.new_stop(only_if_lost=only_if_lost),
             on_log=self._log,

@@ -124,6 +124,7 @@ def test_a_call_that_was_cut_short_is_made_again_under_its_key_to_learn_its_resu
     assert run.undo().wait(60).undone and undone(site) == ["through"]
     first, second = site.ledger(step="slow")
     assert first["key"] == second["key"]
+    assert (first["attempt"], second["attempt"]) == (1, 2)
 
 
 def test_an_at_most_once_call_that_was_cut_short_is_left_to_a_person(site):
