@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import runpy
 import shutil
 import sqlite3
 import threading
@@ -13,8 +15,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from runner import ToolContext
+from tests.docs.walkthrough import Walkthrough
 from tests.support import told, until
 from tests.support.model_server import ScriptedModel
+from tests.support.plans import CLEAN
 from tests.support.receivers import MailReceiver
 from tests.support.site import ROOT
 
@@ -129,3 +134,65 @@ def test_tickets_are_triaged_and_no_refund_goes_unapproved(empty_site):
         state = run.wait(60)
     assert [one["refunded"] for one in state.output] == [True, False, False]
     assert (refunds, state.model_calls) == ([{"ticket": "T1", "cents": 500}], 3)
+
+
+@pytest.fixture
+def shop(empty_site):
+    for file in (EXAMPLES / "fulfilment").glob("*.*"):
+        if file.suffix in (".md", ".py"):
+            shutil.copy(file, empty_site.folder)
+    return empty_site
+
+
+def actions(order):
+    with closing(sqlite3.connect("shop.db")) as ledger:
+        rows = ledger.execute("SELECT action FROM ledger WHERE order_id = ? ORDER BY id", [order])
+        return " ".join(action for [action] in rows)
+
+
+def test_the_fulfilment_readme_shows_what_happens(shop):
+    Walkthrough(shop).follow("examples/fulfilment/README.md")
+
+
+def compile_the_prose(site):
+    """The scripted model answers with the other brief's calls, and cites the prose for each."""
+    calls = Path("with-calls.md").read_text()
+    cited = iter(["[7, 11, 12]", "[8, 11]", "[9, 11]", "[10, 11]"])
+    reply = re.sub(r"(?m)^\d\. ", lambda number: f"{number[0]}{next(cited)} ", calls)
+    with ScriptedModel([reply[reply.index("## Steps") :], CLEAN]) as model:
+        site.cli("compile", "in-prose.md", "--approve", env=model.env)
+
+
+@pytest.mark.parametrize("is_prose", [False, True])
+def test_an_order_is_shipped_or_reversed_and_a_customers_orders_take_turns(shop, is_prose):
+    def place(order, customer, **more):
+        usual = {"product": "kettle", "cents": 2500, "card": "good", "address": "1 High Street"}
+        input = {"order": order, "customer": customer, **usual, **more}
+        return shop.client.start("fulfil-order", input, key=order)
+
+    compile_the_prose(shop) if is_prose else shop.client.add("with-calls.md")
+    shop.worker()
+    shop.client.send("pickup", key="next", data={"tracking": "early"})
+    cancelled, following = place("cancelled", "c1"), place("next", "c1")
+    shipped, declined = place("shipped", "c2"), place("declined", "c3", card="expired")
+    until(lambda: cancelled.step("pickup").waits_for and shipped.step("pickup").waits_for)
+    assert (following.summary().held_for, actions("next")) == ("turn", "")
+
+    cancelled.cancel()
+    shop.client.send("pickup", key="shipped", data={"tracking": "ZX81"})
+    states = shop.client.wait_all([cancelled, following, shipped, declined], 60)
+    assert [(state.status, actions(state.key)) for state in states] == [
+        ("cancelled", "reserve charge refund release"),
+        ("done", "reserve charge ship"),
+        ("done", "reserve charge ship"),
+        ("failed", "reserve release"),
+    ]
+
+
+def test_the_shop_answers_a_repeated_key_with_its_first_receipt(shop):
+    charge = runpy.run_path("tools.py")["charge"]
+    first, repeat, second = (
+        charge("1", "good", 5, ToolContext(run_id="r", step_id="s", attempt=1, idempotency_key=key))
+        for key in "aab"
+    )
+    assert first == repeat != second and actions("1") == "charge charge"
