@@ -140,3 +140,26 @@ def test_turns_priorities_and_delays_outlive_the_loss_of_redis(site):
         going += claim_all(site)
         assert going[-1].run == run.id and len(going) == 2
     assert later.summary().held_for == "start"
+
+
+def test_keyed_runs_keep_their_order_of_arrival_if_redis_is_lost_just_after_their_starts(site):
+    redis, name = LossyRedis(site), site.client.add(BY_CUSTOMER).name
+    runs = [site.client.start(name, "ann", key=f"order-{number}") for number in range(8)]
+    redis.come_back()
+    for run in runs:
+        [claimed] = claim_all(site)
+        assert claimed.run == run.id
+        commit(site, claimed)
+
+
+def test_delayed_runs_that_fall_due_while_redis_is_lost_arrive_in_the_order_of_their_times(site):
+    redis, name = LossyRedis(site), site.client.add(BY_CUSTOMER).name
+    runs = [site.client.start(name, "ann", delay=0.2 + number / 100) for number in range(8)]
+    site.stores.checkpointer.save_all()
+    until(lambda: datetime.now(UTC) > runs[-1].summary().starts_at)
+    redis.come_back()
+    site.stores.todos.expire_waits()
+    for run in runs:
+        [claimed] = claim_all(site)
+        assert claimed.run == run.id
+        commit(site, claimed)

@@ -20,10 +20,12 @@ local function give_turn(name)
   follow_up_with(run, {kind = 'admitted'})
 end
 
+-- Its place reaches SQL no later than any run that arrives after it, so a restore keeps the order.
 local function ask_for_turn(run)
   local last = redis.call('ZRANGE', key('turns', run.turn.name), -1, -1, 'WITHSCORES')[2]
   run.hold, run.turn.arrival = 'turn', math.max(now, (tonumber(last) or 0) + 1)
   redis.call('ZADD', key('turns', run.turn.name), run.turn.arrival, run.id)
+  if run.checkpoint then mark_urgent(run) end
   give_turn(run.turn.name)
 end
 
@@ -40,12 +42,16 @@ local function queue_first_steps(run, outline)
   for _, root in ipairs(outline.roots) do make_ready(run, root, now) end
 end
 
+local function delay_start(run)
+  run.hold = 'start'
+  redis.call('ZADD', key('expiries'), run.startAt, reference_to(run, DELAYED))
+end
+
 -- Takes a new run to its next hold, or lets it begin.
 local function pass_hold(run, outline)
   mark_changed(run)
   if run.startAt and run.startAt > now then
-    run.hold = 'start'
-    redis.call('ZADD', key('expiries'), run.startAt, reference_to(run, DELAYED))
+    delay_start(run)
   elseif run.turn then
     ask_for_turn(run)
   else
@@ -65,6 +71,7 @@ end
 
 -- For a restore. Turns are given only once all the runs are listed.
 local function relist_hold(run)
+  if run.hold == 'start' then return delay_start(run) end -- Even if it is due, to keep the order.
   if run.hold == 'turn' then
     redis.call('ZADD', key('turns', run.turn.name), run.turn.arrival, run.id)
   elseif run.turn and not run.hold then
