@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tests.chaos import kills
+from tests.chaos import kills, orders
 from tests.chaos.ordeals import ORDEALS, undergo
 from tests.support.servers import postgres_programs
 from tests.support.site import Site
 
 TOOLS = Path(__file__).with_name("tools.py")
-NAMES = ["kills", *ORDEALS]
+NAMES = ["kills", *ORDEALS, *orders.ORDEALS]
 
 say = partial(print, flush=True)
 
@@ -23,12 +23,14 @@ def read_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ordeals", nargs="*", metavar="ORDEAL", help=f"of: {', '.join(NAMES)}")
     parser.add_argument("--seed", type=int, default=1, help="sets the faults and their timing")
-    first, others = parser.add_argument_group("kills"), parser.add_argument_group("the others")
+    first, others, last = map(parser.add_argument_group, ("kills", "the mixed load", "orders"))
     for name, default in vars(kills.Ordeal()).items():
         if name != "seed":
             first.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
     others.add_argument("--rate", type=int, default=12, help="starts a second")
     others.add_argument("--rounds", type=int, default=1, help="how often each fault comes")
+    last.add_argument("--orders", type=int, default=orders.OrderOrdeal.orders, help="a run each")
+    last.add_argument("--items", type=int, default=orders.OrderOrdeal.items, help="more, in blocks")
     arguments = parser.parse_args()
     for name in arguments.ordeals:
         if name not in NAMES:
@@ -39,13 +41,17 @@ def read_arguments():
 
 
 def lacks_postgres(name):
-    return name in ORDEALS and ORDEALS[name].on_postgres and not postgres_programs()
+    ordeal = (ORDEALS | orders.ORDEALS).get(name)
+    return ordeal and ordeal.on_postgres and not postgres_programs()
 
 
 def complaints_of(name, site, arguments):
     if name == "kills":
         ordeal = kills.Ordeal(**{key: vars(arguments)[key] for key in vars(kills.Ordeal())})
         return kills.Driver(site, ordeal, say).run().faults
+    if name in orders.ORDEALS:
+        ordeal = replace(orders.ORDEALS[name], orders=arguments.orders, items=arguments.items)
+        return orders.undergo(site, ordeal, seed=arguments.seed, say=say)
     ordeal = replace(ORDEALS[name], faults=ORDEALS[name].faults * arguments.rounds)
     return undergo(site, ordeal, is_timed=True, say=say, seed=arguments.seed, rate=arguments.rate)
 

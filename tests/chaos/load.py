@@ -2,13 +2,12 @@
 
 import itertools
 import random
-import threading
 import time
-import traceback
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
 from runner.common.errors import ConflictError, NotFoundError, UnreachableError
 from runner.state.snapshot import ENDED
+from tests.chaos.duties import Duties
 from tests.chaos.evidence import Reply
 from tests.chaos.workflows import WORKFLOWS, is_to_approve
 
@@ -20,15 +19,15 @@ def _input(job):
     return {"seed": job, "count": 0, "by": 0}
 
 
-class Load:
-    """`rate` is the starts a second. Each duty has a thread, so that none holds up another."""
+class Load(Duties):
+    """`rate` is the starts a second."""
 
     def __init__(self, client, seed, rate):
-        self.replies, self.errors = [], []
+        self.replies = []
         self._client, self._dice = client, random.Random(seed)
         self._numbers, self._keys = itertools.count(), []
         self._watched, self._to_cancel = {}, {}
-        self._is_starting, self._is_over = True, threading.Event()
+        self._is_starting = True
         pauses = {
             self._start: 1.3 / rate,
             self._start_keyed: 4 / rate,
@@ -37,32 +36,14 @@ class Load:
             self._cancel: 0.1,
             self._watch: 0.4,
         }
-        self._turns = {duty: threading.Lock() for duty in pauses}
-        self._threads = [
-            threading.Thread(target=self._repeat, args=one, daemon=True) for one in pauses.items()
-        ]
+        super().__init__(pauses)
 
     def __enter__(self):
         for workflow in WORKFLOWS:
             self._client.add(workflow)
         self._client.schedules.add(SCHEDULE, "tick", "* * * * * *", overlap="allow", catch_up="all")
         self._first_tick = int(time.time()) + 1
-        for thread in self._threads:
-            thread.start()
-        return self
-
-    def __exit__(self, *_):
-        self._is_over.set()
-        for thread in self._threads:
-            thread.join(60)
-
-    @contextmanager
-    def held(self):
-        """No client is in a call meanwhile."""
-        with ExitStack() as stack:
-            for turn in self._turns.values():
-                stack.enter_context(turn)
-            yield
+        return super().__enter__()
 
     def has_tried_all(self):
         """An ordeal proves nothing about what its load never did."""
@@ -78,16 +59,6 @@ class Load:
         self._client.schedules.pause(SCHEDULE)
         [last] = self._client.schedules.ticks(SCHEDULE, 1)
         return [*range(self._first_tick, int(last.at.timestamp()) + 1)]
-
-    def _repeat(self, duty, pause):
-        while not self._is_over.wait(pause):
-            with self._turns[duty]:
-                try:
-                    duty()
-                except UnreachableError:
-                    pass
-                except Exception:
-                    self.errors.append(traceback.format_exc())
 
     def _note(self, kind, run, asked_at, about=None):
         self.replies.append(Reply(kind, run, asked_at, time.time(), about))

@@ -8,7 +8,7 @@ from tests.chaos import timing
 from tests.chaos.failovers import ManagedPair, Sentinels
 from tests.chaos.loss_judge import LossJudge
 from tests.chaos.losses import StockRedis
-from tests.chaos.stage import Stage
+from tests.chaos.stage import MixedStage
 from tests.support.servers import PostgresServer
 
 
@@ -19,7 +19,7 @@ class MixedOrdeal:
     on_postgres: bool = False
 
 
-_LOSSES = (
+LOSSES = (
     "come_back_empty",
     "kill_a_worker",
     "come_back_from_a_snapshot",
@@ -38,8 +38,8 @@ _SENTINEL = (
 _ONE_NAME = ("swap_roles", "promote_a_lagging_replica", "swap_roles_before_the_name")
 
 ORDEALS = {
-    "losses-sqlite": MixedOrdeal(StockRedis, _LOSSES),
-    "losses-postgres": MixedOrdeal(StockRedis, _LOSSES, on_postgres=True),
+    "losses-sqlite": MixedOrdeal(StockRedis, LOSSES),
+    "losses-postgres": MixedOrdeal(StockRedis, LOSSES, on_postgres=True),
     "sentinel": MixedOrdeal(Sentinels, _SENTINEL),
     "one-name": MixedOrdeal(ManagedPair, _ONE_NAME * 2),
 }
@@ -51,15 +51,14 @@ def undergo(site, ordeal, *, is_timed, say=lambda line: None, **options):
         if ordeal.on_postgres:
             site.set(database_url=stack.enter_context(closing(PostgresServer())).url)
         servers = stack.enter_context(closing(ordeal.servers(site.folder)))
-        stage = Stage(site, servers, say=say, **options)
+        stage = MixedStage(site, servers, say=say, **options)
         evidence = stage.run(ordeal.faults)
 
     lag, handover = stage.lag, timing.slowest_handover(evidence)
     window = timing.MOST_LAG if is_timed else max(timing.MOST_LAG, lag.at_most + handover)
     complaints = LossJudge(evidence, window, handover).complaints()
     complaints += timing.broken_limits(evidence, lag.at_least) if is_timed else []
-    complaints += [f"a client got an unexpected error:\n{text}" for text in stage.load.errors]
-    complaints += _tracebacks(site)
+    complaints += stage.errors()
 
     say(_summary(evidence))
     earlier = [fault.name for fault in evidence.faults if fault.at < lag.worst_at]
@@ -70,12 +69,6 @@ def undergo(site, ordeal, *, is_timed, say=lambda line: None, **options):
         since = "the promotion" if fault.is_promotion else "Redis answered"
         say(f"{fault.name}: calls again {pause:.1f} s after {since}")
     return complaints
-
-
-def _tracebacks(site):
-    for log in sorted(site.folder.glob("worker-*.log")):
-        if "Traceback" in (text := log.read_text()):
-            yield f"{log.name} has a {text[text.index('Traceback') :][:3000]}"
 
 
 def _summary(evidence):
