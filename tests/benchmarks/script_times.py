@@ -1,5 +1,6 @@
 """The longest time for which any script holds Redis, at the default limits, from its slow log."""
 
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
 from runner.common.settings import Limits
@@ -11,6 +12,11 @@ TARGET = 50
 LIMITS = Limits()
 NAMES = [one.name[:-4] for one in (files("runner.state") / "lua").iterdir() if one.is_file()]
 TIDY = step("tidy", "add_one", {"n": 0}, always=True)
+MANY = 10_000
+UNDOABLE = step("a", "add_one", {"n": "{{ item }}"}, undo={"tool": "add_one", "args": {"n": 0}})
+NAP = {"id": "nap", "sleep": "1h"}
+TIMER = 60
+"""Seconds in which that many runs can be started, or put to sleep."""
 
 
 def many_steps(count, **fields):
@@ -85,10 +91,83 @@ def large_results(site):
 
 def many_runs(site):
     name = site.client.add(chain(1)).name
-    runs = site.client.start_many(name, range(10_000))
+    runs = site.client.start_many(name, range(MANY))
     site.stores.checkpointer.save_all()
     lose_redis(site)
     site.client.wait_all(runs)
+
+
+def queue(site, name="default"):
+    return next(one for one in site.stores.worker_registry.queues() if one.name == name)
+
+
+def await_idle_slots(site):
+    server = site.stores.server
+    work = server.key("ready", "default"), server.key("leases")
+    until(lambda: not server.redis.exists(*work), "the runs to wait", 600)
+
+
+def finish(site, runs):
+    assert {state.status for state in site.client.wait_all(runs, 1800)} == {"done"}
+
+
+def runs_woken_by_one_event(site):
+    name = site.client.add(flow({"id": "go", "waitFor": {"event": "go", "key": "all"}})).name
+    runs = site.client.start_many(name, range(MANY))
+    await_idle_slots(site)
+    lose_redis(site)
+    await_idle_slots(site)
+    site.client.send("go", key="all")
+    finish(site, runs)
+
+
+def undone_items(site):
+    run = site.start(flow(UNDOABLE | {"forEach": "{{ input }}"}, NAP, TIDY), [*range(MANY)])
+    until(lambda: queue(site).later, "the items to end", 1800)
+    run.cancel()
+    lose_redis(site)
+    assert run.wait(1800).undone
+
+
+def large_block(site):
+    """All its items go at once. They are cancelled in their sleep, and in another run they end."""
+    steps = [UNDOABLE, NAP | {"when": "{{ input.naps }}"}]
+    each = {"id": "each", "forEach": "{{ input.numbers }}", "concurrency": MANY, "steps": steps}
+    run = site.start(flow(each, TIDY), {"numbers": [*range(MANY)], "naps": True})
+    until(lambda: queue(site).later == MANY, "the items to sleep", 1800)
+    lose_redis(site)
+    run.cancel()
+    assert run.wait(1800).undone
+    finish(site, [site.start(flow(each, TIDY), {"numbers": [*range(MANY)], "naps": False})])
+
+
+def runs_waiting_for_one_turn(site):
+    held = flow({"id": "go", "waitFor": {"event": "go", "key": "in turn"}}, concurrency=1)
+    runs = site.client.start_many(site.client.add(held).name, range(MANY))
+    lose_redis(site)
+    site.client.send("go", key="in turn")
+    finish(site, runs)
+
+
+def timers_due_at_once(site):
+    """First their delayed starts, and then their sleeps, which end while their worker is away."""
+    worker = site.worker("--queues", "timers")
+    name = site.client.add(flow({"id": "nap", "sleep": TIMER, "queue": "timers"})).name
+    start = datetime.now(UTC) + timedelta(seconds=TIMER)
+    runs = site.client.start_many(name, range(MANY), at=start)
+    until(lambda: queue(site, "timers").later == MANY, "the runs to sleep", 600)
+    worker.stop()
+    until(lambda: queue(site, "timers").ready == MANY, "the sleeps to be over", 600)
+    worker = site.worker("--queues", "timers")
+    finish(site, runs)
+    worker.stop()
+
+
+LOADS = (
+    *(wide_run, fan_out, failed_chain, long_list, large_outputs, large_results, many_runs),
+    *(runs_woken_by_one_event, undone_items, large_block, runs_waiting_for_one_turn),
+    timers_due_at_once,
+)
 
 
 def measure(site):
@@ -98,15 +177,7 @@ def measure(site):
     redis.config_set("slowlog-log-slower-than", 1000, "slowlog-max-len", 100_000)
     for name in NAMES:  # So that the slow log names every script by its digest.
         redis.script_load(script(name).source)
-    for load in (
-        wide_run,
-        fan_out,
-        failed_chain,
-        long_list,
-        large_outputs,
-        large_results,
-        many_runs,
-    ):
+    for load in LOADS:
         redis.slowlog_reset()
         load(site)
         archived(site)
