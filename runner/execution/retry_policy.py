@@ -102,4 +102,5 @@ def decide(
     else:
         reason = "backoff"
         retry_in = back_off(retry, failures) if result.retry_after is None else result.retry_after
-    return Outcome(result.kind, "null", report, reason, retry_in, result.harmless)
+    outcome = Outcome(result.kind, "null", report, reason, retry_in, result.harmless)
+    return replace(outcome, is_unanswered=result.is_unanswered)

@@ -5,9 +5,9 @@ What there is to do depends on how far the step got:
 | The step                                       | Its undo                                       |
 |------------------------------------------------|------------------------------------------------|
 | has a result                                   | calls the undo's tool                          |
-| was cut short in a call, with no word from it  | makes that call again, to learn its result     |
+| was cut short in a call, or that got no reply  | makes that call again, to learn its result     |
 | has a child run with effects of its own        | has that run undone                            |
-| raised an error, or never began its call       | does nothing                                   |
+| raised another error, or never began its call  | does nothing                                   |
 """
 
 from collections.abc import Callable
@@ -30,6 +30,7 @@ from runner.tools.effects import acts_once
 from runner.workflow import Retry, Step
 from runner.workflow.arguments import render_arguments
 
+_CUT_SHORT = ("lost", "timed_out", "crashed", "cancelled")
 _NOT_NEEDED = Outcome("skipped", reason="skipped", harmless=True)
 
 Execute = Callable[[Attempt[Step]], Outcome | None]
@@ -69,8 +70,7 @@ def _result(attempt: Attempt[Step], todo: Todo) -> str | None:
 
 def _is_in_doubt(todo: Todo) -> bool:
     return any(
-        one.outcome in ("lost", "timed_out", "crashed", "cancelled")
-        and not (one.harmless or one.has_raised)
+        one.is_unanswered or (one.outcome in _CUT_SHORT and not (one.harmless or one.has_raised))
         for one in todo.attempts[todo.attempts_cleared :]
     )
 

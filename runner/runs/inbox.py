@@ -16,7 +16,7 @@ from runner.common.errors import InputError, UnreachableError
 from runner.common.masking import mask_marks
 from runner.common.settings import Limits
 from runner.records.database import PAGE
-from runner.records.inbox import add_event
+from runner.records.event_store import add_event
 from runner.records.tables import EventRow, TakerRow
 from runner.records.trigger_store import TriggerTables
 from runner.runs.hops import hops_of_caller

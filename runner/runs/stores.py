@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from runner.records.archive import Archive
     from runner.records.checkpoints import Checkpoints
     from runner.records.database import Database
-    from runner.records.inbox import InboxRecords
+    from runner.records.event_store import InboxRecords
     from runner.records.modes import Modes
     from runner.records.outbox import Outbox
     from runner.records.schedule_store import ScheduleRecords
@@ -105,7 +105,7 @@ class Stores:
 
     @property
     def inbox(self) -> "InboxRecords":
-        from runner.records.inbox import InboxRecords
+        from runner.records.event_store import InboxRecords
 
         return InboxRecords(self.database)
 

@@ -109,6 +109,8 @@ class Outcome:
     """Set if it ends a round but not the step. `keep` stores every round, `last` only this one."""
     deferred: bool = False
     """The tool raised `RetryAfter`, so this attempt spends no retry."""
+    is_unanswered: bool = False
+    """The tool raised since a service gave it no reply."""
     limit: str | None = None
     """The attempt was declined, since it needs a permit from the limit with this name."""
 
@@ -204,6 +206,7 @@ class Claims:
             limit=outcome.limit,
             limits=self._limits,
             harmless=outcome.harmless or None,
+            isUnanswered=outcome.is_unanswered or None,
             deferred=outcome.deferred or None,
             crashBudget=self._crash_budget,
             queue=queue,

@@ -229,6 +229,8 @@ class Attempt(Stored):
     """A person has answered its question."""
     has_raised: bool | None = None
     """Its step was cancelled, and its call then ended with an error."""
+    is_unanswered: bool | None = None
+    """Its error was that a service gave no reply, so the call may have taken effect."""
     is_resumed: bool | None = None
     """It failed, and its item has since gone back to waiting for its run."""
     has_permit: bool | None = None

@@ -222,11 +222,13 @@ class Step(DocumentModel):
     @property
     def undo_step(self) -> "Step | None":
         """Its `undo`, as a step that calls a tool."""
-        from runner.workflow.kinds.tool import ToolStep
+        from runner.workflow.kinds import KIND_KEYS  # The kinds are built on this module.
 
         if not self.undo:
             return None
-        return ToolStep.model_construct(id=self.id + UNDO, queue=self.queue, **dict(self.undo))
+        return KIND_KEYS["tool"].model_construct(
+            id=self.id + UNDO, queue=self.queue, **dict(self.undo)
+        )
 
     @property
     def failure_names(self) -> tuple[str, ...]:

@@ -198,3 +198,15 @@ def test_a_step_that_is_done_gets_the_undo_of_the_version_that_its_run_moves_to(
     run.wait(60)
     version = site.client.add(flow(act("a"), each, act("b"), bad(onError="undo"))).version
     assert run.retry(version=version).wait(60).undone and undone(site) == ["b", 2, 1, "a"]
+
+
+@pytest.mark.parametrize(
+    ("error", "undos"), [("ReadTimeout", ["found"]), ("ConnectTimeout", []), ("BadRequest", [])]
+)
+def test_a_call_that_raised_is_undone_only_if_it_got_no_reply(site, error, undos):
+    args = {"name": "g", "error": error}
+    run = site.start(flow(step("a", "loses_its_reply", args, undo=UNDO, retry={"delay": "1h"})))
+    until(lambda: run.step("a").next_attempt_at)
+    site.open("g")
+    run.cancel()
+    assert run.wait(60).status == "cancelled" and undone(site) == undos

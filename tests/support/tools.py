@@ -259,3 +259,12 @@ def one_for_each(account: str, name: str, ctx: ToolContext) -> None:
 @tool(rate="5/s", limit_key="{{ to.host }}")
 def paced_for_each(to: dict, ctx: ToolContext) -> None:
     write(ctx, "begin", host=to["host"])
+
+
+@tool
+def loses_its_reply(name: str, error: str, ctx: ToolContext) -> str:
+    """Until the gate is opened, raise an error of its own, caused by one with this name."""
+    write(ctx, "begin")
+    if not Path(f"{name}.open").exists():
+        raise RuntimeError("the service failed") from type(error, (Exception,), {})()
+    return "found"

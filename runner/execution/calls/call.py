@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import re
 import sys
 import traceback
 from collections.abc import Awaitable, Callable
@@ -17,6 +18,8 @@ from runner.common.text import storable
 from runner.tools import Tool, ToolContext
 from runner.workflow import encode_value
 
+_NEVER_SENT = re.compile("(Connect|Connection|Pool)Timeout")
+_NO_REPLY = re.compile("Timeout|ConnectionReset|Disconnected|ReadError|RemoteProtocol")
 _OWN_FRAMES = (str(Path(__file__).parents[2]), str(Path(asyncio.__file__).parent))
 
 
@@ -30,6 +33,8 @@ class Result:
     retry_after: float | None = None
     harmless: bool = False
     """The tool was not called, or said that it did nothing."""
+    is_unanswered: bool = False
+    """The tool raised since a service gave it no reply, so it cannot know whether that acted."""
     reason: str | None = None
     """Why a failure is final, or what is waited for."""
     question: str | None = None
@@ -113,7 +118,19 @@ class Call:
 def failure(error: BaseException) -> Result:
     final = isinstance(error, PermanentError)
     words, harmless = _describe(error), isinstance(error, CallError) and error.had_no_effect
-    return Result("failed", "null", words, _traceback(error), final, harmless=harmless)
+    result = Result("failed", "null", words, _traceback(error), final, harmless=harmless)
+    return replace(result, is_unanswered=not (final or harmless) and _is_for_lack_of_reply(error))
+
+
+def _is_for_lack_of_reply(error: BaseException | None) -> bool:
+    """Libraries share no base class for these errors, but name them much alike."""
+    for _ in range(10):
+        if error is None or _NEVER_SENT.search(type(error).__name__):
+            return False
+        if any(_NO_REPLY.search(kind.__name__) for kind in type(error).__mro__):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def _exit_status(error: BaseException | None) -> int:

@@ -2,7 +2,7 @@
 -- failed or pending, or begins to wait. Only its current attempt may commit. That holds even after
 -- the lease has expired, until the step is rescued.
 -- request:  run, step, attempt, token, writes, outcome, error, reason (for a wait, its kind), retryIn,
---           harmless, deferred, crashBudget, dueIn (of a wait), question, items (a list), limit, round
+--           harmless, deferred, isUnanswered, crashBudget, dueIn (of a wait), question, items (a list), limit, round
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
 --           with lease and limits, and sameRun (a step that this one releases), anyRun (the
 --           next of the queue) or both
@@ -31,7 +31,7 @@ local node = run and load_node(run, request.step)
 local attempt = run and end_attempt(run, node, todo, request.outcome)
 if run then
   attempt.committed, attempt.harmless, todo.childTimedOut = true, request.harmless, nil
-  attempt.deferred = request.deferred
+  attempt.deferred, attempt.isUnanswered = request.deferred, request.isUnanswered
   store_report(run)
 end
 
@@ -107,6 +107,7 @@ local function record_awaited_call()
   if not run then return end
   allow_writes_when_full()
   attempt.harmless, attempt.hasRaised = request.harmless, request.outcome == 'failed' or nil
+  attempt.isUnanswered = request.isUnanswered
   store_todo(run, request.step, todo)
   if request.outcome ~= 'done' then return end_awaited_call(request.token) end
   store_report(run)

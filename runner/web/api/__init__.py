@@ -3,10 +3,10 @@
 from runner.web.api import (
     drafts,
     following,
-    inbox,
     installation,
     runs,
     schedules,
+    sending,
     tasks,
     triggers,
     workflows,
@@ -17,7 +17,7 @@ ROUTERS = [
     for module in (
         runs,
         following,
-        inbox,
+        sending,
         workflows,
         drafts,
         tasks,
