@@ -35,7 +35,8 @@ from runner.runs.history import History
 from runner.runs.preflight import Preflight
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
-from runner.state.run_views import RunState, View
+from runner.state.plan import OUTPUT, START
+from runner.state.run_views import ItemState, RunState, View
 from runner.workflow import Change, ToolSpec, Workflow, diff
 from runner.workflow.values import digest_of, too_large
 
@@ -169,15 +170,10 @@ class Drafts:
         failed, error = None, ""
         if state := self._failed_run(target):
             version, workflow = self._version_of(state)
-            data = {
-                step.id: step.output
-                for step in state.steps
-                if step.status == "done" and step.output is not None
-            }
+            data = _results_of(state)
             data |= state.input if workflow.inputs else {"input": state.input}
-            failed, error = next(
-                ((s.id, s.error or "") for s in state.steps if s.status == "failed"), (None, "")
-            )
+            failed, error = self._failure_of(state)
+            data |= self._results_within(state.id, failed) if failed else {}
         else:
             version = self._stores.versions.find(target)
             workflow = self._stores.versions.workflow(version.name, version.version)
@@ -191,6 +187,29 @@ class Drafts:
         notable = [*warnings.new_constants(workflow, proposal.workflow), *proposal.warnings]
         notable += _repeat_warnings(state, proposal.changes) if state else ()
         return proposal.model_copy(update={"warnings": notable})
+
+    def _failure_of(self, state: RunState) -> tuple[str | None, str]:
+        """The step or the undo that failed the run. Others may have failed and been made up for."""
+        header = self._history.header(state.id)
+        if header.failed_step in (None, OUTPUT, START):
+            return None, ""
+        return header.failed_step, header.error or ""
+
+    def _results_within(self, run: str, step: str) -> dict[str, Any]:
+        """If the step is a block, what the steps of its first failed item gave."""
+        children = (
+            item.child
+            for one in self._state(run).steps
+            if one.id == step
+            for item in one.subtasks
+            if isinstance(item, ItemState) and item.status == "failed"
+        )
+        child = next(children, None)
+        if not (child and self._history.header(child).place):
+            return {}
+        state = self._state(child)
+        failed, _ = self._failure_of(state)
+        return _results_of(state) | (self._results_within(child, failed) if failed else {})
 
     def _change(
         self,
@@ -216,7 +235,7 @@ class Drafts:
         """Generate, offering the model the stored workflows that the brief mentions by name."""
         assignment, versions = prepared.assignment, self._stores.versions
         text = slugify(assignment.brief.text)
-        steps = assignment.earlier.workflow.steps if assignment.earlier else ()
+        steps = assignment.earlier.workflow.all_steps() if assignment.earlier else ()
         run = {step.sub_workflow.partition("@")[0] for step in steps if step.sub_workflow}
         workflows = [
             versions.workflow(one.name, one.version)
@@ -358,12 +377,17 @@ def _parse_notes(stored_notes: StoredNotes | None) -> Notes | None:
     )
 
 
+def _results_of(state: RunState) -> dict[str, Any]:
+    """A step that was undone has kept its result."""
+    return {step.id: step.output for step in state.steps if step.output is not None}
+
+
 def _amendments(stored_notes: StoredNotes) -> Any:
     return stored_notes.notes.get("amendments", [])
 
 
 def _repeat_warnings(state: RunState, changes: list[Change]) -> Iterator[str]:
-    changed = {change.step for change in changes}
+    changed = {change.step.partition(".")[0] for change in changes if change.step}
     for step in (step for step in state.steps if step.id in changed):
         if any(todo.status == "done" for todo in (step, *step.subtasks)):
             yield (

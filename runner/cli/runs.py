@@ -207,8 +207,10 @@ def _planned_line(call: "PlannedCall") -> str:
         call.until and f"until {call.until}",
         call.always and "always",
         call.on_error == "continue" and "goes on if it fails",
-        call.on_error == "undo" and "undoes the run if it fails",
+        call.on_error == "undo"
+        and f"undoes {'its item' if '.' in call.step else 'the run'} if it fails",
         call.on_failure and f"only if {' or '.join(call.on_failure)} fails",
+        not call.recovers and "that failure stands",
         call.undo and f"undone by {call.undo}",
         call.error and f"would fail: {call.error}",
     ]

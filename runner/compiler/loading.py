@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from runner.common.errors import Fault, InputError, InvalidWorkflowError, TooLargeError
 from runner.common.settings import ENV_PREFIX, Limits
-from runner.common.wording import shorten
+from runner.common.wording import Place, shorten
 from runner.compiler.formats.json_reader import read_json
 from runner.compiler.formats.parsed import NotationError, Parsed, Passage
 from runner.compiler.source_files import File, Upload, read_text
@@ -77,7 +77,7 @@ def _undefined_names(document: dict[str, Any]) -> list[str]:
     steps, inputs = document["steps"], document.get("inputs")
     references = references_in([steps, document.get("output")])
     used = [key if name == "steps" else name for name, key in references]
-    lists = (step.get(key) for step in steps for key in ("needs", "onFailure"))
+    lists = (step.get("needs") for step in steps)
     used += [name for names in lists if isinstance(names, list) for name in names]
     defined = [*RESERVED_NAMES, *_ids_in(steps)]
     defined += inputs if isinstance(inputs, dict) else ()
@@ -95,15 +95,37 @@ def _ids_in(steps: Any) -> Iterator[Any]:
 def with_placeholder_steps(parsed: Parsed) -> Parsed:
     """The brief with placeholder steps for its prose, so the rest can be checked with no model."""
     steps, lines = list(parsed.document["steps"]), dict(parsed.lines)
-    for passage in parsed.prose:
-        place = ("steps", len(steps))
+
+    def placeholder(passage: Passage, place: Place) -> dict[str, Any]:
         lines[place] = passage.line
-        lines |= {(*place, key): lines["prose", passage.line, key] for key in passage.fields}
-        steps.append({"id": f"line-{passage.line}", "content": "…", **passage.fields})
-        steps[-1].setdefault("needs", [])
-    wanted = _undefined_names(parsed.document | {"steps": steps})
-    steps += [{"id": name, "content": "…", "needs": []} for name in wanted]
-    return Parsed(parsed.document | {"steps": steps}, lines, list(parsed.faults))
+        lines.update({(*place, key): lines["prose", passage.line, key] for key in passage.fields})
+        kind = {"workflow": "any"} if "undo" in passage.fields else {}  # An agent has no undo.
+        return {"id": f"line-{passage.line}", "content": "…", "needs": [], **kind, **passage.fields}
+
+    for passage in parsed.prose:
+        steps.append(placeholder(passage, ("steps", len(steps))))
+        for one in passage.inner:
+            inner = placeholder(one, ("steps", len(steps), "steps", 0))
+            inner["needs"] = []
+            block = {"id": f"around-line-{one.line}", "forEach": "{{ [] }}", "needs": []}
+            steps.append(block | {"steps": [_as_plain_step(inner)]})
+    document = parsed.document | {"steps": [*map(_as_plain_step, steps)]}
+    document["steps"] += [
+        {"id": name, "content": "…", "needs": []} for name in _undefined_names(document)
+    ]
+    is_open = "inputs" not in document or any(one.section == "Inputs" for one in parsed.prose)
+    if is_open and isinstance(turns := document.get("concurrency"), dict):
+        # Its key may use an input that the prose defines.
+        document["concurrency"] = {name: one for name, one in turns.items() if name != "key"}
+    return Parsed(document, lines, list(parsed.faults))
+
+
+def _as_plain_step(step: dict[str, Any]) -> dict[str, Any]:
+    """What has ended by the time of a failure is known only once the prose has its steps."""
+    if not isinstance(step.get("onFailure"), list):
+        return step
+    rest = {key: value for key, value in step.items() if key not in ("onFailure", "recovers")}
+    return {"needs": []} | rest
 
 
 def _needs_compiling(passage: Passage) -> Fault:

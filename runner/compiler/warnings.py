@@ -10,7 +10,9 @@ from runner.workflow.graph import references_in
 def for_workflow(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
     changing = {name for name, spec in tools.items() if spec.may_change_things}
     reading = {name for name, spec in tools.items() if spec.side_effects is False}
-    yield from _unused(workflow, reading)
+    yield from _unused_results(workflow, reading)
+    yield from _unused_inputs(workflow)
+    yield from _failures_that_undo_nothing(workflow)
     for step in workflow.all_steps():
         subject = f"Step {quoted(step.id)}"
         if step.needs_model:
@@ -28,8 +30,8 @@ def for_workflow(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[
 
 def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
     """A repair that is right for the run that failed may be wrong for the next."""
-    earlier = {step.id: step.args for step in before.steps}
-    for step in after.steps:
+    earlier = {step.id: step.args for step in before.all_steps()}
+    for step in after.all_steps():
         for name, value in step.args.items():
             old = earlier.get(step.id, {}).get(name)
             if any(references_in(old)) and not any(references_in(value)):
@@ -39,8 +41,15 @@ def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
                 )
 
 
-def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
-    """Warn of unused results and inputs, which often point to a wrong argument elsewhere.
+def _failures_that_undo_nothing(workflow: Workflow) -> Iterator[str]:
+    steps = list(workflow.all_steps())
+    if not any(step.undo or step.sub_workflow for step in steps):
+        for step in (step for step in steps if step.on_error == "undo"):
+            yield f"Step {quoted(step.id)} has onError: undo, but no step has an undo."
+
+
+def _unused_results(workflow: Workflow, reading: set[str]) -> Iterator[str]:
+    """Warn of unused results, which often point to a wrong argument elsewhere.
 
     An agent step counts as reading everything. A tool is reported only if it declares that it has
     no side effects, since any other may be called for its effect alone.
@@ -48,17 +57,23 @@ def _unused(workflow: Workflow, reading: set[str]) -> Iterator[str]:
     graph, agents = Graph(workflow), [step.id for step in workflow.steps if step.worked_by_model]
     read = {name for names in (*graph.reads.values(), graph.output_reads) for name in names}
     read.update(*map(graph.ancestors, agents[-20:]))
+    read.update(*(step.on_failure or () for step in workflow.steps))
     for step in workflow.steps:
         only_gives = step.tool in reading or step.result_template is not None
         if only_gives and step.id not in read and not (step.done_when or step.repeat):
             yield f"The result of step {quoted(step.id)} is not used."
+        if step.inner_steps:
+            yield from _unused_results(workflow.block(step), reading)
+
+
+def _unused_inputs(workflow: Workflow) -> Iterator[str]:
     templated = [step.templates for step in workflow.steps]
     templated.append({"key": workflow.concurrency and workflow.concurrency.key})
     names = {
         key if name == "input" else name
         for name, key in references_in([templated, workflow.output])
     }
-    if not agents and None not in names:
+    if None not in names and not any(step.worked_by_model for step in workflow.steps):
         yield from (
             f"The input {quoted(one)} is not used."
             for one in workflow.inputs or ()

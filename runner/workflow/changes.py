@@ -12,7 +12,10 @@ from runner.workflow.step import comparable
 
 
 class Change(BaseModel):
-    """One difference. A moved step has its positions, from 1, as `before` and `after`."""
+    """One difference. A moved step has its positions, from 1, as `before` and `after`.
+
+    A step within a block is named with it, as in `each.pay`.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -35,24 +38,36 @@ class Change(BaseModel):
 
 def diff(old: Workflow, new: Workflow) -> list[Change]:
     """The changes that turn `old` into `new`; none exactly when their digests are equal."""
-    before, after = old.to_document(), new.to_document()
-    old_steps = {step["id"]: step for step in before.pop("steps")}
-    new_steps = {step["id"]: step for step in after.pop("steps")}
+    return list(_changes(None, old.to_document(), new.to_document()))
+
+
+def _changes(name: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
+    """Those of a workflow or a step, and of the steps within it."""
+    if not ("steps" in old and "steps" in new):
+        yield from field_changes(name, old, new)
+        return
+    yield from field_changes(name, old | {"steps": []}, new | {"steps": []})
+    prefix = f"{name}." if name else ""
+    old_steps, new_steps = (
+        {prefix + step["id"]: step for step in side["steps"]} for side in (old, new)
+    )
+    yield from _step_changes(old_steps, new_steps)
+
+
+def _step_changes(old_steps: dict[str, Any], new_steps: dict[str, Any]) -> Iterator[Change]:
     positions = {name: position for position, name in enumerate(old_steps, 1)}
     unmoved = _longest_rising([positions[name] for name in new_steps if name in positions])
 
-    changes = list(field_changes(None, before, after))
     for name, step in old_steps.items():
         if name not in new_steps:
-            changes.append(Change(kind="removed", step=name, before=step))
+            yield Change(kind="removed", step=name, before=step)
     for position, (name, step) in enumerate(new_steps.items(), 1):
         if name not in old_steps:
-            changes.append(Change(kind="added", step=name, after=step))
+            yield Change(kind="added", step=name, after=step)
             continue
         if positions[name] not in unmoved:
-            changes.append(Change(kind="moved", step=name, before=positions[name], after=position))
-        changes.extend(field_changes(name, old_steps[name], step))
-    return changes
+            yield Change(kind="moved", step=name, before=positions[name], after=position)
+        yield from _changes(name, old_steps[name], step)
 
 
 def field_changes(step: str | None, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:

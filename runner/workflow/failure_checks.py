@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from runner.common.errors import Fault
 from runner.common.wording import quoted
+from runner.workflow.graph import references_in
 from runner.workflow.step import Step
 
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ def failure_faults(step: Step, checker: "Checker") -> Iterator[Fault]:
     """Paths start within the step."""
     if undo := step.undo_step:
         yield from (replace(one, path=("undo", *one.path)) for one in undo.faults(checker))
+        used = (key if name == "steps" else name for name, key in references_in(undo.args))
+        if step.id in used:
+            yield Fault(f'here its own result is "output", not {quoted(step.id)}', ("undo",))
         if step.repeat:
             yield Fault('is not for a step with "repeat", as each round has its effect', ("undo",))
         if step.always:

@@ -43,6 +43,7 @@ class PlannedCall(BaseModel):
     on_error: str = "fail"
     on_failure: list[str] = []
     """It runs only if one of these steps fails."""
+    recovers: bool = True
     undo: str | None = None
     """The tool that reverses it."""
     error: str | None = None
@@ -84,6 +85,7 @@ def _calls(step: Step, scope: Scope) -> list[tuple[PlannedCall, Scope]]:
         always=step.always,
         on_error=step.on_error,
         on_failure=list(step.on_failure or ()),
+        recovers=step.recovers,
         undo=step.undo and step.undo.tool,
     )
     own = {k: v for k, v in scope.items() if k != "item"} if step.for_each else scope

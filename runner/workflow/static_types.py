@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from jinja2 import nodes
 
@@ -60,8 +61,18 @@ def types_of_names(
     }
     for step in workflow.steps:
         with suppress(TemplateError):  # It is reported where the template is checked.
-            names[step.id] = results[step.id] = _worked_out(step, names, tools) or results[step.id]
+            work_out = partial(_of_block, workflow) if step.inner_steps else _worked_out
+            names[step.id] = results[step.id] = work_out(step, names, tools) or results[step.id]
     return names
+
+
+def _of_block(
+    workflow: Workflow, step: Step, names: Mapping[str, ValueType], tools: Mapping[str, ToolSpec]
+) -> ValueType | None:
+    """Each item gives the result of the block's last step."""
+    item = type_of_template(str(step.for_each), names).at(0)
+    inner = types_of_names(workflow.block(step), tools, {**names, "item": item})
+    return ValueType.list_of(inner[step.inner_steps[-1].id])
 
 
 def _worked_out(

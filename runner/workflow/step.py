@@ -230,6 +230,12 @@ class Step(DocumentModel):
             id=self.id + UNDO, queue=self.queue, **dict(self.undo)
         )
 
+    def with_inner_steps(self) -> Iterator["Step"]:
+        """This step, and all those within it at any depth."""
+        yield self
+        for step in self.inner_steps:
+            yield from step.with_inner_steps()
+
     @property
     def failure_names(self) -> tuple[str, ...]:
         """The names under which it sees the failure that it runs for."""

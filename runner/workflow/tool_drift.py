@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from runner.common.errors import Fault, InvalidWorkflowError
 from runner.common.settings import Limits
-from runner.common.wording import quoted
+from runner.common.wording import Place, quoted
 from runner.workflow.document import Workflow
-from runner.workflow.static_types import type_of_template, types_of_names
+from runner.workflow.static_types import parameters_of, type_of_template, types_of_names
 from runner.workflow.step import Step
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.toolspec import ToolSpec
@@ -53,9 +53,14 @@ def step_type_faults(
     step: Step, names: dict[str, ValueType], tools: Mapping[str, ToolSpec]
 ) -> Iterator[tuple[str, str]]:
     """Yield the field and the message of each type error in one step."""
-    wanted = ValueType.of_schema(
-        spec.parameters if (spec := tools.get(step.tool or "")) else {}
-    ).fields
+    calls = {("args",): step.tool, ("undo", "args"): step.undo and step.undo.tool}
+    wanted: dict[Place, ValueType] = {
+        (*place, name): kind
+        for place, tool in calls.items()
+        if tool in tools
+        for name, kind in parameters_of(tools[str(tool)]).items()
+    }
+    names = names | dict.fromkeys(step.failure_names, ValueType.of("string"))
     item, output = names.get("item", ValueType()), step.output_type(tools)
     for place, template in templates_in(step.templates):
         try:
@@ -67,8 +72,6 @@ def step_type_faults(
             item = found.at(0)
             if found.cannot_be(ValueType.of("array")):
                 yield "forEach", f"forEach needs a list, and {template} is {found}"
-        elif place[:-1] == ("args",) and found.cannot_be(
-            need := wanted.get(str(place[1]), ValueType())
-        ):
-            name = quoted(str(place[1]))
-            yield "args", f"argument {name} must be {need}, and {template} is {found}"
+        elif found.cannot_be(need := wanted.get(place, ValueType())):
+            subject = f"{'undo: ' if place[0] == 'undo' else ''}argument {quoted(str(place[-1]))}"
+            yield str(place[0]), f"{subject} must be {need}, and {template} is {found}"

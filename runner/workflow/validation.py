@@ -82,6 +82,8 @@ def no_such_tool(name: str, tools: Mapping[str, ToolSpec]) -> str:
     start = f"no tool {quoted(name)}.{nearest(name, sorted(tools))}"
     if name == "wait_for":
         start += ' To wait for an event, give its name first: wait_for("payment", key=order).'
+    if name == "block":
+        start += " For a block, put its steps in a numbered list under this one, indented."
     if not registered:
         return (
             f"{start} None is registered: "
@@ -287,6 +289,8 @@ class Checker:
         message = f"no input or step {quoted(name)}."
         if name in ("error", "failed_step"):
             return f'{message} It is known only in a step with "onFailure".'
+        if hint := self._within_block(name):
+            return f"{hint}. From outside, only the results of its last step can be read"
         for known in self._names:
             if name in known.split("-") and known in source:
                 holder = "input" if known in self._inputs else "steps"
@@ -296,7 +300,14 @@ class Checker:
     def _no_step(self, name: str) -> str:
         if name in self._outer_steps:
             return f"step {quoted(name)} is outside this block"
-        return f"no step {quoted(name)}.{choices(name, self._indexes, 'Steps')}"
+        unknown = f"no step {quoted(name)}.{choices(name, self._indexes, 'Steps')}"
+        return self._within_block(name) or unknown
+
+    def _within_block(self, name: str) -> str | None:
+        for block in self.workflow.steps:
+            if any(step.id == name for step in block.with_inner_steps()):
+                return f"step {quoted(name)} is within the block {quoted(block.id)}"
+        return None
 
     def _cycles(self) -> Iterator[Fault]:
         for cycle in self.graph.cycles():

@@ -11,6 +11,8 @@ from tests.support.model_server import ScriptedModel
 from tests.support.site import Site
 
 TOOLS = {name: ToolSpec(name=name) for name in ("word_count", "slugify", "save_draft", "a.b-c")}
+WITH_LOOKALIKES = TOOLS | {name: ToolSpec(name=name) for name in ("wait_for", "block")}
+"""A user's tools may have the names of these two kinds of step."""
 
 
 @pytest.fixture
@@ -18,9 +20,9 @@ def compiled(tmp_path, monkeypatch):
     """Save text or bytes under a name, and load that file."""
     monkeypatch.chdir(tmp_path)
 
-    def compile_file(content, name="job.md", **limits):
+    def compile_file(content, name="job.md", tools=TOOLS, **limits):
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load(name, TOOLS, Limits(**limits))
+        return load(name, tools, Limits(**limits))
 
     return compile_file
 

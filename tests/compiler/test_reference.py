@@ -18,12 +18,14 @@ NOT_SUB_ITEMS = {"id", "content", "args", "planning", *KIND_KEYS}
 
 
 def test_its_examples_compile_and_between_them_have_every_kind_of_step(empty_site):
-    [example] = re.findall(r"```markdown\n(.*?)```", reference(), re.DOTALL)
+    example, block = re.findall(r"```markdown\n(.*?)```", reference(), re.DOTALL)
     forms = re.findall(r"^- `(id = .*?)` ", reference(), re.MULTILINE)
-    filled = {"tool(name=value)": "list_files()", "expression": "1 + 1", "input=value": "a=1"}
+    filled = {"tool(name=value)": "list_files()", "expression": "1 + 1", "=value": "=1"}
     items = [re.sub("|".join(map(re.escape, filled)), lambda m: filled[m[0]], one) for one in forms]
+    items.remove("id = block()")  # It needs its steps, which the second example has.
     kinds, tools = set(), {spec.name: spec for spec in empty_site.client.tools()}
-    for text in (example, *(f"# Job\n1. Do it. `{item}`" for item in items)):
+    block = f"# Job\n## Inputs\n- api\n- flats (array)\n## Steps\n{block}"
+    for text in (example, block, *(f"# Job\n1. Do it. `{item}`" for item in items)):
         workflow = empty_site.client.validate(Upload(text, "job.md"))
         assert sample_faults(workflow, tools, {}) == []
         kinds |= {step.kind for step in workflow.steps}
@@ -35,6 +37,14 @@ def test_it_names_every_field_and_filter():
     keys = {*STEP_KEYS, *keys_of(Repeat), *keys_of(Retry)} - NOT_SUB_ITEMS
     assert keys - set(re.findall(r"\w+", fields)) == set()
     assert FILTERS.keys() - set(re.findall(r"\w+", expressions.partition("\n- ")[2])) == set()
+
+
+def test_the_options_that_it_spells_out_compile(empty_site):
+    options = re.findall(r"`(\w+: .*?)`", reference().partition("## Kinds")[0].rpartition("```")[2])
+    listed = "".join(f"- {one}\n".replace("ADDRESS", "a@example.com") for one in options)
+    text = f"# Job\n## Inputs\n- tenant\n## Steps\n1. `a = 1`\n## Options\n{listed}"
+    document = empty_site.client.validate(Upload(text, "job.md")).to_document()
+    assert document.keys() >= {"deadline", "notify", "priority", "concurrency"}
 
 
 @pytest.mark.parametrize("task", ["writing", "reading"])

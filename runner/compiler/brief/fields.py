@@ -56,6 +56,8 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
     if key == "undo" and code is not None:
         call = read_call(code)
         return {"tool": call.tool, "args": read_arguments(call.arguments, limits.max_nesting)}
+    if key == "undo" and ":" not in text and text.strip():
+        raise NotationError("write its call in backticks, as in: - undo: `refund(id=output.id)`")
     if key in ("repeat", "concurrency", "waitFor") and code is None:
         return _with_expressions(text, limits)
     if key in ("args", "output", *TEMPLATE_KEYS):

@@ -1,5 +1,6 @@
 """Telling the steps of a block from its fields, among the sub-items of a list item."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from runner.compiler.formats.parsed import NotationError
 from runner.workflow.kinds import STEP_KEYS
 
 _KEYS = {key.lower() for key in STEP_KEYS}
+_NAMED = re.compile(r"[\w-]+ *=(?!=)")
+_BLOCK_CALL = re.compile(r"[`= ]block\( *\) *`")
 
 
 def field_key(item: Block) -> str | None:
@@ -21,17 +24,22 @@ def field_key(item: Block) -> str | None:
 
 
 def _is_step(item: Block) -> bool:
-    """Whether it ends with a call. A misspelt field may do so too, but has no number."""
-    if field_key(item) or (not item.is_numbered and split_field(item.text)):
+    """Whether it ends with a call. A misspelt field may too, but has no number and names none."""
+    if field_key(item):
         return False
     with suppress(NotationError):
-        return bool(split_call(item.text)[1])
+        code = split_call(item.text)[1]
+        may_be_field = not item.is_numbered and split_field(item.text)
+        return bool(code and (not may_be_field or _NAMED.match(code)))
     return True
 
 
 def split_sub_items(item: Block) -> tuple[list[Block], list[Block]]:
     """An item's own fields, and the steps nested under it, each with its own sub-items."""
-    if not any(map(_is_step, item.children)):
+    is_called_block = bool(_BLOCK_CALL.search(item.text)) and any(
+        one.is_numbered and not field_key(one) for one in item.children
+    )
+    if not (is_called_block or any(map(_is_step, item.children))):
         return item.children, []
     own: list[Block] = []
     steps: list[Block] = []

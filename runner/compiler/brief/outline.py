@@ -12,6 +12,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
+from runner.compiler.brief.field_words import is_note
 from runner.compiler.brief.prose import section_named
 from runner.compiler.brief.typography import plain_line_ends, plain_spaces
 from runner.compiler.formats.parsed import NotationError
@@ -23,6 +24,9 @@ _CODE_OR_COMMENT = re.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)|<!--.*?(?:-->|\Z
 _MARKER = re.compile(
     r" *(?:(?P<number>[0-9]{1,9}[.)])|[-*+\u2022\u25e6\u25aa\u2013\u2014])(?:\s+|$)"
     r"(?:\[[ xX]\](?:\s+|$))?"
+)
+_LETTERED_STEP = re.compile(
+    r" +(?P<mark>[A-Za-z][.)]|[0-9]+(?:\.[0-9]+)+[.)]?) +(?P<text>[^`]*+`[^`=(]*+[=(].*`\.?)$"
 )
 _RULE = re.compile(r" *([-*_=])(?: *\1){2,} *")
 _LOOSE_HEADING = re.compile(r"(?P<hashes>#+)[^#\s].*|\*\*.{4,20}\*\*:?|\w{4,12} ?:")
@@ -144,21 +148,30 @@ class _BlockBuilder:
             self._open = None
         elif marker := _MARKER.match(line):
             self._add_item(number, line, line[marker.end() :])
+        elif item and (lettered := _LETTERED_STEP.match(line)) and self._is_in_block(indent):
+            self._add_sub_item(Block("item", number, [lettered["text"]], indent, lettered["mark"]))
         elif (loose := _LOOSE_HEADING.fullmatch(line)) and (
             section_named(line) or (loose["hashes"] and not self.blocks)
         ):
             self._start(Block("heading", number, [line], len(loose["hashes"] or "##")))
-        elif item and _FIELD_LINE.match(line):
+        elif item and (_is_field(line) or (_is_label(line) and self._is_in_block(indent))):
             self._add_sub_item(Block("item", number, [line.strip()], indent))
         elif current and (not self._blanks or (item and indent > self.blocks[-1].depth)):
             self._continue(current, line)
         else:
             self._start(Block("paragraph", number, [line.strip()]))
 
+    def _is_in_block(self, indent: int) -> bool:
+        """Only there do `a.`, `3.1` and `steps:` begin items. Elsewhere they go on with a text."""
+        parent = self.blocks[-1]
+        first_fields = (one.lines[0].lower() for one in parent.children[: len(STEP_KEYS)])
+        has_list = any(field.startswith("foreach:") for field in first_fields)
+        return indent >= parent.depth + 2 and has_list
+
     def _holds_yaml(self, item: Block) -> bool:
         """Whether an item is a `key:` whose value is on the lines below it."""
         is_sub_item = item is not self.blocks[-1]
-        if is_sub_item and (item.is_numbered or item.lines[0].lower() == "steps:"):
+        if is_sub_item and (item.is_numbered or _is_label(item.lines[0])):
             return False  # The steps of a block follow.
         is_field = is_sub_item or self._section in ("Output", "Options")
         return is_field and bool(_OPENS_BLOCK.search(item.lines[0][-10:]))
@@ -187,4 +200,13 @@ class _BlockBuilder:
 def _belongs_to(parent: Block, item: Block) -> bool:
     if item.depth >= parent.depth + 2:
         return True
-    return parent.is_numbered and not item.is_numbered and bool(_FIELD_LINE.match(item.lines[0]))
+    return parent.is_numbered and not item.is_numbered and _is_field(item.lines[0])
+
+
+def _is_label(line: str) -> bool:
+    return line.strip().lower() == "steps:"
+
+
+def _is_field(line: str) -> bool:
+    key, _, value = line.strip().partition(":")
+    return bool(_FIELD_LINE.match(line)) and not is_note(key, value)

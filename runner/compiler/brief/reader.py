@@ -1,7 +1,7 @@
 """Reading a brief into a workflow document, with the line of each part."""
 
-import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
@@ -19,6 +19,7 @@ from runner.compiler.brief.expressions import (
     read_value,
     split_brackets,
 )
+from runner.compiler.brief.field_words import is_note
 from runner.compiler.brief.input_items import INPUT_FORM, has_form_of_input, read_input
 from runner.compiler.brief.nested_steps import field_key, split_sub_items
 from runner.compiler.brief.outline import Block, read_outline
@@ -41,9 +42,9 @@ from runner.workflow.step import Step, WrittenCall
 from runner.workflow.validation import too_many_steps
 
 _WORKFLOW_KEYS = keys_of(Workflow)
-_COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule", "priority")
+_COMMON_IN_FRONT_MATTER = ("id", "content", "value", "where", "schedule", "priority", "undo")
 # Under prose, `Where: the Berlin office` is more prose. With code in it, it sets the field.
-_ALSO_WORDS = ("when", "where", "unless", "value", "steps", "undo", "recovers", "onfailure")
+_ALSO_WORDS = ("when", "where", "unless", "value", "recovers", "onfailure")
 _PHRASE = re.compile(r"[^\W\d][^\s,]*(?: \S+)+")  # As in `Needs: the VPN`.
 _COMMENT_HINT = "If it is only a note, put it between <!-- and -->."
 
@@ -56,6 +57,8 @@ def _sets_field(text: str) -> bool:
     """Whether a sub-item of prose sets a field. A typo such as `wen:` counts, so it is caught."""
     key, value = fields.split_field(text) or ("", "")
     near = get_close_matches(key.lower(), [one.lower() for one in STEP_KEYS], n=1, cutoff=0.8)
+    if near and is_note(near[0], value):
+        return False
     if not near or "`" in value or "{{" in value:
         return bool(near)
     is_phrase = near[0] not in ("judge", "content") and _PHRASE.fullmatch(value.strip())
@@ -207,20 +210,27 @@ class _Reader:
 
     def _prose(self, block: Block, section: Section) -> None:
         """Set a block aside for the model. Of its sub-items, those that set a field are read."""
-        details, step, inner_depth = [], dict[str, Any](), math.inf
+        details, numbered, set_on = [], list[Block](), defaultdict[int, dict[str, Any]](dict)
         for child in block.children:
+            above = (one for one in reversed(numbered) if child.depth >= one.depth + 2)
+            owner = next(above, block)
             with self._reading(child, f'"{shorten(plain_prose(block.text), 40)}"'):
-                if child.is_numbered or child.depth >= inner_depth + 2:  # A step of a block.
-                    inner_depth = min(inner_depth, child.depth)
-                    details.append(plain_prose(child.text))
-                elif section == "Steps" and _sets_field(child.text):
-                    self._field(step, ("prose", block.line), child, STEP_KEYS)
-                elif split_call(child.text)[1]:
+                if section == "Steps" and _sets_field(child.text):
+                    self._field(set_on[owner.line], ("prose", owner.line), child, STEP_KEYS)
+                    continue
+                if child.is_numbered:  # It may be a step of a block.
+                    numbered.append(child)
+                elif owner is block and split_call(child.text)[1]:
                     raise NotationError("a call cannot be a sub-item; make it a step of its own")
-                else:
-                    details.append(plain_prose(child.text))
-        text, is_item = plain_prose(block.text), block.kind == "item"
-        self._parsed.prose.append(Passage(text, block.line, section, is_item, tuple(details), step))
+                details.append(plain_prose(child.text))
+        inner = tuple(
+            Passage(plain_prose(one.text), one.line, section, True, fields=set_on[one.line])
+            for one in numbered
+            if set_on[one.line]
+        )
+        text, is_item, own = plain_prose(block.text), block.kind == "item", set_on[block.line]
+        passage = Passage(text, block.line, section, is_item, tuple(details), own, inner)
+        self._parsed.prose.append(passage)
 
     def _before_sections(self, block: Block) -> None:
         """Before any section, the first paragraph is the goal and a list is of steps."""
@@ -284,7 +294,9 @@ class _Reader:
             return
         for index, child in enumerate(inner):
             if _is_prose(child):
-                self._fault(f"{subject()}: each step of a block ends with its call", child.line)
+                advice = "To leave it to a model, take `block()` out"
+                problem = f"each step of a block ends with its call. {advice}"
+                self._fault(f"{subject()}: {problem}", child.line)
             self._add_step(step.setdefault("steps", []), (*path, "steps", index), child)
         for child in own:
             with self._reading(child, subject()):

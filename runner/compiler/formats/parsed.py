@@ -28,6 +28,8 @@ class Passage:
     details: tuple[str, ...] = ()
     """Its sub-items, except those that set `fields` of its step."""
     fields: dict[str, Any] = field(default_factory=dict)
+    inner: tuple["Passage", ...] = ()
+    """Its sub-items that have fields of their own, as the steps of a block may."""
 
 
 @dataclass

@@ -50,7 +50,7 @@ def ignored_by_rehearsal(brief: Parsed) -> str | None:
     ]
     if any(has(ASKS_CONSENT, text) for text in texts):
         return "asks for an approval"
-    if brief.document["steps"] or any(one.fields for one in brief.prose):
+    if brief.document["steps"] or any(one.fields or one.inner for one in brief.prose):
         return "has steps with a call or a field"
     has_output = "output" in brief.document or any(one.section == "Output" for one in brief.prose)
     return "has an Output section" if has_output else None

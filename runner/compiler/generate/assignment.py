@@ -1,6 +1,6 @@
 """What the model is asked to write, and what its workflow is checked against."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from runner.compiler.formats.parsed import Parsed
@@ -13,7 +13,16 @@ from runner.workflow.value_types import ValueType
 class Plan:
     workflow: Workflow
     sources: dict[str, list[int]]
-    """The sentences that each step carries out."""
+    """The sentences that each step carries out. A block has those of its steps too."""
+
+    def outermost(self, names: Iterable[str]) -> set[str]:
+        """The steps that these names mean, or else their blocks. `each.0.pay` means `each`."""
+        wanted = {name.partition(".")[0] for name in names}
+        return wanted | {
+            step.id
+            for step in self.workflow.steps
+            if any(one.id in wanted for one in step.with_inner_steps())
+        }
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from runner.compiler.brief.printer import to_brief
 from runner.compiler.brief.reader import read_brief
 from runner.compiler.formats.parsed import Parsed
 from runner.compiler.generate import tool_listing
-from runner.compiler.generate.assignment import Assignment, EarlierPlan
+from runner.compiler.generate.assignment import Assignment, EarlierPlan, Plan
 from runner.compiler.generate.numbering import NumberedBrief, number_sentences
 from runner.compiler.generate.reply_checks import template_faults
 from runner.compiler.review import Amendment, Notes, Review
@@ -113,7 +113,8 @@ class AssignmentBuilder:
         ]
         facts.append("If no change to the workflow can help, it stays as it is.")
         subjects = [fault.message.partition(":")[0] for fault in drifted]
-        to_repair = (f"step {quoted(failed)}" if failed else "output", *subjects)
+        outermost = failed and failed.partition(".")[0]
+        to_repair = (f"step {quoted(outermost)}" if outermost else "output", *subjects)
         assignment = replace(
             prepared.assignment,
             context="\n".join(["# What went wrong\n", *facts]),
@@ -148,7 +149,9 @@ class AssignmentBuilder:
         editable_steps = {
             name for name, own in review.sources.items() if len(sources[name]) < len(own)
         }
-        editable_steps |= {finding.step for finding in review.findings if finding.step}
+        editable_steps |= Plan(workflow, sources).outermost(
+            finding.step for finding in review.findings if finding.step
+        )
         for fault in self._drift(workflow):
             editable_steps |= (
                 {workflow.steps[int(fault.path[1])].id} if fault.path[0] == "steps" else set()

@@ -16,7 +16,7 @@ _OPENING_FENCE = re.compile(r"^(`{3,})(?:markdown|md)?\n", re.MULTILINE)
 _HEADING = re.compile(r"^#+ (?:Steps|Questions)", re.MULTILINE)
 _QUESTIONS = re.compile(r"^#+ *Questions *\n((?:(?!#|```).*\n?)*)", re.MULTILINE | re.IGNORECASE)
 _ONE_WORD = re.compile(r"\W*+[\w/]{0,8}+[.)\s]*+")
-_MARKER = r" *(?:\d{1,9}[.)]|[-*+]) +"
+_MARKER = r"[ \t]*(?:\d{1,9}[.)]|[-*+])[ \t]+"
 _CITING = re.compile(rf"({_MARKER})((?:\[[\d, \u2013-]{{0,400}}\] *)+)")
 _RANGE = re.compile(r"(\d{1,6})(?: *[\u2013-] *(\d{1,4}))?")
 
@@ -49,7 +49,7 @@ def read_reply(text: str, limits: Limits) -> Reply:
             lines[index] = marks[1] + line[marks.end() :]
     parsed, by_step = _parse("\n".join(lines), limits), defaultdict[int, set[int]](set)
     for path, number in parsed.lines.items():
-        if path[:1] == ("steps",):
+        if path[:1] == ("steps",) and path[1:]:
             by_step[int(path[1])].update(cited.get(number, ()))
     return Reply(text, _questions(whole), parsed, {k: sorted(v) for k, v in by_step.items()})
 

@@ -20,7 +20,7 @@ from runner.compiler.generate.replies import Reply
 from runner.compiler.generate.sample_values import sample_faults
 from runner.compiler.loading import validate_parsed
 from runner.compiler.review import Finding, FindingKind
-from runner.workflow import Graph, Workflow
+from runner.workflow import Graph, Step, Workflow
 from runner.workflow.graph import references_in
 from runner.workflow.kinds import read_step
 from runner.workflow.step import comparable
@@ -29,6 +29,7 @@ from runner.workflow.tool_drift import type_faults
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++|(?<=://)[\w-]++(?:\.[\w-]++)++"
 )
+_OPTIONS = ("schedule", "deadline", "output", "concurrency", "priority")
 
 
 def check(reply: Reply, assignment: Assignment, limits: Limits) -> Plan:
@@ -44,12 +45,14 @@ def unasked_removals(plan: Plan, earlier: EarlierPlan | None) -> Iterator[Findin
     """
     if earlier is None or earlier.new_sentences.difference(*plan.sources.values()):
         return
-    for step in earlier.workflow.steps:
-        if step.id not in plan.sources and step.id not in earlier.editable_steps:
+    kept = {one.id for step in plan.workflow.steps for one in step.with_inner_steps()}
+    for outer in (one for one in earlier.workflow.steps if one.id not in earlier.editable_steps):
+        for step in (one for one in outer.with_inner_steps() if one.id not in kept):
             kind: FindingKind = "approval" if step.waits_for == "approval" else "action"
-            yield Finding(kind=kind, problem=f"Step {quoted(step.id)} of the earlier plan is gone.")
+            problem = f"Step {quoted(step.id)} of the earlier plan is gone."
+            yield Finding(kind=kind, step=None if step is outer else outer.id, problem=problem)
     before, after = earlier.workflow.to_document(), plan.workflow.to_document()
-    for key in () if earlier.has_lost_other_sentences else ("schedule", "deadline", "output"):
+    for key in () if earlier.has_lost_other_sentences else _OPTIONS:
         if key in before and key not in after:
             yield Finding(kind="action", problem=f"The {key} of the earlier plan is gone.")
 
@@ -157,7 +160,9 @@ class _Checks:
         for passage in self._assignment.written.prose:
             numbers = self._assignment.brief.at_line.get(passage.line, [])
             steps = [s for s in self._steps if {*self._sources[str(s["id"])]} & {*numbers}]
-            for key, value in passage.fields.items():
+            for key, value in (
+                pair for one in (passage, *passage.inner) for pair in one.fields.items()
+            ):
                 if not any(_has_field(step, key, value) for step in steps):
                     wanted = f"{key}: {json.dumps(value, ensure_ascii=False)}"
                     yield Fault(f"the step for sentence {numbers[0]} must have the field {wanted}")
@@ -211,11 +216,8 @@ class _Checks:
 
     def _invented_values(self, workflow: Workflow) -> Iterator[Fault]:
         assignment = self._assignment
-        before = (
-            {step.id: step for step in assignment.earlier.workflow.steps}
-            if assignment.earlier
-            else {}
-        )
+        earlier = assignment.earlier.workflow.all_steps() if assignment.earlier else ()
+        before = {step.id: step for step in earlier}
         known = [
             assignment.brief.text,
             assignment.context,
@@ -230,7 +232,7 @@ class _Checks:
                 if address.lower() not in stated:
                     yield Fault(f"{key}: the brief does not give {address}. Ask for it", (key,))
         for step in (step for step in workflow.steps if step.id not in self._kept):
-            parts = [step, *workflow.block(step).all_steps()]
+            parts = [*filter(None, [step, step.undo_step]), *workflow.block(step).all_steps()]
             text = " ".join(_texts_in([one.templates for one in parts]))
             for address in _ADDRESS.findall(text):
                 if address.lower() not in stated:
@@ -240,16 +242,17 @@ class _Checks:
             for child in filter(None, (one.sub_workflow for one in parts)):
                 if child.partition("@")[0] not in stored:
                     yield self._fault(step.id, f"there is no stored workflow {quoted(child)}")
-            for name, value in (
-                step.args.items() if assignment.run_data and step.id in before else ()
-            ):
-                was_read = any(references_in(before[step.id].args.get(name)))
-                if (
-                    was_read
-                    and not any(references_in(value))
-                    and json.dumps(value) in assignment.run_data
-                ):
+            for part in (one for one in parts if assignment.run_data and one.id in before):
+                for name in _taken_from_run(before[part.id], part, assignment.run_data):
                     yield self._fault(step.id, f"{quoted(name)} would hold one run's data for all")
+
+
+def _taken_from_run(before: Step, after: Step, run_data: str) -> Iterator[str]:
+    """The arguments that were templates, and are now a value of the run."""
+    for name, value in after.args.items():
+        was_read = any(references_in(before.args.get(name)))
+        if was_read and not any(references_in(value)) and json.dumps(value) in run_data:
+            yield name
 
 
 def _canonical(step: dict[str, Any]) -> str:
@@ -263,6 +266,12 @@ def _canonical(step: dict[str, Any]) -> str:
 
 
 def _has_field(step: dict[str, Any], key: str, value: Any) -> bool:
+    """Whether the step has it or, if it is a block, one of its steps."""
+    inner = step.get("steps")
+    if isinstance(inner, list) and any(
+        isinstance(one, dict) and _has_field(one, key, value) for one in inner
+    ):
+        return True
     if key in ("when", "where") and isinstance(value, str):  # The prose may add a condition.
         return "".join(value.strip("{}").split()) in "".join(str(step.get(key, "")).split())
     return _canonical(step) == _canonical(step | {key: value})

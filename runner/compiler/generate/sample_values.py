@@ -6,14 +6,13 @@ No tool runs. An error counts as a fault only if any values of those shapes woul
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import nodes
 
 from runner.common.errors import Fault
 from runner.common.wording import Place, quoted
 from runner.workflow import Graph, Scope, Step, ToolSpec, Workflow, holds, make_scope, render
-from runner.workflow.document import Block
 from runner.workflow.for_each import items_of
 from runner.workflow.graph import references_in
 from runner.workflow.kinds import CONDITION_KEYS
@@ -31,6 +30,14 @@ _UNKNOWN: Any = object()
 
 class _UnknownError(Exception):
     """A template reads a value of which nothing is declared, so it cannot be tried."""
+
+
+class _Surroundings(NamedTuple):
+    """What the steps of a block see from outside, in one trial."""
+
+    values: Scope
+    kinds: Mapping[str, ValueType]
+    cause: str
 
 
 class _SampleObject(dict[str, Any]):
@@ -60,10 +67,13 @@ def sample_of(kind: ValueType) -> Any:
 
 
 def sample_faults(
-    workflow: Workflow, tools: Mapping[str, ToolSpec], seen: Mapping[str, ValueType]
+    workflow: Workflow,
+    tools: Mapping[str, ToolSpec],
+    seen: Mapping[str, ValueType],
+    around: _Surroundings | None = None,
 ) -> list[Fault]:
     """`seen` has the shapes of the values that a run really held, where no tool declares them."""
-    faults = {fault.path: fault for fault in _Trial(workflow, tools, seen, set()).faults()}
+    faults = {fault.path: fault for fault in _Trial(workflow, tools, seen, set(), around).faults()}
     handled = {name for one in workflow.steps if one.recovers for name in one.on_failure or ()}
     doubtful: dict[str, set[str]] = {}
     for step in workflow.steps:
@@ -71,11 +81,8 @@ def sample_faults(
         if step.when or step.on_failure or may_fail:
             doubtful.setdefault(step.when or step.id, set()).add(step.id)
     for skipped in doubtful.values():
-        for fault in _Trial(workflow, tools, seen, skipped).faults():
+        for fault in _Trial(workflow, tools, seen, skipped, around).faults():
             faults.setdefault(fault.path, fault)
-    for index, step in enumerate(workflow.steps):
-        for fault in sample_faults(workflow.block(step), tools, {}) if step.inner_steps else ():
-            faults[index, *fault.path] = within_block(fault, step, index)
     return list(faults.values())
 
 
@@ -88,14 +95,18 @@ class _Trial:
         tools: Mapping[str, ToolSpec],
         seen: Mapping[str, ValueType],
         skipped: set[str],
+        around: _Surroundings | None,
     ) -> None:
+        self._seen, self._around = seen, around
         self._workflow, self._tools, self._skipped = workflow, tools, set(skipped)
-        self._graph, self._kinds = Graph(workflow), types_of_names(workflow, tools)
+        self._graph = Graph(workflow)
+        self._kinds = types_of_names(workflow, tools, around.kinds if around else None)
         for name, kind in seen.items():
             if name in self._kinds and sample_of(self._kinds[name]) is _UNKNOWN:
                 self._kinds[name] = kind
         self._values = {name: sample_of(self._kinds[name]) for name in workflow.inputs or ()}
-        self._cause = _MAY_BE_SKIPPED.format(quoted(min(skipped))) if skipped else ""
+        outer_cause = around.cause if around else ""
+        self._cause = _MAY_BE_SKIPPED.format(quoted(min(skipped))) if skipped else outer_cause
         self._faults: list[Fault] = []
 
     def faults(self) -> list[Fault]:
@@ -107,13 +118,25 @@ class _Trial:
                 self._values[step.id] = None
             elif self._cause and step.when:  # Its own condition may well rule this case out.
                 self._values[step.id] = _UNKNOWN
+            elif step.on_failure and len(step.on_failure) == 1 and not self._cause:
+                self._values[step.id] = self._after_failure(step, ("steps", index))
             else:
                 self._values[step.id] = self._result(step, ("steps", index))
         self._try(("output",), "output", render, self._workflow.output, self._scope())
         return self._faults
 
+    def _after_failure(self, step: Step, path: Place) -> Any:
+        """The one step that it is for has failed whenever it runs, and so has no result."""
+        [failed] = step.on_failure or ()
+        kept = self._values[failed]
+        self._values[failed], self._cause = None, _MAY_BE_SKIPPED.format(quoted(failed))
+        result = self._result(step, path)
+        self._values[failed], self._cause = kept, ""
+        return result
+
     def _result(self, step: Step, path: Place) -> Any:
-        scope, subject = self._scope(), f"step {quoted(step.id)}"
+        scope = self._scope() | dict.fromkeys(step.failure_names, "text")
+        subject = f"step {quoted(step.id)}"
 
         def attempt(field: str, work: Callable[[Any, Scope], Any], source: Any) -> Any:
             return source and self._try((*path, field), subject, work, source, scope)
@@ -122,8 +145,11 @@ class _Trial:
         if step.for_each:
             unfiltered = step.model_copy(update={"where": None})
             items = attempt("forEach", lambda _, names: items_of(unfiltered, names), step.for_each)
-            scope["item"] = items[0] if items is not _UNKNOWN and items else self._item(step)
+            has_items = items is not _UNKNOWN and items
+            scope["item"] = items[0] if has_items else sample_of(self._item_type(step))
         attempt("where", holds, step.where)
+        if step.inner_steps:
+            self._try_block(step, int(path[1]), scope)
         for field, source in step.own_templates.items():
             if field not in ("args", "steps"):
                 value = attempt(field, holds if field in CONDITION_KEYS else render, source)
@@ -135,8 +161,12 @@ class _Trial:
             for name, source in step.args.items():
                 if any(references_in(source)):
                     value = self._try((*path, "args", name), subject, render, source, scope)
-                    self._check_argument(step, (*path, "args", name), value)
-        attempt("undo", render, step.undo and step.undo.args)
+                    self._check_argument(step, (*path, "args", name), value, subject)
+        if undo := step.undo_step:
+            for name, source in undo.args.items():
+                place = (*path, "undo", "args", name)
+                value = self._try(place, f"{subject}: undo", render, source, scope)
+                self._check_argument(undo, place, value, f"{subject}: undo")
         attempt("doneWhen", holds, step.done_when)
         if step.repeat:
             attempt("repeat", holds, step.repeat.until)
@@ -144,16 +174,26 @@ class _Trial:
                 return self._collected(step, path, attempt("repeat", render, step.repeat.collect))
         return sample_of(self._kinds[step.id])
 
+    def _try_block(self, step: Step, index: int, scope: Scope) -> None:
+        block, kinds = self._workflow.block(step), self._kinds | {"item": self._item_type(step)}
+        around = _Surroundings(scope, kinds, self._cause)
+        faults = (
+            _Trial(block, self._tools, self._seen, set(), around).faults()
+            if self._cause  # One skipped step at a time.
+            else sample_faults(block, self._tools, self._seen, around)
+        )
+        self._faults += (within_block(fault, step, index) for fault in faults)
+
     def _named(self, step: Step, value: Any) -> Any:
         """A list that these samples happen to leave empty says nothing of its items."""
         if value is _UNKNOWN or (value in ([], None) and any(references_in(step.result_template))):
             return _UNKNOWN if self._cause else sample_of(self._kinds[step.id])
         return [value, value] if step.for_each else value
 
-    def _item(self, step: Step) -> Any:
+    def _item_type(self, step: Step) -> ValueType:
         with suppress(TemplateError):
-            return sample_of(type_of_template(str(step.for_each), self._kinds).at(0))
-        return _UNKNOWN
+            return type_of_template(str(step.for_each), self._kinds).at(0)
+        return ValueType()
 
     def _collected(self, step: Step, path: Place, part: Any) -> Any:
         if part is not _UNKNOWN and not isinstance(part, list):
@@ -162,7 +202,7 @@ class _Trial:
             return _UNKNOWN
         return [part, part] if step.for_each else part
 
-    def _check_argument(self, step: Step, path: Place, value: Any) -> None:
+    def _check_argument(self, step: Step, path: Place, value: Any, subject: str) -> None:
         spec = self._tools.get(step.tool or "")
         wanted = ValueType.of_schema(spec.parameters if spec else {}).fields.get(
             str(path[-1]), ValueType()
@@ -177,9 +217,12 @@ class _Trial:
         is_absent = value is None and "null" not in wanted.types
         if is_not_text or is_absent or given.cannot_be(wanted):
             problem = f"argument {quoted(str(path[-1]))} must be {wanted}, and would be {given}"
-            self._note(path, f"step {quoted(step.id)}", problem)
+            self._note(path, subject, problem)
 
     def _scope(self) -> Scope:
+        if self._around:
+            outer = self._around.values
+            return {**outer, **self._values, "steps": {**outer["steps"], **self._values}}
         inputs = self._workflow.inputs or {}
         scope = make_scope(
             self._workflow,
@@ -190,8 +233,6 @@ class _Trial:
             last_success=_UNKNOWN,
             secret=lambda name: "secret",
         )
-        if isinstance(self._workflow, Block):  # What it sees from outside is not known here.
-            return {name: value for name, value in scope.items() if name != "steps"}
         return scope if inputs else scope | {"input": sample_of(self._kinds["input"])}
 
     def _try(

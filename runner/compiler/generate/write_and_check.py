@@ -1,6 +1,8 @@
 """The compiler's loop: the model writes, code checks, and what is wrong goes back to the model."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from runner.common.errors import CompileError, InvalidWorkflowError, OpenQuestionsError
 from runner.common.settings import Limits
@@ -36,7 +38,7 @@ def generate(
         if assignment.earlier
         else []
     )
-    in_use += [step.get("tool", "") for step in assignment.written.document.get("steps", ())]
+    in_use += _tools_named(assignment.written.document.get("steps", ()))
     tools = tool_listing.listed(
         tool_listing.shortlist(assignment.tools, message, in_use, requester), assignment.workflows
     )
@@ -87,6 +89,12 @@ def generate(
     return best.workflow, review
 
 
+def _tools_named(steps: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    for step in steps:
+        yield from (call["tool"] for call in (step, step.get("undo") or {}) if "tool" in call)
+        yield from _tools_named(step.get("steps") or ())
+
+
 def _first_message(assignment: Assignment) -> str:
     parts = [f"# The brief\n\n{assignment.brief.text}", assignment.context]
     if assignment.earlier:
@@ -110,7 +118,7 @@ def _with_findings_editable(assignment: Assignment, findings: list[Finding]) -> 
     """Let the model change the steps that findings name, even if no new sentence concerns them."""
     if assignment.earlier is None:
         return assignment
-    steps = {finding.step for finding in findings if finding.step}
+    steps = assignment.earlier.outermost(finding.step for finding in findings if finding.step)
     numbers = {finding.sentence for finding in findings if finding.sentence}
     earlier = replace(
         assignment.earlier,

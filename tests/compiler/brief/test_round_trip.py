@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from runner.common.errors import InputError
 from runner.common.settings import Limits
 from runner.compiler import load, to_brief
-from runner.workflow import ToolSpec
-
-TOOLS = {"a.b-c": ToolSpec(name="a.b-c")}
+from tests.compiler.conftest import WITH_LOOKALIKES as TOOLS
 
 PIECES = [
     *"\n\r\t `\"'\\#*_-:,=()[]}<>|&!~.\0\x85\u00a0\u200b\u2028\u201c\u201d\u2019\u0301é😀",
@@ -109,14 +107,60 @@ NAMED_VALUES = st.fixed_dictionaries(
     {"value": (VALUES | st.sampled_from(LIKE_CALLS)).filter(lambda value: value is not None)},
     optional={"content": TEXT, "forEach": st.sampled_from(TEMPLATES[:10])},
 )
+KEYS = st.sampled_from(["A-1", "`", "a, b=(", *TEMPLATES[:2], "{{ input }} {{ run.id }}"])
+EVENT_WAITS = st.fixed_dictionaries(
+    {
+        "waitFor": st.fixed_dictionaries(
+            {"event": st.sampled_from(["paid", "a.b-c", "1", "null"])}, optional={"key": KEYS}
+        )
+    },
+    optional={
+        "content": TEXT,
+        "timeout": st.sampled_from(["1h", "2d"]),
+        "outputSchema": st.just({"type": "object", "required": ["`"]}),
+        "forEach": st.sampled_from(TEMPLATES[:10]),
+        "onError": st.sampled_from(["undo", "continue"]),
+    },
+)
+UNDOS = st.fixed_dictionaries(
+    {"tool": st.sampled_from(["a.b-c", "wait_for", "block"])},
+    optional={
+        "args": st.dictionaries(TEXT, VALUES | st.just("{{ output.id }}"), max_size=2),
+        "retry": STEP_FIELDS["retry"],
+        "timeout": STEP_FIELDS["timeout"],
+    },
+)
+REVERSIBLE = st.fixed_dictionaries(
+    {"tool": st.sampled_from(["a.b-c", "wait_for", "block"]), "undo": UNDOS},
+    optional={"content": TEXT, "args": STEP_FIELDS["args"], "onError": st.just("undo")},
+)
+PLAIN_STEPS = (
+    TOOL_STEPS | AGENT_STEPS | FAN_OUTS | APPROVALS | NAMED_VALUES | EVENT_WAITS | REVERSIBLE
+)
+
+
+def blocks_of(steps):
+    return st.fixed_dictionaries(
+        {
+            "forEach": st.sampled_from(TEMPLATES[:10]),
+            "steps": st.lists(steps, min_size=1, max_size=2),
+        },
+        optional={
+            "content": TEXT,
+            "where": st.just("{{ item.paid }}"),
+            "concurrency": st.sampled_from([1, 16]),
+            "timeout": st.just("1h"),
+        },
+    )
+
+
+STEPS = st.one_of(PLAIN_STEPS, blocks_of(PLAIN_STEPS), blocks_of(blocks_of(PLAIN_STEPS)))
 WORKFLOWS = st.fixed_dictionaries(
     {
         "name": st.sampled_from(
             ["job", "My_Job.v2", "steps", "#", "ß", "ǆ-\u0131", "`<!--", "a--b"]
         ),
-        "steps": st.lists(
-            TOOL_STEPS | AGENT_STEPS | FAN_OUTS | APPROVALS | NAMED_VALUES, min_size=1, max_size=3
-        ),
+        "steps": st.lists(STEPS, min_size=1, max_size=3),
     },
     optional={
         "goal": TEXT,
@@ -125,8 +169,22 @@ WORKFLOWS = st.fixed_dictionaries(
         "inputs": st.dictionaries(INPUT_NAMES, SCHEMAS, max_size=2),
         "output": VALUES,
         "deadline": st.just(60),
+        "priority": st.sampled_from([-100, 5]),
+        "concurrency": st.sampled_from([3, {"key": "{{ input }}"}, {"key": "`{{ input }}: #"}]),
     },
 )
+
+
+def wired(steps, names, wiring):
+    """Give steps their ids. The first few need all before them, or are for their failures."""
+    ids, made = [next(names) for _ in steps], []
+    for n, step in enumerate(steps):
+        links = {"needs": ids[:n]} if n < wiring else {}
+        if wiring > 3 and n:
+            links = {"onFailure": ids[:n], "recovers": wiring == 4}
+        inner = {"steps": wired(step["steps"], names, wiring)} if "steps" in step else {}
+        made.append({"id": ids[n], **step, **links, **inner})
+    return made
 
 
 @settings(
@@ -136,14 +194,13 @@ WORKFLOWS = st.fixed_dictionaries(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
-@given(WORKFLOWS, st.permutations(STEP_IDS), st.integers(0, 3))
+@given(WORKFLOWS, st.permutations(STEP_IDS), st.integers(0, 5))
 def test_every_workflow_prints_as_a_brief_that_compiles_back(compiled, document, ids, wiring):
-    steps = [
-        {"id": ids[n], **step} | ({"needs": ids[:n]} if n < wiring else {})
-        for n, step in enumerate(document["steps"])
-    ]
+    outer = len(document["steps"])  # Within a block, an id cannot be a number.
+    names = [*ids[:outer], *(one for one in ids[outer:] if one != "1"), *"bcdefghijklmnop"]
+    steps = wired(document["steps"], iter(names), wiring)
     workflow = load(document | {"steps": steps}, TOOLS, Limits()).workflow
-    again = compiled(to_brief(workflow)).workflow
+    again = compiled(to_brief(workflow), tools=TOOLS).workflow
     assert again.to_document() == workflow.to_document()
     assert again.digest == workflow.digest
 
@@ -154,6 +211,15 @@ SOUND = {
     "steps": [
         {"id": "a", "content": "Go.", "tool": "a.b-c", "args": {"x": ["{{ n }}", {"k": "v"}]}},
         {"id": "b", "tool": "a.b-c", "needs": [], "when": "{{ a > 1 }}", "retry": {"delay": 2}},
+        {
+            "id": "c",
+            "forEach": "{{ a }}",
+            "steps": [
+                {"id": "d", "tool": "a.b-c", "undo": {"tool": "a.b-c", "args": {"x": "{{ n }}"}}},
+                {"id": "e", "waitFor": {"event": "paid", "key": "{{ d }}"}, "onError": "undo"},
+                {"id": "f", "value": "{{ error }}", "onFailure": ["e"], "recovers": False},
+            ],
+        },
     ],
     "output": {"b": "{{ b }}"},
 }
@@ -164,7 +230,7 @@ def test_a_damaged_file_loads_or_is_refused_by_name(compiled, name):
     brief = to_brief(load(SOUND, TOOLS, Limits()).workflow)
     sound = brief if name == "job.md" else json.dumps(SOUND, indent=1)
     chance = random.Random(0)
-    for _ in range(100):
+    for _ in range(200):
         text = sound
         for _ in range(chance.randint(1, 3)):
             start = chance.randrange(len(text))
