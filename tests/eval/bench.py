@@ -21,6 +21,8 @@ PATIENCE = 120
 """The seconds that one replay may take, on a machine that is busy with a model."""
 MOST_ROUNDS = 20
 """No tool needs nearly so many, so a loop that gets this far would never end."""
+EVENT_TIMEOUT = 0.5
+"""A trial's events are sent before its run, so one that is not there at once never comes."""
 
 _BEFORE_SCHEMA = schema_instruction({}).partition("{}")[0]
 
@@ -50,23 +52,35 @@ class Bench:
     def __init__(self, site, stand_in):
         self.site, self.client = site, site.client
         self._stand_in, self._worker = stand_in, None
+        self.as_written = {}
+        """The document that each version was last added from, in its canonical form."""
 
     def add(self, document):
-        """Store a workflow without its schedule, which would fire, or its pauses between polls."""
+        """Store a workflow without its schedule, which would fire, or its long waits."""
+        written = self.client.validate(document).to_document()
         document = copy.deepcopy(document)
         document.pop("schedule", None)
-        for step in document["steps"]:
+        for step in steps_in(document):
+            if "waitFor" in step and step.get("timeout"):
+                step["timeout"] = EVENT_TIMEOUT
             if repeat := step.get("repeat"):
                 repeat.pop("every", None)
                 repeat["limit"] = min(repeat.get("limit", MOST_ROUNDS), MOST_ROUNDS)
-        return self.client.add(document)
+        version = self.client.add(document)
+        self.as_written[str(version)] = written
+        return version
 
     def replay(self, version, trial, scheduled_input=None):
-        """Run a version on inputs given as with `-i`, answering its approvals and agent steps."""
+        """Run a version on inputs given as with `-i`, answering its approvals and agent steps.
+
+        A run that would wait for an event for ever is cancelled.
+        """
         self._worker = self._worker or self.site.worker("--processes", 1, env=self._stand_in.env)
         self._stand_in.play(lambda request: say(_fitting(_schema_in(request), trial.answer)))
         self._stand_in.requests.clear()
 
+        for event in trial.events:
+            self.client.send(event.name, key=event.key, data=event.data, id=event.key)
         pairs = [f"{name}={_typed(value)}" for name, value in trial.input.items()]
         whole = None if scheduled_input is None else json.dumps(scheduled_input)
         run = self.client.start(version, TypedInput(pairs, whole))
@@ -74,13 +88,29 @@ class Bench:
         while (state := run.state()).status not in ENDED:
             if self._worker.process.poll() is not None:
                 raise UnreachableError(f"the worker died:\n{self._worker.log.read_text()}")
-            if time.monotonic() > deadline:
+            is_stuck = _waits_for_ever(state, trial) and not state.cleaning_up
+            if is_stuck or time.monotonic() > deadline:
                 run.cancel()
             for step in {one.step for one in self.client.approvals() if one.run == run.id} - asked:
                 asked.add(step)
                 run.decide(step, trial.approve)
             time.sleep(0.02)
         return Replay(state, ledger.drain(), len(asked), [*map(told, self._stand_in.requests)])
+
+
+def steps_in(holder):
+    """The steps of a document, and those of its blocks."""
+    for step in holder.get("steps", ()):
+        yield from (step, *steps_in(step))
+
+
+def _waits_for_ever(state, trial):
+    sent = {(event.name, event.key) for event in trial.events}
+    return any(
+        (awaited.event, awaited.key) not in sent and not step.expires_at
+        for step in state.steps
+        if (awaited := step.waits_for)
+    )
 
 
 def _typed(value):

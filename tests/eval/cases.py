@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner import PermanentError
 from tests.eval import ledger
@@ -16,6 +16,12 @@ from tests.eval import ledger
 BRIEFS = Path(__file__).with_name("briefs")
 AGENT_ANSWER = "Thank you for bearing with us; here is what we think."
 """What the scripted model says in an agent step, unless a trial has its own answer."""
+
+
+class Event(NamedTuple):
+    name: str
+    key: str
+    data: Any
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,12 @@ class Trial:
     """What the scripted model says, where a brief has it choose among words."""
     fails: bool = False
     """A tool fails for good on this input, which shows whether the clean-up still happens."""
+    events: tuple[Event, ...] = ()
+    """They are sent before the run. Events are kept, so no two trials may share a key."""
 
 
-def given(approve=True, answer=AGENT_ANSWER, fails=False, **input):
-    return Trial(input, approve, answer, fails)
+def given(approve=True, answer=AGENT_ANSWER, fails=False, events=(), **input):
+    return Trial(input, approve, answer, fails, tuple(events))
 
 
 class Holding:
@@ -69,8 +77,12 @@ def _is_usual(written, reading):
     return reading.count(".") <= 1 and re.fullmatch(r"\d+([.,]\d{3})*", whole)
 
 
-class _RefusedError(Exception):
+class _EndedError(Exception):
     pass
+
+
+class NoEventError(PermanentError):
+    """A wait has timed out."""
 
 
 @dataclass
@@ -87,6 +99,10 @@ class Expected:
     """For each agent step, a text that its model must be shown."""
     stages: list[int] = field(default_factory=list)
     """For each call of `then`, how many effects must be over by that point."""
+    undos: list[Callable[[], Any]] = field(default_factory=list)
+    """What reverses the effects so far, oldest first."""
+    status: str | None = None
+    """How the run must end, where the reference has said so."""
 
     @property
     def yesterday(self):
@@ -99,7 +115,31 @@ class Expected:
     def ask(self):
         self.approvals += 1
         if not self.trial.approve:
-            raise _RefusedError
+            self.undo()
+            raise _EndedError
+
+    def event(self, name, key):
+        for event in self.trial.events:
+            if (event.name, event.key) == (name, key):
+                return event.data
+        raise NoEventError
+
+    def undo(self):
+        while self.undos:
+            self.undos.pop()()
+
+    def end(self, status):
+        self.status = status
+        raise _EndedError
+
+    @contextmanager
+    def all_or_nothing(self, status="failed"):
+        """A failure within it reverses all that was done, and ends the run."""
+        try:
+            yield
+        except PermanentError:
+            self.undo()
+            self.end(status)
 
     def agent(self, about):
         self.agent_material.append(about)
@@ -126,6 +166,11 @@ class Case:
     """A cron expression and a zone."""
     lacks: tuple[str, ...] = ()
     """Where a fact is missing: words, of which a question about it would hold at least one."""
+    timeouts: dict[str, float | None] = field(default_factory=dict)
+    """The seconds for which each event is awaited. A replay does not sit them out."""
+    turns: tuple[str, int] | None = None
+    """The input that `concurrency` is keyed by, and its limit."""
+    priority: int = 0
 
     @property
     def brief(self):
@@ -133,7 +178,7 @@ class Case:
 
     def expected(self, trial, today):
         expected = Expected(today, trial)
-        endings = (_RefusedError, PermanentError) if trial.fails else (_RefusedError,)
+        endings = (_EndedError, PermanentError) if trial.fails else (_EndedError,)
         with ledger.collecting() as expected.effects, suppress(*endings):
             expected.output = self.reference(expected, **trial.input)
         return expected

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC
 
 from runner.common.errors import InputError
+from runner.workflow.graph import references_in
+from tests.eval.bench import steps_in
 from tests.eval.cases import Case
 from tests.eval.results import Verdict
 
@@ -36,8 +38,24 @@ class BriefTask:
     def brief(self, folder):
         return self.case.brief
 
+    def _settings_fault(self, document):
+        """What a replay cannot show: how long it would wait, and how runs take turns."""
+        waits = (step for step in steps_in(document) if "waitFor" in step)
+        turns = document.get("concurrency")
+        found = {
+            "timeouts": {step["waitFor"]["event"]: step.get("timeout") for step in waits},
+            "turns": turns if turns is None else (_inputs_in(turns), turns.get("limit", 1)),
+            "priority": document.get("priority", 0),
+        }
+        for name, value in found.items():
+            if value != (wanted := getattr(self.case, name)):
+                return f"{name}: {value}, not {wanted}"
+        return None
+
     def judge(self, bench, version, scheduled_input):
         """Right only if every trial is."""
+        if fault := self._settings_fault(bench.as_written[version]):
+            return Verdict("wrong settings", fault)
         for trial in self.case.trials:
             try:
                 replay = bench.replay(version, trial, scheduled_input)
@@ -51,14 +69,19 @@ class BriefTask:
         return Verdict()
 
 
+def _inputs_in(turns):
+    names = (key if name == "input" else name for name, key in references_in(turns))
+    return " ".join(sorted(set(map(str, names))))
+
+
 def compare(replay, expected, ordered):
     """The cause and the detail of the first difference, if there is one."""
     state, agent_steps = replay.state, len(expected.agent_material)
     if state.model_calls > agent_steps:
         return "calls a model", f"{state.model_calls} model calls, not {agent_steps}"
     early_end = "cancelled" if expected.refused else "failed" if expected.trial.fails else None
-    if state.status not in ("done", early_end):
-        return f"run {state.status}", state.error or "it did not get to its end"
+    if state.status not in ([expected.status] if expected.status else ["done", early_end]):
+        return f"run {state.status}", state.error or f"it was to end as {expected.status or 'done'}"
     if replay.approvals != expected.approvals:
         return "wrong approvals", f"asked {replay.approvals} times, not {expected.approvals}"
     for material in expected.agent_material:

@@ -2,11 +2,11 @@
 
 from importlib import import_module
 
-from tests.eval.expected import easy
+from tests.eval.expected import easy, reacting
 
 _DOMAINS = ("library", "warehouse", "billing", "shop", "ops", "helpdesk")
 
-BRIEF_SETS = {"easy": easy.cases} | {
+BRIEF_SETS = {"easy": easy.cases, "reacting": reacting.cases} | {
     name: [case for one in _DOMAINS for case in import_module(f"{__name__}.{name}.{one}").cases]
     for name in ("tuning", "unseen")
 }
