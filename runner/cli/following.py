@@ -15,7 +15,7 @@ from runner.runs.descriptions import decide_command
 if TYPE_CHECKING:
     from runner.runs.handle import Run
     from runner.state.events import Event
-    from runner.state.run_views import RunState
+    from runner.state.run_views import PendingApproval, RunState
 
 INTERRUPTED = 130
 
@@ -31,6 +31,10 @@ def interruptible(run: str) -> Iterator[None]:
             f"  briefrun cancel {run}   cancels it"
         )
         raise Exit(INTERRUPTED) from None
+
+
+def note_question(asked: "PendingApproval") -> None:
+    note(f"{asked.question}\n  {decide_command(asked.run, asked.step, asked.attempt)}")
 
 
 def latest_cursor(run: "Run") -> str | None:

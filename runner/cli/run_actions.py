@@ -1,12 +1,13 @@
 """The commands that change runs: retry, skip, cancel and undo."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
-from runner.cli.following import detach_from, follow, interruptible, latest_cursor
+from runner.cli.following import INTERRUPTED, detach_from, follow, latest_cursor, note_question
 from runner.cli.options import (
     Detach,
     InStatus,
@@ -18,14 +19,14 @@ from runner.cli.options import (
     open_client,
     read_json_option,
 )
-from runner.cli.output import note, say, say_json, say_table
+from runner.cli.output import note, one_line, say, say_json, say_table
 from runner.common.errors import InputError
 from runner.common.wording import counted
 
 if TYPE_CHECKING:
     from runner.client.client import Client
     from runner.runs.handle import Run
-    from runner.state.run_views import RunState
+    from runner.state.run_views import RunRetry, RunState
 
 app = Typer()
 
@@ -57,6 +58,26 @@ def retry(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
+    until: Annotated[
+        str | None, Option(metavar="WHEN", help="Take only the runs created before then.")
+    ] = None,
+    error: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Take only the runs whose error holds this, in any case."),
+    ] = None,
+    schedule: Annotated[
+        str | None, Option(metavar="NAME", help="Take only the runs of this schedule.")
+    ] = None,
+    from_tick: Annotated[
+        str | None, Option(metavar="TIME", help="Take only its ticks from this date or time on.")
+    ] = None,
+    to_tick: Annotated[
+        str | None,
+        Option(metavar="TIME", help="Take only its ticks up to this time, or this date's end."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the runs that match, without retrying them.")
+    ] = False,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
@@ -64,9 +85,14 @@ def retry(
     """Continue a failed or cancelled run, and follow it.
 
     Finished steps keep their results, and do not run again. To retry many runs, leave out RUN and
-    give --workflow, --status or --since. That takes failed runs, unless --status says otherwise.
+    give a filter, such as --workflow or --schedule. That takes failed runs, unless --status says
+    otherwise. The runs of a schedule go oldest first, under its overlap rule.
     """
-    _check_one_of(run, workflow, status, since)
+    chosen = {"workflow": workflow, "status": status, "since": since, "until": until}
+    chosen |= {"error": error, "schedule": schedule, "from_tick": from_tick, "to_tick": to_tick}
+    _check_one_of(run, *chosen.values())
+    if run is not None and dry_run:
+        raise InputError("--dry-run is for a filter, and not for one run")
     with open_client(tools) as client:
         if run is not None:
             found = client.get(run)
@@ -75,15 +101,10 @@ def retry(
             detach_from(found, json) if detach else follow(found, json, seen)
             return
 
-        matching = _matching(client, workflow, [status or "failed"], since)
-        retried = _each(matching, lambda one: one.retry(from_step=from_step, version=version))
-        note(f"Retrying {counted(len(retried), 'run')}.")
-        with interruptible("RUN"):
-            states = [one.state() for one in retried] if detach else client.wait_all(retried)
-    _say_runs(states, json)
-    if len(retried) < len(matching):
-        raise Exit(InputError.exit_status)
-    raise Exit(0 if detach or all(state.status == "done" for state in states) else 1)
+        retries = client.retry_many(**chosen, from_step=from_step, version=version, dry_run=dry_run)
+        if not dry_run:
+            raise Exit(_follow_retries(client, retries, detach, json))
+    _say_planned(retries, json)
 
 
 @app.command()
@@ -153,8 +174,9 @@ def skip(
 
 
 def _check_one_of(run: str | None, *filters: str | None) -> None:
-    if (run is None) != any(filters):
-        raise InputError("give either a run, or a filter: --workflow, --status or --since")
+    is_filtered = any(filters) if run is None else any(one is not None for one in filters)
+    if (run is None) != is_filtered:
+        raise InputError("give either a run, or a filter such as --workflow, --status or --since")
 
 
 def _matching(
@@ -173,16 +195,54 @@ def _matching(
     return [client.get(run) for run in sorted(found, key=found.__getitem__)]
 
 
-def _each(runs: list["Run"], change: Callable[["Run"], object]) -> list["Run"]:
-    """Apply a change to each run. A run that refuses it is reported, and the others go ahead."""
-    changed = []
-    for run in runs:
+def _say_planned(retries: list["RunRetry"], json: bool) -> None:
+    words = {"retried": "would be retried", "queued": "would be queued"}
+    rows = [
+        (
+            one.run,
+            one.workflow,
+            f"{one.scheduled_for:%Y-%m-%d %H:%M:%S %z}",
+            words.get(one.outcome, one.outcome),
+            one_line(one.reason or one.error or ""),
+        )
+        for one in retries
+    ]
+    header = ("RUN", "WORKFLOW", "FOR", "OUTCOME", "ERROR")
+    say_json(retries) if json else say_table(header, rows, "No run matched.")
+
+
+def _follow_retries(client: "Client", retries: list["RunRetry"], detach: bool, json: bool) -> int:
+    """Returns the exit status."""
+    taken = [one for one in retries if one.outcome in ("retried", "queued")]
+    _note_left_out(retries)
+    note(f"Retrying {counted(len(taken), 'run')}.")
+    if detach:
+        for name, count in Counter(
+            one.schedule for one in taken if one.outcome == "queued"
+        ).items():
+            note(f"{counted(count, 'run')} of {name} queued: `briefrun schedule show {name}`")
+            for warning in client.schedules.get(str(name)).warnings:
+                note(f"warning: {warning}")
+    else:
         try:
-            change(run)
-            changed.append(run)
-        except InputError as error:
-            note(f"error: {run.id}: {error}")
-    return changed
+            taken = client.wait_for_retries(taken, on_question=note_question)
+        except KeyboardInterrupt:
+            note("\nInterrupted. The retries are not lost, and any worker goes on with them.")
+            raise Exit(INTERRUPTED) from None
+        _note_left_out(taken)
+    states = [client.get(one.run).state() for one in taken if one.outcome in ("retried", "queued")]
+    _say_runs(states, json)
+    if any(one.outcome == "refused" for one in (*retries, *taken)):
+        return InputError.exit_status
+    return 0 if detach or all(state.status == "done" for state in states) else 1
+
+
+def _note_left_out(retries: list["RunRetry"]) -> None:
+    for one in retries:
+        if one.outcome == "refused":
+            note(f"error: {one.run}: {one.reason}")
+        elif one.outcome == "replaced":
+            note(f"note: {one.run} is left out, since its tick has been run anew")
 
 
 def _say_runs(states: list["RunState"], json: bool) -> None:

@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from runner.cli.following import detach_from, follow, interruptible
+from runner.cli.following import detach_from, follow, interruptible, note_question
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
 from runner.cli.output import note, say, say_json, say_table, table
 from runner.common.json_output import as_json
 from runner.common.wording import counted
-from runner.runs.descriptions import decide_command
 
 if TYPE_CHECKING:
     from runner.scheduling.schedule_views import Schedule, Tick
-    from runner.state.run_views import PendingApproval
 
 group = Typer(help="Run workflows at set times.", no_args_is_help=True)
 
@@ -191,6 +189,9 @@ def backfill(
     end: Annotated[
         str, Option("--to", metavar="TIME", help="End at this time, or at the end of this date.")
     ],
+    again: Annotated[
+        bool, Option("--again", help="Also give a new run to each tick whose run has ended.")
+    ] = False,
     concurrency: Annotated[
         int, Option(metavar="N", help="Run at most this many ticks at a time.")
     ] = 1,
@@ -201,25 +202,26 @@ def backfill(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Run the past ticks of a period that have no run.
+    """Run the past ticks of a period that have no run, or with --again all of them.
 
     The oldest go first, and the command waits for all of them. Times are in the schedule's zone,
     unless they have an offset.
     """
     with open_client(tools) as client:
         ticks = client.schedules.backfill(
-            name, start, end, concurrency=concurrency, dry_run=dry_run
+            name, start, end, again=again, concurrency=concurrency, dry_run=dry_run
         )
         queued = [tick for tick in ticks if tick.outcome == "queued"]
         verb = "would run" if dry_run else "queued"
-        note(f"{counted(len(queued), 'tick')} {verb}; {len(ticks) - len(queued)} ran already.")
+        others = "still going" if again else "ran already"
+        note(f"{counted(len(queued), 'tick')} {verb}; {len(ticks) - len(queued)} {others}.")
         ended = {}
         if dry_run or detach:
             for warning in client.schedules.get(name).warnings if queued and not dry_run else ():
                 note(f"warning: {warning}")
         else:
             try:
-                for tick in client.schedules.follow(name, queued, on_question=_note_question):
+                for tick in client.schedules.follow(name, queued, on_question=note_question):
                     ended[tick.at.isoformat()] = tick
                     say("  ".join(_tick_row(tick)), sys.stderr if json else sys.stdout)
             except KeyboardInterrupt:
@@ -245,10 +247,6 @@ def remove(name: Name, json: Json = False) -> None:
     with open_client() as client:
         client.schedules.remove(name)
     say_json({"removed": name}) if json else say(f"Removed {name}.")
-
-
-def _note_question(asked: "PendingApproval") -> None:
-    note(f"{asked.question}\n  {decide_command(asked.run, asked.step, asked.attempt)}")
 
 
 def _describe(schedule: "Schedule", json: bool) -> None:
@@ -285,4 +283,6 @@ def _row(schedule: "Schedule") -> tuple[str, ...]:
 def _tick_row(tick: "Tick") -> tuple[str, ...]:
     outcome = f"{tick.outcome}: {tick.reason}" if tick.reason else tick.outcome
     earlier = f", like all since {_format_time(tick.since)}" if tick.since else ""
-    return _format_time(tick.at), tick.kind, outcome + earlier, tick.run or ""
+    replaced = tick.earlier_runs and f"(before: {', '.join(tick.earlier_runs)})"
+    runs = " ".join(filter(None, [tick.run, replaced or None]))
+    return _format_time(tick.at), tick.kind, outcome + earlier, runs

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -30,7 +30,7 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
-from runner.state.run_views import InboxEvent, PendingApproval, RunState, RunSummary
+from runner.state.run_views import InboxEvent, PendingApproval, RunRetry, RunState, RunSummary
 from runner.state.snapshot import Header
 from runner.state.worker_registry import QueueState, WorkerState
 from runner.workflow import (
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from runner.authoring.applying import Applied
     from runner.authoring.drafting import Drafts, OnQuestion, Proposal
     from runner.authoring.releasing import Releases
+    from runner.client.bulk_retry import BulkRetry
     from runner.client.conversation import Conversation
     from runner.client.schedules import Schedules
     from runner.client.triggers import Triggers
@@ -346,6 +347,49 @@ class Client:
             self.versions(workflow)  # A misspelt name should raise, not give an empty list.
         return self._services.history.runs(wanted, limit)
 
+    def retry_many(
+        self,
+        *,
+        workflow: str | None = None,
+        status: str | None = None,
+        since: datetime | timedelta | str | None = None,
+        until: datetime | timedelta | str | None = None,
+        error: str | None = None,
+        schedule: str | None = None,
+        from_tick: str | date | None = None,
+        to_tick: str | date | None = None,
+        from_step: str | None = None,
+        version: int | None = None,
+        dry_run: bool = False,
+    ) -> list[RunRetry]:
+        """Retry the runs that match, and list what became of each, oldest first, without waiting.
+
+        It takes failed runs, unless `status` says otherwise. `since` and `until` bound the time of
+        their creation, and `error` is text that their error holds, in any letter case. `from_tick`
+        and `to_tick` bound the ticks of a `schedule`, in its zone, and both are included.
+
+        The runs of a schedule are queued, and go by its `overlap`. A run that cannot be retried is
+        listed as `refused`, and holds up no other. `from_step` and `version` are those of
+        `Run.retry`. With `dry_run`, nothing changes.
+        """
+        from runner.client.bulk_retry import Selection
+
+        selection = Selection(workflow, status, since, until, error, schedule, from_tick, to_tick)
+        return self._bulk_retry().retry(selection, from_step, version, dry_run)
+
+    def wait_for_retries(
+        self,
+        retries: Iterable[RunRetry],
+        timeout: float | None = None,
+        *,
+        on_question: Callable[[PendingApproval], object] = lambda _: None,
+    ) -> list[RunRetry]:
+        """Wait until the runs that `retry_many` took have ended, and list the final outcomes.
+
+        `timeout` and `on_question` work as they do in `schedules.follow`.
+        """
+        return self._bulk_retry().wait(list(retries), timeout, on_question)
+
     def approvals(self) -> list[PendingApproval]:
         """List the steps that are waiting for a person's approval, oldest first."""
         return self._services.history.approvals()
@@ -548,6 +592,11 @@ class Client:
         self.close()
         self._set_up(self._stores.settings)
         return restore_backup(self._stores.settings, Path(file), replace=replace)
+
+    def _bulk_retry(self) -> "BulkRetry":
+        from runner.client.bulk_retry import BulkRetry
+
+        return BulkRetry(self._services, self._preflight, self.schedules)
 
     def _start_afresh(self, header: Header, version: int | None) -> tuple[Version, str]:
         from runner.scheduling.tick_runs import TickStarter

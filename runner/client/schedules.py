@@ -1,7 +1,7 @@
 """The methods of `client.schedules`."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
@@ -25,6 +25,7 @@ from runner.scheduling.scheduler import (
     schedule_next_check,
 )
 from runner.scheduling.spec import ScheduleSpec
+from runner.scheduling.tick_policies import MOST_AT_ONCE
 from runner.state.run_views import PendingApproval
 from runner.state.snapshot import ENDED
 
@@ -150,6 +151,7 @@ class Schedules:
         start: str | date,
         end: str | date,
         *,
+        again: bool = False,
         concurrency: int = 1,
         dry_run: bool = False,
     ) -> list[Tick]:
@@ -157,24 +159,36 @@ class Schedules:
 
         It returns all the ticks of that period, oldest first, without waiting for them. At most
         `concurrency` of them run at a time. With `dry_run`, nothing is queued.
+
+        With `again`, each tick whose run has ended gets a new run too, and keeps the old one in
+        `earlier_runs`. These go one at a time, unless the schedule's `overlap` is `allow`.
         """
-        _check_range("concurrency", concurrency, 1000)
+        _check_range("concurrency", concurrency, MOST_AT_ONCE)
         records, now = self._stores.schedules, self._now()
+        self._stores.recovery.check()  # Within the transaction, Redis could not be restored.
         with records.reading() if dry_run else records.editing() as tables:
             row = tables.get(name)
             spec = ScheduleSpec.from_json(row.spec)
             first, last = spec.times.read_time(start), spec.times.read_time(end, is_end=True)
             span, known = _span(spec, first, last, now), tables.between(name, first, last)
-            _check_same_times(spec, span, known)
+            if again:
+                _check_may_overlap(name, spec, concurrency)
+            else:
+                _check_same_times(spec, span, known)
+            going = self._unfinished(known.values()) if again else set()
             ticks = [known.get(at) or TickRow(schedule=name, at=at, state="skipped") for at in span]
             for index, tick in enumerate(ticks):
-                if tick.state == "skipped" or (tick.state, tick.kind) == ("queued", "backfill"):
+                is_waiting = (tick.state, tick.kind) == ("queued", "backfill")
+                has_ended = tick.state in ("started", "to_retry") and tick.run not in going
+                if tick.state == "skipped" or is_waiting or (again and has_ended):
+                    earlier = " ".join(filter(None, [tick.earlier_runs, tick.run]))
                     queued = TickRow(
                         schedule=name,
                         at=tick.at,
                         kind="backfill",
                         state="queued",
                         concurrency=concurrency,
+                        earlier_runs=earlier or None,
                     )
                     if tick.since and not dry_run:
                         _keep_the_gap(tables, spec, tick)
@@ -212,6 +226,10 @@ class Schedules:
                     on_question(asked)
             yield tick
 
+    def _unfinished(self, ticks: Iterable[TickRow]) -> set[str]:
+        statuses = self._services.history.statuses([tick.run for tick in ticks if tick.run])
+        return {run for run, status in statuses.items() if status not in ENDED}
+
     def _wait_a_moment(self, name: str) -> None:
         """Wait on one of the schedule's runs if possible, as that starts a temporary worker."""
         going = self._stores.monitor.unfinished_runs(name)
@@ -239,11 +257,11 @@ class Schedules:
     ) -> list[Tick]:
         if statuses is None:
             statuses = self._services.history.statuses([row.run for row in rows if row.run])
-        outcome_without_run = {"skipped": "skipped", "started": "pruned"}
         return [
             Tick(
                 at=spec.times.local(row.at),
-                outcome=statuses.get(row.run or "") or outcome_without_run.get(row.state, "queued"),
+                outcome=_outcome(row, statuses),
+                earlier_runs=row.replaced,
                 since=None if row.since is None else spec.times.local(row.since),
                 **row.model_dump(include={"kind", "run", "reason"}),
             )
@@ -291,6 +309,20 @@ class Schedules:
 def _check_range(name: str, number: int, most: int) -> None:
     if not 1 <= number <= most:
         raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
+
+
+def _outcome(tick: TickRow, statuses: Mapping[str, str]) -> str:
+    if tick.state == "started":
+        return statuses.get(tick.run or "", "pruned")
+    return "skipped" if tick.state == "skipped" else "queued"
+
+
+def _check_may_overlap(name: str, spec: ScheduleSpec, concurrency: int) -> None:
+    if concurrency > 1 and spec.overlap != "allow":
+        raise InputError(
+            f"the overlap of {name} is {spec.overlap}, so its ticks run again one at a time. "
+            "Leave the concurrency out, or set the overlap to allow"
+        )
 
 
 def _span(spec: ScheduleSpec, first: int, last: int, now: int) -> list[int]:

@@ -8,10 +8,10 @@ from sqlalchemy import delete
 from sqlmodel import Session, col, func, select
 
 from runner.common.errors import NotFoundError, suggest
-from runner.records.database import Database
+from runner.records.database import Database, pages
 from runner.records.tables import ScheduleRow, TickRow
 
-PENDING = ("due", "queued", "starting")
+PENDING = ("due", "queued", "to_retry", "starting")
 
 _SOONEST = select(func.min(ScheduleRow.due_at))
 
@@ -45,7 +45,11 @@ class ScheduleTables:
 
     def remove(self, row: ScheduleRow) -> None:
         """Ticks that ran are kept, so that adding the schedule again does not repeat them."""
-        unrun = col(TickRow.schedule) == row.name, col(TickRow.state) != "started"
+        has_run = col(TickRow.run).is_not(None) | col(TickRow.earlier_runs).is_not(None)
+        waiting = _ticks_of(row.name).where(col(TickRow.state).in_(("queued", "to_retry")), has_run)
+        for tick in self.session.exec(waiting).all():
+            _call_off(tick)
+        unrun = col(TickRow.schedule) == row.name, col(TickRow.state) != "started", ~has_run
         self.session.exec(delete(TickRow).where(*unrun))
         self.session.delete(row)
 
@@ -62,6 +66,19 @@ class ScheduleTables:
             col(TickRow.state).in_(("due", "queued")), TickRow.kind == kind
         )
         return list(self.session.exec(query.order_by(col(TickRow.at)).limit(most)))
+
+    def backlog(self, schedule: str, most: int) -> list[TickRow]:
+        """The ticks that wait for a backfill or a retry, oldest first."""
+        retries = _ticks_of(schedule).where(TickRow.state == "to_retry").order_by(TickRow.at)
+        waiting = [
+            *self.pending(schedule, "backfill", most),
+            *self.session.exec(retries.limit(most)),
+        ]
+        return sorted(waiting, key=lambda tick: tick.at)[:most]
+
+    def at_times(self, schedule: str, times: Sequence[int]) -> dict[int, TickRow]:
+        queries = (_ticks_of(schedule).where(col(TickRow.at).in_(some)) for some in pages(times))
+        return {tick.at: tick for query in queries for tick in self.session.exec(query)}
 
     def starting(self, schedule: str) -> list[TickRow]:
         return list(self.session.exec(_ticks_of(schedule).where(TickRow.state == "starting")))
@@ -88,6 +105,14 @@ class ScheduleTables:
         query = select(*by, func.count(), func.count(col(TickRow.since)))
         query = query.where(TickRow.state == "skipped", TickRow.at >= time)
         return list(self.session.exec(query.group_by(*by).order_by(*by)))
+
+
+def _call_off(tick: TickRow) -> None:
+    """A tick that waited to be retried or run anew is left with the run that it had."""
+    if tick.run is None:
+        earlier, _, tick.run = str(tick.earlier_runs).rpartition(" ")
+        tick.earlier_runs = earlier or None
+    tick.state, tick.reason = "started", "its schedule was removed before its turn came"
 
 
 def _ticks_of(schedule: str) -> Any:

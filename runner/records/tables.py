@@ -211,7 +211,10 @@ class ScheduleRow(Table, table=True):
 
 
 class TickRow(Table, table=True):
-    """`due` → `queued` → `starting` → `started`; or, from the first two, `skipped`."""
+    """`due` → `queued` → `starting` → `started`; or, from the first two, `skipped`.
+
+    From `started` it goes back to `queued` to be run anew, or by `to_retry` to `starting`.
+    """
 
     __tablename__ = "briefrun_ticks"
     __table_args__ = (
@@ -232,6 +235,19 @@ class TickRow(Table, table=True):
     spec: str | None = Field(default=None, sa_type=Text)
     """While the tick is `starting`, a copy of the schedule as it was when the tick was admitted."""
     held_until: int | None = Field(default=None, sa_type=BigInteger)
+    earlier_runs: str | None = Field(default=None, sa_type=Text)
+    """The ids of the runs that a backfill has replaced, oldest first, with spaces between them."""
+    retry: str | None = Field(default=None, sa_type=Text)
+    """The last retry that was queued for its run, as JSON."""
+
+    @property
+    def replaced(self) -> list[str]:
+        return (self.earlier_runs or "").split()
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether it has had a run before this start."""
+        return bool(self.earlier_runs or self.retry)
 
 
 class TriggerRow(Table, table=True):

@@ -42,7 +42,37 @@ class RunControl:
         self._history = history
         self._plan = lru_cache(maxsize=64)(self._load_plan)
 
-    def retry(self, run: str, from_step: str | None, version: int | None) -> None:
+    def check_retry(self, header: Header, from_step: str | None, version: int | None) -> None:
+        """Raise what can be told beforehand to stand against retrying a run that has ended."""
+        if header.status in ENDED and from_step and from_step.endswith(UNDO):
+            target, step = self._history.locate(header.id, from_step)
+            if step != self._history.header(target).failed_step:
+                raise ConflictError(f'"{from_step}" is not an undo that has failed')
+            return
+        _check_retryable(header, bool(from_step), version)
+        if header.failed_step == START and self._start_afresh:
+            version = self._start_afresh(header, version)[0].version
+        elif version not in (None, header.version):
+            check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
+        if from_step is not None:
+            plan = self._plan(header.workflow, version or header.version)
+            check_step(plan.workflow, split_path(from_step)[0])
+
+    def retry_ending(
+        self, run: str, ended_at: int, from_step: str | None, version: int | None
+    ) -> None:
+        """Retry a run unless it has been since it ended at that time, and have SQL store that."""
+        try:
+            if self._history.header(run).finished_at == ended_at:
+                self.retry(run, from_step, version, ended_at)
+        except ConflictError:
+            if self._history.header(run).finished_at == ended_at:  # Else another was faster.
+                raise
+        self._stores.checkpointer.save(run)
+
+    def retry(
+        self, run: str, from_step: str | None, version: int | None, ended_at: int | None = None
+    ) -> None:
         """A failed item of a block is retried by itself, so its run need not have ended."""
         target, step = self._history.locate(run, from_step) if from_step else (run, None)
         header = self._history.header(target)
@@ -57,11 +87,11 @@ class RunControl:
             if step is None:
                 raise _is_an_item(run, header.place, "retry")
             self._check_names(header, step)
-            self.reopen(header.place.run, f"{header.place.step}.{step}", version)
+            self.reopen(header.place.run, f"{header.place.step}.{step}", version, ended_at=ended_at)
         else:
             if target != run:
                 self._check_names(header, step or "")
-            self.reopen(run, from_step, version)
+            self.reopen(run, from_step, version, ended_at=ended_at)
 
     def reopen(
         self,
@@ -69,11 +99,14 @@ class RunControl:
         from_step: str | None = None,
         version: int | None = None,
         new_input: str | None = None,
+        ended_at: int | None = None,
     ) -> None:
         """Retry this very run. `new_input` is for the item of a block."""
         while True:
             snapshot = self._history.snapshot(run)
             header = snapshot.header
+            if ended_at not in (None, header.finished_at):
+                return
             _check_retryable(header, bool(from_step or new_input), version)
             old = new = self._plan(header.workflow, header.version)
             input = new_input or snapshot.fields["input"]

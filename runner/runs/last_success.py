@@ -5,7 +5,7 @@ The job is a schedule, or else a workflow on one input. Try-outs and drafts coun
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 from runner.state.run_views import milliseconds, time_of
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 def last_success(stores: "Stores", scope: str, before: int | None = None) -> str:
     """Returns JSON. Redis is read before SQL, so that a run being archived is not missed."""
-    found = [_row(scope, run) for run in islice(_done_in_redis(stores, scope, before), 1)]
+    found = []
+    by_time = groupby(_done_in_redis(stores, scope, before), lambda run: _row(scope, run).at)
+    for _, runs in islice(by_time, 1):  # A tick that was run anew has several.
+        found.append(_row(scope, max(runs, key=lambda run: run.header.created_at)))
     workflow, is_for_input, _ = scope.partition("/")
     if is_for_input:  # Some runs are listed without their input; see `run_monitor.lua`.
         for run in _done_in_redis(stores, workflow, None):
@@ -37,6 +40,7 @@ def _done_in_redis(stores: "Stores", scope: str, before: int | None) -> Iterator
 
 def rows_of(ended: Iterable[Snapshot]) -> list["SuccessRow"]:
     """The rows to archive with some ended runs."""
+    ended = sorted(ended, key=lambda run: run.header.created_at)  # A tick's newest run counts.
     return [*{(row.scope, row.at): row for run in ended for row in _rows_of(run)}.values()]
 
 

@@ -132,9 +132,15 @@ class RunStarter:
             self._check_same_input(run, plan.workflow, input, key)
         return run
 
-    def start_tick(self, version: "Version", input: str, last: str, origin: TickFields) -> str:
-        """Returns the tick's run, and creates it if there is none. A tick never has two."""
+    def start_tick(
+        self, version: "Version", input: str, last: str, origin: TickFields, replaced: int = 0
+    ) -> str:
+        """Returns the tick's run, and creates it if there is none.
+
+        A tick gets another only if the number of its runs that were `replaced` goes up.
+        """
         key = f"schedule:{origin.schedule}@{moment(origin.tick).isoformat()}"
+        key += f"#{replaced + 1}" if replaced else ""
         plan = self._plan(version.name, version.version)
         pins = None if origin.error else version_pins.pin_versions(plan.workflow, self._stores)
         start_options = StartOptions(last if plan.reads_last else None, pins, origin)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from runner.state.run_views import View
 
 
@@ -13,6 +15,8 @@ class Tick(View):
     outcome: str
     """Its run's status; or `skipped`, `queued`, or `pruned` if its run is gone."""
     run: str | None = None
+    earlier_runs: list[str] = Field(default_factory=list)
+    """The runs that it had before a backfill ran it anew, oldest first."""
     reason: str | None = None
     since: datetime | None = None
     """If set, this tick also stands for all ticks since that time, which were too many to record.

@@ -3,6 +3,9 @@
 Whether a tick runs, waits or is skipped is decided in SQL, by one worker at a time. The run is then
 started with an idempotency key, so another worker can safely start it again if the first one dies
 before it has recorded the run.
+
+A tick gets another run only from a backfill that asks for that. Such ticks, and those whose runs
+are to be retried in bulk, wait in the same backlog as any backfill's and are started the same way.
 """
 
 import logging
@@ -20,6 +23,7 @@ from runner.runs.preflight import Preflight
 from runner.runs.stores import Stores
 from runner.scheduling import tick_policies
 from runner.scheduling.spec import ScheduleSpec
+from runner.scheduling.tick_retries import TickRetrier
 from runner.scheduling.tick_runs import TickStarter
 
 BATCH = 50
@@ -37,6 +41,7 @@ Clock = Callable[[], tuple[int, int]]
 class Scheduler:
     def __init__(self, stores: Stores, preflight: Preflight, clock: Clock | None = None) -> None:
         self._stores, self._starter = stores, TickStarter(stores, preflight)
+        self._retrier = TickRetrier(stores, self._starter)
         self._clock = clock or (lambda: stores.monitor.mark_scheduler_alive())
 
     def fire_due(self) -> float | None:
@@ -57,28 +62,43 @@ class Scheduler:
         return 0 if len(rows) == BATCH else POLL_INTERVAL / 1000
 
     def advance_backfill(self, name: str) -> None:
-        """Start as many ticks of a backfill as its concurrency allows, but no regular tick."""
+        """Start as many ticks of a backfill as its concurrency allows, but no regular tick.
+
+        A regular tick that waits goes first, if there is a worker to start it.
+        """
         now = self._stores.monitor.now()
+        has_worker = any(not one.temporary for one in self._stores.worker_registry.serving())
         with self._stores.schedules.editing() as tables:
             row = tables.get(name)
+            if has_worker and tables.pending(name, "cron", 1):
+                return
             starting = self._admit(tables, row, ScheduleSpec.from_json(row.spec), [], now)
         self.start(starting)
 
     def start(self, starting: Sequence[TickRow]) -> None:
         """Start a run for each tick. If that fails, the tick stays `starting` and is retried."""
+        started = []
+        if any(tick.is_repeat for tick in starting):
+            # If Redis then lost the end of the run before, that run would go on beside this one.
+            self._stores.checkpointer.save_all()
         for tick in starting:
             try:
                 self._clock()
-                tick.run = self._starter.start(tick)
+                if tick.retry:
+                    tick.reason = self._retrier.retry(tick)
+                else:
+                    tick.run = self._starter.start(tick)
+                started.append(tick)
             except UnreachableError:
                 raise
             except Exception:
                 logger.exception("schedule %s: a tick could not be started", tick.schedule)
-        if started := [tick for tick in starting if tick.run]:
+        if started:
             with self._stores.schedules.editing() as tables:
                 for tick in started:
-                    if stored := tables.tick(tick.schedule, tick.at):
-                        stored.state, stored.run = "started", tick.run
+                    stored = tables.tick(tick.schedule, tick.at)
+                    if stored and _is_same_start(stored, tick):
+                        stored.state, stored.run, stored.reason = "started", tick.run, tick.reason
                         stored.spec = stored.held_until = None
 
     def _check_schedule(
@@ -120,9 +140,11 @@ class Scheduler:
         if starting := tables.starting(row.name):
             admitted = [tick for tick in starting if (tick.held_until or 0) <= now]
         else:
-            backfill = tables.pending(row.name, "backfill", tick_policies.MOST_QUEUED)
-            running = self._stores.monitor.unfinished_runs(row.name) if regular or backfill else []
-            admitted = tick_policies.admit(spec, regular, backfill, running)
+            backlog = tables.backlog(row.name, tick_policies.MOST_QUEUED)
+            running = self._stores.monitor.unfinished_runs(row.name) if regular or backlog else []
+            their_ticks = tables.at_times(row.name, [run.tick or 0 for run in running])
+            busy = tick_policies.busy_with(running, their_ticks)
+            admitted = tick_policies.admit(spec, regular, backlog, busy)
         for tick in admitted:
             tick.state, tick.spec, tick.held_until = (
                 "starting",
@@ -130,6 +152,12 @@ class Scheduler:
                 now + START_LEASE,
             )
         return admitted
+
+
+def _is_same_start(stored: TickRow, started: TickRow) -> bool:
+    """Another worker may have finished this start long ago, and the tick be queued once more."""
+    is_same = (stored.earlier_runs, stored.retry) == (started.earlier_runs, started.retry)
+    return is_same and stored.state == "starting"
 
 
 def record_ticks(tables: ScheduleTables, new: list[TickRow]) -> list[TickRow]:

@@ -1,6 +1,7 @@
 """Which ticks run, wait or are skipped. These rules do no I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from runner.records.tables import TickRow
 from runner.scheduling.spec import ScheduleSpec
@@ -9,7 +10,18 @@ from runner.state.snapshot import Header
 MOST_RECORDED = 1000
 """The most ticks recorded after a downtime. The first one stands for all earlier ones."""
 MOST_QUEUED = 100
+MOST_AT_ONCE = 1000
+"""The highest concurrency of a backfill, and that of retries where runs may overlap."""
 _LATE_AFTER = 1000
+
+
+class Busy(NamedTuple):
+    """How many unfinished runs a schedule has of each kind."""
+
+    regular: int = 0
+    backfilled: int = 0
+    repeated: int = 0
+    """They were retried from its backlog, or made anew."""
 
 
 def ticks_between(name: str, spec: ScheduleSpec, first: int, last: int) -> list[TickRow]:
@@ -35,28 +47,46 @@ def catch_up(spec: ScheduleSpec, ticks: list[TickRow], watched_since: int) -> No
             tick.state = "queued"
 
 
+def busy_with(runs: Sequence[Header], ticks: Mapping[int, TickRow]) -> Busy:
+    """Count a schedule's unfinished runs. `ticks` has the tick of each."""
+    repeats = {at for at, tick in ticks.items() if tick.is_repeat}
+    others = [run for run in runs if run.tick not in repeats]
+    backfilled = sum(run.backfill for run in others)
+    return Busy(len(others) - backfilled, backfilled, len(runs) - len(others))
+
+
 def admit(
-    spec: ScheduleSpec, regular: list[TickRow], backfill: list[TickRow], busy: Sequence[Header]
+    spec: ScheduleSpec, regular: list[TickRow], backlog: list[TickRow], busy: Busy
 ) -> list[TickRow]:
-    """Apply the overlap policy: return the ticks to start now, and queue or skip the others."""
+    """Apply the overlap policy: return the ticks to start now, and queue or skip the others.
+
+    `backlog` has the ticks that wait for a backfill or a retry.
+    """
     if regular and spec.overlap == "allow":
         return regular
-    if regular and not busy:
+    if regular and not any(busy):
         return regular[:1]  # The rest are decided once its run exists.
     queued = sum(tick.state == "queued" for tick in regular)
     for tick in (tick for tick in regular if tick.state == "due"):
-        # A running backfill does not make a regular tick skip. The tick is queued and goes next.
-        if spec.overlap == "skip" and (queued or not all(run.backfill for run in busy)):
+        # A run of the backlog does not make a regular tick skip. The tick is queued and goes next.
+        if spec.overlap == "skip" and (queued or busy.regular):
             skip([tick], "overlap")
         elif queued >= MOST_QUEUED:
             skip([tick], "queue_full")
         else:
             tick.state, queued = "queued", queued + 1
-    if (
-        queued
-        or not backfill
-        or (spec.overlap != "allow" and not all(run.backfill for run in busy))
-    ):
-        return []
-    room = (backfill[0].concurrency or 1) - sum(run.backfill for run in busy)
-    return backfill[: max(room, 0)]
+    return [] if queued else list(_next_of_backlog(spec, backlog, busy))
+
+
+def _next_of_backlog(spec: ScheduleSpec, backlog: list[TickRow], busy: Busy) -> Iterator[TickRow]:
+    """Unless runs may overlap, a tick that has had a run before goes entirely alone."""
+    may_overlap = spec.overlap == "allow"
+    if not may_overlap and (busy.regular or busy.repeated):
+        return
+    for going, tick in enumerate(backlog, busy.backfilled + busy.repeated):
+        goes_alone = tick.is_repeat and not may_overlap
+        if going >= (1 if goes_alone else tick.concurrency or 1):
+            return
+        yield tick
+        if goes_alone:
+            return

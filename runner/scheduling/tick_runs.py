@@ -43,7 +43,7 @@ class TickStarter:
         except InputError as error:
             version, input = self._nearest_version(spec), "null"
             origin.failed_step, origin.error = START, storable(str(error), 2000)
-        return self._starter.start_tick(version, input, last, origin)
+        return self._starter.start_tick(version, input, last, origin, len(tick.replaced))
 
     def prepare_retry(self, header: Header, number: int | None) -> tuple[Version, str]:
         """The version and input to retry a run that could not start, from today's schedule."""

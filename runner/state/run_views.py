@@ -145,6 +145,21 @@ class RunState(RunSummary):
     """Why an unfinished run cannot move: no live worker serves one of its queues."""
 
 
+class RunRetry(View):
+    """What a retry of many runs does with one of them."""
+
+    run: str
+    workflow: str
+    schedule: str | None
+    scheduled_for: datetime
+    error: str | None
+    """What the run had failed with."""
+    outcome: Literal["retried", "queued", "replaced", "refused"]
+    """`queued` waits for its schedule's turn. `replaced` is left out: its tick was run anew."""
+    reason: str | None = None
+    """Why it is refused."""
+
+
 class PendingApproval(View):
     run: str
     workflow: str

@@ -7,7 +7,15 @@ from pydantic import Field
 
 from runner.common.errors import InputError
 from runner.llm import Message
-from runner.state.run_views import ItemState, PendingApproval, RunState, RunSummary, StepState, View
+from runner.state.run_views import (
+    ItemState,
+    PendingApproval,
+    RunRetry,
+    RunState,
+    RunSummary,
+    StepState,
+    View,
+)
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -59,6 +67,18 @@ class Started(View):
 class Retry(Body):
     from_step: str | None = None
     version: Annotated[int, Field(ge=1, le=999_999_999)] | None = None
+
+
+class RetryMany(Retry):
+    workflow: str | None = None
+    status: str | None = Field(None, description="By default, `failed`.")
+    since: str | None = Field(None, description="An ISO time, or a duration like 24h.")
+    until: str | None = None
+    error: str | None = Field(None, description="Text that the error holds, in any letter case.")
+    schedule: str | None = None
+    from_tick: str | None = Field(None, description="A date or a time, in the schedule's zone.")
+    to_tick: str | None = None
+    dry_run: bool = False
 
 
 class Skip(Body):
@@ -150,6 +170,12 @@ def transcript(client: Briefrun, run: RunId, step: str) -> list[Message]:
 def retry(client: Briefrun, run: RunId, body: Retry | None = None) -> RunState:
     """Resume a run from where it ended. With `fromStep`, that step runs again too."""
     return client.get(run).retry(**dict(body or Retry())).state(most_items=MOST_ITEMS)
+
+
+@router.post("/retries")
+def retry_many(client: Briefrun, body: RetryMany) -> list[RunRetry]:
+    """Retry the runs that match. Those of a schedule are queued, and go by its `overlap`."""
+    return client.retry_many(**dict(body))
 
 
 @router.post("/runs/{run}/cancel")

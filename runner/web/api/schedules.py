@@ -40,6 +40,7 @@ class Spec(Body):
 class Backfill(Body):
     start: str = Field(alias="from")
     end: str = Field(alias="to")
+    again: bool = Field(False, description="Also run anew the ticks whose runs have ended.")
     concurrency: int = 1
     dry_run: bool = False
 
