@@ -64,7 +64,7 @@ class Node:
 
 class Plan:
     def __init__(self, workflow: Workflow) -> None:
-        self.workflow = workflow
+        self.workflow = workflow.with_result_of_fallbacks()
 
     @cached_property
     def id(self) -> str:

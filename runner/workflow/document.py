@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import takewhile
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -130,6 +131,20 @@ class Workflow(DocumentModel):
     def has_output(self) -> bool:
         """Whether `output` was given, even as null. If not, a run's output is the last step's."""
         return "output" in self.model_fields_set
+
+    def with_result_of_fallbacks(self) -> Self:
+        """If it ends in steps with `onFailure` and has no `output`, give it one.
+
+        That is the result of the last other step or, if that has none, of a step that recovered.
+        """
+        ending = [*takewhile(lambda step: step.on_failure, reversed(self.steps))]
+        if self.has_output or not 0 < len(ending) < len(self.steps):
+            return self
+        candidates = [self.steps[-len(ending) - 1], *(one for one in ending[::-1] if one.recovers)]
+        results = ", ".join(f"steps['{step.id}']" for step in candidates)
+        return self.model_copy(
+            update={"output": f"{{{{ ([{results}] | reject('none') | list + [none])[0] }}}}"}
+        )
 
     def block(self, step: Step) -> "Block":
         """The workflow that each item of a block runs. Its steps are on the block's queue."""

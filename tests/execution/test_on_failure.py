@@ -89,3 +89,17 @@ def test_items_and_blocks_see_the_error_and_so_does_a_step_after_on_error_contin
     }
     document = flow(picky("a", onError="continue"), each, block, output="{{ each + block }}")
     assert site.start(document, ["a"]).wait(60).output == ["a: PermanentError: a is bad"] * 2
+
+
+@pytest.mark.parametrize(("failing", "output"), [([], "upload"), (["upload"], "mirror")])
+def test_a_workflow_or_a_block_that_ends_in_fallbacks_gives_the_result_that_it_got(
+    site, failing, output
+):
+    steps = [
+        picky("upload"),
+        picky("mirror", onFailure="upload"),
+        picky("disk", onFailure="mirror"),
+    ]
+    assert site.start(flow(*steps), failing).wait(60).output == output
+    block = {"id": "each", "forEach": "{{ [1] }}", "steps": steps}
+    assert site.start(flow(block), failing).wait(60).output == [output]
