@@ -37,8 +37,8 @@ def test_a_failed_night_is_retried_in_each_way(reader):
     reader.type(schedule.splitlines()[0].removeprefix("$ "))
     assert "failed" in reader.type("briefrun schedule trigger nightly")
     reader.follow("docs/how-to/retry-a-failed-night.md")
-    # Eight runs fetched their orders once each, and `--from orders` did so once more.
-    assert len(Path("fetches.log").read_text().splitlines()) == 9
+    # Ten runs fetched their orders once each, and `--from orders` did so once more.
+    assert len(Path("fetches.log").read_text().splitlines()) == 11
 
 
 def test_a_sync_misses_nothing_after_a_failed_run(reader):
