@@ -140,7 +140,18 @@ def cancel(
 
 
 @app.command()
-def undo(run: RunId, detach: Detach = False, tools: Tools = None, json: Json = False) -> None:
+def undo(
+    run: RunId,
+    version: Annotated[
+        int | None,
+        Option(
+            min=1, metavar="V", help="Use the undos of this version, in which you have fixed one."
+        ),
+    ] = None,
+    detach: Detach = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
     """Give a run up, reverse the steps that took effect, and follow that.
 
     It calls the `undo` of each such step, newest first. If one fails, the rest wait, and this
@@ -149,7 +160,7 @@ def undo(run: RunId, detach: Detach = False, tools: Tools = None, json: Json = F
     with open_client(tools) as client:
         found = client.get(run)
         seen = latest_cursor(found)
-        found.undo()
+        found.undo(version=version)
         detach_from(found, json) if detach else follow(found, json, seen, success="cancelled")
 
 

@@ -117,5 +117,8 @@ def _undo_child(attempt: Attempt[Step], id: str) -> Result | None:
         raise InputError(
             describe_failure(child.failed_step, child.error) or f"run {id} was retried"
         )
-    RunControl(stores, history).give_up(id)
+    parent = stores.todos.header(attempt.claim.run) if child.place else None
+    RunControl(stores, history).give_up(
+        id, parent.version if parent and child.finished_at else None
+    )
     return Result("waiting", reason="child", harmless=True)

@@ -18,9 +18,10 @@ from runner.runs.inspection import check_item, check_step
 from runner.runs.starting import check_approved, encode_input
 from runner.runs.stores import Stores
 from runner.state.plan import START, Plan
+from runner.state.redoing import differs_only_in_undos
 from runner.state.retrying import reopen
 from runner.state.run_views import milliseconds, time_of
-from runner.state.snapshot import ENDED, Header, Place, input_scope, schedule_scope
+from runner.state.snapshot import ENDED, Header, Place, Snapshot, input_scope, schedule_scope
 from runner.workflow import encode_value
 from runner.workflow.names import split_path
 from runner.workflow.step import UNDO
@@ -79,8 +80,8 @@ class RunControl:
         if step and step.endswith(UNDO):
             if step != header.failed_step:
                 raise ConflictError(f'"{from_step}" is not an undo that has failed')
-            self.give_up(target, clears=step)
-            self._undo_above(header)
+            self.give_up(target, version, clears=step)
+            self._undo_above(header, version)
         elif header.place and version is None and self._is_failed_item(header):
             self.reopen(target, step)
         elif header.place:
@@ -123,6 +124,7 @@ class RunControl:
             if from_step is not None:
                 check_step(new.workflow, named := split_path(from_step)[0])
                 check_item(snapshot, named)
+            _check_no_effect_is_dropped(snapshot, old, new)
             reopening = reopen(snapshot, old, new, from_step, input)
             if "last" not in snapshot.fields or header.failed_step == START:
                 reopening.last = self._last_success(new, input, header)
@@ -163,23 +165,30 @@ class RunControl:
                         f"are given up. `briefrun retry {run}` does them again"
                     )
 
-    def undo(self, run: str) -> None:
-        if place := self._history.header(run).place:
-            raise _is_an_item(run, place, "undo")
-        self.give_up(run)
+    def undo(self, run: str, version: int | None = None) -> None:
+        header = self._history.header(run)
+        if header.place:
+            raise _is_an_item(run, header.place, "undo")
+        if header.parent and header.status == "done" and self._history.statuses([header.parent]):
+            raise ConflictError(f"run {header.parent} has used the result of run {run}; undo that")
+        self.give_up(run, version)
 
-    def give_up(self, run: str, clears: str | None = None) -> None:
+    def give_up(self, run: str, version: int | None = None, clears: str | None = None) -> None:
         """Have a run undo its effects, and end as cancelled. It is safe to do twice."""
         self._stores.recovery.check()
         while True:
             header = self._history.header(run)
             if header.phase != "ended":
+                if version not in (None, header.version):
+                    raise ConflictError(
+                        f"run {run} is still {header.status}, so it cannot move to another version"
+                    )
                 if header.cancel or self.cancel(run):
                     return None
                 continue
-            ended = self._history.snapshot(run)
+            ended, plan = self._history.snapshot(run), self._plan_to_undo(header, version)
             self._unarchive(header)
-            match self._stores.todos.undo(run, clears):
+            match self._stores.todos.undo(run, plan, version or header.version, clears):
                 case "begun":
                     saved = self._history.saved_header(run)
                     if not saved or saved.finished_at != header.finished_at:
@@ -228,6 +237,20 @@ class RunControl:
             )
         raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
 
+    def _plan_to_undo(self, run: Header, version: int | None) -> Plan:
+        old = self._plan(run.workflow, run.version)
+        if version in (None, run.version):
+            return old
+        check_approved(
+            found := self._stores.versions.find(f"{run.workflow.partition('/')[0]}@{version}")
+        )
+        new = self._plan(run.workflow, found.version)
+        if not differs_only_in_undos(old.workflow, new.workflow):
+            raise ConflictError(
+                f"the steps of {found} differ from those of the run in more than their undos"
+            )
+        return new
+
     def _check_names(self, header: Header, step: str) -> None:
         check_step(self._history.workflow(header), step)
         check_item(self._history.snapshot(header.id), step)
@@ -244,10 +267,10 @@ class RunControl:
             return False
         return parent.phase != "ended" or self._is_failed_item(parent)
 
-    def _undo_above(self, child: Header) -> None:
+    def _undo_above(self, child: Header, version: int | None = None) -> None:
         """Go on with the undo of a block's run, which this item's undo had stopped."""
         if child.place and (self._history.header(child.place.run).failed_step or "").endswith(UNDO):
-            self.give_up(child.place.run)
+            self.give_up(child.place.run, version)
 
     def _last_success(self, plan: Plan, input: str, run: Header) -> str | None:
         if run.place or not plan.reads_last:
@@ -277,6 +300,18 @@ class RunControl:
 
 def _is_an_item(run: str, place: Place, action: str) -> ConflictError:
     return ConflictError(f"run {run} is the item {place.step} of run {place.run}; {action} that")
+
+
+def _check_no_effect_is_dropped(snapshot: Snapshot, old: Plan, new: Plan) -> None:
+    for step in old.steps.keys() - new.steps.keys() if snapshot.header.effects else ():
+        entries = (id for name, id in snapshot.fields.items() if name.startswith("effect:"))
+        if any(
+            id.partition(".")[0] == step and snapshot.todo(id).status == "done" for id in entries
+        ):
+            raise ConflictError(
+                f'that version lacks the step "{step}", which could then never be undone. '
+                f"First `briefrun undo {snapshot.header.id}`"
+            )
 
 
 def _check_retryable(header: Header, may_redo: bool, version: int | None) -> None:

@@ -173,13 +173,15 @@ class Run:
         """
         return self._services.control.cancel(self.id)
 
-    def undo(self) -> "Run":
+    def undo(self, *, version: int | None = None) -> "Run":
         """Give the run up and reverse its steps, newest first. Return it without waiting.
 
         It ends as cancelled, or as failed if an undo fails; calling this again then goes on from
         there. A run that is still going is cancelled first.
+
+        `version` uses the undos of another version, whose steps must be otherwise the same.
         """
-        self._services.control.undo(self.id)
+        self._services.control.undo(self.id, version)
         return self
 
     def decide(

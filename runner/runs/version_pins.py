@@ -1,6 +1,6 @@
 """Choosing the version of each sub-workflow that a run will call, at any depth."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from runner.common.errors import ConflictError, InputError
 from runner.common.wording import choices, quoted
@@ -31,6 +31,7 @@ def pin_versions(
                 raise InputError(f"step {quoted(step.id)} of {parent.name}: {error}") from None
             children[reference] = child
             pending += [child] if is_new else []
+    _check_undos([workflow, *children.values()], children)
     _check_splices(workflow, children, stores.settings.max_depth)
     return pins
 
@@ -52,6 +53,34 @@ def _current(reference: str, stores: Stores) -> int:
         state = "is a draft" if version.status == "draft" else "was rejected"
         raise ConflictError(f"{version} {state}; first `briefrun workflow approve {version}`")
     return version.version
+
+
+def _check_undos(workflows: Iterable[Workflow], children: Mapping[str, Workflow]) -> None:
+    """A step keeps only its latest child run, so the earlier ones could not be undone."""
+    for workflow in workflows:
+        for step in workflow.all_steps():
+            if (
+                step.sub_workflow
+                and (step.repeat or not step.recovers)
+                and _has_undos(step.sub_workflow, children, set())
+            ):
+                raise InputError(
+                    f"step {quoted(step.id)} of {workflow.name}: {step.sub_workflow} has steps "
+                    "with an undo, so it cannot be run with repeat or with recovers: false"
+                )
+
+
+def _has_undos(reference: str, children: Mapping[str, Workflow], seen: set[str]) -> bool:
+    seen.add(reference)
+    return any(
+        step.undo
+        or (
+            step.sub_workflow
+            and step.sub_workflow not in seen
+            and _has_undos(step.sub_workflow, children, seen)
+        )
+        for step in children[reference].all_steps()
+    )
 
 
 def _check_splices(workflow: Workflow, children: Mapping[str, Workflow], max_depth: int) -> None:

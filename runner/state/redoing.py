@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.state.items import item_id, split_item_id
 from runner.state.plan import OUTPUT, Plan
@@ -34,24 +34,38 @@ def what_to_redo(
             stale.add(id)
         else:
             parts[step.id][id] = None if step.undo else revisit
-    changed_blocks = {
-        step.id
-        for step in new.workflow.steps
-        if step.inner_steps
-        and (
-            _has_other_steps(old, new, step) or _sees_a_change(step.own_templates, snapshot, input)
-        )
-    }
-    _add_readers(snapshot, new, Redo(stale, parts), changed_blocks, revisit)
-
     named, within = split_path(from_step or "")
     first, index = split_item_id(named)
     if is_part := bool(index is not None or within):
         parts[first][named] = revisit.model_copy(update={"from_step": within}) if within else None
     stale |= downstream(new, first) - ({first} if is_part else set())
+
+    redo, blocks = Redo(stale, parts), [one for one in new.workflow.steps if one.inner_steps]
+    for block in blocks:
+        if _has_other_calls(old, new, block) or _sees_a_change(
+            block.own_templates, snapshot, input
+        ):
+            _revisit_items(snapshot, block, redo, revisit)
+    _add_readers(snapshot, new, redo, revisit)
+    while _add_handled_failures(snapshot, new, redo):
+        _add_readers(snapshot, new, redo, revisit)
+    # The items of these move to the new version too, although their results will be the same.
+    for block in (one for one in blocks if one != old.steps.get(one.id)):
+        _revisit_items(snapshot, block, redo, revisit)
     # A clean-up that ran ahead of its needs must run again after them.
     stale |= {OUTPUT, *(name for name in new.nodes if snapshot.todo(name).forced)}
-    return Redo(stale, parts)
+    return redo
+
+
+def differs_only_in_undos(old: Workflow, new: Workflow) -> bool:
+    def without_undos(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [one | {"undo": None, "steps": without_undos(one.get("steps", []))} for one in steps]
+
+    before, after = (without_undos(one.to_document()["steps"]) for one in (old, new))
+    return (
+        json.dumps(before, sort_keys=True) == json.dumps(after, sort_keys=True)
+        and old.has_output == new.has_output
+    )
 
 
 def downstream(plan: Plan, first: str) -> set[str]:
@@ -93,9 +107,29 @@ def _undone(snapshot: Snapshot, plan: Plan) -> Iterator[tuple[Step, str]]:
                 yield step, id
 
 
-def _add_readers(
-    snapshot: Snapshot, new: Plan, redo: Redo, changed_blocks: set[str], revisit: Revisit
-) -> None:
+def _revisit_items(snapshot: Snapshot, block: Step, redo: Redo, revisit: Revisit) -> None:
+    items = snapshot.todo(block.id).items
+    for index in range(items.total if items else 0):
+        redo.parts[block.id].setdefault(item_id(block.id, index), revisit)
+
+
+def _add_handled_failures(snapshot: Snapshot, plan: Plan, redo: Redo) -> bool:
+    """A failure and its handler are kept together, or are both tried again. True if it adds any."""
+    anew, has_added = redo.stale | redo.parts.keys(), False
+    for name in (step.id for step in plan.workflow.steps if step.on_failure):
+        if (failure := snapshot.todo(name).failure) is None:
+            continue
+        is_kept = all(
+            id not in anew and snapshot.todo(id).counts_as_done for id in (name, failure.step)
+        )
+        if not (is_kept or (name in redo.stale and failure.step in anew)):
+            redo.stale.add(name)
+            redo.parts.setdefault(failure.step, {})
+            has_added = True
+    return has_added
+
+
+def _add_readers(snapshot: Snapshot, new: Plan, redo: Redo, revisit: Revisit) -> None:
     """Add the steps that read a result which will be another. A block revisits its items."""
     anew, behind = redo.stale | redo.parts.keys(), set[str]()
     for step in (new.steps[name] for name in new.nodes if name != OUTPUT):
@@ -105,6 +139,7 @@ def _add_readers(
         # An agent step has no templates: it is shown the results of all that came before it.
         # An approval also covers all earlier steps, and decides again the steps that it skipped.
         reads_all = step.worked_by_model or step.waits_for == "approval"
+        reads_all |= step.always and snapshot.header.has_undone  # It tidies up after them again.
         deciding = {*(step.on_failure or ()), *(node.gates if todo.reason == "skipped" else ())}
         chosen_by = (
             key if name == "steps" else name for name, key in references_in(_choosing(step))
@@ -112,9 +147,8 @@ def _add_readers(
         reads = chosen_by if step.inner_steps else node.reads
         if not anew.isdisjoint([*reads, *deciding]) or (reads_all and step.id in behind):
             redo.stale.add(step.id)
-        elif step.id in changed_blocks or not anew.isdisjoint(node.reads):
-            for index in range(todo.items.total if todo.items else 0):
-                redo.parts[step.id].setdefault(item_id(step.id, index), revisit)
+        elif not anew.isdisjoint(node.reads):
+            _revisit_items(snapshot, step, redo, revisit)
         if step.id in redo.stale or step.id in redo.parts:
             anew.add(step.id)
 
@@ -124,7 +158,7 @@ def _choosing(step: Step) -> list[str | None]:
     return [step.when, step.for_each, step.where]
 
 
-def _has_other_steps(old: Plan, new: Plan, step: Step) -> bool:
+def _has_other_calls(old: Plan, new: Plan, step: Step) -> bool:
     def calls(workflow: Workflow, block: Step) -> list[object]:
         inner = workflow.block(block)
         return [_calls(inner), *(calls(inner, one) for one in inner.steps if one.inner_steps)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from runner.state.items import item_id
 from runner.state.plan import Plan
-from runner.state.redoing import downstream, what_to_redo
+from runner.state.redoing import what_to_redo
 from runner.state.snapshot import Revisit, Snapshot, Todo
 
 
@@ -63,21 +63,15 @@ def reopen(
                 _revisit(todo, revisit)
             else:
                 _discard_item(snapshot, reopening, todo, id, revisit)
-        if todo.failure and not _stands(reopening.todos.get(todo.failure.step)):
-            todo.failure = (
-                None  # That step is tried again, and this one runs only if it fails again.
-            )
-            stale |= downstream(new, node.id)
-            todo.attempts_cleared = (
-                len(todo.attempts) if todo.status == "done" else todo.attempts_cleared
-            )
-        if todo.is_undone or node.id == from_step:
+        if node.id in regathered:
+            todo.tolerated = todo.is_recovered = None
+        is_new_occasion = todo.is_undone or (todo.failure and todo.status == "done")
+        if node.id == from_step or (is_new_occasion and node.id in stale):
             todo.attempts_cleared = len(todo.attempts)
         todo.unmet = todo.is_given_up = todo.follows_refusal = None
         todo.met = sum(need in passed for need in node.needs)
         reached = todo.met == len(node.needs)
-        counts_as_done = todo.status == "done" or todo.tolerated
-        if counts_as_done and node.id not in stale and node.id not in regathered:
+        if todo.counts_as_done and node.id not in stale and node.id not in regathered:
             reopening.done += 1
             if reached:
                 passed.add(node.id)
@@ -109,11 +103,6 @@ def _kept_effects(snapshot: Snapshot, plan: Plan, reopening: Reopening) -> Itera
                 yield id
 
 
-def _stands(failed: Todo | None) -> bool:
-    """Whether the run has gone on past a failure, and still does."""
-    return bool(failed and failed.tolerated)
-
-
 def _revisit(todo: Todo, revisit: Revisit | None) -> None:
     todo.revisit, todo.is_undone, todo.tolerated, todo.is_recovered = revisit, None, None, None
 
@@ -123,7 +112,7 @@ def _discard_item(
 ) -> None:
     """The other items are not touched. Each is reset when the cursor reaches it."""
     item = reopening.todos[id] = snapshot.todo(id)
-    if item.status == "done" or item.tolerated:
+    if item.counts_as_done:
         if parent.items and parent.items.edition == item.edition:
             parent.items.done -= 1
             parent.items.tolerated -= bool(item.tolerated and parent.items.tolerated)
@@ -138,7 +127,7 @@ def _discard_item(
 def _discard_result(todo: Todo) -> None:
     todo.generation += 1
     todo.child = todo.children = todo.rounds = todo.tolerated = todo.forced = None
-    todo.effect = todo.is_undone = todo.is_recovered = todo.revisit = None
+    todo.effect = todo.is_undone = todo.is_recovered = todo.revisit = todo.failure = None
 
 
 def _reset_budgets(todo: Todo, reached: bool) -> None:

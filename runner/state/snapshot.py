@@ -376,6 +376,10 @@ class Todo(Usage):
     """It has been admitted, and has not ended."""
 
     @property
+    def counts_as_done(self) -> bool:
+        return self.status == "done" or bool(self.tolerated)
+
+    @property
     def question(self) -> str | None:
         """What it waits for a person to approve."""
         return self.wait.key if self.wait and self.wait.kind == "approval" else None

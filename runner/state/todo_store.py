@@ -159,9 +159,11 @@ class TodoStore:
         answer = self._server.call("cancel", run=run).answer
         return Cancel(stops_all="stopsAll" in answer) if answer["cancelled"] else None
 
-    def undo(self, run: str, clears: str | None = None) -> str:
+    def undo(self, run: str, plan: Plan, version: int, clears: str | None) -> str:
         """Give up an ended run, and undo it. Returns the result of `undo.lua`."""
-        return str(self._server.call("undo", run=run, clears=clears).answer["result"])
+        return str(
+            self.call_with_plan("undo", plan, [], run=run, version=version, clears=clears)["result"]
+        )
 
     def settle(self) -> None:
         """Do the follow-ups of transitions whose callers died before they could."""

@@ -28,6 +28,13 @@ def failure_faults(step: Step, checker: "Checker") -> Iterator[Fault]:
         yield from _needs_that_may_not_have_ended(step, checker)
         if step.always:
             yield Fault("is not for a clean-up, which runs in any case", ("onFailure",))
+        if not step.recovers and any(
+            one.undo for one in (step, *checker.workflow.block(step).all_steps())
+        ):
+            yield Fault(
+                "may be false only with no undo, since the step runs for each failure",
+                ("recovers",),
+            )
     elif not step.recovers:
         yield Fault('is for a step with "onFailure"', ("recovers",))
 

@@ -48,6 +48,7 @@ def test_a_temporary_worker_that_cannot_start_ends_the_wait(site):
         site.start(chain(1), 0).wait(60)
 
 
+@pytest.mark.slow
 def test_a_temporary_worker_does_no_harm_to_a_run_whose_tools_it_lacks(site):
     site.write("other.py", "from runner import tool\n@tool\ndef other(): return 'theirs'")
     with Client(tools="other.py") as neighbour:

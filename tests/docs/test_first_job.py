@@ -6,6 +6,8 @@ import os
 import socket
 from contextlib import closing
 
+import pytest
+
 from tests.support import until
 from tests.support.manual import examples
 from tests.support.model_server import ScriptedModel
@@ -40,6 +42,7 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+@pytest.mark.slow
 def test_it_compiles_is_approved_and_replays_with_no_model(empty_site):
     site, port, brief = empty_site, free_port(), examples("README.md", "markdown")[0]
     assert brief == (FOLDER / "unpaid.md").read_text()

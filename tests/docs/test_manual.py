@@ -25,6 +25,7 @@ from tests.support.web import Web
 from workers.broker import DEFAULT_SLOTS
 
 
+@pytest.mark.slow
 def test_the_python_page_runs_as_written(empty_site, capsys):
     site = empty_site
     site.cli("init")
@@ -74,6 +75,7 @@ def test_every_filter_has_an_example_that_gives_what_the_page_says():
         assert render(f"{{{{ {example} }}}}", {}) == json.loads(result), example
 
 
+@pytest.mark.slow
 def test_the_tools_page_runs_as_written(shared_site):
     site = shared_site
     services = (
@@ -94,6 +96,7 @@ def test_the_tools_page_runs_as_written(shared_site):
     ]
 
 
+@pytest.mark.slow
 def test_the_control_flow_page_runs_as_written(shared_site):
     site, page = shared_site, "docs/topics/control-flow.md"
     pages = "{'rows': [cursor or 0], 'next': None if cursor else 1}"
@@ -149,6 +152,7 @@ def test_the_clean_up_of_the_control_flow_page_runs_after_a_failure_and_after_it
     assert (state.status, state.steps[1].output, Path("work").exists()) == ("done", True, False)
 
 
+@pytest.mark.slow
 def test_the_schedules_file_of_the_schedules_page_applies_and_runs(empty_site):
     site = empty_site
     site.cli("init")
@@ -183,6 +187,7 @@ def test_the_fragments_of_briefs_notices_and_mcp_fit_where_they_belong(empty_sit
     assert servers["crm"].headers == {"Authorization": "Bearer a-token"}
 
 
+@pytest.mark.slow
 def test_every_command_line_in_the_manual_is_one_that_the_command_takes():
     scripts = "".join(script for page in PAGES for script in examples(page, "sh"))
     lines = re.findall(r"(?<![\w/.-])briefrun ((?!--from-env)[^|>)\n]*)", scripts)

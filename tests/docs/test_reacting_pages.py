@@ -52,6 +52,7 @@ def test_the_events_page(shared_site):
     assert run.wait(60).output == [{"status": "delivered"}]
 
 
+@pytest.mark.slow
 def test_the_failures_page_and_the_block_of_the_control_flow_page(shared_site):
     site, page = shared_site, "docs/topics/failures.md"
     site.write("tools.py", examples(page, "python")[0] + MORE_TOOLS)

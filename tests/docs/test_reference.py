@@ -20,6 +20,7 @@ from workers.broker import DEFAULT_SLOTS
 REFERENCE = ROOT / "docs/reference"
 
 
+@pytest.mark.slow
 def test_the_generated_pages_are_up_to_date():
     pages = runpy.run_path(ROOT / "docs/site/generate_reference.py")["pages"]()
     assert len(pages) == 3

@@ -69,6 +69,7 @@ def first_response(ticket=TICKET, text="{{ answer }}", name="ticket_id"):
     )
 
 
+@pytest.mark.slow
 def test_a_workflow_is_right_only_if_it_has_the_right_effects_on_every_input():
     task = BriefTask(CASES["first-response"])
     with open_bench(task.tools) as bench:
@@ -191,6 +192,7 @@ def test_a_schedule_is_judged_by_when_it_fires(schedule, is_right):
     assert (schedule_fault(schedule, None) is None) is (schedule is None)
 
 
+@pytest.mark.slow
 def test_a_scheduled_workflow_is_replayed_on_its_schedules_input_and_sets_no_schedule():
     owed = "{{ members | selectattr('fines', 'gt', 0) | map(attribute='fines') }}"
     body = "{{ owed | length }} owe {{ owed | sum }}"
@@ -211,6 +213,7 @@ def test_a_scheduled_workflow_is_replayed_on_its_schedules_input_and_sets_no_sch
         assert judge(task, bench, document).cause == "wrong schedule"
 
 
+@pytest.mark.slow
 def test_a_job_must_be_polled_to_its_end_and_a_lock_released_after_a_failure():
     def export(**polling):
         to = {"to": "{{ recipient }}", "subject": "Your data is ready"}
@@ -243,6 +246,7 @@ def test_a_job_must_be_polled_to_its_end_and_a_lock_released_after_a_failure():
         assert "missing unlock_table" in judge(loading, bench, load(always=False)).detail
 
 
+@pytest.mark.slow
 def test_a_judgement_is_answered_in_the_shape_that_the_workflow_asks_for():
     def triage(judging, priority):
         urgent = f"{{{{ {priority} == 'urgent' }}}}"
@@ -320,6 +324,7 @@ REMINDER = """\
 """
 
 
+@pytest.mark.slow
 def test_the_real_compiler_is_scored_on_what_a_scripted_model_says(evaluate, monkeypatch):
     question = "## Questions\n- Which wholesaler is meant?\n"
     script = [REMINDER, CLEAN, question, found("condition", "Everyone is texted.")]

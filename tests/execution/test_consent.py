@@ -79,6 +79,7 @@ def test_a_sub_workflow_whose_approval_was_skipped_does_not_pass_for_consent(sit
     assert site.calls(run=run.id) == ["pay"]
 
 
+@pytest.mark.slow
 def test_a_question_asked_anew_turns_down_an_answer_to_the_old_one_everywhere(site):
     def pay(euros):
         return site.client.add(flow({"id": "ok", "approval": f"Pay {euros}?"}, step("pay", "echo")))

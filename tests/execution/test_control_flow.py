@@ -49,6 +49,7 @@ def site(shared_site):
     return shared_site
 
 
+@pytest.mark.slow
 def test_items_run_in_their_own_right_and_their_results_come_in_order(site):
     site.set(max_items=120, archive_after=0)
     site.worker()
@@ -105,6 +106,7 @@ def test_items_run_in_their_own_right_and_their_results_come_in_order(site):
     assert "Traceback" in "\n".join(run_status.outcome_lines(state))
 
 
+@pytest.mark.slow
 def test_items_and_a_question_outlive_their_worker_and_a_cancel_stops_items(site):
     first = site.worker("--concurrency", 3)
     question = site.start(flow(approval("Pay {{ input }}?"), echo("pay", "{{ ok }}")), "{{ 5 }}")
@@ -136,6 +138,7 @@ def test_items_and_a_question_outlive_their_worker_and_a_cancel_stops_items(site
     assert run.retry().wait(60).output == [2, 1, 1]
 
 
+@pytest.mark.slow
 def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
     worker = site.worker("--concurrency", 2)
     other = step("other", "gate", {"name": "g"}, needs=[])

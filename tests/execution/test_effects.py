@@ -41,6 +41,7 @@ def test_a_request_whose_effect_is_unknown_is_repeated_only_if_that_is_safe(shar
     assert turned_down.wait(60).status == "failed" and turned_down.retry().wait(60).status == "done"
 
 
+@pytest.mark.slow
 def test_a_post_is_not_sent_again_after_its_worker_is_lost(shared_site, api):
     site, api.answers = shared_site, [(200, {}, None)]
     worker, run = site.worker(), site.start(request(api.url))
@@ -50,6 +51,7 @@ def test_a_post_is_not_sent_again_after_its_worker_is_lost(shared_site, api):
     assert (run.wait(60).steps[0].reason, len(api.seen)) == ("at_most_once", 1)
 
 
+@pytest.mark.slow
 def test_waiting_out_a_retry_after_spends_no_retry_within_the_timeout(shared_site, api):
     site, api.answers = shared_site, [*[(429, {"Retry-After": "0"}, b"")] * 4, (200, {}, b"")]
     site.worker()
@@ -95,6 +97,7 @@ def test_a_clean_up_waits_for_the_cancelled_call_and_sees_its_result(shared_site
 
 
 @pytest.mark.parametrize("ending", ["stopped", "timeout", "second cancel", "lost worker"])
+@pytest.mark.slow
 def test_a_call_that_does_not_finish_holds_nothing_up_for_ever(shared_site, ending):
     site, worker = shared_site, shared_site.worker()
     tool = "async_gate" if ending == "stopped" else "gate"
@@ -136,6 +139,7 @@ def test_each_call_of_a_sub_workflow_has_its_own_at_most_once_call(shared_site):
     assert site.calls() == ["a", "a"]
 
 
+@pytest.mark.slow
 def test_a_sub_workflow_is_retried_as_often_as_its_step_says(shared_site):
     site = shared_site
     site.worker()
@@ -164,6 +168,7 @@ def test_an_edit_of_the_order_of_keys_is_a_new_version_only_within_data(shared_s
     assert [one.field for one in shared_site.client.diff("job@1", "job@2")] == ["args"]
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_run_went_past_is_reported_and_counted(shared_site):
     site, going_on = shared_site, {"retry": 0, "onError": "continue"}
     site.worker()

@@ -83,6 +83,7 @@ def test_a_sub_workflow_whose_last_call_finishes_is_done(shared_site, inner, fie
     assert {one.status for one in shared_site.client.runs(workflow="inner")} == {"done"}
 
 
+@pytest.mark.slow
 def test_a_cancelled_sub_workflow_begins_no_further_call_or_round(shared_site):
     site = shared_site
     site.client.add(flow(gate("first"), step("second", "echo"), name="longer"))
@@ -97,6 +98,7 @@ def test_a_cancelled_sub_workflow_begins_no_further_call_or_round(shared_site):
     assert sorted(site.calls()) == ["first", "only", "other", "refund"]
 
 
+@pytest.mark.slow
 def test_a_clean_up_can_go_through_the_items_that_finished_before_a_failure(shared_site):
     charge = step("ch", "flaky", {"failures": "{{ item }}"}, forEach="{{ [0, 1] }}", retry=0)
     each = {"forEach": "{{ ch }}", "where": "{{ item is not none }}"}
@@ -116,6 +118,7 @@ def test_a_clean_up_can_go_through_the_items_that_finished_before_a_failure(shar
         ({"id": "ch", "workflow": "inner"}, "ch", None, False, 1),
     ],
 )
+@pytest.mark.slow
 def test_it_waits_for_a_skipped_call_too(shared_site, charge, skipped, output, cancels_first, seen):
     site = shared_site
     site.client.add(flow(gate(), name="inner"))
@@ -144,6 +147,7 @@ def model(shared_site):
 
 
 @pytest.mark.parametrize("tool", ["gate_once", "async_charge", "isolated_charge"])
+@pytest.mark.slow
 def test_an_agents_call_runs_to_its_end_and_is_recorded(shared_site, model, tool):
     model.play([call(tool, name="g"), "Charged."])
     agent = {"id": "ch", "content": "Charge.", "toolNames": [tool]}
@@ -157,6 +161,7 @@ def test_an_agents_call_runs_to_its_end_and_is_recorded(shared_site, model, tool
     assert shared_site.calls(step="ch") == ["ch"]
 
 
+@pytest.mark.slow
 def test_an_agents_call_that_changes_nothing_is_still_interrupted(shared_site, model):
     model.play([call("async_gate", name="g")])
     agent = {"id": "ch", "content": "Look.", "toolNames": ["async_gate"]}
@@ -166,6 +171,7 @@ def test_an_agents_call_that_changes_nothing_is_still_interrupted(shared_site, m
     assert ledger(run) == ["begin ch", "interrupted ch", "begin refund"]
 
 
+@pytest.mark.slow
 def test_a_model_that_cleans_up_sees_a_result_that_was_never_judged(shared_site, model):
     model.play(["Refunded."])
     refund = {"id": "refund", "content": "Refund.", "always": True}

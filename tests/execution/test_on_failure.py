@@ -103,3 +103,12 @@ def test_a_workflow_or_a_block_that_ends_in_fallbacks_gives_the_result_that_it_g
     assert site.start(flow(*steps), failing).wait(60).output == output
     block = {"id": "each", "forEach": "{{ [1] }}", "steps": steps}
     assert site.start(flow(block), failing).wait(60).output == [output]
+
+
+def test_an_item_of_a_step_that_was_recovered_from_can_be_retried(site):
+    each = step("each", "fails_for", {"value": "{{ item }}", "bad": ["b"]}, forEach="{{ input }}")
+    run = site.start(flow(each, step("other", "note", {"value": 0}, onFailure="each")), ["a", "b"])
+    assert run.wait(60).output == 0
+    site.open("b")
+    assert run.retry(from_step="each.1").wait(60).output == ["a", "b"]
+    assert site.calls()[3:] == ["each.1"]

@@ -9,6 +9,8 @@ import random
 import time
 from collections import Counter
 
+import pytest
+
 from runner import InputError
 from runner.execution.clean_up_claim import with_finished_calls
 from runner.execution.lease import Lease
@@ -163,6 +165,7 @@ def play(player, seed):
     raise AssertionError(f"retrying does not finish seed {seed}")
 
 
+@pytest.mark.slow
 def test_every_run_ends_runs_its_clean_ups_and_can_be_finished(site):
     site.own_redis("--appendonly", "no")
     frail = step("a", "flaky", {"failures": 1}, retry=0)

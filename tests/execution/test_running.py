@@ -13,6 +13,7 @@ from tests.support.tools import odd_value
 QUICK = {"limit": 2, "delay": "10ms"}
 
 
+@pytest.mark.slow
 def test_retries_are_counted_though_all_workers_and_the_server_die_between_attempts(site):
     server = site.own_redis()
     run = site.start(flow(step("try", "flaky", {"failures": 2}, retry={"delay": 2, "factor": 1})))
@@ -39,6 +40,7 @@ def test_retries_are_counted_though_all_workers_and_the_server_die_between_attem
     assert len({entry["key"] for entry in site.ledger()}) == 1
 
 
+@pytest.mark.slow
 def test_a_step_fails_at_its_limit_and_retry_repeats_no_finished_step(site):
     site.worker()
     run = site.start(
@@ -73,6 +75,7 @@ def test_a_step_fails_at_its_limit_and_retry_repeats_no_finished_step(site):
         run.retry()
 
 
+@pytest.mark.slow
 def test_a_run_cancelled_while_no_worker_is_alive_never_runs(site):
     cancelled = site.start(chain(2), 0)
     assert cancelled.cancel()
@@ -85,6 +88,7 @@ def test_a_run_cancelled_while_no_worker_is_alive_never_runs(site):
     assert cancelled.retry().wait(60).output == 2
 
 
+@pytest.mark.slow
 def test_a_run_cancelled_in_mid_step_stays_cancelled_and_its_late_result_is_rejected(site):
     worker = site.worker()
     run = site.start(flow(step("slow", "gate", {"name": "g"}), step("next", "echo")))
@@ -102,6 +106,7 @@ def test_a_run_cancelled_in_mid_step_stays_cancelled_and_its_late_result_is_reje
     assert site.calls() == ["slow"]
 
 
+@pytest.mark.slow
 def test_another_worker_goes_on_with_the_step_of_a_killed_one(site):
     site.set(lease="10m")  # So that only the closed socket can tell of the death.
     first = site.worker()
@@ -118,6 +123,7 @@ def test_another_worker_goes_on_with_the_step_of_a_killed_one(site):
     assert site.calls() == ["a", "b", "b", "c"]
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_version_when_another_arrives_even_through_a_crash(site):
     def version(word):
         return flow(step("hold", "gate", {"name": "g"}), step("say", "echo", {"value": word}))
@@ -133,6 +139,7 @@ def test_a_run_keeps_its_version_when_another_arrives_even_through_a_crash(site)
     assert [(state.version, state.output) for state in states] == [(1, "one"), (2, "two")]
 
 
+@pytest.mark.slow
 def test_steps_that_need_nothing_of_each_other_run_side_by_side(site):
     branches = [step(name, "gate", {"name": "g"}, needs=[]) for name in ("a", "b", "c")]
     run = site.start(flow(*branches, step("join", "echo", {"value": "{{ a + b + c }}"})))
@@ -144,6 +151,7 @@ def test_steps_that_need_nothing_of_each_other_run_side_by_side(site):
     assert run.wait(60).output == 3
 
 
+@pytest.mark.slow
 def test_a_long_run_does_not_starve_a_short_one(site):
     long, short = site.start(chain(40, name="long"), 0), site.start(chain(2), 0)
     site.worker("--concurrency", 1)

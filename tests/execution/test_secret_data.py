@@ -19,6 +19,7 @@ def stored(site, run):
     return json.dumps([site.client._services.history.snapshot(run).fields, journal])
 
 
+@pytest.mark.slow
 def test_the_data_reaches_later_steps_whole_by_every_path(shared_site):
     site = shared_site
     site.set(secret_db="postgres")
@@ -46,6 +47,7 @@ def test_the_data_reaches_later_steps_whole_by_every_path(shared_site):
     assert "#" not in state.model_dump_json() + json.dumps(run.arguments("c.0"))
 
 
+@pytest.mark.slow
 def test_a_worker_without_that_secret_refuses_only_the_part_that_holds_it(shared_site):
     site = shared_site
     site.worker(env={"BRIEFRUN_SECRET_DB": "postgres"})
@@ -87,6 +89,7 @@ def test_text_that_looks_like_a_mark_survives_sealing(empty_site, secret):
 
 
 @pytest.mark.parametrize("secret", ["", "postgres"])
+@pytest.mark.slow
 def test_text_that_looks_like_a_mark_passes_through_a_run_exactly(shared_site, secret):
     site, text = shared_site, f"postgres {LOOKALIKE}"
     site.set(secret_db=secret)

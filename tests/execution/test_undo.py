@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner import ConflictError
+from runner import ConflictError, InputError
 from runner.runs.archiving import archive_batch
 from tests.support import flow, step, until
 
@@ -34,6 +34,7 @@ def site(worked_site):
     return worked_site
 
 
+@pytest.mark.slow
 def test_a_cancel_undoes_what_took_effect_newest_first_and_then_cleans_up(site):
     each = act("each", "{{ item }}", forEach="{{ [1, 2] }}", concurrency=1)
     each["undo"] = {"tool": "note", "args": {"value": "{{ [a, item, output] }}"}}
@@ -210,3 +211,66 @@ def test_a_call_that_raised_is_undone_only_if_it_got_no_reply(site, error, undos
     site.open("g")
     run.cancel()
     assert run.wait(60).status == "cancelled" and undone(site) == undos
+
+
+def in_block(*steps):
+    return {"id": "each", "forEach": "{{ [1] }}", "steps": list(steps)}
+
+
+@pytest.mark.parametrize("wrap", [lambda one: one, in_block])
+def test_an_undo_that_was_mistyped_is_fixed_by_another_version(site, wrap):
+    mistyped = act("a", undo={"tool": "note", "args": {"value": "{{ output.nothing }}"}})
+    run = site.start(flow(wrap(mistyped), bad(onError="undo")))
+    assert "the undo of step" in run.wait(60).error
+    other = site.client.add(flow(wrap(act("a", "other")), bad(onError="undo")))
+    with pytest.raises(ConflictError, match="in more than their undos"):
+        run.undo(version=other.version)
+    fixed = site.client.add(flow(wrap(act("a")), bad(onError="undo")))
+    assert run.undo(version=fixed.version).wait(60).undone and undone(site) == ["a"]
+
+
+def test_the_done_items_of_a_block_get_the_undos_of_a_new_version(site):
+    reader = step("reader", "note", {"value": "{{ each }}"})
+    run = site.start(flow(in_block(act("a", undo=None)), reader, bad()))
+    run.wait(60)
+    version = site.client.add(flow(in_block(act("a")), reader, bad(onError="undo"))).version
+    assert run.retry(version=version).wait(60).undone
+    assert site.calls() == ["each.0.a", "reader", "bad", "bad", "each.0.a.undo"]
+
+
+def test_what_would_leave_an_effect_behind_or_reverse_it_twice_is_refused(site):
+    site.client.add(flow(act("inner"), name="kid"))
+    sub = {"id": "sub", "workflow": "kid"}
+    with pytest.raises(InputError, match="cannot be run with repeat"):
+        site.start(flow(sub | {"repeat": "{{ true }}"}))
+    with pytest.raises(InputError, match="recovers: may be false only with no undo"):
+        site.start(flow(bad(), act("a", onFailure="bad", recovers=False)))
+    run = site.start(flow(act("a"), sub, bad()))
+    with pytest.raises(ConflictError, match=f"run {run.id} has used the result"):
+        run.child(run.wait(60).steps[1].child).undo()
+    with pytest.raises(ConflictError, match='lacks the step "a"'):
+        run.retry(version=site.client.add(flow(sub, bad())).version)
+
+
+@pytest.mark.parametrize("is_fixed", [False, True])
+@pytest.mark.parametrize("wrap", [lambda one: one, in_block])
+def test_after_an_undo_a_recovered_step_is_tried_again_before_its_fallback(site, wrap, is_fixed):
+    main = wrap(step("main", "fails_for", {"value": "m", "bad": ["m"]}))
+    fallback = act("mirror", "{{ p }}!", onFailure=main["id"])
+    tidy = step("tidy", "note", always=True)
+    run = site.start(flow(act("p"), main, fallback, tidy, bad(onError="undo")))
+    assert run.wait(60).undone and undone(site) == ["p!", "p"]
+    site.open("x"), is_fixed and site.open("m")
+    before = len(site.calls())
+    assert run.retry().wait(60).status == "done"
+    again = [call.removeprefix("each.0.") for call in site.calls()[before:]]
+    assert again == ["p", "main", *["mirror"] * (not is_fixed), "tidy", "bad"]
+
+
+def test_a_retried_child_does_not_wait_for_the_turn_that_its_parent_has(site):
+    deeper = {"id": "sub", "workflow": "again", "args": {"deep": True}, "when": "{{ not deep }}"}
+    steps = act("a"), deeper, bad(when="{{ deep }}")
+    run = site.start(flow(*steps, name="again", inputs={"deep": {"default": False}}, concurrency=1))
+    assert run.wait(60).status == "failed"
+    site.open("x")
+    assert run.retry().wait(60).status == "done"

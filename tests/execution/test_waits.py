@@ -14,6 +14,7 @@ def start(busy_site):
     return lambda *steps, input=None, **keys: busy_site.start(flow(*steps, **keys), input)
 
 
+@pytest.mark.slow
 def test_a_sleep_holds_no_slot_and_can_be_skipped_or_cancelled(start):
     steps = [{"id": "nap", "sleep": "{{ input }}"}, step("after", "echo", {"value": 1})]
     skipped, cancelled, short = (start(*steps, input=length) for length in ("1d", "1d", "300ms"))

@@ -43,6 +43,7 @@ def load(request, site):
 
 
 @pytest.mark.parametrize("number", FORMATS)
+@pytest.mark.slow
 def test_stored_waits_schedules_notices_and_drafts_go_on(site, load, number):
     data = Path(__file__).with_name(f"{number}-waits")
     runs, client = load(data), site.client
@@ -60,6 +61,7 @@ def test_stored_waits_schedules_notices_and_drafts_go_on(site, load, number):
 
 
 @pytest.mark.parametrize("number", FORMATS)
+@pytest.mark.slow
 def test_a_stored_data_set_opens_whole_and_finishes(site, model, load, number):
     data = Path(__file__).with_name(number)
     runs, client = load(data), site.client

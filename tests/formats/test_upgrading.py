@@ -54,6 +54,7 @@ def test_nothing_is_touched_while_an_old_worker_is_alive(site, old, sign):
     check_upgraded(site, old)
 
 
+@pytest.mark.slow
 def test_an_old_worker_that_slipped_in_holds_up_the_rest_of_the_upgrade(site, old):
     kill_upgrade(site, "runs.upgrading", "_store", "before")
     old.zadd("briefrun:workers", {"old-1": 2**50})
@@ -61,6 +62,7 @@ def test_an_old_worker_that_slipped_in_holds_up_the_rest_of_the_upgrade(site, ol
         site.client.runs()
 
 
+@pytest.mark.slow
 def test_an_old_client_cannot_start_cancel_or_decide_once_the_copying_has_begun(site, old):
     """Its scripts make these writes before they change a run, which is then deleted unread."""
     kill_upgrade(site, "runs.upgrading", "_store", "after")

@@ -61,6 +61,7 @@ def test_notices_reach_receivers_that_were_down_and_outlive_their_worker(shared_
     assert "/hook" not in first.log.read_text()
 
 
+@pytest.mark.slow
 def test_each_occasion_sends_its_notice(shared_site, web):
     site = shared_site
     site.client.add(
@@ -83,6 +84,7 @@ def test_each_occasion_sends_its_notice(shared_site, web):
     assert (events(web)[2:], events(web, "/ping")) == (["failure", "recovery"], ["success"])
 
 
+@pytest.mark.slow
 def test_a_command_with_no_worker_still_sends_the_notice(site, web):
     failing = step("a", "raises", {"kind": "permanent"})
     site.write("job.json", flow(failing, notify={"on": "failure", "webhook": f"{web.url}/hook"}))

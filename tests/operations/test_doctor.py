@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import chain, flow, step
 from tests.support.servers import free_port
 
@@ -6,6 +8,7 @@ def findings(site):
     return {check.name: check for check in site.client.doctor() if check.status != "ok"}
 
 
+@pytest.mark.slow
 def test_a_sound_installation_passes_every_check(site):
     site.client.add(chain(1))
     site.worker()
@@ -26,6 +29,7 @@ def test_a_server_that_can_lose_state_is_found_out(site):
     assert "set `appendonly yes`" in site.cli("doctor", status=1).stdout
 
 
+@pytest.mark.slow
 def test_a_queue_with_no_worker_and_a_worker_without_a_tool_are_found_out(site):
     site.write("few.py", "from runner import tool\n@tool\ndef other(): ...")
     worker = site.worker("--tools", "few.py")

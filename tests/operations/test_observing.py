@@ -80,6 +80,7 @@ def test_metrics_count_what_happened_whichever_worker_died(shared_site):
     )
 
 
+@pytest.mark.slow
 def test_schedule_lag_grows_until_a_worker_looks(shared_site):
     site = shared_site
     site.client.add(chain(1))

@@ -125,6 +125,7 @@ def test_a_slow_keyed_start_finds_the_run_that_came_and_went_meanwhile(site, mon
     assert site.stray_keys() == []
 
 
+@pytest.mark.slow
 def test_keyed_starts_racing_each_other_and_real_archivers_make_one_run_a_key(site):
     site.set(archive_after=0)
     site.worker()
@@ -178,6 +179,7 @@ def test_workers_prune_by_the_retention_setting(site):
     until(lambda: site.ledger("end") and not site.client.runs(), "the run to be pruned")
 
 
+@pytest.mark.slow
 def test_a_list_joins_both_stores_newest_first_and_filters_them(site):
     old = site.client.start_many("chain", range(250))
     work(site, FAILED)

@@ -53,6 +53,7 @@ def assert_sql_has_what_redis_has(stores, run):
     assert copy.journal == stores.todos.journal(run.id, 0)[1]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_holds_only_what_has_changed(site, written):
     run, stores = site.start(chain(300), 0), site.stores
     work(stores, 200)
@@ -149,6 +150,7 @@ def test_threads_that_save_at_once_each_find_their_run_saved(site):
         assert list(threads.map(save, runs)) == [1] * 40
 
 
+@pytest.mark.slow
 def test_a_worker_keeps_a_live_run_copied_and_replaces_the_copy_by_the_archive(site):
     site.worker()
     run = site.start(flow(step("a", "echo", {"value": 7}), step("b", "gate", {"name": "g"})))

@@ -21,6 +21,7 @@ def settle(request, site):
     return settle
 
 
+@pytest.mark.slow
 def test_retry_from_a_step_runs_it_and_its_dependents_again_with_new_keys(site, settle):
     run = site.start(
         flow(
@@ -37,6 +38,7 @@ def test_retry_from_a_step_runs_it_and_its_dependents_again_with_new_keys(site, 
     assert [event.type for event in run.events()].count("run_completed") == 2
 
 
+@pytest.mark.slow
 def test_retry_on_a_new_version_keeps_the_results_of_unchanged_steps(site, settle):
     same = step("same", "echo", {"value": "{{ word }}"})
     reader = step("reader", "echo", {"value": "{{ changed }}"})
@@ -67,6 +69,7 @@ def test_retry_on_a_new_version_keeps_the_results_of_unchanged_steps(site, settl
     assert state.steps[-1].attempts[0].error == "PermanentError: no use"
 
 
+@pytest.mark.slow
 def test_skipping_a_failed_step_lets_the_run_go_on_with_the_given_output(site, settle):
     run = site.start(
         flow(

@@ -38,6 +38,7 @@ def test_it_belongs_to_one_input_and_no_try_out_moves_it(shared_site, finish):
     assert finish(client.start("job", shop)).output == runs[1].id
 
 
+@pytest.mark.slow
 def test_a_backfill_sees_the_success_before_its_tick(shared_site, finish):
     client = shared_site.client
     client.add(JOB)
@@ -52,6 +53,7 @@ def test_a_backfill_sees_the_success_before_its_tick(shared_site, finish):
     assert (between.output, earliest.output) == (early.id, None)
 
 
+@pytest.mark.slow
 def test_runs_that_the_release_before_started_count_while_they_are_in_redis(shared_site):
     site, client = shared_site, shared_site.client
     server = site.stores.server

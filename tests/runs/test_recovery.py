@@ -64,6 +64,7 @@ def lose_before_the_next_save(monkeypatch, lose):
 
 
 @pytest.mark.parametrize("loss", ["restart", "flush"])
+@pytest.mark.slow
 def test_runs_go_on_after_redis_is_emptied_and_people_are_told(site, redis, database_url, loss):
     with closing(WebReceiver()) as web:
         site.set(database_url=database_url)
@@ -85,6 +86,7 @@ def test_runs_go_on_after_redis_is_emptied_and_people_are_told(site, redis, data
     assert line.status == "warning" and "got 4 runs from the database" in line.detail
 
 
+@pytest.mark.slow
 def test_a_client_restores_by_itself_and_each_kind_of_wait_goes_on(site, redis):
     site.client.add(flow({"id": "nap", "sleep": "1h"}, name="kid"))
     branches = [
@@ -206,6 +208,7 @@ def test_an_action_that_redis_loses_before_it_is_saved_is_made_again(
     )
 
 
+@pytest.mark.slow
 def test_a_cancel_reaches_sql_with_that_of_the_children(site, redis):
     site.client.add(flow(ASK, PAY, name="kid"))
     worker, run = site.worker(), site.start(flow({"id": "sub", "workflow": "kid"}))
@@ -217,6 +220,7 @@ def test_a_cancel_reaches_sql_with_that_of_the_children(site, redis):
 
 
 @pytest.mark.parametrize("where", ["step", "sub-workflow"])
+@pytest.mark.slow
 def test_an_at_most_once_call_is_not_repeated_although_it_has_only_just_begun(site, redis, where):
     site.set(lease=2)
     site.client.add(flow(step("pay", "add_once", {"n": 1, "seconds": 600}), name="kid"))
@@ -233,6 +237,7 @@ def test_an_at_most_once_call_is_not_repeated_although_it_has_only_just_begun(si
     assert "at most once" in run.wait(60).error and site.calls() == ["pay"]
 
 
+@pytest.mark.slow
 def test_a_child_that_sql_never_had_starts_again_under_the_same_id(site, redis):
     site.client.add(flow(step("a", "echo", queue="other"), name="kid"))
     worker, run = site.worker(), site.start(flow({"id": "sub", "workflow": "kid"}))
@@ -300,6 +305,7 @@ def test_a_redis_that_has_lost_nothing_is_left_alone_after_a_restart(site, caplo
     assert "restore" not in [check.name for check in site.client.doctor()]
 
 
+@pytest.mark.slow
 def test_another_redis_does_not_take_the_runs_of_one_that_workers_use(site, redis, monkeypatch):
     worker, run = site.worker(), site.start(flow(ASK), key="k")
     until(lambda: site.stores.checkpoints.redis().worker_seen_at)
@@ -384,6 +390,7 @@ def test_a_step_that_waits_for_a_tool_named_like_a_field_is_restored(site, redis
     assert claim(site).run == run.id
 
 
+@pytest.mark.slow
 def test_a_worker_that_goes_back_to_a_former_redis_runs_nothing_that_was_cancelled(site, redis):
     run = site.start(chain(2), 0)
     site.set(redis_prefix="next")

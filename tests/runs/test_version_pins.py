@@ -4,6 +4,7 @@ from runner.common.errors import InputError
 from tests.support import flow, step
 
 
+@pytest.mark.slow
 def test_a_run_does_not_start_if_a_subworkflow_would_get_a_spliced_statement(site):
     query = step("a", "sql_query", {"url": "sqlite://", "sql": "{{ q }}"})
     site.client.add(flow(query, name="execute", inputs={"q": {}}))

@@ -101,6 +101,7 @@ def test_they_go_together_only_if_the_schedule_allows_it(sim):
     assert going(sim) == [28, 29]
 
 
+@pytest.mark.slow
 def test_a_new_run_has_its_ticks_time_and_the_last_success_of_the_new_run_before_it(sim):
     seen = "{{ run.date }} after {{ run.lastSuccess.output | default('none') }}"
     runs, client = [three_nights(sim, input=seen, tz="Asia/Tokyo")], sim.site.client

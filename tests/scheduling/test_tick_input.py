@@ -59,6 +59,7 @@ def test_without_the_secret_the_data_can_be_copied_but_not_changed(empty_site, l
             rendered(f"{{{{ {LAST}.t{change} }}}}", last)
 
 
+@pytest.mark.slow
 def test_a_scheduled_run_gets_the_data_also_when_retried_on_a_new_version(sim):
     site = sim.site
     site.set(secret_db="postgres")

@@ -72,6 +72,7 @@ class Job:
         return self.stores.server.redis.keys(self.stores.server.key(name, "*"))
 
 
+@pytest.mark.slow
 def test_a_long_list_has_a_short_journal_and_is_archived_restored_and_retried_in_batches(stores):
     job = Job(stores, 680, 16)
     job.work(failing=["s.679"])

@@ -26,6 +26,7 @@ def longest_field(site, run):
     return max(map(len, server.redis.hvals(server.run_key("run", run.id))))
 
 
+@pytest.mark.slow
 def test_they_pass_through_items_children_a_restore_and_the_archive(site):
     redis = LossyRedis(site)
     site.worker()

@@ -318,6 +318,7 @@ def take_a_step(store, pick):
         store.cancel()
 
 
+@pytest.mark.slow
 def test_the_store_does_so_too_where_most_steps_get_to_commit(redis_url, tmp_path):
     """Hypothesis gives every rule the same weight, so it ends most runs before they do any work."""
     heard = Counter()

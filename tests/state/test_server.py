@@ -69,6 +69,7 @@ def test_a_password_reaches_both_the_store_and_celery(site):
     assert "ss/w" not in worker.log.read_text()
 
 
+@pytest.mark.slow
 def test_tls_reaches_both_the_store_and_celery(site):
     request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost"
     address = ["-addext", "subjectAltName=IP:127.0.0.1"]
@@ -88,6 +89,7 @@ def test_tls_reaches_both_the_store_and_celery(site):
     assert site.start(chain(1), 0).wait(60).output == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_unreachable(site):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         site.set(redis_url=f"redis://127.0.0.1:{silent.getsockname()[1]}")
@@ -122,6 +124,7 @@ def test_a_server_that_fills_up_is_drained_by_the_archiver(site):
     assert site.client.start("job").wait(60).status == "done"
 
 
+@pytest.mark.slow
 def test_a_second_database_is_refused_while_the_first_has_runs_or_workers(site):
     site.own_redis()
     run = site.start(chain(1), 0, key="k")

@@ -367,6 +367,7 @@ def transitions_made(site, monkeypatch, seeds):
     return walk.seen
 
 
+@pytest.mark.slow
 def test_the_scripts_make_only_the_transitions_in_the_table(site, monkeypatch):
     assert transitions_made(site, monkeypatch, range(12)) - legal_transitions() == set()
 

@@ -51,6 +51,7 @@ def test_any_other_statement_is_repeated_only_if_the_step_says_so(sql_query, sql
 
 
 @pytest.mark.parametrize(("idempotent", "reason"), [(False, "at_most_once"), (True, None)])
+@pytest.mark.slow
 def test_a_write_whose_worker_is_lost_runs_again_only_if_idempotent(site, idempotent, reason):
     with closing(sqlite3.connect(site.folder / "shop.db", isolation_level=None)) as database:
         database.executescript("CREATE TABLE t (n); BEGIN IMMEDIATE")  # The step waits for this.

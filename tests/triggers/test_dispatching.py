@@ -113,6 +113,7 @@ def test_a_debounce_starts_the_latest_for_each_key(firing_in_each_database, monk
     assert firing.inputs() == [[8, "b"], ["7", "c"]]
 
 
+@pytest.mark.slow
 def test_a_steady_stream_cannot_put_a_start_off_however_late_a_worker_looks(firing, monkeypatch):
     firing.triggers.add("t", "job", event="changed", debounce="1m")
     send_over_time(firing, monkeypatch, [(number * 45, number) for number in range(30)])

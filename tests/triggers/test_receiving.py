@@ -70,6 +70,7 @@ def test_a_replay_is_known_after_pruning_and_after_the_trigger_was_added_anew(
         assert not tables.knows_webhook("timed", "evt")
 
 
+@pytest.mark.slow
 def test_only_new_signed_webhooks_are_stored_and_use_up_the_rate(shared_site, database_url, caplog):
     limits = {"max_webhooks_per_minute": 2, "max_webhook_bytes": 10}
     shared_site.set(secret_hook=SECRET, database_url=database_url, **limits)

@@ -50,6 +50,7 @@ def hops_until_the_loop_ends(site, trigger):
     return [(one.hops, one.outcome) for one in site.client.triggers.deliveries(trigger)][::-1]
 
 
+@pytest.mark.slow
 def test_a_loop_through_a_child_run_and_its_tool_ends(site):
     site.client.add(flow(step("tell", "send_event", {"event": "again"}), name="inner"))
     site.client.add(flow({"id": "child", "workflow": "inner"}, name="outer"))

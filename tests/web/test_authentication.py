@@ -31,6 +31,7 @@ def signed_in(web, token=TOKEN):
     return browser, re.search(r'name="csrf" value="(\w+)"', browser.get("/").text)[1]
 
 
+@pytest.mark.slow
 def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
     table = routes()
     assert {path for _, path in table} > {
@@ -61,6 +62,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
         assert stranger.get("/static/%2e%2e/access.py").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_second_token_only_reads(web, shared_site):
     shared_site.start(chain(1), 0)
     browser, csrf = signed_in(web, READ_TOKEN)
@@ -76,6 +78,7 @@ def test_the_second_token_only_reads(web, shared_site):
     assert browser.get("/").status_code == 401
 
 
+@pytest.mark.slow
 def test_a_cookie_changes_nothing_without_the_forms_own_secret(web, shared_site):
     run = shared_site.start(chain(1), 0)
     (browser, csrf), (_, another) = signed_in(web), signed_in(web)

@@ -16,13 +16,9 @@ if not outline then return reply({result = 'no_plan'}) end
 allow_writes_when_full()
 run.turn = request.turn
 resume_run(run)
-if request.plan ~= run.plan then
-  use_plan(request.plan, 1)
-  release_plan(run.plan)
-  run.plan = request.plan
-end
-if request.version ~= run.version then
-  run.version = request.version
+local is_new_version = request.version ~= run.version
+move_to_plan(run, request.plan, request.version)
+if is_new_version then
   apply_outline(run, outline)
   add_to_journal(run, {kind = 'planned', version = run.version, again = true})
 end

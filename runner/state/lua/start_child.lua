@@ -21,11 +21,6 @@ local child = {
   awaited = precedes_clean_up(run, load_node(run, request.step)) or nil,
 }
 for field, value in pairs(request.header) do child[field] = value end
-local above = run
-while above and child.turn do -- It would wait for ever for a turn that a run above it has.
-  if above.turn and above.turn.name == child.turn.name then child.turn = nil end
-  above = above.parent and load_run(above.parent)
-end
 if not load_run(child.id) then -- After a restore, the child may be further on than its parent.
   use_plan(plan, 1)
   create_run(child, outline, payload(1), payload(2))

@@ -64,9 +64,12 @@ class Started(View):
     ids: list[str]
 
 
-class Retry(Body):
-    from_step: str | None = None
+class OnVersion(Body):
     version: Annotated[int, Field(ge=1, le=999_999_999)] | None = None
+
+
+class Retry(OnVersion):
+    from_step: str | None = None
 
 
 class RetryMany(Retry):
@@ -186,9 +189,9 @@ def cancel(client: Briefrun, run: RunId) -> RunState:
 
 
 @router.post("/runs/{run}/undo")
-def undo(client: Briefrun, run: RunId) -> RunState:
+def undo(client: Briefrun, run: RunId, body: OnVersion | None = None) -> RunState:
     """Give a run up, and reverse its steps. If an undo has failed, this goes on from there."""
-    return client.get(run).undo().state(most_items=MOST_ITEMS)
+    return client.get(run).undo(**dict(body or OnVersion())).state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/skip")

@@ -195,6 +195,7 @@ def wired(steps, names, wiring):
     suppress_health_check=list(HealthCheck),
 )
 @given(WORKFLOWS, st.permutations(STEP_IDS), st.integers(0, 5))
+@pytest.mark.slow
 def test_every_workflow_prints_as_a_brief_that_compiles_back(compiled, document, ids, wiring):
     outer = len(document["steps"])  # Within a block, an id cannot be a number.
     names = [*ids[:outer], *(one for one in ids[outer:] if one != "1"), *"bcdefghijklmnop"]

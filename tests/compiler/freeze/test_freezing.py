@@ -170,6 +170,7 @@ def test_a_workflow_of_agent_steps_is_frozen_and_replayed_on_another_post(librar
     replays_on_a_new_post(library, str(proposal.version), f"Title: New Tulips\n\nBody:\n{NEW_BODY}")
 
 
+@pytest.mark.slow
 def test_a_rehearsal_is_a_task_that_is_then_frozen(library):
     todos = ["Measure it", 'Make a slug of "Old Roses"', "Save it"]
     script = [{"todos": [{"content": content} for content in todos]}]
@@ -212,6 +213,7 @@ def test_a_condition_that_a_todo_leaves_out_keeps_its_step_with_a_model(library,
     assert library.client.freeze(run.id).workflow.steps[-1].worked_by_model
 
 
+@pytest.mark.slow
 def test_what_a_task_states_becomes_an_input(library):
     library.model.play([*WORK, "Saved.", "Hello."])
     run = library.client.ask(f"Publish this.\n{OLD}", "direct")

@@ -78,6 +78,7 @@ def test_a_draft_stays_one_when_it_is_added(library, propose):
     assert library.client.add(workflow).status == "draft"
 
 
+@pytest.mark.slow
 def test_a_revision_is_a_small_draft_that_outlasts_compiling_and_yields_to_an_edit(
     library, client, propose
 ):
@@ -113,6 +114,7 @@ def test_a_revision_that_changes_nothing_or_asks_for_nothing_is_refused(library,
     assert len(client.versions("job")) == 1
 
 
+@pytest.mark.slow
 def test_a_time_in_the_brief_is_shown_and_then_scheduled_by_approval(library):
     options = '## Options\n- schedule: {cron: "0 7 * * 1-5", tz: %s}'
     replies = [plan(LOOK, tail=options % zone) for zone in ("Berlin", "Europe/Berlin")]

@@ -139,6 +139,7 @@ def test_a_finding_goes_back_and_the_corrected_plan_is_read_anew(library, propos
         ([fail(400)] * 6, "The second reading failed"),
     ],
 )
+@pytest.mark.slow
 def test_approve_passes_no_draft_with_a_finding_also_the_second_time(library, script, words):
     for _ in range(2):
         library.model.play([plan(LOOK, TEXT), *script])
@@ -156,6 +157,7 @@ def test_a_version_that_was_approved_is_not_made_current_against_a_finding(libra
     assert (proposal.version.version, library.client.version("job").version) == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_missing_fact_is_listed_and_nothing_is_stored(library, propose):
     with pytest.raises(OpenQuestionsError) as caught:
         propose(BRIEF, QUESTION + plan(LOOK, TEXT))
@@ -204,6 +206,7 @@ def test_a_model_that_times_out_or_is_not_set_leaves_no_version(library, propose
     assert library.client.workflows() == []
 
 
+@pytest.mark.slow
 def test_of_300_tools_beyond_the_budget_the_model_picks_and_writes_60_steps(library, propose):
     about = "Prunes one shrub. " + "It says much more. " * 20
     tools = (f'@tool\ndef shrub_{n}(a: int) -> int:\n    """{about}"""\n' for n in range(300))

@@ -80,6 +80,7 @@ def test_drift_in_a_check_is_found_too(library):
         assert client.repair("job").workflow.steps[0].done_when == "{{ output.owed > 0 }}"
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_repaired_without_showing_secrets_and_then_finished(library):
     library.write("tools.py", FLAKY)
     library.set(secret_token="very-secret-token")
@@ -120,6 +121,7 @@ def test_a_repair_does_not_turn_a_value_of_the_run_into_a_constant(library):
     assert "one run's data" in last_told(library.model.requests[1])
 
 
+@pytest.mark.slow
 def test_a_dry_run_runs_nothing(library):
     library.model.play([plan(LOOK, TEXT), CLEAN])
     library.cli("compile", library.write("job.md", BRIEF), "--approve")

@@ -66,6 +66,7 @@ def test_a_mask_in_the_prompt_counts_too(site, model, fields):
         ("***Note:*** we use postgres", "***Note:*** we use a ***good*** database"),
     ],
 )
+@pytest.mark.slow
 def test_asterisks_that_hide_nothing_pass(site, model, text, written):
     model.play([READ, write(written), written])
     assert run(site, text, COPY).output == written == Path("workspace/out.txt").read_text()

@@ -25,6 +25,7 @@ def results(request):
     return [message["content"] for message in request["messages"] if message["role"] == "tool"]
 
 
+@pytest.mark.slow
 def test_the_sample_workflow_replays_unchanged_with_one_save(site, model):
     shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
 
@@ -88,6 +89,7 @@ def test_a_kill_between_two_calls_and_one_in_mid_stream_repeat_nothing_recorded(
     assert len(keys) == 3 and len(set(keys)) == 2, "only the unfinished call repeats, with its key"
 
 
+@pytest.mark.slow
 def test_the_model_is_briefed_and_may_touch_only_its_own_step(site, model):
     model.play(
         [
@@ -131,6 +133,7 @@ def test_the_model_is_briefed_and_may_touch_only_its_own_step(site, model):
     ]
 
 
+@pytest.mark.slow
 def test_a_model_that_wanders_loops_overspends_or_returns_junk_is_stopped(site, model):
     site.worker()
     wander = iter(range(100))
@@ -154,6 +157,7 @@ def test_a_model_that_wanders_loops_overspends_or_returns_junk_is_stopped(site, 
         assert state.steps[0].error in last_told(model.requests[-1])
 
 
+@pytest.mark.slow
 def test_an_early_claim_of_success_is_caught_and_the_reason_fed_back(site, model):
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
     checks = {"outputSchema": schema, "doneWhen": "{{ output.n > least }}", "judge": "It is even."}
@@ -199,6 +203,7 @@ def test_a_tool_step_is_held_to_its_condition_and_its_judge(site, model):
     assert "too low" in state.attempts[1].error
 
 
+@pytest.mark.slow
 def test_a_failing_server_costs_a_retry_but_no_work_and_the_key_is_shown_nowhere(site, model):
     os.environ["LLM_RETRIES"] = "0"
     site.set(archive_after=0)
@@ -224,6 +229,7 @@ def test_a_failing_server_costs_a_retry_but_no_work_and_the_key_is_shown_nowhere
     assert [file for file in files if API_KEY.encode() in file.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_an_at_most_once_call_of_an_agent_is_not_repeated_unless_asked(site, model):
     worker = site.worker()
     pay = call("gate_once", name="g")
@@ -244,6 +250,7 @@ def test_an_at_most_once_call_of_an_agent_is_not_repeated_unless_asked(site, mod
     assert site.calls(step="think") == ["think"] * 2
 
 
+@pytest.mark.slow
 def test_an_at_most_once_call_is_the_same_however_it_is_spelled(site, model):
     spellings = [{"n": 7}, {"n": "7"}, {"n": 7.0}, {"n": 7, "seconds": 0}, {"n": 8}]
     model.play([calls(*(call("add_once", **args) for args in spellings)), "done"])
@@ -251,6 +258,7 @@ def test_an_at_most_once_call_is_the_same_however_it_is_spelled(site, model):
     assert len(site.ledger()) == 2
 
 
+@pytest.mark.slow
 def test_subtasks_and_an_unreadable_answer_carry_over_to_a_new_version(site, model):
     checks = {"outputSchema": {"type": "object"}, "doneWhen": "{{ output.n > 0 }}"}
     model.play([call("todo_append", id="think.a", content="A part."), say({"x": 1})])
@@ -264,6 +272,7 @@ def test_subtasks_and_an_unreadable_answer_carry_over_to_a_new_version(site, mod
     assert [todo.status for todo in heard[-1].todos] == ["done", "done"]
 
 
+@pytest.mark.slow
 def test_retry_after_and_isolation_hold_for_an_agents_tools(site, model):
     both = calls(call("raises_once", kind="later"), call("isolated_flaky", failures=0))
     model.play([both, "done"])
@@ -273,6 +282,7 @@ def test_retry_after_and_isolation_hold_for_an_agents_tools(site, model):
     assert len({entry["pid"] for entry in site.ledger()}) == 2
 
 
+@pytest.mark.slow
 def test_a_cancel_or_a_timeout_hangs_up_on_the_model(site, model):
     site.worker()
     model.play(lambda _: stall(say("never finished"), threading.Event()))
@@ -301,6 +311,7 @@ def test_retry_on_a_new_version_reruns_an_agent_step_that_saw_a_changed_result(s
     assert state.output == "saw two"
 
 
+@pytest.mark.slow
 def test_with_no_model_a_start_is_refused_unless_a_live_worker_has_one(site):
     from tests.support.model_server import ScriptedModel
 

@@ -8,6 +8,7 @@ from runner import InputError, tool
 from tests.support import flow, step, until
 
 
+@pytest.mark.slow
 def test_calls_with_one_key_go_one_at_a_time_and_hold_up_no_other(worked_site):
     site, args = worked_site, {"account": "{{ item }}", "name": "g"}
     each = step("each", "one_for_each", args, forEach="{{ input }}", concurrency=50)

@@ -15,6 +15,7 @@ def site(shared_site):
     return shared_site
 
 
+@pytest.mark.slow
 def test_a_value_maps_a_list_in_one_go_and_where_leaves_items_out(site):
     steps = [
         {"id": "owed", "value": {"n": "{{ item.due - item.paid }}"}, **OWING},
@@ -31,6 +32,7 @@ def test_a_value_maps_a_list_in_one_go_and_where_leaves_items_out(site):
     assert [call.args for call in previewed[:2]] == [{"value": {"n": 4}}, {"value": {"n": 2}}]
 
 
+@pytest.mark.slow
 def test_a_value_maps_as_many_items_as_a_list_may_have(site):
     mapping = {"id": "a", "value": "{{ item * 2 + 1 }}", "forEach": "{{ input }}"}
     steps = [mapping | {"where": "{{ item >= 0 }}"}, {"id": "b", "value": "{{ a | length }}"}]
@@ -60,6 +62,7 @@ def test_unless_gives_consent_unasked_and_otherwise_a_person_is_asked(site):
         ({"where": "{{ item == 1 }}"}, {"where": "{{ item == 2 }}"}),
     ],
 )
+@pytest.mark.slow
 def test_a_retry_on_a_new_version_works_a_changed_value_out_again(site, before, after):
     def job(fields):
         listed = {"value": "{{ item }}", "forEach": "{{ [1, 2] }}"} if "where" in fields else {}

@@ -31,6 +31,7 @@ def test_all_that_the_client_does_has_a_route(web):
         assert {name for name in vars(kind) if name[0] != "_"} - routed == others
 
 
+@pytest.mark.slow
 def test_a_workflow_is_stored_reviewed_run_and_retried(web, shared_site):
     site = shared_site
     site.worker()
@@ -84,6 +85,7 @@ def test_a_key_starts_one_run_however_many_race(web, shared_site):
     assert len(web.all_of("runs")) == 1
 
 
+@pytest.mark.slow
 def test_pages_give_each_run_once_while_runs_come_and_are_archived(shared_site, database_url):
     site = shared_site
     site.set(database_url=database_url)
@@ -150,6 +152,7 @@ def test_errors_have_one_shape_and_name_their_cause(shared_site):
         assert web.all_of("runs") == [] and len(web.all_of("workflows")) == 1
 
 
+@pytest.mark.slow
 def test_events_come_as_they_happen_and_resume_from_the_last_id(web, shared_site):
     site = shared_site
     site.worker()
@@ -175,6 +178,7 @@ def test_events_come_as_they_happen_and_resume_from_the_last_id(web, shared_site
     assert web.get(path, headers={"Last-Event-ID": "x"}).status_code == 400
 
 
+@pytest.mark.slow
 def test_more_streams_than_threads_leave_room_for_others_and_end_with_the_server(web, shared_site):
     run = shared_site.start(chain(1), 0)
     request = web.build_request("GET", f"/api/runs/{run.id}/events")
@@ -184,6 +188,7 @@ def test_more_streams_than_threads_leave_room_for_others_and_end_with_the_server
     assert all(b"plan_created" in stream.read() for stream in streams)
 
 
+@pytest.mark.slow
 def test_a_model_compiles_answers_and_streams(model, web, shared_site):
     shared_site.worker()
     adding, finding = plan("[2, 3] `sum = add_one(n=n)`"), found("limit", "Not <b>one</b>.")

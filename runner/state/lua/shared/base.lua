@@ -55,7 +55,7 @@ local function call_with_payloads(command, name, first, last)
 end
 
 -- How many more todos this script may visit. Redis serves nobody else while a script runs.
-local room = request.room or 300
+local room = request.room or 200
 
 -- Uses up room for some work. False if there was none left, and the work must wait.
 local function take_room(amount)

@@ -9,6 +9,16 @@
 
 local DELAYED = '$start'
 
+-- A child run would wait for ever for a turn that a run above it has.
+local function needs_turn(run)
+  local above = run.turn and run.parent and load_run(run.parent)
+  while above and run.turn do
+    if above.turn and above.turn.name == run.turn.name and not has_ended(above) then run.turn = nil end
+    above = above.parent and load_run(above.parent)
+  end
+  return run.turn ~= nil
+end
+
 -- Admits the run that has waited longest, if there is room. Its follow-up then admits the next.
 local function give_turn(name)
   local id = redis.call('ZRANGE', key('turns', name), 0, 0)[1]
@@ -52,7 +62,7 @@ local function pass_hold(run, outline)
   mark_changed(run)
   if run.startAt and run.startAt > now then
     delay_start(run)
-  elseif run.turn then
+  elseif needs_turn(run) then
     ask_for_turn(run)
   else
     run.hold = nil

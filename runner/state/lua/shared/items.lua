@@ -5,7 +5,7 @@
 -- another pass. An item's retry budget is reset only when the cursor reaches it, so that no script
 -- ever has to touch the whole list.
 
-local ITEM_BATCH = 300
+local ITEM_BATCH = 100
 
 local function open_key(run, step)
   return run_key('open', run.id) .. ':' .. step

@@ -29,7 +29,15 @@ local function reopen_run(run)
   list_as_live(run)
   redis.call('ZREM', key('ended'), run.id)
   add_to_journal(run, {kind = 'resumed'})
-  if run.turn then ask_for_turn(run) end
+  if needs_turn(run) then ask_for_turn(run) end
+end
+
+local function move_to_plan(run, plan, version)
+  if plan ~= run.plan then
+    use_plan(plan, 1)
+    release_plan(run.plan)
+  end
+  run.plan, run.version = plan, version
 end
 
 local function reopen_to_undo(run)
