@@ -104,12 +104,12 @@ def test_an_item_is_claimed_without_the_list_that_it_comes_from(stores):
 
 @pytest.mark.parametrize("how", ["cancel", "skip"])
 def test_more_open_items_than_a_batch_are_admitted_and_stopped_in_batches(stores, how):
-    job = Job(stores, 600, 550)
+    job = Job(stores, 600, 250)
     job.commit(job.claim())
-    assert stores.worker_registry.backlog() == {"default": 300 + 1}
+    assert stores.worker_registry.backlog() == {"default": 100 + 1}
     held = job.claim()
     job.commit(job.claim())
-    assert stores.worker_registry.backlog() == {"default": 550 - 1}
+    assert stores.worker_registry.backlog() == {"default": 250 - 1}
 
     job.todos.cancel(job.id) if how == "cancel" else job.todos.skip(job.id, "s", "[]")
     state = job.state()

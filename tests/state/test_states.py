@@ -88,7 +88,7 @@ class Walk:
                     **({"always": False} if "undo" in kind else {}),
                 }
             )
-        self.stores.server._in_every_request["room"] = pick.choice([3, 300])
+        self.stores.server._in_every_request["room"] = pick.choice([3, 200])
         limit = {"concurrency": 1} if pick.random() < 0.2 else {}
         version = str(self.client.add(flow(*steps, **limit)))
         self.run = self.client.start_many(version, [None] * (2 if limit else 1))[-1].id
