@@ -33,5 +33,3 @@ if __name__ == "__main__":
     threading.Thread(target=do_sql_jobs, args=[stores], daemon=True).start()
     Supervisor(stores, int(sys.argv[1]), sys.argv[2:]).run()
     PeriodicThread("checkpointing", stores.checkpointer.save_all).do_once()
-    if stores.has_database_open and (tracer := stores.tracer):
-        tracer.flush()

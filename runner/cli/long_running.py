@@ -85,7 +85,7 @@ def worker(
     queues: Queues = "default",
     tools: Tools = None,
 ) -> None:
-    """Start a worker, which runs steps and fires schedules and triggers.
+    """Start a worker, for steps, schedules and triggers.
 
     It keeps going until you stop it. After SIGTERM or Ctrl-C, it first finishes the steps that are
     in progress.

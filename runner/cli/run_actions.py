@@ -152,9 +152,10 @@ def undo(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Give a run up, reverse the steps that took effect, and follow that.
+    """Give a run up, and reverse its steps.
 
-    It calls the `undo` of each such step, newest first. If one fails, the rest wait, and this
+    It calls the `undo` of each step that took effect, newest first, and follows that.
+    If one fails, the rest wait, and this
     command goes on from there.
     """
     with open_client(tools) as client:

@@ -202,8 +202,9 @@ def backfill(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Run the past ticks of a period that have no run, or with --again all of them.
+    """Run the past ticks of a period.
 
+    It takes those that have no run or, with --again, all of them.
     The oldest go first, and the command waits for all of them. Times are in the schedule's zone,
     unless they have an offset.
     """

@@ -31,7 +31,7 @@ def send(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Send an event to the runs that wait for its name and key, and to triggers.
+    """Send an event to waiting runs and to triggers.
 
     The event is kept, so a run that begins to wait for it later gets it too.
     """
@@ -60,7 +60,7 @@ def inbox(
     limit: Annotated[int, Option(metavar="N", help="Show at most this many events.")] = 20,
     json: Json = False,
 ) -> None:
-    """List the events that were sent, newest first, and who took each."""
+    """List the events that were sent, and who took each."""
     with open_client() as client:
         found = client.inbox(event, key=key, limit=limit)
     if json:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from runner.runs import last_success
 from runner.runs.archived_runs import from_columns, to_row
 from runner.runs.stores import Stores
-from runner.state.change_log import ChangeLog
+from runner.state.change_log import ChangeLog, Eviction
 from runner.state.run_views import milliseconds
 from runner.state.snapshot import Snapshot
 
@@ -22,10 +22,18 @@ def archive_batch(stores: Stores, age: float) -> int:
 def evict_batch(stores: Stores, age: float) -> int:
     """Evict some of the runs that SQL has, and that ended `age` seconds ago or more."""
     log = ChangeLog(stores.server)
-    evicted, large = log.evict(age, HIDE_FOR)
-    if large and (revision := _archive_from_checkpoint(stores, large)):
-        log.evict_large(large, revision)
-    return evicted + bool(large)
+    _trace(stores, eviction := log.evict(age, HIDE_FOR))
+    if (large := eviction.large) and (revision := _archive_from_checkpoint(stores, large)):
+        _trace(stores, log.evict_large(large, revision))
+    return len(eviction.evicted) + bool(large)
+
+
+def _trace(stores: Stores, eviction: Eviction) -> None:
+    """A run's span is sent now, since the client that archives a run may have no tracing."""
+    if eviction.evicted and (tracer := stores.tracer):
+        for row in filter(None, map(stores.archive.get, eviction.evicted)):
+            snapshot = from_columns(row.summary, row.details, row.journal)
+            tracer.run(snapshot, is_known=row.id in eviction.again)
 
 
 def _archive_from_checkpoint(stores: Stores, run: str) -> int | None:
@@ -37,11 +45,9 @@ def _archive_from_checkpoint(stores: Stores, run: str) -> int | None:
     for fields, journal in stores.checkpoints.read([run]):
         if (snapshot := Snapshot(fields, journal)).header.phase != "ended":
             return None
-        row, is_known = to_row(snapshot), bool(stores.archive.statuses([run]))
+        row = to_row(snapshot)
         with stores.checkpoints.writing() as writer:
             writer.archive([row], last_success.rows_of([snapshot]))
-        if tracer := stores.tracer:
-            tracer.run(snapshot, is_known=is_known)
     summary = stores.archive.summary(run)
     return from_columns(summary).header.revision if summary else None
 

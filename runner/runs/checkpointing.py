@@ -82,6 +82,11 @@ class Checkpointer:
             return 0
         return max((SHORTEST_INTERVAL if due.ids else age - due.lag) - took, SHORTEST_PAUSE)
 
+    def save_oldest(self) -> None:
+        """Copy one batch, whether it is due or not."""
+        oldest = self._log.unsaved(0)
+        self._copy(oldest.ids, oldest.now)
+
     def save_all(self) -> None:
         """Copy all that has changed so far."""
         began = due = self._log.unsaved(0)
@@ -108,9 +113,6 @@ class Checkpointer:
             reader = ChangeReader(server, database, writer.redis.counter)
             read, is_all = _read_with_parents(reader, runs)
             ended = [one.as_snapshot() for one in read.values() if one.is_for_archive]
-            known = (
-                stores.archive.statuses([one.header.id for one in ended]) if stores.tracer else {}
-            )
             lacking = _store(writer, [one for one in read.values() if not one.is_for_archive])
             _deliver_endings(writer, [one for id, one in read.items() if id not in lacking])
             writer.archive([*map(to_row, ended)], last_success.rows_of(ended))
@@ -118,9 +120,6 @@ class Checkpointer:
             writer.redis.counter = reader.counter
         saved = [one for id, one in read.items() if id not in lacking]
         self._log.confirm(reader.counter, now, saved, lacking)
-        if tracer := stores.tracer:
-            for snapshot in ended:
-                tracer.run(snapshot, is_known=snapshot.header.id in known)
         return [*lacking, *(id for id in runs if not (is_all or id in read))]
 
 

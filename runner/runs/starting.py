@@ -116,8 +116,10 @@ class RunStarter:
     def _help_to_save(self, started: Started) -> None:
         """Runs can be started faster than they can be copied, so a bulk start does its share."""
         with suppress(UnreachableError):  # They have started, so the caller must hear of them.
-            if started.is_unattended or (len(started.ids) > 1 and started.unsaved > MOST_UNSAVED):
+            if started.is_unattended:
                 self._stores.checkpointer.save(*started.ids)
+            elif len(started.ids) > 1 and started.unsaved > MOST_UNSAVED:
+                self._stores.checkpointer.save_oldest()
 
     def start_keyed(
         self, version: "Version", input: str, key: str, header: MoreHeader | None = None

@@ -1,17 +1,19 @@
 """Redis's side of checkpoints: what SQL lacks of each run, and which runs may leave."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
-from runner.state.batching import BATCH
+from runner.state.batching import BATCH, batches
 from runner.state.large_values import value_of
-from runner.state.server import Server, UncheckedError
+from runner.state.server import Reply, Server, UncheckedError
 from runner.state.snapshot import Header, Snapshot
 from runner.state.todo_store import LARGEST_AT_ONCE
 
-RUNS_AT_ONCE = 100
+READINGS_AT_ONCE = 40
+"""About as many small runs as one script has room to read."""
+RUNS_AT_ONCE = 200
 
 
 @dataclass
@@ -56,7 +58,8 @@ class Unsaved(NamedTuple):
 class Eviction(NamedTuple):
     """The answer of `evict.lua`."""
 
-    evicted: int
+    evicted: Collection[str]
+    again: Collection[str]
     large: str | None = None
 
 
@@ -67,38 +70,41 @@ class ChangeReader:
         self._server, self.counter = server.adding(database=database), counter
 
     def read(self, runs: Sequence[str]) -> Iterator[Changes]:
-        """The changes of those runs that have any. It reads no further ahead than it must."""
-        for start in range(0, len(runs), RUNS_AT_ONCE):
-            unfinished = {
-                id: Changes(reading={"id": id}) for id in runs[start : start + RUNS_AT_ONCE]
-            }
+        """The changes of those runs that have any. Large values are read as they are reached."""
+        for start in range(0, len(runs), BATCH):
+            unfinished = {id: Changes(reading={"id": id}) for id in runs[start : start + BATCH]}
             while unfinished:
-                yield from self._read_more(unfinished)
+                for changes in self._read_more(unfinished):
+                    texts = changes.fields.items()
+                    changes.fields = {k: v and value_of(self._server, v) for k, v in texts}
+                    yield changes
 
     def _read_more(self, unfinished: dict[str, Changes]) -> list[Changes]:
-        readings = [changes.reading for changes in unfinished.values()]
-        answer, payloads = self._server.call(
-            "read_changes", counter=self.counter, readings=readings, small=LARGEST_AT_ONCE
+        readings = batches((one.reading for one in unfinished.values()), len, READINGS_AT_ONCE)
+        request = {"counter": self.counter, "small": LARGEST_AT_ONCE}
+        replies = self._server.call_each(
+            "read_changes", [request | {"readings": some} for some in readings]
         )
-        if answer.get("isMismatch"):
+        return [changes for reply in replies for changes in self._take_in(reply, unfinished)]
+
+    def _take_in(self, reply: Reply, unfinished: dict[str, Changes]) -> Iterator[Changes]:
+        # A counter that does not rise is that of another server, which has just taken over.
+        if reply.answer.get("isMismatch") or reply.answer["counter"] <= self.counter:
             raise UncheckedError(self._server.address)
-        self.counter, texts, finished = answer["counter"], iter(payloads[0].split("\0")), []
-        for reading in answer["readings"]:
+        self.counter = reply.answer["counter"]
+        texts = iter(reply.payloads[0].split("\0"))
+        for reading in reply.answer["readings"]:
             changes = unfinished[reading["id"]]
             pairs = islice(texts, reading["fields"])
-            changes.fields |= {
-                name: value_of(self._server, text) or None
-                for name, text in zip(pairs, pairs, strict=True)
-            }
+            changes.fields |= {name: text or None for name, text in zip(pairs, pairs, strict=True)}
             changes.entries += islice(texts, reading["entries"])
             changes.reading = reading
+            if reading.get("isFinished") or reading.get("isSaved"):
+                del unfinished[reading["id"]]
             if reading.get("isFinished"):
                 changes.fields["run"] = header = next(texts)
                 changes.header = Header.model_validate_json(header)
-                finished.append(changes)
-            if reading.get("isFinished") or reading.get("isSaved"):
-                del unfinished[reading["id"]]
-        return finished
+                yield changes
 
 
 class ChangeLog:
@@ -119,15 +125,18 @@ class ChangeLog:
             | {name: one.reading[name] for name in ("change", "entry") if name in one.reading}
             for one in saved
         ]
-        for start in range(0, len(marks) or 1, 2 * RUNS_AT_ONCE):
-            some = marks[start : start + 2 * RUNS_AT_ONCE]
-            request = {"counter": counter, "readAt": read_at, "lacking": [] if start else lacking}
-            self._server.call("confirm_saved", saved=some, **request)
+        request = {"counter": counter, "readAt": read_at, "lacking": lacking}
+        first, *others = [*batches(marks, len, RUNS_AT_ONCE)] or [[]]
+        requests = [
+            request | {"saved": first},
+            *(request | {"saved": some, "lacking": []} for some in others),
+        ]
+        self._server.call_each("confirm_saved", requests)
 
     def evict(self, age: float, hide_for: float) -> Eviction:
         """Delete some archived runs that ended `age` seconds ago or more."""
-        request = {"age": int(age * 1000), "batch": 2 * RUNS_AT_ONCE, "hideFor": hide_for * 1000}
+        request = {"age": int(age * 1000), "batch": RUNS_AT_ONCE, "hideFor": hide_for * 1000}
         return Eviction(**self._server.call("evict", **request).answer)
 
-    def evict_large(self, run: str, archived_revision: int) -> None:
-        self._server.call("evict", archived={run: archived_revision})
+    def evict_large(self, run: str, archived_revision: int) -> Eviction:
+        return Eviction(**self._server.call("evict", archived={run: archived_revision}).answer)

@@ -111,6 +111,18 @@ class Server:
         """Like `call`, but sent in one batch with the calls that other threads make meanwhile."""
         return self._settled(self._call(self._batcher, name, payloads, request))
 
+    def call_each(self, name: str, requests: Sequence[dict[str, Any]]) -> list[Reply]:
+        """Like `call` for each request, in one round trip. A busy Redis makes each trip slow."""
+        commands = [("EVALSHA", script(name).sha, *self._arguments(one, ())) for one in requests]
+        with self.reaching():
+            results = self._sender.send_all(commands)
+        return [
+            self.call(name, **request)
+            if isinstance(result, Exception)
+            else self._settled(Reply(json.loads(result[0]), result[1:]))
+            for request, result in zip(requests, results, strict=True)
+        ]
+
     def call_only(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
         """Like `call`, but without doing the follow-ups."""
         return self._call(self._sender, name, payloads, request)
@@ -162,9 +174,7 @@ class Server:
         request: dict[str, Any],
     ) -> Reply:
         source, sha = script(name)
-        given = {field: value for field, value in request.items() if value is not None}
-        arguments = ("0", self._namespace, json.dumps(given | self._in_every_request), *payloads)
-        command = "EVALSHA", sha
+        command, arguments = ("EVALSHA", sha), self._arguments(request, payloads)
         while True:
             try:
                 answer, *returned = self._send(way, (*command, *arguments))
@@ -179,6 +189,10 @@ class Server:
                 if not self._check:
                     raise UncheckedError(self.address) from None
                 self._check()
+
+    def _arguments(self, request: dict[str, Any], payloads: Sequence[str]) -> tuple[str, ...]:
+        given = {field: value for field, value in request.items() if value is not None}
+        return "0", self._namespace, json.dumps(given | self._in_every_request), *payloads
 
     def _settled(self, reply: Reply) -> Reply:
         latest = reply

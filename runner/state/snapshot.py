@@ -118,6 +118,7 @@ class Header(Usage):
     | `awaited`                 | that a clean-up in a run above it comes after it             |
     | `usagePassedOn`           | the model usage that has been added to its parent's          |
     | `hasLargeValues`          | that some field has held a reference; see `large_values.py`  |
+    | `wasEvicted`              | that it has been brought back from the archive               |
     | `lastChange`, `saved`     | how far its changes go, and how far SQL has them             |
     """
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from runner.common.errors import UnreachableError
 from runner.state.batching import BATCH, BATCH_BYTES, batches, field_batches, stage
 from runner.state.claims import Claim
 from runner.state.large_values import by_reference, field_by_reference, is_reference, value_of
@@ -227,7 +228,7 @@ class TodoStore:
     def snapshot(self, run: str) -> Snapshot | None:
         """A run without its journal."""
         texts = self._read_run("HGETALL", run)
-        return self._snapshot_of(texts) if texts else None
+        return self._snapshot_of(run, texts) if texts else None
 
     def ended_snapshots(self, runs: Sequence[str]) -> list[Snapshot | None]:
         """Snapshots of the first few runs, up to one that is live. `None` if it is not in Redis."""
@@ -235,9 +236,8 @@ class TodoStore:
             "read_ended", ids=runs, bytes=BATCH_BYTES, fields=LARGEST_AT_ONCE
         )
         texts = iter(payloads)
-        return [
-            self._snapshot_of(islice(texts, size)) if size else None for size in answer["sizes"]
-        ]
+        sizes = zip(runs, answer["sizes"], strict=False)
+        return [self._snapshot_of(run, [*islice(texts, n)]) if n else None for run, n in sizes]
 
     def journal(self, run: str, start: int) -> tuple[Header, list[str]] | None:
         """The entries from `start` on, and the header as it stood at the last of them."""
@@ -262,8 +262,8 @@ class TodoStore:
         names = summary_fields(header)
         with self._server.reaching():
             values = self._redis.hmget(self._server.run_key("run", header.id), names)
-        fields = {k: value_of(self._server, v) for k, v in zip(names, values, strict=True) if v}
-        return Snapshot(fields) if fields else None
+        texts = [text for pair in zip(names, values, strict=True) if pair[1] for text in pair]
+        return self._snapshot_of(header.id, texts) if texts else None
 
     def newest_first(self, until: int | None = None) -> Iterator[Header]:
         """All runs in Redis. It pages by creation time, so evictions cannot make it skip any."""
@@ -306,9 +306,15 @@ class TodoStore:
     def _by_reference(self, texts: Sequence[str | None]) -> list[str]:
         return [by_reference(self._server, text) for text in texts if text is not None]
 
-    def _snapshot_of(self, names_and_texts: Iterable[str]) -> Snapshot:
-        pairs = iter(names_and_texts)
-        return Snapshot({k: value_of(self._server, v) for k, v in zip(pairs, pairs, strict=True)})
+    def _snapshot_of(self, run: str, names_and_texts: Iterable[str]) -> Snapshot | None:
+        """`None` if the run has left Redis meanwhile, and taken its large values along."""
+        server, pairs = self._server, iter(names_and_texts)
+        try:
+            return Snapshot({k: value_of(server, v) for k, v in zip(pairs, pairs, strict=True)})
+        except UnreachableError:
+            if self.header(run):
+                raise
+            return None
 
     def _read_run(self, command: str, run: str, *arguments: str) -> Any:
         """A run may be missing only because Redis has just been emptied, or is being restored."""

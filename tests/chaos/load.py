@@ -10,6 +10,7 @@ from runner.state.snapshot import ENDED
 from tests.chaos.duties import Duties
 from tests.chaos.evidence import Reply
 from tests.chaos.workflows import WORKFLOWS, is_to_approve
+from tests.support import until
 
 UNKEYED = ("chain", "request", "booking", "batch", "parent", "nap")
 SCHEDULE = "every-second"
@@ -56,9 +57,18 @@ class Load(Duties):
         """Returns the seconds that must each have a tick's run. Questions are still answered."""
         with self.held():
             self._is_starting = False
-        self._client.schedules.pause(SCHEDULE)
-        [last] = self._client.schedules.ticks(SCHEDULE, 1)
-        return [*range(self._first_tick, int(last.at.timestamp()) + 1)]
+        schedules, last = self._client.schedules, int(time.time())
+
+        def has_caught_up():
+            ticks = schedules.ticks(SCHEDULE, 1000)
+            waiting = (one for one in ticks if one.at.timestamp() <= last and not one.run)
+            return ticks[0].at.timestamp() >= last and all(
+                one.outcome != "queued" for one in waiting
+            )
+
+        until(has_caught_up, "the ticks so far to start, since a pause would skip them")
+        schedules.pause(SCHEDULE)
+        return [*range(self._first_tick, last + 1)]
 
     def _note(self, kind, run, asked_at, about=None):
         self.replies.append(Reply(kind, run, asked_at, time.time(), about))

@@ -183,7 +183,7 @@ def test_a_postgresql_restart_in_a_rescue_or_an_archiving_loses_no_run(site, own
     victim.kill()
     site.began("b", 2)
     site.open("g")
-    survivor.said("housekeeping is held up")
+    survivor.said("checkpointing is held up")
     assert site.stores.todos.header(rescued.id).status == "done"
     own_postgres.start()
 

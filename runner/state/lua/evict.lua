@@ -1,10 +1,11 @@
 -- Deletes the runs that ended some time ago, and that the archive has as they are.
 -- request: age, batch, hideFor; or archived (revisions, by the id of a large run)
--- answer:  evicted (how many); large (a run that SQL has only as a checkpoint, for the caller to
+-- answer:  evicted (their ids); again (those that had been evicted before);
+--          large (a run that SQL has only as a checkpoint, for the caller to
 --          archive. Other callers do not see it for a while)
 
 allow_writes_when_full()
-local answer, ids = {evicted = 0}, {}
+local answer, ids = {evicted = {}, again = {}}, {}
 for id in pairs(request.archived or {}) do table.insert(ids, id) end
 if not request.archived then
   ids = redis.call('ZRANGEBYSCORE', key('ended'), '-inf', now - request.age, 'LIMIT', 0, request.batch)
@@ -17,7 +18,8 @@ local function evict(run)
   remove_run(run.id)
   redis.call('ZREM', key('ended'), run.id)
   redis.call('ZREM', key('unsaved'), run.id)
-  answer.evicted = answer.evicted + 1
+  table.insert(answer.evicted, run.id)
+  if run.wasEvicted then table.insert(answer.again, run.id) end
 end
 
 for _, id in ipairs(ids) do

@@ -23,7 +23,7 @@ end
 local run = load_run(request.run)
 run.plan = request.plan -- An earlier release may have given the same plan another id.
 run.saved, run.lastChange, run.isUnsaved = {revision = run.revision, isArchived = true}, nil, nil
-run.hasLargeValues = payload(1) and true
+run.hasLargeValues, run.wasEvicted = payload(1) and true, true
 hold_values(run.id, 1, #ARGV - 2)
 store_header(run)
 redis.call('ZADD', key('runs'), run.createdAt, run.id)

@@ -34,21 +34,22 @@ local function hold_values(id, first, last)
   end
 end
 
--- The value stays for a moment, for those who have just read its reference.
+-- True if no field uses it any more.
 local function release_value(reference)
-  if redis.call('HINCRBY', value_key(reference), 'uses', -1) <= 0 then
-    redis.call('EXPIRE', value_key(reference), 5)
-  end
+  return redis.call('HINCRBY', value_key(reference), 'uses', -1) <= 0
 end
 
+-- The value stays for a moment, for those who have just read its reference.
 local function release_field(id, field)
   local reference = redis.call('HGET', run_key('values', id), field)
   if not reference then return end
   redis.call('HDEL', run_key('values', id), field)
-  release_value(reference)
+  if release_value(reference) then redis.call('EXPIRE', value_key(reference), 5) end
 end
 
 local function release_values(id)
-  for _, reference in ipairs(redis.call('HVALS', run_key('values', id))) do release_value(reference) end
+  for _, reference in ipairs(redis.call('HVALS', run_key('values', id))) do
+    if release_value(reference) then redis.call('UNLINK', value_key(reference)) end
+  end
   redis.call('UNLINK', run_key('values', id))
 end
