@@ -24,7 +24,9 @@ def site(shared_site):
 
 
 def claim(site):
-    return site.stores.claims.claim("default", next(TOKENS)).claim
+    """Asks again if told to, as a slot does: a claim may only have queued more items."""
+    found = site.stores.claims.claim("default", next(TOKENS))
+    return claim(site) if not found.claim and found.due_in == 0 else found.claim
 
 
 def claim_all(site):
