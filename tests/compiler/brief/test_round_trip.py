@@ -175,13 +175,17 @@ WORKFLOWS = st.fixed_dictionaries(
 )
 
 
+def has_undo(step):
+    return "undo" in step or any(map(has_undo, step.get("steps", ())))
+
+
 def wired(steps, names, wiring):
     """Give steps their ids. The first few need all before them, or are for their failures."""
     ids, made = [next(names) for _ in steps], []
     for n, step in enumerate(steps):
         links = {"needs": ids[:n]} if n < wiring else {}
         if wiring > 3 and n:
-            links = {"onFailure": ids[:n], "recovers": wiring == 4}
+            links = {"onFailure": ids[:n], "recovers": wiring == 4 or has_undo(step)}
         inner = {"steps": wired(step["steps"], names, wiring)} if "steps" in step else {}
         made.append({"id": ids[n], **step, **links, **inner})
     return made
