@@ -80,14 +80,9 @@ class Walk:
             if number and pick.random() < 0.15:
                 more = {"onFailure": f"s{pick.randrange(number)}", "recovers": pick.random() < 0.7}
             kind = pick.choice(KINDS)
-            steps.append(
-                {
-                    "id": f"s{number}",
-                    **kind,
-                    **more,
-                    **({"always": False} if "undo" in kind else {}),
-                }
-            )
+            more |= {"always": False} if "undo" in kind else {}
+            more |= {"recovers": True} if "undo" in kind or "steps" in kind else {}
+            steps.append({"id": f"s{number}", **kind, **more})
         self.stores.server._in_every_request["room"] = pick.choice([3, 200])
         limit = {"concurrency": 1} if pick.random() < 0.2 else {}
         version = str(self.client.add(flow(*steps, **limit)))

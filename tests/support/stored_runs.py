@@ -2,7 +2,7 @@
 
 import json
 
-_ABOUT_THE_COPY = ("checkpoint", "saved", "lastChange", "isUnsaved")
+_ABOUT_THE_COPY = ("checkpoint", "saved", "lastChange", "isUnsaved", "wasEvicted")
 
 
 def contents(snapshot):
