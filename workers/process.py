@@ -10,8 +10,6 @@ from runner.common.logs import log_to_stderr
 from runner.common.processes import collect_garbage_less_often, die_with, signal_when_orphaned
 
 EXIT_WAIT = 1
-NICENESS = 5
-"""On a machine that is full, the supervisor must still get the time to make its checkpoints."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -39,7 +37,6 @@ def main() -> int:
     serving = None if arguments.serving_fd is None else os.fdopen(arguments.serving_fd, "wb", 0)
     if serving:
         os.set_inheritable(serving.fileno(), False)
-        os.nice(NICENESS)
 
     from celery.app.trace import setup_worker_optimizations
     from celery.worker import state
