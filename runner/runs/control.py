@@ -47,8 +47,7 @@ class RunControl:
         """Raise what can be told beforehand to stand against retrying a run that has ended."""
         if header.status in ENDED and from_step and from_step.endswith(UNDO):
             target, step = self._history.locate(header.id, from_step)
-            if step != self._history.header(target).failed_step:
-                raise ConflictError(f'"{from_step}" is not an undo that has failed')
+            _check_is_failed_undo(self._history.header(target), step, from_step)
             return
         _check_retryable(header, bool(from_step), version)
         if header.failed_step == START and self._start_afresh:
@@ -78,8 +77,7 @@ class RunControl:
         target, step = self._history.locate(run, from_step) if from_step else (run, None)
         header = self._history.header(target)
         if step and step.endswith(UNDO):
-            if step != header.failed_step:
-                raise ConflictError(f'"{from_step}" is not an undo that has failed')
+            _check_is_failed_undo(header, step, from_step)
             self.give_up(target, version, clears=step)
             self._undo_above(header, version)
         elif header.place and version is None and self._is_failed_item(header):
@@ -300,6 +298,11 @@ class RunControl:
 
 def _is_an_item(run: str, place: Place, action: str) -> ConflictError:
     return ConflictError(f"run {run} is the item {place.step} of run {place.run}; {action} that")
+
+
+def _check_is_failed_undo(run: Header, step: str, as_named: str | None) -> None:
+    if step != run.failed_step:
+        raise ConflictError(f'"{as_named}" is not an undo that has failed')
 
 
 def _check_no_effect_is_dropped(snapshot: Snapshot, old: Plan, new: Plan) -> None:
