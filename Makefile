@@ -12,7 +12,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 4 -m 'not model and not slow' $(ARGS)
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 4 -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses 3 -m slow $(ARGS)
 
 test-model: .venv/installed-dev
 	$(BIN)/pytest -m model --capture=no tests/model

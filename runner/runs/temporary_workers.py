@@ -93,10 +93,18 @@ class TemporaryWorkers:
             try:
                 worker.process.wait(DRAIN_WAIT)
             except subprocess.TimeoutExpired:
-                logger.warning(
-                    "the temporary worker (process %d) will leave once its step has ended",
-                    worker.process.pid,
-                )
+                if self._is_in_a_step(worker):
+                    logger.warning(
+                        "the temporary worker (process %d) will leave once its step has ended",
+                        worker.process.pid,
+                    )
+
+    def _is_in_a_step(self, worker: _TemporaryWorker) -> bool:
+        """On a busy machine, an idle worker can be slow to exit too."""
+        with suppress(BriefrunError):
+            live = self._stores.worker_registry.workers()
+            return any(state.busy for state in live if state.id == worker.id)
+        return False
 
     def _check_fit(self, tools: Set[str], needs_model: bool) -> None:
         lack = "no worker is alive for this run, and one started here would have"

@@ -75,9 +75,10 @@ class Walkthrough:
         return _JOB_ENDED.sub("", output.removesuffix(f"{_END}\n"))
 
     def _check(self, command, shown):
-        deadline = time.monotonic() + 30 * command.startswith(_READ_ONLY)
+        deadline = time.monotonic() + 120 * command.startswith(_READ_ONLY)
         while not _matches(shown, output := self.type(command)):
             assert time.monotonic() < deadline, f"$ {command}\n{output}\nThe page shows:\n{shown}"
+            time.sleep(1)  # Each try takes a core from the workers that it waits for.
         for written, real in zip(_RUN_ID.findall(shown), _RUN_ID.findall(output), strict=False):
             assert self._run_ids.setdefault(written, real) == real, f"$ {command}\n{output}"
 

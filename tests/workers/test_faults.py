@@ -184,7 +184,7 @@ def test_a_postgresql_restart_in_a_rescue_or_an_archiving_loses_no_run(site, own
     site.began("b", 2)
     site.open("g")
     survivor.said("checkpointing is held up")
-    assert site.stores.todos.header(rescued.id).status == "done"
+    until(lambda: site.stores.todos.header(rescued.id).status == "done", "the run to end")
     own_postgres.start()
 
     site.client.add(chain(1))
