@@ -12,6 +12,7 @@ from typing import Any
 
 from runner.agent_loop.agent_errors import AgentError
 from runner.agent_loop.agent_events import AgentEvent, OnEvent
+from runner.agent_loop.compaction import summarize
 from runner.agent_loop.hooks import Hooks
 from runner.agent_loop.memory import SessionMemory, SessionMemoryStore
 from runner.agent_loop.todo_tools import check_one_style
@@ -21,6 +22,7 @@ from runner.agent_loop.transcript import CORRECTION, OBJECTION, PROMPT, Transcri
 from runner.common.errors import InputError
 from runner.common.wording import listing, quoted, shorten
 from runner.llm import (
+    ContextExceededError,
     DeltaKind,
     Message,
     Model,
@@ -48,7 +50,7 @@ class AgentResult:
     messages: list[Message]
     """The whole session, as it is stored."""
     turns: int
-    """Replies of the model since the latest prompt. `usage` is the sum of theirs."""
+    """Replies of the model since the latest prompt. `usage` sums theirs and any summary's."""
     usage: Usage
 
 
@@ -137,8 +139,18 @@ class _Loop:
                 elif result := self._review(turn, transcript):
                     return result
                 transcript = self._load()
+            self._ask_until_it_fits(transcript)
+
+    def _ask_until_it_fits(self, transcript: Transcript) -> None:
+        while True:
             self._check_budgets(transcript)
-            self._ask(transcript)
+            try:
+                return self._ask(transcript)
+            except ContextExceededError:
+                if not (summary := summarize(self.model, transcript, self.caller.stop)):
+                    raise
+            self.caller.record(summary)
+            transcript = self._load()
 
     def _record_error(self, call: ToolCall, text: str) -> None:
         self.caller.record(Message(role="tool", content=text, tool_call_id=call.id, is_error=True))
@@ -200,7 +212,7 @@ class _Loop:
         self.caller.record(with_unique_ids(reply, transcript.messages))
 
     def _request(self, transcript: Transcript) -> list[Message]:
-        *earlier, last = transcript.in_call_order()
+        *earlier, last = transcript.shown()
         warning = (
             _REPEAT_WARNING if transcript.repeated_turns() == _WARN_AT_REPEATED_TURNS else None
         )

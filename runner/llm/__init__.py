@@ -2,12 +2,13 @@
 
 from runner.llm.interface import DeltaKind, Model, OnDelta, ToolDescription
 from runner.llm.messages import Message, ToolCall, Usage, with_unique_ids
-from runner.llm.model_errors import ModelError, StoppedError
+from runner.llm.model_errors import ContextExceededError, ModelError, StoppedError
 from runner.llm.model_settings import ModelSettings
 from runner.llm.openai_compatible import OpenAICompatibleModel
 from runner.llm.structured_output import find_json, parse_json, schema_instruction
 
 __all__ = [
+    "ContextExceededError",
     "DeltaKind",
     "Message",
     "Model",

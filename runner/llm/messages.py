@@ -63,6 +63,8 @@ class Message(_Stored):
     """The reply ended at the limit on tokens, not where the model meant it to."""
     kind: str | None = None
     """A label for the code that stores the conversation. It is never sent."""
+    covers: int = 0
+    """For a summary, how many of the conversation's first turns it stands for."""
     echo_reasoning: bool = False
     """The reasoning came as `reasoning_content`, which its server may want back."""
     echo: dict[str, Any] = {}

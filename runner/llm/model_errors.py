@@ -15,7 +15,9 @@ _PERMANENT_STATUSES = (501, 505)
 _MALFORMED_OUTPUT_CODES = ("tool_use_failed", "output_parse_failed", "json_validate_failed")
 """Groq answers 400 with these codes when the model wrote something malformed. A retry can help."""
 _NO_CREDIT = re.compile(r"insufficient_quota|insufficient (balance|credit)", re.I)
-_TOO_LONG = re.compile(r"context[ _](size|length|window)|prompt is too long", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _](size|length|window)|prompt is too long|input token count .*exceeds", re.I
+)
 _BAD_REQUEST = re.compile(r"invalid_request|invalid_api_key|authentication_error")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 _CHECK_THE_KEY = "Check LLM_API_KEY."
@@ -35,6 +37,10 @@ class ModelError(BriefrunError):
         self.permanent = permanent
         self.retry_after = retry_after
         """The seconds that the server asked us to wait, if it said."""
+
+
+class ContextExceededError(ModelError):
+    """The request does not fit into the model's context."""
 
 
 class StoppedError(ModelError):
@@ -59,11 +65,13 @@ class RequestFailure(Exception):
         retry_after: float | None = None,
         status: int | None = None,
         response_body: str = "",
+        is_too_long: bool = False,
     ) -> None:
         super().__init__()
         self.cause, self.advice = cause, advice
         self.permanent, self.retry_after = permanent, retry_after
         self.status, self.response_body = status, response_body
+        self.is_too_long = is_too_long
 
 
 def failure_from_response(status: int, body: str, headers: Mapping[str, str]) -> RequestFailure:
@@ -85,9 +93,10 @@ def failure_from_response(status: int, body: str, headers: Mapping[str, str]) ->
         status >= 500 and status not in _PERMANENT_STATUSES
     )
     advice = _CHECK_THE_URL if status < 400 else _ADVICE.get(status, "")
+    is_too_long = status != 429 and bool(_TOO_LONG.search(body))
     if _NO_CREDIT.search(body):
         is_temporary, advice = False, "The account is out of credit."
-    elif status != 429 and _TOO_LONG.search(body):
+    elif is_too_long:
         is_temporary, advice = False, "Give the model a larger context, or less to read."
     return RequestFailure(
         f"answered {status}: {message}",
@@ -96,6 +105,7 @@ def failure_from_response(status: int, body: str, headers: Mapping[str, str]) ->
         retry_after=_retry_after(headers, body),
         status=status,
         response_body=body,
+        is_too_long=is_too_long,
     )
 
 

@@ -15,7 +15,7 @@ from runner.llm.dialect import Dialect
 from runner.llm.endpoint import Endpoint
 from runner.llm.interface import OnDelta, ToolDescription
 from runner.llm.messages import Message, Usage, with_unique_ids
-from runner.llm.model_errors import ModelError, RequestFailure, StoppedError
+from runner.llm.model_errors import ContextExceededError, ModelError, RequestFailure, StoppedError
 from runner.llm.model_settings import ModelSettings
 from runner.llm.reply_builder import ReplyBuilder
 from runner.llm.request import Request
@@ -203,7 +203,7 @@ class OpenAICompatibleModel:
             cause = cause[:_LONGEST_CAUSE] + "…"
         cause = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in cause)
         message = f"the model at {self._endpoint.safe_url} {cause.rstrip('.')}. {failure.advice}"
-        return ModelError(
+        return (ContextExceededError if failure.is_too_long else ModelError)(
             message.rstrip(),
             permanent=failure.permanent,
             retry_after=failure.retry_after,
@@ -224,5 +224,5 @@ def _check_prompt_was_read(request: Request, reply: Message, is_from_ollama: boo
     cause = f"read only {read} tokens of a prompt of at least {sent} characters"
     advice = "Give it a larger context; for Ollama, set OLLAMA_CONTEXT_LENGTH."
     if is_from_ollama:
-        raise RequestFailure(cause, advice=advice, permanent=True)
+        raise RequestFailure(cause, advice=advice, permanent=True, is_too_long=True)
     log.warning("The model %s, so its server may have cut the prompt. %s", cause, advice)

@@ -7,7 +7,7 @@ from typing import Any, Generic
 from runner.agent_loop import AgentError, AgentEvent, AgentResult, run_agent
 from runner.agent_loop.stored_state import StoredMemory
 from runner.agent_loop.tool_results import abridged
-from runner.agent_loop.transcript import PROMPT
+from runner.agent_loop.transcript import PROMPT, SUMMARY
 from runner.common.errors import UnreachableError
 from runner.execution.agent_step.mask_guard import MaskGuard
 from runner.execution.agent_step.model_job import ModelJob
@@ -36,7 +36,8 @@ class RunMemory(StoredMemory):
 
     def append(self, session_id: str, message: Message) -> None:
         earlier, usage = self.load(session_id), None
-        if message.role == "assistant" and any(one.kind == PROMPT for one in earlier):
+        is_the_models = message.role == "assistant" or message.kind == SUMMARY
+        if is_the_models and any(one.kind == PROMPT for one in earlier):
             usage = Usage(model_calls=1, **dict(message.usage or {}))
         events = [self._tool_end(message, earlier)] if message.role == "tool" else []
         name, line = f"said:{session_id}", message.to_json()
