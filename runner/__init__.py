@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         todo_list_tools,
         update_todos_tool,
     )
+    from runner.client.async_client import AsyncClient, AsyncRun
     from runner.client.client import Client
     from runner.common.errors import (
         BriefrunError,
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AgentError",
+    "AsyncClient",
+    "AsyncRun",
     "BriefrunError",
     "Client",
     "CompileError",
@@ -71,7 +74,7 @@ __all__ = [
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
 _HOMES = (
     *("common.errors", "workflow", "tools", "llm", "agent_loop"),
-    *("state.run_views", "runs.handle", "client.client"),
+    *("state.run_views", "runs.handle", "client.client", "client.async_client"),
 )
 
 

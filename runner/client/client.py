@@ -467,6 +467,7 @@ class Client:
 
     def ask(
         self,
+        /,
         task: str,
         mode: str = "plan",
         *,
@@ -486,7 +487,7 @@ class Client:
                 raise InputError(f"the name of a value: {error}") from None
         return self._ask({"task": task, "values": values}, self._options(mode, options), key)
 
-    def chat(self, name: str = "default", mode: str = "plan", **options: Any) -> "Conversation":
+    def chat(self, /, name: str = "default", mode: str = "plan", **options: Any) -> "Conversation":
         """Return the conversation that has this name, with its earlier messages.
 
         `mode` and `options` work as they do in `ask`.
@@ -510,7 +511,7 @@ class Client:
         records = SessionRecords(self._stores.database, f"own:{check_name(name, 'session')}")
         return Session(SessionStorage(records))
 
-    def save_mode(self, name: str, mode: str = "plan", **options: Any) -> None:
+    def save_mode(self, /, name: str, mode: str = "plan", **options: Any) -> None:
         """Save a mode and its options under a name, which `ask` and `chat` then accept."""
         chosen = self._options(mode, options)
         self.validate(chosen.document(self._tools.all()))

@@ -15,6 +15,7 @@ from runner.records.tables import ScheduleRow, TickRow
 from runner.runs import version_pins
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
+from runner.runs.waiting import has_passed
 from runner.scheduling import editing
 from runner.scheduling.schedule_views import Schedule, Tick
 from runner.scheduling.scheduler import (
@@ -215,7 +216,7 @@ class Schedules:
         announced = {(one.run, one.step) for one in history.approvals()}
         for at in (spec.times.read_time(tick.at) for tick in ticks):
             while (tick := self._tick(name, spec, at)).outcome not in (*ENDED, "skipped", "pruned"):
-                if time.monotonic() > deadline:
+                if has_passed(deadline):
                     raise WaitTimeoutError(f"the tick of {tick.at.isoformat()} has not ended yet")
                 self._scheduler.advance_backfill(name)
                 self._wait_a_moment(name)

@@ -1,17 +1,18 @@
 """Adding to each event the run's whole to-do list as it stood at that moment."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from runner.state.events import Event
 from runner.state.run_views import SubtaskState
 
 
-def with_todos(events: Iterable[Event]) -> Iterator[Event]:
-    """`events` must be a run's from its first on."""
-    todos: dict[str, SubtaskState] = {}
-    for event in events:
-        data = event.data
+class TodosSoFar:
+    def __init__(self) -> None:
+        self._todos: dict[str, SubtaskState] = {}
+
+    def add_to(self, event: Event) -> Event:
+        """Call it with each event of one run, from the first on."""
+        todos, data = self._todos, event.data
         match event.type:
             case "todos_added" | "subtasks_added":
                 todos = _with_added(todos, data.get("parent"), data["todos"])
@@ -20,7 +21,8 @@ def with_todos(events: Iterable[Event]) -> Iterator[Event]:
                 todos = {id: todo for id, todo in todos.items() if not id.startswith(beneath)}
             case "todo_updated" if known := todos.get(data["id"]):
                 todos[known.id] = SubtaskState.model_validate({"content": known.content, **data})
-        yield event.model_copy(update={"todos": tuple(todos.values())})
+        self._todos = todos
+        return event.model_copy(update={"todos": tuple(todos.values())})
 
 
 def _with_added(

@@ -10,7 +10,7 @@ from runner.llm import Message
 from runner.runs.block_views import with_block_steps, with_steps_of_item
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
-from runner.runs.event_todos import with_todos
+from runner.runs.event_todos import TodosSoFar
 from runner.runs.history import History
 from runner.runs.inspection import arguments_of, check_step, state_of
 from runner.runs.starting import RunStarter
@@ -116,7 +116,7 @@ class Run:
         """
         waiter, deadline = self._services.waiter, deadline_in(timeout)
         if on_event:
-            for event in with_todos(waiter.follow(self.id, Cursor(), deadline)):
+            for event in map(TodosSoFar().add_to, waiter.follow(self.id, Cursor(), deadline)):
                 on_event(event)
         return waiter.wait(self.id, deadline)
 
