@@ -63,6 +63,7 @@ class Heartbeat:
     ) -> None:
         self._worker, self._profile, self._stores = worker, profile, stores
         self._claims, self._permits, self._on_beat = claims, permits, on_beat
+        self._published: WorkerProfile | None = None
         self._contact = Contact()
         self._in_outage = False
         self._stopping = self._resubscribe = False
@@ -77,6 +78,10 @@ class Heartbeat:
     def stop(self) -> None:
         with self._beating:  # A later beat would register the worker again.
             self._stopping = True
+
+    def publish(self, profile: WorkerProfile) -> None:
+        """Have the next heartbeat replace what this worker says about itself."""
+        self._profile = profile
 
     def beat_in(self, seconds: float) -> None:
         """Send the next heartbeat within this time. It wakes the slots for steps that have come
@@ -134,8 +139,9 @@ class Heartbeat:
             slots.finish(token)
         for step in self._claims.disown(reply.disowned):
             log_rescue(step)
-        if not reply.known:
-            self._stores.worker_registry.advertise(self._worker, self._profile)
+        if (profile := self._profile) is not self._published or not reply.known:
+            self._stores.worker_registry.advertise(self._worker, profile)
+            self._published = profile
         self._resubscribe = not reply.subscribed
         if reply.due_in is not None:
             self.beat_in(reply.due_in / 1000)

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 
 from runner.common.logs import log_to_stderr
 from runner.common.processes import collect_garbage_less_often, die_with, signal_when_orphaned
@@ -19,7 +20,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--queues", required=True)
     parser.add_argument("--concurrency", type=int)
     parser.add_argument("--temporary", action="store_true")
-    parser.add_argument("--serving-fd", type=int, help="closed when this process begins to drain")
+    parser.add_argument("--reload", action="store_true")
+    parser.add_argument("--serving-fd", type=int, help="written to when this process makes way")
     return parser.parse_args()
 
 
@@ -45,27 +47,36 @@ def main() -> int:
 
     log_to_stderr(settings, arguments.id)
 
+    def make_way() -> None:
+        if serving:
+            with suppress(OSError, ValueError), serving:  # It may have been closed already.
+                serving.write(b".")
+
     def drain(*_: object) -> None:
         app.service.drain()
         state.should_stop = 0  # Celery's event loop ends with this exit status.
-        if serving:
-            serving.close()
+        make_way()
 
     if arguments.temporary:
         # Celery notices a shutdown only between two polls, and a command is waiting for it.
         app.conf.broker_transport_options["polling_interval"] = 0.1
     # This is what `celery worker` does, without its banner and its signal handlers.
     setup_worker_optimizations(app)
-    worker = app.WorkController(
-        queues=arguments.queues,
-        concurrency=arguments.concurrency,
-        briefrun={
-            "id": arguments.id,
-            "temporary": arguments.temporary,
-            "is_supervised": bool(serving),
-            "replace": drain,
-        },
-    )
+    options = {
+        "id": arguments.id,
+        "temporary": arguments.temporary,
+        "is_supervised": bool(serving),
+        "reload": arguments.reload,
+        "replace": drain,
+    }
+    try:
+        worker = app.WorkController(
+            queues=arguments.queues, concurrency=arguments.concurrency, briefrun=options
+        )
+    except SystemExit as ending:
+        if not ending.code:  # Its tools had a fault, and it is time to try them again.
+            make_way()
+        raise
     signal.signal(signal.SIGTERM, drain)
     worker.start()
     # Python would wait for ever on a thread pool that an abandoned call is stuck in.

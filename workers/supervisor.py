@@ -30,7 +30,7 @@ class Child:
     id: str
     process: subprocess.Popen[bytes]
     serving: int | None
-    """A pipe that the child closes when it begins to drain, or dies."""
+    """A pipe that the child writes to when it makes way for another, and that its death closes."""
     started_at: float = field(default_factory=time.monotonic)
 
 
@@ -104,9 +104,11 @@ class Supervisor:
         """Make room for a replacement, after a pause if processes keep failing to start."""
         if child.serving is None:
             return
-        os.close(child.serving)
+        with os.fdopen(child.serving, "rb", 0) as pipe:
+            has_made_way = bool(select.select([pipe], [], [], 0)[0] and pipe.read(1))
         child.serving, now = None, time.monotonic()
-        self._false_starts = 0 if now - child.started_at > STEADY_AFTER else self._false_starts + 1
+        was_sound = has_made_way or now - child.started_at > STEADY_AFTER
+        self._false_starts = 0 if was_sound else self._false_starts + 1
         self._paused_until = now + min(max(self._false_starts - 3, 0), LONGEST_PAUSE)
 
     def _bury(self, child: Child) -> None:

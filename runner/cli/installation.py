@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli.options import Json, Tools, open_client
-from runner.cli.output import say, say_json, say_table
+from runner.cli.output import note, say, say_json, say_table
 from runner.common.errors import BriefrunError, InputError, UnreachableError
 from runner.common.extras import require_extra
 from runner.common.wording import counted
@@ -76,6 +76,11 @@ def workers(
     ]
     header = ("WORKER", "PID", "STATE", "LOAD", "QUEUES", "TOOLS")
     say_table(header, rows, "No worker is alive. Start one with `briefrun worker`.")
+    from runner.state.worker_registry import describe_changed
+
+    for one in live:
+        if one.changed_files:
+            note(f"note: {describe_changed(one.changed_files, one.id, is_leaving=one.draining)}")
 
 
 @app.command()

@@ -30,6 +30,13 @@ Concurrency = Annotated[
     ),
 ]
 Queues = Annotated[str, Option(metavar="A,B", help="Take steps from these queues.")]
+Reload = Annotated[
+    bool,
+    Option(
+        "--reload/--no-reload",
+        help="Load the tools again when their files change. Steps in progress are finished first.",
+    ),
+]
 Host = Annotated[str, Option("--host", metavar="HOST", help="Listen on this address.")]
 Port = Annotated[
     int,
@@ -51,12 +58,13 @@ def up(
     concurrency: Concurrency = None,
     queues: Queues = "default",
     tools: Tools = None,
+    reload: Reload = True,
 ) -> None:
     """Start workers and the dashboard, and print a sign-in link.
 
     It does the work of `worker` and `serve` together, and takes the options of both.
     """
-    command, environment = _supervisor(processes, concurrency, queues, tools)
+    command, environment = _supervisor(processes, concurrency, queues, tools, reload)
     with _web_server(host, port, tools, with_link=True) as server:
         workers = subprocess.Popen(command, env=environment | {PARENT_VARIABLE: str(os.getpid())})
         try:
@@ -84,18 +92,19 @@ def worker(
     concurrency: Concurrency = None,
     queues: Queues = "default",
     tools: Tools = None,
+    reload: Reload = False,
 ) -> None:
     """Start a worker, for steps, schedules and triggers.
 
     It keeps going until you stop it. After SIGTERM or Ctrl-C, it first finishes the steps that are
     in progress.
     """
-    command, environment = _supervisor(processes, concurrency, queues, tools)
+    command, environment = _supervisor(processes, concurrency, queues, tools, reload)
     os.execve(command[0], command, environment)
 
 
 def _supervisor(
-    processes: int, concurrency: int | None, queues: str, tools: str | None
+    processes: int, concurrency: int | None, queues: str, tools: str | None, reload: bool
 ) -> tuple[list[str], dict[str, str]]:
     from runner.operations.worker_checks import check_worker_can_start
 
@@ -103,6 +112,7 @@ def _supervisor(
     settings = check_worker_can_start(tools, names)
     options = [f"--queues={','.join(names)}"]
     options += [f"--concurrency={concurrency}"] if concurrency else []
+    options += ["--reload"] if reload else []
     return python_command("workers", processes, *options), os.environ | settings.to_environment()
 
 

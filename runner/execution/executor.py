@@ -1,5 +1,6 @@
 """Executing one claimed step. This does what all kinds share, and `kinds/` does the rest."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -28,8 +29,11 @@ from runner.workflow.step import UNDO
 
 
 class Executor:
-    def __init__(self, worker: WorkerResources) -> None:
-        self.worker = worker
+    def __init__(
+        self, worker: WorkerResources, remark: Callable[[], str | None] = lambda: None
+    ) -> None:
+        """`remark` may give something about this worker that belongs in the error of a failure."""
+        self.worker, self._remark = worker, remark
 
     def execute(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
         """Returns `None` if the lease was lost first."""
@@ -100,6 +104,8 @@ class Executor:
         result = self._missing_requirement(attempt) or EXECUTE[step.kind](attempt)
         if result is None:
             return None
+        if result.error and (remark := self._remark()):
+            result = replace(result, error=f"{result.error}\nNote: {remark}.")
         result, log = self.worker.without_secrets(result), list(attempt.log)
         outcome = retry_policy.decide(result, claim.todo, step.retry, log, step.time_limit)
         if not (step.repeat and outcome.kind == "done"):

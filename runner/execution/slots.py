@@ -83,13 +83,17 @@ class Slots:
         executor: Executor,
         on_timer: Callable[[float], None],
         tracer: "Tracer | None" = None,
+        before_claim: Callable[[], None] | None = None,
     ) -> None:
-        """`on_timer` is called with the seconds until the next step is due."""
+        """`on_timer` is called with the seconds until the next step is due.
+
+        `before_claim` has the chance to set `draining` before each step is taken.
+        """
         self.draining = False
         self._slice = SLICE if queue_count > 1 else math.inf
         self._claims = claims
         self._executor = executor
-        self._on_timer = on_timer
+        self._on_timer, self._before_claim = on_timer, before_claim
         self._worker, self._tracer = worker, tracer
         self.tokens = Tokens(worker)
         self._leases: dict[str, Lease] = {}
@@ -141,7 +145,9 @@ class Slots:
         try:
             if outcome:
                 commit = partial(self._commit, slot, claim, outcome)
-                slot.next_step = commit(None) if self.draining else self.tokens.claim_with(commit)
+                slot.next_step = (
+                    self.tokens.claim_with(commit) if self._may_claim() else commit(None)
+                )
             else:
                 logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
                 report, harmless = (
@@ -155,8 +161,13 @@ class Slots:
             self.tokens.give_back(claim.token)
             current_attempt.set(None)
 
+    def _may_claim(self) -> bool:
+        if self._before_claim:
+            self._before_claim()
+        return not self.draining
+
     def _claim(self, queue: str) -> NextStep:
-        if self.draining:
+        if not self._may_claim():
             return NextStep(None, None)
         return self.tokens.claim_with(
             lambda token: retry_until_reachable(partial(self._claims.claim, queue, token))

@@ -15,7 +15,7 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
 from runner.state.change_log import ChangeLog
 from runner.state.run_views import View, moment
-from runner.state.worker_registry import WorkerRegistry
+from runner.state.worker_registry import WorkerRegistry, describe_changed
 from runner.tools import ToolRegistry
 from runner.tools.builtin import BUILT_IN_NAMES
 from runner.tools.registry import step_needs_model
@@ -185,6 +185,9 @@ class Doctor:
             return
         worker_registry = self._registry
         live = worker_registry.serving()
+        for worker in (worker for worker in live if worker.changed_files):
+            state, _, remedy = describe_changed(worker.changed_files, worker.id).rpartition("; ")
+            yield _bad("old code", "warning", state, remedy)
         if self._has_schedules and all(worker.temporary for worker in live):
             lack = "no worker is alive, so no schedule fires"
             yield _bad("schedules", "failed", lack, "start one with `briefrun worker`")

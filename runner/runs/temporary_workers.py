@@ -119,7 +119,7 @@ class TemporaryWorkers:
         options = ["--id", worker, "--parent", os.getpid(), "--queues", ",".join(sorted(queues))]
         with self._log.open("a") as log:
             process = subprocess.Popen(
-                python_command("workers.process", *options, "--temporary"),
+                python_command("workers.process", *options, "--temporary", "--reload"),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -1,7 +1,9 @@
 """The tools that a client can know of: its own, those of live workers, and the built-in ones."""
 
+import math
 import re
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 
@@ -15,11 +17,13 @@ class ToolCatalog:
     def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
         self._stores, self._settings = stores, stores.settings
         self._loaded, self._loading, self._resources = loaded, threading.Lock(), ExitStack()
+        self._loaded_at = math.inf
 
     def local(self) -> ToolRegistry:
         with self._loading:
             if self._loaded is None:
                 self._loaded = self._resources.enter_context(closing(load_registry(self._settings)))
+                self._loaded_at = time.time()
             return self._loaded
 
     def close(self) -> None:
@@ -28,13 +32,11 @@ class ToolCatalog:
 
     def all(self) -> Mapping[str, ToolSpec]:
         """Those that are loaded here, those that live workers advertise, and the built-in ones."""
-        local = self.local()
-        return local.with_built_in(self.advertised() | local.specs())
+        return self._with_advertised(self.local(), self._loaded_at)
 
     def as_workers_have_them(self) -> Mapping[str, ToolSpec]:
-        """Like `all`, but a worker's tool wins over a local one of the same name."""
-        local = self.local()
-        return local.with_built_in(local.specs() | self.advertised())
+        """Like `all`, but a worker's tool wins even over a local one that was loaded later."""
+        return self._with_advertised(self.local(), 0)
 
     def offer(self, tools: Mapping[str, ToolSpec]) -> dict[str, ToolSpec]:
         """The tools that the compiler may choose from, without any that is switched off."""
@@ -47,8 +49,14 @@ class ToolCatalog:
         return [name for name, one in self.all().items() if not one.is_built_in or name in named]
 
     def advertised(self) -> dict[str, ToolSpec]:
-        return self._stores.worker_registry.tools() if self.may_have_workers() else {}
+        return self._stores.worker_registry.tools({}, 0) if self.may_have_workers() else {}
 
     def may_have_workers(self) -> bool:
         """False if asking would only start an embedded server, which could have no workers yet."""
         return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()
+
+    def _with_advertised(self, local: ToolRegistry, loaded_at: float) -> Mapping[str, ToolSpec]:
+        specs = local.specs()
+        if self.may_have_workers():
+            specs = self._stores.worker_registry.tools(specs, loaded_at)
+        return local.with_built_in(specs)

@@ -3,6 +3,8 @@
 import os
 import secrets
 import socket
+import time
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from pydantic import Field
 
 from runner.common.settings import Settings
+from runner.common.wording import listing
 from runner.state.run_views import View, moment
 from runner.state.server import Server
 from runner.state.snapshot import Stored
@@ -25,6 +28,12 @@ def new_worker_id() -> str:
     return f"{host}-{secrets.token_hex(4)}"
 
 
+def describe_changed(files: Sequence[str], worker: str = "", *, is_leaving: bool = False) -> str:
+    remedy = "" if is_leaving else "; restart it, or start it with --reload"
+    who = f"worker {worker}" if worker else "this worker"
+    return f"{listing(files)} changed after {who} loaded its tools, so it runs the old code{remedy}"
+
+
 class WorkerProfile(Stored):
     """What a worker publishes about itself."""
 
@@ -35,6 +44,8 @@ class WorkerProfile(Stored):
     temporary: bool
     tools: list[ToolSpec]
     model: str | None = None
+    loaded_at: float = Field(default_factory=time.time)
+    changed_files: list[str] = Field(default_factory=list)
 
 
 _profile = lru_cache(maxsize=128)(WorkerProfile.model_validate_json)
@@ -54,6 +65,8 @@ class WorkerState(View):
     tools: list[str]
     model: str | None
     seen_at: datetime
+    changed_files: list[str]
+    """The files that have changed since it loaded them."""
 
 
 class QueueState(View):
@@ -78,8 +91,14 @@ class WorkerRegistry:
     def workers(self) -> list[WorkerState]:
         return sorted((_state(*one) for one in self._live()), key=lambda state: state.id)
 
-    def tools(self) -> dict[str, ToolSpec]:
-        return {spec.name: spec for _, profile in self._live() for spec in profile.tools}
+    def tools(self, own: Mapping[str, ToolSpec], loaded_at: float) -> dict[str, ToolSpec]:
+        """The live workers' tools and the caller's own.
+
+        Of two with one name, the one that was loaded later counts, unless its worker is leaving.
+        """
+        sets = [(-1 if one["draining"] else of.loaded_at, of.tools) for one, of in self._live()]
+        in_order = sorted([*sets, (loaded_at, [*own.values()])], key=lambda one: one[0])
+        return {spec.name: spec for _, specs in in_order for spec in specs}
 
     def serving(self) -> list[WorkerState]:
         """The live workers that still take steps."""
@@ -118,5 +137,5 @@ def _state(found: dict[str, Any], profile: WorkerProfile) -> WorkerState:
         draining=found["draining"],
         seen_at=moment(found["seenAt"]),
         tools=[spec.name for spec in profile.tools],
-        **profile.model_dump(exclude={"tools"}),
+        **profile.model_dump(exclude={"tools", "loaded_at"}),
     )

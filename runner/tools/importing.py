@@ -21,7 +21,7 @@ from runner.tools.registry import ToolRegistry
 
 DEFAULT_FILE = "tools.py"
 _SETTING = f"{ENV_PREFIX}TOOLS"
-_OUR_PACKAGES = ("runner", "workers")
+OUR_PACKAGES = ("runner", "workers")
 
 
 def load_registry(settings: Settings, *, only_for: str | None = None) -> ToolRegistry:
@@ -46,10 +46,10 @@ def load_registry(settings: Settings, *, only_for: str | None = None) -> ToolReg
 
 def load_tools(setting: str | None) -> ToolRegistry:
     """Load comma-separated modules and `.py` files; by default `tools.py`, if there is one."""
-    if setting is None:
-        setting = DEFAULT_FILE if Path(DEFAULT_FILE).is_file() else ""
     registry = ToolRegistry()
-    for source in dict.fromkeys(filter(None, map(str.strip, setting.split(",")))):
+    if setting is None and not Path(DEFAULT_FILE).is_file():
+        return registry
+    for source in _sources(setting):
         # A file that imports a tool from an earlier one offers that tool again.
         earlier = {(tool.name, _origin(tool)) for tool in registry}
         for tool in _tools_in(_import(source)):
@@ -61,6 +61,20 @@ def load_tools(setting: str | None) -> ToolRegistry:
                 first = _origin(registry.get(tool.name))
                 raise InputError(f"{_origin(tool)}: {error} The other is at {first}.") from None
     return registry
+
+
+def tool_files(setting: str | None) -> list[Path]:
+    """The files that the setting names, as opposed to modules. They need not exist."""
+    return [Path(one).expanduser().absolute() for one in _sources(setting) if _is_file(one)]
+
+
+def _sources(setting: str | None) -> list[str]:
+    names = (DEFAULT_FILE if setting is None else setting).split(",")
+    return [*dict.fromkeys(filter(None, map(str.strip, names)))]
+
+
+def _is_file(source: str) -> bool:
+    return source.endswith(".py") or Path(source).name != source
 
 
 def _tools_in(module: ModuleType) -> list[Tool]:
@@ -81,15 +95,14 @@ def _origin(tool: Tool) -> str:
 
 def _place(function: Callable[..., Any]) -> str:
     code = getattr(inspect.unwrap(function), "__code__", None)
-    return f"{_shown(code.co_filename)}:{code.co_firstlineno}" if code else repr(function)
+    return f"{shown_path(code.co_filename)}:{code.co_firstlineno}" if code else repr(function)
 
 
 def _import(source: str) -> ModuleType:
-    is_file = source.endswith(".py") or Path(source).name != source
-    path = Path(source).expanduser().resolve()
+    is_file, path = _is_file(source), Path(source).expanduser().resolve()
     if is_file and not path.is_file():
         raise InputError(f"{source}: no such tools file. Check --tools and {_SETTING}.")
-    if source in _OUR_PACKAGES:
+    if source in OUR_PACKAGES:
         raise InputError(f'{_SETTING}: "{source}" is Briefrun\'s own; name your file {source}.py')
     folder = path.parent if is_file else Path.cwd()
     # Appended, so that nothing in the folder can hide an installed package, ours included.
@@ -138,10 +151,10 @@ def _explain(error: BaseException, source: str, folder: Path) -> str:
         is_ours = file.is_relative_to(Path(__file__).parents[1])
         is_installed = "site-packages" in file.parts and "site-packages" not in folder.parts
         if file.is_relative_to(folder) and not (is_ours or is_installed):
-            place = f"{_shown(frame.filename)}:{frame.lineno}"
+            place = f"{shown_path(frame.filename)}:{frame.lineno}"
     cause = _cause(error)
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
-        place = f"{_shown(error.filename)}:{error.lineno or 1}"
+        place = f"{shown_path(error.filename)}:{error.lineno or 1}"
         cause = f"{type(error).__name__}: {error.msg}"
     elif isinstance(error, SystemExit):
         cause = f"it called sys.exit({error.code!r}) while being imported"
@@ -154,6 +167,6 @@ def _cause(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def _shown(filename: str) -> str:
+def shown_path(filename: str) -> str:
     path = Path(filename)
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
