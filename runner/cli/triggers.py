@@ -130,7 +130,7 @@ def list_triggers(json: Json = False) -> None:
 def show(name: Name, limit: Limit = 20, json: Json = False) -> None:
     """Show a trigger, and what became of its latest deliveries."""
     with open_client() as client:
-        found = client.triggers.deliveries(name, limit=limit)
+        found = [] if json else client.triggers.deliveries(name, limit=limit)
         _describe(trigger := client.triggers.get(name), json)
     if not json:
         written = trigger.model_dump(by_alias=True)
