@@ -54,6 +54,12 @@ def _sections(found: "Report") -> Iterator[tuple[str, list[str]]]:
         failures += [f"  briefrun retry {run}" for run in one.runs[:_MOST_SHOWN]]
         failures += [f"  and {one.count - _MOST_SHOWN} more"] if one.count > _MOST_SHOWN else []
     yield "Failed", failures
+    not_started = []
+    for failed in found.not_started:
+        deliveries = counted(failed.count, "delivery", "deliveries")
+        not_started.append(f"{deliveries} to {failed.trigger}: {one_line(failed.error or '')}")
+        not_started.append(f"  briefrun trigger retry {failed.trigger}")
+    yield "Triggers that could not start a run", not_started
     yield (
         "Went on past a failure",
         [

@@ -52,6 +52,13 @@ class Undelivered(View):
     count: int
 
 
+class NotStarted(View):
+    trigger: str
+    error: str | None
+    """The error of the latest of these deliveries."""
+    count: int
+
+
 class Report(View):
     since: datetime
     ran: list[Ran]
@@ -66,6 +73,8 @@ class Report(View):
     overdue: list[Overdue]
     """Schedules with a tick that no worker has looked at."""
     undelivered: list[Undelivered]
+    not_started: list[NotStarted]
+    """The deliveries to triggers that failed."""
 
 
 def report(stores: Stores, history: History, since: datetime) -> Report:
@@ -84,6 +93,12 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
             row
             for row in tables.due(late, MOST_LISTED)
             if not row.paused and (row.next_at or late) < late
+        ]
+    with stores.triggers.reading() as triggers:
+        not_started = [
+            NotStarted(trigger=name, error=latest.detail, count=count)
+            for name, count in sorted(triggers.failures(milliseconds(since)).items())
+            for latest in triggers.latest(name, 1, ["failed"])
         ]
     stuck = Counter(
         (shown(row.target), row.state, row.error)
@@ -108,6 +123,7 @@ def report(stores: Stores, history: History, since: datetime) -> Report:
             Undelivered(target=key[0], state=key[1], error=key[2], count=n)
             for key, n in stuck.items()
         ],
+        not_started=not_started,
     )
 
 

@@ -68,6 +68,16 @@ def test_a_secret_is_named_and_its_value_is_never_repeated(firing):
     assert SECRET not in trigger.model_dump_json()
 
 
+def test_the_report_lists_the_deliveries_that_failed(firing):
+    firing.triggers.add("t", **SHIP, input={"order": "{{ data.order }}"})
+    for data in ({"order": 1}, {}, {}):
+        firing.client.send("paid", data=data)
+    firing.settle()
+    [failed] = firing.client.report().not_started
+    assert (failed.trigger, failed.count) == ("t", 2) and "order" in failed.error
+    assert firing.client.report("2099-01-01").not_started == []
+
+
 def test_the_doctor_says_why_a_trigger_can_no_longer_work(firing):
     def findings():
         return [(c.status, c.detail) for c in firing.client.doctor() if c.name == "triggers"]
