@@ -32,14 +32,14 @@ def put_in_place(site, name):
     return server
 
 
-def open_runs(site, data_set):
+def open_runs(site, data_set, moved_on=()):
     """Check that each run reads as it did, and return the runs by name."""
     recorded = json.loads((FOLDER / data_set / "runs.json").read_text())
     runs = {name: site.client.get(state["id"]) for name, state in recorded.items()}
     assert len(site.client.runs(limit=None)) == len(runs)
     for name, run in runs.items():
         del recorded[name]["notice"]
-        if name != "half cancelled":  # Whoever comes next finishes the cancel.
+        if name not in ("half cancelled", *moved_on):  # Whoever comes next finishes the cancel.
             assert holds(json.loads(as_json(run.state())), recorded[name]), name
         assert next(run.events()).type == "plan_created"
     return runs

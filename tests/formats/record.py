@@ -1,7 +1,7 @@
 """Record what this release stores, as a data set that every later release must open and finish.
 
 Run it once for each new format, and never again for that one: `python -m tests.formats.record N`,
-and then with `N-waits` and `N-closing`.
+and then with `N-waits`, `N-closing` and `N-reacting`.
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 
 from runner.runs.archiving import archive_batch
 from tests.formats.closing_runs import make_closing_runs
+from tests.formats.reacting_runs import make_reacting_runs
 from tests.support import flow, step, until
 from tests.support.model_server import ScriptedModel, call, calls, say
 from tests.support.plans import CLEAN, plan
@@ -178,7 +179,7 @@ def record(target, make):
         (target / "redis.jsonl").write_text(commands)
         with closing(sqlite3.connect(".briefrun/briefrun.db")) as database:
             (target / "sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
-        if make is not make_closing_runs:
+        if make in (make_runs, make_waiting_runs):
             shutil.copy("brief.md", target)
         if make is make_runs:
             (target / "workflow.json").write_text(site.cli("workflow", "export", "gated").stdout)
@@ -191,4 +192,5 @@ if __name__ == "__main__":
     target = Path(__file__).with_name(sys.argv[1])
     target.mkdir()
     makers = {"": make_runs, "waits": make_waiting_runs, "closing": make_closing_runs}
+    makers["reacting"] = make_reacting_runs
     record(target, makers[target.name.partition("-")[2]])

@@ -37,6 +37,8 @@ def load(request, site):
             del os.environ["BRIEFRUN_REDIS_URL"], os.environ["BRIEFRUN_DATABASE_URL"]
             vars(site).pop("client").close()
             site.client.restore("backup.db")
+            # A restore has each step that waits for an event look for it again.
+            return open_runs(site, data.name, moved_on=["listening", "half a block"])
         return open_runs(site, data.name)
 
     return load
@@ -157,3 +159,18 @@ def test_stored_runs_that_are_timed_parked_or_ending_finish_rightly(site, model,
     until(site.client.approvals)
     assert statuses(runs["refused"].decide("ok", True).wait(60))["after"] == "done"
     until(lambda: all("worker" in key for key in site.stray_keys()), "the runs to leave Redis")
+
+
+@pytest.mark.slow
+def test_stored_events_triggers_turns_blocks_and_undos_go_on(site, load):
+    runs, client = load(Path(__file__).with_name("2-reacting")), site.client
+    assert client.send("paid", key="early", data="again", id="first").is_repeat
+    client.send("paid", key="late", data="new")
+    site.open("g")
+    site.worker()
+    ended = {name: runs[name].wait(90).output for name in ("listening", "held", "half a block")}
+    assert ended == {"listening": "new", "held": "kept", "half a block": ["kept", "new"]}
+    assert runs["undoing"].wait(90).undone
+    [shipped] = until(lambda: client.runs(workflow="ship", status="done"))
+    assert client.get(shipped.id).state().output == "parcel"
+    assert runs["delayed"].state().status == "pending"
