@@ -116,7 +116,8 @@ class Drafts:
 
     def review(self, version: Version) -> Review | None:
         notes = _parse_notes(self._notes.for_version(version))
-        return notes.review if notes else None
+        review = self._with_replays(notes.review if notes else Review(), version)
+        return review if notes or review.replays else None
 
     def propose(self, source: Source) -> Proposal:
         compiled, tools = self._sources.compile(source)
@@ -364,8 +365,15 @@ class Drafts:
             warnings=[*checked.compiled.warnings, *warnings.for_workflow(workflow, checked.tools)],
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
-            review=review,
+            review=self._with_replays(review, version),
         )
+
+    def _with_replays(self, review: Review, version: Version) -> Review:
+        if version.status != "draft" or version.version == 1:  # No earlier version has had a run.
+            return review
+        from runner.replay.replayer import Replayer  # It loads all that a worker does.
+
+        return review.model_copy(update={"replays": Replayer(self._stores).for_review(version)})
 
 
 def _parse_notes(stored_notes: StoredNotes | None) -> Notes | None:

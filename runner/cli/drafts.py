@@ -12,7 +12,7 @@ from runner.cli import run_status
 from runner.cli.following import watch
 from runner.cli.options import Json, Pairs, Reference, RunId, Tools, open_client
 from runner.cli.output import confirm, has_terminal, inquire, note, one_line, say, say_json
-from runner.cli.review_output import note_findings, say_schedule, say_side_by_side
+from runner.cli.review_output import note_findings, say_replays, say_schedule, say_side_by_side
 from runner.common.errors import InputError, OpenQuestionsError
 from runner.common.wording import counted
 
@@ -173,6 +173,7 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
         say(client.brief(str(version)))
     if proposal.changes:
         say("\n".join(["Changes:", *map(str, proposal.changes), ""]), stream)
+    say_replays(proposal.review, stream)
     say_schedule(proposal.workflow, stream, is_current=version.current)
     for warning in proposal.warnings:
         note(f"warning: {warning}")
@@ -191,7 +192,8 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
         version = client.approve(str(version))
     if json:
         facts = proposal.model_dump(by_alias=True, exclude={"version", "workflow", "review"})
-        say_json(version.model_dump(by_alias=True) | facts | proposal.review.model_dump())
+        review = proposal.review.model_dump(mode="json", by_alias=True)
+        say_json(version.model_dump(by_alias=True) | facts | review)
     else:
         _say_status(version)
     if is_withheld:

@@ -5,13 +5,14 @@ import sys
 from itertools import zip_longest
 from typing import TYPE_CHECKING, TextIO
 
-from runner.cli.output import note, plain, say
+from runner.cli.output import note, plain, say, when
 
 if TYPE_CHECKING:
     from runner.compiler.review import Review
     from runner.workflow import Workflow
 
 _BRIEF_WIDTH = 48
+_CALLS_SHOWN = 3
 
 
 def say_side_by_side(review: "Review", workflow: "Workflow") -> None:
@@ -31,6 +32,17 @@ def say_schedule(workflow: "Workflow", stream: TextIO, *, is_current: bool) -> N
     if workflow.schedule:
         lead = "It is scheduled" if is_current else "Approval schedules it"
         say(f"{lead}: {workflow.schedule.in_words()}.", stream)
+
+
+def say_replays(review: "Review", stream: TextIO) -> None:
+    if not (found := review.replays):
+        return
+    say(found.summary, stream)
+    for replay in (one for one in found.replays if not one.is_same):
+        say(f"  Run {replay.run}, {when(replay.scheduled_for)}:", stream)
+        say("\n".join(f"    {line}" for line in replay.lines(_CALLS_SHOWN)), stream)
+    for reason in found.left_out:
+        say(f"  {reason}", stream)
 
 
 def note_findings(review: "Review") -> None:

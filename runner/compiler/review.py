@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from runner.common.wording import quoted
 from runner.compiler.brief.printer import brief_parts
+from runner.runs.replay_views import RecentReplays
 from runner.workflow import Workflow
 
 FindingKind = Literal["action", "condition", "approval", "limit", "order", "guess"]
@@ -39,6 +40,8 @@ class Review(_Record):
     """The sentences that each step carries out."""
     findings: list[Finding] = []
     """The findings that the model did not resolve."""
+    replays: RecentReplays | None = Field(default=None, exclude_if=lambda found: found is None)
+    """What a draft would have changed in the last successful runs. It is never stored."""
 
     def rows(self, workflow: Workflow) -> list[tuple[str, str]]:
         """The brief's sentences and the steps side by side, in the order of the steps.

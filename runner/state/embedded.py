@@ -12,6 +12,7 @@ import socket
 import stat
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -36,7 +37,9 @@ def socket_path(home: Path) -> Path:
 class EmbeddedServer:
     """Keeps the server of a home folder running until it is closed."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, durable: bool = True) -> None:
+        """One that is not `durable` writes nothing to its disk, and is for tests and replays."""
+        self._is_durable = durable
         self.folder = home / "redis"
         self.socket = socket_path(home)
         try:
@@ -65,6 +68,15 @@ class EmbeddedServer:
                 raise self._failure("does not answer")
             time.sleep(0.01)
 
+    def discard(self) -> None:
+        """Stop the server at once, whoever uses it."""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(5)
+            connection.connect(str(self.socket))
+            connection.sendall(b"SHUTDOWN NOSAVE\r\n")
+            connection.recv(16)
+        self.close()
+
     def _answers(self) -> bool:
         with socket.socket(socket.AF_UNIX) as probe:
             probe.settimeout(5)
@@ -85,7 +97,7 @@ class EmbeddedServer:
             "dir": self.folder,
             "pidfile": self.folder / "server.pid",
             "save": "",
-            "appendonly": "yes",
+            "appendonly": "yes" if self._is_durable else "no",
             "appendfsync": "always",
             "maxmemory-policy": "noeviction",
         }
@@ -102,6 +114,7 @@ class EmbeddedServer:
                 stderr=log,
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
+                cwd=None if self._is_durable else self.folder,
             )
 
     def _failure(self, what: str) -> UnreachableError:

@@ -1,13 +1,16 @@
 """The routes that have a model write a draft. A request lasts as long as the model takes."""
 
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Query
 from pydantic import Field
 
 from runner.authoring.drafting import Proposal
+from runner.common.errors import TooLargeError, WaitTimeoutError
 from runner.compiler import Upload
 from runner.compiler.review import Review
 from runner.records.versions import Version
+from runner.runs.replay_views import Replay
 from runner.state.run_views import RunState, View
 from runner.web.routing import (
     Body,
@@ -25,6 +28,7 @@ from runner.web.routing import (
 from runner.workflow import Change
 
 router = new_router("drafts")
+LONGEST_REPLAY = 60
 
 
 class Answered(Body):
@@ -98,6 +102,19 @@ def rehearse(client: Briefrun, body: Rehearse) -> RunState:
 @router.post("/runs/{run}/freeze", status_code=201, response_model=Proposed)
 def freeze(client: Briefrun, run: RunId, body: Freeze | None = None) -> Proposal:
     return client.freeze(run, name=body.name if body else None)
+
+
+@router.get("/runs/{run}/replay")
+def replay(
+    client: Briefrun, run: RunId, version: Annotated[int | None, Query(ge=1, le=10**9)] = None
+) -> Replay:
+    """Show which calls of a past run a version would have changed. It calls no tool."""
+    try:
+        return client.replay(run, version, LONGEST_REPLAY)
+    except WaitTimeoutError:
+        raise TooLargeError(
+            f"that run takes over {LONGEST_REPLAY} seconds to replay; use `briefrun replay`"
+        ) from None
 
 
 @router.post("/repair", status_code=201, response_model=Proposed)

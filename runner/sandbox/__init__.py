@@ -1,0 +1,1 @@
+"""Running workflows on the real engine, apart from any installation and on a simulated clock."""
