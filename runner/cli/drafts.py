@@ -192,8 +192,7 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
         version = client.approve(str(version))
     if json:
         facts = proposal.model_dump(by_alias=True, exclude={"version", "workflow", "review"})
-        review = proposal.review.model_dump(mode="json", by_alias=True)
-        say_json(version.model_dump(by_alias=True) | facts | review)
+        say_json(version.model_dump(by_alias=True) | facts | dict(proposal.review))
     else:
         _say_status(version)
     if is_withheld:

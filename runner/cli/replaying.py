@@ -38,6 +38,6 @@ def replay(
     )
     for line in found.lines():
         say(f"  {line}")
-    if any(change.kind != "removed" for change in found.changes):
+    if found.unknown or any(change.kind != "removed" for change in found.changes):
         say(ASSUMPTION)
     return None

@@ -72,7 +72,7 @@ class Matcher:
     def recorded_for(self, new: ReplayedCall) -> Recorded | None:
         """The result of the same call in the past run, if there was one."""
         past = next(filter(None, (index.pair(new) for index in self._indexes)), None)
-        return past and past.recorded
+        return past.recorded if past else None
 
     def pair_the_rest(self, calls: list[ReplayedCall]) -> None:
         """Once all the calls are known, pair those of one step whose arguments differ."""

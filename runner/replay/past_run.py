@@ -43,8 +43,11 @@ class PastRun:
         self._runs = {snapshot.header.id: snapshot}
 
     def value(self, run: Snapshot, field: str) -> str:
-        """The JSON of an input or a result. Every past value is read through here."""
-        return _with_stand_ins(run.fields.get(field, "null"))
+        return self.readable(run.fields.get(field, "null"))
+
+    def readable(self, stored: str) -> str:
+        """Stored JSON as a replay can use it. Every past input and result passes through here."""
+        return _SEALED_SECRET.sub(lambda mark: stand_in_for(mark[1]), stored)
 
     def recorded(self, run: Snapshot, id: str, step: Step) -> Recorded | None:
         """`None` if the call was never made, or never ended."""
@@ -82,7 +85,7 @@ class PastRun:
         schedule = run and header.schedule
         scope = schedule_scope(workflow, schedule) if schedule else input_scope(workflow, input)
         before = milliseconds(time_of(header.scheduled_for, header.created_at))
-        return json.loads(_with_stand_ins(last_success(self._stores, scope, before)))
+        return json.loads(self.readable(last_success(self._stores, scope, before)))
 
     def _child(self, parent: str, step: str) -> Snapshot | None:
         """The run of a sub-workflow or of a block's item, unless it has been pruned."""
@@ -112,7 +115,3 @@ class PastRun:
 def _was_skipped_by_a_person(todo: Todo) -> bool:
     by_a_worker = todo.attempts and todo.attempts[-1].outcome == "skipped"
     return todo.status == "done" and todo.reason == "skipped" and not by_a_worker
-
-
-def _with_stand_ins(text: str) -> str:
-    return _SEALED_SECRET.sub(lambda mark: stand_in_for(mark[1]), text)

@@ -103,9 +103,10 @@ class Replayer:
 
     def recent(self, version: Version, count: int, seconds: float) -> RecentReplays | None:
         """`None` if the workflow has had no success. A run that cannot be replayed is left out."""
-        deadline, replays, left_out = time.monotonic() + seconds, [], []
         if not (runs := [*islice(self._successes(version.name), count)]):
             return None
+        PrivateStores(self._stores.settings).close()  # The server's start should not use up the time.
+        deadline, replays, left_out = time.monotonic() + seconds, [], []
         for position, run in enumerate(runs):
             try:
                 replays.append(self.replay(run, version.version, deadline))
@@ -117,7 +118,7 @@ class Replayer:
                 break
             except BriefrunError as error:
                 left_out.append(self._secrets.mask(f"Run {run}: {error}"))
-        return RecentReplays(replays=replays, left_out=left_out)
+        return RecentReplays.of(replays, left_out)
 
     def for_review(self, version: Version) -> RecentReplays | None:
         """Like `recent`, but it never raises, since a review must be shown whatever goes wrong."""
@@ -126,7 +127,7 @@ class Replayer:
         except Exception as error:
             logger.debug("the replays of %s failed", version, exc_info=True)
             cause = str(error) if isinstance(error, BriefrunError) else repr(error)
-            return RecentReplays(replays=[], left_out=[self._secrets.mask(cause)])
+            return RecentReplays.of([], [self._secrets.mask(cause)])
 
     def _successes(self, name: str) -> Iterator[str]:
         found = self._history.each_run(RunFilter.parse(name, "done", None), _MOST_SEARCHED)
@@ -148,7 +149,7 @@ class Replayer:
         options = StartOptions("null" if plan.reads_last else None, pins, header=when)
         with closing(PrivateStores(self._stores.settings)) as stores:
             stores.versions = self._stores.versions  # They are only read.
-            executor = ReplayingExecutor(stores, past, matcher and matcher.recorded_for)
+            executor = ReplayingExecutor(stores, past, matcher.recorded_for if matcher else None)
             run = next(stores.todos.start(plan, version, [input], options)).ids[0]
             executor.simulation.work(run, deadline=deadline)
             ended = History(stores).summary(run)
@@ -161,7 +162,8 @@ class Replayer:
     ) -> Iterator[str]:
         for step in workflow.steps:
             yield from (one.id for one in (step, step.undo_step) if one)
-            inner, reference = workflow.block(step) if step.inner_steps else None, step.sub_workflow
+            inner: Workflow | None = workflow.block(step) if step.inner_steps else None
+            reference = step.sub_workflow
             if reference and reference not in above:
                 inner = version_pins.pinned_workflow(reference, pins[reference], self._stores)
             names = self._step_names(inner, pins, (*above, reference or "")) if inner else ()

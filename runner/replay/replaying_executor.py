@@ -151,7 +151,9 @@ class ReplayingExecutor(Executor):
         """The real step waits, and gets the past answer after as long as that took."""
         claim, is_question = attempt.claim, attempt.step.waits_for == "approval"
         result = super().perform(attempt)
-        if (claim.run, claim.step) in self._made or (is_question and result and not result.question):
+        if (claim.run, claim.step) in self._made or (
+            is_question and result and not result.question
+        ):
             return result
         recorded = self._recorded(attempt)
         if recorded is None or recorded.ending in ("skipped", "failed"):
@@ -242,7 +244,10 @@ def _arguments(attempt: Attempt[Step]) -> dict[str, Any]:
     args: dict[str, Any] = render_arguments(step, scope, step.arguments)
     if step.worked_by_model:
         args = {"task": step.content, "goal": workflow.goal, "instructions": workflow.instructions}
-        args |= {"tools": [*step.tools_in(workflow)], "schema": step.to_document().get("outputSchema")}
+        args |= {
+            "tools": [*step.tools_in(workflow)],
+            "schema": step.to_document().get("outputSchema"),
+        }
         args["sees"] = {name: scope.get(name) for name in ("input", "steps", "item")}
     if step.repeat:
         written = step.call_templates

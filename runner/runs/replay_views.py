@@ -3,15 +3,13 @@
 import json
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, Literal
-
-from pydantic import computed_field
+from typing import Any, Literal, Self
 
 from runner.common.wording import counted, shorten
 from runner.state.run_views import View
 from runner.state.snapshot import RunStatus
 
-ASSUMPTION = "A call that is new or has changed is taken to succeed, with an unknown result."
+ASSUMPTION = "A call that is new, changed or unknown is taken to succeed."
 
 
 class Difference(View):
@@ -96,25 +94,28 @@ class Replay(View):
 class RecentReplays(View):
     """A version, replayed against the latest successful runs of its workflow."""
 
+    summary: str
+    """Such as "On the last 7 successful runs, this would have changed 2 calls."."""
     replays: list[Replay]
     left_out: list[str]
     """Why some runs, or all of them, could not be replayed."""
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def summary(self) -> str:
-        """Such as "On the last 7 successful runs, this would have changed 2 calls."."""
-        if not (found := self.replays):
-            return "No past run could be replayed."
-        runs = "successful run" if len(found) == 1 else f"{len(found)} successful runs"
-        lead = f"On {len(found)} of the last successful runs" if self.left_out else None
-        changed = sum(one.changed for one in found)
-        calls = counted(changed, "call") if changed else "no call"
-        text = f"{lead or f'On the last {runs}'}, this would have changed {calls}"
-        if steps := {unknown.step for one in found for unknown in one.unknown}:
-            text += f", and {counted(len(steps), 'step')} cannot be foreseen"
-        if ended := sum(one.status != "done" for one in found):
-            text += f". {counted(ended, 'run')} would not have succeeded"
-        if outputs := sum(bool(one.output) for one in found):
-            text += f". The output of {counted(outputs, 'run')} would have differed"
-        return f"{text}."
+    @classmethod
+    def of(cls, replays: list[Replay], left_out: list[str]) -> Self:
+        return cls(summary=_summary(replays, bool(left_out)), replays=replays, left_out=left_out)
+
+
+def _summary(found: list[Replay], is_partial: bool) -> str:
+    if not found:
+        return "No past run could be replayed."
+    runs = "the last successful run" if len(found) == 1 else f"the last {len(found)} successful runs"
+    runs = f"{len(found)} of the last successful runs" if is_partial else runs
+    changed = sum(one.changed for one in found)
+    text = f"On {runs}, this would have changed {counted(changed, 'call') if changed else 'no call'}"
+    if steps := {unknown.step for one in found for unknown in one.unknown}:
+        text += f", and {counted(len(steps), 'step')} cannot be foreseen"
+    if ended := sum(one.status != "done" for one in found):
+        text += f". {counted(ended, 'run')} would not have succeeded"
+    if outputs := sum(bool(one.output) for one in found):
+        text += f". The output of {counted(outputs, 'run')} would have differed"
+    return f"{text}."

@@ -109,7 +109,9 @@ class Harness:
         """
         self._tools().get(tool)
         if [function is not None, returns is not _NOT_GIVEN, bool(in_turn)].count(True) != 1:
-            raise InputError(f"replace({quoted(tool)}) takes one of a function, returns and in_turn")
+            raise InputError(
+                f"replace({quoted(tool)}) takes one of a function, returns and in_turn"
+            )
         if function is not None and not callable(function):
             raise InputError(f"to replace {tool} with a value, write returns={function!r:.60}")
         stand_in = function or InTurn(in_turn or [returns])

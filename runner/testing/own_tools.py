@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from runner.common.errors import InputError
 from runner.tools import Tool, ToolRegistry
 from runner.tools.definition import as_tool
 from runner.tools.importing import DEFAULT_FILE, load_tools, tool_files
@@ -16,11 +17,13 @@ ToolSource = str | os.PathLike[str] | ModuleType | Tool | Callable[..., Any]
 
 
 def tools_of(source: ToolSource) -> list[Tool]:
-    if isinstance(source, ModuleType):
-        return [*filter(None, map(as_tool, list(vars(source).values())))]
     if isinstance(source, str | os.PathLike):
         return [tool for one in os.fspath(source).split(",") for tool in _named(one.strip())]
-    return [*ToolRegistry([source])]
+    if isinstance(source, Tool) or callable(source):
+        return [*ToolRegistry([source])]
+    if isinstance(source, ModuleType):
+        return [*filter(None, map(as_tool, list(vars(source).values())))]
+    raise InputError(f"use takes functions, tools, modules and their names, not {source!r:.60}")
 
 
 def default_tools(setting: str | None) -> list[Tool]:

@@ -26,7 +26,7 @@ _KEPT_OPTIONS |= {"at_most_once", "concurrency", "rate", "limit_key"}
 
 
 class NotSuppliedError(AssertionError):
-    """A run needs an approval, an event, an answer or a replaced tool that the test did not give."""
+    """A run needs an approval, an event, an answer or a replaced tool that the test lacks."""
 
 
 @dataclass
@@ -86,11 +86,13 @@ class StandIns:
         name, names = real.name, [None, *names_of(path)]
         for failure in self.failures.get(name, ()):
             if failure.step in names and failure.times != 0:
-                return lambda *_: _fail(failure)  # noqa: B023
+                return lambda *_: _fail(failure)
         replaced = self.replacements.get(name, {})
         if function := given_for(path, replaced) or replaced.get(""):
             return lambda values, ctx: self._call(name, function, values, ctx)
-        if real.spec.is_built_in and name not in STAYING_INSIDE | self.allowed:
+        if _is_sent_away(real) or (
+            real.spec.is_built_in and name not in STAYING_INSIDE | self.allowed
+        ):
             return lambda *_: self.refuse(
                 NotSuppliedError(
                     f"step {quoted(path)} calls {name}, which would reach outside the test. "
@@ -132,6 +134,12 @@ class StandIns:
             if isinstance(error, AssertionError) or hasattr(error, "pytrace"):
                 self.refuse(error)
             raise
+
+
+def _is_sent_away(tool: Tool) -> bool:
+    """Whether it is a Celery task that goes to the application's own workers."""
+    remote = getattr(tool, "remote", None)
+    return bool(remote and not remote.runs_here)
 
 
 def _fail(failure: Failure) -> None:

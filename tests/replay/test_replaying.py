@@ -134,7 +134,9 @@ def test_a_block_and_a_sub_workflow_are_followed_step_by_step(past, replay):
         return ROWS, block, sub, say("x", "{{ all }}"), say("y", "{{ sub }}")
 
     past.add(flow(say("in", "{{ input.n }}"), name="child"))
-    found = replay(past.run(flow(*steps("{{ item.cents }}"))), *steps("{{ [item.cents, 250] | min }}"))
+    found = replay(
+        past.run(flow(*steps("{{ item.cents }}"))), *steps("{{ [item.cents, 250] | min }}")
+    )
     assert changes(found) == [
         ("changed", "all.2.pay", "value: 300 -> 250"),
         ("changed", "sub.in", "value: 300 -> 250"),

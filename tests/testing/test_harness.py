@@ -146,7 +146,9 @@ def test_an_at_most_once_tool_is_retried_only_if_it_did_nothing(briefrun):
 
 def test_one_item_can_fail(briefrun):
     briefrun.fail("echo", PermanentError("no"), step="each.1")
-    run = briefrun.run(flow(say("each", "{{ item }}", forEach="{{ input }}", onError="continue")), [*"abc"])
+    run = briefrun.run(
+        flow(say("each", "{{ item }}", forEach="{{ input }}", onError="continue")), [*"abc"]
+    )
     assert (run.output, run.step("each.1").status) == (["a", None, "c"], "failed")
 
 
@@ -232,7 +234,11 @@ def test_an_event_may_come_too_late(briefrun, key, after, output):
 def test_events_without_keys_go_to_the_steps_in_the_order_that_they_wait(briefrun):
     for n in (1, 2):
         briefrun.send("paid", data=n)
-    wait = {"id": "paid", "forEach": "{{ input }}", "waitFor": {"event": "paid", "key": "{{ item }}"}}
+    wait = {
+        "id": "paid",
+        "forEach": "{{ input }}",
+        "waitFor": {"event": "paid", "key": "{{ item }}"},
+    }
     assert briefrun.run(flow(wait), ["x", "y"]).output == [1, 2]
 
 
@@ -251,7 +257,9 @@ def test_a_started_run_pauses_at_a_wait_and_can_be_finished_or_cancelled(briefru
 def test_an_agent_step_takes_its_answers_and_verdicts(briefrun):
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
     agent = {"id": "think", "content": "Pick.", "outputSchema": schema, "toolNames": ["echo"]}
-    job = flow(agent | {"doneWhen": "{{ output.n > 1 }}"}, say("a", "{{ think.n }}", judge="It is big."))
+    job = flow(
+        agent | {"doneWhen": "{{ output.n > 1 }}"}, say("a", "{{ think.n }}", judge="It is big.")
+    )
     with pytest.raises(NotSuppliedError, match=r'answer\("think"'):
         briefrun.run(job)
     briefrun.answer("think", {"n": "x"})
