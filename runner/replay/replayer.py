@@ -105,7 +105,9 @@ class Replayer:
         """`None` if the workflow has had no success. A run that cannot be replayed is left out."""
         if not (runs := [*islice(self._successes(version.name), count)]):
             return None
-        PrivateStores(self._stores.settings).close()  # The server's start should not use up the time.
+        PrivateStores(
+            self._stores.settings
+        ).close()  # The server's start should not use up the time.
         deadline, replays, left_out = time.monotonic() + seconds, [], []
         for position, run in enumerate(runs):
             try:

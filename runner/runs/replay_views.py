@@ -108,10 +108,14 @@ class RecentReplays(View):
 def _summary(found: list[Replay], is_partial: bool) -> str:
     if not found:
         return "No past run could be replayed."
-    runs = "the last successful run" if len(found) == 1 else f"the last {len(found)} successful runs"
+    runs = (
+        "the last successful run" if len(found) == 1 else f"the last {len(found)} successful runs"
+    )
     runs = f"{len(found)} of the last successful runs" if is_partial else runs
     changed = sum(one.changed for one in found)
-    text = f"On {runs}, this would have changed {counted(changed, 'call') if changed else 'no call'}"
+    text = (
+        f"On {runs}, this would have changed {counted(changed, 'call') if changed else 'no call'}"
+    )
     if steps := {unknown.step for one in found for unknown in one.unknown}:
         text += f", and {counted(len(steps), 'step')} cannot be foreseen"
     if ended := sum(one.status != "done" for one in found):

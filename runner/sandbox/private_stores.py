@@ -120,11 +120,11 @@ class _Place:
 
 
 class _Host:
-    """The private server and its folder. If the process is killed, the server stops by itself."""
+    """The private server and its folder. If the process is killed, both go by themselves."""
 
     def __init__(self) -> None:
         self.folder, self.process = Path(tempfile.mkdtemp(prefix="briefrun-")), os.getpid()
-        self.server = EmbeddedServer(self.folder, durable=False)
+        self.server = EmbeddedServer(self.folder, temporary=True)
         self.idle: list[_Place] = []
         self._numbers, self._lending = itertools.count(1), threading.Lock()
         atexit.register(self._close)

@@ -37,9 +37,9 @@ def socket_path(home: Path) -> Path:
 class EmbeddedServer:
     """Keeps the server of a home folder running until it is closed."""
 
-    def __init__(self, home: Path, *, durable: bool = True) -> None:
-        """One that is not `durable` writes nothing to its disk, and is for tests and replays."""
-        self._is_durable = durable
+    def __init__(self, home: Path, *, temporary: bool = False) -> None:
+        """A `temporary` one stores nothing, and its whole home is deleted once nobody uses it."""
+        self._scratch = home if temporary else None
         self.folder = home / "redis"
         self.socket = socket_path(home)
         try:
@@ -97,24 +97,23 @@ class EmbeddedServer:
             "dir": self.folder,
             "pidfile": self.folder / "server.pid",
             "save": "",
-            "appendonly": "yes" if self._is_durable else "no",
+            "appendonly": "no" if self._scratch else "yes",
             "appendfsync": "always",
             "maxmemory-policy": "noeviction",
         }
         server = [choose_binary(self.folder / "server.json")]
         for name, value in options.items():
             server += [f"--{name}", str(value)]
+        arguments = self._use.name, lock.fileno(), self._scratch or "", *server
         with (self.folder / "server.log").open("w") as log:
             subprocess.run(
-                python_command(
-                    "runner.state.embedded_supervisor", self._use.name, lock.fileno(), *server
-                ),
+                python_command("runner.state.embedded_supervisor", *arguments),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
-                cwd=None if self._is_durable else self.folder,
+                cwd=self._scratch,
             )
 
     def _failure(self, what: str) -> UnreachableError:

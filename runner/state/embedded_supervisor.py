@@ -1,10 +1,13 @@
 """The process that runs the embedded server, and stops it once nobody uses it.
 
-Usage: `python -m runner.state.embedded_supervisor USERS_LOCK SERVER_LOCK_FD COMMAND...`
+Usage: `python -m runner.state.embedded_supervisor USERS_LOCK SERVER_LOCK_FD SCRATCH COMMAND...`
+
+`SCRATCH` is empty, or a folder to delete once nobody uses the server.
 """
 
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -26,7 +29,7 @@ def lock_if_free(file: IO[str]) -> bool:
     return True
 
 
-def supervise(users: IO[str], server_lock: int, command: list[str]) -> None:
+def supervise(users: IO[str], server_lock: int, scratch: str, command: list[str]) -> None:
     # The server inherits the lock, so that no second one starts if this process is killed.
     server = subprocess.Popen(
         command, pass_fds=[server_lock], preexec_fn=lambda: set_parent_death_signal(signal.SIGTERM)
@@ -40,6 +43,8 @@ def supervise(users: IO[str], server_lock: int, command: list[str]) -> None:
         else:
             # The lock is kept, so a new process waits for the stop and then starts another server.
             stop(server)
+            if scratch:
+                shutil.rmtree(scratch, ignore_errors=True)
         time.sleep(POLL)
 
 
@@ -54,4 +59,4 @@ def stop(server: subprocess.Popen[bytes]) -> None:
 
 if __name__ == "__main__" and os.fork() == 0:
     with Path(sys.argv[1]).open("a") as users_lock:
-        supervise(users_lock, int(sys.argv[2]), sys.argv[3:])
+        supervise(users_lock, int(sys.argv[2]), sys.argv[3], sys.argv[4:])

@@ -34,6 +34,7 @@ from runner.tools.builtin import BuiltInTools
 from runner.workflow import Workflow, encode_value
 
 __all__ = ["Harness", "HarnessRun", "NotSuppliedError", "ToolCall"]
+__tracebackhide__ = True  # pytest then shows a failure at the test's own line.
 
 WorkflowSource = str | os.PathLike[str] | Mapping[str, Any] | Workflow
 Delay = timedelta | float | str
@@ -262,7 +263,10 @@ class Harness:
     def _advance(self, run: str, *, may_pause: bool) -> None:
         self._check_supplies()
         self._worker.keep_limits_of(self._tools().specs().values())
-        self._world.advance(run, may_pause=may_pause)
+        try:
+            self._world.advance(run, may_pause=may_pause)
+        except NotSuppliedError as error:  # Its message says it all, and the engine's frames don't.
+            raise error.with_traceback(None) from None
 
     def _tools(self) -> ToolRegistry:
         if self._registry is None:

@@ -15,6 +15,8 @@ from runner.state.snapshot import RunStatus
 from runner.testing.stand_ins import ToolCall
 from runner.testing.step_names import names_of
 
+__tracebackhide__ = True
+
 
 @dataclass(frozen=True)
 class Driver:

@@ -44,4 +44,7 @@ def measure(site):
             changed = [one.changed for one in draft.review.replays.replays]
             assert set(changed) == {1}
             took = median(timed(lambda: client.review(str(draft.version))) for _ in range(3))  # noqa: B023
-        yield f"a review that replays {len(changed)} runs of {what}: {took:.0f} ms", len(changed) == 7
+        yield (
+            f"a review that replays {len(changed)} runs of {what}: {took:.0f} ms",
+            len(changed) == 7,
+        )

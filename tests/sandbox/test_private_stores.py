@@ -12,7 +12,7 @@ import os
 from runner.common.settings import Limits
 from runner.sandbox.private_stores import PrivateStores
 
-PrivateStores(Limits())
+print(PrivateStores(Limits()).settings.home.parent, flush=True)
 os.kill(os.getpid(), 9)
 """
 
@@ -42,8 +42,9 @@ def test_the_server_writes_nothing_and_is_replaced_if_it_dies():
 
 
 @pytest.mark.slow
-def test_the_server_stops_when_its_process_is_killed(empty_site):
+def test_the_server_and_its_folder_go_when_its_process_is_killed(empty_site):
     site = empty_site
-    site.cli("-c", LEAVING, program="python", status=-9, env={"TMPDIR": str(site.folder)})
-    assert [*site.folder.glob("briefrun-*/redis/server.log")]
+    killed = site.cli("-c", LEAVING, program="python", status=-9, env={"TMPDIR": str(site.folder)})
+    assert killed.stdout.startswith(f"{site.folder}/briefrun-")
+    until(lambda: not [*site.folder.iterdir()], "the folder to be deleted")
     until(lambda: not site.processes(), "the server to stop")

@@ -298,6 +298,7 @@ def test_the_time_and_the_last_success_can_be_set(briefrun):
         (lambda it: it.approve("ok", after="soon"), "not a duration"),
         (lambda it: it.answer("said", "x"), "for an agent step"),
         (lambda it: it.send("payd"), 'Did you mean "paid"'),
+        (lambda it: it.use(5), "use takes functions"),
         (lambda it: it.allow("send_email"), "must replace it"),
         (lambda it: it.run("jb"), "has added no workflow"),
         (lambda it: it.run(flow(say("a"))).calls_to("ecco"), 'Did you mean "echo"'),
@@ -332,6 +333,14 @@ def test_an_allowed_tool_and_the_file_tools_work_in_a_temporary_workspace(briefr
     read = step("text", "read_file", {"path": "in.txt"})
     run = briefrun.run(flow(step("a", "run_command", {"args": ["true"]}), read))
     assert (run.output, list(tmp_path.iterdir())) == ("hello", [])
+
+
+def test_tools_come_from_a_file_and_an_edit_of_it_is_seen(empty_site):
+    empty_site.set(tools="mine.py")
+    for value in (1, 2):
+        empty_site.write("mine.py", f"from runner import tool\n@tool\ndef mine(): return {value}")
+        with Harness() as harness:
+            assert harness.run(flow(step("a", "mine"))).output == value
 
 
 def test_nothing_reaches_the_installation_that_the_environment_names(empty_site, tmp_path):
