@@ -29,8 +29,9 @@ from runner.runs.run_filter import RunFilter
 from runner.runs.starting import encode_input
 from runner.runs.stores import Stores
 from runner.sandbox.private_stores import PrivateStores
+from runner.sandbox.simulated_worker import scheduled_for
 from runner.state.plan import START, Plan
-from runner.state.run_views import describe_failure, milliseconds, time_of
+from runner.state.run_views import describe_failure, time_of
 from runner.state.snapshot import ENDED, Header, RunStatus
 from runner.state.todo_store import StartOptions
 from runner.workflow import Workflow
@@ -146,8 +147,7 @@ class Replayer:
     ) -> _Played:
         header = past.snapshot.header
         plan = Plan(self._stores.versions.workflow(header.workflow, version))
-        began = time_of(header.scheduled_for, header.created_at)
-        when = {"scheduledFor": began.isoformat(), "time": milliseconds(began)}
+        when = scheduled_for(time_of(header.scheduled_for, header.created_at))
         options = StartOptions("null" if plan.reads_last else None, pins, header=when)
         with closing(PrivateStores(self._stores.settings)) as stores:
             stores.versions = self._stores.versions  # They are only read.

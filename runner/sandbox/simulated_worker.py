@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,7 @@ from runner.execution.worker_resources import WorkerResources
 from runner.sandbox.private_stores import PrivateStores
 from runner.state.claims import Claim, Claims
 from runner.state.plan import Plan
+from runner.state.run_views import milliseconds
 from runner.state.snapshot import Header, Wait
 from runner.tools import ToolRegistry
 from runner.workflow import ToolSpec
@@ -157,6 +159,11 @@ class Lineage:
         header = self._stores.todos.header(run)
         assert header
         return header
+
+
+def scheduled_for(when: datetime) -> dict[str, object]:
+    """The header fields that give a run this time, without putting off its start."""
+    return {"scheduledFor": when.isoformat(), "time": milliseconds(when)}
 
 
 def without_indexes(path: str) -> str:

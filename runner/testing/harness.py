@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -17,9 +17,9 @@ from runner.records.versions import Version
 from runner.runs import version_pins
 from runner.runs.inbox import new_event
 from runner.runs.last_success import last_success as find_last_success
-from runner.runs.starting import encode_input, timing
+from runner.runs.starting import encode_input
 from runner.sandbox.private_stores import PrivateStores
-from runner.sandbox.simulated_worker import SimulatedWorker
+from runner.sandbox.simulated_worker import SimulatedWorker, scheduled_for
 from runner.state.plan import Plan
 from runner.state.snapshot import input_scope
 from runner.state.todo_store import StartOptions
@@ -245,8 +245,7 @@ class Harness:
             last = find_last_success(stores, input_scope(workflow.name, text))
         elif plan.reads_last:
             last = json.dumps(_last_success(last_success or {}, stores.settings))
-        header = {name: one for name, one in timing(None, at, None).items() if name != "startAt"}
-        options = StartOptions(last, pins, header=header)
+        options = StartOptions(last, pins, header={} if at is None else scheduled_for(_time(at)))
         id = next(stores.todos.start(plan, version.version, [text], options)).ids[0]
         driver = Driver(stores, partial(self._advance, may_pause=False), self._check_names)
         return HarnessRun(id, self._executor.calls[id], driver)
@@ -305,6 +304,7 @@ def _naming(settings: Settings) -> dict[str, str]:
     """The variables that lead to these stores. They win over `.env`, unless they are empty."""
     names = ("home", "workspace", "redis_url", "redis_prefix", "database_url")
     variables = {ENV_PREFIX + name.upper(): str(getattr(settings, name)) for name in names}
+    variables[f"{ENV_PREFIX}BLOB_URL"] = str(settings.home / "blobs")
     variables[f"{ENV_PREFIX}SMTP_URL"] = "smtp://no-mail-in-a-test.invalid"
     return variables | {"LLM_BASE_URL": "there is no model in a test"}
 
@@ -316,6 +316,14 @@ def _set_environment(variables: Mapping[str, str], until: ExitStack) -> None:
         else:
             until.callback(os.environ.pop, name, None)
         os.environ[name] = value
+
+
+def _time(at: datetime | str) -> datetime:
+    try:
+        time = at if isinstance(at, datetime) else datetime.fromisoformat(str(at))
+    except ValueError:
+        raise InputError(f"at: {at!r} is not a time, such as 2030-01-31T02:00+01:00") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _seconds(delay: Delay) -> float:

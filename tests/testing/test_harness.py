@@ -298,6 +298,7 @@ def test_the_time_and_the_last_success_can_be_set(briefrun):
         (lambda it: it.approve("ok", after="soon"), "not a duration"),
         (lambda it: it.answer("said", "x"), "for an agent step"),
         (lambda it: it.send("payd"), 'Did you mean "paid"'),
+        (lambda it: it.run(flow(say("a")), at="noon"), "is not a time"),
         (lambda it: it.use(5), "use takes functions"),
         (lambda it: it.allow("send_email"), "must replace it"),
         (lambda it: it.run("jb"), "has added no workflow"),
