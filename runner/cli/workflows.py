@@ -8,7 +8,7 @@ from typer import Argument, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
-from runner.cli.review_output import note_findings, say_schedule, say_side_by_side
+from runner.cli.review_output import note_findings, say_replays, say_schedule, say_side_by_side
 from runner.common.errors import NotFoundError
 from runner.common.wording import counted
 
@@ -95,6 +95,7 @@ def review(reference: Reference, json: Json = False) -> None:
         say_json(found)
     else:
         say_side_by_side(found, workflow)
+        say_replays(found, sys.stdout)
         say_schedule(workflow, sys.stdout, is_current=version.current)
         note_findings(found)
 

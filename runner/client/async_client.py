@@ -72,6 +72,7 @@ class AsyncClient(Counterpart[Client]):
     compile = awaitable(Client.compile)
     revise = awaitable(Client.revise)
     review = awaitable(Client.review)
+    replay = awaitable(Client.replay)
     propose = awaitable(Client.propose)
     rehearse = awaitable(Client.rehearse)
     freeze = awaitable(Client.freeze)

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from runner.operations.backup import Backup
     from runner.operations.backup_restore import Restored
     from runner.operations.run_report import Report
+    from runner.runs.replay_views import Replay
 
 Brief = str | os.PathLike[str] | Upload
 
@@ -218,9 +219,22 @@ class Client:
     def review(self, reference: str) -> "Review | None":
         """Return the sentences that each step of a version carries out, and its findings.
 
-        The result is `None` if no model wrote the version.
+        For a draft, its `replays` say what it would have changed in the last successful runs. The
+        result is `None` if no model wrote the version.
         """
         return self._drafting().review(self.version(reference))
+
+    def replay(
+        self, run: str, version: int | None = None, timeout: float | None = None
+    ) -> "Replay":
+        """Run a version against a past run's recorded results, and return how its calls differ.
+
+        Without `version`, it is the current one. No tool and no model is called, and nothing is
+        stored. If that takes longer than `timeout` seconds, it raises `WaitTimeoutError`.
+        """
+        from runner.replay.replayer import Replayer
+
+        return Replayer(self._stores).replay(self.get(run).id, version, deadline_in(timeout))
 
     def propose(self, source: Source) -> "Proposal":
         """Store as a draft a source that some other model wrote. Briefrun calls no model."""

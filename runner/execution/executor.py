@@ -99,9 +99,13 @@ class Executor:
             Attempt(step, scope, plan.workflow, claim, lease, storage, worker, began), self._attempt
         )
 
+    def perform(self, attempt: Attempt[Step]) -> Result | None:
+        """Do the work of the step's kind. Tests and replays stand in for parts of that here."""
+        return self._missing_requirement(attempt) or EXECUTE[attempt.step.kind](attempt)
+
     def _attempt(self, attempt: Attempt[Step]) -> Outcome | None:
         claim, step = attempt.claim, attempt.step
-        result = self._missing_requirement(attempt) or EXECUTE[step.kind](attempt)
+        result = self.perform(attempt)
         if result is None:
             return None
         if result.error and (remark := self._remark()):

@@ -13,6 +13,7 @@ BENCHMARKS = (
     *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
     *("costs", "scaling", "fanout", "schedules", "web"),
     *("clean_ups", "script_times", "checkpoints", "fairness", "events"),
+    "workflow_tests",
 )
 WITH_LEDGER = ("recovery", "schedules")
 

@@ -7,7 +7,7 @@
 
 local request = cjson.decode(ARGV[2])
 local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local now = request.simulatedNow or clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 local prefix = ARGV[1] .. ':'
 
