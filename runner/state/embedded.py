@@ -12,6 +12,7 @@ import socket
 import stat
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -36,7 +37,9 @@ def socket_path(home: Path) -> Path:
 class EmbeddedServer:
     """Keeps the server of a home folder running until it is closed."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, temporary: bool = False) -> None:
+        """A `temporary` one stores nothing, and its whole home is deleted once nobody uses it."""
+        self._scratch = home if temporary else None
         self.folder = home / "redis"
         self.socket = socket_path(home)
         try:
@@ -65,6 +68,15 @@ class EmbeddedServer:
                 raise self._failure("does not answer")
             time.sleep(0.01)
 
+    def discard(self) -> None:
+        """Stop the server at once, whoever uses it."""
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(5)
+            connection.connect(str(self.socket))
+            connection.sendall(b"SHUTDOWN NOSAVE\r\n")
+            connection.recv(16)
+        self.close()
+
     def _answers(self) -> bool:
         with socket.socket(socket.AF_UNIX) as probe:
             probe.settimeout(5)
@@ -85,23 +97,23 @@ class EmbeddedServer:
             "dir": self.folder,
             "pidfile": self.folder / "server.pid",
             "save": "",
-            "appendonly": "yes",
+            "appendonly": "no" if self._scratch else "yes",
             "appendfsync": "always",
             "maxmemory-policy": "noeviction",
         }
         server = [choose_binary(self.folder / "server.json")]
         for name, value in options.items():
             server += [f"--{name}", str(value)]
+        arguments = self._use.name, lock.fileno(), self._scratch or "", *server
         with (self.folder / "server.log").open("w") as log:
             subprocess.run(
-                python_command(
-                    "runner.state.embedded_supervisor", self._use.name, lock.fileno(), *server
-                ),
+                python_command("runner.state.embedded_supervisor", *arguments),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
+                cwd=self._scratch,
             )
 
     def _failure(self, what: str) -> UnreachableError:
