@@ -1,20 +1,18 @@
 """The hooks through which a caller, such as an agent step, takes part in the loop."""
 
-import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable
 from contextvars import ContextVar
 from typing import Any
 
 from runner.llm import ToolCall
 from runner.tools import Tool, ToolContext
+from runner.tools.awaiting import Awaiting
+from runner.tools.django_connections import fresh_connections
 from runner.workflow.values import digest_of
 
 current_session: ContextVar[tuple[str, threading.Event]] = ContextVar("current_session")
 """The session's id and `stop` event during a call. It is here because loops may share `Hooks`."""
-
-_STOP_POLL_SECONDS = 0.05
 
 
 class Hooks:
@@ -41,16 +39,11 @@ class Hooks:
         ctx = ToolContext(
             run_id=session_id, step_id=position, attempt=1, idempotency_key=key, stop=stop
         )
-        value = tool.call(args, ctx)
-        return asyncio.run(_unless_stopped(value, stop)) if inspect.isawaitable(value) else value
+        with fresh_connections():
+            value = tool.call(args, ctx)
+        if not inspect.isawaitable(value):
+            return value
+        return Awaiting(f'tool "{tool.name}"', stop).on_shared_loop(value)
 
     def after_tools(self) -> None:
         """Called when all results of a turn are recorded, and again if the loop resumes there."""
-
-
-async def _unless_stopped(awaitable: Awaitable[Any], stop: threading.Event) -> Any:
-    task = asyncio.ensure_future(awaitable)
-    while not (task.done() or stop.is_set()):
-        await asyncio.wait([task], timeout=_STOP_POLL_SECONDS)
-    task.cancel()
-    return await task

@@ -81,7 +81,8 @@ def decide(
     if result.kind == "declined":
         declines = sum(attempt.outcome == "declined" for attempt in todo.attempts)
         pause = _rising_delay(declines)
-        return Outcome("declined", "null", report, None, pause, harmless=True, limit=result.limit)
+        outcome = Outcome("declined", "null", report, None, pause, result.harmless)
+        return replace(outcome, limit=result.limit, is_unanswered=result.is_unanswered)
 
     earlier = todo.attempts[todo.attempts_forgiven :]
     if result.retry_after is not None and not result.permanent:

@@ -54,12 +54,21 @@ class Tool:
     def takes_context(self) -> bool:
         return self._parameters.takes_context
 
+    @property
+    def takes_resources(self) -> bool:
+        return bool(self._parameters.resources)
+
     def call(self, args: dict[str, Any], ctx: ToolContext) -> Any:
         """Check the arguments and call the function. An async tool returns its coroutine."""
-        return self.bind(args, ctx)()
+        call = self.bind(args, ctx)
+        if self.takes_resources:
+            from runner.tools.open_resources import resources  # It imports asyncio, which is slow.
+
+            call = resources.given_to(call, ctx.stop)
+        return call()
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> functools.partial[Any]:
-        """Check the arguments, and return the call, not yet made."""
+        """Check the arguments, and return the call, with its resources not yet opened."""
         positional, named = self._parameters.bind(args, ctx)
         return functools.partial(self.function, *positional, **named)
 
@@ -137,8 +146,8 @@ def tool(
 
 def as_tool(value: object) -> Tool | None:
     """Return the value if it is a `Tool`, or the tool of a function that has `@tool`."""
-    if type(value) is Tool:
-        return value
+    if issubclass(type(value), Tool):
+        return cast(Tool, value)
     # Looked up statically, because a module may hold proxies that answer to any attribute.
     match inspect.getattr_static(value, _MARK, None):
         case (marked, make) if callable(value):

@@ -25,6 +25,7 @@ from runner.common.settings import Limits
 from runner.common.wording import Place, choices, describe, quoted, spell_place
 from runner.tools.annotations import resolve, signature
 from runner.tools.context import ToolContext
+from runner.tools.resources import Resource, check_use, resource_in
 from runner.workflow import encode_value
 from runner.workflow.schemas import Schema
 
@@ -34,6 +35,7 @@ _MOST_FAULTS = 10
 class Parameters(Protocol):
     schema: dict[str, Any]
     takes_context: bool
+    resources: dict[str, Resource]
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
         """Return a call's positional and keyword arguments, or raise `PermanentError`."""
@@ -45,6 +47,7 @@ class AnnotatedParameters:
     def __init__(self, function: Callable[..., Any], descriptions: dict[str, str]) -> None:
         self._parameters = _resolved_parameters(function)
         self.takes_context = any(_is_context(one.annotation) for one in self._parameters)
+        self.resources = _resources_of(self._parameters)
         # Each field is named by its position, with the parameter's name as an alias. That lets a
         # parameter have a name that pydantic reserves, such as `json` or `_id`.
         self._fields: dict[str, str] = {}
@@ -56,7 +59,7 @@ class AnnotatedParameters:
             if parameter.kind is Parameter.VAR_KEYWORD:
                 config["extra"] = "allow"
                 fields["__pydantic_extra__"] = dict.__class_getitem__((str, parameter.annotation))
-            elif not _is_context(parameter.annotation):
+            elif _is_argument(parameter):
                 self._fields[parameter.name] = f"parameter {position}"
                 fields[f"parameter {position}"] = _field(parameter)
         try:
@@ -64,7 +67,7 @@ class AnnotatedParameters:
             self.schema = self._model.model_json_schema(schema_generator=_PlainSchema)
         except (PydanticUserError, PydanticUndefinedAnnotation) as error:
             for parameter in self._parameters:
-                if not _is_context(parameter.annotation):
+                if _is_argument(parameter):
                     _check_type(parameter)
             raise InputError(f"a parameter's type {_why_unusable(error)}") from None
         del self.schema["title"]
@@ -83,7 +86,7 @@ class AnnotatedParameters:
             if parameter.kind is Parameter.VAR_KEYWORD:
                 continue
             if name not in self._fields:
-                value = ctx
+                value = self.resources.get(name, ctx)
             elif name in args or not _has_plain_default(parameter):
                 value = getattr(checked, self._fields[name])
             else:
@@ -112,17 +115,16 @@ class SchemaParameters:
     def __init__(self, function: Callable[..., Any], schema: dict[str, Any]) -> None:
         self.schema = checked_schema(schema, "parameters")
         self._checker = Schema(self.schema)
-        self._context_names = [
-            parameter.name
-            for parameter in signature(function).parameters.values()
-            if _wants_context(parameter, function)
-        ]
+        written = signature(function).parameters.values()
+        parameters = [_resolved_if_possible(one, function) for one in written]
+        self._context_names = [one.name for one in parameters if _is_context(one.annotation)]
+        self.resources = _resources_of(parameters)
         self.takes_context = bool(self._context_names)
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
         if mismatches := self._checker.mismatches(args):
             raise _bad_arguments(mismatches[:_MOST_FAULTS])
-        return [], args | dict.fromkeys(self._context_names, ctx)
+        return [], args | dict.fromkeys(self._context_names, ctx) | self.resources
 
 
 def checked_schema(schema: dict[str, Any], name: str) -> dict[str, Any]:
@@ -174,7 +176,8 @@ def _resolved(parameter: Parameter, function: Callable[..., Any]) -> Parameter:
     if parameter.name == "ctx" and parameter.annotation is Parameter.empty:
         return parameter.replace(annotation=ToolContext)
     try:
-        return parameter.replace(annotation=resolve(parameter.annotation, function))
+        check_use(resolved := parameter.replace(annotation=resolve(parameter.annotation, function)))
+        return resolved
     except InputError as error:
         raise InputError(f'parameter "{parameter.name}": {error}') from None
 
@@ -195,14 +198,22 @@ def _why_unusable(error: PydanticUserError | PydanticUndefinedAnnotation) -> str
     return f"cannot be made from JSON: {error.message.split('. ')[0].splitlines()[0]}"
 
 
-def _wants_context(parameter: Parameter, function: Callable[..., Any]) -> bool:
+def _resolved_if_possible(parameter: Parameter, function: Callable[..., Any]) -> Parameter:
     """Where a schema describes the arguments, their annotations need not resolve."""
     try:
-        return _is_context(_resolved(parameter, function).annotation)
+        return _resolved(parameter, function)
     except InputError:
-        if "ToolContext" in str(parameter.annotation):
+        if "ToolContext" in str(parameter.annotation) or resource_in(parameter.annotation):
             raise
-        return False
+        return parameter
+
+
+def _resources_of(parameters: list[Parameter]) -> dict[str, Resource]:
+    return {one.name: found for one in parameters if (found := resource_in(one.annotation))}
+
+
+def _is_argument(parameter: Parameter) -> bool:
+    return not (_is_context(parameter.annotation) or resource_in(parameter.annotation))
 
 
 def _is_context(annotation: Any) -> bool:

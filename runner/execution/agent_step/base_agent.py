@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from runner.agent_loop import Hooks
+from runner.agent_loop import AgentEvent, Hooks
 from runner.agent_loop.transcript import Transcript
 from runner.common.errors import BriefrunError, InputError
 from runner.common.settings import Limits
@@ -16,10 +16,12 @@ from runner.execution.agent_step.agent_context import AgentContext
 from runner.execution.agent_step.model_job import EndAttempt, ModelJob
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
+from runner.execution.calls.task_call import new_call
 from runner.execution.once_only import save_before_call
 from runner.llm import ToolCall, parse_json
 from runner.tools import Tool
 from runner.tools.effects import acts_once
+from runner.tools.resources import Resource
 from runner.workflow import encode_value
 from runner.workflow.kinds.agent import AgentStep
 from runner.workflow.values import digest_of
@@ -56,9 +58,15 @@ class BaseAgent(Hooks):
     def loop_options(self) -> dict[str, Any]:
         step = self.context.step
         limits = {"max_turns": step.max_turns, "max_tokens": step.max_tokens}
+        awaited = self._awaited_calls()
+
+        def on_event(event: AgentEvent) -> None:
+            if not (event.type == "tool_start" and event.data["position"] in awaited):
+                self.context.on_event(event)
+
         return {
             "hooks": self,
-            "on_event": self.context.on_event,
+            "on_event": on_event,
             "output_schema": step.output_schema,
             **limits,
         }
@@ -88,13 +96,14 @@ class BaseAgent(Hooks):
         ctx = replace(context.tool_context, idempotency_key=key)
         if placement.must_finish(context.attempt, tool, args):
             ctx = replace(ctx, stop=context.attempt.lease.new_stop(only_if_lost=True))
-        made = Call(tool, args, ctx, self.limits)
-        digest = self._record_once_only_call(made, name) if acts_once(tool.spec, args) else None
+        made = new_call(context.attempt, tool, args, ctx)
+        once = acts_once(tool.spec, args) and not made.is_under_way
+        digest = self._record_once_only_call(made, name) if once else None
         result = self._run(made)
         if digest and result.harmless:
             context.storage.record_once_only_call(name, digest, undo=True)
-        # The model cannot fix these two, so the next attempt makes the call again.
-        if result.retry_after is not None or result.kind == "crashed":
+        # The model cannot fix these, so the next attempt makes the call again, or goes on with it.
+        if result.retry_after is not None or result.kind in ("crashed", "declined", "waiting"):
             raise EndAttempt(result)
         if result.kind != "done":
             raise BriefrunError(context.mask_guard.show_text(result.error or ""))
@@ -104,6 +113,13 @@ class BaseAgent(Hooks):
         has_schema = self.context.step.output_schema is not None
         reason = self.context.mask_guard.objection(parse_json(answer) if has_schema else answer)
         return reason and f"That answer cannot be used. {reason}"
+
+    def _awaited_calls(self) -> set[str]:
+        """The positions of the calls that an earlier attempt has begun, and this one looks at."""
+        if not self.context.claim.todo.attempts[-1].is_look:
+            return set()
+        turn = Transcript(self.context.memory.load(self.context.work)).open_turn
+        return {position for position, _ in turn.unanswered()} if turn else set()
 
     def _run(self, call: Call) -> Result:
         has_begun = False
@@ -147,7 +163,11 @@ class BaseAgent(Hooks):
         try:
             given = inspect.signature(bound.func).bind(*bound.args, **bound.keywords)
             given.apply_defaults()
-            values = {name: v for name, v in given.arguments.items() if v is not call.ctx}
+            values = {
+                name: value
+                for name, value in given.arguments.items()
+                if value is not call.ctx and not isinstance(value, Resource)
+            }
             return json.loads(
                 encode_value(values, self.limits, "the arguments"), parse_float=_number
             )

@@ -2,20 +2,22 @@
 
 import asyncio
 import inspect
-import os
 import re
-import sys
 import traceback
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from runner.common.errors import CallError, InputError, PermanentError, RetryAfter
+from runner.common.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
 from runner.common.settings import LONGEST_DURATION, Limits
 from runner.common.text import storable
+from runner.execution.calls.call_clock import current_timeout
 from runner.tools import Tool, ToolContext
+from runner.tools.awaiting import Awaiting, LoopBlocked, forks_exit
+from runner.tools.django_connections import fresh_connections
+from runner.tools.open_resources import resources
 from runner.workflow import encode_value
 
 _NEVER_SENT = re.compile("(Connect|Connection|Pool)Timeout")
@@ -59,22 +61,24 @@ class Call:
     ) -> None:
         self.tool, self.args, self.ctx, self.may_begin = tool, args, ctx, may_begin
         self._limits = limits
-        self._cancel_task: Callable[[], object] | None = None
+        self._awaiting: Awaiting | None = None
+        self.is_opening = False
+        """It waits for its resources. If it is abandoned now, its tool is never called."""
+        self.is_under_way = False
+        """An earlier attempt has made it, and this one only looks for its result."""
 
     def run(self) -> Result:
         try:
-            call = self.tool.bind(self.args, self.ctx)
+            call = self._prepare()
         except BaseException as error:
-            return replace(failure(error), harmless=True)
+            return replace(_raised(error), harmless=True, is_unanswered=False)
         try:
             value = self._value_of(call)
-        except RetryAfter as error:
-            delay = min(error.seconds, LONGEST_DURATION)
-            return Result(
-                "failed", error=_describe(error), retry_after=delay, harmless=error.had_no_effect
-            )
         except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
-            return failure(error)
+            return _raised(error)
+        return self._done(value)
+
+    def _done(self, value: Any) -> Result:
         what = f'the output of tool "{self.tool.name}"'
         try:
             return Result("done", encode_value(value, self._limits, what))
@@ -90,29 +94,41 @@ class Call:
 
     def interrupt(self) -> None:
         """Cancel the task of an async tool, if the call's `stop` is set."""
-        if not self.ctx.cancelled:
-            return
-        # It is cancelled only once. A second cancel would interrupt its `finally` blocks.
-        cancel, self._cancel_task = self._cancel_task, None
-        if cancel:
-            with suppress(RuntimeError):  # Its event loop has closed already.
-                cancel()
+        if self._awaiting:
+            self._awaiting.interrupt()
+
+    def _prepare(self) -> partial[Any]:
+        call = self.tool.bind(self.args, self.ctx)
+        if not self.tool.takes_resources:
+            return call
+        self.is_opening = True
+        call = resources.given_to(call, self.ctx.stop, current_timeout.get())
+        self.is_opening = False
+        if self.ctx.cancelled:  # Its attempt may have been recorded as harmless by now.
+            raise ToolError("the call was stopped while its resources were being opened")
+        return call
 
     def _value_of(self, call: Callable[[], Any]) -> Any:
-        process = os.getpid()
-        try:
+        with fresh_connections(), forks_exit():
             value = call()
-            return asyncio.run(self._await(value)) if inspect.isawaitable(value) else value
-        finally:
-            if os.getpid() != process:  # The tool forked, and its child must not go on as a worker.
-                os._exit(_exit_status(sys.exception()))
+        if not inspect.isawaitable(value):
+            return value
+        self._awaiting = Awaiting(f'tool "{self.tool.name}"', self.ctx.stop, current_timeout.get())
+        if self.tool.spec.is_built_in:  # It shares nothing, so no tool need be able to hold it up.
+            return self._awaiting.on_own_loop(value)
+        return self._awaiting.on_shared_loop(value)
 
-    async def _await(self, awaitable: Awaitable[Any]) -> Any:
-        task, loop = asyncio.ensure_future(awaitable), asyncio.get_running_loop()
-        self._cancel_task = lambda: loop.call_soon_threadsafe(task.cancel)
-        if self.ctx.cancelled:
-            task.cancel()
-        return await task
+
+def _raised(error: BaseException) -> Result:
+    if isinstance(error, RetryAfter):
+        delay = min(error.seconds, LONGEST_DURATION)
+        return Result(
+            "failed", error=_describe(error), retry_after=delay, harmless=error.had_no_effect
+        )
+    if isinstance(error, LoopBlocked):
+        harmless = error.had_no_effect
+        return Result("declined", error=str(error), harmless=harmless, is_unanswered=not harmless)
+    return failure(error)
 
 
 def failure(error: BaseException) -> Result:
@@ -131,11 +147,6 @@ def _is_for_lack_of_reply(error: BaseException | None) -> bool:
             return True
         error = error.__cause__ or error.__context__
     return False
-
-
-def _exit_status(error: BaseException | None) -> int:
-    cause = error.code if isinstance(error, SystemExit) else error
-    return cause & 0xFF if isinstance(cause, int) else int(cause is not None)
 
 
 def _describe(error: BaseException) -> str:

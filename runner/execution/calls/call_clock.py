@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+from contextvars import ContextVar
 from typing import IO, NamedTuple
 
 MOST_CALLS = 65_536
@@ -79,6 +80,9 @@ class CallClock:
         self._numbers[first + _THREAD] = threading.get_native_id()
         return row, deadline
 
+    def move(self, row: int, thread: int) -> None:
+        self._numbers[_HEADER + row * _ROW + _THREAD] = thread
+
     def end(self, row: int) -> None:
         self._numbers[_HEADER + row * _ROW + _THREAD] = _FREE
         self._free_rows.append(row)
@@ -103,17 +107,39 @@ class Timeout:
         self.seconds = seconds
         self._clock, self._tool = clock, tool
         self._place: tuple[int | None, float] = None, clock.now() + seconds
+        self._excused = self._excused_until = 0.0
+        self._thread: int | None = None
+        self._lock = threading.Lock()
 
     def left(self) -> float:
         row, deadline = self._place
-        return deadline - self._clock.now(row)
+        return deadline + self._excused - self._clock.now(row)
+
+    def excuse(self, since: float, until: float) -> None:
+        """Do not count a time in which another call blocks the event loop. Times may overlap."""
+        with self._lock:
+            self._excused += max(until - max(since, self._excused_until), 0)
+            self._excused_until = max(until, self._excused_until)
+
+    def runs_on(self, thread: int | None) -> None:
+        """Tell the stall monitor that the call has the event loop's thread, or has left it."""
+        with self._lock:
+            if self._thread and (row := self._place[0]) is not None:
+                self._clock.move(row, thread or self._thread)
 
     def __enter__(self) -> None:
         self._place = self._clock.begin(self._tool, self.left())
+        self._thread, self._token = threading.get_native_id(), current_timeout.set(self)
 
     def __exit__(self, *_: object) -> None:
+        current_timeout.reset(self._token)
+        with self._lock:
+            self._thread = None
         if (row := self._place[0]) is not None:
             self._clock.end(row)
+
+
+current_timeout: ContextVar[Timeout | None] = ContextVar("current_timeout", default=None)
 
 
 def _new_file() -> IO[bytes]:

@@ -7,6 +7,7 @@ from typing import Any
 from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Call, Result
+from runner.execution.calls.task_call import TaskCall
 from runner.tools import Tool
 from runner.tools.effects import has_effect
 from runner.workflow import Step
@@ -32,7 +33,7 @@ def make_call(
     worker, timeout = attempt.worker, attempt.step.time_limit
     if call.tool.spec.isolated:
         return worker.processes.run(call, timeout)
-    if not retry_policy.is_suspect(attempt.claim):
+    if isinstance(call, TaskCall) or not retry_policy.is_suspect(attempt.claim):
         return in_thread()
     while not worker.suspects.acquire(timeout=0.2):
         if call.ctx.cancelled:

@@ -69,7 +69,7 @@ class ToolThreads:
         def work() -> None:
             try:
                 with limit:
-                    result = context.run(call.run) if call.may_begin() else None
+                    result = call.run() if call.may_begin() else None
             except BaseException as error:  # Otherwise its slot would wait until the timeout.
                 result = failure(error)
             with self._lock:
@@ -79,7 +79,7 @@ class ToolThreads:
             on_end()
 
         try:
-            self.start(work)
+            self.start(lambda: context.run(work))
         except BaseException:
             on_end()
             raise

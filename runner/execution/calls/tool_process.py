@@ -20,6 +20,7 @@ from runner.execution.calls.masked_output import mask_output
 from runner.execution.calls.memory_guard import prefer_as_oom_victim
 from runner.tools import ToolContext, load_registry
 from runner.tools.celery_app import share_celery_app
+from runner.tools.open_resources import resources
 
 
 def main(replies_fd: int) -> None:
@@ -53,5 +54,6 @@ def main(replies_fd: int) -> None:
 
 if __name__ == "__main__":
     main(int(sys.argv[1]))
+    resources.close()
     sys.stdout.flush()
     os._exit(0)  # Threads that the tool left running must not delay its result.

@@ -2,12 +2,14 @@
 
 import copy
 from contextlib import suppress
+from dataclasses import replace
 
 from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
-from runner.execution.calls.call import Call, Result
+from runner.execution.calls.call import Result
 from runner.execution.calls.permits import limit_name
+from runner.execution.calls.task_call import new_call
 from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
 from runner.state.claims import Outcome
@@ -29,22 +31,24 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
         limit = limit_name(tool.spec, args)
         if limit != claim.todo.limit:
             return Result("declined", harmless=True, limit=limit)
-    once = acts_once(tool.spec, args)
-    if once and retry_policy.may_have_acted(claim.todo):
+    key = attempt.idempotency_key(args) if tool.takes_context else ""
+    context = attempt.tool_context(key, only_if_lost=placement.must_finish(attempt, tool, args))
+    call, once = new_call(attempt, tool, args, context), acts_once(tool.spec, args)
+    if once and not call.is_under_way and retry_policy.may_have_acted(claim.todo):
         if step.always and any(one.outcome == "done" for one in claim.todo.attempts):
             return Result("done", reason="skipped")  # This clean-up ran before the retry.
         return retry_policy.at_most_once_refusal(claim, f'this call of "{tool.name}"')
     must_be_known = once or step.undo or claim.step.endswith(UNDO)
-    if must_be_known and (put_off := save_before_call(attempt)):
+    if must_be_known and not call.is_under_way and (put_off := save_before_call(attempt)):
         return put_off
 
-    key = attempt.idempotency_key(args) if tool.takes_context else ""
-    context = attempt.tool_context(key, only_if_lost=placement.must_finish(attempt, tool, args))
-    call = Call(tool, args, context, worker.settings, attempt.lease.is_valid)
+    def concluded(result: Result) -> Result:
+        if result.kind == "timed_out" and call.is_opening:
+            result = replace(result, error=f"{result.error} opening its resources", harmless=True)
+        return retry_policy.as_call_allows(result, once)
 
     def outcome_if_abandoned(cut_short: Result) -> Outcome:
-        result = retry_policy.as_call_allows(cut_short, once)
-        return retry_policy.decide(result, claim.todo, step.retry, list(attempt.log))
+        return retry_policy.decide(concluded(cut_short), claim.todo, step.retry, list(attempt.log))
 
     def in_thread() -> Result | None:
         if watchdog := attempt.lease.watchdog:
@@ -56,7 +60,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     result = checked(attempt, returned)
     if returned and result is not returned:
         _store_late_result(attempt, returned.output)
-    return result and retry_policy.as_call_allows(result, once)
+    return result and concluded(result)
 
 
 def _store_late_result(attempt: Attempt[ToolStep], output: str) -> None:
