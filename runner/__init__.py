@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from runner.llm import ModelError, OpenAICompatibleModel
     from runner.runs.handle import Run
     from runner.state.run_views import RunState
-    from runner.tools import Tool, ToolContext, ToolRegistry, tool
+    from runner.tools import Tool, ToolContext, ToolRegistry, celery_tool, resource, tool
     from runner.workflow import Workflow
 
 __all__ = [
@@ -63,7 +63,9 @@ __all__ = [
     "UnreachableError",
     "WaitTimeoutError",
     "Workflow",
+    "celery_tool",
     "format_todo_list",
+    "resource",
     "run_agent",
     "scratchpad_tools",
     "todo_list_tools",

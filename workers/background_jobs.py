@@ -13,6 +13,7 @@ from runner.tools import ToolRegistry
 from workers.checkpoint_job import CheckpointProcess
 from workers.housekeeping import Housekeeping
 from workers.periodic_thread import PeriodicThread
+from workers.revoking_job import Revoking
 
 if TYPE_CHECKING:
     from runner.notices.delivery import NoticeDelivery
@@ -43,6 +44,9 @@ class BackgroundJobs:
         self._housekeeping = Housekeeping(stores)
         self._notices = PeriodicThread("notifying", self._notify)
         self._all = [PeriodicThread("housekeeping", self._do_housekeeping), self._notices]
+        self._revoking = Revoking(stores, tools)
+        if self._revoking.tools:
+            self._all.append(PeriodicThread("revoking", self._revoking.do_round))
         if not is_supervised:
             process = CheckpointProcess(stores, is_lazy=temporary)
             self._all.append(PeriodicThread("checkpointing", process.do_round))
@@ -61,6 +65,7 @@ class BackgroundJobs:
             PeriodicThread("checkpointing", self._stores.checkpointer.save_all).do_once()
         if self._temporary:  # No other worker may come for a long time.
             self._notices.do_once()
+            PeriodicThread("revoking", self._revoking.do_round).do_once()
         if "_delivery" in vars(self):
             self._delivery.close()
 

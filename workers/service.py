@@ -21,6 +21,8 @@ from runner.state.claims import Claims
 from runner.state.worker_registry import WorkerProfile, describe_changed, new_worker_id
 from runner.tools import ToolRegistry, load_registry
 from runner.tools.celery_app import share_celery_app
+from runner.tools.event_loop import loops
+from runner.tools.open_resources import resources as tool_resources
 from workers.background_jobs import BackgroundJobs
 from workers.heartbeat import Heartbeat
 from workers.loaded_files import LoadedFiles
@@ -86,6 +88,8 @@ class Service:
 
     def start(self) -> None:
         make_forks_terminable()
+        if self._replace:  # The pools in the tools' modules belong to the loop that is blocked.
+            loops.on_abandon = self._replace
         self._ticker.start()
         self._heartbeat.start(self.slots)
         self._jobs.start()
@@ -105,6 +109,7 @@ class Service:
         with suppress(UnreachableError):  # The other workers will notice the silence.
             self._stores.claims.retire(self.id)
         self._jobs.stop()
+        tool_resources.close()
         if self._tracer:
             self._tracer.flush()
         logger.info("worker %s has stopped", self.id)

@@ -25,6 +25,7 @@ from runner.runs.control import RunControl
 from runner.runs.history import History
 from runner.state.claims import Outcome
 from runner.state.run_views import describe_failure
+from runner.state.sent_tasks import SentTasks
 from runner.state.snapshot import Todo, work_of
 from runner.tools.effects import acts_once
 from runner.workflow import Retry, Step
@@ -41,7 +42,7 @@ def undo(attempt: Attempt[Step], execute: Execute) -> Outcome | None:
     step, claim = attempt.step, attempt.claim
     todo = Todo.model_validate_json(attempt.storage.read(f"todo:{step.id}")[0] or "{}")
     call, output = step.undo_step, _result(attempt, todo)
-    if call and not output and step.tool and _is_in_doubt(todo):
+    if call and not output and step.tool and (_is_in_doubt(todo) or _awaits_task(attempt)):
         if not (claim.todo.is_insisted_on and _acts_once(attempt)):
             return _learn_result(attempt, todo, execute)
         output = "null"
@@ -75,8 +76,14 @@ def _is_in_doubt(todo: Todo) -> bool:
     )
 
 
+def _awaits_task(attempt: Attempt[Step]) -> bool:
+    return SentTasks(attempt.storage, attempt.step.id).exist()
+
+
 def _acts_once(attempt: Attempt[Step]) -> bool:
     tools, step = attempt.worker.tools, attempt.step
+    if _awaits_task(attempt):  # Its result can be learnt without sending it again.
+        return False
     return str(step.tool) in tools and acts_once(
         tools.get(str(step.tool)).spec, render_arguments(step, attempt.scope)
     )

@@ -1,6 +1,7 @@
 """A run's times and counts in words, the same on the command line and on the web."""
 
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import TYPE_CHECKING, cast
 
 from runner.common.wording import counted, format_duration
@@ -61,6 +62,9 @@ def time_taken(work: "WorkState") -> str:
         first = next((one for one in reversed(work.attempts) if one.outcome == "waiting"), last)
     elif last.outcome == "waiting":
         return ""
+    elif getattr(work, "tool", None):  # It may have sent a Celery task, and waited for that.
+        for first_wait in takewhile(lambda one: one.outcome == "waiting", work.attempts[-2::-1]):
+            first = first_wait
     ended = None if work.status == "in_progress" else last.finished_at
     return format_duration(((ended or datetime.now(UTC)) - first.started_at).total_seconds())
 

@@ -10,10 +10,11 @@
 | `round:<step>:<n>`  | the output of a round of a `repeat`         |
 | `report:<step>:<n>` | the `Report` of attempt n, if there is one  |
 | `late:<work>`       | a result that only clean-ups see            |
+| `sent:<step>`       | the Celery tasks that it waits for          |
 | `answer:<run>`      | the output of a child run that is done      |
 
-The items of a `forEach` step have the last six too, with `<step>.<index>` for `<step>`. So does the
-undo of a step or an item, with `.undo` after its id.
+The items of a `forEach` step have the last seven too, with `<step>.<index>` for `<step>`. So does
+the undo of a step or an item, with `.undo` after its id.
 
 | Field                 | Holds                                                     |
 |-----------------------|-----------------------------------------------------------|
@@ -234,6 +235,8 @@ class Attempt(Stored):
     """Its error was that a service gave no reply, so the call may have taken effect."""
     is_resumed: bool | None = None
     """It failed, and its item has since gone back to waiting for its run."""
+    is_look: bool | None = None
+    """It began by looking for the result of a Celery task that an earlier attempt had sent."""
     has_permit: bool | None = None
     """Its token is also a permit to call its tool, which the worker must give back."""
 

@@ -78,6 +78,8 @@ def test_every_filter_has_an_example_that_gives_what_the_page_says():
 @pytest.mark.slow
 def test_the_tools_page_runs_as_written(shared_site):
     site = shared_site
+    app = "import celery\napp = celery.Celery(broker='memory://', set_as_current=False)\n"
+    site.write("tasks.py", f"{app}@app.task\ndef price(): ...\n@app.task\ndef resize(): ...")
     services = (
         "class payments: charge = lambda order, **key: {order: [*key]}\nfind_flights = list\n"
     )

@@ -9,7 +9,7 @@ import pytest
 from tests.docs.walkthrough import Walkthrough
 from tests.support.manual import examples
 from tests.support.receivers import MailReceiver
-from tests.support.servers import new_database
+from tests.support.servers import RedisServer, new_database
 
 pytestmark = pytest.mark.slow
 
@@ -68,9 +68,11 @@ def test_a_cron_job_becomes_a_schedule(reader):
 
 def test_a_celery_chain_and_its_brief_give_the_same_result(reader, empty_site):
     servers = 'broker="redis://localhost", backend="redis://localhost"'
-    in_memory = 'broker="memory://", backend="cache+memory://"'
-    reader.follow("docs/how-to/move-from-a-celery-chain.md", {servers: in_memory})
+    broker = RedisServer(empty_site.folder / "broker")
+    own = f'broker="{broker.url}", backend="{broker.url}"'
+    reader.follow("docs/how-to/move-from-a-celery-chain.md", {servers: own})
     from_celery = reader.type(
-        """python -c 'import tasks; print(tasks.invoice("Ada").apply().get())'"""
+        """python -c 'import tasks; print(tasks.invoice("Ada").delay().get(60))'"""
     )
     assert [run.output for run in empty_site.client.runs()] == [from_celery.strip()] * 2
+    broker.kill()

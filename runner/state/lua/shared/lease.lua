@@ -68,8 +68,14 @@ local function begin_attempt(run, node, todo, token)
     count(1, 'retries ' .. run.workflow)
   end
   if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end
+  -- A look at a task that was sent replaces the look before, so that a todo does not grow as it waits.
+  local is_look = todo.status == 'in_progress' and latest and latest.outcome == 'waiting' or nil
+  if is_look and latest.isLook and not get_field(run, 'report:' .. node.id .. ':' .. #todo.attempts) then
+    table.remove(todo.attempts)
+  end
   local attempt = {
     token = token, worker = worker_of(token), startedAt = now, hasPermit = limit_name(node, todo) and true,
+    isLook = is_look,
   }
   todo.attempts, todo.wait, todo.error = todo.attempts or {}, nil, nil
   table.insert(todo.attempts, attempt)

@@ -51,6 +51,14 @@ end
 -- begun or ended, if any.
 local function set_status(run, node, todo, status, reason, attempt)
   todo.status, todo.reason = status, reason
+  -- See sent_tasks.py. A step with an undo leaves its task alone, as the undo needs the result.
+  if (status ~= 'done' or reason == 'skipped') and todo.attempts and not node.undo and todo_has_ended(todo) then
+    for _, task in pairs(cjson.decode(get_field(run, 'sent:' .. node.id) or '{}')) do
+      redis.call('SADD', key('unwanted_tasks', task.tool), task.id)
+      redis.call('EXPIRE', key('unwanted_tasks', task.tool), 86400)
+      put_field(run, 'sent:' .. node.id, nil)
+    end
+  end
   if node.parent then
     journal_failing_item(run, node, todo)
     if todo_has_ended(todo) then todo.isOpen = nil end
@@ -59,6 +67,7 @@ local function set_status(run, node, todo, status, reason, attempt)
     if not (counts_as_done(todo) and todo.met == node.needs) then ask_for_review(run, node.id) end
   end
   store_todo(run, node.id, todo)
+  if attempt and attempt.isLook and status == 'in_progress' then return end -- It is no news.
   if not todo.isInJournal and (node.parent or node.undoes and status ~= 'failed') then return end
   local entry, wait = {
     kind = node.undoes and 'undo' or 'todo', step = node.id, status = status, reason = reason, error = todo.error,
