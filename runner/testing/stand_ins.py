@@ -13,6 +13,7 @@ from runner.common.wording import quoted, spell_place
 from runner.llm import Message
 from runner.testing.step_names import given_for, names_of
 from runner.tools import Tool, ToolContext
+from runner.tools.celery_tasks import RemoteTool
 from runner.tools.parameters import Parameters
 from runner.workflow import Step
 from runner.workflow.schemas import Schema
@@ -138,8 +139,7 @@ class StandIns:
 
 def _is_sent_away(tool: Tool) -> bool:
     """Whether it is a Celery task that goes to the application's own workers."""
-    remote = getattr(tool, "remote", None)
-    return bool(remote and not remote.runs_here)
+    return isinstance(tool, RemoteTool) and not tool.remote.runs_here
 
 
 def _fail(failure: Failure) -> None:

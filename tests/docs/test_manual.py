@@ -39,6 +39,7 @@ def test_the_python_page_runs_as_written(empty_site, capsys):
         "done {'path': 'drafts/hi.md', 'words': 3} [0, 0, 0]",
         "10 done",
         "run_completed",
+        "done run_completed",
     ]
 
 
