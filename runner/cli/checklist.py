@@ -1,7 +1,7 @@
 """A run's progress, built up from its events: a live checklist, or a plain line for each change."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -9,14 +9,17 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.cli.output import one_line
-from runner.common.wording import format_duration
-from runner.runs.descriptions import setbacks, tally
+from runner.common.wording import counted, format_duration
+from runner.runs.descriptions import progress_words, setbacks, tally
 
 if TYPE_CHECKING:
     from runner.state.events import Event
+    from runner.state.run_views import RunState
 
 MOST_ITEMS = 5
 """How many items the live checklist shows beneath a `forEach` step."""
+QUIET_FOR = timedelta(seconds=2)
+"""The least time between two plain lines about what one tool is doing."""
 
 _MARKS = {
     "pending": ("·", "dim"),
@@ -60,6 +63,23 @@ class Row:
     next_attempt: datetime | None = None
     counts: Counts | None = None
     awaits: str = ""
+    rounds: int = 0
+    """How many rounds of its `repeat` have ended."""
+    progress: str = ""
+    logged: str = ""
+    told_at: datetime | None = None
+
+    @property
+    def round(self) -> str:
+        if not self.rounds:
+            return ""
+        if self.state in ("done", "waiting"):
+            return f"after {counted(self.rounds, 'round')}"
+        return f"round {self.rounds + 1:,}" if self.state in ("in_progress", "retrying") else ""
+
+    def hear(self, progress: dict[str, Any] | None, line: str | None) -> None:
+        self.progress = progress_words(**progress) if progress else self.progress
+        self.logged = one_line(line) if line else self.logged
 
     def time(self, now: datetime) -> str:
         return (
@@ -72,7 +92,16 @@ class Row:
         wait = self.next_attempt and format_duration((self.next_attempt - now).total_seconds())
         so_far = tally(*self.counts) if self.counts and not self.error else ""
         awaits = self.awaits if self.state == "waiting" else ""
-        parts = (so_far, awaits, self.setbacks, wait and f"next attempt in {wait}", self.error)
+        parts = (
+            so_far,
+            self.round,
+            self.progress,
+            awaits,
+            self.setbacks,
+            wait and f"next attempt in {wait}",
+            self.error,
+            self.logged,
+        )
         return "; ".join(part for part in parts if part)
 
 
@@ -84,6 +113,15 @@ class Checklist:
         self._fanned_out: dict[str, Row] = {}
         self._planned_percentage = 0
         self._model_activity = ""
+        self._missed: dict[tuple[str, datetime], tuple[dict[str, Any] | None, str | None]] = {}
+
+    def catch_up(self, run: "RunState") -> None:
+        """Note what the running tools have said so far, since those events are not stored."""
+        for work in (one for step in run.steps for one in (step, *step.subtasks)):
+            for last in getattr(work, "attempts", [])[-1:]:
+                if last.outcome is None:
+                    said = last.progress and dict(last.progress), last.log[-1] if last.log else None
+                    self._missed[work.id, last.started_at] = said
 
     @property
     def percentage(self) -> int:
@@ -126,6 +164,8 @@ class Checklist:
                 self._model_activity = f"calling {data['tool']}… "
                 if caller := self._steps.get(data["id"]):
                     return self._progress_line(caller, f"calls {one_line(data['tool'])}")
+            case "tool_update":
+                return self._update_tool(event)
             case "todo_updated":
                 return self._update_todo(event)
             case "event_awaited" if "parent" not in data:
@@ -144,6 +184,20 @@ class Checklist:
         reached_next_tenth = before and before.tenths < step.counts.tenths < 10
         return self._progress_line(step, tally(*step.counts)) if reached_next_tenth else None
 
+    def _update_tool(self, event: "Event") -> str | None:
+        """A step within a block is shown in the row of its item."""
+        data = event.data
+        step, *below = data["id"].split(".")
+        item = self._subtasks.get(step, {}).get(f"{step}.{below[0]}") if below else None
+        row = item or (None if below else self._steps.get(step))
+        if not (row and row.state in ("in_progress", "waiting")):
+            return None
+        row.hear(data["progress"], data["line"])
+        if item or (row.told_at and event.at - row.told_at < QUIET_FOR):
+            return None
+        row.told_at = event.at
+        return self._progress_line(row, "; ".join(filter(None, [row.progress, row.logged])))
+
     def _update_todo(self, event: "Event") -> str | None:
         todo, self._model_activity = event.data, ""
         if "parent" in todo:
@@ -159,9 +213,11 @@ class Checklist:
             # A `forEach` step waits for its items and then gathers their results. Show all of
             # that as one stretch of work.
             return None
+        item.rounds, item.progress, item.logged = todo.get("rounds", 0), "", ""
         if state == "in_progress":
-            item.began, item.ended = event.at, None
-        elif item.state in ("in_progress", "waiting"):
+            item.began, item.ended = (item.rounds and item.began) or event.at, None
+            item.hear(*self._missed.get((item.id, event.at), (None, None)))
+        elif item.state in ("in_progress", "waiting") and not (item.rounds and state == "waiting"):
             item.ended = event.at
         item.next_attempt = todo["nextAttemptAt"]
         item.state = "retrying" if item.next_attempt else state
@@ -186,7 +242,9 @@ class Checklist:
         subtasks = list(self._subtasks.get(step.id, {}).values())
         if not step.counts:
             return subtasks
-        running = [one for one in subtasks if one.state == "in_progress"]
+        running = [
+            one for one in subtasks if one.state == "in_progress" or one.logged or one.progress
+        ]
         return [*(one for one in subtasks if one.error), *running][:MOST_ITEMS]
 
     def _progress_line(self, item: Row, words: str) -> str:

@@ -52,7 +52,7 @@ def watch(
     from rich.console import Console
     from rich.live import Live
 
-    from runner.cli.checklist import Checklist
+    from runner.cli.checklist import MOST_ITEMS, Checklist
 
     checklist, is_live = Checklist(), stream is not None and stream.isatty()
 
@@ -65,7 +65,9 @@ def watch(
 
     with interruptible(run.id), ExitStack() as shown:
         shown.enter_context(display())
-        for event in run.events(follow=True, timeout=timeout):
+        for position, event in enumerate(run.events(follow=True, timeout=timeout)):
+            if is_live and not position:  # By now, all that the tools say later will be heard.
+                checklist.catch_up(run.state(most_items=MOST_ITEMS))
             line = checklist.update(event)
             if line and stream and not is_live and print_after is None:
                 say(line, stream)

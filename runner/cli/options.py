@@ -47,7 +47,7 @@ Key = Annotated[
     ),
 ]
 RunId = Annotated[
-    str, Argument(metavar="RUN", help="Give the run's id, or a unique beginning of it.")
+    str, Argument(metavar="RUN", help="Give the run's id, a unique beginning of it, or its key.")
 ]
 Reference = Annotated[
     str, Argument(metavar="NAME[@V]", help="Without @V, the name means the current version.")

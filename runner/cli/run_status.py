@@ -12,6 +12,7 @@ from runner.runs.descriptions import (
     decide_command,
     event_words,
     held_words,
+    how_far,
     setbacks,
     tally,
     time_taken,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from runner.llm import Message
     from runner.state.run_views import (
         ItemState,
+        LogLine,
         RunState,
         RunSummary,
         StepState,
@@ -46,10 +48,16 @@ def headline(run: "RunSummary") -> str:
     )
 
 
+def name_lines(run: "RunSummary") -> list[str]:
+    """What it can be found by. The headline has already told of a tick, whose key is ours."""
+    names = {"Key": not run.schedule and run.key, "Labels": _labels(run)}
+    return [f"{title}: {text}" for title, text in names.items() if text]
+
+
 def step_table(run: "RunState") -> list[str]:
     rows = []
     for step in run.steps:
-        counts = setbacks(step.retries, step.crashes)
+        counts = _counts(step)
         if step.items:
             so_far = tally(step.items.done, step.items.failed, step.items.total, step.items.skipped)
             counts = ", ".join(filter(None, [so_far, counts]))
@@ -57,14 +65,14 @@ def step_table(run: "RunState") -> list[str]:
         if not step.items:
             rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
         for item in _notable_items(step):
-            counts = setbacks(item.retries, item.crashes)
+            counts = _counts(item)
             rows.append((item.id, _status(item), time_taken(item), counts, item.content))
             rows += [
                 (
                     one.id,
                     _status(one),
                     time_taken(one),
-                    setbacks(one.retries, one.crashes),
+                    _counts(one),
                     one.content,
                 )
                 for one in _steps_within(item)
@@ -89,6 +97,14 @@ def attempt_lines(run: "RunState") -> list[str]:
             if attempt.error:
                 lines.append(indent((attempt.traceback or attempt.error).rstrip(), "  "))
     return lines
+
+
+def log_line(line: "LogLine") -> str:
+    which = [line.round and f"round {line.round}", line.attempt > 1 and f"attempt {line.attempt}"]
+    source = ", ".join([line.step, *(part for part in which if part)])
+    level = "" if line.level == "info" else f"{line.level.upper()} "
+    text = line.text.rstrip().replace("\n", "\n    ")
+    return f"{when(line.at)} {source}: {level}{text}"
 
 
 def transcript_lines(messages: "list[Message]") -> list[str]:
@@ -147,6 +163,20 @@ def summary_row(run: "RunSummary") -> tuple[str, ...]:
 SUMMARY_HEADER = ("RUN", "WORKFLOW", "STATUS", "CREATED", "TIME", "ERROR")
 
 
+def summary_table(runs: "Sequence[RunSummary]") -> tuple[Sequence[str], list[Sequence[str]]]:
+    """The header and the rows. Labels get a column only if some run has any."""
+    if not any(run.labels for run in runs):
+        return SUMMARY_HEADER, [*map(summary_row, runs)]
+    rows = zip(map(summary_row, runs), runs, strict=True)
+    return (*SUMMARY_HEADER[:-1], "LABELS", "ERROR"), [
+        (*row[:-1], one_line(_labels(run), 60), row[-1]) for row, run in rows
+    ]
+
+
+def _labels(run: "RunSummary") -> str:
+    return ", ".join(f"{name}={value}" for name, value in run.labels.items())
+
+
 def _works(run: "RunState") -> "list[WorkState]":
     """The steps, the items that are shown, and the steps within those."""
     works: list[WorkState] = []
@@ -172,6 +202,11 @@ def _notable_items(step: "StepState") -> "Sequence[ItemState]":
     running = [item for item in items if item.status == "in_progress"]
     others = (item for item in items if item.status not in ("failed", "in_progress"))
     return [*failed, *running, *(one for one in others if one.retries or one.crashes)][:MOST_ITEMS]
+
+
+def _counts(work: "WorkState") -> str:
+    so_far = "" if work.wake_at else how_far(work)  # While it waits, its status has its rounds.
+    return ", ".join(filter(None, [so_far, setbacks(work.retries, work.crashes)]))
 
 
 def _status(step: "WorkState") -> str:

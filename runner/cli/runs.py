@@ -23,7 +23,9 @@ from runner.cli.options import (
 from runner.cli.output import note, one_line, say, say_json, say_table
 from runner.common.errors import WaitTimeoutError
 from runner.common.json_output import as_json
+from runner.common.wording import counted
 from runner.runs.descriptions import held_words
+from runner.runs.labels import read_pairs
 
 if TYPE_CHECKING:
     from runner.state.events import Event
@@ -38,6 +40,10 @@ def run(
     pairs: Pairs = None,
     input: WholeInput = None,
     key: Key = None,
+    labels: Annotated[
+        list[str] | None,
+        Option("--label", metavar="K=V", help="Give it a label to find it by. Repeat it for more."),
+    ] = None,
     priority: Annotated[
         int | None,
         Option(metavar="N", help="Let it go before runs of a lower priority, from -100 to 100."),
@@ -75,7 +81,15 @@ def run(
             say_json(calls) if json else say("\n".join(map(_planned_line, calls)))
             raise Exit(2 if any(call.error for call in calls) else 0)
         typed = TypedInput(pairs or [], input, is_local=True)
-        started = client.start(workflow, typed, key, priority=priority, at=at, delay=delay)
+        started = client.start(
+            workflow,
+            typed,
+            key,
+            priority=priority,
+            at=at,
+            delay=delay,
+            labels=read_pairs(labels, "--label"),
+        )
         if detach:
             detach_from(started, json)
         else:
@@ -101,7 +115,16 @@ def status(
         say_json(state)
     else:
         details = run_status.attempt_lines(state) if attempts else run_status.outcome_lines(state)
-        say("\n".join([run_status.headline(state), *run_status.step_table(state), *details]))
+        say(
+            "\n".join(
+                [
+                    run_status.headline(state),
+                    *run_status.name_lines(state),
+                    *run_status.step_table(state),
+                    *details,
+                ]
+            )
+        )
     if state.notice:
         note(f"note: {state.notice}")
 
@@ -169,22 +192,84 @@ def events(
 
 
 @app.command()
+def logs(
+    run: RunId,
+    step: Annotated[
+        str | None, Argument(metavar="[STEP]", help="Take only the lines of this step or item.")
+    ] = None,
+    follow: Annotated[
+        bool, Option("--follow", "-f", help="Keep printing until the run ends.")
+    ] = False,
+    tools: Tools = None,
+    json: Json = False,
+) -> None:
+    """Print what a run's tools have logged, with ctx.log or with logging.
+
+    With --json the lines are printed as one list. With --json and --follow, each is a JSON object
+    on a line of its own.
+    """
+    with open_client(tools) as client:
+        found, latest = client.get(run), 0
+        lines = found.logs(step, follow=follow)
+        if json and not follow:
+            say_json([*lines])
+            return
+        with interruptible(found.id):
+            for line in lines:
+                if step is None and line.number > latest + 1:
+                    note(f"… {counted(line.number - latest - 1, 'line')} left out")
+                say(as_json(line, indent=None) if json else run_status.log_line(line))
+                latest = line.number
+    if not latest:
+        note("Nothing has been logged.")
+
+
+@app.command()
 def runs(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
+    key: Annotated[
+        str | None, Option("--key", metavar="KEY", help="Take only the runs with this key.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option(
+            "--label", metavar="K=V", help="Take only the runs with this label. Repeat it for more."
+        ),
+    ] = None,
+    pairs: Annotated[
+        list[str] | None,
+        Option(
+            "--input",
+            "-i",
+            metavar="K=V",
+            help="Take only the runs with this input. Repeat it for more.",
+        ),
+    ] = None,
+    error: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Take only the runs whose error holds this, in any case."),
+    ] = None,
     limit: Annotated[int, Option(metavar="N", help="Show at most this many runs.")] = 20,
     json: Json = False,
 ) -> None:
     """List runs, newest first."""
     with open_client() as client:
-        found = client.runs(workflow=workflow, status=status, since=since, limit=limit)
+        found = client.runs(
+            workflow=workflow,
+            status=status,
+            since=since,
+            key=key,
+            labels=read_pairs(labels, "--label"),
+            input=read_pairs(pairs, "--input"),
+            error=error,
+            limit=limit,
+        )
     if json:
         say_json(found)
     else:
-        say_table(
-            run_status.SUMMARY_HEADER, [*map(run_status.summary_row, found)], "No runs found."
-        )
+        say_table(*run_status.summary_table(found), "No runs found.")
 
 
 def _planned_line(call: "PlannedCall") -> str:

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
@@ -52,10 +52,17 @@ def validate(
 
 
 @group.command("list")
-def list_workflows(json: Json = False) -> None:
+def list_workflows(
+    retired: Annotated[bool, Option("--retired", help="List those that were removed.")] = False,
+    json: Json = False,
+) -> None:
     """List the workflows, each with its current version."""
     with open_client() as client:
-        _say_versions(client.workflows(), json)
+        found = client.workflows(retired=retired)
+    if retired and not (found or json):
+        note("No workflow has been removed.")
+    else:
+        _say_versions(found, json)
 
 
 @group.command()
@@ -152,6 +159,22 @@ def reject(reference: Numbered, json: Json = False) -> None:
     note(f"{current[0]} is current." if current else f"{version.name} has no current version.")
 
 
+@group.command()
+def remove(name: Annotated[str, Argument(metavar="NAME")], json: Json = False) -> None:
+    """Retire a workflow, so that it is not listed and starts no more runs.
+
+    Its versions and its runs stay, and runs in progress finish. It is refused while a schedule, a
+    trigger or another workflow uses the workflow.
+    """
+    with open_client() as client:
+        version = client.remove(name)
+    if json:
+        say_json(version)
+    else:
+        say(f"{version.name} is retired. Its versions and its runs are kept.")
+        note(f"`briefrun workflow approve {version}` brings it back.")
+
+
 def _say_current(client: "Client", version: "Version", json: bool) -> None:
     if json:
         say_json(version)
@@ -160,13 +183,14 @@ def _say_current(client: "Client", version: "Version", json: bool) -> None:
         say_schedule(client.workflow(str(version)), sys.stdout, is_current=True)
 
 
+def _standing(version: "Version") -> str:
+    return "current" if version.current else "retired" if version.retired else version.status
+
+
 def _say_versions(found: list["Version"], json: bool) -> None:
     if json:
         say_json(found)
         return
-    rows = [
-        (v.name, v.version, "current" if v.current else v.status, v.origin, when(v.created_at))
-        for v in found
-    ]
+    rows = [(v.name, v.version, _standing(v), v.origin, when(v.created_at)) for v in found]
     header = ("WORKFLOW", "VERSION", "STATUS", "FROM", "ADDED")
     say_table(header, rows, "No workflows yet. Add one with `briefrun compile BRIEF`.")

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import logging
-from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from runner.common.text import storable
+from runner.common.log_capture import capture_logging
 from runner.execution.lease import Lease
+from runner.execution.tool_log import ToolLog
 from runner.execution.worker_resources import WorkerResources
 from runner.state.claims import Claim
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
@@ -17,11 +16,6 @@ from runner.state.snapshot import Usage
 from runner.tools import ToolContext
 from runner.workflow import Scope, Step, Workflow
 from runner.workflow.graph import references_in
-
-LOG_LINES = 200
-LONGEST_LOG_LINE = 2000
-
-logger = logging.getLogger("briefrun.tools")
 
 S = TypeVar("S", bound=Step, covariant=True)
 
@@ -39,9 +33,13 @@ class Attempt(Generic[S]):
     worker: WorkerResources
     began: float
     """On the worker's `CallClock`."""
-    log: deque[str] = field(default_factory=lambda: deque(maxlen=LOG_LINES))
     repeats: Claim | None = None
     """An undo may make the call of its step again. This is its claim, with that step's todo."""
+
+    @property
+    def log(self) -> list[str]:
+        """The last lines that it has logged."""
+        return self.claim.log.tail()
 
     @property
     def time_left(self) -> float:
@@ -57,14 +55,17 @@ class Attempt(Generic[S]):
         return hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()[:32]
 
     def tool_context(self, key: str, *, only_if_lost: bool = False) -> ToolContext:
-        claim = self.repeats or self.claim
+        """From here on, what the user's code logs in this context belongs to the attempt too."""
+        claim, log = self.repeats or self.claim, self._tool_log()
         return ToolContext(
             run_id=claim.shown_run,
             step_id=claim.shown_step,
             attempt=self.claim.attempt + (self.repeats.attempt if self.repeats else 0),
             idempotency_key=key,
             stop=self.lease.new_stop(only_if_lost=only_if_lost),
-            on_log=self._log,
+            on_log=log.log,
+            on_record=log.record,
+            on_progress=log.progress,
             on_model_call=self._count_model_call,
         )
 
@@ -73,9 +74,12 @@ class Attempt(Generic[S]):
         with suppress(LeaseLost):
             self.storage.write(Write(usage=usage))
 
-    def _log(self, message: str) -> None:
-        self.log.append(line := storable(self.worker.mask(message), LONGEST_LOG_LINE))
-        logger.info("%s/%s: %s", self.claim.run, self.claim.step, line)
+    def _tool_log(self) -> ToolLog:
+        """It outlives the attempt in this thread's context, so it must not refer to the attempt."""
+        worker = self.worker
+        log = ToolLog(self.claim, lambda: worker.stores.claims, worker.mask)
+        capture_logging(log.record, lambda: (tool.function.__module__ for tool in worker.tools))
+        return log
 
 
 def _has_secret(argument: Any) -> bool:

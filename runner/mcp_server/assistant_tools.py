@@ -68,6 +68,7 @@ class _Assistant:
         priority: int | None = None,
         at: Annotated[str | None, Field(description="The ISO time at which it begins.")] = None,
         delay: Annotated[str | None, Field(description="Or a duration until then: 2h.")] = None,
+        labels: dict[str, str] | None = None,
     ) -> dict[str, Any]:
         """Start the current, approved version of a workflow. The same key gives the same run."""
         with self._client() as client:
@@ -75,10 +76,13 @@ class _Assistant:
             # `ask` made, also has the status "approved".
             if not (found := client.version(workflow)).current:
                 what = "a draft" if found.status == "draft" else "not the current version"
+                what = "retired" if found.retired else what
                 raise ConflictError(
                     f"{found} is {what}. Ask a person to run: briefrun workflow approve {found}"
                 )
-            run = client.start(str(found), input, key, priority=priority, at=at, delay=delay)
+            run = client.start(
+                str(found), input, key, priority=priority, at=at, delay=delay, labels=labels
+            )
             return _as_json(run.state())
 
     def undo_run(self, run: str) -> dict[str, Any]:
@@ -114,13 +118,34 @@ class _Assistant:
     def read_run(
         self, run: str, wait_seconds: Annotated[float, Field(ge=0, le=LONGEST_WAIT)] = 0
     ) -> dict[str, Any]:
-        """Give a run's status, output and steps, after waiting up to so long for it to end."""
+        """Give a run's status, output and steps by its id or key, after waiting up to so long."""
         with self._client() as client:
             found = client.get(run)
             with suppress(WaitTimeoutError):
                 if wait_seconds:
                     found.wait(wait_seconds)
             return _as_json(found.state())
+
+    def find_runs(
+        self,
+        workflow: str | None = None,
+        status: str | None = None,
+        key: str | None = None,
+        labels: dict[str, str] | None = None,
+        input: Annotated[dict[str, Any] | None, Field(description="Fields of its input.")] = None,
+        error: Annotated[str | None, Field(description="Text that its error holds.")] = None,
+    ) -> dict[str, Any]:
+        """List the 20 newest runs that have all that is given."""
+        with self._client() as client:
+            found = client.runs(
+                workflow=workflow, status=status, key=key, labels=labels, input=input, error=error
+            )
+            return {"runs": [_as_json(one) for one in found]}
+
+    def read_logs(self, run: str, step: str | None = None) -> dict[str, Any]:
+        """Give the last 200 lines that the tools of a run, or of one of its steps, have logged."""
+        with self._client() as client:
+            return {"lines": [_as_json(one) for one in [*client.get(run).logs(step)][-200:]]}
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -144,7 +169,9 @@ def make_server(open_client: Callable[[], Client]) -> MCPServer:
         assistant.list_workflows,
         assistant.show_workflow,
         assistant.validate,
+        assistant.find_runs,
         assistant.read_run,
+        assistant.read_logs,
         assistant.list_events,
         assistant.list_triggers,
         assistant.list_deliveries,

@@ -1,15 +1,16 @@
 """The archive of runs that have ended."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, exists, tuple_
+from sqlalchemy import delete, exists, insert, text
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
-from runner.records.database import PAGE, Database, pages
-from runner.records.tables import RunRow, SuccessRow
+from runner.records.database import Database, pages
+from runner.records.run_search import Position, Search, summaries
+from runner.records.tables import RunRow, SuccessRow, TermRow
 
 
 class NewRunRow(NamedTuple):
@@ -26,6 +27,32 @@ class NewRunRow(NamedTuple):
     summary: str
     details: str
     journal: str
+    error: str | None = None
+    terms: Collection[int] = ()
+    """These go to `TermRow`."""
+
+    def columns(self) -> dict[str, Any]:
+        return dict(zip(self._fields[:-1], self, strict=False))
+
+
+_ADD_TERMS = text(
+    "INSERT INTO briefrun_run_terms (term, created_at, run) SELECT * FROM unnest("
+    "CAST(:terms AS bigint[]), CAST(:times AS timestamptz[]), CAST(:runs AS text[])"
+    ") ON CONFLICT DO NOTHING"
+)
+
+
+def add_terms(database: Database, session: Session, rows: Sequence[NewRunRow]) -> None:
+    """PostgreSQL gets them in one statement, since a statement costs several times its row."""
+    entries = [(term, row.created_at, row.id) for row in rows for term in row.terms]
+    if not entries:
+        return
+    if database.is_sqlite:
+        values = [dict(zip(("term", "created_at", "run"), one, strict=True)) for one in entries]
+        session.connection().execute(insert(TermRow).prefix_with("OR IGNORE"), values)
+    else:
+        terms, times, runs = map(list, zip(*entries, strict=True))
+        session.connection().execute(_ADD_TERMS, {"terms": terms, "times": times, "runs": runs})
 
 
 def endings_in_archive(session: Session, runs: Sequence[str]) -> dict[str, datetime]:
@@ -94,9 +121,15 @@ class Archive:
             return session.exec(select(RunRow.summary).where(RunRow.id == run)).first()
 
     def id_of_key(self, workflow: str, key: str) -> str | None:
-        keyed = select(RunRow.id).where(RunRow.workflow == workflow, RunRow.key == key)
+        return self.ids_of_keys(workflow, [key]).get(key)
+
+    def ids_of_keys(self, workflow: str, keys: Sequence[str]) -> dict[str, str]:
+        query, found = select(RunRow.key, RunRow.id), dict[Any, str]()
         with self._database.reading() as session:
-            return session.exec(keyed).first()
+            for some in pages(keys):
+                among = RunRow.workflow == workflow, col(RunRow.key).in_(some)
+                found.update(session.exec(query.where(*among)).all())
+        return found
 
     def ids_beginning(self, prefix: str, most: int) -> set[str]:
         # Ids are hexadecimal. Unlike LIKE, a range uses the index in any collation.
@@ -106,44 +139,27 @@ class Archive:
             return set(session.exec(matching))
 
     def newest_first(
-        self,
-        *,
-        workflow: str | None,
-        version: int | None,
-        status: str | None,
-        since: datetime | None,
-        page: int | None,
-        or_ended: bool = False,
-        before: tuple[datetime, str] | None = None,
+        self, search: Search, before: Position | None, page: int | None
     ) -> Iterator[list[str]]:
         """The summaries of the matching runs, a page at a time."""
-        query = select(RunRow.created_at, RunRow.id, RunRow.summary)
-        equal = {"workflow": workflow, "version": version, "status": status}
-        query = query.filter_by(**{name: v for name, v in equal.items() if v is not None})
-        if workflow is None:  # The items of blocks are shown within their runs.
-            query = query.where(~col(RunRow.workflow).contains("/"))
-        if since is not None:
-            query = query.where((RunRow.finished_at if or_ended else RunRow.created_at) >= since)
-        created_at, run = col(RunRow.created_at), col(RunRow.id)
-        size = min(page or PAGE, PAGE)
-        query = query.order_by(created_at.desc(), run.desc()).limit(size)
-        while True:
-            following = query if before is None else query.where(tuple_(created_at, run) < before)
-            with self._database.reading() as session:
-                rows = session.exec(following).all()
-            if not rows:
-                return
-            yield [summary for _, _, summary in rows]
-            before = rows[-1][0], rows[-1][1]
+        return summaries(self._database, search, before, page)
 
     def prune(self, ended_before: datetime) -> int:
         """Delete old runs, in transactions short enough for others to write between them."""
         is_old = col(RunRow.finished_at) < ended_before
         some = select(RunRow.id).where(is_old).limit(1000)
+        old = delete(RunRow).where(is_old, col(RunRow.id).in_(some))
         total = 0
         while True:
             with self._database.writing() as session:
-                gone = session.exec(delete(RunRow).where(is_old, col(RunRow.id).in_(some))).rowcount
+                connection = session.connection()
+                gone = connection.execute(
+                    old.returning(col(RunRow.created_at), col(RunRow.id))
+                ).all()
+                for page in pages(gone):
+                    times, runs = zip(*page, strict=True)
+                    theirs = col(TermRow.created_at).in_(times), col(TermRow.run).in_(runs)
+                    connection.execute(delete(TermRow).where(*theirs))
             if not gone:
                 return total
-            total += gone
+            total += len(gone)

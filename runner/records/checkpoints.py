@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, literal, update
 from sqlmodel import Session, col, select
 
-from runner.records.archive import NewRunRow
+from runner.records.archive import NewRunRow, add_terms
 from runner.records.database import Database, pages
 from runner.records.tables import (
     CheckpointFieldRow,
@@ -82,7 +82,8 @@ class CheckpointWriter:
         """Store ended runs in the archive, in place of their checkpoints."""
         stored = self.revisions([row.id for row in rows])
         upsert, session = self._database.upsert, self._session
-        upsert(session, RunRow, ["id"], [row._asdict() for row in rows], if_higher="revision")
+        upsert(session, RunRow, ["id"], [row.columns() for row in rows], if_higher="revision")
+        add_terms(self._database, session, rows)
         upsert(session, SuccessRow, ["scope", "at"], [one.model_dump() for one in successes])
         self._delete([row.id for row in rows if 0 < stored.get(row.id, 0) <= row.revision])
 

@@ -15,6 +15,8 @@ from sqlalchemy import (
     Integer,
     Text,
     UniqueConstraint,
+    false,
+    text,
 )
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
@@ -25,7 +27,7 @@ class Table(SQLModel, registry=registry()):
 
 
 class VersionRow(Table, table=True):
-    """Only `status` and `promotion` ever change."""
+    """Only `status`, `promotion` and `is_retired` ever change."""
 
     __tablename__ = "briefrun_versions"
     __table_args__ = (
@@ -45,9 +47,12 @@ class VersionRow(Table, table=True):
     promotion: int | None
     """Rises each time a version is made current, so the highest is the current one."""
     created_at: datetime
+    is_retired: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 
 
 class RunRow(Table, table=True):
+    """If PostgreSQL has pg_trgm, the index `runs_by_error_text` has the trigrams of `error`."""
+
     __tablename__ = "briefrun_runs"
     __table_args__ = (
         Index("runs_by_age", "created_at", "id"),
@@ -55,8 +60,14 @@ class RunRow(Table, table=True):
         Index("runs_by_status", "status", "created_at", "id"),
         Index("runs_by_outcome", "workflow", "status", "created_at", "id"),
         Index("runs_by_version", "workflow", "version", "created_at", "id"),
-        Index("runs_by_key", "workflow", "key"),
+        Index("runs_by_key", "key", "workflow"),
         Index("runs_by_end", "finished_at"),
+        Index(
+            "runs_by_error",
+            *("created_at", "id", "error"),
+            postgresql_where=text("error IS NOT NULL"),
+            sqlite_where=text("error IS NOT NULL"),
+        ),
     )
 
     id: str = Field(primary_key=True)
@@ -72,6 +83,21 @@ class RunRow(Table, table=True):
     details: str = Field(sa_type=Text)
     """The other fields."""
     journal: str = Field(sa_type=Text)
+    error: str | None = Field(default=None, sa_type=Text)
+    """As `search_terms.searchable` gives it."""
+
+
+class TermRow(Table, table=True):
+    """That an archived run has a label, or a field in its input; see `search_terms.py`."""
+
+    __tablename__ = "briefrun_run_terms"
+    __table_args__ = (Index("terms_by_age", "created_at"), {"sqlite_with_rowid": False})
+
+    term: int = Field(
+        primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False}
+    )
+    created_at: datetime = Field(primary_key=True)
+    run: str = Field(primary_key=True)
 
 
 class CheckpointRow(Table, table=True):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
-from sqlalchemy import Row, bindparam, exists
+from sqlalchemy import Row, bindparam, exists, update
 from sqlalchemy.orm import aliased, defer
 from sqlmodel import Session, col, func, select
 
@@ -41,6 +41,8 @@ class Version(BaseModel):
     origin: str
     tools_fingerprint: str
     created_at: datetime
+    retired: bool = False
+    """Its workflow was removed, so it starts no runs."""
     is_released: bool = Field(default=True, exclude=True)
     """Whether it has ever been current. Runs of other versions count only as trials."""
 
@@ -75,13 +77,10 @@ class Versions:
         with self._database.reading() as session:
             return version_history(session, name)
 
-    def workflows(self) -> list[Version]:
+    def workflows(self, *, retired: bool = False) -> list[Version]:
         """For each name, its current version or, if it has none, its latest."""
         with self._database.reading() as session:
-            rows = session.exec(select(VersionRow).options(*_WITHOUT_TEXTS)).all()
-        ranked = sorted(rows, key=lambda row: (row.workflow, row.promotion or 0, row.number))
-        best = {row.workflow: row for row in ranked}
-        return [_version(row, current=row.promotion is not None) for row in best.values()]
+            return listed_versions(session, retired=retired)
 
     def drafts(self) -> list[Version]:
         """The drafts that have no newer approved version, oldest first."""
@@ -94,7 +93,7 @@ class Versions:
         query = (
             select(VersionRow)
             .options(*_WITHOUT_TEXTS)
-            .where(VersionRow.status == "draft", ~overtaken)
+            .where(VersionRow.status == "draft", ~overtaken, ~col(VersionRow.is_retired))
         )
         with self._database.reading() as session:
             rows = session.exec(query.order_by(col(VersionRow.created_at))).all()
@@ -148,6 +147,9 @@ def add_version(
     )
     if promote and (row.status == "approved" or (row.status, is_proposed) == ("rejected", False)):
         _promote(session, row)
+    else:  # Only a version that is made current takes the place of a retired one.
+        latest = _current(session, workflow.name)
+        row.is_retired = row.status != "draft" and latest is not None and latest.is_retired
     session.add(row)
     return _version_in(session, row)
 
@@ -164,6 +166,23 @@ def reject_version(session: Session, reference: str) -> Version:
     row = _find_numbered(session, reference)
     row.status, row.promotion = "rejected", None
     return _version_in(session, row)
+
+
+def retire_versions(session: Session, name: str) -> Version:
+    """Returns the version that was current, or else the latest."""
+    version_history(session, name)  # It raises if there is no such workflow.
+    _mark_retired(session, name, True)
+    last = _versions_of(name).order_by(col(VersionRow.number).desc())
+    return _version(_current(session, name) or session.exec(last).first(), current=False)
+
+
+def listed_versions(session: Session, *, retired: bool = False) -> list[Version]:
+    query = select(VersionRow).options(*_WITHOUT_TEXTS).where(VersionRow.is_retired == retired)
+    ranked = sorted(
+        session.exec(query), key=lambda row: (row.workflow, row.promotion or 0, row.number)
+    )
+    best = {row.workflow: row for row in ranked}
+    return [_version(row, current=row.promotion is not None) for row in best.values()]
 
 
 def find_version(session: Session, reference: str) -> Version:
@@ -199,7 +218,13 @@ def _current(session: Session, name: str) -> VersionRow | None:
 
 def _promote(session: Session, row: VersionRow) -> None:
     promotion = _next_number(session, row.workflow, VersionRow.promotion)
+    _mark_retired(session, row.workflow, False)
     row.status, row.promotion = "approved", promotion
+
+
+def _mark_retired(session: Session, name: str, is_retired: bool) -> None:
+    others = col(VersionRow.workflow) == name, col(VersionRow.is_retired) != is_retired
+    session.exec(update(VersionRow).where(*others).values(is_retired=is_retired))
 
 
 def _find(session: Session, reference: str) -> VersionRow:
@@ -249,7 +274,8 @@ def _version(row: VersionRow | Row[Any], *, current: bool) -> Version:
             "name": row.workflow,
             "version": row.number,
             "status": row.status,
-            "current": current,
+            "current": current and not row.is_retired,
+            "retired": row.is_retired,
             "origin": row.origin,
             "tools_fingerprint": row.tools_fingerprint,
             "created_at": row.created_at,

@@ -3,8 +3,9 @@
 import json
 from typing import TYPE_CHECKING
 
+from runner.records.search_terms import searchable, terms_of
 from runner.state import format_1
-from runner.state.run_views import moment
+from runner.state.run_views import describe_failure, moment
 from runner.state.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ def to_row(snapshot: Snapshot) -> "NewRunRow":
 
     header, summary = snapshot.header, snapshot.summary().fields
     details = {name: value for name, value in snapshot.fields.items() if name not in summary}
+    is_listed = header.place is None
+    error = describe_failure(header.failed_step, header.error)
+    has_fields = summary.get("input", "").startswith("{")
     return NewRunRow(
         id=header.id,
         workflow=header.workflow,
@@ -28,6 +32,8 @@ def to_row(snapshot: Snapshot) -> "NewRunRow":
         summary=json.dumps(summary),
         details=json.dumps(details),
         journal=json.dumps(snapshot.journal),
+        error=searchable(error) if error and is_listed else None,
+        terms=terms_of(header.labels, has_fields and snapshot.input) if is_listed else (),
     )
 
 

@@ -34,7 +34,8 @@ LARGEST_TRANSACTION = 32 * 1024 * 1024
 class _Request:
     """The runs that threads want saved, and that will share one transaction."""
 
-    runs: set[str] = field(default_factory=set)
+    runs: dict[str, None] = field(default_factory=dict)
+    """In order, since runs that are held until they are saved begin in that order."""
     is_over: bool = False
     error: BaseException | None = None
 
@@ -52,14 +53,14 @@ class Checkpointer:
         """
         with self._joining:
             request = self._next
-            request.runs.update(runs)
+            request.runs |= dict.fromkeys(runs)
         with self._saving:
             if not request.is_over:
                 with self._joining:
                     self._next = _Request()
                 try:
                     urgent = self._log.unsaved(None, most=-1)
-                    self._copy([*request.runs.union(urgent.ids)], urgent.now)
+                    self._copy([*request.runs | dict.fromkeys(urgent.ids)], urgent.now)
                 except BaseException as error:
                     request.error = error
                 request.is_over = True

@@ -39,6 +39,22 @@ def tally(done: int, failed: int, total: int, skipped: int = 0) -> str:
     return ", ".join([words, *others])
 
 
+def progress_words(done: float, total: float | None = None) -> str:
+    amounts = (f"{round(one, 2):,}" for one in (done, total) if one is not None)
+    return " of ".join(amounts) + (f" ({min(int(100 * done / total), 100)}%)" if total else "")
+
+
+def how_far(work: "WorkState") -> str:
+    """Its round, and the progress of its tool unless that is done."""
+    progress = work.progress if work.status != "done" and not work.wake_at else None
+    parts = [
+        work.round
+        and (counted(work.round, "round") if work.status == "done" else f"round {work.round:,}"),
+        progress and progress_words(progress.done, progress.total),
+    ]
+    return ", ".join(part for part in parts if part)
+
+
 def setbacks(retries: int, crashes: int) -> str:
     parts = [(retries, "retry", "retries"), (crashes, "crash", "crashes")]
     return ", ".join(counted(*part) for part in parts if part[0])
@@ -51,12 +67,15 @@ def took(run: "RunSummary") -> str:
 
 
 def time_taken(work: "WorkState") -> str:
-    """How long a step or an item took at its latest attempt, if that can be said."""
+    """How long a step or an item took at its latest attempt, or in all its rounds."""
     if not work.attempts:
         return ""
     if getattr(work, "items", None):
         return _time_of_items(cast("StepState", work))
     last = first = work.attempts[-1]
+    if work.first_round_at:
+        ended = None if work.status == "in_progress" or work.next_attempt_at else last.finished_at
+        return format_duration(((ended or datetime.now(UTC)) - work.first_round_at).total_seconds())
     if work.child:  # Its own attempts only begin and end the wait.
         first = next((one for one in reversed(work.attempts) if one.outcome == "waiting"), last)
     elif last.outcome == "waiting":

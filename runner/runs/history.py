@@ -6,17 +6,19 @@ found. While Redis has a run, its copy is the newer one.
 
 import heapq
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
+from typing import TYPE_CHECKING
 
 from runner.common.errors import InputError, NotFoundError
+from runner.common.wording import quoted
 from runner.llm import Message
 from runner.runs.archived_runs import from_columns
 from runner.runs.inspection import check_item, check_step
-from runner.runs.run_filter import RunFilter
+from runner.runs.run_filter import RunFilter, is_key
 from runner.runs.stores import Stores
+from runner.state.batching import batches
 from runner.state.events import Cursor, Event, read_events
 from runner.state.run_views import PendingApproval, RunState, RunSummary, milliseconds, moment
 from runner.state.snapshot import ENDED, Header, Snapshot, Todo, work_of
@@ -25,27 +27,50 @@ from runner.state.view_builder import run_state, run_summary
 from runner.workflow import Workflow
 from runner.workflow.names import split_path
 
+if TYPE_CHECKING:
+    from runner.records.run_search import Search
+
+SUMMARIES_AT_ONCE = 50
+
 
 class History:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
 
-    def resolve(self, prefix: str) -> str:
-        """The id of the one run that begins with `prefix`."""
-        prefix = prefix.strip().lower()
+    def resolve(self, name: str) -> str:
+        """The id of the one run whose id begins with `name`, or whose key it is."""
+        ids = self._ids_beginning(name.strip().lower())
+        if name.strip().lower() in ids or not is_key(name):
+            keyed = []
+        else:
+            keyed = self.runs(RunFilter(None, None, None, None, key=name), 5)
+        if keyed and len(ids) == 1 and ids != {run.id for run in keyed}:
+            raise InputError(
+                f"{quoted(name)} is the key of run {keyed[0].id}, and the beginning of run "
+                f"{ids.pop()}; give the whole id"
+            )
+        if len(keyed) > 1:
+            some = ", ".join(f"{run.id} of {run.workflow}" for run in keyed)
+            raise InputError(f"several runs have the key {quoted(name)}: {some}; give an id")
+        if keyed:
+            return keyed[0].id
+        if len(ids) > 1:
+            some = ", ".join(sorted(ids)[:5])
+            raise InputError(f'several runs begin with "{name}", such as {some}; give more of it')
+        if not ids:
+            raise _unknown(name)
+        return ids.pop()
+
+    def _ids_beginning(self, prefix: str) -> set[str]:
         if not re.fullmatch(f"[0-9a-f]{{1,{ID_LENGTH}}}", prefix):
-            raise _unknown(prefix)
+            return set()
         if len(prefix) == ID_LENGTH:
-            return self.header(prefix).id
+            with suppress(NotFoundError):
+                return {self.header(prefix).id}
+            return set()
         self._stores.server.wait_until_checked()
         found = self._stores.todos.ids_beginning(prefix)
-        found |= self._stores.archive.ids_beginning(prefix, most=5)
-        if len(found) > 1:
-            some = ", ".join(sorted(found)[:5])
-            raise InputError(f'several runs begin with "{prefix}", such as {some}; give more of it')
-        if not found:
-            raise _unknown(prefix)
-        return found.pop()
+        return found | self._stores.archive.ids_beginning(prefix, most=5)
 
     def header(self, run: str) -> Header:
         return self._stores.todos.header(run) or self._archived_summary(run).header
@@ -56,6 +81,18 @@ class History:
         with suppress(NotFoundError):
             return self.header(run)
         return None
+
+    def saved_among(self, runs: Sequence[str]) -> set[str]:
+        """Have SQL store these runs, and return those that still exist then."""
+        self._stores.checkpointer.save(*runs)
+        return {*self.statuses(runs)}
+
+    def summaries(self, runs: Sequence[str]) -> dict[str, Snapshot]:
+        """The summary fields of each run. Runs that have been pruned are left out."""
+        todos = self._stores.todos
+        live = {one.header.id: one for one in todos.summaries([*todos.headers(runs).values()])}
+        archived = self._stores.archive.summaries([run for run in runs if run not in live])
+        return {run: from_columns(text) for run, text in archived.items()} | live
 
     def todo(self, run: str, step: str) -> Todo:
         if (todo := self._stores.todos.todo(run, step)) != Todo():
@@ -155,24 +192,42 @@ class History:
         return run_summary(live or self._archived_summary(run))
 
     def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
-        until = milliseconds(wanted.before[0]) if wanted.before else None
         self._stores.server.wait_until_checked()
-        todos = self._stores.todos
-        held = todos.ended_newest_first() if wanted.status in ENDED else todos.newest_first(until)
-        recent = takewhile(wanted.is_recent, held)
-        live = {header.id: header for header in islice(filter(wanted.matches, recent), limit)}
-        archived = (s for s in self._only_archived(wanted, limit) if s.header.id not in live)
-        summaries = heapq.merge(
-            (self._stores.todos.summary(h) or self._archived_summary(h.id) for h in live.values()),
-            archived,
-            key=lambda snapshot: (snapshot.header.created_at, snapshot.header.id),
-            reverse=True,
-        )
-        return map(run_summary, islice(summaries, limit))
+        live = {one.header.id: one for one in islice(self._in_redis(wanted), limit)}
+        archived = [
+            (
+                one
+                for one in self._only_archived(search, wanted, limit)
+                if one.header.id not in live
+                and wanted.matches(one.header)
+                and wanted.matches_input(one)
+            )
+            for search in wanted.searches()
+        ]
+        summaries = heapq.merge(live.values(), *archived, key=_position, reverse=True)
+        # A retry can change an input, and so put its run into two searches.
+        once = (next(same) for _, same in groupby(summaries, _position))
+        return map(run_summary, islice(once, limit))
 
-    def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
+    def _in_redis(self, wanted: RunFilter) -> Iterator[Snapshot]:
+        todos = self._stores.todos
+        held: Iterable[Header]
+        if wanted.key is not None:
+            held = todos.with_key_newest_first(wanted.key)
+        elif wanted.status in ENDED:
+            held = todos.ended_newest_first()
+        else:
+            held = todos.newest_first(milliseconds(wanted.before[0]) if wanted.before else None)
+        matching = filter(wanted.matches, takewhile(wanted.is_recent, held))
+        for headers in batches(matching, lambda _: 0, SUMMARIES_AT_ONCE):
+            # One that has just left Redis is found in the archive, which is read afterwards.
+            yield from filter(wanted.matches_input, todos.summaries(headers))
+
+    def _only_archived(
+        self, search: "Search", wanted: RunFilter, limit: int | None
+    ) -> Iterator[Snapshot]:
         """The matching rows, without those of runs that a retry has brought back to Redis."""
-        pages = self._stores.archive.newest_first(**asdict(wanted), page=limit)
+        pages = self._stores.archive.newest_first(search, wanted.before, limit)
         for page in pages:
             summaries = [from_columns(text) for text in page]
             newer = self._stores.todos.headers([summary.header.id for summary in summaries])
@@ -191,6 +246,10 @@ class History:
         if text is None:
             raise _unknown(run)
         return from_columns(text)
+
+
+def _position(run: Snapshot) -> tuple[int, str]:
+    return run.header.created_at, run.header.id
 
 
 def _unknown(run: str) -> NotFoundError:

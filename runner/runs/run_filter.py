@@ -1,15 +1,24 @@
-"""The filter of a list of runs, by workflow, status and time."""
+"""The filter of a list of runs, by workflow, status, time, key, labels, input and error."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 from runner.common.errors import InputError, suggest
 from runner.common.settings import parse_duration
-from runner.state.run_views import moment
-from runner.state.snapshot import Header, RunStatus
-from runner.workflow.names import parse_reference
+from runner.common.wording import describe, quoted
+from runner.records import search_terms
+from runner.runs.labels import MOST_LABELS, Labels, check_labels
+from runner.state.run_views import describe_failure, moment
+from runner.state.snapshot import Header, RunStatus, Snapshot
+from runner.workflow.names import LONGEST_KEY, parse_reference
+
+if TYPE_CHECKING:
+    from runner.records.run_search import Search
+
+LONGEST_WORDS = 500
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,11 @@ class RunFilter:
     """Whether one that was created earlier counts, if it has ended since."""
     before: tuple[datetime, str] | None = None
     """The creation time and id of the last run on the page before."""
+    key: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    input: Mapping[str, str] = field(default_factory=dict)
+    """Fields of the input, with their values as they are typed."""
+    error: str | None = None
 
     @classmethod
     def parse(
@@ -38,20 +52,97 @@ class RunFilter:
         earliest = None if since is None else time_since(since)
         return cls(name, version, status, earliest, before=_place_of(cursor) if cursor else None)
 
+    def finding(
+        self,
+        key: str | None = None,
+        labels: Labels | None = None,
+        input: Mapping[str, Any] | None = None,
+        error: str | None = None,
+    ) -> Self:
+        """The same filter, for only the runs that have all of these."""
+        if key is not None:
+            check_key(key)
+        if error is not None and not (isinstance(error, str) and len(error) <= LONGEST_WORDS):
+            raise InputError(f"the error to look for is text of at most {LONGEST_WORDS} characters")
+        return replace(
+            self,
+            key=key,
+            labels={} if labels is None else check_labels(labels),
+            input={} if input is None else _typed_fields(input),
+            error=None if error is None else search_terms.searchable(error),
+        )
+
+    def searches(self) -> "list[Search]":
+        """What to ask of the archive. The runs that it gives must still be matched."""
+        from runner.records.run_search import Search  # Not above: a worker starts without SQL.
+
+        labels = [search_terms.label_term(*label) for label in self.labels.items()]
+        fields = [search_terms.input_term(*pair) for pair in self.input.items()]
+        search = Search(
+            self.workflow,
+            self.version,
+            self.status,
+            self.key,
+            (),
+            self.error,
+            self.since,
+            self.or_ended,
+        )
+        choices = [fields, [search_terms.MANY_FIELDS]] if fields else [[]]
+        return [replace(search, terms=[*labels, *terms]) for terms in choices]
+
     def is_recent(self, header: Header) -> bool:
         return self.since is None or self.or_ended or moment(header.created_at) >= self.since
 
+    def matches_input(self, snapshot: Snapshot) -> bool:
+        input = self.input and snapshot.input
+        return all(search_terms.has_field(input, *pair) for pair in self.input.items())
+
     def matches(self, header: Header) -> bool:
+        """Whether all but its input matches."""
         return (
             self.workflow in (None, header.workflow)
             and not header.place
             and self.version in (None, header.version)
             and self.status in (None, header.status)
+            and self.key in (None, header.key)
+            and self.labels.items() <= header.labels.items()
+            and (self.error is None or _has_error(header, self.error))
             and (self.before is None or (moment(header.created_at), header.id) < self.before)
             and (
                 self.since is None or moment(header.finished_at or header.created_at) >= self.since
             )
         )
+
+
+def is_key(key: object) -> bool:
+    return isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()
+
+
+def check_key(key: str) -> None:
+    if not is_key(key):
+        raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
+
+
+def _has_error(header: Header, words: str) -> bool:
+    error = describe_failure(header.failed_step, header.error)
+    return error is not None and words in search_terms.searchable(error)
+
+
+def _typed_fields(input: Mapping[str, Any]) -> dict[str, str]:
+    if not (isinstance(input, Mapping) and all(isinstance(name, str) for name in input)):
+        raise InputError(
+            f'the input to look for is a dict such as {{"order": 7}}, not {describe(input)}'
+        )
+    if len(input) > MOST_LABELS:
+        raise InputError(f"a search may name {MOST_LABELS} fields of the input, not {len(input):,}")
+    for name, value in input.items():
+        if not isinstance(value, str | int | float | None):
+            raise InputError(
+                f"runs are found by a field that is text, a number, a boolean or null, and "
+                f"{quoted(name)} is {describe(value)}"
+            )
+    return {name: search_terms.as_typed(value) for name, value in input.items()}
 
 
 def _place_of(cursor: str) -> tuple[datetime, str]:

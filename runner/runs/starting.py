@@ -1,27 +1,30 @@
 """Starting runs: many at a time, or exactly once for a key or a tick."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import ConflictError, InputError, UnreachableError
+from runner.common.masking import Secrets
 from runner.common.settings import Limits, parse_duration
-from runner.common.wording import describe
+from runner.common.wording import counted, describe, quoted
 from runner.runs import version_pins
 from runner.runs.history import History
 from runner.runs.hops import hops_of_caller
+from runner.runs.labels import Labels, check_labels
 from runner.runs.last_success import last_success
+from runner.runs.run_filter import check_key
 from runner.runs.stores import Stores
-from runner.state.plan import Plan
+from runner.state.batching import batches
+from runner.state.plan import LONGEST_INLINE, Plan
 from runner.state.run_views import milliseconds, moment
-from runner.state.snapshot import TickFields, input_scope
-from runner.state.todo_store import Started, StartOptions
+from runner.state.snapshot import Snapshot, TickFields, input_scope
+from runner.state.todo_store import MOST_STARTS, KeyedRun, Started, StartOptions
 from runner.state.turns import turn_of
 from runner.workflow import Workflow, check_input, encode_value
-from runner.workflow.names import LONGEST_KEY
 
 if TYPE_CHECKING:
     from runner.records.versions import Version  # A worker starts without SQL.
@@ -32,12 +35,28 @@ MoreHeader = Mapping[str, object]
 """Further fields for the header of a new run, as Redis spells them."""
 
 
-def check_key(key: str) -> None:
-    if not (isinstance(key, str) and 0 < len(key) <= LONGEST_KEY and key.isprintable()):
-        raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
+def check_keys(keys: Iterable[str], inputs: Sequence[Any]) -> list[str]:
+    if isinstance(keys, str | Mapping | Set) or not isinstance(keys, Iterable):
+        raise InputError("keys is a list, with one key for each input")
+    if len(keys := list(keys)) != len(inputs):
+        raise InputError(
+            f"there are {counted(len(inputs), 'input')} and {counted(len(keys), 'key')}; "
+            "give one key for each input"
+        )
+    for position, key in enumerate(keys):
+        try:
+            check_key(key)
+        except InputError as error:
+            raise InputError(f"keys[{position}]: {error}") from None
+    return keys
 
 
 def check_runnable(version: "Version") -> None:
+    if version.retired:
+        raise ConflictError(
+            f"the workflow {version.name} was removed. To bring it back, add it again, or "
+            f"`briefrun workflow approve {version}`"
+        )
     if version.status == "rejected":
         raise ConflictError(
             f"{version} was rejected; `briefrun workflow approve {version}` lets it run again"
@@ -56,13 +75,18 @@ def encode_input(workflow: Workflow, input: Any, limits: Limits) -> str:
     return text
 
 
-def timing(
-    priority: int | None, at: datetime | str | None, delay: timedelta | float | str | None
+def start_header(
+    priority: int | None,
+    at: datetime | str | None,
+    delay: timedelta | float | str | None,
+    labels: Labels | None,
 ) -> MoreHeader:
-    """Check when, and how urgently, a run is to go. A time with no offset is in UTC."""
+    """Check a run's labels, and when and how urgently it is to go. A time with no offset is UTC."""
     if priority is not None and not (type(priority) is int and -100 <= priority <= 100):
         raise InputError(f"a priority is a whole number from -100 to 100, not {describe(priority)}")
     header: dict[str, object] = {} if priority is None else {"priority": priority}
+    if labels is not None and (checked := check_labels(labels)):
+        header["labels"] = Secrets().mask_value(checked)
     if at is not None and delay is not None:
         raise InputError("give either a time to start at or a delay, not both")
     if delay is not None:
@@ -122,17 +146,31 @@ class RunStarter:
                 self._stores.checkpointer.save_oldest()
 
     def start_keyed(
-        self, version: "Version", input: str, key: str, header: MoreHeader | None = None
-    ) -> str:
-        """Returns the run that has this key, and creates it if there is none."""
-        plan = self._plan(version.name, version.version)
-        start_options = self._start_options(version, plan, header)._replace(
-            last=self._last_success(plan, input)
-        )
-        run, is_new = self._start_once(version, input, key, start_options)
-        if not is_new:
-            self._check_same_input(run, plan.workflow, input, key)
-        return run
+        self,
+        version: "Version",
+        inputs: Sequence[str],
+        keys: Sequence[str],
+        header: MoreHeader | None = None,
+    ) -> list[str]:
+        """Returns the run that has each key, and creates those that are missing."""
+        plan, wanted = self._plan(version.name, version.version), _inputs_by_key(keys, inputs)
+        start_options = self._start_options(version, plan, header)
+        # Once a group is saved, one script queues the first steps that its plan's outline lists.
+        most = MOST_STARTS // min(len(plan.roots), LONGEST_INLINE)
+        groups = [*map(dict, batches(wanted.items(), lambda pair: len(pair[1]), most))]
+        checked: set[str] = set()
+        for group in groups if len(wanted) > 1 else ():  # So that a conflict starts none of them.
+            known = self._stores.todos.ids_of_keys(version.name, [*group])
+            known |= self._stores.archive.ids_of_keys(version.name, [*group.keys() - known])
+            self._check_same_inputs(known, plan.workflow, group)
+            checked.update(known.values())
+        ids: dict[str, str] = {}
+        for group in groups:
+            runs, new = self._start_once(version, group, start_options)
+            others = {key: run for key, run in runs.items() if not (run in new or run in checked)}
+            self._check_same_inputs(others, plan.workflow, group)
+            ids |= runs
+        return [ids[key] for key in keys]
 
     def start_tick(
         self, version: "Version", input: str, last: str, origin: TickFields, replaced: int = 0
@@ -146,38 +184,56 @@ class RunStarter:
         plan = self._plan(version.name, version.version)
         pins = None if origin.error else version_pins.pin_versions(plan.workflow, self._stores)
         start_options = StartOptions(last if plan.reads_last else None, pins, origin)
-        return self._start_once(version, input, key, start_options)[0]
+        return self._start_once(version, {key: input}, start_options)[0][key]
 
     def start_delivery(self, version: "Version", input: str, key: str, hops: int) -> str:
         """Returns the run of a trigger's delivery, and creates it if there is none."""
         plan = self._plan(version.name, version.version)
-        start_options = self._start_options(version, plan, {"hops": hops})._replace(
-            last=self._last_success(plan, input), try_out=False
-        )
-        return self._start_once(version, input, key, start_options)[0]
+        start_options = self._start_options(version, plan, {"hops": hops})._replace(try_out=False)
+        return self._start_once(version, {key: input}, start_options)[0][key]
 
     def run_with_key(self, workflow: str, key: str) -> str | None:
         """The run that has this key, once SQL has it too."""
         run, lock = self._stores.todos.lock_name(name := f"{workflow}/{key}")
         if lock:
-            self._stores.todos.unlock_name(name)
+            self._stores.todos.unlock_names([name])
             return self._stores.archive.id_of_key(workflow, key)
         return run if run and self._history.saved_header(run) else None
 
     def _start_once(
-        self, version: "Version", input: str, key: str, start_options: StartOptions
-    ) -> tuple[str, bool]:
-        todos, plan = self._stores.todos, self._plan(version.name, version.version)
-        name = f"{version.name}/{key}"
-        while True:
-            run, lock = todos.lock_name(name)
-            if lock and (run := self._stores.archive.id_of_key(version.name, key)):
-                todos.unlock_name(name)
-                return run, False
-            if lock:
-                run = todos.start_keyed(plan, version.version, input, key, lock, start_options)
-            if run and self._history.saved_header(run):
-                return run, bool(lock)
+        self, version: "Version", inputs: Mapping[str, str], start_options: StartOptions
+    ) -> tuple[dict[str, str], set[str]]:
+        """The run of each of a few keys once SQL has it, and the ids of those that are new."""
+        todos, runs, new = self._stores.todos, dict[str, str](), set[str]()
+        while keys := [key for key in inputs if key not in runs]:
+            names = {key: f"{version.name}/{key}" for key in keys}
+            found = dict(zip(keys, todos.lock_names([*names.values()]), strict=True))
+            locks = {key: token for key, (_, token) in found.items() if token}
+            archived = self._stores.archive.ids_of_keys(version.name, [*locks]) if locks else {}
+            todos.unlock_names([names[key] for key in archived])
+            missing = [
+                KeyedRun(k, inputs[k], lock) for k, lock in locks.items() if k not in archived
+            ]
+            created = self._create(version, missing, start_options)
+            live = {key: run for key, (run, _) in found.items() if run} | created
+            saved = self._history.saved_among([*live.values()]) if live else set()
+            runs |= archived | {key: run for key, run in live.items() if run in saved}
+            new.update(created.values())
+        return runs, new
+
+    def _create(
+        self, version: "Version", runs: Sequence[KeyedRun], start_options: StartOptions
+    ) -> dict[str, str]:
+        plan, created = self._plan(version.name, version.version), dict[str, str]()
+        groups = [(runs, start_options)]
+        if plan.reads_last and not start_options.origin:  # A tick has its schedule's.
+            groups = [
+                ([run], start_options._replace(last=self._last_success(plan, run.input)))
+                for run in runs
+            ]
+        for some, options in groups:
+            created.update(self._stores.todos.start_keyed(plan, version.version, some, options))
+        return created
 
     def _start_options(
         self, version: "Version", plan: Plan, header: MoreHeader | None
@@ -194,17 +250,37 @@ class RunStarter:
             else None
         )
 
-    def _check_same_input(self, run: str, workflow: Workflow, input: str, key: str) -> None:
-        snapshot = self._history.snapshot(run)
-        try:
+    def _check_same_inputs(
+        self, runs: Mapping[str, str], workflow: Workflow, inputs: Mapping[str, str]
+    ) -> None:
+        """Both mappings are by key."""
+        summaries = self._history.summaries([*runs.values()]) if runs else {}
+        for key, run in runs.items():
+            if run in summaries and not self._has_input(summaries[run], workflow, inputs[key]):
+                raise ConflictError(
+                    f'key "{key}" belongs to run {run}, which has a different input; '
+                    "use another key"
+                )
+
+    def _has_input(self, run: Snapshot, workflow: Workflow, input: str) -> bool:
+        if (stored := run.fields["input"]) == input:
+            return True
+        with suppress(InputError):
             # A later version may have other defaults, which must not make the same input differ.
-            stored = encode_input(workflow, snapshot.input, self._stores.settings)
-        except InputError:
-            stored = snapshot.fields["input"]
-        if _canonical(stored) != _canonical(input):
-            raise ConflictError(
-                f'key "{key}" belongs to run {run}, which has a different input; use another key'
+            stored = encode_input(workflow, run.input, self._stores.settings)
+        return _canonical(stored) == _canonical(input)
+
+
+def _inputs_by_key(keys: Sequence[str], inputs: Sequence[str]) -> dict[str, str]:
+    wanted: dict[str, str] = {}
+    for position, (key, input) in enumerate(zip(keys, inputs, strict=True)):
+        first = wanted.setdefault(key, input)
+        if first != input and _canonical(first) != _canonical(input):
+            raise InputError(
+                f"keys[{keys.index(key)}] and keys[{position}] are both {quoted(key)}, and their "
+                "inputs differ; give each its own key"
             )
+    return wanted
 
 
 def _canonical(text: str) -> str:

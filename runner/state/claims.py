@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from runner.common.settings import Settings
+from runner.state.attempt_log import AttemptLog, Unsent
 from runner.state.large_values import by_reference, value_of
 from runner.state.server import Reply, Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Place, Report, Stored, Todo
@@ -40,6 +41,22 @@ class WriteCount:
     accepted: int = 0
 
 
+class LogSource(NamedTuple):
+    """Names the attempt that a log belongs to, without keeping all the data of its claim."""
+
+    run: str
+    step: str
+    attempt: int
+    token: str
+    shown_step: str
+    round: int | None
+
+    @property
+    def of_lines(self) -> dict[str, object]:
+        about = {"step": self.shown_step, "attempt": self.attempt, "token": self.token}
+        return about | {"round": self.round} if self.round else about
+
+
 @dataclass(frozen=True)
 class Claim:
     """One attempt at a step or an item, which a worker has claimed under a lease."""
@@ -61,6 +78,7 @@ class Claim:
     unread: tuple[str, ...] = ()
     """The steps whose outputs were too many to come with the claim."""
     writes: WriteCount = field(default_factory=WriteCount)
+    log: AttemptLog = field(default_factory=AttemptLog, compare=False, repr=False)
 
     @property
     def has_permit(self) -> bool:
@@ -82,6 +100,11 @@ class Claim:
     @property
     def attempt(self) -> int:
         return len(self.todo.attempts)
+
+    @property
+    def log_source(self) -> LogSource:
+        round = self.todo.rounds.done + 1 if self.todo.rounds else None
+        return LogSource(self.run, self.step, self.attempt, self.token, self.shown_step, round)
 
     @property
     def fence(self) -> dict[str, object]:
@@ -188,13 +211,19 @@ class Claims:
         The first result is false if the attempt had lost its step, and the outcome was rejected.
         """
         server, report = self._server, outcome.report
+        whole, bare = report.to_json() if report else "", ""
+        if report and report.log and report.error:
+            bare = report.model_copy(update={"log": []}).to_json()
+        unsent = claim.log.close()
         reply = server.call_batched(
             "commit",
             [
-                by_reference(server, outcome.output),
-                by_reference(server, report.to_json() if report else ""),
+                *(by_reference(server, text) for text in (outcome.output, whole, bare)),
+                *(unsent.payloads(claim.log_source.of_lines) if unsent else ()),
             ],
             **claim.fence,
+            log=unsent.request() if unsent else None,
+            reportBytes=len(whole.encode()) - len(bare.encode()) if report and report.log else None,
             outcome=outcome.kind,
             error=report.error[:LONGEST_TODO_ERROR] if report and report.error else None,
             reason=outcome.reason,
@@ -216,6 +245,21 @@ class Claims:
             lease=self._lease,
         )
         return reply.answer["accepted"], _next_step(server, reply, next_token or "")
+
+    def write_log(self, source: LogSource, unsent: Unsent) -> bool:
+        """Store lines and progress before the commit. False if the attempt has lost its step."""
+        news = {"id": source.shown_step, "attempt": source.attempt, "progress": unsent.progress}
+        line = unsent.batches[-1][-1].text if unsent.batches else None
+        reply = self._server.call(
+            "write_log",
+            [json.dumps(("tool_update", news | {"line": line})), *unsent.payloads(source.of_lines)],
+            run=source.run,
+            step=source.step,
+            attempt=source.attempt,
+            token=source.token,
+            log=unsent.request(),
+        )
+        return bool(reply.answer["accepted"])
 
     def end_cancelled_call(self, token: str, *, harmless: bool = False) -> None:
         """Report that an attempt has ended with no outcome. A clean-up may be waiting for that."""

@@ -154,6 +154,7 @@ def _todo_events(entry: Entry) -> NewEvent:
         yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
     todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
     times = {name: moment(entry.get(name)) for name in ("nextAttemptAt", "wakeAt")}
+    todo |= {"rounds": entry["rounds"]} if "rounds" in entry else {}
     yield "todo_updated", {**about, **todo, **times, "child": entry.get("child")}
     if "topic" in entry:
         event, key = json.loads(entry["topic"])

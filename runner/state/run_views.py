@@ -20,6 +20,27 @@ class View(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
 
 
+class LogLine(View):
+    """A line that a tool wrote with `ctx.log` or with `logging`."""
+
+    number: int
+    """Its place in the run's log, from 1. A gap stands for lines that are not kept."""
+    at: datetime
+    step: str
+    attempt: int
+    round: int | None = None
+    """The round of a `repeat`, from the second on."""
+    level: str
+    text: str
+
+
+class ProgressState(View):
+    """What a tool last gave to `ctx.progress`."""
+
+    done: int | float
+    total: int | float | None
+
+
 class AttemptState(View):
     attempt: int
     worker: str
@@ -29,6 +50,7 @@ class AttemptState(View):
     error: str | None
     traceback: str | None
     log: list[str]
+    progress: ProgressState | None = None
 
 
 class TodoState(View):
@@ -71,6 +93,12 @@ class WorkState(UsageView, TodoState):
     wake_at: datetime | None
     rounds: int
     """How many rounds of its `repeat` have ended."""
+    round: int | None = None
+    """The round that is under way or, if none is, the latest."""
+    first_round_at: datetime | None = None
+    """When its `repeat` began, once a round has ended."""
+    progress: ProgressState | None = None
+    """That of its latest attempt."""
     child: str | None
     waits_for: AwaitedEvent | None
     expires_at: datetime | None
@@ -112,6 +140,7 @@ class RunSummary(UsageView):
     workflow: str
     version: int
     key: str | None
+    labels: dict[str, str] = {}
     parent: str | None
     schedule: str | None
     scheduled_for: datetime

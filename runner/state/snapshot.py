@@ -22,6 +22,7 @@ undo of a step or an item, with `.undo` after its id.
 | `effect:<n>`          | a todo that can be undone; see `lua/shared/effects.lua`   |
 | `topic:<topic>`       | the number of the last event that it took on that topic   |
 | `took:<taker>`        | an event that a step has taken, as a `Taking`             |
+| `log`, `log:<n>`      | the latest lines of its tools; see `lua/shared/logs.lua`  |
 
 A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one. Agent steps add these:
 
@@ -44,6 +45,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from runner.common.masking import mask_marks
+from runner.state.run_log import texts_by_attempt
 from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
@@ -126,6 +128,7 @@ class Header(Usage):
     workflow: str
     version: int
     key: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict, exclude_if=lambda labels: not labels)
     phase: Phase
     outcome: Literal["done", "failed", "cancelled"] | None = None
     """How it has ended or, before that, how it is going to."""
@@ -215,6 +218,17 @@ def input_scope(workflow: str, input: str) -> str:
     return f"{workflow}/{digest_of(json.loads(input))[:32]}"
 
 
+class Progress(Stored):
+    done: int | float
+    total: int | float | None = None
+
+
+class Logged(Stored):
+    """How many lines of an attempt have reached the run's log."""
+
+    lines: int
+
+
 class Attempt(Stored):
     token: str
     worker: str
@@ -234,6 +248,8 @@ class Attempt(Stored):
     """Its error was that a service gave no reply, so the call may have taken effect."""
     is_resumed: bool | None = None
     """It failed, and its item has since gone back to waiting for its run."""
+    progress: Progress | None = None
+    log: Logged | None = None
     has_permit: bool | None = None
     """Its token is also a permit to call its tool, which the worker must give back."""
 
@@ -313,6 +329,8 @@ class Rounds(Stored):
     forgiven: int = 0
     bytes: int = 0
     """The size of the outputs that are kept for `collect`."""
+    started_at: int | None = None
+    """When the first round began."""
     is_between: bool | None = None
     """A round has ended and the next has not begun. The stored attempts are the last round's."""
 
@@ -422,6 +440,11 @@ class Snapshot:
     @cached_property
     def header(self) -> Header:
         return Header.model_validate_json(self.fields["run"])
+
+    @cached_property
+    def logged(self) -> dict[str, list[str]]:
+        """The lines in its log, by the token of their attempt."""
+        return texts_by_attempt(self.fields)
 
     @property
     def input(self) -> Any:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -54,6 +55,12 @@ class StartOptions(NamedTuple):
     """More of its header, such as its `priority`."""
 
 
+class KeyedRun(NamedTuple):
+    key: str
+    input: str
+    lock: str
+
+
 class Started(NamedTuple):
     ids: list[str]
     is_unattended: bool = False
@@ -76,6 +83,10 @@ def _new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
 
 
+def _most_starts(plan: Plan) -> int:
+    return max(1, MOST_STARTS // len(plan.roots))
+
+
 class TodoStore:
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -85,22 +96,22 @@ class TodoStore:
         self, plan: Plan, version: int, inputs: Sequence[str], start_options: StartOptions = _PLAIN
     ) -> Iterator[Started]:
         """Create a run for each input, which is JSON text, a batch at a time."""
-        most, extra = max(1, MOST_STARTS // len(plan.roots)), len(start_options.last or "")
+        most, extra = _most_starts(plan), len(start_options.last or "")
         for batch in batches(inputs, lambda input: len(input) + extra, most):
             yield self._start(plan, version, batch, start_options)
 
     def start_keyed(
-        self,
-        plan: Plan,
-        version: int,
-        input: str,
-        key: str,
-        lock: str,
-        start_options: StartOptions = _PLAIN,
-    ) -> str | None:
-        """Create the run for a key. It is held until it is saved. `None` if the lock was lost."""
-        ids = self._start(plan, version, [input], start_options, key=key, lock=lock).ids
-        return ids[0] if ids else None
+        self, plan: Plan, version: int, runs: Sequence[KeyedRun], start_options: StartOptions
+    ) -> Iterator[tuple[str, str]]:
+        """Create runs that are held until they are saved. Yields the key and the id of each.
+
+        A batch in which any lock was lost is left out.
+        """
+        most, extra = _most_starts(plan), len(start_options.last or "")
+        for batch in batches(runs, lambda run: len(run.input) + extra, most):
+            keys, inputs, locks = zip(*batch, strict=True)
+            started = self._start(plan, version, inputs, start_options, keys=keys, locks=locks)
+            yield from zip(keys, started.ids, strict=False)
 
     def start_child(
         self,
@@ -133,13 +144,21 @@ class TodoStore:
         return ChildStart(**self.call_with_plan("start_child", plan, payloads, **request))
 
     def lock_name(self, name: str) -> NameLock:
-        answer = self._server.call("lock_name", name=name, lock=secrets.token_hex(8)).answer
-        return NameLock(answer.get("run"), answer.get("lock"))
+        return self.lock_names([name])[0]
 
-    def unlock_name(self, name: str) -> None:
-        """Delete a lock that was not used. Other callers that share it will take a new one."""
-        with self._server.reaching():
-            self._redis.delete(self._server.key("lock", name))
+    def lock_names(self, names: Sequence[str]) -> list[NameLock]:
+        answer = self._server.call("lock_name", names=names, lock=secrets.token_hex(8)).answer
+        return [NameLock(**found) for found in answer["found"]]
+
+    def unlock_names(self, names: Sequence[str]) -> None:
+        """Delete locks that were not used. Other callers that share them will take new ones."""
+        if names:
+            self._server.send("DEL", *(self._server.key("lock", name) for name in names))
+
+    def ids_of_keys(self, workflow: str, keys: Sequence[str]) -> dict[str, str]:
+        names = (f"{workflow}/{key}" for key in keys)
+        found = self._server.send("HMGET", self._server.key("keys"), *names)
+        return {key: run for key, run in zip(keys, found, strict=True) if run}
 
     def unarchive(self, snapshot: Snapshot, plan: Plan, lock: str) -> None:
         """Put an archived run back into Redis, unless the lock was lost."""
@@ -258,12 +277,26 @@ class TodoStore:
             texts = each.execute()
         return {run: Header.model_validate_json(t) for run, t in zip(runs, texts, strict=True) if t}
 
+    def fields(self, run: str, *names: str) -> dict[str, str]:
+        """Those of these fields that it has. None of them may be a large value."""
+        texts = self._server.send("HMGET", self._server.run_key("run", run), *names)
+        return {name: text for name, text in zip(names, texts, strict=True) if text}
+
     def summary(self, header: Header) -> Snapshot | None:
-        names = summary_fields(header)
-        with self._server.reaching():
-            values = self._redis.hmget(self._server.run_key("run", header.id), names)
-        texts = [text for pair in zip(names, values, strict=True) if pair[1] for text in pair]
-        return self._snapshot_of(header.id, texts) if texts else None
+        return next(iter(self.summaries([header])), None)
+
+    def summaries(self, headers: Sequence[Header]) -> list[Snapshot]:
+        """The summaries of those runs that are still in Redis."""
+        with self._server.reaching(), self._redis.pipeline(transaction=False) as each:
+            for header in headers:
+                each.hmget(self._server.run_key("run", header.id), summary_fields(header))
+            replies = each.execute()
+        found = []
+        for header, values in zip(headers, replies, strict=True):
+            pairs = zip(summary_fields(header), values, strict=True)
+            texts = [text for pair in pairs if pair[1] for text in pair]
+            found.append(self._snapshot_of(header.id, texts) if texts else None)
+        return [*filter(None, found)]
 
     def newest_first(self, until: int | None = None) -> Iterator[Header]:
         """All runs in Redis. It pages by creation time, so evictions cannot make it skip any."""
@@ -283,6 +316,16 @@ class TodoStore:
         """The runs that await archiving. This is quick however many runs are live."""
         with self._server.reaching():
             runs = self._redis.zrange(self._server.key("ended"), 0, -1)
+        return self._newest_first_of(runs)
+
+    def with_key_newest_first(self, key: str) -> list[Header]:
+        """The runs of any workflow that have this key, and perhaps some whose keys end with it."""
+        pattern = "*/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", key)
+        with self._server.reaching():
+            found = dict(self._redis.hscan_iter(self._server.key("keys"), pattern, count=5000))
+        return self._newest_first_of([*found.values()])
+
+    def _newest_first_of(self, runs: Sequence[str]) -> list[Header]:
         found = (one for some in batches(runs, len) for one in self.headers(some).values())
         return sorted(found, key=lambda header: (header.created_at, header.id), reverse=True)
 
@@ -330,9 +373,10 @@ class TodoStore:
         version: int,
         inputs: Sequence[str],
         start_options: StartOptions,
-        **keyed: str,
+        **keyed: Sequence[str],
     ) -> Started:
-        ids, origin = [_new_id() for _ in inputs], start_options.origin
+        # Lists break ties by id, so the runs of one script stay in the order of their inputs.
+        ids, origin = sorted(_new_id() for _ in inputs), start_options.origin
         header = origin.model_dump(by_alias=True, exclude_none=True) if origin else {}
         header |= start_options.header
         header |= {"pins": start_options.pins} if start_options.pins else {}

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from runner.state.attempt_log import LINES_IN_REPORT
 from runner.state.items import item_id, item_label, split_item_id
 from runner.state.run_views import (
     AttemptState,
     AwaitedEvent,
     ItemCounts,
     ItemState,
+    ProgressState,
     RunState,
     RunSummary,
     StepState,
@@ -35,6 +37,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         workflow=header.workflow,
         version=header.version,
         key=header.key,
+        labels=dict(sorted(header.labels.items())),
         parent=header.parent,
         schedule=header.schedule,
         scheduled_for=time_of(header.scheduled_for, header.created_at),
@@ -142,7 +145,7 @@ def step_state(
 ) -> StepState:
     todo = items.parent
     return StepState(
-        **_work(snapshot, step.id, todo),
+        **_work(snapshot, step.id, todo, repeats=bool(step.repeat) and not step.has_items),
         content=step.content,
         output=snapshot.output(step.id),
         tool=step.tool,
@@ -165,11 +168,19 @@ def _subtasks(snapshot: Snapshot, id: str, todo: Todo) -> list[SubtaskState]:
     return [SubtaskState.model_validate(one) for one in snapshot.subtasks(id, todo)]
 
 
-def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
+def _round(todo: Todo, repeats: bool) -> int | None:
+    if rounds := todo.rounds:
+        return rounds.done + (not rounds.is_between and todo.status != "done")
+    return 1 if repeats and todo.attempts and todo.reason != "skipped" else None
+
+
+def _work(snapshot: Snapshot, id: str, todo: Todo, *, repeats: bool = False) -> dict[str, Any]:
     attempts = []
     for number, attempt in enumerate(todo.attempts, 1):
         report = snapshot.report(id, number)
         lost = f"worker {attempt.worker} was lost" if attempt.outcome == "lost" else None
+        # One that is under way or was cut short has no report, nor has one in a very chatty run.
+        log = report.log or (snapshot.logged.get(attempt.token, []) if attempt.log else [])
         attempts.append(
             AttemptState(
                 attempt=number,
@@ -179,7 +190,8 @@ def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
                 outcome=attempt.outcome,
                 error=report.error or lost,
                 traceback=report.traceback,
-                log=report.log,
+                log=log[-LINES_IN_REPORT:],
+                progress=attempt.progress and ProgressState(**dict(attempt.progress)),
             )
         )
     # The todo has only the beginning of a long error; the attempt has all of it.
@@ -198,6 +210,9 @@ def _work(snapshot: Snapshot, id: str, todo: Todo) -> dict[str, Any]:
         "attempts": attempts,
         "wake_at": moment(todo.wake_at),
         "rounds": todo.rounds.done if todo.rounds else 0,
+        "round": _round(todo, repeats),
+        "first_round_at": moment(todo.rounds.started_at) if todo.rounds else None,
+        "progress": attempts[-1].progress if attempts else None,
         "child": todo.child,
         "waits_for": _awaited_event(todo),
         "expires_at": moment(todo.expires_at),

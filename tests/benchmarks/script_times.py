@@ -163,10 +163,22 @@ def timers_due_at_once(site):
     worker.stop()
 
 
+def chatty_items(site):
+    """Many small chunks fill the log, and then large ones push them out."""
+    each = step("each", "chatter", {"lines": "{{ item }}"}, forEach="{{ input }}")
+    finish(site, [site.start(flow(each), [1] * 2500 + [1000] * 30)])
+
+
+def batch_with_keys(site):
+    for roots in (1, 16):
+        name = site.client.add(flow(*many_steps(roots, needs=[]), name=f"roots-{roots}")).name
+        finish(site, site.client.start_many(name, range(500), keys=map(str, range(500))))
+
+
 LOADS = (
     *(wide_run, fan_out, failed_chain, long_list, large_outputs, large_results, many_runs),
     *(runs_woken_by_one_event, undone_items, large_block, runs_waiting_for_one_turn),
-    timers_due_at_once,
+    *(timers_due_at_once, chatty_items, batch_with_keys),
 )
 
 

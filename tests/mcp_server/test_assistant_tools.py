@@ -32,7 +32,7 @@ def test_an_assistant_drafts_and_runs_but_cannot_approve(shared_site):
         assert {tool.name for tool in (await client.list_tools()).tools} == {
             *("list_tools", "list_workflows", "show_workflow", "validate", "add_draft"),
             *("start_run", "read_run", "undo_run", "send_event", "list_events"),
-            *("list_triggers", "list_deliveries"),
+            *("list_triggers", "list_deliveries", "find_runs", "read_logs"),
         }
         assert {"echo", "write_file"} <= {one["name"] for one in (await use("list_tools"))["tools"]}
         await use("validate", source=client.instructions.split("```markdown\n")[1].split("```")[0])

@@ -21,7 +21,10 @@ def test_the_noted_revision_is_the_latest_migration():
 
 def test_the_migrations_make_the_tables_of_the_models(connect):
     with connect().reading() as session:
-        options = {"version_table": REVISION_TABLE}
+        options = {
+            "version_table": REVISION_TABLE,
+            "include_name": lambda name, *_: name != "runs_by_error_text",  # It is optional.
+        }
         context = MigrationContext.configure(session.connection(), opts=options)
         assert compare_metadata(context, Table.metadata) == []
     assert Table.metadata.tables and not SQLModel.metadata.tables

@@ -119,7 +119,7 @@ def test_a_slow_keyed_start_finds_the_run_that_came_and_went_meanwhile(site, mon
         work(site, DONE)
         archive(site)
 
-    after_next(monkeypatch, "id_of_key", overtake)
+    after_next(monkeypatch, "ids_of_keys", overtake)
     assert site.client.start("chain", 0, key="night").id == rival[0].id
     assert work(site, DONE) == 0
     assert site.stray_keys() == []

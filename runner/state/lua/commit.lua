@@ -6,7 +6,9 @@
 --           (keep or last, if it only ends a round), queue; and, if the slot wants more, nextToken
 --           with lease and limits, and sameRun (a step that this one releases), anyRun (the
 --           next of the queue) or both
--- payloads: the output, the report (empty if there is none)
+--           log (see shared/logs.lua), reportBytes (if the report has lines of the log)
+-- payloads: the output, the report (empty if there is none), the report without those lines, and
+--           then the batches of the log
 -- answer:   accepted, and what claim.lua answers
 
 local NEARLY_DONE = 16
@@ -21,9 +23,17 @@ local function may_stay_with(run)
   return not keeps_its_place[run]
 end
 
+local report = payload(2)
 local function store_report(run)
-  if payload(2) == '' then return end
-  put_field(run, 'report:' .. request.step .. ':' .. request.attempt, payload(2))
+  if report ~= '' then put_field(run, 'report:' .. request.step .. ':' .. request.attempt, report) end
+end
+
+local function keep_log(run, attempt)
+  if request.log then store_log(run, attempt, 4) end
+  attempt.log = attempt.log and {lines = attempt.log.lines}
+  if request.reportBytes and not take_room_for_report(run, request.reportBytes, request.error) then
+    report = payload(3)
+  end
 end
 
 local run, todo = current_attempt()
@@ -32,6 +42,7 @@ local attempt = run and end_attempt(run, node, todo, request.outcome)
 if run then
   attempt.committed, attempt.harmless, todo.childTimedOut = true, request.harmless, nil
   attempt.deferred, attempt.isUnanswered = request.deferred, request.isUnanswered
+  if request.log or request.reportBytes then keep_log(run, attempt) end
   store_report(run)
 end
 
@@ -108,6 +119,7 @@ local function record_awaited_call()
   allow_writes_when_full()
   attempt.harmless, attempt.hasRaised = request.harmless, request.outcome == 'failed' or nil
   attempt.isUnanswered = request.isUnanswered
+  keep_log(run, attempt)
   store_todo(run, request.step, todo)
   if request.outcome ~= 'done' then return end_awaited_call(request.token) end
   store_report(run)

@@ -3,13 +3,15 @@
 -- A run leaves Redis only once SQL has it. So if the run is not here now, and the lock still exists
 -- when the caller returns, what the caller read in SQL is up to date. Callers that race share one
 -- lock, and the first to return deletes it.
--- request: name (a run id, or `<workflow>/<key>`), lock (a new random token)
--- answer:  run, if Redis has it; otherwise lock (the token that it now has)
-
-local run = redis.call('HGET', key('keys'), request.name)
-if not run and load_run(request.name) then run = request.name end
-if run then return reply({run = run}) end
+-- request: names (each a run id, or `<workflow>/<key>`), lock (a new random token)
+-- answer:  found (for each name: run, if Redis has it; otherwise token, that its lock now has)
 
 allow_writes_when_full()
-redis.call('SET', key('lock', request.name), request.lock, 'NX', 'EX', 60)
-return reply({lock = redis.call('GET', key('lock', request.name))})
+local found = {}
+for position, name in ipairs(request.names) do
+  local run = redis.call('HGET', key('keys'), name)
+  if not run and load_run(name) then run = name end
+  if not run then redis.call('SET', key('lock', name), request.lock, 'NX', 'EX', 60) end
+  found[position] = run and {run = run} or {token = redis.call('GET', key('lock', name))}
+end
+return reply({found = found})

@@ -2,26 +2,29 @@
 -- until confirm_saved.lua hears that SQL has it. A server that is full refuses this script.
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
 --           start), turns (one for each run, if it has `concurrency`), silence;
---           for one keyed run also key and lock
+--           for keyed runs also keys and locks, one of each for a run
 -- payloads: an input for each run, then the last success if the plan reads it
 -- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them);
 --           unsaved (how many runs have changes that SQL lacks)
 
-local name = request.key and request.workflow .. '/' .. request.key
-if name and not has_name_lock(name) then return reply({result = 'lock_lost'}) end
+local names = {}
+for position, given in ipairs(request.keys or {}) do
+  names[position] = request.workflow .. '/' .. given
+  if not has_name_lock(names[position], request.locks[position]) then return reply({result = 'lock_lost'}) end
+end
 local outline = load_outline(request.plan)
 if not outline then return reply({result = 'no_plan'}) end
 
 use_plan(request.plan, #request.ids)
-if name then
+for position, name in ipairs(names) do
   redis.call('DEL', key('lock', name))
-  redis.call('HSET', key('keys'), name, request.ids[1])
+  redis.call('HSET', key('keys'), name, request.ids[position])
 end
 
 for position, id in ipairs(request.ids) do
   local run = {
-    id = id, workflow = request.workflow, version = request.version, key = request.key,
-    plan = request.plan, hold = name and not request.header.error and 'saving' or nil,
+    id = id, workflow = request.workflow, version = request.version, key = request.keys and request.keys[position],
+    plan = request.plan, hold = request.keys and not request.header.error and 'saving' or nil,
     turn = request.turns and request.turns[position],
   }
   for field, value in pairs(request.header) do run[field] = value end

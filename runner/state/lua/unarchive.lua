@@ -7,7 +7,7 @@
 local staged = {run = key('staged', request.staged.run[1]), journal = key('staged', request.staged.journal[1])}
 local is_whole = redis.call('HLEN', staged.run) == request.staged.run[2]
   and redis.call('LLEN', staged.journal) == request.staged.journal[2]
-if not (is_whole and has_name_lock(request.run)) then
+if not (is_whole and has_name_lock(request.run, request.lock)) then
   redis.call('UNLINK', staged.run, staged.journal)
   return reply({result = 'lock_lost'})
 end

@@ -7,8 +7,10 @@ from pydantic import Field
 
 from runner.common.errors import InputError
 from runner.llm import Message
+from runner.runs.labels import read_pairs
 from runner.state.run_views import (
     ItemState,
+    LogLine,
     PendingApproval,
     RunRetry,
     RunState,
@@ -43,21 +45,23 @@ class Preview(OfWorkflow):
     input: Any = None
 
 
-class Timing(Body):
+class StartOptions(Body):
     priority: int | None = Field(None, description="From -100 to 100. A higher one goes first.")
     at: str | None = Field(None, description="The ISO time at which it begins.")
     delay: float | str | None = Field(None, description="Or a duration until then, such as `2h`.")
+    labels: dict[str, str | int] | None = Field(None, description="To find it by.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Timing.model_fields))
+        return self.model_dump(include=set(StartOptions.model_fields))
 
 
-class Start(Timing, Preview):
+class Start(StartOptions, Preview):
     key: str | None = Field(None, description="Within a workflow, the same key gives the same run.")
 
 
-class Batch(Timing, OfWorkflow):
+class Batch(StartOptions, OfWorkflow):
     inputs: list[Any] = Field(max_length=10_000)
+    keys: list[str] | None = Field(None, description="One for each input, as `key` is for a run.")
 
 
 class Started(View):
@@ -111,8 +115,10 @@ def start(
 
 @router.post("/batches", status_code=201)
 def start_many(client: Briefrun, body: Batch) -> Started:
-    """Start a run for each input. If any input is bad, none starts."""
-    runs = client.start_many(runnable(client, body.workflow), body.inputs, **body.options())
+    """Start a run for each input. If any is bad, none starts. With `keys`, it is safe to repeat."""
+    runs = client.start_many(
+        runnable(client, body.workflow), body.inputs, body.keys, **body.options()
+    )
     return Started(ids=[run.id for run in runs])
 
 
@@ -128,14 +134,41 @@ def runs(
     workflow: str | None = None,
     status: str | None = None,
     since: Annotated[str | None, Query(description="An ISO time, or a duration like 24h.")] = None,
+    key: str | None = None,
+    label: Annotated[list[str] | None, Query(description="`K=V`. Repeat it for more.")] = None,
+    input: Annotated[list[str] | None, Query(description="`K=V`. Repeat it for more.")] = None,
+    error: Annotated[str | None, Query(description="Text that it holds, in any case.")] = None,
     cursor: Cursor = "",
     limit: Limit = 50,
 ) -> Page[RunSummary]:
     """List runs, newest first."""
     found = client.runs(
-        workflow=workflow, status=status, since=since, limit=limit + 1, cursor=cursor
+        workflow=workflow,
+        status=status,
+        since=since,
+        key=key,
+        labels=read_pairs(label, "label"),
+        input=read_pairs(input, "input"),
+        error=error,
+        limit=limit + 1,
+        cursor=cursor,
     )
     return page_of(found, limit, lambda run: run.cursor)
+
+
+@router.get("/runs/{run}/logs")
+def logs(
+    client: Briefrun,
+    run: RunId,
+    step: Annotated[str | None, Query(description="Only the lines of this step or item.")] = None,
+    cursor: Annotated[
+        str, Query(pattern="^[0-9]{0,15}$", description="The `number` of a line.")
+    ] = "",
+    limit: Limit = 1000,
+) -> Page[LogLine]:
+    """List what the run's tools have logged so far, oldest first."""
+    found = [*client.get(run).logs(step, after=int(cursor or 0))]
+    return page_of(found, limit, lambda line: str(line.number))
 
 
 @router.get("/runs/{run}/steps/{step}")

@@ -29,9 +29,11 @@ class WholeVersion(Version):
 
 
 @router.get("/workflows")
-def workflows(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
-    """List each workflow's current version or, if it has none, its latest."""
-    return page_among(client.workflows(), lambda one: one.name, cursor, limit)
+def workflows(
+    client: Briefrun, retired: bool = False, cursor: Cursor = "", limit: Limit = 50
+) -> Page[Version]:
+    """List each workflow's current version or else its latest; with `retired`, the removed ones."""
+    return page_among(client.workflows(retired=retired), lambda one: one.name, cursor, limit)
 
 
 @router.post("/workflows", status_code=201)
@@ -56,6 +58,12 @@ def version(client: Briefrun, reference: Reference) -> WholeVersion:
         written_brief=client.written_brief(str(found)),
         review=client.review(str(found)),
     )
+
+
+@router.delete("/workflows/{reference}", status_code=204)
+def remove(client: Briefrun, reference: Reference) -> None:
+    """Retire a workflow, and keep its history. It is refused while anything uses the workflow."""
+    client.remove(reference)
 
 
 @router.get("/workflows/{reference}/versions")

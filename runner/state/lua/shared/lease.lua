@@ -48,6 +48,7 @@ end
 -- Stores the output of a round that is not the step's last.
 local function store_round(run, node, todo, output)
   local rounds = todo.rounds or {done = 0, forgiven = 0, bytes = 0}
+  rounds.startedAt = rounds.startedAt or (todo.attempts[(todo.attemptsForgiven or 0) + 1] or todo.attempts[1]).startedAt
   if request.round == 'keep' then
     rounds.bytes = rounds.bytes + #output
   else

@@ -113,8 +113,8 @@ local function awaits_calls(run)
 end
 
 -- True if the caller still has the lock that it took before it read SQL. See lock_name.lua.
-local function has_name_lock(name)
-  return redis.call('GET', key('lock', name)) == request.lock
+local function has_name_lock(name, token)
+  return redis.call('GET', key('lock', name)) == token
 end
 
 -- Clean-ups come after those calls, and after the undos.
