@@ -23,9 +23,9 @@ from runner.cli.options import (
 from runner.cli.output import note, one_line, say, say_json, say_table
 from runner.common.errors import WaitTimeoutError
 from runner.common.json_output import as_json
+from runner.common.run_labels import read_pairs
 from runner.common.wording import counted
 from runner.runs.descriptions import held_words
-from runner.runs.labels import read_pairs
 
 if TYPE_CHECKING:
     from runner.state.events import Event

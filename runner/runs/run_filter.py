@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from runner.common.errors import InputError, suggest
+from runner.common.run_labels import MOST_LABELS, Labels, check_labels
 from runner.common.settings import parse_duration
 from runner.common.wording import describe, quoted
 from runner.records import search_terms
-from runner.runs.labels import MOST_LABELS, Labels, check_labels
 from runner.state.run_views import describe_failure, moment
 from runner.state.snapshot import Header, RunStatus, Snapshot
 from runner.workflow.names import LONGEST_KEY, parse_reference

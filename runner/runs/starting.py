@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import ConflictError, InputError, UnreachableError
 from runner.common.masking import Secrets
+from runner.common.run_labels import Labels, check_labels
 from runner.common.settings import Limits, parse_duration
 from runner.common.wording import counted, describe, quoted
 from runner.runs import version_pins
 from runner.runs.history import History
 from runner.runs.hops import hops_of_caller
-from runner.runs.labels import Labels, check_labels
 from runner.runs.last_success import last_success
 from runner.runs.run_filter import check_key
 from runner.runs.stores import Stores

@@ -21,7 +21,7 @@ local payloads, bytes = {}, 0
 
 local function add(text)
   payloads[#payloads + 1], bytes = text, bytes + #text
-  room = room - 0.03 - #text / 16384
+  room = room - 0.03 - #text / 8192
 end
 
 local function begin_reading(run, reading)

@@ -6,8 +6,8 @@ from fastapi import Header, Query
 from pydantic import Field
 
 from runner.common.errors import InputError
+from runner.common.run_labels import read_pairs
 from runner.llm import Message
-from runner.runs.labels import read_pairs
 from runner.state.run_views import (
     ItemState,
     LogLine,
