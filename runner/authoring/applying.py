@@ -214,7 +214,8 @@ class Applier:
     def _store(self, tables: ScheduleTables, file: Path, checked: Checked) -> Applied:
         workflow, before = checked.compiled.workflow, None
         with suppress(NotFoundError):
-            before = workflow_in(tables.session, find_version(tables.session, workflow.name))
+            if (was := find_version(tables.session, workflow.name)).current:
+                before = workflow_in(tables.session, was)
         changes = _without_webhook_addresses(diff(before, workflow) if before else [])
         with (
             self._collecting_faults(file),

@@ -106,5 +106,6 @@ def syncing_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> I
 
 def _declared_schedule(tables: ScheduleTables, workflow: str) -> WorkflowSchedule | None:
     with suppress(NotFoundError):
-        return workflow_in(tables.session, find_version(tables.session, workflow)).schedule
+        if (version := find_version(tables.session, workflow)).current:
+            return workflow_in(tables.session, version).schedule
     return None

@@ -59,6 +59,7 @@ class AsyncClient(Counterpart[Client]):
     close = awaitable(Client.close)
     validate = awaitable(Client.validate)
     add = awaitable(Client.add)
+    remove = awaitable(Client.remove)
     workflows = awaitable(Client.workflows)
     versions = awaitable(Client.versions)
     drafts = awaitable(Client.drafts)
@@ -152,6 +153,7 @@ class AsyncRun(Counterpart[Run]):
         return self._blocking().stream(after)
 
     _stored_events = iterable(Run.events)
+    logs = iterable(Run.logs)
     summary = awaitable(Run.summary)
     state = awaitable(Run.state)
     step = awaitable(Run.step)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from runner import compiler
 from runner.authoring.sources import Source, Sources
 from runner.common.errors import InputError
+from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
 from runner.operations.doctor import Check, Doctor
@@ -24,8 +25,8 @@ from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.history import History
 from runner.runs.inbox import Inbox
 from runner.runs.preflight import Preflight
-from runner.runs.run_filter import RunFilter, time_since
-from runner.runs.starting import RunStarter, check_key, timing
+from runner.runs.run_filter import RunFilter, check_key, time_since
+from runner.runs.starting import RunStarter, check_keys, start_header
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
@@ -133,9 +134,23 @@ class Client:
         """
         return self._releases.add(self._sources.compile(source), promote=True)
 
-    def workflows(self) -> list[Version]:
-        """List the workflows, giving the current version of each, or else its latest."""
-        return self._stores.versions.workflows()
+    def remove(self, name: str) -> Version:
+        """Retire a workflow, so that it is not listed and starts no more runs.
+
+        Its versions and its runs stay, and runs in progress finish. Adding it again, or approving
+        a version, brings it back. While a schedule, a trigger or another workflow uses it, this
+        raises `ConflictError`. It returns the version that was current, or else the latest.
+        """
+        from runner.authoring.retiring import retire
+
+        return retire(self._stores.database, name)
+
+    def workflows(self, *, retired: bool = False) -> list[Version]:
+        """List the workflows, giving the current version of each, or else its latest.
+
+        With `retired`, it lists those that were removed instead.
+        """
+        return self._stores.versions.workflows(retired=retired)
 
     def versions(self, name: str) -> list[Version]:
         """List all the versions of one workflow."""
@@ -277,6 +292,7 @@ class Client:
         priority: int | None = None,
         at: datetime | str | None = None,
         delay: timedelta | float | str | None = None,
+        labels: Labels | None = None,
     ) -> Run:
         """Start a run, and return it without waiting.
 
@@ -285,38 +301,48 @@ class Client:
         the same run.
 
         Steps of a higher `priority`, from -100 to 100, get a free slot first. With `at`, a time, or
-        with `delay`, a duration such as `"2h"`, the run stays pending until then.
+        with `delay`, a duration such as `"2h"`, the run stays pending until then. `runs` can find
+        it by its `labels`, such as `{"customer": "acme"}`.
         """
-        header, starter = timing(priority, at, delay), self._services.starter
+        header, starter = start_header(priority, at, delay, labels), self._services.starter
         if key is not None:
             check_key(key)
         version, inputs = self._sources.prepare(workflow, [input])
         if key is None:
             return Run(starter.start(version, inputs, header)[0], self._services)
-        return Run(starter.start_keyed(version, inputs[0], key, header), self._services)
+        return Run(starter.start_keyed(version, inputs, [key], header)[0], self._services)
 
     def start_many(
         self,
         workflow: Source,
         inputs: Iterable[Any],
+        keys: Iterable[str] | None = None,
         *,
         priority: int | None = None,
         at: datetime | str | None = None,
         delay: timedelta | float | str | None = None,
+        labels: Labels | None = None,
     ) -> list[Run]:
         """Start a run for each input, all of the same version. The options are those of `start`.
 
         If any input is invalid, none of them starts. The runs are written in batches, so if Redis
-        fails midway the earlier batches have already started.
+        fails midway the earlier batches have already started. With `keys`, one for each input, the
+        call is safe to repeat: it starts only the runs that are missing, and returns them all.
         """
         if isinstance(inputs, str | Mapping):
             raise InputError("start_many takes a list of inputs, one for each run")
-        header = timing(priority, at, delay)
-        ids = self._services.starter.start(*self._sources.prepare(workflow, list(inputs)), header)
+        header, starter = start_header(priority, at, delay, labels), self._services.starter
+        inputs = list(inputs)
+        keys = None if keys is None else check_keys(keys, inputs)
+        version, texts = self._sources.prepare(workflow, inputs)
+        if keys is None:
+            ids = starter.start(version, texts, header)
+        else:
+            ids = starter.start_keyed(version, texts, keys, header)
         return [Run(id, self._services) for id in ids]
 
     def get(self, run: str) -> Run:
-        """Return the run that has this id. A unique beginning of the id is enough."""
+        """Return the run that has this id or this key. A unique beginning of an id is enough."""
         return Run(self._services.history.resolve(run), self._services)
 
     def wait_all(self, runs: Iterable[Run], timeout: float | None = None) -> list[RunState]:
@@ -332,6 +358,10 @@ class Client:
         workflow: str | None = None,
         status: str | None = None,
         since: datetime | timedelta | str | None = None,
+        key: str | None = None,
+        labels: Labels | None = None,
+        input: Mapping[str, Any] | None = None,
+        error: str | None = None,
         limit: int | None = 20,
         cursor: str | None = None,
     ) -> list[RunSummary]:
@@ -339,8 +369,11 @@ class Client:
 
         `since` is a time, or a duration back from now such as `"24h"`. `limit=None` lists all of
         them. To get the next page, pass the `cursor` of the last run in this one.
+
+        A run must have all the `labels`, and all the fields of `input` in its input. `error` is
+        text that its error holds, in any letter case.
         """
-        wanted = RunFilter.parse(workflow, status, since, cursor)
+        wanted = RunFilter.parse(workflow, status, since, cursor).finding(key, labels, input, error)
         if limit is not None and not 1 <= limit <= 1_000_000_000:
             raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
         if workflow is not None:

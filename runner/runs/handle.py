@@ -13,12 +13,13 @@ from runner.runs.event_feed import Feed
 from runner.runs.event_todos import TodosSoFar
 from runner.runs.history import History
 from runner.runs.inspection import arguments_of, check_step, state_of
+from runner.runs.log_reading import LogReader
 from runner.runs.starting import RunStarter
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
 from runner.runs.waiting import Waiter
 from runner.state.events import Cursor, Event
-from runner.state.run_views import ItemState, RunState, RunSummary, StepState
+from runner.state.run_views import ItemState, LogLine, RunState, RunSummary, StepState
 from runner.state.snapshot import ENDED
 
 
@@ -131,6 +132,25 @@ class Run:
         if follow:
             return self._services.waiter.follow(self.id, cursor, deadline_in(timeout))
         return iter(self._services.history.events(self.id, cursor)[1])
+
+    def logs(
+        self,
+        step: str | None = None,
+        *,
+        after: int = 0,
+        follow: bool = False,
+        timeout: float | None = None,
+    ) -> Iterator[LogLine]:
+        """Iterate over the lines that the run's tools have logged, or those of one step or item.
+
+        It begins after the line whose `number` is `after`. With `follow`, it also yields new lines
+        as they come, until the run ends.
+        """
+        services = self._services
+        reader = LogReader(services.stores, services.history, self.id, step, after)
+        return (
+            reader.follow(services.waiter, deadline_in(timeout)) if follow else iter(reader.read())
+        )
 
     def stream(self, after: str | None = None) -> AsyncGenerator[Event]:
         """Follow the run's events with `async for`, until the run ends.

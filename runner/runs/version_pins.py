@@ -49,6 +49,8 @@ def with_subworkflows(
 
 def _current(reference: str, stores: Stores) -> int:
     version = stores.versions.find(reference)
+    if version.retired:
+        raise ConflictError(f"the workflow {version.name} was removed; first add it again")
     if version.status != "approved":
         state = "is a draft" if version.status == "draft" else "was rejected"
         raise ConflictError(f"{version} {state}; first `briefrun workflow approve {version}`")

@@ -11,7 +11,7 @@ _SHARED = (
     *("base", "counters", "wake_ups", "plan", "large_values", "run", "follow_ups", "reply"),
     *("run_monitor", "item_events", "queues", "permits", "todo", "holds", "effects", "children"),
     *("waits", "results", "cancelled_calls", "items", "approval", "handlers", "clean_ups"),
-    *("undos", "run_lifecycle", "lease", "resuming"),
+    *("undos", "run_lifecycle", "lease", "resuming", "logs"),
 )
 
 

@@ -1,6 +1,6 @@
 import time
 
-from runner import PermanentError, tool
+from runner import PermanentError, ToolContext, tool
 
 
 @tool
@@ -13,6 +13,12 @@ def add_one(n: int, seconds: float = 0) -> int:
 @tool
 def fail() -> None:
     raise PermanentError("as planned")
+
+
+@tool
+def chatter(lines: int, ctx: ToolContext) -> None:
+    for n in range(lines):
+        ctx.log(f"line {n}".ljust(200))
 
 
 @tool

@@ -6,12 +6,12 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import IO
 
 from runner.common.processes import describe_exit, process_group, python_command
 from runner.common.settings import Settings
 from runner.execution.calls.call import Call, Result, timed_out
 from runner.execution.calls.memory_guard import TOOL_PROCESS, MemoryGuard, own_cgroup
+from runner.execution.calls.tool_replies import ToolReplies
 
 POLL = 0.02
 START_TIMEOUT = 120
@@ -32,6 +32,7 @@ class ToolProcesses:
         with tempfile.TemporaryFile("w+") as request, tempfile.TemporaryFile("w+") as replies:
             json.dump(_request(call), request)
             request.seek(0)
+            reader = ToolReplies(replies.fileno(), call.ctx)
             with process_group() as group:
                 child = subprocess.Popen(
                     python_command(TOOL_PROCESS, replies.fileno()),
@@ -41,10 +42,10 @@ class ToolProcesses:
                     env=os.environ | self._settings.to_environment(),
                     process_group=group,
                 )
-                cut_short = self._wait(child, group, call, replies, timeout)
+                cut_short = self._wait(child, group, call, reader, timeout)
             child.kill()  # It may have left the group.
             child.wait()
-            result = _read(replies, call)
+            result = reader.result()
         if result or call.ctx.cancelled:
             return result
         ending = describe_exit(child.returncode)
@@ -55,13 +56,13 @@ class ToolProcesses:
         child: subprocess.Popen[bytes],
         group: int,
         call: Call,
-        replies: IO[str],
+        replies: ToolReplies,
         timeout: float,
     ) -> Result | None:
         """The failure, if the child must be killed. Its timeout starts once it has its tools."""
         deadline, started = time.monotonic() + START_TIMEOUT, False
         while child.poll() is None:
-            if not started and os.fstat(replies.fileno()).st_size:
+            if replies.read_some() and not started:
                 deadline, started = time.monotonic() + timeout, True
             if why := self._memory.reason_to_kill(group):
                 return Result("crashed", error=why)
@@ -74,16 +75,3 @@ def _request(call: Call) -> dict[str, object]:
     names = ("run_id", "step_id", "attempt", "idempotency_key")
     context = {name: getattr(call.ctx, name) for name in names}
     return {"tool": call.tool.name, "args": call.args, "context": context}
-
-
-def _read(replies: IO[str], call: Call) -> Result | None:
-    replies.seek(0)
-    for line in replies:
-        match json.loads(line) if line.endswith("\n") else None:
-            case {"log": message}:
-                call.ctx.log(message)
-            case {"tokens": tokens}:
-                call.ctx.on_model_call(*tokens)
-            case {"result": fields}:
-                return Result(**fields)
-    return None

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from operator import itemgetter
 
 from runner.common.errors import InputError
+from runner.common.log_capture import capture_logging
 from runner.common.logs import current_attempt, log_to_stderr
 from runner.common.masking import Secrets
 from runner.common.settings import Settings
@@ -44,8 +45,11 @@ def main(replies_fd: int) -> None:
         ctx = ToolContext(
             **request["context"],
             on_log=lambda message: reply(log=message),
+            on_record=lambda *record: reply(record=record),
+            on_progress=lambda *amounts: reply(progress=amounts),
             on_model_call=lambda *tokens: reply(tokens=tokens),
         )
+        capture_logging(ctx.on_record, lambda: [tool.function.__module__])
         reply(started=True)
         result = Call(tool, request["args"], ctx, settings).run()
     reply(result=asdict(result))
