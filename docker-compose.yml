@@ -11,6 +11,7 @@ x-briefrun: &briefrun
   environment: &settings
     BRIEFRUN_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD in .env}@redis:6379/0
     BRIEFRUN_DATABASE_URL: postgresql://briefrun:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}@postgres:5432/briefrun
+    BRIEFRUN_BLOB_URL: ${BRIEFRUN_BLOB_URL:-/data/blobs}
     BRIEFRUN_TOOLS: /app/tools.py
     BRIEFRUN_RETENTION: ${BRIEFRUN_RETENTION:-}
     BRIEFRUN_LOG_FORMAT: ${BRIEFRUN_LOG_FORMAT:-}

@@ -22,6 +22,7 @@ spec:
         - name: worker
           image: briefrun
           args: ["worker", "--queues", "default", "--concurrency", "100"]
+          # Pods share no disk and come and go, so the secret should have a BRIEFRUN_BLOB_URL.
           envFrom:
             - secretRef:
                 name: briefrun

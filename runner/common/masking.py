@@ -25,6 +25,7 @@ from urllib.parse import quote, quote_plus
 from dotenv import dotenv_values
 
 from runner.common.errors import InputError
+from runner.common.references import as_shown, decode, has_large_values
 from runner.common.settings import ENV_PREFIX
 
 SECRET_PREFIX = f"{ENV_PREFIX}SECRET_"
@@ -40,7 +41,8 @@ _MARK = re.compile(r"\*\*\*\{(\w+)#([0-9a-f]{12})(=?)\}", re.ASCII)
 _ESCAPED_START = MASK + r"\u007b"
 _MISSING = os.urandom(6).hex()
 """The digest that `unseal` puts in a mark it cannot restore. It is random, so no data has it."""
-_STRING_OR_NUMBER = re.compile(r'"((?:[^"\\]++|\\.)*+)"|[-0-9][-+.0-9eE]*')
+_STRING_OR_NUMBER = re.compile(r'"((?:[^"\\]++|\\.)*+)"|[-0-9][-+.0-9eE]*|\t[^\t]*\t')
+"""The last choice passes over the part of a reference that says where its blob is."""
 
 
 def mask_marks(text: str) -> str:
@@ -120,6 +122,19 @@ class Secrets:
         """Whether there is anything to mask."""
         return bool(self._spellings)
 
+    @property
+    def spellings(self) -> list[str]:
+        return self._spellings
+
+    @property
+    def known(self) -> list[tuple[str, str]]:
+        """The name and the value of all that it masks, for a child process to `include`."""
+        return list(dict.fromkeys(self._owners.values()))
+
+    def digest_of(self, spelling: str) -> str:
+        """The digest in the mark of a spelling."""
+        return _digest(self._owners[spelling][1], spelling)
+
     def get(self, name: str) -> str | None:
         return self._values.get(name.upper())
 
@@ -150,8 +165,8 @@ class Secrets:
         return value
 
     def mask_json(self, text: str) -> str:
-        """Mask stored JSON. The result is still valid JSON."""
-        return self._replace_in_json(mask_marks(text), lambda *_: MASK)
+        """Mask stored JSON. The result is plain JSON, with only the start of a large value."""
+        return as_shown(self._replace_in_json(mask_marks(text), lambda *_: MASK))
 
     def seal(self, text: str) -> str:
         """Seal JSON that has been through `escape_marks`. Sealing it again changes nothing."""
@@ -159,8 +174,10 @@ class Secrets:
 
     def unseal(self, text: str) -> Any:
         """Decode sealed JSON. `missing_secrets` finds the parts that could not be restored."""
+        if has_large_values(text):  # Or its start would pass for the value.
+            raise InputError("a value in the blob store cannot be used here")
         if not sealed_names(text):
-            return json.loads(text)
+            return decode(text)
         known = {_digest(value, one): one for one, (_, value) in self._owners.items()}
 
         def as_text(mark: re.Match[str]) -> str:
@@ -173,7 +190,7 @@ class Secrets:
             return digits if mark[3] and digits.lstrip("-").isdecimal() else mark[0]
 
         with_numbers = re.sub(rf'(?<!\\)"{_MARK.pattern}"', as_number, text)
-        return json.loads(_MARK.sub(as_text, with_numbers))
+        return decode(_MARK.sub(as_text, with_numbers))
 
     def _mark_for(self, spelling: str, is_number: bool) -> str:
         name, value = self._owners[spelling]

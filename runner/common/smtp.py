@@ -64,6 +64,10 @@ def send_mail(
     body: str,
     date: datetime,
     attachments: Sequence[tuple[str, bytes]] = (),
+    *,
+    html: str | None = None,
+    cc: Sequence[str] = (),
+    reply_to: Sequence[str] = (),
 ) -> str:
     """Return the Message-ID. It is made from `key`, so that a mailbox can detect a duplicate."""
     if not settings.smtp_url:
@@ -73,10 +77,15 @@ def send_mail(
     try:
         message["From"] = _addresses([settings.email_from or f"briefrun@{socket.gethostname()}"])
         message["To"] = _addresses(to)
+        for header, addresses in (("Cc", cc), ("Reply-To", reply_to)):
+            if addresses:
+                message[header] = _addresses(addresses)
         message["Subject"] = _header_text(subject)
         message["Date"] = format_datetime(date)
         message["Message-ID"] = id
         message.set_content(body)
+        if html:
+            message.add_alternative(html, subtype="html")
         for name, data in attachments:
             kind, encoding = mimetypes.guess_type(name)
             main, sub = (kind if kind and not encoding else "application/octet-stream").split("/")

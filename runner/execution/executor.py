@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from runner.blobs.places import BlobsUnreachableError
 from runner.common.errors import InputError, NotFoundError
 from runner.common.masking import sealed_names
 from runner.common.text import storable
@@ -14,6 +15,7 @@ from runner.execution.clean_up_claim import with_finished_calls
 from runner.execution.consent import has_consent
 from runner.execution.fan_out import fan_out
 from runner.execution.kinds import EXECUTE
+from runner.execution.large_results import with_stored_output
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.undo import undo
 from runner.execution.worker_resources import WorkerResources
@@ -24,8 +26,9 @@ from runner.state.plan import Plan
 from runner.state.run_views import time_of
 from runner.state.snapshot import Todo
 from runner.tools.registry import step_needs_model
-from runner.workflow import Retry, Scope, Step, Workflow, encode_value, holds, make_scope, render
+from runner.workflow import Retry, Scope, Step, Workflow, holds, make_scope, render
 from runner.workflow.step import UNDO
+from runner.workflow.templates.data import DATA_SIZE
 
 
 class Executor:
@@ -44,6 +47,11 @@ class Executor:
             return self._execute(whole, plan, lease)
         except InputError as error:
             return self._fail_for_good(error, claim, [], harmless=True)
+        except BlobsUnreachableError as error:
+            if lease.has_allowed_a_call:
+                raise
+            waiting = Result("declined", error=storable(str(error)), harmless=True)
+            return retry_policy.decide(waiting, claim.todo, Retry(), [])
         finally:
             give_back()
 
@@ -61,8 +69,11 @@ class Executor:
         storage = RunStorage(worker.stores.server, claim, retry_until_reachable)
         scope = self._scope(claim, workflow, step.templates if step else workflow.output, storage)
         if step is None:  # The claim is for the run's `output`.
-            text = encode_value(render(workflow.output, scope), worker.settings, "the run's output")
-            return Outcome("done", worker.secrets.seal(text))
+            blobs = worker.blobs_of(claim.run)
+            text = worker.secrets.seal(
+                blobs.encode(render(workflow.output, scope), "the run's output")
+            )
+            return Outcome("done", blobs.stored(text, worker.settings.max_payload_bytes))
         if step.on_failure:
             scope = {**scope, **_failure_seen_by(step, storage)}
         if claim.item:
@@ -74,10 +85,10 @@ class Executor:
         ):
             return Outcome("skipped", reason="skipped", harmless=True)
         elif step.has_items:
-            return fan_out(claim, step, scope, storage, worker.settings, worker.secrets)
+            return fan_out(claim, step, scope, storage, worker.settings, worker.blobs_of(claim.run))
         if step.repeat:
             previous = repeat_rounds.previous_output(claim, storage)
-            scope = {**scope, "previous": secret_data.load(previous, worker.secrets)}
+            scope = {**scope, "previous": secret_data.load(previous, worker)}
         began = worker.threads.clock.now()
         return self._attempt(Attempt(step, scope, workflow, claim, lease, storage, worker, began))
 
@@ -91,9 +102,7 @@ class Executor:
         scope = dict(self._scope(claim, plan.workflow, step.templates, storage))
         scope |= _failure_seen_by(step, storage) if step.on_failure else {}
         if index is not None:
-            scope["item"] = secret_data.load(
-                storage.read(f"item:{id}")[0] or "null", worker.secrets
-            )
+            scope["item"] = secret_data.load(storage.read(f"item:{id}")[0] or "null", worker)
         step, began = step.model_copy(update={"id": id}), worker.threads.clock.now()
         return undo(
             Attempt(step, scope, plan.workflow, claim, lease, storage, worker, began), self._attempt
@@ -108,10 +117,12 @@ class Executor:
             result = replace(result, error=f"{result.error}\nNote: {remark}.")
         result, log = self.worker.without_secrets(result), list(attempt.log)
         outcome = retry_policy.decide(result, claim.todo, step.retry, log, step.time_limit)
-        if not (step.repeat and outcome.kind == "done"):
+        if outcome.kind != "done":
             return outcome
         try:
-            return repeat_rounds.after_round(outcome, step.repeat, attempt)
+            if step.repeat:
+                outcome = repeat_rounds.after_round(outcome, step.repeat, attempt)
+            return with_stored_output(outcome, attempt)
         # The tool has been called by now, so the attempt may have had an effect.
         except InputError as error:
             return self._fail_for_good(error, claim, log, harmless=False)
@@ -145,7 +156,7 @@ class Executor:
     def _scope(
         self, claim: Claim, workflow: Workflow, templates: Any, storage: RunStorage
     ) -> Scope:
-        secrets = self.worker.secrets
+        secrets, expand = self.worker.secrets, self.worker.blobs.expand
 
         def build() -> tuple[Scope, bool]:
             texts = {"input": claim.input, **claim.outputs}
@@ -153,8 +164,9 @@ class Executor:
                 fields = (name if name == "input" else f"output:{name}" for name in names)
                 found = storage.read(*fields)
                 texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
+            texts = {name: expand(text) for name, text in texts.items()}
             values = {name: secrets.unseal(text) for name, text in texts.items()}
-            last = (storage.read("last")[0] if claim.reads_last else None) or "null"
+            last = expand((storage.read("last")[0] if claim.reads_last else None) or "null")
             scope = make_scope(
                 workflow,
                 input=values.pop("input"),
@@ -164,12 +176,15 @@ class Executor:
                 last_success=secrets.unseal(last),
                 secret=secrets.get,
             )
+            scope[DATA_SIZE] = len(last) + sum(map(len, texts.values()))
             return scope, any(map(sealed_names, [last, *texts.values()]))
 
         scope, was_sealed = self.worker.item_cache.once(claim, "scope", build)
         if claim.item:
-            scope = {**scope, "item": secrets.unseal(claim.item.value)}
-        if was_sealed or (claim.item and sealed_names(claim.item.value)):
+            item = expand(claim.item.value)
+            scope = {**scope, "item": secrets.unseal(item), DATA_SIZE: scope[DATA_SIZE] + len(item)}
+            was_sealed = was_sealed or bool(sealed_names(item))
+        if was_sealed:
             secret_data.check_unsealed(templates, scope)
         return scope
 

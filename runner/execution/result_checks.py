@@ -16,7 +16,7 @@ def checked(attempt: Attempt[Step], result: Result | None) -> Result | None:
     if result is None or result.kind != "done" or not (step.done_when or step.judge):
         return result
 
-    output = secrets.unseal(result.output)
+    output = secrets.unseal(attempt.worker.blobs.expand(result.output))
     try:
         if reason := unmet_condition(step, attempt.scope, output):
             return unmet(reason)

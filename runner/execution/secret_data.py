@@ -1,18 +1,21 @@
 """Putting secrets back into stored data, so that a step gets exactly what the tool returned."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import InputError
-from runner.common.masking import SECRET_PREFIX, Secrets, missing_secrets, sealed_names
+from runner.common.masking import SECRET_PREFIX, missing_secrets, sealed_names
 from runner.workflow import Scope
 from runner.workflow.templates import TemplateError, templates_in
 from runner.workflow.templates.data import look_up
 from runner.workflow.templates.syntax import paths_in
 
+if TYPE_CHECKING:
+    from runner.execution.worker_resources import WorkerResources
 
-def load(text: str, secrets: Secrets) -> Any:
+
+def load(text: str, worker: "WorkerResources") -> Any:
     """Decode a stored value. It is an error if this worker lacks a secret that is sealed in it."""
-    value = secrets.unseal(text)
+    value = worker.secrets.unseal(text := worker.blobs.expand(text))
     if sealed_names(text):
         _refuse_sealed(value)
     return value

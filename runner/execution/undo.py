@@ -46,7 +46,7 @@ def undo(attempt: Attempt[Step], execute: Execute) -> Outcome | None:
             return _learn_result(attempt, todo, execute)
         output = "null"
     if call and output:
-        scope = {**attempt.scope, "output": secret_data.load(output, attempt.worker.secrets)}
+        scope = {**attempt.scope, "output": secret_data.load(output, attempt.worker)}
         return execute(replace(attempt, step=call, scope=scope))
     if not todo.child:
         return _NOT_NEEDED

@@ -2,7 +2,10 @@
 
 import threading
 from dataclasses import replace
+from functools import partial
 
+from runner.blobs.blob_store import BlobStore
+from runner.blobs.run_blobs import RunBlobs
 from runner.common.masking import Secrets
 from runner.execution.agent_step.model_job import configured_model, model_credentials
 from runner.execution.calls.call import Result
@@ -10,6 +13,7 @@ from runner.execution.calls.isolation import ToolProcesses
 from runner.execution.calls.permits import Permits
 from runner.execution.calls.threads import ToolThreads
 from runner.execution.item_cache import ItemCache
+from runner.execution.large_results import BlobFolders
 from runner.runs.stores import Stores
 from runner.tools import ToolRegistry
 
@@ -29,9 +33,13 @@ class WorkerResources:
         self.suspects = threading.Semaphore(stores.settings.max_suspects)
         """Bounds the child processes for steps that have hung or crashed before."""
         self.item_cache = ItemCache()
+        self.blobs, self._blob_folders = BlobStore(stores.settings), BlobFolders(stores)
         self.model, self.why_no_model = configured_model()
         secrets.include(model_credentials() if self.model else {})  # A tool may read `.env`.
         self._without_key = self.model.without_secrets if self.model else str
+
+    def blobs_of(self, run: str) -> RunBlobs:
+        return RunBlobs(self.blobs, self.secrets, partial(self._blob_folders.of_run, run))
 
     def mask(self, text: str) -> str:
         return self.secrets.mask(self._without_key(text))

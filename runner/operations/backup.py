@@ -1,4 +1,4 @@
-"""Backing up an installation. Once Redis's changes are saved, its database holds all of it."""
+"""Backing up an installation. With Redis's changes saved, that is its database and its blobs."""
 
 from contextlib import closing
 from datetime import UTC, datetime
@@ -24,8 +24,8 @@ def back_up(stores: Stores, file: Path, *, overwrite: bool) -> Backup:
     if database is None:
         raise InputError(
             "the database is PostgreSQL, so back it up with `pg_dump --format=custom`, and bring "
-            "it back with `pg_restore`. The dump holds everything, unfinished runs included; see "
-            "docs/how-to/back-up-and-restore.md"
+            "it back with `pg_restore`. The dump holds unfinished runs too. Then copy the blob "
+            "store; see docs/how-to/back-up-and-restore.md"
         )
     with backup_files.explaining(f"cannot back up to {file}"):
         # Otherwise a command in the wrong folder would back up a new, empty database every night.
@@ -39,7 +39,9 @@ def back_up(stores: Stores, file: Path, *, overwrite: bool) -> Backup:
         stores.recovery.check()
         stores.checkpointer.save_all()
         with closing(backup_files.connect(database)) as source:
-            backup_files.write_backup(source, target, taken_at, overwrite=overwrite)
+            backup_files.write_backup(
+                source, target, taken_at, stores.settings, overwrite=overwrite
+            )
         return Backup(file=str(target), taken_at=taken_at, size=target.stat().st_size)
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import make_url
 
 from runner.common.errors import InputError
 from runner.common.settings import Settings
+from runner.operations.backup_blobs import add_blobs
 from runner.records.database import LOCK_WAIT, REVISION, REVISION_TABLE, Database
 
 COMPANIONS = ("-wal", "-shm", "-journal")
@@ -70,7 +71,12 @@ def explaining(failure: str) -> Iterator[None]:
 
 
 def write_backup(
-    source: sqlite3.Connection, target: Path, taken_at: datetime, *, overwrite: bool = False
+    source: sqlite3.Connection,
+    target: Path,
+    taken_at: datetime,
+    settings: Settings,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """The file is private, and appears whole or not at all."""
     descriptor, name = tempfile.mkstemp(".partial", f".{target.name[:50]}.", target.parent)
@@ -83,6 +89,7 @@ def write_backup(
             copy.execute("PRAGMA journal_mode = DELETE")  # So that it is a single file.
             copy.execute(f"DROP TABLE IF EXISTS {_STAMP_TABLE}")
             copy.execute(f"CREATE TABLE {_STAMP_TABLE} AS SELECT ? AS taken_at", [str(taken_at)])
+            add_blobs(copy, settings)
             if not is_whole(copy):
                 raise sqlite3.DatabaseError("the database is damaged")
         _sync(partial)

@@ -1,8 +1,8 @@
 """Taking an installation back to a backup.
 
-The order makes it safe to interrupt. Redis's changes are saved, the database is copied aside, Redis
-is emptied, and one transaction then replaces the database's content. Whichever content the next
-process finds, it fills Redis from that, as it would after any loss.
+The order makes it safe to interrupt. Redis's changes are saved, the database is copied aside, the
+backup's blobs are stored, Redis is emptied, and one transaction then replaces the database's
+content. Whichever content the next process finds, it fills Redis from that, as after any loss.
 """
 
 import fcntl
@@ -21,6 +21,7 @@ from sqlalchemy import URL
 from runner.common.errors import ConflictError, InputError
 from runner.common.settings import Settings
 from runner.operations import backup_files
+from runner.operations.backup_blobs import put_back_blobs
 from runner.operations.backup_files import beside, connect
 from runner.records.database import REVISION_TABLE
 from runner.runs.recovery import POLL
@@ -128,7 +129,9 @@ def _install(stores: Stores, staged: _Staged, database: Path, replace: bool) -> 
         restorer = stack.enter_context(_redis_locked(server))
         _refuse_workers(server, stores.settings)
         _check_allowed(stores, database, live, {owner, staged.identity}, replace)
-        replaced = _keep(database, live)
+        replaced = _keep(database, live, stores.settings)
+        with closing(connect(staged.file)) as source:
+            put_back_blobs(source, stores.settings)
         _empty_redis(restorer)
         live = live or stack.enter_context(closing(connect(database)))
         live.execute("PRAGMA journal_mode = DELETE")  # With a log, the page sizes must match.
@@ -223,13 +226,13 @@ def _check_allowed(
         )
 
 
-def _keep(database: Path, live: sqlite3.Connection | None) -> Path | None:
+def _keep(database: Path, live: sqlite3.Connection | None, settings: Settings) -> Path | None:
     if not _holds_anything(database, live):
         return None
     now = datetime.now(UTC)
     kept = beside(database, f".replaced-{now:%Y%m%dT%H%M%S.%f}")
     if live:
-        backup_files.write_backup(live, kept, now)
+        backup_files.write_backup(live, kept, now, settings)
         return kept
     # The database goes last, since a log left behind would be applied to the new one.
     for ending in (*backup_files.COMPANIONS, ""):

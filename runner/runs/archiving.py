@@ -54,6 +54,8 @@ def _archive_from_checkpoint(stores: Stores, run: str) -> int | None:
 
 def prune(stores: Stores, older_than: float) -> int:
     """Delete the archived runs that ended more than `older_than` seconds ago, and old records."""
+    from runner.runs.blob_pruning import prune_blobs  # Not above: a worker starts without SQL.
+
     before = datetime.now(UTC) - timedelta(seconds=older_than)
     with stores.checkpoints.writing() as writer:
         writer.redis.pruned_before = max(writer.redis.pruned_before, milliseconds(before))
@@ -62,4 +64,6 @@ def prune(stores: Stores, older_than: float) -> int:
         pass
     stores.outbox.prune(milliseconds(before))
     stores.archive.prune_successes(milliseconds(before))
-    return stores.archive.prune(before)
+    pruned = stores.archive.prune(before)
+    prune_blobs(stores)
+    return pruned

@@ -17,6 +17,7 @@ from runner.runs.starting import RunStarter
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
 from runner.runs.waiting import Waiter
+from runner.runs.whole_outputs import output_of
 from runner.state.events import Cursor, Event
 from runner.state.run_views import ItemState, RunState, RunSummary, StepState
 from runner.state.snapshot import ENDED
@@ -89,15 +90,24 @@ class Run:
         """
         history = self._services.history
         run, id = history.locate(self.id, step)
-        snapshot = history.snapshot(run)
+        snapshot = history.readable(history.snapshot(run))
         state = state_of(snapshot, history.workflow(snapshot.header), id, status, start, limit)
         state = state.model_copy(update={"id": step})
         return with_steps_of_item(history, state) if isinstance(state, ItemState) else state
 
+    def output(self, step: str | None = None, *, part: str = "") -> Any:
+        """Return all of the output of a step or an item, or of the run if none is named.
+
+        `part` picks a part of it, such as `body` or `rows.0`. A file comes as a `File`. If there is
+        no output yet, this raises `ConflictError`.
+        """
+        return output_of(self._services.history, self.id, step, part)
+
     def arguments(self, step: str) -> dict[str, Any]:
         """Return the arguments of a step's or an item's latest call.
 
-        Secrets are shown as `***`. An argument that is not known yet is shown as its template.
+        Secrets are shown as `***`. An argument that is not known yet is shown as its template, as
+        is one that reads a result in the blob store.
         """
         run, step = self._services.history.locate(self.id, step)
         snapshot = self._services.history.snapshot(run)

@@ -7,7 +7,9 @@ from itertools import islice
 from typing import Any, get_args
 
 from runner.common.errors import InputError, NotFoundError, suggest
+from runner.common.file_values import replace_within
 from runner.common.masking import MASK, Secrets, mask_marks
+from runner.common.references import LargeValue, decode, has_large_values
 from runner.state.finished_calls import FinishedCalls
 from runner.state.items import split_item_id
 from runner.state.plan import Plan
@@ -68,7 +70,12 @@ def _outputs_seen_by(
     header = snapshot.header
     time = time_of(header.scheduled_for, header.created_at)
     finished = FinishedCalls(Plan(workflow), header.id, time, read, Secrets()).outputs(names)
-    return outputs | {name: json.loads(mask_marks(text)) for name, text in finished.items()}
+    return outputs | {name: decode(mask_marks(text)) for name, text in finished.items()}
+
+
+def _has_large_value(value: Any) -> bool:
+    without = replace_within(value, lambda one: None if isinstance(one, LargeValue) else one)
+    return without is not value
 
 
 def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, Any]:
@@ -101,6 +108,9 @@ def arguments_of(snapshot: Snapshot, workflow: Workflow, id: str) -> dict[str, A
         if before and f"round:{id}:{before}" not in snapshot.fields:  # Only the last round is kept.
             unknown.add("previous")
         scope["previous"] = snapshot.value(f"round:{id}:{before}")
+    if any(map(has_large_values, snapshot.fields.values())):
+        unknown |= {name for name in scope.keys() - {"steps"} if _has_large_value(scope[name])}
+        unknown |= {name for name, value in scope["steps"].items() if _has_large_value(value)}
 
     def rendered(argument: str, template: Any) -> Any:
         names = {key if name == "steps" else name for name, key in references_in(template)}

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import pytest
 
-from runner.common.masking import Secrets
 from runner.execution.fan_out import fan_out
 from runner.runs.archiving import archive_batch
 from runner.runs.history import History
@@ -20,6 +19,7 @@ from runner.state.snapshot import ENDED, Report
 from runner.state.view_builder import run_state
 from runner.workflow import Step, Workflow
 from tests.support import flow, step
+from tests.support.in_process import make_executor
 from tests.support.stored_runs import contents
 
 FAILED = Outcome("failed", report=Report(error="no"), reason="permanent")
@@ -33,6 +33,7 @@ class Job:
         self.plan = Plan(Workflow.model_validate(flow({**each, "concurrency": concurrency})))
         self.stores, self.todos, self.limits = stores, stores.todos, stores.settings
         [self.id] = next(stores.todos.start(self.plan, 1, [json.dumps([*range(count)])])).ids
+        self.worker = make_executor(None, stores, stores.claims).worker
         self.tokens = map("w{0}:{0}".format, itertools.count())
 
     def claim(self):
@@ -45,9 +46,8 @@ class Job:
             return Outcome("done", claim.item.value)
         storage = RunStorage(self.stores.server, claim, lambda call: call())
         scope = {"input": json.loads(claim.input)}
-        return fan_out(
-            claim, Step(id="a", for_each="{{ input }}"), scope, storage, self.limits, Secrets()
-        )
+        each, blobs = Step(id="a", for_each="{{ input }}"), self.worker.blobs_of(claim.run)
+        return fan_out(claim, each, scope, storage, self.limits, blobs)
 
     def commit(self, claim, outcome=None):
         outcome = outcome or self.outcome(claim)
@@ -120,9 +120,9 @@ def test_more_open_items_than_a_batch_are_admitted_and_stopped_in_batches(stores
 
 def test_results_over_the_limit_stop_the_items_until_it_is_raised(stores):
     job = Job(stores, 10, 1)
-    job.limits = stores.settings.model_copy(update={"max_results_bytes": 3})
+    job.limits = stores.settings.model_copy(update={"max_value_bytes": 3})
     assert job.work() == ["s", "s.0", "s.1", "s.2", "s.3"]
-    assert "limit of 3 bytes (BRIEFRUN_MAX_RESULTS_BYTES)" in job.state().error
+    assert "limit of 3 bytes (BRIEFRUN_MAX_VALUE_BYTES)" in job.state().error
     job.limits = stores.settings
     job.retry()
     assert job.work()[1] == "s.4" and job.state().output == [*range(10)]

@@ -14,8 +14,8 @@ from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
 from runner.execution.calls.permits import limit_name
 from runner.execution.result_checks import unmet
-from runner.workflow import encode_value
 from runner.workflow.kinds.agent import AgentStep
+from runner.workflow.values import encode_result
 
 
 def execute(attempt: Attempt[AgentStep]) -> Result | None:
@@ -33,7 +33,7 @@ def execute(attempt: Attempt[AgentStep]) -> Result | None:
         if reason := reason or unmet_judgement(context, output):
             context.record_failure(context.work, reason)
             return unmet(reason)
-        return Result("done", encode_value(output, worker.settings, "the model's answer"))
+        return Result("done", encode_result(output, worker.settings, "the model's answer"))
 
     return run_with_model(attempt, work)
 

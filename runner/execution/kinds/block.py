@@ -3,10 +3,10 @@
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
 from runner.execution.child_runs import ChildRun, NewChild
+from runner.execution.large_results import stored_input
 from runner.state.plan import Plan
 from runner.state.run_views import describe_failure
 from runner.state.snapshot import Header, Snapshot
-from runner.workflow import encode_value
 from runner.workflow.kinds.block import BlockStep
 
 _ENDINGS = {"refused": "was refused", "expired": "got no answer in time"}
@@ -41,5 +41,5 @@ class _Item(ChildRun[BlockStep]):
 
     def _input(self) -> str:
         worker, seen = self.attempt.worker, self.step.input_of_item(self.attempt.scope)
-        text = encode_value(seen, worker.settings, "what its steps read", "max_results_bytes")
-        return worker.secrets.seal(text)
+        room = worker.settings.max_results_bytes
+        return stored_input(self.attempt, seen, "what its steps read", room)

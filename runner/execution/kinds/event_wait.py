@@ -1,8 +1,7 @@
 """Taking an event from the inbox, or beginning to wait for one. `announce.lua` ends the wait."""
 
-import json
-
 from runner.common.errors import InputError, UnreachableError
+from runner.common.references import decode
 from runner.common.text import storable
 from runner.common.wording import format_duration, quoted, spell_place
 from runner.execution.attempt import Attempt
@@ -55,7 +54,7 @@ def _take(attempt: Attempt[EventWaitStep], key: str, since: int, until: float | 
 
 def _checked(data: str, step: EventWaitStep, awaited: str) -> Result:
     schema = step.output_schema
-    for place, problem in Schema(schema).mismatches(json.loads(data)) if schema else ():
+    for place, problem in Schema(schema).mismatches(decode(data)) if schema else ():
         where = f" at {spell_place(place)}" if place else ""
         error = f"the {awaited} does not fit outputSchema{where}: {problem}"
         return Result("failed", error=storable(error), permanent=True, harmless=True)

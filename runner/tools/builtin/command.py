@@ -17,7 +17,7 @@ from runner.common.text import decode_text
 from runner.common.wording import quoted
 from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
-from runner.workflow.values import too_large
+from runner.workflow.values import most_read, too_large
 
 _POLL = 0.05
 _CHUNK = 65536
@@ -112,7 +112,7 @@ def _run(
             raise PermanentError(f"cannot run {program}: {cause}{hint}") from None
         with child:
             try:
-                stdout, stderr = _read_output(child, settings.max_payload_bytes, ctx)
+                stdout, stderr = _read_output(child, most_read(settings), ctx)
             finally:
                 child.kill()  # It may have left its process group.
     if child.returncode:
@@ -142,7 +142,7 @@ def _read_output(child: subprocess.Popen[bytes], most: int, ctx: ToolContext) ->
             if ctx.cancelled:
                 raise ToolError("stopped, and its processes were killed")
             if len(stdout) > most:
-                limit = too_large(most, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+                limit = too_large(most, "BRIEFRUN_MAX_RESULTS_BYTES")
                 raise PermanentError(f'its output is {limit}; send it to a file with "stdout_to"')
             if has_ended and not ready:
                 break

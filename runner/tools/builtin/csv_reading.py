@@ -12,12 +12,13 @@ from typing import Literal, NamedTuple
 from pydantic import NonNegativeInt
 
 from runner.common.errors import PermanentError, ToolError
+from runner.common.file_values import File
 from runner.common.settings import Settings
 from runner.common.wording import quoted, shorten
 from runner.tools.builtin.csv_totals import notes_below, totals_among
 from runner.tools.builtin.csv_units import begins_with_units
 from runner.tools.builtin.csv_writing import Delimiter, unescaped
-from runner.tools.builtin.workspace import Workspace
+from runner.tools.builtin.workspace import Workspace, label_of
 from runner.tools.context import ToolContext
 
 # A comma comes last, because files with other delimiters often have commas in their numbers.
@@ -45,7 +46,7 @@ class _Unreadable(Exception):
 
 def read_csv(
     settings: Settings,
-    path: str,
+    path: str | File,
     delimiter: Delimiter | None = None,
     encoding: str | None = None,
     skip_lines: NonNegativeInt = 0,
@@ -57,7 +58,7 @@ def read_csv(
     """Read a CSV file, and return its rows.
 
     Args:
-        path: The file, within the workspace.
+        path: The file, within the workspace, or one that a step has given.
         delimiter: The character between cells. By default it is worked out.
         encoding: Needed only if it is not UTF-8 and has no byte order mark, as in "cp1252".
         skip_lines: How many lines come before the header.
@@ -68,7 +69,8 @@ def read_csv(
         An object for each row, from the columns' names to the cells' text.
     """
     workspace = Workspace(settings)
-    if not (data := workspace.read(path)):
+    data, path = workspace.read(path), label_of(path)
+    if not data:
         raise ToolError(f"{path} is empty, with not even a header: did its export fail?")
     text = workspace.decode(data, path, encoding)
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()

@@ -5,21 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from runner.common.errors import PermanentError
+from runner.common.file_values import File
 from runner.common.settings import Settings
 from runner.common.wording import quoted
-from runner.tools.builtin.workspace import UNFINISHED, Workspace
+from runner.tools.builtin.workspace import UNFINISHED, Workspace, label_of
 from runner.tools.context import ToolContext
 
 
-def read_file(settings: Settings, path: str, encoding: str | None = None) -> str:
+def read_file(settings: Settings, path: str | File, encoding: str | None = None) -> str:
     """Read a text file, and return its text.
 
     Args:
-        path: The file, within the workspace.
+        path: The file, within the workspace, or one that a step has given.
         encoding: Needed only if it is not UTF-8 and has no byte order mark, as in "cp1252".
     """
     workspace = Workspace(settings)
-    return workspace.decode(workspace.read(path), path, encoding)
+    return workspace.decode(workspace.read(path), label_of(path), encoding)
 
 
 def write_file(settings: Settings, path: str, content: Any, *, ctx: ToolContext) -> str:
@@ -27,8 +28,10 @@ def write_file(settings: Settings, path: str, content: Any, *, ctx: ToolContext)
 
     Args:
         path: The file, within the workspace. Its folders are made.
-        content: The text. Any other value is written as JSON.
+        content: The text, or a file that a step has given. Any other value is written as JSON.
     """
+    if isinstance(content, File | bytes):
+        return Workspace(settings).write(path, content, ctx)
     if not isinstance(content, str):
         content = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
     return Workspace(settings).write(path, content.encode(), ctx)

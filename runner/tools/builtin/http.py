@@ -4,6 +4,7 @@ import asyncio
 import re
 import ssl
 import time
+from collections.abc import Awaitable
 from contextlib import aclosing, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,15 +12,18 @@ from typing import TYPE_CHECKING, Any, Literal
 from typing_extensions import TypedDict
 
 from runner.common.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
+from runner.common.file_values import File
 from runner.common.settings import Settings
 from runner.common.text import decode_text
 from runner.common.wording import shorten
 from runner.llm.model_errors import seconds_to_wait
 from runner.tools.builtin.hosts import is_allowed, is_link_local
 from runner.tools.builtin.json_numbers import parse_exactly
+from runner.tools.builtin.transfers import Upload, receive
+from runner.tools.builtin.workspace import Workspace
 from runner.tools.context import ToolContext
 from runner.tools.effects import has_own_key
-from runner.workflow.values import too_large
+from runner.workflow.values import most_read, too_large
 
 if TYPE_CHECKING:
     import httpx
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
 MOST_REDIRECTS = 10
 _LONGEST_ERROR_BODY = 500
 _HEADERS_FOR_ANY_HOST = ("accept", "content-type", "user-agent")
+_IF_NOT_TEXT = 'Give its "encoding", or "download" to get it as a file.'
 
 Scalar = str | int | float | bool | None
 
@@ -47,6 +52,9 @@ async def http_request(
     body: str | None = None,
     encoding: str | None = None,
     idempotent: bool = False,
+    download: bool | str = False,
+    upload: str | File | None = None,
+    form_field: str | None = None,
     *,
     ctx: ToolContext,
 ) -> Response:
@@ -61,55 +69,79 @@ async def http_request(
         body: Text to send as it is.
         encoding: That of the answer, as in "cp1252", if it states none or a wrong one.
         idempotent: True if a POST or PATCH is safe to repeat, as a search is.
+        download: True to get the answer as a file, or a path in the workspace to save it at.
+        upload: A file to send: a path in the workspace, or a file that a step has given.
+        form_field: Send that file as this field of a form, as a browser would.
 
     Returns:
         The status, the headers with their names in lower case, and the body as JSON or text.
+        With `download`, the body is the file, or its path.
     """
     import httpx
 
     own = {name.lower(): str(v) for name, v in (headers or {}).items() if v is not None}
     ours = {"user-agent": "briefrun", "idempotency-key": ctx.idempotency_key}
     query = {name: value for name, value in (params or {}).items() if value is not None}
-    progress = _Progress()
+    progress = _Progress(settings.http_timeout)
     try:
-        if json is not None and body is not None:
-            raise InputError('give "json" or "body", not both')
+        if sum(one is not None for one in (json, body, upload)) > 1:
+            raise InputError('give only one of "json", "body" and "upload"')
+        if form_field is not None and upload is None:
+            raise InputError('"form_field" needs a file in "upload"')
+        if isinstance(download, str):
+            Workspace(settings).check_writable(download)
+        file = None if upload is None else Workspace(settings).file(upload)
+        sent = file and Upload(file, form_field, progress.moved)
         decode_text(b"", "the answer", encoding)  # A wrong name must fail before the request acts.
         address = httpx.URL(url)
         client = httpx.AsyncClient(verify=_tls(), timeout=None)
         request = client.build_request(
             method,
             address.copy_merge_params(query) if query else address,
-            headers=ours | own,
+            headers=ours | (sent.headers if sent else {}) | own,
             json=json,
-            content=body,
+            content=sent or body,
             extensions={"trace": progress.trace},
         )
+    except CallError as error:
+        error.had_no_effect = True
+        raise
     # The last two come from the worker's settings for proxies and certificates.
     except (InputError, httpx.InvalidURL, ValueError, ImportError, OSError) as error:
         raise PermanentError(f"the request cannot be made: {error}", had_no_effect=True) from None
     async with client:
         what = f"{method} {_shown(request.url)}"
         try:
-            response, data = await _exchange(what, client, request, own, settings, progress)
+            response, data = await _exchange(
+                what,
+                _follow(client, request, own, settings, progress, download is not False),
+                progress,
+            )
         except CallError as error:
             error.had_no_effect = not progress.may_have_acted
             raise
     # A repeat of a request with a key may meet the first, which the server is still working on.
     is_keyed = has_own_key(headers) or (ctx.attempt > 1 and (idempotent or method != "POST"))
-    _check_status(what, response, data, is_keyed, response.request.method == method)
-    return {
-        "status": response.status_code,
-        "headers": dict(response.headers),
-        "body": _body(what, response, data, encoding),
-    }
+    answer: Any = data
+    if isinstance(data, bytes):
+        _check_status(what, response, data, is_keyed, response.request.method == method)
+        answer = _body(what, response, data, encoding)
+    elif isinstance(download, str):
+        answer = await asyncio.to_thread(Workspace(settings).write, download, data, ctx)
+    return {"status": response.status_code, "headers": dict(response.headers), "body": answer}
 
 
 class _Progress:
     """Follows the trace events of httpx, to know whether the server can have got the request."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float) -> None:
         self.may_have_acted = False
+        self.patience, self.timeout = patience, asyncio.timeout(patience)
+
+    def moved(self) -> None:
+        """A file may take any time, so long as it keeps moving."""
+        if not self.timeout.expired():
+            self.timeout.reschedule(asyncio.get_running_loop().time() + self.patience)
 
     async def trace(self, event: str, info: dict[str, Any]) -> None:
         await _check_peer(event, info)
@@ -121,21 +153,17 @@ class _Progress:
 
 
 async def _exchange(
-    what: str,
-    client: "httpx.AsyncClient",
-    request: "httpx.Request",
-    own: dict[str, str],
-    settings: Settings,
-    progress: _Progress,
-) -> "tuple[httpx.Response, bytes]":
+    what: str, exchange: "Awaitable[tuple[httpx.Response, bytes | File]]", progress: _Progress
+) -> "tuple[httpx.Response, bytes | File]":
     import httpx
 
     try:
-        async with asyncio.timeout(settings.http_timeout):
-            return await _follow(client, request, own, settings, progress)
+        async with progress.timeout:
+            progress.moved()
+            return await exchange
     except TimeoutError:
         raise ToolError(
-            f"{what} took over {settings.http_timeout:g}s; BRIEFRUN_HTTP_TIMEOUT allows more"
+            f"{what} took over {progress.patience:g}s; BRIEFRUN_HTTP_TIMEOUT allows more"
         ) from None
     except (httpx.LocalProtocolError, httpx.InvalidURL) as error:
         raise PermanentError(f"{what} cannot be sent: {error}") from None
@@ -157,13 +185,19 @@ async def _follow(
     own: dict[str, str],
     settings: Settings,
     progress: _Progress,
-) -> "tuple[httpx.Response, bytes]":
+    as_file: bool,
+) -> "tuple[httpx.Response, bytes | File]":
     first, method = request.url, request.method
     for _ in range(MOST_REDIRECTS + 1):
         await _check_address(request.url, settings)
         async with aclosing(await client.send(request, stream=True)) as response:
             if response.next_request is None:
-                return response, await _read(response, settings.max_payload_bytes)
+                _check_compression(response)
+                if as_file and response.is_success and method != "HEAD":
+                    return response, await receive(
+                        response, settings.max_file_bytes, progress.moved
+                    )
+                return response, await _read(response, most_read(settings))
         following = response.next_request
         if following.method != request.method and response.status_code != 303:
             # Many servers answer 302 after doing the work, but 301 only gives a new address.
@@ -216,18 +250,23 @@ def refuse_link_local(host: str, address: str) -> None:
         raise PermanentError(f"{host} has a link-local address, and those are never requested")
 
 
-async def _read(response: "httpx.Response", most: int) -> bytes:
-    answer = f"the answer of {_shown(response.url)}"
+def _check_compression(response: "httpx.Response") -> None:
     if "," in response.headers.get("content-encoding", ""):
         # One small piece of it could unpack to gigabytes before it is counted.
-        raise PermanentError(f"{answer} is compressed more than once")
+        raise PermanentError(f"the answer of {_shown(response.url)} is compressed more than once")
+
+
+async def _read(response: "httpx.Response", most: int) -> bytes:
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
         if response.is_error and len(data) > _LONGEST_ERROR_BODY:
             break
         if len(data) > most:
-            raise PermanentError(f"{answer} is {too_large(most, 'BRIEFRUN_MAX_PAYLOAD_BYTES')}")
+            limit = too_large(most, "BRIEFRUN_MAX_RESULTS_BYTES")
+            raise PermanentError(
+                f'the answer of {_shown(response.url)} is {limit}. "download" gets it as a file'
+            )
     return bytes(data)
 
 
@@ -266,7 +305,7 @@ def _retry_delay(response: "httpx.Response") -> float | None:
 def _body(what: str, response: "httpx.Response", data: bytes, encoding: str | None) -> Any:
     stated = encoding or (response.charset_encoding and response.encoding)
     try:
-        text = decode_text(data, f"the answer of {what}", stated, remedy='Give its "encoding".')
+        text = decode_text(data, f"the answer of {what}", stated, remedy=_IF_NOT_TEXT)
     except InputError as error:
         raise PermanentError(str(error)) from None
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from runner.blobs.places import folder_of
 from runner.common.settings import Settings
 
 _MOST_LOOPS = 8
@@ -14,11 +15,12 @@ _SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 
 
 class OwnFiles:
-    """The home folder, `.env`, and a SQLite database that is kept elsewhere."""
+    """The home folder, `.env`, and a SQLite database or a blob store that is kept elsewhere."""
 
     def __init__(self, settings: Settings) -> None:
         self._home = real_path(settings.home)
         self._workspace = real_path(settings.workspace)
+        self._blobs = (folder := folder_of(settings)) and real_path(folder)
         databases = [real_path(path) for path in _databases(settings)]
         self._files = [real_path(Path(".env"))]
         self._files += [Path(f"{path}{end}") for path in databases for end in _SQLITE_ENDINGS]
@@ -35,10 +37,12 @@ class OwnFiles:
         return any(_is_same(real, other) for other in others)
 
     def _is_in_home(self, real: Path) -> bool:
-        """A workspace that lies within the home folder is still the user's."""
-        if self._home in self._workspace.parents and real.is_relative_to(self._workspace):
-            return False
-        return real.is_relative_to(self._home)
+        """A workspace that lies within one of those folders is still the user's."""
+        is_the_users = real.is_relative_to(self._workspace)
+        return any(
+            real.is_relative_to(own) and not (is_the_users and own in self._workspace.parents)
+            for own in filter(None, [self._home, self._blobs])
+        )
 
 
 def real_path(path: Path) -> Path:

@@ -19,8 +19,7 @@ from runner.common.settings import Settings, without_password
 from runner.tools.builtin.sql_database import Database, Values
 from runner.tools.builtin.sql_sqlite import SQLite
 from runner.tools.context import ToolContext
-from runner.workflow import encode_value
-from runner.workflow.values import too_large
+from runner.workflow.values import encode_result, too_large
 
 _POLL = 0.1
 
@@ -149,7 +148,7 @@ class _ResultRows:
     def __init__(self, settings: Settings) -> None:
         self.rows: list[dict[str, Any]] = []
         self._settings = settings
-        self._room = settings.max_payload_bytes
+        self._room = self._most = max(settings.max_value_bytes, settings.max_payload_bytes)
 
     def add(self, result: CursorResult[Any]) -> None:
         names = list(result.keys())
@@ -157,10 +156,10 @@ class _ResultRows:
             raise PermanentError(f'two columns are named "{twice}"; rename one with AS')
         for row in result:
             record = dict(zip(names, map(_plain, row), strict=True))
-            encoded = encode_value(record, self._settings, f"row {len(self.rows) + 1}")
+            encoded = encode_result(record, self._settings, f"row {len(self.rows) + 1}")
             self._room -= len(encoded) + 1
             if self._room < 0:
-                limit = too_large(self._settings.max_payload_bytes, "BRIEFRUN_MAX_PAYLOAD_BYTES")
+                limit = too_large(self._most, "BRIEFRUN_MAX_VALUE_BYTES")
                 raise PermanentError(f"the result is {limit}")
             self.rows.append(json.loads(encoded))
 

@@ -7,10 +7,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import BinaryIO
 
 from runner.common.errors import InputError, PermanentError, ToolError
+from runner.common.file_values import File
 from runner.common.settings import Settings
 from runner.common.text import decode_text
 from runner.common.wording import quoted
@@ -28,7 +29,7 @@ class Workspace:
     def __init__(self, settings: Settings) -> None:
         self.root = real_path(settings.workspace)
         self._own = OwnFiles(settings)
-        self._most = settings.max_payload_bytes
+        self._most = max(settings.max_value_bytes, settings.max_payload_bytes)
 
     def contains(self, path: Path) -> bool:
         """Whether a path is inside the workspace once all its symbolic links are followed."""
@@ -47,7 +48,17 @@ class Workspace:
     def name_of(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str | File) -> bytes:
+        if (file := self.file(path)).size > self._most:
+            limit = too_large(self._most, "BRIEFRUN_MAX_VALUE_BYTES")
+            raise PermanentError(f"{quoted(label_of(path))} is {limit}")
+        with self.translating_errors(label_of(path)):
+            return file.read()
+
+    def file(self, path: str | File) -> File:
+        """The file at a path. One that a step has given is returned as it is."""
+        if isinstance(path, File):
+            return path
         target = self.locate(path)
         with self.translating_errors(path), self._open_folder(target.parent) as folder:
 
@@ -58,29 +69,30 @@ class Workspace:
             with open(target.name, "rb", opener=opener) as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     raise PermanentError(f"{quoted(path)} is not an ordinary file")
-                data = file.read(self._most + 1)
-        if len(data) > self._most:
-            limit = too_large(self._most, "BRIEFRUN_MAX_PAYLOAD_BYTES")
-            raise PermanentError(f"{quoted(path)} is {limit}")
-        return data
+                return File(file, PurePath(path).name)
 
     def decode(self, data: bytes, path: str, encoding: str | None) -> str:
         remedy = 'Give its "encoding", such as "cp1252", or save it as UTF-8.'
         with self.translating_errors(path):
             return decode_text(data, path, encoding, remedy=remedy)
 
-    def write(self, path: str, data: bytes, ctx: ToolContext) -> str:
+    def write(self, path: str, data: bytes | File, ctx: ToolContext) -> str:
         with self.replacing(path, ctx) as file:
-            file.write(data)
+            file.writelines(data.chunks() if isinstance(data, File) else [data])
         return self.name_of(self.locate(path))
 
-    @contextmanager
-    def replacing(self, path: str, ctx: ToolContext) -> Iterator[BinaryIO]:
-        """A new file, which replaces the path only once it is complete and on disk."""
+    def check_writable(self, path: str) -> Path:
         target = self.locate(path)
         with self.translating_errors(path):
             if target == self.root or path.endswith("/") or target.is_dir():
                 raise PermanentError(f"{quoted(path)} is a folder; name a file")
+        return target
+
+    @contextmanager
+    def replacing(self, path: str, ctx: ToolContext) -> Iterator[BinaryIO]:
+        """A new file, which replaces the path only once it is complete and on disk."""
+        target = self.check_writable(path)
+        with self.translating_errors(path):
             self.root.mkdir(parents=True, exist_ok=True)
             with self._open_folder(target.parent, make=True) as folder:
                 unfinished = UNFINISHED + secrets.token_hex(8)
@@ -126,6 +138,10 @@ class Workspace:
             raise kind(f"{quoted(path)} in {self.root}: {error.strerror}") from None
         except InputError as error:
             raise PermanentError(str(error)) from None
+
+
+def label_of(path: str | File) -> str:
+    return path.name if isinstance(path, File) else path
 
 
 def _is_encodable(path: str) -> bool:

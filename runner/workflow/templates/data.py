@@ -7,8 +7,11 @@ from runner.common.errors import InputError
 from runner.common.wording import choices, describe, quoted
 from runner.workflow.values import INTEGER_BOUND, MOST_DIGITS
 
-# A character costs 1. The budget covers several passes over the largest default payload.
+# A character costs 1. The budget covers several passes over the data, however large that is.
 BUDGET = 48_000_000
+DATA_SIZE = "\0"
+"""The key in a scope for the bytes of stored data that it holds. No template can name it."""
+BUDGET_FOR_A_BYTE = 12
 ITEM_COST = 12
 OPERATION_COST = 48
 BUDGET_FOR_AN_ITEM = 40 * OPERATION_COST
@@ -33,8 +36,8 @@ class NoItemError(MissingError, DataError):
 class Budget:
     """The work that one rendering may still do. It bounds both time and memory."""
 
-    def __init__(self) -> None:
-        self._left = BUDGET
+    def __init__(self, data_size: int = 0) -> None:
+        self._left = max(BUDGET, BUDGET_FOR_A_BYTE * data_size)
 
     def spend(self, cost: int) -> None:
         self._left -= cost

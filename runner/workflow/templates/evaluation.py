@@ -10,6 +10,7 @@ from jinja2 import nodes
 from runner.common.wording import describe, nearest, quoted, shorten
 from runner.workflow.templates.data import (
     BUDGET_FOR_AN_ITEM,
+    DATA_SIZE,
     OPERATION_COST,
     Budget,
     DataError,
@@ -54,7 +55,7 @@ def holds(condition: str, scope: Scope) -> bool:
 
 def render_each(value: Any, listed: list[Any], where: str | None, scope: Scope) -> list[Any]:
     """Render a value for each `item` for which `where` holds, all from one budget."""
-    budget, results = Budget(), []
+    budget, results = Budget(scope.get(DATA_SIZE, 0)), []
     for index, item in enumerate(listed):
         budget.grant(BUDGET_FOR_AN_ITEM)
         interpreter = Interpreter({**scope, "item": item}, budget)
@@ -73,7 +74,7 @@ def _within(place: str, error: TemplateError) -> TemplateError:
 class Interpreter:
     def __init__(self, scope: Scope, budget: Budget | None = None) -> None:
         self._names = ChainMap(scope)
-        self._budget = budget or Budget()
+        self._budget = budget or Budget(scope.get(DATA_SIZE, 0))
 
     def holds(self, condition: str) -> bool:
         if not isinstance(result := self.render(condition), bool):

@@ -10,7 +10,7 @@ from tests.support.site import is_running
 
 @pytest.fixture
 def run(use):
-    use.set(allow_commands=True, max_payload_bytes=100_000)
+    use.set(allow_commands=True, max_payload_bytes=100_000, max_results_bytes=100_000)
     return lambda *args, **more: use("run_command", args=list(args), **more)
 
 

@@ -51,11 +51,11 @@ def test_nothing_outside_the_workspace_is_reached(use, tmp_path, path):
 
 
 def test_what_is_no_small_text_file_of_the_users_is_refused(use):
-    use.set(workspace=".", max_payload_bytes=5)
+    use.set(workspace=".", max_payload_bytes=5, max_value_bytes=5)
     os.mkfifo("pipe")
     Path("large").write_text("123456")
     Path("latin").write_bytes(b"caf\xe9")
-    faults = {"pipe": "ordinary", "large": "MAX_PAYLOAD_BYTES", "latin": '"encoding"'}
+    faults = {"pipe": "ordinary", "large": "MAX_VALUE_BYTES", "latin": '"encoding"'}
     for path, message in (faults | {".env": "own files", ".briefrun/x": "own files"}).items():
         with pytest.raises(PermanentError, match=message):
             use("read_file", path=path)

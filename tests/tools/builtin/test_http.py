@@ -71,9 +71,9 @@ def test_retry_after_sets_the_delay(use, api, header, seconds):
 
 
 def test_an_answer_is_bounded_in_size_once_unpacked_and_in_time(use, api):
-    use.set(max_payload_bytes=1000)
+    use.set(max_payload_bytes=1000, max_results_bytes=1000)
     api.answers = [(200, {"Content-Encoding": "gzip"}, gzip.compress(b"x" * 9999)), (200, {}, None)]
-    with pytest.raises(PermanentError, match="BRIEFRUN_MAX_PAYLOAD_BYTES"):
+    with pytest.raises(PermanentError, match="BRIEFRUN_MAX_RESULTS_BYTES"):
         use("http_request", url=api.url)
     use.set(http_timeout="200ms")
     with pytest.raises(ToolError, match="BRIEFRUN_HTTP_TIMEOUT"):
@@ -125,7 +125,7 @@ def test_what_is_no_request_or_no_text_fails_for_good(use, api):
     api.answers = [(200, {"Content-Type": "image/png"}, b"\x89PNG")]
     for args, message in [
         ({"url": "no-scheme"}, "not an http"),
-        ({"url": api.url, "json": 1, "body": "1"}, "not both"),
+        ({"url": api.url, "json": 1, "body": "1"}, "only one of"),
         ({"url": api.url, "headers": {"X": "a\r\nY: b"}}, "cannot be"),
         ({"url": api.url}, 'is not UTF-8. Give its "encoding"'),
     ]:

@@ -31,13 +31,13 @@ def test_values_are_bound_and_rows_are_stored_all_or_none(query):
 
 
 def test_a_bad_statement_fails_for_good_and_changes_nothing(query, use):
-    use.set(max_payload_bytes=60)
+    use.set(max_payload_bytes=60, max_value_bytes=60)
     query(sql=INSERT, rows=[{"id": n, "name": "a name"} for n in range(9)])
     for sql, message in [
         ("SELEC 1", "syntax error"),
         (INSERT, "bind parameter 'id'"),
         ("SELECT 1 AS n, 2 AS n", 'two columns are named "n"'),
-        ("DELETE FROM things RETURNING name", "BRIEFRUN_MAX_PAYLOAD_BYTES"),
+        ("DELETE FROM things RETURNING name", "BRIEFRUN_MAX_VALUE_BYTES"),
     ]:
         with pytest.raises(PermanentError, match=message) as caught:
             query(sql=sql)

@@ -1,0 +1,1 @@
+"""The blob store, which holds files and the results that are too large for Redis."""
