@@ -16,8 +16,8 @@ from runner.common.file_values import CHUNK
 from runner.common.masking import MASK
 from runner.common.wording import shorten
 
-_PART = 8 * CHUNK
-_PARTS_AT_ONCE = 3
+_PART = 6 * CHUNK
+_PARTS_AT_ONCE = 2
 _REQUEST = re.compile(r"(?: for path \S+)?:? Error performing \w+ \S+ in [^-]*-|<\?xml.*?\?>")
 _RETRIES = {"max_retries": 4, "retry_timeout": timedelta(seconds=30)}
 

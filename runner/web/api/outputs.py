@@ -19,7 +19,7 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 
 
 @router.get("/runs/{run}/output", responses=_ANSWERS)
-def run_output(client: Briefrun, run: RunId, part: Part = "") -> Response:
+def output(client: Briefrun, run: RunId, part: Part = "") -> Response:
     """Get all of a run's output: a file as its bytes, and anything else as JSON."""
     return _answer(client.get(run).output(part=part))
 
