@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         UnreachableError,
         WaitTimeoutError,
     )
+    from runner.common.file_values import File
     from runner.llm import ModelError, OpenAICompatibleModel
     from runner.runs.handle import Run
     from runner.state.run_views import RunState
@@ -44,6 +45,7 @@ __all__ = [
     "Client",
     "CompileError",
     "ConflictError",
+    "File",
     "InMemoryScratchpad",
     "InMemoryTodoStore",
     "InputError",
@@ -73,7 +75,7 @@ __all__ = [
 
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
 _HOMES = (
-    *("common.errors", "workflow", "tools", "llm", "agent_loop"),
+    *("common.errors", "common.file_values", "workflow", "tools", "llm", "agent_loop"),
     *("state.run_views", "runs.handle", "client.client", "client.async_client"),
 )
 

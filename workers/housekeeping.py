@@ -24,6 +24,6 @@ class Housekeeping:
         if evict_batch(self._stores, settings.archive_after):
             return True
         if settings.retention is not None and time.monotonic() >= self._prune_at:
-            prune(self._stores, settings.retention)
             self._prune_at = time.monotonic() + min(PRUNE_INTERVAL, settings.retention)
+            prune(self._stores, settings.retention)
         return False

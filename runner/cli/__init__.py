@@ -18,6 +18,7 @@ from runner.cli import (
     runs,
     schedules,
     sending,
+    step_output,
     tasks,
     triggers,
     workflows,
@@ -38,6 +39,7 @@ app = typer.Typer(
 for commands in (
     drafts,
     runs,
+    step_output,
     run_actions,
     sending,
     tasks,

@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING, cast
 
 from runner.cli.output import one_line, table, when
-from runner.common.json_output import as_json
+from runner.cli.step_output import output_lines
 from runner.common.wording import counted, format_duration
 from runner.runs.descriptions import (
     decide_command,
@@ -106,7 +106,7 @@ def transcript_lines(messages: "list[Message]") -> list[str]:
 def outcome_lines(run: "RunState") -> list[str]:
     """Give the output of a run that is done, or else what went wrong and what to do next."""
     if run.status == "done":
-        return [run.output if isinstance(run.output, str) else as_json(run.output, ascii=False)]
+        return output_lines(run.id, run.shown_output)
     works, lines = _works(run), [held_words(run)] if run.held_for else []
     lines += [
         f"{question}\nAnswer with `{decide_command(run.id, step.id, len(step.attempts))}`."

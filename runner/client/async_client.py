@@ -155,6 +155,7 @@ class AsyncRun(Counterpart[Run]):
     summary = awaitable(Run.summary)
     state = awaitable(Run.state)
     step = awaitable(Run.step)
+    output = awaitable(Run.output)
     arguments = awaitable(Run.arguments)
     retry = awaitable(Run.retry)
     skip = awaitable(Run.skip)

@@ -1,12 +1,12 @@
 """The methods of `client.triggers`."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from runner.authoring.sources import TypedInput
 from runner.common.errors import ConflictError, InputError, NotFoundError
 from runner.common.masking import Secrets, mask_marks
+from runner.common.references import decode
 from runner.common.wording import choices, quoted
 from runner.records.tables import DeliveryRow, TriggerRow
 from runner.records.trigger_store import TriggerTables
@@ -172,7 +172,7 @@ class Triggers:
                 detail=row.detail or _SKIP_DETAILS.get(row.reason or ""),
                 run_status=row.run and statuses.get(row.run, "pruned"),
                 due_at=moment(row.due_at),
-                data=json.loads(mask_marks(row.scope))["data"],
+                data=decode(mask_marks(row.scope))["data"],
                 **row.model_dump(
                     include={"number", "trigger", "cause", "reason", "run", "repeats", "hops"}
                 ),

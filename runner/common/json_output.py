@@ -16,4 +16,4 @@ def _jsonable(value: Any) -> Any:
     if hasattr(value, "to_document"):
         return value.to_document()
     fields = type(value).model_fields
-    return {field.alias or name: getattr(value, name) for name, field in fields.items()}
+    return {field.alias or name: vars(value)[name] for name, field in fields.items()}

@@ -67,6 +67,15 @@ def _check_smtp_url(url: str) -> str:
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
 
 
+def _check_blob_url(url: str) -> str:
+    if re.match(r"/|~/|file:///|(s3|gs|az)://([^/?#@]*@)?[\w.-]+(/[^@?#]*)?(\?[^#]*)?$", url):
+        return url
+    raise ValueError(
+        "must be the absolute path of a folder, or an address such as s3://bucket/briefrun, gs://… "
+        "or az://…. Write any / in a key as %2F"
+    )
+
+
 def check_webhook_secret(secret: str) -> str:
     """The Standard Webhooks libraries derive the same key only from a Base64 secret."""
     key = re.fullmatch(r"(?:whsec_)?([A-Za-z0-9+/]+)={0,2}", secret)
@@ -97,11 +106,17 @@ class Limits(BaseModel):
     max_steps: PositiveInt = 10_000
     """The most steps that a workflow may have."""
     max_payload_bytes: PositiveInt = 4 * MIB
-    """The size of the largest run input or step output."""
+    """The size of the largest run input. A step's output that is larger goes to the blob store."""
     max_items: PositiveInt = 100_000
     """The most items that the list of a `forEach` may have."""
     max_results_bytes: Annotated[int, Field(ge=1, le=400 * MIB)] = 64 * MIB
-    """The most that the results of one `forEach` may take up together. It can be up to 400 MiB."""
+    """The most that the results of one `forEach` may take up together before they go to the blob
+    store, and the largest answer that a built-in tool reads into memory. It can be up to
+    400 MiB."""
+    max_value_bytes: PositiveInt = 512 * MIB
+    """The size of the largest result, as JSON. A step that reads it holds it in memory."""
+    max_file_bytes: PositiveInt = 50 * 1024 * MIB
+    """The size of the largest file that a tool may return or download."""
     max_depth: PositiveInt = 8
     """How deeply sub-workflows and blocks may be nested."""
     max_hops: PositiveInt = 10
@@ -132,6 +147,12 @@ class Settings(BaseSettings, Limits):
     database_url: str | None = Field(default=None, repr=False)
     """The database, as `postgresql://…` or `sqlite:///…`. PostgreSQL needs the `postgres` extra.
     Without this setting, Briefrun uses SQLite in the home folder."""
+    blob_url: Annotated[str, AfterValidator(_check_blob_url)] | None = Field(
+        default=None, repr=False
+    )
+    """Where files and large results are kept: the absolute path of a folder, or a bucket as
+    `s3://…`, `gs://…` or `az://…`, which needs the `s3` extra. Without it, they are in the home
+    folder, which serves only one machine."""
     tools: str | None = None
     """The modules or `.py` files that define your tools, separated by commas. The option `--tools`
     does the same. Without either, Briefrun loads `tools.py` if there is one."""

@@ -18,7 +18,11 @@ def with_finished_calls(claim: Claim, plan: Plan, worker: WorkerResources) -> Cl
     node = plan.nodes[step.id]
     storage = RunStorage(worker.stores.server, claim, retry_until_reachable)
     time = time_of(claim.scheduled_for, claim.created_at)
-    finished = FinishedCalls(plan, claim.run, time, storage.read, worker.secrets)
+
+    def read(*fields: str) -> list[str | None]:
+        return [text and worker.blobs.expand(text) for text in storage.read(*fields)]
+
+    finished = FinishedCalls(plan, claim.run, time, read, worker.secrets)
     outputs = worker.item_cache.once(claim, "finished", lambda: finished.outputs(node.reads))
     if item := claim.item:
         item = replace(item, shares=tuple(name for name in item.shares if name not in outputs))

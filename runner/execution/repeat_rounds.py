@@ -1,11 +1,9 @@
 """A step with `repeat`: whether a round is its last, and what the step then gives."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
 from runner.common.errors import InputError
-from runner.common.masking import escape_marks
 from runner.common.settings import ENV_PREFIX
 from runner.common.text import storable
 from runner.common.wording import describe
@@ -16,6 +14,7 @@ from runner.state.claims import Claim, Outcome
 from runner.state.hash_storage import Storage
 from runner.state.snapshot import Report, Rounds
 from runner.workflow import Repeat, Scope, Step, holds, render
+from runner.workflow.values import encode_result
 
 
 def previous_output(claim: Claim, storage: Storage) -> str:
@@ -29,22 +28,23 @@ def after_round(outcome: Outcome, repeat: Repeat, attempt: Attempt[Step]) -> Out
     claim, scope, storage = attempt.claim, attempt.scope, attempt.storage
     limits, secrets = attempt.worker.settings, attempt.worker.secrets
     rounds = claim.todo.rounds or Rounds()
-    if repeat.collect and rounds.bytes + len(outcome.output) > limits.max_results_bytes:
+    if repeat.collect and rounds.bytes + len(outcome.output) > limits.max_value_bytes:
         raise InputError(
-            f"the outputs of its rounds are larger than the limit of {limits.max_results_bytes:,} "
-            f"bytes ({ENV_PREFIX}MAX_RESULTS_BYTES)"
+            f"the outputs of its rounds are larger than the limit of {limits.max_value_bytes:,} "
+            f"bytes ({ENV_PREFIX}MAX_VALUE_BYTES)"
         )
-    scope = {**scope, "output": load(outcome.output, secrets)}
+    scope = {**scope, "output": load(outcome.output, attempt.worker)}
     # This is done in every round, so that a mistake in `collect` shows in the first one.
     part = _part(repeat, scope)
     if holds(repeat.until, scope):
         if not repeat.collect:
             return outcome
         earlier = (
-            {**scope, "output": load(one, secrets)} for one in _outputs(claim, rounds.done, storage)
+            {**scope, "output": load(one, attempt.worker)}
+            for one in _outputs(claim, rounds.done, storage)
         )
         collected = [item for one in earlier for item in _part(repeat, one)] + part
-        text = escape_marks(json.dumps(collected, separators=(",", ":")))
+        text = encode_result(collected, limits, "what it has collected")
         return replace(outcome, output=secrets.seal(text))
     outcome = replace(outcome, round="keep" if repeat.collect else "last", due_in=repeat.every)
     if rounds.done + 1 - rounds.forgiven < repeat.limit:

@@ -9,6 +9,7 @@ import redis
 from runner.common.errors import BriefrunError, Fault, UnreachableError
 from runner.common.wording import counted
 from runner.llm import ModelSettings, OpenAICompatibleModel
+from runner.operations.blob_checks import check_blob_store
 from runner.records.database import REVISION, Database
 from runner.records.versions import Version
 from runner.runs.stores import Stores
@@ -57,6 +58,7 @@ class Doctor:
             ("database", self._database, "start the server, or correct BRIEFRUN_DATABASE_URL"),
             ("tools", self._tools, "fix the file, or correct BRIEFRUN_TOOLS"),
             ("workers", self._workers, "see the check of redis"),
+            ("blobs", self._blobs, "start its server, or correct BRIEFRUN_BLOB_URL"),
             ("triggers", self._triggers, "see the checks above"),
             ("model", self._model, "start its server, or correct the LLM_ settings"),
         ]
@@ -202,6 +204,11 @@ class Doctor:
             yield _bad("workers", "failed", f"{lack}; steps waiting: {waiting}", remedy)
         else:
             yield _bad("workers", "warning", lack, remedy)
+
+    def _blobs(self) -> Checks:
+        hosts = {one.host for one in self._registry.serving()} if self._redis_answers else set()
+        found, remedy = check_blob_store(self._stores.settings, hosts)
+        yield _bad("blobs", "warning", found, remedy) if remedy else _ok("blobs", found)
 
     def _triggers(self) -> Checks:
         if not (self._has_triggers and self._redis_answers):

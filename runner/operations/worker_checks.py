@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from runner.blobs.places import open_place
 from runner.common.errors import InputError
 from runner.common.extras import require_extra
 from runner.common.settings import Settings
@@ -20,6 +21,7 @@ def check_worker_can_start(tools: str | None, queues: Sequence[str]) -> Settings
     settings = Settings.load(tools=tools)
     if settings.tracing:
         require_extra("otel", "BRIEFRUN_TRACING")
+    open_place(settings)
     load_registry(settings).close()
     stores = Stores(settings)
     try:

@@ -3,13 +3,13 @@
 Wherever a step is named, it may be one within an item of a block, such as `each.3.pay`.
 """
 
-import json
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import ConflictError, InputError
 from runner.common.masking import Secrets, keep_marks
+from runner.common.references import decode
 from runner.common.text import storable
 from runner.runs import last_success, version_pins
 from runner.runs.descriptions import decide_command, undo_advice
@@ -117,7 +117,9 @@ class RunControl:
             elif version not in (None, header.version):
                 check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
                 new = self._plan(header.workflow, version)
-                checked = encode_input(new.workflow, json.loads(input), self._stores.settings)
+                checked = encode_input(
+                    new.workflow, decode(self._history.blobs.expand(input)), self._stores.settings
+                )
                 input = keep_marks(checked, input)
             if from_step is not None:
                 check_step(new.workflow, named := split_path(from_step)[0])

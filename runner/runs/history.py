@@ -8,9 +8,10 @@ import heapq
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice, takewhile
 
+from runner.blobs.blob_store import BlobStore
 from runner.common.errors import InputError, NotFoundError
 from runner.llm import Message
 from runner.runs.archived_runs import from_columns
@@ -28,7 +29,11 @@ from runner.workflow.names import split_path
 
 class History:
     def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+        self._stores, self.blobs = stores, BlobStore(stores.settings)
+
+    def readable(self, snapshot: Snapshot) -> Snapshot:
+        """Its views can read what it has in the blob store."""
+        return replace(snapshot, show=self.blobs.shown)
 
     def resolve(self, prefix: str) -> str:
         """The id of the one run that begins with `prefix`."""
@@ -96,7 +101,7 @@ class History:
         return self._stores.versions.workflow(header.workflow, header.version)
 
     def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
-        return run_state(snapshot, self.workflow(snapshot.header), most_items)
+        return run_state(self.readable(snapshot), self.workflow(snapshot.header), most_items)
 
     def transcript(self, run: str, step: str) -> list[Message]:
         snapshot = self.snapshot(run)
@@ -152,7 +157,7 @@ class History:
 
     def summary(self, run: str) -> RunSummary:
         live = (header := self._stores.todos.header(run)) and self._stores.todos.summary(header)
-        return run_summary(live or self._archived_summary(run))
+        return run_summary(self.readable(live or self._archived_summary(run)))
 
     def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
         until = milliseconds(wanted.before[0]) if wanted.before else None
@@ -168,7 +173,7 @@ class History:
             key=lambda snapshot: (snapshot.header.created_at, snapshot.header.id),
             reverse=True,
         )
-        return map(run_summary, islice(summaries, limit))
+        return map(run_summary, map(self.readable, islice(summaries, limit)))
 
     def _only_archived(self, wanted: RunFilter, limit: int | None) -> Iterator[Snapshot]:
         """The matching rows, without those of runs that a retry has brought back to Redis."""

@@ -4,7 +4,6 @@ An event is stored in SQL, and then announced in Redis, which wakes the steps th
 the sender dies in between, or Redis loses the announcement, `announce_pending` makes up for that.
 """
 
-import json
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from sqlmodel import Session
 
 from runner.common.errors import InputError, UnreachableError
 from runner.common.masking import mask_marks
+from runner.common.references import decode
 from runner.common.settings import Limits
 from runner.records.database import PAGE
 from runner.records.event_store import add_event
@@ -124,7 +124,7 @@ def _view(row: EventRow, takers: Sequence[TakerRow]) -> InboxEvent:
         event=row.name,
         key=row.key,
         id=row.id,
-        data=json.loads(mask_marks(row.data)),
+        data=decode(mask_marks(row.data)),
         at=moment(row.at),
         taken_by=[Taker(run=one.run, step=one.step) for one in takers],
     )

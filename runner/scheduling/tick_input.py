@@ -6,9 +6,11 @@ from typing import Any
 
 from jinja2 import nodes
 
+from runner.blobs.blob_store import BlobStore
 from runner.common.errors import InputError
 from runner.common.masking import SECRET_PREFIX, Secrets, keep_marks, missing_secrets, sealed_names
-from runner.common.settings import Limits
+from runner.common.references import decode
+from runner.common.settings import Settings
 from runner.execution.secret_data import check_unsealed
 from runner.runs.starting import encode_input
 from runner.workflow import TemplateError, Workflow, render
@@ -24,7 +26,7 @@ class MissingSecretError(InputError):
 
 
 def tick_input(
-    templates: Any, workflow: Workflow, time: datetime, last_success: str, limits: Limits
+    templates: Any, workflow: Workflow, time: datetime, last_success: str, limits: Settings
 ) -> str:
     """The run's input, as JSON to store. `last_success` is JSON as it was stored.
 
@@ -34,8 +36,10 @@ def tick_input(
     def encoded(last: Any) -> str:
         return encode_input(workflow, _render(templates, time, last), limits)
 
+    if reads_last_success(templates):
+        last_success = BlobStore(limits).expand(last_success)
     if not (sealed_names(last_success) and reads_last_success(templates)):
-        return encoded(json.loads(last_success))
+        return encoded(decode(last_success))
     secrets = Secrets()
     last = secrets.unseal(last_success)
     try:
@@ -43,7 +47,7 @@ def tick_input(
     except InputError:
         # Any worker may start a tick, and one that only copies the data needs no secret for that.
         if _only_copies(templates):
-            return keep_marks(encoded(json.loads(last_success)), last_success)
+            return keep_marks(encoded(decode(last_success)), last_success)
         raise MissingSecretError(
             "the schedule's input is computed from a part of run.lastSuccess that holds the secret "
             f"{missing_secrets(last)[0]}, whose value is not known here. Set that value under any "

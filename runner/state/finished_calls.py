@@ -4,7 +4,6 @@ Such a step was cancelled, skipped or failed part of the way through its items o
 its result came too late. `lua/shared/cancelled_calls.lua` stores those results.
 """
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,12 +11,14 @@ from datetime import datetime
 from typing import Any
 
 from runner.common.errors import InputError
-from runner.common.masking import Secrets, escape_marks, missing_secrets
+from runner.common.masking import Secrets, missing_secrets
+from runner.common.settings import Limits
 from runner.state.batching import BATCH
 from runner.state.items import item_id
 from runner.state.plan import Plan
 from runner.state.snapshot import Todo, work_of
 from runner.workflow import Scope, Step, make_scope, render
+from runner.workflow.values import encode_result
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class FinishedCalls:
             with suppress(InputError):  # The clean-up must run, even if `collect` fails.
                 collected = self._collect(step, id, step.repeat.collect, outputs)
                 if not missing_secrets(collected):
-                    return self.secrets.seal(escape_marks(json.dumps(collected)))
+                    return self.secrets.seal(encode_result(collected, Limits(), "it"))
         return f"[{','.join(outputs)}]"
 
     def _collect(self, step: Step, id: str, template: str, outputs: list[str]) -> list[Any]:

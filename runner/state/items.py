@@ -4,6 +4,7 @@ import json
 import re
 
 from runner.common.masking import mask_marks
+from runner.common.references import as_shown
 
 LONGEST_LABEL = 80
 
@@ -24,7 +25,7 @@ def item_label(text: str | None) -> str:
     """A short label for an item, given its JSON."""
     if text is None:
         return ""
-    value = json.loads(mask_marks(text))
+    value = json.loads(as_shown(mask_marks(text)))
     label = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     label = label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
     return label.encode(errors="backslashreplace").decode()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from runner.common.references import by_content
 from runner.state.items import item_id, split_item_id
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Revisit, Snapshot
@@ -89,7 +90,7 @@ def _sees_a_change(templates: object, snapshot: Snapshot, input: str) -> bool:
     """Only the input of a block's item can change in this way. It holds the names around it."""
     if not snapshot.header.place or input == snapshot.fields["input"]:
         return False
-    inputs = json.loads(snapshot.fields["input"]), json.loads(input)
+    inputs = [json.loads(by_content(one)) for one in (snapshot.fields["input"], input)]
     for name, key in references_in(templates):
         values = (one.get(name) for one in inputs)
         parts = (one.get(key) if key and isinstance(one, dict) else one for one in values)

@@ -7,6 +7,7 @@ from typing import Any, Literal, overload
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from runner.common.references import Deferred
 from runner.state.plan import OUTPUT, START
 from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
 from runner.workflow.step import UNDO
@@ -31,7 +32,14 @@ class AttemptState(View):
     log: list[str]
 
 
-class TodoState(View):
+class WithOutput(View):
+    @property
+    def shown_output(self) -> Any:
+        """The output as JSON shows it, which has only the start of a value in the blob store."""
+        return vars(self)["output"]
+
+
+class TodoState(WithOutput):
     id: str
     content: str
     status: TodoStatus
@@ -107,7 +115,7 @@ class StepState(WorkState):
 ItemState.model_rebuild()
 
 
-class RunSummary(UsageView):
+class RunSummary(UsageView, WithOutput):
     id: str
     workflow: str
     version: int
@@ -133,6 +141,10 @@ class RunSummary(UsageView):
     finished_at: datetime | None
 
     @property
+    def shown_input(self) -> Any:
+        return vars(self)["input"]
+
+    @property
     def cursor(self) -> str:
         """Its position in a list of runs. The next page starts after it."""
         return f"{milliseconds(self.created_at)}-{self.id}"
@@ -143,6 +155,20 @@ class RunState(RunSummary):
     scratchpad: str
     notice: str | None = None
     """Why an unfinished run cannot move: no live worker serves one of its queues."""
+
+
+def _read_when_wanted(name: str) -> property:
+    """The field keeps what is shown, so that a view is small until a program asks for more."""
+
+    def read(view: View) -> Any:
+        return value.whole if isinstance(value := vars(view)[name], Deferred) else value
+
+    return property(read)
+
+
+# Only now, or pydantic would take these for the defaults of the subclasses' fields.
+RunSummary.input = _read_when_wanted("input")
+RunSummary.output = TodoState.output = _read_when_wanted("output")
 
 
 class RunRetry(View):

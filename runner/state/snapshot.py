@@ -36,6 +36,7 @@ A `<work>` is `<step>:<generation>`, so `retry --from` begins a new one. Agent s
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -44,6 +45,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from runner.common.masking import mask_marks
+from runner.common.references import by_content, decode
 from runner.workflow.values import digest_of
 
 RunStatus = Literal["pending", "running", "waiting", "done", "failed", "cancelled"]
@@ -212,7 +214,7 @@ def schedule_scope(workflow: str, schedule: str | None) -> str:
 
 def input_scope(workflow: str, input: str) -> str:
     """The name shared by the runs of a workflow on one input, which is given as JSON."""
-    return f"{workflow}/{digest_of(json.loads(input))[:32]}"
+    return f"{workflow}/{digest_of(json.loads(by_content(input)))[:32]}"
 
 
 class Attempt(Stored):
@@ -418,6 +420,7 @@ _NO_REPORT = Report()
 class Snapshot:
     fields: dict[str, str]
     journal: list[str] = field(default_factory=list)
+    show: Callable[[str], Any] = field(default=lambda text: decode(mask_marks(text)), compare=False)
 
     @cached_property
     def header(self) -> Header:
@@ -429,7 +432,7 @@ class Snapshot:
 
     def value(self, name: str) -> Any:
         """Decode a field that holds data, for display. Its secrets are masked."""
-        return json.loads(mask_marks(self.fields.get(name, "null")))
+        return self.show(self.fields.get(name, "null"))
 
     def todo(self, step: str) -> Todo:
         text = self.fields.get(f"todo:{step}")

@@ -12,7 +12,9 @@ _IDEMPOTENT_METHODS = (*_READING_METHODS, "PUT", "DELETE")
 
 def has_effect(tool: ToolSpec, args: Mapping[str, Any]) -> bool:
     if tool.is_built_in and tool.name == "http_request":
-        return args.get("method", "GET") not in _READING_METHODS
+        return args.get("method", "GET") not in _READING_METHODS or isinstance(
+            args.get("download"), str
+        )
     return tool.may_change_things
 
 

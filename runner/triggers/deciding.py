@@ -8,7 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from runner.common.errors import NotFoundError, UnreachableError
 from runner.common.masking import Secrets
-from runner.common.settings import Limits
+from runner.common.settings import Settings
 from runner.common.text import storable
 from runner.common.wording import shorten
 from runner.notices.notice import delivery_notice
@@ -40,7 +40,7 @@ def containing_bugs() -> Iterator[None]:
 
 
 class Decider:
-    def __init__(self, tables: TriggerTables, secrets: Secrets, limits: Limits, now: int) -> None:
+    def __init__(self, tables: TriggerTables, secrets: Secrets, limits: Settings, now: int) -> None:
         self._tables, self._secrets, self._limits, self._now = tables, secrets, limits, now
         self.sent: list[EventRow] = []
         """The events to announce once the transaction is committed."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from runner.blobs.blob_store import BlobStore
 from runner.common.errors import InputError
 from runner.common.masking import Secrets, sealed_names
-from runner.common.settings import Limits
+from runner.common.settings import Settings
 from runner.execution.secret_data import check_unsealed
 from runner.records.tables import DeliveryRow, EventRow
 from runner.runs.inbox import new_event
@@ -44,10 +45,12 @@ def key_of(delivery: DeliveryRow) -> str:
 class DeliveryMapping:
     """As in a step, the templates work on unsealed data, and their results are sealed again."""
 
-    def __init__(self, delivery: DeliveryRow, secrets: Secrets, limits: Limits) -> None:
+    def __init__(self, delivery: DeliveryRow, secrets: Secrets, limits: Settings) -> None:
         self.spec = TriggerSpec.from_json(delivery.spec)
         self._delivery, self._secrets, self._limits = delivery, secrets, limits
-        self._scope = secrets.unseal(delivery.scope)
+        with failing_as("bad_mapping", "data"):
+            self._stored = BlobStore(limits).expand(delivery.scope)
+        self._scope = secrets.unseal(self._stored)
 
     def is_wanted(self) -> bool:
         if not self.spec.when:
@@ -90,5 +93,5 @@ class DeliveryMapping:
             return render(templates, self._scope)
 
     def _check_unsealed(self, templates: Any) -> None:
-        if sealed_names(self._delivery.scope):
+        if sealed_names(self._stored):
             check_unsealed(templates, self._scope)

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from runner.common.errors import InputError
+from runner.common.references import decode
 from runner.common.settings import Limits
 from runner.common.wording import choices, describe, listing, quoted, shorten, spell_place
 from runner.workflow.document import Workflow
@@ -27,7 +28,7 @@ _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
 
 def check_input(workflow: Workflow, value: Any, limits: Limits) -> Any:
     """Return the input as plain JSON with its defaults, or raise with every fault in it."""
-    value = json.loads(encode_value(value, limits, "the input"))
+    value = decode(encode_value(value, limits, "the input"))
     declared = workflow.inputs
     if declared is None:
         return value

@@ -12,7 +12,7 @@ PLAIN_TOOLS = Path(__file__).with_name("tools.py")
 BENCHMARKS = (
     *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
     *("costs", "scaling", "fanout", "schedules", "web"),
-    *("clean_ups", "script_times", "checkpoints", "fairness", "events"),
+    *("clean_ups", "script_times", "checkpoints", "fairness", "events", "large_data"),
 )
 WITH_LEDGER = ("recovery", "schedules")
 

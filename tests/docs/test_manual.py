@@ -272,10 +272,9 @@ def test_the_recipes_for_files_and_repeats_work(empty_site):
         "docs/topics/guarantees.md", "python"
     )
     site.write("tools.py", "\n".join(recipes))
-    os.environ["SHARED_FOLDER"] = str(site.folder)
     refund = step("refund", "record_refund", {"order": "A1", "cents": 5})
     state = site.start(flow(refund, step("file", "export_rows", {"rows": ["a", "b"]}))).wait(60)
-    assert (site.folder / state.output).read_text() == "a\nb"
+    assert state.output.read() == b"a\nb"
     with closing(sqlite3.connect("refunds.db")) as database:
         assert database.execute("SELECT item, cents FROM refunds").fetchall() == [("A1", 5)]
 

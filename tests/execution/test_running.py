@@ -196,9 +196,9 @@ def test_a_faulty_output_template_fails_the_run_by_name(site):
 
 @pytest.mark.slow
 def test_an_odd_value_is_kept_exactly_or_fails_its_step_by_name(site, database_url):
-    site.set(database_url=database_url, archive_after=0)
-    kept = ["nul", "surrogate", "big integer", "empty"]
-    refused = ["nan", "bytes", "vast integer", "100 MB", "half made"]
+    site.set(database_url=database_url, archive_after=0, max_value_bytes=10**7)
+    kept = ["nul", "surrogate", "big integer", "empty", "bytes"]
+    refused = ["nan", "vast integer", "100 MB", "half made"]
     site.worker()
     site.client.add(
         flow(
@@ -209,10 +209,10 @@ def test_an_odd_value_is_kept_exactly_or_fails_its_step_by_name(site, database_u
     runs = site.client.start_many("job", kept + refused)
     runs.append(site.start(flow(step("e", "raises", {"kind": "permanent", "text": "\0\ud800"}))))
     live = site.client.wait_all(runs, 60)
-    assert [state.output for state in live[:4]] == [odd_value(kind) for kind in kept]
-    for state in live[4:9]:
+    assert [state.output for state in live[:5]] == [odd_value(kind) for kind in kept]
+    for state in live[5:9]:
         assert state.error.startswith('step "make": the output of tool "odd"')
-    assert "BRIEFRUN_MAX_PAYLOAD_BYTES" in live[7].error
+    assert "BRIEFRUN_MAX_VALUE_BYTES" in live[7].error
     assert live[9].steps[0].error == "PermanentError: \0\\ud800"
 
     until(lambda: not any(site.stores.todos.newest_first()), "the archive")

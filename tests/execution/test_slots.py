@@ -46,7 +46,7 @@ def test_a_process_that_is_out_of_threads_fails_the_attempt_by_name(site, runs, 
 
 
 def test_what_an_items_commit_releases_by_ending_its_list_is_queued(shared_site):
-    shared_site.set(max_results_bytes=50)
+    shared_site.set(max_value_bytes=50)
     each = step("each", "echo", {"value": "{{ item }}"}, forEach="{{ input }}", onError="continue")
     run = shared_site.start(flow(each, step("after", "echo")), ["x" * 20] * 3)
     advance(shared_site, "default")

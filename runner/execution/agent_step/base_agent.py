@@ -88,7 +88,8 @@ class BaseAgent(Hooks):
         ctx = replace(context.tool_context, idempotency_key=key)
         if placement.must_finish(context.attempt, tool, args):
             ctx = replace(ctx, stop=context.attempt.lease.new_stop(only_if_lost=True))
-        made = Call(tool, args, ctx, self.limits)
+        blobs = context.attempt.worker.blobs_of(context.claim.run)
+        made = Call(tool, blobs.with_named_files(args, context.attempt.scope), ctx, self.limits)
         digest = self._record_once_only_call(made, name) if acts_once(tool.spec, args) else None
         result = self._run(made)
         if digest and result.harmless:

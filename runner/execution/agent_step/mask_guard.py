@@ -10,6 +10,7 @@ from typing import Any
 
 from runner.common.copied_masks import has_copied_mask, masks_added
 from runner.common.masking import MASK
+from runner.common.references import decode
 from runner.execution.worker_resources import WorkerResources
 from runner.state.hash_storage import Storage, Write
 
@@ -33,9 +34,10 @@ class MaskGuard:
         return shown
 
     def show_json(self, text: str) -> Any:
+        text = self._worker.blobs.expand(text)
         shown = json.loads(masked := self._worker.secrets.mask_json(text))
         if masked != text:
-            self.record(masks_added(json.loads(text), shown))
+            self.record(masks_added(decode(text), shown))
         return shown
 
     def record(self, masks: set[str]) -> None:

@@ -10,6 +10,7 @@ from runner.agent_loop.stored_state import StoredScratchpad
 from runner.agent_loop.tool_results import excerpt
 from runner.common.copied_masks import masks_added
 from runner.common.masking import MASK
+from runner.common.references import decode
 from runner.execution.agent_step.base_agent import FAIL_STEP, BaseAgent
 from runner.execution.agent_step.subtasks import Subtasks, WorkflowTodos
 from runner.execution.repeat_rounds import previous_output
@@ -90,7 +91,7 @@ class StepAgent(BaseAgent):
     def _read(self, text: str | None, masks: set[str]) -> Any:
         """Mask stored JSON before it is cut to size, or a part of a secret might be left."""
         shown = json.loads(self.context.secrets.mask_json(text or "null"))
-        masks |= masks_added(json.loads(text or "null"), shown)
+        masks |= masks_added(decode(text or "null"), shown)
         return shown
 
     def _input(self, masks: set[str]) -> str:

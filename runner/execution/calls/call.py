@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from runner.common.errors import CallError, InputError, PermanentError, RetryAfter
+from runner.blobs.run_blobs import RunBlobs
+from runner.common.errors import CallError, InputError, PermanentError, RetryAfter, UnreachableError
 from runner.common.settings import LONGEST_DURATION, Limits
 from runner.common.text import storable
 from runner.tools import Tool, ToolContext
@@ -49,6 +50,9 @@ def timed_out(seconds: float) -> Result:
 
 
 class Call:
+    blobs: RunBlobs | None = None
+    """Without it, the tool can neither take nor give a file."""
+
     def __init__(
         self,
         tool: Tool,
@@ -63,7 +67,12 @@ class Call:
 
     def run(self) -> Result:
         try:
-            call = self.tool.bind(self.args, self.ctx)
+            blobs, schema = self.blobs, self.tool.spec.parameters
+            call = self.tool.bind(
+                blobs.arguments(self.args, schema) if blobs else self.args, self.ctx
+            )
+        except UnreachableError as error:
+            return Result("failed", error=str(error), retry_after=5, harmless=True)
         except BaseException as error:
             return replace(failure(error), harmless=True)
         try:
@@ -77,6 +86,8 @@ class Call:
             return failure(error)
         what = f'the output of tool "{self.tool.name}"'
         try:
+            if blobs:
+                return Result("done", blobs.encode_patiently(value, what, self.ctx.stop))
             return Result("done", encode_value(value, self._limits, what))
         except InputError as error:
             return Result("failed", error=storable(str(error)), permanent=True)

@@ -11,6 +11,7 @@ from typing import IO
 from runner.common.processes import describe_exit, process_group, python_command
 from runner.common.settings import Settings
 from runner.execution.calls.call import Call, Result, timed_out
+from runner.execution.calls.isolated_blobs import describe_call
 from runner.execution.calls.memory_guard import TOOL_PROCESS, MemoryGuard, own_cgroup
 
 POLL = 0.02
@@ -73,7 +74,7 @@ class ToolProcesses:
 def _request(call: Call) -> dict[str, object]:
     names = ("run_id", "step_id", "attempt", "idempotency_key")
     context = {name: getattr(call.ctx, name) for name in names}
-    return {"tool": call.tool.name, "args": call.args, "context": context}
+    return {"tool": call.tool.name, "context": context, **describe_call(call)}
 
 
 def _read(replies: IO[str], call: Call) -> Result | None:

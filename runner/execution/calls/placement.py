@@ -30,6 +30,7 @@ def make_call(
 ) -> Result | None:
     """Returns `None` if the attempt was stopped first."""
     worker, timeout = attempt.worker, attempt.step.time_limit
+    call.blobs = worker.blobs_of(attempt.claim.run)
     if call.tool.spec.isolated:
         return worker.processes.run(call, timeout)
     if not retry_policy.is_suspect(attempt.claim):

@@ -15,7 +15,8 @@ from runner.common.logs import current_attempt, log_to_stderr
 from runner.common.masking import Secrets
 from runner.common.settings import Settings
 from runner.common.text import storable
-from runner.execution.calls.call import Call, Result
+from runner.execution.calls.call import Result
+from runner.execution.calls.isolated_blobs import call_from
 from runner.execution.calls.masked_output import mask_output
 from runner.execution.calls.memory_guard import prefer_as_oom_victim
 from runner.tools import ToolContext, load_registry
@@ -47,7 +48,7 @@ def main(replies_fd: int) -> None:
             on_model_call=lambda *tokens: reply(tokens=tokens),
         )
         reply(started=True)
-        result = Call(tool, request["args"], ctx, settings).run()
+        result = call_from(request, tool, ctx, settings).run()
     reply(result=asdict(result))
 
 

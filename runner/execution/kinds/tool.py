@@ -8,6 +8,7 @@ from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
 from runner.execution.calls.call import Call, Result
 from runner.execution.calls.permits import limit_name
+from runner.execution.large_results import with_stored_output
 from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
 from runner.state.claims import Outcome
@@ -15,6 +16,7 @@ from runner.state.hash_storage import LeaseLost, Write
 from runner.state.snapshot import work_of
 from runner.tools.effects import acts_once
 from runner.workflow.arguments import render_arguments
+from runner.workflow.html_escaping import with_escaped_html
 from runner.workflow.kinds.tool import ToolStep
 from runner.workflow.step import UNDO
 
@@ -23,6 +25,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     step, claim, worker = attempt.step, attempt.claim, attempt.worker
     tool = worker.tools.get(step.tool)
     args = render_arguments(step, attempt.scope)
+    args = with_escaped_html(args, tool.spec, step, attempt.scope)
     if claim.item:
         args = copy.deepcopy(args)  # Otherwise the tool could change what other items read.
     if tool.spec.limit_key and not attempt.repeats:
@@ -63,6 +66,7 @@ def _store_late_result(attempt: Attempt[ToolStep], output: str) -> None:
     """The call took effect, although its result failed its checks or a cancel stopped the judge."""
     if attempt.step.undo or any(step.always for step in attempt.workflow.steps):
         field = f"late:{work_of(attempt.claim.step, attempt.claim.todo)}"
-        write = Write({field: attempt.worker.secrets.seal(output)}, after_cancel=True)
+        late = with_stored_output(Outcome("done", attempt.worker.secrets.seal(output)), attempt)
+        write = Write({field: late.output}, after_cancel=True)
         with suppress(LeaseLost):
             attempt.storage.write(write)

@@ -4,6 +4,7 @@ from runner.web.api import (
     drafts,
     following,
     installation,
+    outputs,
     runs,
     schedules,
     sending,
@@ -16,6 +17,7 @@ ROUTERS = [
     module.router
     for module in (
         runs,
+        outputs,
         following,
         sending,
         workflows,

@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import ImmutableMultiDict
 
 from runner.common.json_output import as_json
+from runner.common.output_bytes import start_of
+from runner.common.references import files_in
 from runner.common.wording import counted, format_duration
 from runner.runs import descriptions
 from runner.workflow.notify_targets import shown
@@ -71,6 +73,8 @@ _templates.filters |= {
     "counted": counted,
     "duration": format_duration,
     "number": "{:,}".format,
+    "files_in": files_in,
+    "start_of": start_of,
     "target": shown,
     "tick_time": _tick_time,
     "time_taken": descriptions.time_taken,

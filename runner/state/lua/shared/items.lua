@@ -62,7 +62,7 @@ local function fail_for_items(run, node, todo)
   if items.bytes > items.mostBytes then
     reason = 'permanent'
     todo.error = 'the results of its items are larger than the limit of ' .. items.mostBytes
-      .. ' bytes (BRIEFRUN_MAX_RESULTS_BYTES)'
+      .. ' bytes (BRIEFRUN_MAX_VALUE_BYTES)'
   elseif items.failed == 0 then
     todo.error = 'a skip that did not finish has stopped its items'
   else
