@@ -19,6 +19,7 @@ from runner.cli import (
     runs,
     schedules,
     sending,
+    step_output,
     tasks,
     triggers,
     workflows,
@@ -39,6 +40,7 @@ app = typer.Typer(
 for commands in (
     drafts,
     runs,
+    step_output,
     run_actions,
     replaying,
     sending,

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, Literal
 
 from runner.common.errors import NotFoundError
+from runner.common.references import decode
 from runner.runs.history import History
 from runner.runs.last_success import last_success
 from runner.runs.stores import Stores
@@ -47,7 +48,8 @@ class PastRun:
 
     def readable(self, stored: str) -> str:
         """Stored JSON as a replay can use it. Every past input and result passes through here."""
-        return _SEALED_SECRET.sub(lambda mark: stand_in_for(mark[1]), stored)
+        whole = self._history.blobs.expand(stored)
+        return _SEALED_SECRET.sub(lambda mark: stand_in_for(mark[1]), whole)
 
     def recorded(self, run: Snapshot, id: str, step: Step) -> Recorded | None:
         """`None` if the call was never made, or never ended."""
@@ -80,12 +82,12 @@ class PastRun:
     def last_success(self, run: Snapshot | None, workflow: str, input: str) -> Any:
         """What `run.lastSuccess` was or, if the past version did not read it, would have been."""
         if run and "last" in run.fields:
-            return json.loads(self.value(run, "last"))
+            return decode(self.value(run, "last"))
         header = (run or self.snapshot).header
         schedule = run and header.schedule
         scope = schedule_scope(workflow, schedule) if schedule else input_scope(workflow, input)
         before = milliseconds(time_of(header.scheduled_for, header.created_at))
-        return json.loads(self.readable(last_success(self._stores, scope, before)))
+        return decode(self.readable(last_success(self._stores, scope, before)))
 
     def _child(self, parent: str, step: str) -> Snapshot | None:
         """The run of a sub-workflow or of a block's item, unless it has been pruned."""

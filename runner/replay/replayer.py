@@ -15,7 +15,8 @@ from itertools import islice
 from typing import Any
 
 from runner.common.errors import BriefrunError, ConflictError, InputError, WaitTimeoutError
-from runner.common.masking import Secrets
+from runner.common.masking import Secrets, mask_marks
+from runner.common.references import as_shown, decode
 from runner.common.wording import counted
 from runner.records.versions import Version
 from runner.replay.call_matching import Gaps, Matcher, ReplayedCall
@@ -75,7 +76,7 @@ class Replayer:
         before = self._play(past, header.version, input, header.pins, None, deadline)
         matcher = Matcher(before.calls, steps)
         try:
-            input = encode_input(workflow, json.loads(input), self._stores.settings)
+            input = encode_input(workflow, decode(input), self._stores.settings)
         except InputError as error:
             after = _Played([], Gaps(), "failed", describe_failure(START, str(error)))
         else:
@@ -154,9 +155,9 @@ class Replayer:
             executor = ReplayingExecutor(stores, past, matcher.recorded_for if matcher else None)
             run = next(stores.todos.start(plan, version, [input], options)).ids[0]
             executor.simulation.work(run, deadline=deadline)
-            ended = History(stores).summary(run)
+            ended = (history := History(stores)).summary(run)
             has_output = ended.status == "done" and executor.knows_output_of(run)
-            output = json.dumps(ended.output) if has_output else None
+            output = _output_of(history, run) if has_output else None
         return _Played(executor.calls, executor.gaps, ended.status, ended.error, output)
 
     def _step_names(
@@ -183,6 +184,13 @@ class Replayer:
             tool=call.tool,
             differences=differences(*self._secrets.mask_value(sides)),
         )
+
+
+def _output_of(history: History, run: str) -> str:
+    """Its files are compared by their digests, since only the past run's store has them."""
+    snapshot = history.snapshot(run)
+    text = snapshot.fields.get(f"output:{snapshot.header.result}", "null")
+    return mask_marks(as_shown(history.blobs.expand(text)))
 
 
 def _check_replayable(run: Header) -> None:

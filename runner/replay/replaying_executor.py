@@ -4,13 +4,13 @@ A call that has no recorded result gives null, and its step is then *in doubt*. 
 reads it. Those make no call, but the steps that merely come after them go on.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from runner.common.references import decode
 from runner.common.wording import counted, quoted
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
@@ -159,7 +159,7 @@ class ReplayingExecutor(Executor):
         if recorded is None or recorded.ending in ("skipped", "failed"):
             return self._give(attempt, recorded)
         if recorded.ending != "expired":
-            value, args = json.loads(recorded.output), self.calls[-1].args
+            value, args = decode(recorded.output), self.calls[-1].args
             if is_question:
                 answer = recorded.ending == "done", (value or {}).get("note")
                 arrive: Any = partial(self._stores.todos.decide, claim.run, claim.step, *answer)

@@ -8,9 +8,11 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby, islice, takewhile
 from typing import TYPE_CHECKING
 
+from runner.blobs.blob_store import BlobStore
 from runner.common.errors import InputError, NotFoundError
 from runner.common.wording import quoted
 from runner.llm import Message
@@ -35,7 +37,11 @@ SUMMARIES_AT_ONCE = 50
 
 class History:
     def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+        self._stores, self.blobs = stores, BlobStore(stores.settings)
+
+    def readable(self, snapshot: Snapshot) -> Snapshot:
+        """Its views can read what it has in the blob store."""
+        return replace(snapshot, show=self.blobs.shown)
 
     def resolve(self, name: str) -> str:
         """The id of the one run whose id begins with `name`, or whose key it is."""
@@ -133,7 +139,7 @@ class History:
         return self._stores.versions.workflow(header.workflow, header.version)
 
     def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
-        return run_state(snapshot, self.workflow(snapshot.header), most_items)
+        return run_state(self.readable(snapshot), self.workflow(snapshot.header), most_items)
 
     def transcript(self, run: str, step: str) -> list[Message]:
         snapshot = self.snapshot(run)
@@ -189,7 +195,7 @@ class History:
 
     def summary(self, run: str) -> RunSummary:
         live = (header := self._stores.todos.header(run)) and self._stores.todos.summary(header)
-        return run_summary(live or self._archived_summary(run))
+        return run_summary(self.readable(live or self._archived_summary(run)))
 
     def each_run(self, wanted: RunFilter, limit: int | None = None) -> Iterator[RunSummary]:
         self._stores.server.wait_until_checked()
@@ -207,7 +213,7 @@ class History:
         summaries = heapq.merge(live.values(), *archived, key=_position, reverse=True)
         # A retry can change an input, and so put its run into two searches.
         once = (next(same) for _, same in groupby(summaries, _position))
-        return map(run_summary, islice(once, limit))
+        return map(run_summary, map(self.readable, islice(once, limit)))
 
     def _in_redis(self, wanted: RunFilter) -> Iterator[Snapshot]:
         todos = self._stores.todos

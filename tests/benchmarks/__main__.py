@@ -12,8 +12,8 @@ PLAIN_TOOLS = Path(__file__).with_name("tools.py")
 BENCHMARKS = (
     *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
     *("costs", "scaling", "fanout", "schedules", "web"),
-    "workflow_tests",
-    *("clean_ups", "script_times", "checkpoints", "fairness", "events", "search"),
+    *("clean_ups", "script_times", "checkpoints", "fairness", "events"),
+    *("search", "large_data", "workflow_tests"),
 )
 WITH_LEDGER = ("recovery", "schedules")
 

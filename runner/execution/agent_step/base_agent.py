@@ -96,7 +96,9 @@ class BaseAgent(Hooks):
         ctx = replace(context.tool_context, idempotency_key=key)
         if placement.must_finish(context.attempt, tool, args):
             ctx = replace(ctx, stop=context.attempt.lease.new_stop(only_if_lost=True))
-        made = new_call(context.attempt, tool, args, ctx)
+        blobs = context.attempt.worker.blobs_of(context.claim.run)
+        with_files = blobs.with_named_files(args, context.attempt.scope)
+        made = new_call(context.attempt, tool, with_files, ctx)
         once = acts_once(tool.spec, args) and not made.is_under_way
         digest = self._record_once_only_call(made, name) if once else None
         result = self._run(made)

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from runner.blobs.places import BlobsUnreachableError
+from runner.blobs.run_blobs import RunBlobs
 from runner.common.errors import CallError, InputError, PermanentError, RetryAfter, ToolError
 from runner.common.settings import LONGEST_DURATION, Limits
 from runner.common.text import storable
@@ -51,6 +53,9 @@ def timed_out(seconds: float) -> Result:
 
 
 class Call:
+    blobs: RunBlobs | None = None
+    """Without it, the tool can neither take nor give a file."""
+
     def __init__(
         self,
         tool: Tool,
@@ -70,6 +75,8 @@ class Call:
     def run(self) -> Result:
         try:
             call = self._prepare()
+        except BlobsUnreachableError as error:
+            return Result("failed", error=str(error), retry_after=5, harmless=True)
         except BaseException as error:
             return replace(_raised(error), harmless=True, is_unanswered=False)
         try:
@@ -81,6 +88,8 @@ class Call:
     def _done(self, value: Any) -> Result:
         what = f'the output of tool "{self.tool.name}"'
         try:
+            if self.blobs:
+                return Result("done", self.blobs.encode_patiently(value, what, self.ctx.stop))
             return Result("done", encode_value(value, self._limits, what))
         except InputError as error:
             return Result("failed", error=storable(str(error)), permanent=True)
@@ -98,7 +107,8 @@ class Call:
             self._awaiting.interrupt()
 
     def _prepare(self) -> partial[Any]:
-        call = self.tool.bind(self.args, self.ctx)
+        blobs, schema = self.blobs, self.tool.spec.parameters
+        call = self.tool.bind(blobs.arguments(self.args, schema) if blobs else self.args, self.ctx)
         if not self.tool.takes_resources:
             return call
         self.is_opening = True

@@ -9,7 +9,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from runner.common.errors import ToolError
+from runner.common.errors import PermanentError, ToolError
+from runner.common.file_values import File, replace_within
 from runner.common.text import storable
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Call, Result, failure, timed_out
@@ -50,6 +51,7 @@ class TaskCall(Call):
     def _send(self) -> Result:
         try:
             call = self._prepare()
+            replace_within([[*call.args], call.keywords], _refuse_file)
             self._remote.check_backend()
             # It may have been sent by a worker that was killed, or before Redis lost the record.
             is_known = self._remote.look(self._task.id)
@@ -109,6 +111,15 @@ class TaskCall(Call):
 
     def _record(self, task: SentTask | None) -> None:
         self._records.put(self.ctx.idempotency_key, task, after_cancel=True)
+
+
+def _refuse_file(value: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(value, File):
+        raise PermanentError(
+            f'the file "{value.name}" cannot be sent to a Celery task, whose worker has no blob '
+            "store. Annotate the task's parameter with bytes, or call the task in Briefrun's worker"
+        )
+    return value
 
 
 def _first_of_try(todo: Todo) -> int:
