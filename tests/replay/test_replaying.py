@@ -3,7 +3,7 @@ for the installation."""
 
 import pytest
 
-from runner import Client, ConflictError, NotFoundError, PermanentError, WaitTimeoutError
+from runner import Client, ConflictError, File, NotFoundError, PermanentError, WaitTimeoutError
 from runner.runs import archiving
 from runner.testing import Harness
 from tests.support import flow, step
@@ -266,3 +266,25 @@ def test_what_cannot_be_replayed_is_refused(past, client):
         client.replay(run.id, 9)
     with pytest.raises(WaitTimeoutError):
         client.replay(run.id, timeout=0)
+
+
+def test_large_results_and_files_are_replayed_and_compared_whole(empty_site):
+    def rows(value=None):
+        return ["x" * 100] * 100
+
+    def report(value=None):
+        return {"file": File(b"content", "report.txt"), "bytes": b"raw"}
+
+    def version(last):
+        output = {"rows": f"{{{{ rows + ['{last}'] }}}}", "report": "{{ report }}"}
+        steps = say("rows", tool="rows"), say("report", "{{ rows[-1] }}", tool="report")
+        return flow(*steps, say("sent", "{{ report.file }}"), output=output)
+
+    empty_site.set(max_payload_bytes=5000)
+    with Harness() as past, Client() as client:
+        past.use(echo, rows, report)
+        run = past.run(version("a"))
+        assert client.get(run.id).step("rows").model_dump()["output"]["largeValue"]
+        found = client.replay(run.id, past.add(version("b")).version)
+    assert (found.same, found.changed, found.unknown) == (3, 0, [])
+    assert [(one.place, one.before, one.after) for one in found.output] == [("rows[100]", "a", "b")]

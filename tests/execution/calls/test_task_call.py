@@ -54,7 +54,7 @@ def kinds(day: date, path: Path, unset=object()):
 """
 TOOLS = """
 import shop
-from runner import celery_tool
+from runner import File, celery_tool, tool
 
 gate = celery_tool(shop.gate, remote=True)
 once = celery_tool(shop.gate, remote=True, name="once", at_most_once=True)
@@ -63,6 +63,11 @@ unserved = celery_tool(shop.gate, remote=True, name="unserved", send_options={"q
 flaky = celery_tool("shop.flaky", app=shop.app)
 kinds = celery_tool(shop.kinds, remote=True)
 silent = celery_tool("shop.silent", app=shop.app)
+
+@tool
+def make_file():
+    return File(b"content", "a.txt")
+
 here = celery_tool(shop.gate, name="here")
 apart = celery_tool(shop.gate, name="apart", isolated=True)
 """
@@ -263,3 +268,10 @@ def test_an_outage_of_the_result_backend_is_waited_out(shop):
     shop.broker.start()
     shop.open("o1")
     assert run.wait(60).output == "o1"
+
+
+def test_a_file_is_refused_and_not_sent_as_its_description(shop):
+    steps = step("file", "make_file"), step("a", "flaky", {"name": "{{ file }}"})
+    state = shop.start(flow(*steps, name="with-file")).wait(60)
+    assert 'the file "a.txt" cannot be sent to a Celery task' in state.error
+    assert outcomes(state.model_copy(update={"steps": state.steps[1:]})) == ["failed"]
