@@ -17,6 +17,7 @@ def add_blobs(backup: sqlite3.Connection, settings: Settings) -> None:
     place = open_place(settings)
     (installation,) = backup.execute("SELECT max(id) FROM briefrun_identity").fetchone()
     backup.execute("BEGIN")
+    backup.execute(f"DROP TABLE IF EXISTS {TABLE}")  # The database may itself have been a backup.
     backup.execute(f"CREATE TABLE {TABLE} (key TEXT, part INTEGER, data BLOB, UNIQUE (key, part))")
     insert = f"INSERT INTO {TABLE} VALUES (?, ?, ?)"
     for key in place.keys(installation):
