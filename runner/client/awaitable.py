@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from runner.runs.handle import Run
+from runner.state.run_views import fetched
 
 if TYPE_CHECKING:
     from runner.client.async_client import AsyncClient, AsyncConversation, AsyncRun
@@ -33,7 +34,7 @@ class Counterpart(Generic[S]):
             for option, value in options.items()
         }
         found = await self._client._threads.call(
-            lambda: getattr(self._blocking(), name)(*args, **options)
+            lambda: fetched(getattr(self._blocking(), name)(*args, **options))
         )
         return self._client._async_form(found)
 

@@ -6,8 +6,9 @@ import stat
 import tempfile
 import threading
 import weakref
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple, Protocol
@@ -15,6 +16,7 @@ from typing import IO, Any, Literal, NamedTuple, Protocol
 from runner.common.errors import InputError
 
 CHUNK = 1024 * 1024
+_COMPARED = 64 * 1024
 
 # A tool may delete a file before it returns, so each is held open, but never so many that the
 # process runs out of descriptors.
@@ -63,8 +65,8 @@ class File(dict[str, Any]):
     """A file that a tool returns or takes. It may be anywhere within a result or an argument.
 
     Make one from a path, from bytes, from a file that is open for reading bytes, or from an
-    iterable of bytes. It is copied to the blob store when the tool returns. To templates, and in
-    JSON, it is an object with `name`, `size` and `digest`.
+    iterable of bytes. It is copied to the blob store when the tool returns, with all that has been
+    appended by then. To templates, and in JSON, it is an object with `name`, `size` and `digest`.
     """
 
     _blob: Blob | None = None
@@ -221,19 +223,37 @@ class _OnDisk:
             self._source = os.open(source, os.O_RDONLY)
         if isinstance(self._source, int):
             weakref.finalize(self, os.close, self._source)
+        with self._opened() as descriptor:
+            self._first_ends = self._ends(descriptor)
 
     def chunks(self) -> Iterator[bytes]:
-        if isinstance(self._source, Path):
-            with self._source.open("rb") as file:
-                yield from read_chunks(file)
-            return
-        position = 0
-        while chunk := os.pread(self._source, min(CHUNK, self.size - position), position):
-            position += len(chunk)
-            yield chunk
+        """To the file's present end, since its writer may have flushed more in the meantime."""
+        with self._opened() as descriptor:
+            if self._ends(descriptor) != self._first_ends:
+                raise OSError(
+                    "it was overwritten after its File was made. Give each file its own path, and "
+                    "close it first"
+                )
+            position, end = 0, os.fstat(descriptor).st_size
+            while chunk := os.pread(descriptor, min(CHUNK, end - position), position):
+                position += len(chunk)
+                yield chunk
 
     def path(self) -> None:
         return None
+
+    def _ends(self, descriptor: int) -> list[int]:
+        """Checksums of both ends of what it held at first. Its time is too coarse to go by."""
+        length = min(self.size, _COMPARED)
+        return [zlib.crc32(os.pread(descriptor, length, at)) for at in (0, self.size - length)]
+
+    @contextmanager
+    def _opened(self) -> Iterator[int]:
+        if isinstance(self._source, int):
+            yield self._source
+        else:
+            with self._source.open("rb") as file:
+                yield file.fileno()
 
 
 def _on_disk(source: Any) -> _OnDisk:

@@ -32,6 +32,7 @@ def log_to_stderr(settings: Settings, worker: str | None = None) -> None:
     # At lower levels these log every wake-up, and repeat what the heartbeat already logs.
     for name in ("celery", "kombu"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    logging.getLogger("celery.task").setLevel(logging.INFO)  # The parent of users' task loggers.
     warnings.filterwarnings("ignore", category=PendingDeprecationWarning, module="celery")
     # httpx logs the whole URL of each request, and a webhook's URL is a secret.
     for name in ("alembic", "httpx", "uvicorn"):

@@ -7,15 +7,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from runner.blobs.blob_store import SHARE_IT
-from runner.blobs.run_blobs import NOT_WORTH_A_BLOB
+from runner.blobs.run_blobs import NOT_WORTH_A_BLOB, RunBlobs
 from runner.common.errors import InputError, UnreachableError
+from runner.common.references import decode
 from runner.common.wording import listing
 from runner.execution.lease import retry_until_reachable
+from runner.runs.starting import encode_input
 from runner.runs.stores import Stores
 from runner.state.claims import Outcome
 from runner.state.hash_storage import LeaseLost
 from runner.state.snapshot import Todo
-from runner.workflow import Step
+from runner.workflow import Step, Workflow
 
 if TYPE_CHECKING:
     from runner.execution.attempt import Attempt
@@ -73,9 +75,19 @@ def with_stored_output(outcome: Outcome, attempt: "Attempt[Step]") -> Outcome:
             time.sleep(2)
 
 
-def stored_input(attempt: "Attempt[Step]", input: Any, what: str, room: int) -> str:
-    """The input of a child run. Its parts are stored one by one, as children may share them."""
-    blobs = attempt.worker.blobs_of(attempt.claim.run)
+def input_from_run(blobs: RunBlobs, workflow: Workflow, input: Any) -> tuple[str, str]:
+    """Check the input that one run gives another. Returns it as it is to be stored, and whole."""
+    settings = blobs.store.settings
+    room = settings.max_payload_bytes
+    limits = settings.model_copy(update={"max_payload_bytes": max(room, settings.max_value_bytes)})
+    sealed = blobs.secrets.seal(whole := encode_input(workflow, input, limits))
+    if len(sealed) <= room:
+        return sealed, sealed
+    return stored_input(blobs, decode(whole), "its input", room), sealed
+
+
+def stored_input(blobs: RunBlobs, input: Any, what: str, room: int) -> str:
+    """The input of a run. Its parts are stored one by one, as several runs may share them."""
 
     def stored(value: Any, depth: int) -> str:
         text = blobs.secrets.seal(blobs.encode(value, what))

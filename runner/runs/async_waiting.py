@@ -15,7 +15,7 @@ from runner.runs.waiting import CHECK_INTERVAL, Outage, given_up
 from runner.runs.watcher import Watcher
 from runner.state.events import Cursor, Event
 from runner.state.pubsub import Channel
-from runner.state.run_views import RunState
+from runner.state.run_views import RunState, fetched
 from runner.state.snapshot import ENDED
 
 MOST_THREADS = 32
@@ -53,7 +53,7 @@ class AsyncWaiter(Watcher):
                 follower.moved.clear()
                 until = deadline
                 try:
-                    if state := await self._threads.call(self._waiter.look, run, deadline):
+                    if state := await self._threads.call(self._state_if_ended, run, deadline):
                         return state
                     outage.ended()
                 except UnreachableError as error:
@@ -67,7 +67,7 @@ class AsyncWaiter(Watcher):
         states: list[RunState] = []
         while len(states) < len(runs):
             states.append(await self.wait(runs[len(states)], deadline))
-            states += await self._threads.call(self._waiter.final_states, runs, len(states))
+            states += await self._threads.call(self._final_states, runs, len(states))
         return states
 
     async def follow(self, run: str, after: Cursor, deadline: float) -> AsyncGenerator[Event]:
@@ -95,6 +95,12 @@ class AsyncWaiter(Watcher):
             except UnreachableError as error:
                 outage.endure(error)
                 await asyncio.sleep(CHECK_INTERVAL)
+
+    def _state_if_ended(self, run: str, deadline: float) -> RunState | None:
+        return fetched(self._waiter.look(run, deadline))
+
+    def _final_states(self, runs: Sequence[str], start: int) -> list[RunState]:
+        return [*map(fetched, self._waiter.final_states(runs, start))]
 
     def _look(self, channel: Channel) -> None:
         """Messages make it quick. The headers make it certain, and are what a new worker needs."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -11,6 +11,8 @@ from runner.common.references import Deferred
 from runner.state.plan import OUTPUT, START
 from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
 from runner.workflow.step import UNDO
+
+T = TypeVar("T")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -198,6 +200,13 @@ def _read_when_wanted(name: str) -> property:
 # Only now, or pydantic would take these for the defaults of the subclasses' fields.
 RunSummary.input = _read_when_wanted("input")
 RunSummary.output = TodoState.output = _read_when_wanted("output")
+
+
+def fetched(view: T) -> T:
+    """Read a view's own large values now, so that using them will not block. Others pass as is."""
+    if isinstance(view, RunSummary | TodoState):
+        _ = view.output, getattr(view, "input", None)
+    return view
 
 
 class RunRetry(View):

@@ -1,6 +1,5 @@
 """`Harness`, through which a test supplies what a workflow needs, and runs it."""
 
-import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from runner import compiler
 from runner.common.errors import InputError, NotFoundError
+from runner.common.references import decode
 from runner.common.settings import ENV_PREFIX, Settings, parse_duration
 from runner.common.wording import choices, quoted
 from runner.records.versions import Version
@@ -240,15 +240,22 @@ class Harness:
         children = {one: version_pins.pinned_workflow(one, pins[one], stores) for one in pins}
         self._steps.learn(workflow, children)
         self._check_supplies()
-        text, last = encode_input(workflow, input, stores.settings), None
+        text, last = (
+            encode_input(workflow, decode(self._stored(input, "the input")), stores.settings),
+            None,
+        )
         if plan.reads_last and last_success is None:
             last = find_last_success(stores, input_scope(workflow.name, text))
         elif plan.reads_last:
-            last = json.dumps(_last_success(last_success or {}, stores.settings))
+            last = self._stored(_last_success(last_success or {}), "last_success")
         options = StartOptions(last, pins, header={} if at is None else scheduled_for(_time(at)))
         id = next(stores.todos.start(plan, version.version, [text], options)).ids[0]
         driver = Driver(stores, partial(self._advance, may_pause=False), self._check_names)
         return HarnessRun(id, self._executor.calls[id], driver)
+
+    def _stored(self, value: Any, what: str) -> str:
+        """As JSON, with its files in the blob store, where an earlier run would have put them."""
+        return self._executor.worker.blobs_of("supplied").encode(value, what)
 
     def _added(self, reference: str) -> Version:
         names = [one.name for one in self._stores.versions.workflows()]
@@ -333,8 +340,8 @@ def _seconds(delay: Delay) -> float:
         raise InputError(f"after: {error}") from None
 
 
-def _last_success(given: Mapping[str, Any], settings: Settings) -> Any:
+def _last_success(given: Mapping[str, Any]) -> dict[str, Any]:
     whole = {"id": "0" * 20, "scheduledFor": None, "output": None}
     for name in given.keys() - whole.keys():
         raise InputError(f"last_success has no key {quoted(name)}.{choices(name, whole, 'Keys')}")
-    return json.loads(encode_value(whole | dict(given), settings, "last_success"))
+    return whole | dict(given)

@@ -78,7 +78,7 @@ class HarnessRun:
     def step(self, step: str) -> StepState | ItemState:
         """Return the state of a step, or of an item such as `sent.7` or `each.7.pay`."""
         run, id = self._history.locate(self.id, step)
-        snapshot = self._history.snapshot(run)
+        snapshot = self._history.readable(self._history.snapshot(run))
         workflow = self._history.workflow(snapshot.header)
         state = state_of(snapshot, workflow, id, None, 0, 100).model_copy(update={"id": step})
         return with_steps_of_item(self._history, state) if isinstance(state, ItemState) else state

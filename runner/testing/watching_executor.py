@@ -1,7 +1,6 @@
 """The real executor, with a test's stand-ins put in for each attempt."""
 
 import copy
-import json
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
@@ -45,7 +44,7 @@ class WatchingExecutor(Executor):
             worker.tools = ToolRegistry([tool])
         result = super().perform(attempt)
         if made and result:
-            made[0].result, made[0].error = json.loads(result.output), result.error
+            made[0].result, made[0].error = worker.blobs.whole(result.output), result.error
         self.calls[top] += made
         if mistake := self._stand_ins.mistake:
             self._stand_ins.mistake = None

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from runner.common.masking import Secrets
+from runner.execution.large_results import BlobFolders
 from runner.records.tables import DeliveryRow
 from runner.runs.history import History
 from runner.runs.inbox import Inbox
@@ -35,6 +36,7 @@ class Dispatcher:
     ) -> None:
         self._stores, self._preflight, self._secrets = stores, preflight, secrets
         self._starter = RunStarter(stores, History(stores))
+        self._blob_folders = BlobFolders(stores)
         self._clock = clock or (lambda: stores.monitor.now())
         self._prune_at = time.monotonic() + PRUNE_INTERVAL
 
@@ -87,7 +89,7 @@ class Dispatcher:
                 check_approved(version)
                 workflow = self._preflight.fitting(version)
                 self._preflight.check_can_run(workflow)
-            input = mapping.input(workflow)
+            input = mapping.input(workflow, self._blob_folders)
         except DeliveryFault:
             # A worker that has died may have started it, before the workflow changed.
             if run := self._starter.run_with_key(mapping.spec.workflow_name, key_of(row)):

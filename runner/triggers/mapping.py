@@ -3,17 +3,21 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from runner.blobs.blob_store import BlobStore
+from runner.blobs.run_blobs import RunBlobs
 from runner.common.errors import InputError
 from runner.common.masking import Secrets, sealed_names
 from runner.common.settings import Settings
+from runner.execution.large_results import BlobFolders, input_from_run
 from runner.execution.secret_data import check_unsealed
 from runner.records.tables import DeliveryRow, EventRow
 from runner.runs.inbox import new_event
 from runner.runs.starting import encode_input
 from runner.state.run_views import moment
+from runner.state.turns import turn_of
 from runner.triggers.trigger_spec import TriggerSpec
 from runner.workflow import TemplateError, Workflow, holds, render
 from runner.workflow.values import digest_of
@@ -64,7 +68,7 @@ class DeliveryMapping:
         key = self._render("debounceKey", self.spec.debounce_key)
         return digest_of(key if isinstance(key, str) else json.dumps(key, sort_keys=True))[:32]
 
-    def input(self, workflow: Workflow) -> str:
+    def input(self, workflow: Workflow, folders: BlobFolders) -> str:
         """With no mapping, the workflow's inputs are taken from the data by their names."""
         is_mapped = self.spec.input is not None
         value = self._render("input", self.spec.input if is_mapped else _ALL_DATA)
@@ -72,7 +76,13 @@ class DeliveryMapping:
             given = value if isinstance(value, dict) else {}
             value = {name: given[name] for name in workflow.inputs if name in given}
         with failing_as("input_refused"):
-            return self._secrets.seal(encode_input(workflow, value, self._limits))
+            if not self.spec.after:
+                return self._secrets.seal(encode_input(workflow, value, self._limits))
+            folder = partial(folders.of_run, self._scope["run"]["id"])
+            blobs = RunBlobs(BlobStore(self._limits), self._secrets, folder)
+            stored, _ = input_from_run(blobs, workflow, value)
+            turn_of(workflow, stored)  # Its key must not lie in a part that is in the blob store.
+            return stored
 
     def event(self, now: int) -> EventRow:
         spec, delivery = self.spec, self._delivery

@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner import File, InputError
+from runner.blobs.blob_store import BlobStore
+from runner.blobs.run_blobs import RunBlobs
 from runner.blobs.sealed_files import _FLAG, Sealing, unsealed
 from runner.common.masking import Secrets
 from tests.support import flow, step
@@ -162,3 +164,16 @@ def test_a_download_is_attached_to_an_email_whose_values_stay_text(data_site):
     assert bodies == ["<li title='&lt;b&gt;&#x27;'>&lt;b&gt;&#x27;</li>", "<b>'"]
     [attached] = mail.messages[0].iter_attachments()
     assert (attached.get_filename(), attached.get_content()) == ("a.bin", b"\0\xff")
+
+
+def test_a_file_has_what_was_flushed_later_and_is_never_taken_for_an_earlier_one(data_site):
+    store = RunBlobs(BlobStore(data_site.stores.settings), Secrets(), lambda: "installation/run")
+    with tempfile.NamedTemporaryFile("w") as written:
+        written.write("a,b\n" * 5000)
+        unflushed = File(written.name)
+    stored = store.store.whole(store.encode(unflushed, "it"))
+    assert (stored.size, stored.read()) == (20_000, b"a,b\n" * 5000)
+
+    files = [File(data_site.write("page.txt", text)) for text in ("aaa", "bbb")]
+    with pytest.raises(InputError, match=r'"page.txt" cannot be read: it was overwritten'):
+        store.encode(files, "it")

@@ -7,6 +7,7 @@ import pytest
 from runner.blobs.places import open_place
 from runner.runs.archiving import archive_batch, prune
 from tests.support import flow, step, until
+from tests.support.triggering import Firing
 
 LOAD = step("load", "rows", {"count": 200})
 EXPORT = step("file", "export", {"text": "abc"})
@@ -94,3 +95,19 @@ def test_a_backup_brings_back_the_blobs(data_site):
     assert site.cli("output", run.id, "load", "--part", "199.id").stdout == "199\n"
     files = [site.cli("output", run.id, "--part", f"files.{n}").stdout for n in (0, 1)]
     assert files == ["ab", ""]
+
+
+def test_a_trigger_passes_a_large_output_on_and_it_outlives_the_run_that_gave_it(data_site):
+    site, firing = data_site, Firing(data_site, [flow(LOAD, output={"rows": "{{ load }}", "n": 1})])
+    count = {"id": "count", "value": "{{ rows | length }}"}
+    inputs, one_each = {"rows": {}, "n": {}}, {"key": "{{ n }}", "limit": 1}
+    site.client.add(flow(WAIT, count, name="next", inputs=inputs, concurrency=one_each))
+    site.client.triggers.add("follow", workflow="next", after="job")
+    site.client.start("job"), site.work()
+    assert firing.outcomes() == ["started"]
+    site.work()
+    assert pruned(site)
+    [asked] = site.client.approvals()
+    run = site.client.get(asked.run).decide("ok", True)
+    site.work()
+    assert run.state().output == 200

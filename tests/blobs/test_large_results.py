@@ -1,11 +1,14 @@
 """A result past the limits goes to the blob store, and is whole wherever it is read."""
 
+import asyncio
 import json
 import socket
+import threading
 
 import pytest
 
-from runner import ConflictError, InputError, NotFoundError
+from runner import AsyncClient, ConflictError, InputError, NotFoundError
+from runner.blobs.blob_store import BlobStore
 from runner.common.errors import TooLargeError
 from runner.common.settings import Limits
 from runner.state.worker_registry import WorkerProfile
@@ -196,3 +199,23 @@ def test_a_run_keeps_its_large_result_through_the_loss_of_redis(data_site):
     data_site.worker()
     assert run.decide("ok", True).wait(60).output == 200
     assert len(run.step("load").attempts) == 1
+
+
+def test_an_async_client_fetches_a_large_output_off_the_event_loop(data_site, monkeypatch):
+    id = data_site.finish(flow(step("load", "rows", {"count": 200}))).id
+    threads, whole = [], BlobStore.whole
+
+    def noting(store, text):
+        threads.append(threading.current_thread())
+        return whole(store, text)
+
+    async def outputs():
+        async with AsyncClient() as client:
+            run = await client.get(id)
+            views = [await run.wait(), await run.state(), await run.step("load")]
+            views += await client.wait_all([run, run])
+            return [*(view.output for view in views), await run.output("load")]
+
+    monkeypatch.setattr(BlobStore, "whole", noting)
+    assert [len(output) for output in asyncio.run(outputs())] == [200] * 6
+    assert threads and threading.current_thread() not in threads

@@ -262,3 +262,20 @@ def test_the_checklist_hears_a_tool_or_catches_up_on_what_it_missed(site):
     site.open("go")
     worker.join()
     events.close()
+
+
+@pytest.mark.slow
+def test_the_task_logger_of_a_celery_task_is_heard(site):
+    site.write(
+        "tools.py",
+        "from celery import shared_task\n"
+        "from celery.utils.log import get_task_logger\n"
+        "from runner import celery_tool\n"
+        "@shared_task\n"
+        "def greet(): get_task_logger(__name__).info('hello')\n"
+        "greeting = celery_tool(greet)\n",
+    )
+    site.worker()
+    run = site.start(flow(step("a", "greet")))
+    assert run.wait(60).status == "done"
+    assert [line.text for line in run.logs()] == ["hello"]

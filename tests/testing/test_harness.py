@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from runner import Client, InputError, NotFoundError, PermanentError, RetryAfter, Tool, tool
+from runner import Client, File, InputError, NotFoundError, PermanentError, RetryAfter, Tool, tool
 from runner.testing import Harness, NotSuppliedError
 from tests.support import chain, flow, step
 
@@ -362,3 +362,15 @@ def test_nothing_reaches_the_installation_that_the_environment_names(empty_site,
             run = harness.run(flow(step("told", "notify"), secrets))
         assert run.output == [1, "ann", "SECRET_TOKEN"]
     assert (dict(os.environ), [one.name for one in tmp_path.iterdir()]) == (before, [".env"])
+
+
+def test_files_and_bytes_go_in_and_come_out_as_they_are(briefrun):
+    def join(first: File, second: File) -> dict:
+        return {"file": File(first.read() + second.read(), "both.txt"), "bytes": b"raw"}
+
+    briefrun.use(join)
+    args = {"first": "{{ run.lastSuccess.output }}", "second": "{{ input }}"}
+    last = {"output": File(b"old ")}
+    run = briefrun.run(flow(step("j", "join", args)), File(b"new"), last_success=last)
+    for found in (run.output, run.step("j").output, run.calls[0].result):
+        assert (found["file"].read(), found["bytes"]) == (b"old new", b"raw")

@@ -41,5 +41,5 @@ class _Item(ChildRun[BlockStep]):
 
     def _input(self) -> str:
         worker, seen = self.attempt.worker, self.step.input_of_item(self.attempt.scope)
-        room = worker.settings.max_results_bytes
-        return stored_input(self.attempt, seen, "what its steps read", room)
+        blobs, room = worker.blobs_of(self.attempt.claim.run), worker.settings.max_results_bytes
+        return stored_input(blobs, seen, "what its steps read", room)

@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 from runner.common.errors import InputError
-from runner.common.references import decode
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
 from runner.execution.child_runs import ChildRun, NewChild, stored_plan
-from runner.execution.large_results import stored_input
+from runner.execution.large_results import input_from_run
 from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
 from runner.runs.last_success import last_success
-from runner.runs.starting import encode_input
 from runner.state.plan import Plan
 from runner.state.run_views import describe_failure, milliseconds
 from runner.state.snapshot import Header, Snapshot, input_scope
@@ -37,16 +35,12 @@ class _SubWorkflow(ChildRun[SubWorkflowStep]):
 
     def new_child(self, parent: Header) -> NewChild:
         step, worker, plan = self.step, self.attempt.worker, self.plan(parent)
-        room = worker.settings.max_payload_bytes
-        most = max(room, worker.settings.max_value_bytes)
-        limits = worker.settings.model_copy(update={"max_payload_bytes": most})
+        blobs = worker.blobs_of(self.attempt.claim.run)
         try:
-            whole = encode_input(plan.workflow, render(step.args, self.attempt.scope), limits)
+            given = render(step.args, self.attempt.scope)
+            input, sealed = input_from_run(blobs, plan.workflow, given)
         except InputError as error:
             raise InputError(f"{step.workflow}: {error}") from None
-        input = sealed = worker.secrets.seal(whole)
-        if len(sealed) > room:
-            input = stored_input(self.attempt, decode(whole), "its input", room)
         header: dict[str, object] = {"version": parent.pins[step.workflow]}
         if turn := turn_of(plan.workflow, sealed):
             header["turn"] = turn
