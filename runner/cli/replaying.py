@@ -20,7 +20,7 @@ def replay(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Show which calls of a past run another version would have changed.
+    """Show what another version would have done in a past run.
 
     The version runs against that run's input and recorded results. No tool and no model is called,
     and nothing is stored.

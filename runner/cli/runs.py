@@ -203,10 +203,10 @@ def logs(
     tools: Tools = None,
     json: Json = False,
 ) -> None:
-    """Print what a run's tools have logged, with ctx.log or with logging.
+    """Print what a run's tools have logged.
 
-    With --json the lines are printed as one list. With --json and --follow, each is a JSON object
-    on a line of its own.
+    That is what they wrote with ctx.log or with logging. With --json the lines are printed as one
+    list. With --json and --follow, each is a JSON object on a line of its own.
     """
     with open_client(tools) as client:
         found, latest = client.get(run), 0

@@ -162,10 +162,10 @@ def reject(reference: Numbered, json: Json = False) -> None:
 
 @group.command()
 def remove(name: Annotated[str, Argument(metavar="NAME")], json: Json = False) -> None:
-    """Retire a workflow, so that it is not listed and starts no more runs.
+    """Retire a workflow, so that it starts no more runs.
 
-    Its versions and its runs stay, and runs in progress finish. It is refused while a schedule, a
-    trigger or another workflow uses the workflow.
+    It is no longer listed. Its versions and its runs stay, and runs in progress finish. This is
+    refused while a schedule, a trigger or another workflow uses the workflow.
     """
     with open_client() as client:
         version = client.remove(name)
