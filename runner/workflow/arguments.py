@@ -1,4 +1,4 @@
-"""Rendering a call's arguments, so that a value in a URL or a SQL statement stays a value.
+"""Rendering a call's arguments, so that a value in a URL, a SQL statement or HTML stays a value.
 
 A statement is checked before it runs: it must be written out, or be one value. A URL is encoded
 as it is rendered. That works only for the pieces that are joined in the argument itself, so a
@@ -72,6 +72,15 @@ _URL = _Rule(
     "they are joined in the url argument itself, with no filter over the whole. Pass the value on "
     'by itself, and write url="{{ base }}/carts/{{ id }}"',
 )
+# `html_escaping.py` escapes what is joined in the argument. One whole value stays as it is.
+_HTML = _Rule(
+    "html",
+    _STATEMENT.language._replace(escape_filter=""),
+    lambda pattern: pattern.strip() not in ("M", "U"),
+    "a value that is put into HTML could change the message. Values are escaped only where they "
+    "are joined in the html argument itself, with no filter over the whole. Pass the value on by "
+    'itself, and write html="<p>Dear {{ name }}</p>"',
+)
 _RULES: dict[str | None, _Rule] = {"sql_query": _STATEMENT, "http_request": _URL}
 
 
@@ -89,13 +98,13 @@ def render_arguments(step: Step, scope: Scope, args: Mapping[str, Any] | None = 
 
 
 def splices(
-    step: Step, steps: Mapping[str, Step], blocks: Sequence[Step] = ()
+    step: Step, steps: Mapping[str, Step], blocks: Sequence[Step] = (), *, is_built_in: bool = False
 ) -> Iterator[tuple[str, str]]:
     """Each argument whose meaning a value could change, with advice.
 
     It follows the value through a workflow's `steps`, and the `blocks` that the step is within.
     """
-    rule = _RULES.get(step.tool)
+    rule = _HTML if is_built_in and step.tool == "send_email" else _RULES.get(step.tool)
     if rule and not reduce(_Names.within, blocks, _Names(rule, steps)).allows(step):
         yield rule.argument, rule.refusal
 

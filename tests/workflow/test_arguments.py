@@ -1,11 +1,14 @@
 """A value that a template puts into an address or a statement stays a value."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from runner import InvalidWorkflowError
 from runner.common.settings import Limits
 from runner.workflow import Step, TemplateError, ToolSpec, render, validate
 from runner.workflow.arguments import render_arguments, splices, splices_across
+from runner.workflow.toolspec import BUILT_IN
 from tests.support import flow, step
 
 TOOLS = {name: ToolSpec(name=name) for name in ("sql_query", "http_request")}
@@ -328,3 +331,24 @@ def test_a_name_cannot_leave_its_quotes_and_a_long_number_keeps_its_digits():
     for source in ("{{ 'a :b' | sql_name }}", "{{ '1e999999' | int }}", "{{ 'NaN' | int }}"):
         with pytest.raises(TemplateError):
             render(source, {})
+
+
+@pytest.mark.parametrize(
+    ("html", "is_refused"),
+    [
+        ("{{ mixed }}", True),
+        (" {{ mixed | trim }}\n", True),
+        ("{{ ('<b>' ~ input) | replace('a', 'b') }}", True),
+        ("<p>{{ mixed }}</p>", False),
+        ("{{ '<b>' ~ input }}", False),
+        ("{{ written }}", False),
+        ("{{ input }}", False),
+    ],
+)
+def test_html_is_never_a_text_into_which_values_were_joined_unescaped(html, is_refused):
+    values = {"id": "mixed", "value": "<b>{{ input }}</b>"}, {"id": "written", "value": "<b>Hi</b>"}
+    document = flow(*values, step("a", "send_email", {"html": html}))
+    validate(document, {"send_email": ToolSpec(name="send_email")}, Limits())  # A user's own tool.
+    refusal = pytest.raises(InvalidWorkflowError, match="put into HTML")
+    with refusal if is_refused else nullcontext():
+        validate(document, {"send_email": ToolSpec(name="send_email", category=BUILT_IN)}, Limits())

@@ -31,7 +31,10 @@ class ToolStep(Step):
         for place, message in checker.parameters(self.tool).mismatches(self.args, templated=True):
             yield Fault(message, ("args", *place))
         with suppress(TemplateError):  # A template that cannot be read is a fault of its own.
-            for name, message in splices(self, checker.steps, checker.blocks):
+            is_built_in = checker.tools[self.tool].is_built_in
+            for name, message in splices(
+                self, checker.steps, checker.blocks, is_built_in=is_built_in
+            ):
                 yield Fault(message, ("args", name))
 
     def output_type(self, tools: Mapping[str, ToolSpec]) -> ValueType:
