@@ -17,7 +17,7 @@ from runner.runs.async_waiting import AsyncWaiter, Threads
 from runner.runs.event_todos import TodosSoFar
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.state.events import Cursor, Event
-from runner.state.run_views import RunState
+from runner.state.run_views import LogLine, RunState
 
 
 class AsyncClient(Counterpart[Client]):
@@ -150,11 +150,27 @@ class AsyncRun(Counterpart[Run]):
         cursor = Cursor() if after is None else Cursor.parse(after)
         return self._client._waiting().follow(self.id, cursor, deadline_in(timeout))
 
+    async def logs(
+        self,
+        step: str | None = None,
+        *,
+        after: int = 0,
+        follow: bool = False,
+        timeout: float | None = None,
+    ) -> AsyncGenerator[LogLine]:
+        threads, deadline = self._client._threads, deadline_in(timeout)
+        reader = await threads.call(self._blocking()._log_reader, step, after)
+        if follow:
+            async for line in self._client._waiting().follow_log(reader, deadline):
+                yield line
+        else:
+            for line in await threads.call(reader.read):
+                yield line
+
     def stream(self, after: str | None = None) -> AsyncGenerator[Event]:
         return self._blocking().stream(after)
 
     _stored_events = iterable(Run.events)
-    logs = iterable(Run.logs)
     summary = awaitable(Run.summary)
     state = awaitable(Run.state)
     step = awaitable(Run.step)

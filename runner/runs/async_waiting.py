@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 
 from runner.common.errors import UnreachableError
 from runner.runs.handle import RunServices
+from runner.runs.log_reading import INTERVAL as LOG_INTERVAL
+from runner.runs.log_reading import LogReader
 from runner.runs.waiting import CHECK_INTERVAL, Outage, given_up
 from runner.runs.watcher import Watcher
 from runner.state.events import Cursor, Event
 from runner.state.pubsub import Channel
-from runner.state.run_views import RunState, fetched
+from runner.state.run_views import LogLine, RunState, fetched
 from runner.state.snapshot import ENDED
 
 MOST_THREADS = 32
@@ -79,6 +81,20 @@ class AsyncWaiter(Watcher):
                     yield event
         finally:
             await _cancel(waiting)
+
+    async def follow_log(self, reader: LogReader, deadline: float) -> AsyncGenerator[LogLine]:
+        outage = Outage(deadline)
+        while True:
+            try:
+                for line in await self._threads.call(reader.read):
+                    yield line
+                outage.ended()
+                if reader.has_ended:
+                    return
+                await self._threads.call(self._waiter.ensure_worker, reader.header, deadline)
+            except UnreachableError as error:
+                outage.endure(error)
+            await asyncio.sleep(LOG_INTERVAL)
 
     async def _through_outages(
         self, run: str, after: Cursor, deadline: float

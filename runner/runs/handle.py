@@ -156,11 +156,11 @@ class Run:
         It begins after the line whose `number` is `after`. With `follow`, it also yields new lines
         as they come, until the run ends.
         """
-        services = self._services
-        reader = LogReader(services.stores, services.history, self.id, step, after)
-        return (
-            reader.follow(services.waiter, deadline_in(timeout)) if follow else iter(reader.read())
-        )
+        reader, waiter = self._log_reader(step, after), self._services.waiter
+        return reader.follow(waiter, deadline_in(timeout)) if follow else iter(reader.read())
+
+    def _log_reader(self, step: str | None, after: int) -> LogReader:
+        return LogReader(self._services.stores, self._services.history, self.id, step, after)
 
     def stream(self, after: str | None = None) -> AsyncGenerator[Event]:
         """Follow the run's events with `async for`, until the run ends.

@@ -142,3 +142,27 @@ def test_a_cancelled_wait_for_ticks_frees_its_thread(shared_site):
         return await client.runs()
 
     assert [run.status for run in run_with_client(work)] == ["pending"]
+
+
+@pytest.mark.slow
+def test_many_followers_of_a_log_leave_the_client_free_for_other_calls(shared_site):
+    shared_site.write(
+        "tools.py", "import runner\n@runner.tool\ndef say(ctx: runner.ToolContext): ctx.log('hi')"
+    )
+    shared_site.worker()
+
+    async def work(client):
+        run = await client.start(flow(step("a", "say"), *HELD["steps"]))
+        heard, followers = [], 2 * MOST_THREADS
+
+        async def follow():
+            async for line in run.logs(follow=True, timeout=120):
+                heard.append(line.text)
+
+        following = asyncio.gather(*(follow() for _ in range(followers)))
+        await until(lambda: len(heard) == followers)
+        await asyncio.wait_for(client.send("go", key="all"), 60)
+        await following
+        assert heard == [line.text async for line in run.logs()] * followers == ["hi"] * followers
+
+    run_with_client(work)
