@@ -38,6 +38,7 @@ def test_the_blobs_of_a_pruned_run_go_and_those_of_other_runs_and_installations_
     assert len(going.output("load")) == 200 and pruned(site) == set()
 
 
+@pytest.mark.slow
 def test_a_pruned_childs_blobs_stay_while_its_parent_needs_them(data_site, database_url):
     site = data_site
     site.set(database_url=database_url)
@@ -62,6 +63,7 @@ def test_a_kept_run_in_the_archive_keeps_the_file_that_it_was_given(data_site):
     assert second.summary().input.read() == b"abc"
 
 
+@pytest.mark.slow
 def test_the_last_success_outlives_its_run_with_its_blobs(data_site):
     before = {"id": "n", "value": "{{ run.lastSuccess.output | default([]) | length }}"}
     first = data_site.finish(flow(before, LOAD))

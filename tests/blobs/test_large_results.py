@@ -86,6 +86,7 @@ def test_an_undo_and_a_clean_up_see_the_whole_result(data_site):
     assert [(data_site.folder / name).read_text() for name in ("undone", "tidied")] == ["200"] * 2
 
 
+@pytest.mark.slow
 def test_a_template_may_work_through_fifty_thousand_rows(data_site):
     ids = "{{ load | selectattr('id', 'ge', 1) | rejectattr('id', 'eq', 5) | list | length }}"
     load = step("load", "rows", {"count": 50_000, "note": "x" * 400})

@@ -16,6 +16,7 @@ def test_a_path_a_dict_and_a_workflow_are_one_version(site):
     assert {str(site.client.add(source)) for source in sources} == {"chain@1"}
 
 
+@pytest.mark.slow
 def test_many_runs_come_back_in_order_and_the_client_leaves_no_process(site):
     (site.folder / "tools.py").rename("mine.py")
     with Client(home="elsewhere", tools="mine.py") as client:

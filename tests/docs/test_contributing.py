@@ -35,6 +35,7 @@ def source(tmp_path_factory):
     return copy
 
 
+@pytest.mark.slow
 def test_a_new_kind_is_validated_printed_previewed_and_executed(empty_site, source):
     site = empty_site
     os.environ["PYTHONPATH"] = str(source)

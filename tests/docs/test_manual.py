@@ -202,6 +202,7 @@ def test_every_command_line_in_the_manual_is_one_that_the_command_takes():
         command.make_context(line, words)
 
 
+@pytest.mark.slow
 def test_the_agent_page_runs_as_written(site, capsys):
     shutil.copy(ROOT / "runner/cli/starter/tools.py", "tools.py")
     script = [say({"urgency": 4}), "We are sorry.", say({"reason": "", "met": True})]

@@ -13,6 +13,7 @@ def type_in(site, script):
     return site.cli("-ec", script, program="/bin/bash", env=env).stdout
 
 
+@pytest.mark.slow
 def test_its_brief_and_its_python_run_as_written(empty_site, capsys):
     site = empty_site
     site.cli("init")
@@ -35,6 +36,7 @@ def test_its_commands_run_a_job_and_schedule_it(empty_site):
     assert state.output["path"].startswith("drafts/news-of-20")
 
 
+@pytest.mark.slow
 def test_the_brief_on_the_manuals_front_page_runs(empty_site):
     empty_site.cli("init")
     brief = empty_site.write("front.md", examples("docs/index.md", "markdown")[0])

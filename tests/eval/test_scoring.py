@@ -145,6 +145,7 @@ def test_a_set_that_cannot_be_had_is_an_error(compiler, tmp_path):
     assert "NESTFUL_DIR" in compiler.evaluate("plans", "--nestful", str(tmp_path), status=2)
 
 
+@pytest.mark.slow
 def test_a_question_is_right_only_about_a_fact_that_is_missing(compiler, tmp_path):
     compiler.answers = [
         OpenQuestionsError(["Which ticket?"], 1),
@@ -278,6 +279,7 @@ def test_the_items_of_a_list_may_come_in_any_order_but_not_the_stages():
     assert compare(Replay(state, texts + cancels, 0, []), expected, False)[0] == "wrong order"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [3, 42])
 def test_so_many_cases_are_compiled_at_once_each_with_its_own_tools(jobs, compiler, monkeypatch):
     together, under_way, most, tools = threading.Barrier(jobs, timeout=60), set(), [], {}

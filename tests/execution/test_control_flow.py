@@ -181,6 +181,7 @@ def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
     assert late.state().status == "cancelled"
 
 
+@pytest.mark.slow
 def test_a_secret_reaches_its_tool_and_shows_nowhere_and_agents_work_on_items(site):
     def answer(request):
         item = re.search(r"\(number \d of 2\):\n(.*)", told(request))[1]

@@ -22,6 +22,7 @@ def request(url, method="POST", retry=QUICK, **args):
     return flow(step("a", "http_request", {"url": url, "method": method, **args}, retry=retry))
 
 
+@pytest.mark.slow
 def test_a_request_whose_effect_is_unknown_is_repeated_only_if_that_is_safe(shared_site, api):
     site, api.answers = shared_site, [(502, {}, b"")]
     site.worker()
@@ -80,6 +81,7 @@ def ledger(site):
     return [one["step"] for one in site.ledger()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("charge", ["gate", "async_charge", "isolated_charge"])
 def test_a_clean_up_waits_for_the_cancelled_call_and_sees_its_result(shared_site, charge):
     site = shared_site
@@ -114,6 +116,7 @@ def test_a_call_that_does_not_finish_holds_nothing_up_for_ever(shared_site, endi
     assert state.status == "cancelled" and not has_leases(site)
 
 
+@pytest.mark.slow
 def test_a_clean_up_waits_for_an_item_and_for_a_call_in_a_sub_workflow(shared_site):
     site = shared_site
     site.worker()
@@ -128,6 +131,7 @@ def test_a_clean_up_waits_for_an_item_and_for_a_call_in_a_sub_workflow(shared_si
     assert child.state().steps[0].items.done == 1
 
 
+@pytest.mark.slow
 def test_each_call_of_a_sub_workflow_has_its_own_at_most_once_call(shared_site):
     site, script = shared_site, [call("add_once", n=1), "Done."] * 2
     with ScriptedModel(script) as model:

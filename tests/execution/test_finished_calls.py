@@ -37,6 +37,7 @@ def start(site, *steps, calls=1):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fields", "begun", "status", "seen", "calls_in_all"),
     [
@@ -60,6 +61,7 @@ def test_it_sees_the_items_and_rounds_that_finished_and_none_is_called_again(
     assert len(shared_site.ledger("end")) == calls_in_all
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inner", "fields", "begun", "seen"),
     [
@@ -134,6 +136,7 @@ def test_it_waits_for_a_skipped_call_too(shared_site, charge, skipped, output, c
         assert (state.status, state.steps[1].output) == ("done", [given])
 
 
+@pytest.mark.slow
 def test_a_skip_waits_for_nothing_if_no_clean_up_follows(shared_site):
     run = start(shared_site, gate(always=True), step("next", "echo"))
     assert run.skip("ch").wait(60).status == "done"

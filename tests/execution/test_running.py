@@ -221,6 +221,7 @@ def test_an_odd_value_is_kept_exactly_or_fails_its_step_by_name(site, database_u
     assert "a\\ud800b" in site.cli("status", runs[1].id).stdout
 
 
+@pytest.mark.slow
 def test_events_tell_the_run_in_order_and_resume_from_any_cursor(site):
     run = site.start(flow(step("a", "flaky", {"failures": 1}, retry=QUICK), output="{{ a }}"))
     events = list(run.events(follow=True))

@@ -53,6 +53,7 @@ def test_what_an_items_commit_releases_by_ending_its_list_is_queued(shared_site)
     assert statuses(run.state()) == {"each": "failed", "after": "done"}
 
 
+@pytest.mark.slow
 def test_the_very_next_step_is_given_a_secret_that_a_tool_has_replaced(shared_site):
     use = step("use", "use_secret", {"token": "{{ secrets.TOKEN }}"})
     shared_site.client.add(flow(step("rotate", "rotate_secret", {"token": "{{ input }}"}), use))

@@ -92,11 +92,13 @@ def test_a_backup_replaces_nothing_unasked_and_never_the_database(site):
     assert site.client.backup("b.db", overwrite=True).size > len("precious")
 
 
+@pytest.mark.slow
 def test_a_backup_in_the_wrong_folder_fails(site):
     assert "nothing to back up" in site.cli("backup", "b.db", status=2).stderr
     assert not Path("b.db").exists() and not Path(".briefrun").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_backup_leaves_the_earlier_one(site):
     site.client.add(ASKS)
     site.write("b.db", "earlier")
@@ -106,6 +108,7 @@ def test_a_killed_backup_leaves_the_earlier_one(site):
     assert Path("b.db").read_text() == "earlier"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redis", ["embedded", "own"])
 def test_a_restore_goes_back_only_if_asked_and_can_be_undone(site, redis):
     if redis == "own":
@@ -130,6 +133,7 @@ def test_a_restore_goes_back_only_if_asked_and_can_be_undone(site, redis):
     assert redis == "embedded" or site.stores.server.redis.get("other:v2:runs") == "kept"
 
 
+@pytest.mark.slow
 def test_another_installations_backup_replaces_this_one(site):
     with Client(home="other") as other:
         run = other.start(ASKS).id
@@ -172,6 +176,7 @@ def test_a_lost_database_is_restored_although_redis_has_later_runs(site, fate):
     assert (kept and Path(kept).read_bytes(), ids(site.client)) == (remains, {earlier})
 
 
+@pytest.mark.slow
 def test_the_redis_of_another_installation_is_never_emptied(site):
     with Client(home="other") as other:
         other.add(ASKS)

@@ -30,6 +30,7 @@ def test_the_migrations_make_the_tables_of_the_models(connect):
     assert Table.metadata.tables and not SQLModel.metadata.tables
 
 
+@pytest.mark.slow
 def test_commands_that_meet_a_new_database_at_once_migrate_it_once(site, database_url):
     site.set(database_url=database_url)
     commands = [site.spawn("briefrun", "workflow", "list") for _ in range(3)]
@@ -44,6 +45,7 @@ def test_a_database_of_a_later_release_is_refused(connect):
         connect()
 
 
+@pytest.mark.slow
 def test_an_older_database_keeps_each_inputs_last_success_and_its_versions(site, tmp_path):
     """Revision 0004 had one success for a workflow, and digests blind to the order of keys."""
     url = f"sqlite:///{tmp_path / 'old.db'}"

@@ -25,6 +25,7 @@ def finish(request, shared_site):
     return finish
 
 
+@pytest.mark.slow
 def test_it_belongs_to_one_input_and_no_try_out_moves_it(shared_site, finish):
     site, client, shop = shared_site, shared_site.client, {"shop": "A"}
     client.add(JOB)

@@ -52,6 +52,7 @@ def test_the_next_times_in_berlin(expression, after, expected):
     assert times(expression, "Europe/Berlin", after, len(expected)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("expression", ["0 0 * * *", "30 2 * * *", "45 1 * * *"])
 def test_a_daily_job_has_one_tick_each_day_in_every_zone_that_changes_its_clocks(expression):
     rules = {}

@@ -51,6 +51,7 @@ def repeat(sim, how):
         sim.site.client.retry_many(**ALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overlap", ["skip", "queue"])
 @pytest.mark.parametrize("how", ["again", "retry"])
 def test_they_go_one_at_a_time_and_take_turns_with_regular_ticks(sim, how, overlap):
@@ -134,6 +135,7 @@ def test_a_tick_whose_run_is_still_going_gets_no_new_one(sim):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_started", [False, True])
 @pytest.mark.parametrize(
     ("how", "place"), [("again", (TickStarter, "start")), ("retry", (RunControl, "retry_ending"))]
@@ -174,6 +176,7 @@ def test_a_worker_that_wakes_late_does_not_swallow_a_later_request(sim, monkeypa
     assert going(sim) == [30] and len(sim.schedules.ticks("s")[0].earlier_runs) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["again", "retry"])
 def test_the_queue_goes_on_in_order_when_redis_is_lost_at_every_turn(site, how):
     redis = LossyRedis(site)

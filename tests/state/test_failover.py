@@ -92,6 +92,7 @@ def test_a_write_waits_for_the_name_to_move(site, pair):
         assert write.result() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["command", "sent"])
 def test_a_write_whose_reply_never_comes_is_not_sent_again(site, pair, way):
     site.set(redis_url=f"{pair.url}?socket_timeout=1&retry_on_timeout=true")

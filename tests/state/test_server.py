@@ -138,7 +138,8 @@ def test_a_second_database_is_refused_while_the_first_has_runs_or_workers(site):
 
 
 def test_a_cluster_is_refused_by_name(site):
-    site.own_redis("--cluster-enabled", "yes")
+    # Its second port would otherwise be 10,000 higher, where the kernel may have given it out.
+    site.own_redis("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
     with pytest.raises(InputError, match="Redis Cluster"):
         site.client.workers()
 

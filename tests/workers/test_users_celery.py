@@ -52,6 +52,7 @@ def sent(broker):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "imports"),
     [

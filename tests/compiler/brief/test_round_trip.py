@@ -230,6 +230,7 @@ SOUND = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["job.md", "job.json", "job.yaml"])
 def test_a_damaged_file_loads_or_is_refused_by_name(compiled, name):
     brief = to_brief(load(SOUND, TOOLS, Limits()).workflow)

@@ -151,6 +151,7 @@ def replays_on_a_new_post(site, name, input):
     assert not any(old in site.client.brief(name).lower() for old in ("roses", "fade"))
 
 
+@pytest.mark.slow
 def test_a_workflow_of_agent_steps_is_frozen_and_replayed_on_another_post(library):
     texts = ["Count the words of the body.", "Make a slug of the title.", "Save it under the slug."]
     workflow = {

@@ -30,6 +30,7 @@ DROPPED = found("approval", "Nobody is asked.", 3, "sent")
 QUESTION = "## Questions\n- Which number\n  gets the text?\n"
 
 
+@pytest.mark.slow
 def test_prose_becomes_a_draft_that_replays_with_no_model(library, propose):
     proposal = propose(BRIEF, plan(LOOK, ASK, TEXT), CLEAN)
     assert (proposal.version.status, proposal.model_calls, proposal.findings) == ("draft", 2, [])
@@ -169,6 +170,7 @@ def test_a_missing_fact_is_listed_and_nothing_is_stored(library, propose):
     assert library.client.workflows() == []
 
 
+@pytest.mark.slow
 def test_a_terminal_is_asked_and_is_shown_the_brief_beside_the_plan(library):
     to_desk = '[3, 4] Text. `sent = send_text(phone="555-0", text="Pay")`'
     library.model.play([QUESTION, plan(LOOK, ASK, to_desk), CLEAN])

@@ -109,6 +109,7 @@ def test_a_failed_run_is_repaired_without_showing_secrets_and_then_finished(libr
         client.repair(run.id)
 
 
+@pytest.mark.slow
 def test_a_repair_does_not_turn_a_value_of_the_run_into_a_constant(library):
     library.write("tools.py", FLAKY)
     args = {"value": "x", "token": "t", "shelf": "{{ shelf }}"}

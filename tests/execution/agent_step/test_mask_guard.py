@@ -24,6 +24,7 @@ def run(site, text, *steps):
     return site.start(flow(*steps)).wait(60)
 
 
+@pytest.mark.slow
 def test_a_masked_passage_is_turned_back_from_tools_and_answers(site, model):
     copies = [write("we use ***"), write("***"), write("***ql and my***"), "It says: we use ***"]
     copies += [call("write_scratchpad", content="we use ***")]
@@ -36,6 +37,7 @@ def test_a_masked_passage_is_turned_back_from_tools_and_answers(site, model):
     assert "postgres" not in json.dumps(model.requests)
 
 
+@pytest.mark.slow
 def test_a_later_attempt_knows_what_was_masked(site, model):
     model.play([READ, "no", write("we use ***"), "yes"])
     checked = COPY | {"doneWhen": "{{ output == 'yes' }}", "retry": {"limit": 1, "delay": 0}}
@@ -43,6 +45,7 @@ def test_a_later_attempt_knows_what_was_masked(site, model):
     assert not Path("workspace/out.txt").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fields",
     [

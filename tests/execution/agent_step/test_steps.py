@@ -182,6 +182,7 @@ def test_an_early_claim_of_success_is_caught_and_the_reason_fed_back(site, model
     assert "seven is odd" in last_told(model.requests[4])
 
 
+@pytest.mark.slow
 def test_a_typed_step_that_asks_for_no_tools_has_its_schema_enforced_by_the_server(site, model):
     model.play([say([1]), say([2])])
     typed = {"outputSchema": {"type": "array"}}
