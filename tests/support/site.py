@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 
@@ -106,10 +107,19 @@ class Site:
         for child in self._children:
             child.kill()
             child.communicate()
+        self._forget_modules()
         folder, environment = self._outer
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(environment)
+
+    def _forget_modules(self):
+        """Or another test's `import shop` would get this site's."""
+        own = f"{self.folder}{os.sep}"
+        sys.path[:] = [entry for entry in sys.path if not f"{entry}{os.sep}".startswith(own)]
+        for name, module in list(sys.modules.items()):
+            if type(module) is ModuleType and str(vars(module).get("__file__")).startswith(own):
+                del sys.modules[name]
 
     def set(self, **settings):
         os.environ.update({f"BRIEFRUN_{name.upper()}": str(v) for name, v in settings.items()})
