@@ -13,7 +13,7 @@ from runner.common.wording import quoted, spell_place
 from runner.llm import Message
 from runner.testing.step_names import given_for, names_of
 from runner.tools import Tool, ToolContext
-from runner.tools.celery_tasks import RemoteTool
+from runner.tools.celery_tasks import is_sent_away
 from runner.tools.parameters import Parameters
 from runner.workflow import Step
 from runner.workflow.schemas import Schema
@@ -91,7 +91,7 @@ class StandIns:
         replaced = self.replacements.get(name, {})
         if function := given_for(path, replaced) or replaced.get(""):
             return lambda values, ctx: self._call(name, function, values, ctx)
-        if _is_sent_away(real) or (
+        if is_sent_away(real) or (
             real.spec.is_built_in and name not in STAYING_INSIDE | self.allowed
         ):
             return lambda *_: self.refuse(
@@ -135,11 +135,6 @@ class StandIns:
             if isinstance(error, AssertionError) or hasattr(error, "pytrace"):
                 self.refuse(error)
             raise
-
-
-def _is_sent_away(tool: Tool) -> bool:
-    """Whether it is a Celery task that goes to the application's own workers."""
-    return isinstance(tool, RemoteTool) and not tool.remote.runs_here
 
 
 def _fail(failure: Failure) -> None:

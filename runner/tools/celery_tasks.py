@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from inspect import Parameter
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, TypeGuard, Unpack
 
 from pydantic_core import to_jsonable_python
 
@@ -142,6 +142,11 @@ class RemoteTask:
 @dataclass(frozen=True)
 class RemoteTool(Tool):
     remote: RemoteTask = field(repr=False)
+
+
+def is_sent_away(tool: Tool) -> TypeGuard[RemoteTool]:
+    """Whether it is a Celery task that goes to the application's own workers."""
+    return isinstance(tool, RemoteTool) and not tool.remote.runs_here
 
 
 def celery_tool(

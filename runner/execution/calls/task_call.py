@@ -17,7 +17,7 @@ from runner.execution.calls.call import Call, Result, failure, timed_out
 from runner.state.sent_tasks import SentTask, SentTasks
 from runner.state.snapshot import Todo
 from runner.tools import Tool, ToolContext
-from runner.tools.celery_tasks import Ending, RemoteTool, pause_after, task_id
+from runner.tools.celery_tasks import Ending, RemoteTool, is_sent_away, pause_after, task_id
 from runner.workflow import Step
 
 _LONGEST_SHOWN = 1000
@@ -27,7 +27,7 @@ logger = logging.getLogger("briefrun.worker")
 
 
 def new_call(attempt: Attempt[Step], tool: Tool, args: dict[str, Any], ctx: ToolContext) -> Call:
-    if isinstance(tool, RemoteTool) and not tool.remote.runs_here:
+    if is_sent_away(tool):
         return TaskCall(attempt, tool, args, ctx)
     return Call(tool, args, ctx, attempt.worker.settings, attempt.lease.is_valid)
 
