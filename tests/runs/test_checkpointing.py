@@ -125,8 +125,9 @@ def test_a_run_that_is_retried_after_an_archiving_that_redis_never_heard_of_is_c
 
 def test_a_short_run_is_written_once_and_only_when_it_is_due(site, written, monkeypatch):
     stores = site.stores
+    site.client.add(chain(2))  # This is slow, and the heartbeat must be fresh at the start.
     stores.claims.heartbeat("w", [], [], 0, False)
-    run = site.start(chain(2), 0)
+    run = site.client.start("chain", 0)
     work(stores, 2)
     monkeypatch.setattr(checkpointing, "DELAY", 3600)
     assert stores.checkpointer.save_due() > 3000
