@@ -1,6 +1,7 @@
 """Briefrun's exceptions, and those that a tool raises to control its retries."""
 
 import difflib
+import hashlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,6 +31,37 @@ class ConflictError(InputError):
     """The request does not fit the present state, such as retrying a run that is still going."""
 
     http_status = 409
+
+
+class StaleError(ConflictError):
+    """What was to be changed is no longer as it was shown. The message says what differs."""
+
+
+@dataclass(frozen=True)
+class Consequences:
+    """What a change would discard or break."""
+
+    question: str
+    effects: tuple[str, ...]
+    """Whole sentences, with numbers."""
+    about: tuple[str, ...] = ()
+    """The ids of the things that the sentences only count."""
+
+    @property
+    def digest(self) -> str:
+        """Stands for exactly these consequences, so that consent to them covers no others."""
+        return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
+
+
+class UnconfirmedError(ConflictError):
+    """A change has `consequences` that nobody has agreed to. Nothing was changed."""
+
+    def __init__(self, consequences: Consequences) -> None:
+        self.consequences = consequences
+        super().__init__(consequences)
+
+    def __str__(self) -> str:
+        return "\n".join([*self.consequences.effects, "Nothing was changed."])
 
 
 class TooLargeError(InputError):

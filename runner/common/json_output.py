@@ -6,10 +6,10 @@ from typing import Any
 
 
 def as_json(data: Any, indent: int | None = 2, *, ascii: bool = True) -> str:
-    return json.dumps(data, indent=indent, ensure_ascii=ascii, default=_jsonable)
+    return json.dumps(data, indent=indent, ensure_ascii=ascii, default=jsonable)
 
 
-def _jsonable(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     # Pydantic's own JSON is avoided, because it refuses lone surrogates in an output.
     if isinstance(value, datetime):
         return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -17,7 +17,8 @@ from runner.web import api
 from runner.web.authentication import AuthenticationMiddleware
 from runner.web.credentials import Keys
 from runner.web.error_responses import Problem, Refusal, refuse
-from runner.web.pages import overview, run_detail, runs, schedules, sign_in, workflows
+from runner.web.pages.routers import PAGE_ROUTERS
+from runner.web.permissions import check_role
 
 
 def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
@@ -27,6 +28,7 @@ def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
         docs_url=None,  # These pages would load their scripts from another host.
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[Depends(check_role)],
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -34,8 +36,8 @@ def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
     problem = {"model": Problem, "description": "What is wrong"}
     for router in api.ROUTERS:
         app.include_router(router, responses={"4XX": problem, "5XX": problem})
-    for pages in (sign_in, overview, runs, run_detail, workflows, schedules):
-        app.include_router(pages.router, include_in_schema=False)
+    for router in PAGE_ROUTERS:
+        app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in (Refusal, BriefrunError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, refuse)

@@ -6,6 +6,7 @@ from starlette.datastructures import ImmutableMultiDict, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from runner.common.actors import acting
 from runner.common.settings import Limits
 from runner.web.credentials import Keys, Visitor, same
 from runner.web.error_responses import WEBHOOKS, Refusal, is_for_programs, refuse
@@ -39,6 +40,9 @@ class AuthenticationMiddleware:
             if message["type"] == "http.response.start":
                 caching = {"cache-control": "no-cache" if is_static else "no-store"}
                 MutableHeaders(scope=message).update(_HEADERS | caching)
+                # A script cannot read a redirect, and following it would render the page twice.
+                if message["status"] == 303 and "x-in-place" in request.headers:
+                    message["status"] = 200
             await send(message)
 
         try:
@@ -55,7 +59,8 @@ class AuthenticationMiddleware:
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app(scope, receive_again, send_with_headers)
+        with acting(getattr(request.state, "visitor", None)):
+            await self._app(scope, receive_again, send_with_headers)
 
     async def _admit(self, request: Request, is_open: bool) -> bytes:
         """Check the sender, and only then read the body, which is returned."""
@@ -70,8 +75,6 @@ class AuthenticationMiddleware:
             raise Refusal(401, "give the token, as in `Authorization: Bearer TOKEN`")
         if only_reads:
             return b""
-        if visitor and not (visitor.may_write or is_open or request.scope["path"] == "/sign-out"):
-            raise Refusal(403, "this token may only read")
         body = await self._read_body(request, is_open)
         if not is_for_programs(request):
             request.state.form = form = _parse_form(body)

@@ -7,17 +7,18 @@ import secrets
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
+from runner.common.actors import Actor, Face
 from runner.common.errors import InputError
 from runner.common.settings import Settings
 
 SESSION_LIFE = 14 * 86400
 
 
-class Visitor(NamedTuple):
-    may_write: bool
+@dataclass(frozen=True)
+class Visitor(Actor):
     csrf: str | None = None
     """The secret that its forms must carry, if it signed in with a cookie."""
 
@@ -39,7 +40,7 @@ class Keys:
         self.cookie = f"briefrun-{hashlib.sha256(os.fsencode(place)).hexdigest()[:8]}"
 
     def by_token(self, given: str) -> Visitor | None:
-        return next((Visitor(one == self.token) for one in self._tokens if same(given, one)), None)
+        return next((self._visitor(one, "api") for one in self._tokens if same(given, one)), None)
 
     def new_session(self, token: str) -> str:
         session = f"{int(time.time()) + SESSION_LIFE}.{secrets.token_hex(8)}"
@@ -49,8 +50,13 @@ class Keys:
         session, _, signature = cookie.rpartition(".")
         for token in self._tokens:
             if same(signature, _sign(token, session)) and time.time() < int(session.split(".")[0]):
-                return Visitor(token == self.token, _sign(token, f"form {session}"))
+                return self._visitor(token, "dashboard", _sign(token, f"form {session}"))
         return None
+
+    def _visitor(self, token: str, face: Face, csrf: str | None = None) -> Visitor:
+        if token == self.token:
+            return Visitor("full-token", face, "author", csrf)
+        return Visitor("read-token", face, "viewer", csrf)
 
 
 def same(given: str, wanted: str) -> bool:

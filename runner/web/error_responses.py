@@ -12,8 +12,11 @@ from runner.common.errors import (
     InvalidWorkflowError,
     OpenQuestionsError,
     SignatureError,
+    StaleError,
+    UnconfirmedError,
 )
 from runner.state.run_views import View
+from runner.web.pages.problem import problem_page
 from runner.web.pages.rendering import render
 from runner.web.routing import Json
 
@@ -30,6 +33,7 @@ _CODES = {
     502: "model_failed",
     503: "unreachable",
 }
+_CODES_OF_ERRORS = {StaleError: "stale", UnconfirmedError: "unconfirmed"}
 _MOST_FAULTS = 50
 WEBHOOKS = "/hooks/"
 
@@ -67,8 +71,8 @@ def is_for_programs(request: Request) -> bool:
 def refuse(request: Request, error: Exception) -> Response:
     refusal = _as_refusal(error)
     status = refusal.status
+    code = _CODES_OF_ERRORS.get(type(error)) or _CODES.get(status, "bad_input")
     if is_for_programs(request):
-        code = _CODES.get(status, "bad_input")
         cause = Cause.model_construct(code=code, message=refusal.message, faults=refusal.faults)
         response: Response = Json(Problem(error=cause), status)
     elif status == 401:
@@ -76,8 +80,7 @@ def refuse(request: Request, error: Exception) -> Response:
         here = request.scope["raw_path"].decode("latin-1") + (query and f"?{query}")
         response = render(request, "sign_in", status, next=here if request.method == "GET" else "/")
     else:
-        facts = {"code": status, "recovers": status == 503 and request.method == "GET"}
-        response = render(request, "problem", status, message=refusal.message, **facts)
+        response = problem_page(request, status, code, refusal.message, error)
     advice = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(status, {})
     if isinstance(error, SignatureError):  # A token would not help.
         advice = {}
@@ -95,6 +98,10 @@ def _as_refusal(error: Exception) -> Refusal:
         case OpenQuestionsError():
             asked = [Fault(message=question) for question in error.questions]
             return Refusal(error.http_status, str(error), asked)
+        case UnconfirmedError():
+            effects = [Fault(message=effect) for effect in error.consequences.effects]
+            advice = f'To go ahead, send `"confirm": "{error.consequences.digest}"`.'
+            return Refusal(error.http_status, f"{error} {advice}", effects)
         case BriefrunError():
             return Refusal(error.http_status, str(error))
         case RequestValidationError() if isinstance(error.body, bytes):

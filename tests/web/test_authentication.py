@@ -55,7 +55,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
         for method, path in (one for one in table if one[1] not in OPEN):
             for headers in wrong:
                 assert stranger.request(method, path, headers=headers).status_code == 401, path
-        for path in ("/healthz", "/sign-in", "/static/style.css"):
+        for path in ("/healthz", "/sign-in", "/static/css/base.css"):
             assert stranger.get(path).status_code == 200
         assert stranger.head("/healthz").status_code == 200
         assert stranger.get("/api/runs").json()["error"]["code"] == "unauthorized"
@@ -121,7 +121,7 @@ def test_signing_in_leads_back_to_the_page_and_never_to_another_site(web):
 def test_a_cookie_ends_with_its_time_or_its_token(monkeypatch):
     keys = credentials.Keys(Settings(api_token=TOKEN))
     cookie = keys.new_session(TOKEN)
-    assert credentials.Keys(Settings(api_token=TOKEN)).by_cookie(cookie).may_write
+    assert credentials.Keys(Settings(api_token=TOKEN)).by_cookie(cookie).may("author")
     assert not credentials.Keys(Settings(api_token="another")).by_cookie(cookie)
     later = time.time() + credentials.SESSION_LIFE + 1
     monkeypatch.setattr(time, "time", lambda: later)

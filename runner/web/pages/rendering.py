@@ -2,14 +2,14 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from starlette.datastructures import ImmutableMultiDict
 
+from runner.common.guards import expecting
 from runner.common.json_output import as_json
 from runner.common.output_bytes import start_of
 from runner.common.references import files_in
@@ -19,14 +19,6 @@ from runner.workflow.notify_targets import shown
 
 FLASH = "briefrun-flash"
 LONGEST_FLASH = 300
-
-
-async def _form(request: Request) -> ImmutableMultiDict[str, str]:
-    form: ImmutableMultiDict[str, str] = request.state.form
-    return form
-
-
-Form = Annotated[ImmutableMultiDict[str, str], Depends(_form)]
 
 
 def url(*parts: object, **query: object) -> str:
@@ -72,8 +64,10 @@ _templates.filters |= {
     "clip": _clip,
     "counted": counted,
     "duration": format_duration,
+    "expecting": expecting,
     "number": "{:,}".format,
     "files_in": files_in,
+    "sentence": lambda text: f"{text[:1].upper()}{text[1:]}{'.' if text[-1:].isalnum() else ''}",
     "start_of": start_of,
     "target": shown,
     "tick_time": _tick_time,
@@ -85,8 +79,8 @@ _templates.filters |= {
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
-    # A page that refreshes itself must not take the message that is meant for the next one.
-    flash = "" if "x-refresh" in request.headers else unquote(request.cookies.get(FLASH, ""))
+    # A page that a script fetches must not take the message that is meant for the next one.
+    flash = "" if "x-in-place" in request.headers else unquote(request.cookies.get(FLASH, ""))
     html = _templates.get_template(f"{template}.html").render(
         visitor=getattr(request.state, "visitor", None),
         section=request.scope["path"].split("/")[1:2],
@@ -99,10 +93,13 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
     return response
 
 
+def local_path(place: str) -> str:
+    """`place` may come from a form, so only a path on this server is accepted."""
+    return place if re.fullmatch(r"/(?![/\\])[!-~]*", place) else "/"
+
+
 def go_to(place: str, flash: str = "") -> Response:
-    """Redirect to `place`. It may come from a form, so only a path on this server is followed."""
-    is_here = re.fullmatch(r"/(?![/\\])[!-~]*", place)
-    response = RedirectResponse(place if is_here else "/", 303)
+    response = RedirectResponse(local_path(place), 303)
     if flash:
         text = quote(_clip(flash, LONGEST_FLASH), safe="", errors="replace")
         response.set_cookie(FLASH, text, max_age=60, httponly=True)

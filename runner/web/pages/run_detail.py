@@ -11,9 +11,11 @@ from fastapi import APIRouter, Query, Request, Response
 from runner.client.client import Client
 from runner.common.errors import InputError
 from runner.state.run_views import ItemState, RunState, StepState
+from runner.web.pages.forms import Form
 from runner.web.pages.graph_layout import draw_graph
-from runner.web.pages.rendering import Form, go_to, render, url
+from runner.web.pages.rendering import go_to, render, url
 from runner.web.pages.timeline import draw_timeline
+from runner.web.permissions import needs
 from runner.web.routing import Briefrun
 from runner.workflow.names import split_path
 
@@ -79,6 +81,7 @@ def step(
 
 
 @router.post("/runs/{id}/retry")
+@needs("operator")
 def retry(client: Briefrun, form: Form, id: str) -> Response:
     version = form.get("version", "")
     number = int(version) if version.isdecimal() and len(version) < 10 else None
@@ -87,6 +90,7 @@ def retry(client: Briefrun, form: Form, id: str) -> Response:
 
 
 @router.post("/runs/{id}/cancel")
+@needs("operator")
 def cancel(client: Briefrun, form: Form, id: str) -> Response:
     found = client.get(id)
     if found.summary().cleaning_up and form.get("what") != "clean-up":
@@ -95,11 +99,13 @@ def cancel(client: Briefrun, form: Form, id: str) -> Response:
 
 
 @router.post("/runs/{id}/undo")
+@needs("operator")
 def undo(client: Briefrun, id: str) -> Response:
     return go_to(url("runs", client.get(id).undo().id))
 
 
 @router.post("/runs/{id}/steps/{step}/skip")
+@needs("operator")
 def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
     try:
         output = json.loads(form.get("output", "").strip() or "null")
@@ -109,6 +115,7 @@ def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
 
 
 @router.post("/runs/{id}/steps/{step}/decide")
+@needs("approver")
 def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
     if (answer := form.get("answer")) not in ("approve", "refuse"):
         raise InputError("the answer is approve or refuse")

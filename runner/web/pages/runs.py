@@ -4,7 +4,9 @@ from fastapi import APIRouter, Request, Response
 
 from runner.common.errors import InputError
 from runner.common.wording import counted
-from runner.web.pages.rendering import Form, go_to, render, url
+from runner.web.pages.forms import Form
+from runner.web.pages.rendering import go_to, render, url
+from runner.web.permissions import needs
 from runner.web.routing import Briefrun
 
 router = APIRouter()
@@ -41,6 +43,7 @@ def runs(
 
 
 @router.post("/runs")
+@needs("operator")
 def change_many(client: Briefrun, form: Form) -> Response:
     """A run that refuses the change does not stop the others from getting it."""
     action, _, scope = form.get("action", "").partition(" ")

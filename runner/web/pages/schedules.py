@@ -8,7 +8,9 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Request, Response
 
 from runner.scheduling.schedule_views import Tick
-from runner.web.pages.rendering import Form, go_to, render, url
+from runner.web.pages.forms import Form
+from runner.web.pages.rendering import go_to, render, url
+from runner.web.permissions import needs
 from runner.web.routing import Briefrun
 
 router = APIRouter()
@@ -62,18 +64,21 @@ def schedule(request: Request, client: Briefrun, name: str, before: str = "") ->
 
 
 @router.post("/schedules/{name}/pause")
+@needs("operator")
 def pause(client: Briefrun, form: Form, name: str) -> Response:
     client.schedules.pause(name)
     return go_to(form.get("back", "/schedules"), f"Paused {name}.")
 
 
 @router.post("/schedules/{name}/resume")
+@needs("operator")
 def resume(client: Briefrun, form: Form, name: str) -> Response:
     client.schedules.resume(name)
     return go_to(form.get("back", "/schedules"), f"Resumed {name}.")
 
 
 @router.post("/schedules/{name}/trigger")
+@needs("operator")
 def trigger(client: Briefrun, name: str) -> Response:
     return go_to(url("runs", client.schedules.trigger(name).id))
 

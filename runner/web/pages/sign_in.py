@@ -3,7 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from runner.web.credentials import SESSION_LIFE, Keys, same
-from runner.web.pages.rendering import Form, go_to, render
+from runner.web.pages.forms import Form
+from runner.web.pages.rendering import go_to, render
+from runner.web.permissions import needs
 
 router = APIRouter()
 
@@ -20,6 +22,7 @@ def show(request: Request, ticket: str = "") -> Response:
 
 
 @router.post("/sign-in")
+@needs("viewer")
 def sign_in(request: Request, form: Form) -> Response:
     token, place = form.get("token", "").strip(), form.get("next", "/")
     if request.app.state.keys.by_token(token):
@@ -28,6 +31,7 @@ def sign_in(request: Request, form: Form) -> Response:
 
 
 @router.post("/sign-out")
+@needs("viewer")
 def sign_out(request: Request) -> Response:
     response = go_to("/sign-in")
     response.delete_cookie(request.app.state.keys.cookie)

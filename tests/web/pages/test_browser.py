@@ -1,13 +1,13 @@
 """The dashboard in Chromium, under `briefrun up`."""
 
-import os
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import flow, step, until
-from tests.support.web import TOKEN, Web, chromium, find_chromium
+from tests.support.browser import check_looks, press
+from tests.support.web import TOKEN, Web
 
 BRIEF = """# Nightly sync
 
@@ -22,35 +22,6 @@ BRIEF = """# Nightly sync
 """
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page():
-    if not find_chromium():
-        (pytest.fail if os.environ.get("TEST_REQUIRE_SERVERS") else pytest.skip)("no Chromium")
-    with chromium() as browser:
-        page, faults = browser.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on(
-            "console", lambda said: "Content Security" in said.text and faults.append(said.text)
-        )
-        page.on("request", lambda one: "//127.0.0.1:" in one.url or faults.append(one.url))
-        yield page
-    assert faults == []
-
-
-def press(page, name):
-    """With the keyboard alone."""
-    target = page.get_by_role("button", name=name, exact=True).or_(
-        page.get_by_role("link", name=name, exact=True)
-    )
-    expect(target).to_be_visible()
-    for _ in range(60):
-        if target.evaluate("it => it === document.activeElement"):
-            return page.keyboard.press("Enter")
-        page.keyboard.press("Tab")
-    pytest.fail(f"Tab does not reach {name}")
 
 
 def test_sign_in_approve_start_watch_it_fail_retry_and_finish(site, page):
@@ -81,7 +52,6 @@ def test_sign_in_approve_start_watch_it_fail_retry_and_finish(site, page):
         expect(page.locator("#values")).to_contain_text("42")
         assert site.calls() == ["fetched", "stored", "stored", "total"]
 
-        page.set_viewport_size({"width": 360, "height": 700})
         for path in (
             page.url,
             f"{page.url}/steps/stored",
@@ -90,7 +60,7 @@ def test_sign_in_approve_start_watch_it_fail_retry_and_finish(site, page):
             f"{web.url}/workflows/nightly-sync",
         ):
             page.goto(path)
-            assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+            check_looks(page)
         page.context.clear_cookies()
         page.goto(web.link)
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()

@@ -1,0 +1,40 @@
+"""The page for a request that was turned down, or that needs a yes. It keeps what was sent."""
+
+from urllib.parse import urlsplit
+
+from fastapi import Request, Response
+
+from runner.common.errors import UnconfirmedError
+from runner.web.pages.rendering import local_path, render
+
+_HEADINGS = {
+    "not_found": "Not found",
+    "unreachable": "A store does not answer",
+    "stale": "That has changed",
+    "forbidden": "That is not allowed",
+}
+_NOT_TYPED = ("csrf", "expect", "confirmed", "back", "once", "attempt", "run")
+
+
+def problem_page(
+    request: Request, status: int, code: str, message: str, error: Exception
+) -> Response:
+    consequences = error.consequences if isinstance(error, UnconfirmedError) else None
+    form = getattr(request.state, "form", None)
+    # Only a form that has proved to be the visitor's own is offered to be sent again.
+    is_own = getattr(request.state, "visitor", None) and status != 403
+    sent = form.multi_items() if form is not None and is_own else None
+    came_from = urlsplit(request.headers.get("referer", "/"))
+    return render(
+        request,
+        "problem",
+        status,
+        code=code,
+        heading=consequences.question if consequences else _HEADINGS.get(code, "That did not work"),
+        message=message,
+        consequences=consequences,
+        recovers=status == 503 and request.method == "GET",
+        sent=sent,
+        typed=[one for one in sent or () if one[1] and not one[0].startswith(_NOT_TYPED)],
+        back=local_path(came_from._replace(scheme="", netloc="").geturl()),
+    )
