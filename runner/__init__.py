@@ -27,10 +27,13 @@ if TYPE_CHECKING:
         OpenQuestionsError,
         PermanentError,
         RetryAfter,
+        StaleError,
+        UnconfirmedError,
         UnreachableError,
         WaitTimeoutError,
     )
     from runner.common.file_values import File
+    from runner.common.guards import Guard
     from runner.llm import ModelError, OpenAICompatibleModel
     from runner.runs.handle import Run
     from runner.state.run_views import RunState
@@ -46,6 +49,7 @@ __all__ = [
     "CompileError",
     "ConflictError",
     "File",
+    "Guard",
     "InMemoryScratchpad",
     "InMemoryTodoStore",
     "InputError",
@@ -59,9 +63,11 @@ __all__ = [
     "Run",
     "RunState",
     "SessionMemoryStore",
+    "StaleError",
     "Tool",
     "ToolContext",
     "ToolRegistry",
+    "UnconfirmedError",
     "UnreachableError",
     "WaitTimeoutError",
     "Workflow",
@@ -78,7 +84,7 @@ __all__ = [
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
 _HOMES = (
     *("common.errors", "common.file_values", "workflow", "tools", "llm", "agent_loop"),
-    *("state.run_views", "runs.handle", "client.client", "client.async_client"),
+    *("common.guards", "state.run_views", "runs.handle", "client.client", "client.async_client"),
 )
 
 

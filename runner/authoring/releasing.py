@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 
+from sqlmodel import Session
+
+from runner.authoring.dependents import Dependents, current_in
 from runner.authoring.sources import Checked
-from runner.common.errors import ConflictError, NotFoundError
+from runner.common.errors import ConflictError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import quoted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.versions import (
@@ -14,6 +19,7 @@ from runner.records.versions import (
     approve_version,
     find_version,
     reject_version,
+    version_fields,
     workflow_in,
 )
 from runner.runs.stores import Stores
@@ -31,29 +37,63 @@ class Releases:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
 
-    def add(self, checked: Checked, *, promote: bool) -> Version:
+    def add(self, checked: Checked, *, promote: bool, guard: Guard = UNGUARDED) -> Version:
         name = checked.compiled.workflow.name
-        return self._change(name, lambda tables: store(tables, checked, promote=promote))
+        change = partial(store, checked=checked, promote=promote)
+        return self._change(name, change, guard if promote else UNGUARDED, "Make {} current?")
 
-    def approve(self, reference: str) -> Version:
-        name = parse_reference(reference)[0]
-        return self._change(name, lambda tables: approve_version(tables.session, reference))
+    def approve(self, reference: str, guard: Guard = UNGUARDED) -> Version:
+        def change(tables: ScheduleTables) -> Version:
+            check_version(guard, tables.session, reference)
+            return approve_version(tables.session, reference)
 
-    def reject(self, reference: str) -> Version:
-        name = parse_reference(reference)[0]
-        return self._change(name, lambda tables: reject_version(tables.session, reference))
+        return self._change(parse_reference(reference)[0], change, guard, "Make {} current?")
 
-    def _change(self, workflow: str, change: Callable[[ScheduleTables], Version]) -> Version:
-        """Only a schedule needs Redis, which cannot be restored from inside the transaction."""
+    def reject(self, reference: str, guard: Guard = UNGUARDED) -> Version:
+        def change(tables: ScheduleTables) -> Version:
+            check_version(guard, tables.session, reference)
+            return reject_version(tables.session, reference)
+
+        return self._change(parse_reference(reference)[0], change, guard, "Reject {}?")
+
+    def _change(
+        self,
+        workflow: str,
+        change: Callable[[ScheduleTables], Version],
+        guard: Guard,
+        question: str,
+    ) -> Version:
+        """The change is made in order to see what it breaks, and a question then rolls it back.
+
+        Only a schedule needs Redis, which cannot be restored from inside the transaction.
+        """
         while True:
             try:
-                with (
-                    self._stores.schedules.editing() as tables,
-                    syncing_schedule(self._stores, tables, workflow),
-                ):
-                    return change(tables)
+                with self._stores.schedules.editing() as tables:
+                    dependents = guard.may_ask and Dependents(self._stores, tables, workflow)
+                    was = current_in(tables.session, workflow)
+                    with syncing_schedule(self._stores, tables, workflow):
+                        version = change(tables)
+                    if dependents:
+                        successor = _successor(tables.session, was, version)
+                        guard.ask(question.format(version), [*successor, *dependents.harmed()])
+                    return version
             except UncheckedError:
                 self._stores.recovery.check()
+
+
+def check_version(guard: Guard, session: Session, reference: str) -> None:
+    if guard.expect:
+        version = find_version(session, reference)
+        guard.check(str(version), version_fields(version, current_in(session, version.name)))
+
+
+def _successor(session: Session, was: Version | None, changed: Version) -> Iterator[str]:
+    """Says so if the change has made a version current other than the one that it names."""
+    now = current_in(session, changed.name)
+    if was and now and now.version not in (was.version, changed.version):
+        rolled_back = ", which had been rolled back," if now.version > was.version else ""
+        yield f"{now}{rolled_back} becomes the current version, and new runs get it."
 
 
 def store(tables: ScheduleTables, checked: Checked, *, promote: bool) -> Version:
@@ -105,7 +145,5 @@ def syncing_schedule(stores: Stores, tables: ScheduleTables, workflow: str) -> I
 
 
 def _declared_schedule(tables: ScheduleTables, workflow: str) -> WorkflowSchedule | None:
-    with suppress(NotFoundError):
-        if (version := find_version(tables.session, workflow)).current:
-            return workflow_in(tables.session, version).schedule
-    return None
+    version = current_in(tables.session, workflow)
+    return workflow_in(tables.session, version).schedule if version else None

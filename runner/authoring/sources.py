@@ -5,7 +5,7 @@ Everything is checked before anything is stored.
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,13 +33,16 @@ class TypedInput:
     whole: str | None
     is_local: bool = False
     """It was typed on this machine, so `@FILE` may name a file here."""
+    kept: Mapping[str, Any] = field(default_factory=dict)
+    """Inputs that are taken over from another run as they are."""
 
     def read(self, workflow: Workflow, settings: Settings) -> Any:
         whole = self.whole
         if self.is_local and whole and whole.startswith("@"):
             limit = settings.max_payload_bytes
             whole = compiler.read_text(Path(whole[1:]), limit, "BRIEFRUN_MAX_PAYLOAD_BYTES")
-        return input_from_text(workflow, self.pairs, whole, settings)
+        typed = input_from_text(workflow, self.pairs, whole, settings)
+        return {**self.kept, **(typed or {})} if self.kept else typed
 
 
 class Checked(NamedTuple):

@@ -11,6 +11,7 @@ from runner.cli import (
     apply,
     backups,
     drafts,
+    failures,
     installation,
     long_running,
     replaying,
@@ -40,6 +41,7 @@ app = typer.Typer(
 for commands in (
     drafts,
     runs,
+    failures,
     step_output,
     run_actions,
     replaying,

@@ -67,6 +67,13 @@ Since = Annotated[
         help="Take only the runs created since then, as in 24h or 2030-01-31.",
     ),
 ]
+Until = Annotated[
+    str | None, Option("--until", metavar="WHEN", help="Take only the runs created before then.")
+]
+OfCause = Annotated[
+    str | None,
+    Option("--cause", metavar="CAUSE", help="Take only this group of `briefrun failures`."),
+]
 
 
 def open_client(tools: str | None = None) -> "Client":

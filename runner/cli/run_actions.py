@@ -1,25 +1,28 @@
-"""The commands that change runs: retry, skip, cancel and undo."""
+"""The commands that change runs: retry, try now, skip, cancel and undo."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
+from runner.cli.confirming import Yes, confirmed
 from runner.cli.following import INTERRUPTED, detach_from, follow, latest_cursor, note_question
 from runner.cli.options import (
     Detach,
     InStatus,
     Json,
+    OfCause,
     OfWorkflow,
     RunId,
     Since,
     Tools,
+    Until,
     open_client,
     read_json_option,
 )
-from runner.cli.output import note, one_line, say, say_json, say_table
+from runner.cli.output import has_terminal, note, one_line, say, say_json, say_table
 from runner.common.errors import InputError
 from runner.common.wording import counted
 
@@ -58,13 +61,12 @@ def retry(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
-    until: Annotated[
-        str | None, Option(metavar="WHEN", help="Take only the runs created before then.")
-    ] = None,
+    until: Until = None,
     error: Annotated[
         str | None,
         Option(metavar="TEXT", help="Take only the runs whose error holds this, in any case."),
     ] = None,
+    cause: OfCause = None,
     schedule: Annotated[
         str | None, Option(metavar="NAME", help="Take only the runs of this schedule.")
     ] = None,
@@ -78,6 +80,7 @@ def retry(
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the runs that match, without retrying them.")
     ] = False,
+    yes: Yes = False,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
@@ -88,20 +91,26 @@ def retry(
     give a filter, such as --workflow or --schedule. That takes failed runs, unless --status says
     otherwise. The runs of a schedule go oldest first, under its overlap rule.
     """
-    chosen = {"workflow": workflow, "status": status, "since": since, "until": until}
+    chosen: dict[str, Any] = {"workflow": workflow, "status": status, "cause": cause}
+    chosen |= {"since": since, "until": until}
     chosen |= {"error": error, "schedule": schedule, "from_tick": from_tick, "to_tick": to_tick}
     _check_one_of(run, *chosen.values())
     if run is not None and dry_run:
         raise InputError("--dry-run is for a filter, and not for one run")
+    # In a script, --from says by itself what is to be repeated.
+    yes = yes or (from_step is not None and version is None and not has_terminal())
+    how: dict[str, Any] = {"from_step": from_step, "version": version}
     with open_client(tools) as client:
         if run is not None:
             found = client.get(run)
             seen = latest_cursor(found)
-            found.retry(from_step=from_step, version=version)
+            confirmed(lambda guard: found.retry(**how, guard=guard), yes)
             detach_from(found, json) if detach else follow(found, json, seen)
             return
 
-        retries = client.retry_many(**chosen, from_step=from_step, version=version, dry_run=dry_run)
+        retries = confirmed(
+            lambda guard: client.retry_many(**chosen, **how, dry_run=dry_run, guard=guard), yes
+        )
         if not dry_run:
             raise Exit(_follow_retries(client, retries, detach, json))
     _say_planned(retries, json)
@@ -154,9 +163,8 @@ def undo(
 ) -> None:
     """Give a run up, and reverse its steps.
 
-    It calls the `undo` of each step that took effect, newest first, and follows that.
-    If one fails, the rest wait, and this
-    command goes on from there.
+    It calls the `undo` of each step that took effect, newest first, and follows that. If one fails,
+    the rest wait, and this command goes on from there.
     """
     with open_client(tools) as client:
         found = client.get(run)
@@ -166,12 +174,22 @@ def undo(
 
 
 @app.command()
+def try_now(run: RunId, step: Annotated[str, Argument(metavar="STEP")], json: Json = False) -> None:
+    """End a step's back-off, so that its next attempt begins."""
+    with open_client() as client:
+        found = client.get(run).try_now(step)
+        note(f'"{step}" is due now. Follow the run with `briefrun wait {found.id}`.')
+        detach_from(found, json)
+
+
+@app.command()
 def skip(
     run: RunId,
     step: Annotated[str, Argument(metavar="STEP")],
     output: Annotated[
         str, Option(metavar="JSON|@FILE", help="Give later steps this as the step's result.")
     ] = "null",
+    yes: Yes = False,
     json: Json = False,
 ) -> None:
     """Count a step or an item as done, without running it.
@@ -180,7 +198,7 @@ def skip(
     """
     value = read_json_option("--output", output)
     with open_client() as client:
-        found = client.get(run).skip(step, value)
+        found = confirmed(lambda guard: client.get(run).skip(step, value, guard=guard), yes)
         note(f'Skipped "{step}". Follow the run with `briefrun wait {found.id}`.')
         detach_from(found, json)
 

@@ -12,11 +12,13 @@ from runner.cli.options import (
     InStatus,
     Json,
     Key,
+    OfCause,
     OfWorkflow,
     Pairs,
     RunId,
     Since,
     Tools,
+    Until,
     WholeInput,
     open_client,
 )
@@ -229,6 +231,7 @@ def runs(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
+    until: Until = None,
     key: Annotated[
         str | None, Option("--key", metavar="KEY", help="Take only the runs with this key.")
     ] = None,
@@ -251,6 +254,7 @@ def runs(
         str | None,
         Option(metavar="TEXT", help="Take only the runs whose error holds this, in any case."),
     ] = None,
+    cause: OfCause = None,
     limit: Annotated[int, Option(metavar="N", help="Show at most this many runs.")] = 20,
     json: Json = False,
 ) -> None:
@@ -260,10 +264,12 @@ def runs(
             workflow=workflow,
             status=status,
             since=since,
+            until=until,
             key=key,
             labels=read_pairs(labels, "--label"),
             input=read_pairs(pairs, "--input"),
             error=error,
+            cause=cause,
             limit=limit,
         )
     if json:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from runner.cli.confirming import Yes, confirmed
 from runner.cli.options import Json, Reference, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
 from runner.cli.review_output import note_findings, say_replays, say_schedule, say_side_by_side
@@ -25,13 +26,13 @@ Numbered = Annotated[str, Argument(metavar="NAME@V")]
 
 
 @group.command()
-def add(file: File, tools: Tools = None, json: Json = False) -> None:
+def add(file: File, yes: Yes = False, tools: Tools = None, json: Json = False) -> None:
     """Store a file as the current version of its workflow.
 
     It calls no model, so every step of a brief must carry its call.
     """
     with open_client(tools) as client:
-        _say_current(client, client.add(file), json)
+        _say_current(client, confirmed(lambda guard: client.add(file, guard=guard), yes), json)
 
 
 @group.command()
@@ -130,7 +131,7 @@ def diff(
 
 
 @group.command()
-def approve(reference: Numbered, json: Json = False) -> None:
+def approve(reference: Numbered, yes: Yes = False, json: Json = False) -> None:
     """Make a version the current one.
 
     To roll back, approve an older version.
@@ -138,7 +139,8 @@ def approve(reference: Numbered, json: Json = False) -> None:
     with open_client() as client:
         name = reference.partition("@")[0]
         was = [one for one in client.workflows() if one.current and one.name == name]
-        _say_current(client, version := client.approve(reference), json)
+        version = confirmed(lambda guard: client.approve(reference, guard=guard), yes)
+        _say_current(client, version, json)
         if (
             was
             and client.workflow(str(was[0])).schedule
@@ -148,10 +150,10 @@ def approve(reference: Numbered, json: Json = False) -> None:
 
 
 @group.command()
-def reject(reference: Numbered, json: Json = False) -> None:
+def reject(reference: Numbered, yes: Yes = False, json: Json = False) -> None:
     """Stop a version from being used for new runs."""
     with open_client() as client:
-        version = client.reject(reference)
+        version = confirmed(lambda guard: client.reject(reference, guard=guard), yes)
         current = [other for other in client.versions(version.name) if other.current]
     if json:
         say_json(version)

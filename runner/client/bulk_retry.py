@@ -10,10 +10,13 @@ from typing import Any
 
 from runner.client.schedules import Schedules
 from runner.common.errors import InputError, NotFoundError
+from runner.common.guards import Guard
+from runner.common.wording import counted
 from runner.records.tables import TickRow
+from runner.runs.consequences import Repeats, repeat_words
 from runner.runs.handle import RunServices, deadline_in
 from runner.runs.preflight import Preflight
-from runner.runs.run_filter import RunFilter, time_since
+from runner.runs.run_filter import RunFilter
 from runner.scheduling.schedule_views import Tick
 from runner.scheduling.scheduler import Scheduler, schedule_next_check
 from runner.scheduling.spec import ScheduleSpec
@@ -34,6 +37,8 @@ class Selection:
     schedule: str | None
     from_tick: str | date | None
     to_tick: str | date | None
+    cause: str | None
+    runs: Sequence[str] | None
 
     def __post_init__(self) -> None:
         given = {name: value for name, value in vars(self).items() if value is not None}
@@ -42,6 +47,8 @@ class Selection:
         for name, value in given.items():
             if isinstance(value, str) and not value.strip():
                 raise InputError(f"the filter {name} is empty")
+        if self.runs is not None and (isinstance(self.runs, str) or len(given) > 1):
+            raise InputError("runs is a list of ids, and goes with no other filter")
         if self.schedule is None and given.keys() & {"from_tick", "to_tick"}:
             raise InputError("a range of ticks needs its schedule")
 
@@ -52,13 +59,17 @@ class BulkRetry:
         self._scheduler = Scheduler(self._stores, preflight, lambda: (self._now(), 0))
 
     def retry(
-        self, selection: Selection, from_step: str | None, version: int | None, dry_run: bool
+        self,
+        selection: Selection,
+        from_step: str | None,
+        version: int | None,
+        dry_run: bool,
+        guard: Guard,
     ) -> list[RunRetry]:
-        runs, history, control = (
-            self._select(selection),
-            self._services.history,
-            self._services.control,
-        )
+        history, control = self._services.history, self._services.control
+        runs, repeats = self._select(selection), list[Repeats]()
+        last_at = max((run.finished_at for run in runs if run.finished_at), default=None)
+        guard.check("that group of runs", {"count": len(runs), "lastAt": last_at})
         decided: dict[str, dict[str, Any]] = {}
         by_schedule = defaultdict[str | None, list[Header]](list)
         for run in runs:
@@ -66,8 +77,12 @@ class BulkRetry:
                 header = history.header(run.id)
                 by_schedule[run.schedule].append(header)
                 control.check_retry(header, from_step, version)
+                if guard.may_ask and not dry_run:
+                    repeats += filter(None, [control.repeats(run.id, from_step, version)])
             except InputError as error:
                 decided[run.id] = _refused(error)
+        effects = repeat_words(sum(repeats, Repeats()), len(repeats))
+        guard.ask(f"Retry {counted(len(runs), 'run')}?", effects)
 
         unscheduled = by_schedule.pop(None, [])
         for name, headers in by_schedule.items():
@@ -81,7 +96,7 @@ class BulkRetry:
             unscheduled += headers
         for header in (one for one in unscheduled if one.id not in decided and not dry_run):
             try:
-                control.retry(header.id, from_step, version)
+                control.retry(header.id, from_step, version, header.finished_at)
             except InputError as error:
                 decided[header.id] = _refused(error)
         shown = {"workflow", "schedule", "scheduled_for", "error"}
@@ -118,22 +133,28 @@ class BulkRetry:
 
     def _select(self, wanted: Selection) -> list[RunSummary]:
         """Oldest first, by the time that each is for."""
-        listed = RunFilter.parse(wanted.workflow, wanted.status or "failed", wanted.since)
-        until = None if wanted.until is None else time_since(wanted.until)
-        if listed.since and until and listed.since > until:
-            raise InputError("the range of times ends before it begins")
+        history = self._services.history
+        found: Iterable[RunSummary]
+        if wanted.runs is not None:
+            found = map(history.summary, dict.fromkeys(map(history.resolve, wanted.runs)))
+        else:
+            found = self._matching(wanted)
+        return sorted(found, key=lambda run: (milliseconds(run.scheduled_for), run.created_at))
+
+    def _matching(self, wanted: Selection) -> Iterable[RunSummary]:
+        status = wanted.status or "failed"
+        listed = RunFilter.parse(wanted.workflow, status, wanted.since, until=wanted.until)
         if wanted.workflow is not None:
             self._stores.versions.history(wanted.workflow)  # A misspelt name should raise.
-        ticks, words = self._range_of_ticks(wanted), (wanted.error or "").casefold()
-        found = (
+        ticks = self._range_of_ticks(wanted)
+        return (
             run
-            for run in self._services.history.each_run(listed)
+            for run in self._services.history.each_run(
+                listed.finding(error=wanted.error, cause=wanted.cause)
+            )
             if wanted.schedule in (None, run.schedule)
-            and (until is None or run.created_at < until)
             and (ticks is None or milliseconds(run.scheduled_for) in ticks)
-            and words in (run.error or "").casefold()
         )
-        return sorted(found, key=lambda run: (milliseconds(run.scheduled_for), run.created_at))
 
     def _range_of_ticks(self, wanted: Selection) -> range | None:
         if wanted.schedule is None:

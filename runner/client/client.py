@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING, Any, Self
 from runner import compiler
 from runner.authoring.sources import Source, Sources
 from runner.common.errors import InputError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
 from runner.operations.doctor import Check, Doctor
 from runner.records.database import Database
 from runner.records.sessions import SessionRecords
-from runner.records.versions import Version
+from runner.records.versions import Version, version_fields
 from runner.runs import archiving
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
+from runner.runs.failure_groups import failure_groups
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.history import History
 from runner.runs.inbox import Inbox
@@ -31,7 +33,14 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
-from runner.state.run_views import InboxEvent, PendingApproval, RunRetry, RunState, RunSummary
+from runner.state.run_views import (
+    FailureGroup,
+    InboxEvent,
+    PendingApproval,
+    RunRetry,
+    RunState,
+    RunSummary,
+)
 from runner.state.snapshot import Header
 from runner.state.worker_registry import QueueState, WorkerState
 from runner.workflow import (
@@ -71,7 +80,8 @@ class Client:
 
     Several methods take a *reference*, which is `NAME` for the current version of a workflow or
     `NAME@V` for a particular one. Others take a *source*, which is the path of a brief or of a JSON
-    or YAML workflow, a dict, or a `Workflow`.
+    or YAML workflow, a dict, or a `Workflow`. Those that take a `Guard` can check first that things
+    are as someone saw them, and that nothing is lost or broken.
     """
 
     def __init__(
@@ -128,12 +138,12 @@ class Client:
         """
         return self._sources.resolve(source)[1]
 
-    def add(self, source: Source) -> Version:
+    def add(self, source: Source, *, guard: Guard = UNGUARDED) -> Version:
         """Store a source as a version of its workflow, and make that version current.
 
         If the same content is already stored, no new version is made and that one becomes current.
         """
-        return self._releases.add(self._sources.compile(source), promote=True)
+        return self._releases.add(self._sources.compile(source), promote=True, guard=guard)
 
     def remove(self, name: str) -> Version:
         """Retire a workflow, so that it is not listed and starts no more runs.
@@ -184,16 +194,16 @@ class Client:
         """List what changed between two versions, step by step. Both are given as references."""
         return diff(self.workflow(old), self.workflow(new))
 
-    def approve(self, reference: str) -> Version:
+    def approve(self, reference: str, *, guard: Guard = UNGUARDED) -> Version:
         """Make the version `NAME@V` current, and set up the schedule that it states, if any."""
-        return self._releases.approve(reference)
+        return self._releases.approve(reference, guard)
 
-    def reject(self, reference: str) -> Version:
+    def reject(self, reference: str, *, guard: Guard = UNGUARDED) -> Version:
         """Stop the version `NAME@V` from being used for new runs.
 
         If it was current, the version that was current before it becomes current again.
         """
-        return self._releases.reject(reference)
+        return self._releases.reject(reference, guard)
 
     # Drafts, which a model writes.
 
@@ -307,6 +317,7 @@ class Client:
         at: datetime | str | None = None,
         delay: timedelta | float | str | None = None,
         labels: Labels | None = None,
+        guard: Guard = UNGUARDED,
     ) -> Run:
         """Start a run, and return it without waiting.
 
@@ -322,6 +333,9 @@ class Client:
         if key is not None:
             check_key(key)
         version, inputs = self._sources.prepare(workflow, [input])
+        if guard.expect:
+            current = (one for one in self.versions(version.name) if one.current)
+            guard.check(str(version), version_fields(version, next(current, None)))
         if key is None:
             return Run(starter.start(version, inputs, header)[0], self._services)
         return Run(starter.start_keyed(version, inputs, [key], header)[0], self._services)
@@ -372,27 +386,44 @@ class Client:
         workflow: str | None = None,
         status: str | None = None,
         since: datetime | timedelta | str | None = None,
+        until: datetime | timedelta | str | None = None,
         key: str | None = None,
         labels: Labels | None = None,
         input: Mapping[str, Any] | None = None,
         error: str | None = None,
+        cause: str | None = None,
         limit: int | None = 20,
         cursor: str | None = None,
     ) -> list[RunSummary]:
         """List the runs that match, newest first.
 
-        `since` is a time, or a duration back from now such as `"24h"`. `limit=None` lists all of
-        them. To get the next page, pass the `cursor` of the last run in this one.
+        `since` and `until` are times, or durations back from now such as `"24h"`. `limit=None`
+        lists all of them. To get the next page, pass the `cursor` of the last run in this one.
 
         A run must have all the `labels`, and all the fields of `input` in its input. `error` is
-        text that its error holds, in any letter case.
+        text that its error holds, in any letter case. `cause` is that of a group from `failures`.
         """
-        wanted = RunFilter.parse(workflow, status, since, cursor).finding(key, labels, input, error)
-        if limit is not None and not 1 <= limit <= 1_000_000_000:
-            raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
-        if workflow is not None:
-            self.versions(workflow)  # A misspelt name should raise, not give an empty list.
+        wanted = RunFilter.parse(workflow, status, since, cursor, until)
+        wanted = wanted.finding(key, labels, input, error, cause)
+        self._check_listing(workflow, limit)
         return self._services.history.runs(wanted, limit)
+
+    def failures(
+        self,
+        *,
+        workflow: str | None = None,
+        since: datetime | timedelta | str | None = None,
+        limit: int = 100,
+    ) -> list[FailureGroup]:
+        """Group the failed runs by their cause, and list the groups, the latest failure first.
+
+        Runs have one cause if they failed at the same step of the same workflow, with errors that
+        differ only in ids and numbers. A run leaves its group when it is retried.
+        """
+        if "@" in (workflow or ""):
+            raise InputError("a group has the runs of all versions, so give only the name")
+        self._check_listing(workflow, limit)
+        return failure_groups(self._stores, RunFilter.parse(workflow, None, since), limit)
 
     def retry_many(
         self,
@@ -402,27 +433,34 @@ class Client:
         since: datetime | timedelta | str | None = None,
         until: datetime | timedelta | str | None = None,
         error: str | None = None,
+        cause: str | None = None,
+        runs: Sequence[str] | None = None,
         schedule: str | None = None,
         from_tick: str | date | None = None,
         to_tick: str | date | None = None,
         from_step: str | None = None,
         version: int | None = None,
         dry_run: bool = False,
+        guard: Guard = UNGUARDED,
     ) -> list[RunRetry]:
         """Retry the runs that match, and list what became of each, oldest first, without waiting.
 
         It takes failed runs, unless `status` says otherwise. `since` and `until` bound the time of
         their creation, and `error` is text that their error holds, in any letter case. `from_tick`
-        and `to_tick` bound the ticks of a `schedule`, in its zone, and both are included.
+        and `to_tick` bound the ticks of a `schedule`, in its zone, and both are included. `cause`
+        is that of a group from `failures`. Instead of all these, `runs` can list their ids.
 
         The runs of a schedule are queued, and go by its `overlap`. A run that cannot be retried is
         listed as `refused`, and holds up no other. `from_step` and `version` are those of
-        `Run.retry`. With `dry_run`, nothing changes.
+        `Run.retry`. With `dry_run`, nothing changes. A `guard` can expect the `count` of the runs,
+        and `lastAt`, the latest of their endings.
         """
         from runner.client.bulk_retry import Selection
 
-        selection = Selection(workflow, status, since, until, error, schedule, from_tick, to_tick)
-        return self._bulk_retry().retry(selection, from_step, version, dry_run)
+        selection = Selection(
+            workflow, status, since, until, error, schedule, from_tick, to_tick, cause, runs
+        )
+        return self._bulk_retry().retry(selection, from_step, version, dry_run, guard)
 
     def wait_for_retries(
         self,
@@ -640,6 +678,12 @@ class Client:
         self.close()
         self._set_up(self._stores.settings)
         return restore_backup(self._stores.settings, Path(file), replace=replace)
+
+    def _check_listing(self, workflow: str | None, limit: int | None) -> None:
+        if limit is not None and not 1 <= limit <= 1_000_000_000:
+            raise InputError(f"the limit must be at least 1 and at most a billion, not {limit}")
+        if workflow is not None:
+            self.versions(workflow)  # A misspelt name should raise, not give an empty list.
 
     def _bulk_retry(self) -> "BulkRetry":
         from runner.client.bulk_retry import BulkRetry

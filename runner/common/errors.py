@@ -45,12 +45,14 @@ class Consequences:
     effects: tuple[str, ...]
     """Whole sentences, with numbers."""
     about: tuple[str, ...] = ()
-    """The ids of the things that the sentences only count."""
+    """What consent is given to, if that is not the sentences: their numbers may keep changing, or
+    be the same for other runs."""
 
     @property
     def digest(self) -> str:
         """Stands for exactly these consequences, so that consent to them covers no others."""
-        return hashlib.sha256(ascii(self).encode()).hexdigest()[:16]
+        stated = ascii((self.question, self.about or self.effects))
+        return hashlib.sha256(stated.encode()).hexdigest()[:16]
 
 
 class UnconfirmedError(ConflictError):

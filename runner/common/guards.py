@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,12 +24,17 @@ class Guard:
     their JSON form, such as `{"status": "failed"}`. If one differs by now, the change raises
     `StaleError`.
 
-    `confirm` is called with the `Consequences` if the change would discard work or break something
-    else. If it returns false, the change raises `UnconfirmedError`.
+    A change that would discard work or break something else raises `UnconfirmedError`, whose
+    `consequences` say what. It goes ahead if their `digest` is among `confirmed`, or if that is
+    true.
     """
 
     expect: Mapping[str, Any] = field(default_factory=dict)
-    confirm: Callable[[Consequences], bool] | None = None
+    confirmed: bool | Collection[str] = False
+
+    @property
+    def may_ask(self) -> bool:
+        return self.confirmed is not True
 
     def check(self, subject: str, view: BaseModel | Mapping[str, Any]) -> None:
         """Raise `StaleError` unless `view` is as expected. `subject` names it in the message."""
@@ -45,14 +50,14 @@ class Guard:
             raise StaleError(f"{subject} has changed since it was shown: {'; '.join(changes)}")
 
     def ask(self, question: str, effects: Iterable[str], about: Iterable[str] = ()) -> None:
-        """Raise `UnconfirmedError` if there are `effects`, and `confirm` declines them."""
-        if self.confirm and (listed := tuple(effects)):
+        """Raise `UnconfirmedError` if there are `effects`, and they are not confirmed."""
+        if self.confirmed is not True and (listed := tuple(effects)):
             consequences = Consequences(question, listed, tuple(about))
-            if not self.confirm(consequences):
+            if consequences.digest not in (self.confirmed or ()):
                 raise UnconfirmedError(consequences)
 
 
-UNGUARDED = Guard()
+UNGUARDED = Guard(confirmed=True)
 
 
 def expecting(view: BaseModel | Mapping[str, Any], *names: str) -> dict[str, Any]:
@@ -76,5 +81,7 @@ def _change(name: str, seen: Any, now: Any) -> str:
     words = re.sub("[A-Z]", lambda letter: f" {letter[0].lower()}", name)
     if any(str(value).startswith("sha256:") for value in (seen, now)):
         return f"its {words} is another"
-    was, has_become = (as_json(value, None, ascii=False) for value in (seen, now))
+    was, has_become = (
+        "none" if value is None else as_json(value, None, ascii=False) for value in (seen, now)
+    )
     return f"{words} was {was}, and is now {has_become}"

@@ -1,10 +1,10 @@
 """The data of `briefrun report`: what ran, what failed and why, and what is waiting."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from runner.records.search_terms import cause_of
 from runner.runs.history import History
 from runner.runs.run_filter import RunFilter
 from runner.runs.stores import Stores
@@ -14,8 +14,6 @@ from runner.workflow.notify_targets import shown
 
 MOST_LISTED = 100
 _OVERDUE = 60_000
-# What differs between two errors of one cause: ids, numbers and times.
-_VARIABLE_PARTS = re.compile(r"\b[0-9a-f-]{8,}\b|(?<!\d)(?![45]\d\d\b)\d+|(?<=[\w-])\d+")
 
 
 class Ran(View):
@@ -140,8 +138,7 @@ def _tolerated(history: History, run: str) -> Iterator[str]:
 def _by_cause(failed: Iterable[tuple[str, str, str]]) -> list[Failure]:
     groups = defaultdict(list)
     for run, workflow, error in failed:
-        step, _, cause = error.partition("\n")[0].partition(": ")
-        groups[workflow, step, _VARIABLE_PARTS.sub("#", cause)].append((run, error))
+        groups[workflow, cause_of(workflow, error)].append((run, error))
     return [
         Failure(
             workflow=key[0],

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, exists, insert, text
+from sqlalchemy import delete, exists, func, insert, text
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, select
 
 from runner.records.database import Database, pages
 from runner.records.run_search import Position, Search, summaries
-from runner.records.tables import RunRow, SuccessRow, TermRow
+from runner.records.tables import CheckpointRow, RunRow, SuccessRow, TermRow
 
 
 class NewRunRow(NamedTuple):
@@ -28,11 +28,22 @@ class NewRunRow(NamedTuple):
     details: str
     journal: str
     error: str | None = None
+    cause: str | None = None
     terms: Collection[int] = ()
     """These go to `TermRow`."""
 
     def columns(self) -> dict[str, Any]:
         return dict(zip(self._fields[:-1], self, strict=False))
+
+
+class Cause(NamedTuple):
+    cause: str
+    runs: int
+    oldest_version: int
+    first_at: datetime
+    last_at: datetime
+    summary: str
+    """That of its newest run."""
 
 
 _ADD_TERMS = text(
@@ -143,6 +154,24 @@ class Archive:
     ) -> Iterator[list[str]]:
         """The summaries of the matching runs, a page at a time."""
         return summaries(self._database, search, before, page)
+
+    def causes(self, workflow: str | None, since: datetime | None, most: int) -> list[Cause]:
+        """The latest first. A run that has a checkpoint has gone on since it failed."""
+        ended = col(RunRow.finished_at)
+        is_resumed = exists().where(col(CheckpointRow.run) == RunRow.id)
+        failed: list[Any] = [col(RunRow.cause).is_not(None), ~is_resumed]
+        failed += [] if workflow is None else [RunRow.workflow == workflow]
+        failed += [] if since is None else [RunRow.created_at >= since]
+        last = func.max(ended).label("last")
+        columns = func.count(), func.min(RunRow.version), func.min(ended), last
+        groups: Any = select(RunRow.cause).add_columns(*columns).where(*failed)
+        groups = groups.group_by(RunRow.cause).order_by(last.desc()).limit(most)
+        found = groups.subquery()
+        newest = select(RunRow.summary).where(RunRow.cause == found.c.cause, *failed)
+        summary = newest.order_by(col(RunRow.created_at).desc()).limit(1).scalar_subquery()
+        query = found.select().add_columns(summary).order_by(found.c.last.desc())
+        with self._database.reading() as session:
+            return [Cause(*row) for row in session.connection().execute(query)]
 
     def prune(self, ended_before: datetime) -> int:
         """Delete old runs, in transactions short enough for others to write between them."""

@@ -36,6 +36,7 @@ class Search:
     since: datetime | None = None
     or_ended: bool = False
     """`since` is for the time of its end, and not that of its creation."""
+    cause: str | None = None
 
 
 class _Index(NamedTuple):
@@ -123,6 +124,9 @@ def _indexes(search: Search) -> list[_Index]:
         indexes.append(
             _Index(failed.created_at, failed.id, [col(failed.error).is_not(None)], [holds])
         )
+    if search.cause is not None:
+        caused = aliased(RunRow)
+        indexes.append(_Index(caused.created_at, caused.id, [caused.cause == search.cause]))
     run, filters = aliased(RunRow), list[Any]()
     equal = {name: getattr(search, name) for name in ("workflow", "version", "status", "key")}
     bounds = [getattr(run, name) == value for name, value in equal.items() if value is not None]

@@ -17,6 +17,8 @@ LONGEST_ERROR = 2000
 """In bytes. PostgreSQL refuses an entry of an index that is much larger."""
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,3})?")
+# What differs between two errors of one cause: ids, times, and numbers other than HTTP's errors.
+_VARIABLE_PARTS = re.compile(r"\b[0-9a-f-]{8,}\b|(?<!\d)(?![45]\d\d\b)\d+|(?<=[\w-])\d+")
 
 
 def terms_of(labels: Mapping[str, str], input: Any) -> set[int]:
@@ -54,6 +56,13 @@ def searchable(error: str) -> str:
     """An error, or the words to look for in one, in the form in which they are compared."""
     data = error.casefold().replace("\0", " ").encode(errors="backslashreplace")
     return data[:LONGEST_ERROR].decode(errors="ignore")
+
+
+def cause_of(workflow: str, error: str) -> str:
+    """The same for failures at one step whose errors differ only in their ids and numbers."""
+    step, _, words = searchable(error).partition("\n")[0].partition(": ")
+    digest = _digest(" ".join([workflow, step, _VARIABLE_PARTS.sub("#", words)]))
+    return f"{digest % 2**64:016x}"
 
 
 def _plainest(typed: str) -> str:

@@ -68,6 +68,12 @@ class RunRow(Table, table=True):
             postgresql_where=text("error IS NOT NULL"),
             sqlite_where=text("error IS NOT NULL"),
         ),
+        Index(
+            "runs_by_cause",
+            *("cause", "created_at", "id", "workflow", "version", "finished_at"),
+            postgresql_where=text("cause IS NOT NULL"),
+            sqlite_where=text("cause IS NOT NULL"),
+        ),
     )
 
     id: str = Field(primary_key=True)
@@ -85,6 +91,8 @@ class RunRow(Table, table=True):
     journal: str = Field(sa_type=Text)
     error: str | None = Field(default=None, sa_type=Text)
     """As `search_terms.searchable` gives it."""
+    cause: str | None = None
+    """`search_terms.cause_of` its error, if it has failed and is no part of another run."""
 
 
 class TermRow(Table, table=True):

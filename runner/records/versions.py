@@ -50,6 +50,11 @@ class Version(BaseModel):
         return f"{self.name}@{self.version}"
 
 
+def version_fields(version: Version, current: Version | None) -> dict[str, Any]:
+    """What a `Guard` may expect of a version: its own fields, and which version is current."""
+    return version.model_dump(by_alias=True) | {"currentVersion": current and current.version}
+
+
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database

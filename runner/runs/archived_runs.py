@@ -3,13 +3,20 @@
 import json
 from typing import TYPE_CHECKING
 
-from runner.records.search_terms import searchable, terms_of
+from runner.records.search_terms import cause_of, searchable, terms_of
 from runner.state import format_1
 from runner.state.run_views import describe_failure, moment
-from runner.state.snapshot import Snapshot
+from runner.state.snapshot import Header, Snapshot
 
 if TYPE_CHECKING:
     from runner.records.archive import NewRunRow
+
+
+def cause_in(header: Header) -> str | None:
+    """A child run has none, as it is retried through its parent, which has failed with it."""
+    error = describe_failure(header.failed_step, header.error)
+    is_own_failure = header.status == "failed" and not header.parent
+    return cause_of(header.workflow, error) if error and is_own_failure else None
 
 
 def to_row(snapshot: Snapshot) -> "NewRunRow":
@@ -33,6 +40,7 @@ def to_row(snapshot: Snapshot) -> "NewRunRow":
         details=json.dumps(details),
         journal=json.dumps(snapshot.journal),
         error=searchable(error) if error and is_listed else None,
+        cause=cause_in(header),
         terms=terms_of(header.labels, has_fields and snapshot.input) if is_listed else (),
     )
 

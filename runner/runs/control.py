@@ -5,13 +5,15 @@ Wherever a step is named, it may be one within an item of a block, such as `each
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from runner.common.errors import ConflictError, InputError
+from runner.common.errors import ConflictError, InputError, NotFoundError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.masking import Secrets, keep_marks
 from runner.common.references import decode
 from runner.common.text import storable
 from runner.runs import last_success, version_pins
+from runner.runs.consequences import Repeats, repeats_of, skip_words
 from runner.runs.descriptions import decide_command, undo_advice
 from runner.runs.history import History
 from runner.runs.inspection import check_item, check_step
@@ -33,6 +35,15 @@ LONGEST_NOTE = 10_000
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """Gives the version and input to use when retrying a tick whose run could not start."""
+
+
+class _Move(NamedTuple):
+    """The plan that a run has, and the plan, version and input with which a retry goes on."""
+
+    old: Plan
+    new: Plan
+    version: int
+    input: str
 
 
 class RunControl:
@@ -57,6 +68,31 @@ class RunControl:
         if from_step is not None:
             plan = self._plan(header.workflow, version or header.version)
             check_step(plan.workflow, split_path(from_step)[0])
+
+    def repeats(self, run: str, from_step: str | None, version: int | None) -> Repeats:
+        """The finished work that a retry would do again."""
+        header = self._history.header(run)
+        if (from_step or "").endswith(UNDO) or not (from_step or version or header.has_undone):
+            return Repeats()
+        if header.status not in ENDED:
+            target, from_step = self._history.locate(run, from_step or "")
+            if target == run:  # The retry will be refused.
+                return Repeats()
+            run, version = target, None
+        snapshot = self._history.snapshot(run)
+        return self._repeats(snapshot, self._move(snapshot, from_step, version), from_step)
+
+    def _repeats(self, run: Snapshot, move: _Move, from_step: str | None) -> Repeats:
+        def in_child(id: str, step: str | None) -> Repeats:
+            try:
+                header = (child := self._history.snapshot(id)).header
+            except NotFoundError:  # It has been pruned.
+                return Repeats()
+            number = move.version if header.place else header.version
+            before, after = (self._plan(header.workflow, n) for n in (header.version, number))
+            return self._repeats(child, _Move(before, after, number, child.fields["input"]), step)
+
+        return repeats_of(run, move.old, move.new, from_step, move.input, in_child)
 
     def retry_ending(
         self, run: str, ended_at: int, from_step: str | None, version: int | None
@@ -106,40 +142,60 @@ class RunControl:
             header = snapshot.header
             if ended_at not in (None, header.finished_at):
                 return
-            _check_retryable(header, bool(from_step or new_input), version)
-            old = new = self._plan(header.workflow, header.version)
-            input = new_input or snapshot.fields["input"]
-            if header.failed_step == START and self._start_afresh:
-                started, input = self._start_afresh(header, version)
-                new, version = self._plan(started.name, started.version), started.version
-            elif header.place:
-                new = self._plan(header.workflow, version or header.version)
-            elif version not in (None, header.version):
-                check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
-                new = self._plan(header.workflow, version)
-                checked = encode_input(
-                    new.workflow, decode(self._history.blobs.expand(input)), self._stores.settings
-                )
-                input = keep_marks(checked, input)
-            if from_step is not None:
-                check_step(new.workflow, named := split_path(from_step)[0])
-                check_item(snapshot, named)
-            _check_no_effect_is_dropped(snapshot, old, new)
+            old, new, number, input = self._move(snapshot, from_step, version, new_input)
             reopening = reopen(snapshot, old, new, from_step, input)
             if "last" not in snapshot.fields or header.failed_step == START:
                 reopening.last = self._last_success(new, input, header)
             reopening.pins = version_pins.pin_versions(new.workflow, self._stores, header.pins)
             self._unarchive(header)
-            if self._stores.todos.reopen(header, new, version or header.version, reopening, input):
-                saved = self._history.saved_header(
-                    run
-                )  # If Redis lost the retry, it ends as before.
+            if self._stores.todos.reopen(header, new, number, reopening, input):
+                # If Redis lost the retry, it ends as before.
+                saved = self._history.saved_header(run)
                 if not saved or saved.finished_at != header.finished_at:
                     return
 
-    def skip(self, run: str, step: str, output: Any) -> None:
+    def _move(
+        self,
+        snapshot: Snapshot,
+        from_step: str | None,
+        version: int | None,
+        new_input: str | None = None,
+    ) -> _Move:
+        header = snapshot.header
+        _check_retryable(header, bool(from_step or new_input), version)
+        old = new = self._plan(header.workflow, header.version)
+        input = new_input or snapshot.fields["input"]
+        if header.failed_step == START and self._start_afresh:
+            started, input = self._start_afresh(header, version)
+            new, version = self._plan(started.name, started.version), started.version
+        elif header.place:
+            new = self._plan(header.workflow, version or header.version)
+        elif version not in (None, header.version):
+            check_approved(self._stores.versions.find(f"{header.workflow}@{version}"))
+            new = self._plan(header.workflow, version)
+            checked = encode_input(
+                new.workflow, decode(self._history.blobs.expand(input)), self._stores.settings
+            )
+            input = keep_marks(checked, input)
+        if from_step is not None:
+            check_step(new.workflow, named := split_path(from_step)[0])
+            check_item(snapshot, named)
+        _check_no_effect_is_dropped(snapshot, old, new)
+        return _Move(old, new, version or header.version, input)
+
+    def try_now(self, run: str, step: str) -> None:
+        target, name = self._history.locate(run, step)
+        check_step(self._history.workflow(self._history.header(target)), name.removesuffix(UNDO))
+        if not self._stores.todos.end_back_off(target, name):
+            raise ConflictError(f'step "{step}" of run {run} is not waiting for its next attempt')
+
+    def skip(self, run: str, step: str, output: Any, guard: Guard = UNGUARDED) -> None:
         text = encode_value(output, self._stores.settings, "the output")
         target, name = self._history.locate(run, step)
+        if guard.may_ask:
+            todo = self._history.todo(target, name)
+            is_going = todo.status == "in_progress"  # Then its numbers change by the second.
+            guard.ask(f'Skip "{step}"?', skip_words(step, todo), [run] if is_going else [])
         while True:
             check_step(
                 self._history.workflow(header := self._history.header(target)),
@@ -198,10 +254,11 @@ class RunControl:
                 case "nothing":
                     return None
 
-    def cancel(self, run: str) -> bool:
+    def cancel(self, run: str, spares_clean_ups: bool = False) -> bool:
         self._stores.recovery.check()  # If SQL is down, this fails before anything has changed.
         while True:
-            asked, header = self._stores.todos.cancel(run), self._history.saved_header(run)
+            asked = self._stores.todos.cancel(run, spares_clean_ups)
+            header = self._history.saved_header(run)
             if not header or header.phase == "ended":
                 return bool(asked)
             if header.cancel and asked and header.cancel.stops_all >= asked.stops_all:

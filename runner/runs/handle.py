@@ -6,8 +6,10 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from runner.common.guards import UNGUARDED, Guard
 from runner.llm import Message
 from runner.runs.block_views import with_block_steps, with_steps_of_item
+from runner.runs.consequences import repeat_words
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.event_todos import TodosSoFar
@@ -20,8 +22,9 @@ from runner.runs.temporary_workers import no_worker_notice
 from runner.runs.waiting import Waiter
 from runner.runs.whole_outputs import output_of
 from runner.state.events import Cursor, Event
-from runner.state.run_views import ItemState, LogLine, RunState, RunSummary, StepState
+from runner.state.run_views import ItemState, LogLine, RunState, RunSummary, StepState, milliseconds
 from runner.state.snapshot import ENDED
+from runner.workflow.step import UNDO
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ class Run:
     """One run of a workflow, as returned by `Client.start` and `Client.get`.
 
     It keeps only the run's `id`, so each method reads the latest state. It works the same whether
-    the run is still in Redis or has been moved to the database.
+    the run is still in Redis or has been moved to the database. The methods that change it take a
+    `Guard`, whose `expect` has fields of the run or, for `skip` and `try_now`, of the step.
     """
 
     def __init__(self, id: str, services: RunServices) -> None:
@@ -171,7 +175,9 @@ class Run:
             self.id, Cursor() if after is None else Cursor.parse(after)
         )
 
-    def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
+    def retry(
+        self, *, from_step: str | None = None, version: int | None = None, guard: Guard = UNGUARDED
+    ) -> "Run":
         """Continue a failed or cancelled run, and return it without waiting.
 
         The steps that failed or were cancelled get a new set of retries. Finished steps keep their
@@ -184,26 +190,39 @@ class Run:
         Steps that were undone are done again. A failed item of a block can be retried from one of
         its steps, such as `each.7.pay`, while the other items are still going.
         """
-        self._services.control.retry(self.id, from_step, version)
+        control, seen = self._services.control, self._check(guard)
+        if guard.may_ask:
+            repeats = control.repeats(self.id, from_step, version)
+            guard.ask(f"Retry run {self.id}?", repeat_words(repeats))
+        ended_at = milliseconds(seen.finished_at) if seen and seen.finished_at else None
+        control.retry(self.id, from_step, version, ended_at)
         return self
 
-    def skip(self, step: str, output: Any = None) -> "Run":
+    def try_now(self, step: str, *, guard: Guard = UNGUARDED) -> "Run":
+        """Make the next attempt of a step or an item now, instead of after its back-off."""
+        self._check_step(guard, step)
+        self._services.control.try_now(self.id, step)
+        return self
+
+    def skip(self, step: str, output: Any = None, *, guard: Guard = UNGUARDED) -> "Run":
         """Count a step or an item as done, with `output` as its result, and return the run.
 
         If the run had failed, it continues.
         """
-        self._services.control.skip(self.id, step, output)
+        self._check_step(guard, step)
+        self._services.control.skip(self.id, step, output, guard)
         return self
 
-    def cancel(self) -> bool:
+    def cancel(self, *, guard: Guard = UNGUARDED) -> bool:
         """Cancel every unfinished step. Return false if the run had already ended.
 
         The steps that have an `undo` and took effect are then undone. Its clean-up steps, those
         with `always`, still run unless you cancel it a second time.
         """
-        return self._services.control.cancel(self.id)
+        seen = self._check(guard)
+        return self._services.control.cancel(self.id, bool(seen and not seen.cleaning_up))
 
-    def undo(self, *, version: int | None = None) -> "Run":
+    def undo(self, *, version: int | None = None, guard: Guard = UNGUARDED) -> "Run":
         """Give the run up and reverse its steps, newest first. Return it without waiting.
 
         It ends as cancelled, or as failed if an undo fails; calling this again then goes on from
@@ -211,6 +230,7 @@ class Run:
 
         `version` uses the undos of another version, whose steps must be otherwise the same.
         """
+        self._check(guard)
         self._services.control.undo(self.id, version)
         return self
 
@@ -235,3 +255,15 @@ class Run:
         run, step = history.locate(self.id, step)
         check_step(history.workflow(history.header(run)), step)
         return history.transcript(run, step)
+
+    def _check(self, guard: Guard) -> RunSummary | None:
+        """Returns the run as it was checked, if anything is expected of it."""
+        if not guard.expect:
+            return None
+        guard.check(f"run {self.id}", summary := self.summary())
+        return summary
+
+    def _check_step(self, guard: Guard, step: str) -> None:
+        if guard.expect:
+            state = self.step(step.removesuffix(UNDO), limit=0)
+            guard.check(f'step "{step}"', (step.endswith(UNDO) and state.undo) or state)

@@ -11,6 +11,7 @@ from runner.common.run_labels import MOST_LABELS, Labels, check_labels
 from runner.common.settings import parse_duration
 from runner.common.wording import describe, quoted
 from runner.records import search_terms
+from runner.runs.archived_runs import cause_in
 from runner.state.run_views import describe_failure, moment
 from runner.state.snapshot import Header, RunStatus, Snapshot
 from runner.workflow.names import LONGEST_KEY, parse_reference
@@ -36,6 +37,7 @@ class RunFilter:
     input: Mapping[str, str] = field(default_factory=dict)
     """Fields of the input, with their values as they are typed."""
     error: str | None = None
+    cause: str | None = None
 
     @classmethod
     def parse(
@@ -44,13 +46,19 @@ class RunFilter:
         status: str | None,
         since: datetime | timedelta | str | None,
         cursor: str | None = None,
+        until: datetime | timedelta | str | None = None,
     ) -> Self:
         if status is not None and status not in (statuses := get_args(RunStatus)):
             hint = suggest(status, statuses) or f" It is one of: {', '.join(statuses)}"
             raise InputError(f'"{status}" is not the status of a run.{hint}')
         name, version = (None, None) if workflow is None else parse_reference(workflow)
         earliest = None if since is None else time_since(since)
-        return cls(name, version, status, earliest, before=_place_of(cursor) if cursor else None)
+        ends = [_place_of(cursor)] if cursor else []
+        if until is not None:
+            if (latest := time_since(until)) < (earliest or latest):
+                raise InputError("the range of times ends before it begins")
+            ends.append((latest, ""))
+        return cls(name, version, status, earliest, before=min(ends, default=None))
 
     def finding(
         self,
@@ -58,14 +66,19 @@ class RunFilter:
         labels: Labels | None = None,
         input: Mapping[str, Any] | None = None,
         error: str | None = None,
+        cause: str | None = None,
     ) -> Self:
         """The same filter, for only the runs that have all of these."""
         if key is not None:
             check_key(key)
         if error is not None and not (isinstance(error, str) and len(error) <= LONGEST_WORDS):
             raise InputError(f"the error to look for is text of at most {LONGEST_WORDS} characters")
+        if cause is not None and not re.fullmatch("[0-9a-f]{16}", str(cause)):
+            raise InputError(f"{describe(cause)} is not the cause of a group of failures")
         return replace(
             self,
+            status=self.status or (cause and "failed"),
+            cause=cause,
             key=key,
             labels={} if labels is None else check_labels(labels),
             input={} if input is None else _typed_fields(input),
@@ -87,6 +100,7 @@ class RunFilter:
             self.error,
             self.since,
             self.or_ended,
+            self.cause,
         )
         choices = [fields, [search_terms.MANY_FIELDS]] if fields else [[]]
         return [replace(search, terms=[*labels, *terms]) for terms in choices]
@@ -108,6 +122,7 @@ class RunFilter:
             and self.key in (None, header.key)
             and self.labels.items() <= header.labels.items()
             and (self.error is None or _has_error(header, self.error))
+            and (self.cause is None or cause_in(header) == self.cause)
             and (self.before is None or (moment(header.created_at), header.id) < self.before)
             and (
                 self.since is None or moment(header.finished_at or header.created_at) >= self.since

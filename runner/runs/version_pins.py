@@ -26,7 +26,7 @@ def pin_versions(
                     or _current(reference, stores)
                 )
                 pins[reference], child = number, pinned_workflow(reference, number, stores)
-                _check_call(step, child)
+                check_call(step, child)
             except InputError as error:
                 raise InputError(f"step {quoted(step.id)} of {parent.name}: {error}") from None
             children[reference] = child
@@ -93,7 +93,7 @@ def _check_splices(workflow: Workflow, children: Mapping[str, Workflow], max_dep
         raise InputError(f"{where}: argument {quoted(argument)}: {refusal}")
 
 
-def _check_call(step: Step, child: Workflow) -> None:
+def check_call(step: Step, child: Workflow) -> None:
     if (inputs := child.inputs) is None:
         return
     for name in (name for name in step.args if name not in inputs):

@@ -159,6 +159,8 @@ class RunSummary(UsageView, WithOutput):
     """It is cancelled, and its undos or its `always` steps have yet to end."""
     undone: bool
     """All that it did and that can be undone has been."""
+    resumes: int
+    """How often a retry, a skip or an undo has made it go on after it had ended."""
     priority: int
     starts_at: datetime | None
     """The time that its start was put off until."""
@@ -222,6 +224,24 @@ class RunRetry(View):
     """`queued` waits for its schedule's turn. `replaced` is left out: its tick was run anew."""
     reason: str | None = None
     """Why it is refused."""
+
+
+class FailureGroup(View):
+    """The runs of one workflow that stand failed at the same step, with the same kind of error."""
+
+    cause: str
+    """Names the group to `runs` and `retry_many`."""
+    workflow: str
+    count: int
+    oldest_version: int
+    first_at: datetime
+    last_at: datetime
+    """When the latest of them failed."""
+    run: str
+    error: str
+    """The newest run, and its error."""
+    until: datetime
+    """As `until` for `retry_many`, this leaves out the runs that are newer still."""
 
 
 class PendingApproval(View):

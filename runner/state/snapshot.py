@@ -146,6 +146,8 @@ class Header(Usage):
     """The node whose output is the run's."""
     created_at: int
     finished_at: int | None = None
+    resumes: int = 0
+    """How often it has gone on after it had ended."""
     failed_step: str | None = None
     error: str | None = None
     active: int = 0

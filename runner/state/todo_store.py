@@ -174,9 +174,9 @@ class TodoStore:
             "unarchive", plan, large, run=snapshot.header.id, lock=lock, staged=staged
         )
 
-    def cancel(self, run: str) -> Cancel | None:
+    def cancel(self, run: str, spares_clean_ups: bool = False) -> Cancel | None:
         """Cancel a run. `None` if it had already ended."""
-        answer = self._server.call("cancel", run=run).answer
+        answer = self._server.call("cancel", run=run, sparesCleanUps=spares_clean_ups).answer
         return Cancel(stops_all="stopsAll" in answer) if answer["cancelled"] else None
 
     def undo(self, run: str, plan: Plan, version: int, clears: str | None) -> str:
@@ -195,6 +195,9 @@ class TodoStore:
         while result == "again":
             result = self._server.call("skip", [output], run=run, step=step).answer["result"]
         return result
+
+    def end_back_off(self, run: str, step: str) -> bool:
+        return bool(self._server.call("end_back_off", run=run, step=step).answer["ended"])
 
     def decide(
         self, run: str, step: str, approved: bool, note: str | None, attempt: int | None = None

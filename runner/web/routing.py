@@ -13,6 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from runner.client.client import Client
 from runner.common.errors import InputError
+from runner.common.guards import Guard
 from runner.common.json_output import as_json
 from runner.compiler import Upload
 from runner.state.run_views import View
@@ -35,6 +36,27 @@ Document = dict[str, Any]
 
 class Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
+
+
+class Guarded(Body):
+    expect: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Fields of what is to be changed, as you last read them. If one differs by "
+        "now, the answer is 409 with the code `stale`.",
+    )
+    confirm: bool | str = Field(
+        False,
+        description="A change that discards work or breaks something else is answered with 409 "
+        "and the code `unconfirmed`. Send it again with the text that this gives, or with true.",
+    )
+
+    def guard(self) -> Guard:
+        return Guard(self.expect, [self.confirm] if isinstance(self.confirm, str) else self.confirm)
+
+    def arguments(self) -> dict[str, Any]:
+        """Its fields, as the client's method takes them."""
+        own = {name: value for name, value in self if name not in Guarded.model_fields}
+        return own | {"guard": self.guard()}
 
 
 class Source(Body):

@@ -3,11 +3,11 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 from runner import Client
-from runner.runs.archiving import from_row, to_row
+from runner.runs.history import History
 from tests.support import chain, flow, step, until
+from tests.support.stored_runs import archive_copies
 from tests.support.web import Web, events_in
 
 PATHS = ("/runs", "/api/runs", "/runs?workflow=chain&status=failed", "/")
@@ -23,36 +23,23 @@ def median_time(web, path, count=30):
     return statistics.median(milliseconds(web, path) for _ in range(count))
 
 
-def fill(stores, snapshot, count):
-    """Archive copies of a real run, a minute apart. The oldest hundred count as failed."""
-    header, rows = snapshot.header, []
-    for n in range(count):
-        at, status = header.created_at - 60_000 * (count - n), "failed" if n < 100 else "done"
-        copy = header.model_copy(
-            update={
-                "id": f"{n * 2654435761 % 2**32:08x}{n:012x}",
-                "created_at": at,
-                "finished_at": at,
-                "status": status,
-            }
-        )
-        rows.append(to_row(replace(snapshot, fields=snapshot.fields | {"run": copy.to_json()})))
-        if len(rows) == 1000:
-            stores.archive.store(rows)
-            rows = []
+def one_in_fifty_fails(n):
+    error = f"TimeoutError: no answer from shop {'abcde'[n // 50 % 5]} to request {n}"
+    return {} if n % 50 else {"outcome": "failed", "failedStep": "s10", "error": error}
 
 
 def history(site):
     worker = site.worker()
     run = site.start(chain(10), 0)
-    snapshot = from_row(until(lambda: site.stores.archive.get(run.id)))
+    run.wait(60)
+    snapshot = History(site.stores).snapshot(run.id)
     worker.stop()
     servers = []
     for count in (1000, 100_000):
         site.set(database_url=f"sqlite:///{count}.db", redis_prefix=f"of-{count}")
         with Client() as client:
             client.add(chain(10))
-            fill(client._stores, snapshot, count)
+            archive_copies(client._stores, snapshot, count, one_in_fifty_fails)
         servers.append(Web(site))
     deep = [f"/api/runs?cursor={snapshot.header.created_at - 60_000 * n}-0" for n in (900, 99_900)]
     for paths in (*((path, path) for path in PATHS), deep):

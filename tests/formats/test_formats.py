@@ -174,3 +174,13 @@ def test_stored_events_triggers_turns_blocks_and_undos_go_on(site, load):
     [shipped] = until(lambda: client.runs(workflow="ship", status="done"))
     assert client.get(shipped.id).state().output == "parcel"
     assert runs["delayed"].state().status == "pending"
+
+
+def test_runs_that_failed_before_causes_were_stored_are_grouped(site):
+    put_in_place(site, "1")
+    failed = [run for run in site.client.runs(status="failed") if not run.parent]
+    groups = site.client.failures()
+    assert sum(group.count for group in groups) == len(failed) >= 2
+    assert {run.id for group in groups for run in site.client.runs(cause=group.cause)} == {
+        run.id for run in failed
+    }

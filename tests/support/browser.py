@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.web import TOKEN
+
 AXE = Path(__file__).parents[1] / "web/node_modules/axe-core/axe.min.js"
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 expect.set_options(timeout=60_000)
@@ -13,6 +15,11 @@ expect.set_options(timeout=60_000)
 
 def lacking(what):
     (pytest.fail if os.environ.get("TEST_REQUIRE_SERVERS") else pytest.skip)(what)
+
+
+def sign_in(page, web, token=TOKEN):
+    assert page.request.post(f"{web.url}/sign-in", form={"token": token}).ok
+    page.goto(web.url)
 
 
 def press(page, name):

@@ -6,9 +6,11 @@ from fastapi import Header, Query
 from pydantic import Field
 
 from runner.common.errors import InputError
+from runner.common.guards import Guard
 from runner.common.run_labels import read_pairs
 from runner.llm import Message
 from runner.state.run_views import (
+    FailureGroup,
     ItemState,
     LogLine,
     PendingApproval,
@@ -18,11 +20,13 @@ from runner.state.run_views import (
     StepState,
     View,
 )
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
     Cursor,
     Document,
+    Guarded,
     Limit,
     Page,
     RunId,
@@ -55,7 +59,7 @@ class StartOptions(Body):
         return self.model_dump(include=set(StartOptions.model_fields))
 
 
-class Start(StartOptions, Preview):
+class Start(Guarded, StartOptions, Preview):
     key: str | None = Field(None, description="Within a workflow, the same key gives the same run.")
 
 
@@ -68,12 +72,17 @@ class Started(View):
     ids: list[str]
 
 
-class OnVersion(Body):
+class OnVersion(Guarded):
     version: Annotated[int, Field(ge=1, le=999_999_999)] | None = None
 
 
 class Retry(OnVersion):
     from_step: str | None = None
+
+    def guard(self) -> Guard:
+        """`fromStep` says by itself what is to be repeated."""
+        is_meant = self.from_step is not None and self.version is None
+        return Guard(self.expect, confirmed=True) if is_meant else super().guard()
 
 
 class RetryMany(Retry):
@@ -82,13 +91,15 @@ class RetryMany(Retry):
     since: str | None = Field(None, description="An ISO time, or a duration like 24h.")
     until: str | None = None
     error: str | None = Field(None, description="Text that the error holds, in any letter case.")
+    cause: str | None = Field(None, description="That of a group of failures.")
+    runs: list[str] | None = Field(None, description="Their ids, instead of a filter.")
     schedule: str | None = None
     from_tick: str | None = Field(None, description="A date or a time, in the schedule's zone.")
     to_tick: str | None = None
     dry_run: bool = False
 
 
-class Skip(Body):
+class Skip(Guarded):
     output: Any = None
 
 
@@ -107,9 +118,8 @@ def start(
     keys = {body.key, idempotency_key} - {None}
     if len(keys) > 1:
         raise InputError("the key and the Idempotency-Key differ; give one of them")
-    run = client.start(
-        runnable(client, body.workflow), body.input, next(iter(keys), None), **body.options()
-    )
+    workflow, key = runnable(client, body.workflow), next(iter(keys), None)
+    run = client.start(workflow, body.input, key, **body.options(), guard=body.guard())
     return run.state(most_items=MOST_ITEMS)
 
 
@@ -134,10 +144,12 @@ def runs(
     workflow: str | None = None,
     status: str | None = None,
     since: Annotated[str | None, Query(description="An ISO time, or a duration like 24h.")] = None,
+    until: str | None = None,
     key: str | None = None,
     label: Annotated[list[str] | None, Query(description="`K=V`. Repeat it for more.")] = None,
     input: Annotated[list[str] | None, Query(description="`K=V`. Repeat it for more.")] = None,
     error: Annotated[str | None, Query(description="Text that it holds, in any case.")] = None,
+    cause: Annotated[str | None, Query(description="That of a group of failures.")] = None,
     cursor: Cursor = "",
     limit: Limit = 50,
 ) -> Page[RunSummary]:
@@ -146,14 +158,24 @@ def runs(
         workflow=workflow,
         status=status,
         since=since,
+        until=until,
         key=key,
         labels=read_pairs(label, "label"),
         input=read_pairs(input, "input"),
         error=error,
+        cause=cause,
         limit=limit + 1,
         cursor=cursor,
     )
     return page_of(found, limit, lambda run: run.cursor)
+
+
+@router.get("/failures")
+def failures(
+    client: Briefrun, workflow: str | None = None, since: str | None = None, limit: Limit = 100
+) -> list[FailureGroup]:
+    """List the failed runs in groups, by their cause, the latest failure first."""
+    return client.failures(workflow=workflow, since=since, limit=limit)
 
 
 @router.get("/runs/{run}/logs")
@@ -205,32 +227,40 @@ def transcript(client: Briefrun, run: RunId, step: str) -> list[Message]:
 @router.post("/runs/{run}/retry")
 def retry(client: Briefrun, run: RunId, body: Retry | None = None) -> RunState:
     """Resume a run from where it ended. With `fromStep`, that step runs again too."""
-    return client.get(run).retry(**dict(body or Retry())).state(most_items=MOST_ITEMS)
+    return client.get(run).retry(**(body or Retry()).arguments()).state(most_items=MOST_ITEMS)
 
 
 @router.post("/retries")
 def retry_many(client: Briefrun, body: RetryMany) -> list[RunRetry]:
     """Retry the runs that match. Those of a schedule are queued, and go by its `overlap`."""
-    return client.retry_many(**dict(body))
+    return client.retry_many(**body.arguments())
 
 
 @router.post("/runs/{run}/cancel")
-def cancel(client: Briefrun, run: RunId) -> RunState:
+def cancel(client: Briefrun, run: RunId, body: Guarded | None = None) -> RunState:
     """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
-    (found := client.get(run)).cancel()
+    (found := client.get(run)).cancel(**(body or Guarded()).arguments())
     return found.state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/undo")
 def undo(client: Briefrun, run: RunId, body: OnVersion | None = None) -> RunState:
     """Give a run up, and reverse its steps. If an undo has failed, this goes on from there."""
-    return client.get(run).undo(**dict(body or OnVersion())).state(most_items=MOST_ITEMS)
+    return client.get(run).undo(**(body or OnVersion()).arguments()).state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/skip")
 def skip(client: Briefrun, run: RunId, step: str, body: Skip | None = None) -> RunState:
     """Count a step or an item as done, with this output."""
-    return client.get(run).skip(step, body and body.output).state(most_items=MOST_ITEMS)
+    return client.get(run).skip(step, **(body or Skip()).arguments()).state(most_items=MOST_ITEMS)
+
+
+@router.post("/runs/{run}/steps/{step}/try-now")
+@needs("operator")
+def try_now(client: Briefrun, run: RunId, step: str, body: Guarded | None = None) -> RunState:
+    """End the back-off of a step or an item, so that its next attempt begins."""
+    found = client.get(run).try_now(step, **(body or Guarded()).arguments())
+    return found.state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/decide")

@@ -6,6 +6,7 @@ from runner.web.routing import (
     Briefrun,
     Cursor,
     Document,
+    Guarded,
     Limit,
     Page,
     Reference,
@@ -17,6 +18,10 @@ from runner.web.routing import (
 from runner.workflow import Change
 
 router = new_router("workflows")
+
+
+class Addition(Guarded, Source):
+    pass
 
 
 class WholeVersion(Version):
@@ -37,9 +42,9 @@ def workflows(
 
 
 @router.post("/workflows", status_code=201)
-def add(client: Briefrun, body: Source) -> Version:
+def add(client: Briefrun, body: Addition) -> Version:
     """Store a version, unless that content is stored, and make it current."""
-    return client.add(body.read())
+    return client.add(body.read(), guard=body.guard())
 
 
 @router.post("/validate")
@@ -87,12 +92,12 @@ def validate_version(client: Briefrun, reference: Reference) -> Document:
 
 
 @router.post("/workflows/{reference}/approve")
-def approve(client: Briefrun, reference: Reference) -> Version:
+def approve(client: Briefrun, reference: Reference, body: Guarded | None = None) -> Version:
     """Make `NAME@V` current."""
-    return client.approve(reference)
+    return client.approve(reference, **(body or Guarded()).arguments())
 
 
 @router.post("/workflows/{reference}/reject")
-def reject(client: Briefrun, reference: Reference) -> Version:
+def reject(client: Briefrun, reference: Reference, body: Guarded | None = None) -> Version:
     """Bar `NAME@V` from new runs."""
-    return client.reject(reference)
+    return client.reject(reference, **(body or Guarded()).arguments())

@@ -25,7 +25,7 @@ def guard_of(form: Form, field: str = "expect") -> Guard:
         expect = dict(json.loads(form.get(field, "{}")))
     except (ValueError, TypeError, RecursionError):
         raise InputError("this form is damaged; load its page anew") from None
-    return Guard(expect, lambda consequences: consequences.digest in form.getlist("confirmed"))
+    return Guard(expect, form.getlist("confirmed"))
 
 
 async def _guard(form: Form) -> Guard:

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
+from runner.web.pages.failures import MOST_GROUPS, current_versions
 from runner.web.pages.rendering import render
 from runner.web.routing import Briefrun
 
@@ -15,8 +16,11 @@ def overview(request: Request, client: Briefrun) -> Response:
         request,
         "overview",
         most=MOST_LISTED,
-        failed=client.runs(status="failed", limit=MOST_LISTED + 1),
-        latest=client.runs(limit=5),
+        groups=client.failures(limit=MOST_GROUPS + 1),
+        most_groups=MOST_GROUPS,
+        current=current_versions(client),
+        has_workflows=bool(client.workflows()),
+        latest=client.runs(limit=8),
         approvals=client.approvals(),
         drafts=client.drafts(),
         queues=client.queues(),

@@ -1,6 +1,7 @@
 """Rendering pages, with every value escaped, and redirecting after a form."""
 
 import re
+import secrets
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
@@ -56,7 +57,12 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"url": url, "setbacks": descriptions.setbacks, "tally": descriptions.tally}
+_templates.globals |= {
+    "once": lambda: f"dashboard:{secrets.token_hex(8)}",
+    "setbacks": descriptions.setbacks,
+    "tally": descriptions.tally,
+    "url": url,
+}
 _templates.filters |= {
     "ago": _ago,
     "as_text": as_text,
@@ -73,6 +79,7 @@ _templates.filters |= {
     "tick_time": _tick_time,
     "time_taken": descriptions.time_taken,
     "took": descriptions.took,
+    "how_far": descriptions.how_far,
     "held_words": descriptions.held_words,
     "event_words": descriptions.event_words,
 }

@@ -1,7 +1,9 @@
 """The routes of all the pages."""
 
 from runner.web.pages import (
+    failures,
     overview,
+    run_actions,
     run_detail,
     runs,
     schedules,
@@ -16,7 +18,9 @@ PAGE_ROUTERS = [
         sign_in,
         overview,
         runs,
+        failures,
         run_detail,
+        run_actions,
         starting,
         workflows,
         schedules,

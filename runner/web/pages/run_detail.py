@@ -1,7 +1,7 @@
-"""The pages of one run and one step, and their forms."""
+"""The pages of one run and one step."""
 
-import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
@@ -18,17 +18,19 @@ from runner.web.pages.timeline import draw_timeline
 from runner.web.permissions import needs
 from runner.web.routing import Briefrun
 from runner.workflow.names import split_path
+from runner.workflow.step import UNDO
 
 router = APIRouter()
 MOST_STEPS = 200
 MOST_ITEMS = 100
 MOST_QUESTIONS = 20
+MOST_LINES = 300
 Start = Annotated[int, Query(ge=0, le=10**9)]
 
 
 @router.get("/runs/{id}")
 def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Response:
-    state = client.get(id).state(most_items=MOST_ITEMS)
+    state = (found := client.get(id)).state(most_items=MOST_ITEMS)
     workflow = client.workflow(f"{state.workflow}@{state.version}")
     current = [one for one in client.versions(state.workflow.partition("/")[0]) if one.current]
     steps = state.steps[start : start + MOST_STEPS]
@@ -49,6 +51,7 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
         other_version=next((one for one in current if one.version != state.version), None),
         graph=draw_graph(workflow, state),
         timeline=draw_timeline(steps),
+        lines=deque(found.logs(), MOST_LINES),
     )
 
 
@@ -60,6 +63,8 @@ def step(
     own, within = split_path(step)
     if within and (child := found.step(own, limit=0).child):
         return go_to(url("runs", child, "steps", within))
+    if step.endswith(UNDO):
+        return go_to(url("runs", found.id, "steps", step.removesuffix(UNDO)) + "#undo")
     summary = found.summary()
     state = found.step(step, status=status or None, start=start, limit=MOST_ITEMS + 1)
     workflow = client.workflow(f"{summary.workflow}@{summary.version}")
@@ -74,44 +79,11 @@ def step(
         is_list=is_list,
         arguments={} if written.worked_by_model else found.arguments(step),
         transcript=found.transcript(step) if written.needs_model and not is_list else [],
+        lines=deque(found.logs(step), MOST_LINES),
         status=status,
         start=start,
         page=MOST_ITEMS,
     )
-
-
-@router.post("/runs/{id}/retry")
-@needs("operator")
-def retry(client: Briefrun, form: Form, id: str) -> Response:
-    version = form.get("version", "")
-    number = int(version) if version.isdecimal() and len(version) < 10 else None
-    found = client.get(id).retry(from_step=form.get("from") or None, version=number)
-    return go_to(url("runs", found.id))
-
-
-@router.post("/runs/{id}/cancel")
-@needs("operator")
-def cancel(client: Briefrun, form: Form, id: str) -> Response:
-    found = client.get(id)
-    if found.summary().cleaning_up and form.get("what") != "clean-up":
-        return go_to(url("runs", found.id), "The run was cancelled already.")
-    return go_to(url("runs", found.id), "" if found.cancel() else "The run had already ended.")
-
-
-@router.post("/runs/{id}/undo")
-@needs("operator")
-def undo(client: Briefrun, id: str) -> Response:
-    return go_to(url("runs", client.get(id).undo().id))
-
-
-@router.post("/runs/{id}/steps/{step}/skip")
-@needs("operator")
-def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
-    try:
-        output = json.loads(form.get("output", "").strip() or "null")
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the output is not JSON ({error}); text goes in double quotes") from None
-    return go_to(url("runs", client.get(id).skip(step, output).id), f'Skipped "{step}".')
 
 
 @router.post("/runs/{id}/steps/{step}/decide")

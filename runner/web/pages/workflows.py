@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from runner.client.client import Client
 from runner.common.errors import InvalidWorkflowError
-from runner.web.pages.input_form import fields_of
+from runner.web.pages.input_form import InputForm
 from runner.web.pages.rendering import render
 from runner.web.routing import Briefrun
 
@@ -48,6 +48,6 @@ def _show(request: Request, client: Client, reference: str, against: int) -> Res
         against=against,
         changes=client.diff(f"{version.name}@{against}", str(version)) if against else [],
         drift=drift,
-        fields=fields_of(found),
+        form=InputForm(found),
         most=MOST_SHOWN,
     )

@@ -9,15 +9,11 @@ import pytest
 from runner.web.pages.graph_layout import HEIGHT, WIDTH, draw_graph
 from runner.web.pages.timeline import draw_timeline
 from tests.support import chain, flow, step, until
+from tests.support.forms import form_on, words_of
 from tests.support.model_server import call, say
 
 pytestmark = pytest.mark.slow
 MARKUP = """<img src=x onerror='alert(1)'>"</textarea></script>"""
-
-
-def words_of(reply, status=200):
-    assert reply.status_code == status, reply.text
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", reply.text)).split())
 
 
 def crawl(web):
@@ -138,12 +134,15 @@ def test_cancelling_twice_stops_no_clean_up_unless_that_is_asked_for(web, shared
         flow({"id": "nap", "sleep": "1h"}, step("tidy", "gate", {"name": "a"}, always=True))
     )
     until(lambda: run.state().status == "waiting")
-    web.post(f"/runs/{run.id}/cancel", data={"what": "run"})
+    here = f"/runs/{run.id}"
+    cancel = form_on(web, here, f"{here}/cancel")
+    cancel.send()
     site.began("tidy")
-    web.post(f"/runs/{run.id}/cancel", data={"what": "run"})
-    web.post("/runs", data={"action": "cancel", "run": run.id})
-    assert run.state().cleaning_up and "Stop the clean-up" in web.get(f"/runs/{run.id}").text
-    web.post(f"/runs/{run.id}/cancel", data={"what": "clean-up"})
+    assert "cleaning up was false, and is now true" in words_of(cancel.send(), 409)
+    ticked = form_on(web, "/runs", "/runs").confirm(action="cancel", run=run.id)
+    assert "Cancelled 0 runs. Left 1 alone" in words_of(ticked)
+    assert run.state().cleaning_up and "Stop the clean-up" in web.get(here).text
+    form_on(web, here, f"{here}/cancel").send()
     assert (run.state().status, run.state().cleaning_up) == ("cancelled", False)
 
 
@@ -165,17 +164,21 @@ def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, sh
     typed = {"text": "007\r\nb", "count": "0", "flag": "false", "rows": "[1]", "loose": "10"}
     form = {f"input.{name}": text for name, text in (typed | cleared).items()}
     refused = web.post("/workflows/job@1/run", data=form)
-    assert 'input "count"' in words_of(refused, 400) and "\n007\nb</textarea>" in refused.text
+    assert 'input "count"' in words_of(refused, 400) and "007\nb</dd>" in refused.text
+    emptied = web.post("/workflows/job@1/run", data=form | {"input.count": ""})
+    assert '"count" is empty, so it gets its default, 3.' in words_of(emptied, 409)
 
     def started(reference, form):
-        place = web.post(f"/workflows/{reference}/run", data=form).headers["location"]
-        return site.client.get(place.removeprefix("/runs/")).state().input
+        page = form_on(web, f"/workflows/{reference}", f"/workflows/{reference}/run").confirm(
+            **form
+        )
+        return site.client.get(page.url.path.removeprefix("/runs/")).state().input
 
     wanted = {"text": "007\nb", "count": 3, "flag": False, "rows": [1], "loose": 10}
     assert started("job@1", form | {"input.count": ""}) == wanted | cleared | {"maybe": None}
     site.client.add(chain(1))
     texts = ["@tools.py", '{"a": 1}', ""]
-    assert [started("chain", {"input": text}) for text in texts] == ["@tools.py", {"a": 1}, None]
+    assert [started("chain@1", {"input": text}) for text in texts] == ["@tools.py", {"a": 1}, None]
 
 
 def test_bulk_changes_take_the_selected_runs_or_all_that_match(web, shared_site):
@@ -188,15 +191,21 @@ def test_bulk_changes_take_the_selected_runs_or_all_that_match(web, shared_site)
     older = re.search(r'href="([^"]*)" rel="next"', web.get("/runs?workflow=chain").text)[1]
     assert web.get(html.unescape(older)).text.count('name="run"') == 10
 
-    def change(code=200, **form):
-        return words_of(web.post("/runs", data=form, follow_redirects=True), code)
-
-    assert "No run was selected." in change(action="cancel")
-    assert "retry takes" in change(400, action="cancel all")
-    assert "Cancelled 60 runs." in change(action="cancel all", workflow="chain", status="pending")
-    assert "Retrying 2 runs. Left 1 alone" in change(
-        action="retry", run=[runs[0].id, other.id, runs[1].id]
+    pending = form_on(web, "/runs?workflow=chain&status=pending", "/runs")
+    assert "no run is selected" in words_of(pending.send(action="cancel"), 400)
+    assert "retry takes" in words_of(
+        pending.send(action=f"retry all {other.summary().cursor}"), 400
     )
+    cancel_all, later = pending.buttons["Cancel all pending of chain"], client.start("chain", 0)
+    assert "60 runs of chain." in words_of(pending.send(**cancel_all), 409)
+    assert "Cancelled 60 runs." in words_of(pending.confirm(**cancel_all))
+    assert later.state().status == "pending"
+
+    shown = form_on(web, "/runs", "/runs")
+    runs[-3].retry().cancel()
+    ticked = [other.id, *(run.id for run in runs[-3:])]
+    assert "Retrying 2 runs. Left 2 alone" in words_of(shown.send(action="retry", run=ticked))
+    assert "resumes was 0, and is now 1" in words_of(shown.send(action="retry", run=ticked[1]), 409)
     assert len(client.runs(status="cancelled", limit=None)) == 58
     assert other.state().status == "pending"
 

@@ -25,6 +25,7 @@ end
 
 local function reopen_run(run)
   run.finishedAt, run.failedStep, run.error, run.cancel, run.isAbandoned = nil, nil, nil, nil, nil
+  run.resumes = (run.resumes or 0) + 1
   enter_phase(run, 'active')
   list_as_live(run)
   redis.call('ZREM', key('ended'), run.id)

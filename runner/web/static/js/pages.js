@@ -1,10 +1,13 @@
 // Fetching a page without going to it.
 
-const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const FORMATS = {
+  "": new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" }),
+  clock: new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" }),
+};
 
 export function localize(root) {
   for (const time of root.querySelectorAll("time[data-local]")) {
-    time.textContent = localTime.format(new Date(time.dateTime));
+    time.textContent = FORMATS[time.dataset.local].format(new Date(time.dateTime));
   }
 }
 

@@ -3,7 +3,9 @@
 
 const KEPT = "input:not([type=hidden], [type=password], [data-all]), select, textarea";
 const isBox = (field) => field.type === "checkbox" || field.type === "radio";
-const keyOf = (form) => `typed ${location.pathname}${location.search} ${form.getAttribute("action")}`;
+// What was typed for one version of a workflow is offered for the next too.
+const keyOf = (form) =>
+  `typed ${location.pathname}${location.search} ${form.getAttribute("action")}`.replace(/@\d+/g, "");
 const nameOf = (field) => (isBox(field) ? `${field.name}=${field.value}` : field.name);
 
 export function isEdited(field) {
