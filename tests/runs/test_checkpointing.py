@@ -12,6 +12,7 @@ from runner.state.claims import Outcome
 from runner.state.hash_storage import RunStorage, Write
 from runner.state.snapshot import Snapshot
 from tests.support import chain, flow, step, until
+from tests.support.in_process import pretend_a_worker_is_alive
 from tests.support.stored_runs import contents
 
 DONE = Outcome("done", "1")
@@ -80,7 +81,7 @@ def test_erased_fields_and_odd_text_are_copied_exactly(site):
 
 def test_a_large_run_that_changes_while_it_is_read_is_copied_as_of_one_moment(site, monkeypatch):
     stores = site.stores
-    stores.claims.heartbeat("v", [], [], 0, False)  # So that the start saves nothing.
+    pretend_a_worker_is_alive(stores)
     run = site.start(chain(1), 0)
     storage, pages, read_more = storage_of_next_step(stores), [], ChangeReader._read_more
     storage.write(Write({f"f{number}": "0" for number in range(20_000)}))
@@ -125,9 +126,8 @@ def test_a_run_that_is_retried_after_an_archiving_that_redis_never_heard_of_is_c
 
 def test_a_short_run_is_written_once_and_only_when_it_is_due(site, written, monkeypatch):
     stores = site.stores
-    site.client.add(chain(2))  # This is slow, and the heartbeat must be fresh at the start.
-    stores.claims.heartbeat("w", [], [], 0, False)
-    run = site.client.start("chain", 0)
+    pretend_a_worker_is_alive(stores)
+    run = site.start(chain(2), 0)
     work(stores, 2)
     monkeypatch.setattr(checkpointing, "DELAY", 3600)
     assert stores.checkpointer.save_due() > 3000
@@ -140,7 +140,7 @@ def test_a_short_run_is_written_once_and_only_when_it_is_due(site, written, monk
 
 def test_threads_that_save_at_once_each_find_their_run_saved(site):
     stores = site.stores
-    stores.claims.heartbeat("w", [], [], 0, False)
+    pretend_a_worker_is_alive(stores)
     runs = site.client.start_many(str(site.client.add(chain(1))), range(40))
 
     def save(run):

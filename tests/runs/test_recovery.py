@@ -18,6 +18,7 @@ from runner.state.restorer import Restorer
 from runner.state.snapshot import Snapshot
 from runner.workflow import ToolSpec
 from tests.support import chain, flow, statuses, step, until
+from tests.support.in_process import pretend_a_worker_is_alive
 from tests.support.lossy_redis import LossyRedis
 from tests.support.receivers import WebReceiver
 
@@ -41,11 +42,6 @@ def work(site, outcome=DONE):
 
 def ask(site):
     work(site, Outcome("waiting", reason="approval", question="Pay?"))
-
-
-def pretend_a_worker_is_alive(site):
-    """A start then leaves it to that worker to save the run."""
-    site.stores.claims.heartbeat("w", [], [], 0, False)
 
 
 def copy_in_sql(site, run):
@@ -138,7 +134,7 @@ def test_an_older_snapshot_undoes_no_cancel_refusal_end_or_key(site, redis):
 def test_a_restore_keeps_what_redis_has_that_is_newer_than_sql(site, redis):
     ahead, behind = site.start(chain(3), 0), site.start(flow(step("a", "echo", queue="other")))
     work(site)
-    pretend_a_worker_is_alive(site)
+    pretend_a_worker_is_alive(site.stores)
     young = site.client.start("job")
     older = redis.snapshot()
     behind.cancel()
@@ -160,7 +156,7 @@ def test_a_snapshot_from_before_an_earlier_restore_cannot_overwrite_what_came_af
 
 
 def test_a_run_that_was_lost_does_not_come_back_with_a_snapshot(site, redis):
-    pretend_a_worker_is_alive(site)
+    pretend_a_worker_is_alive(site.stores)
     young = site.start(chain(1), 0)
     with_it = redis.snapshot()
     for snapshot in (None, with_it):
@@ -421,7 +417,7 @@ def test_a_run_that_is_reopened_while_it_is_read_is_not_archived(site, redis, mo
 
 @pytest.mark.parametrize("way", ["wait", "wait_all", "follow"])
 def test_a_run_with_a_key_stays_ended_once_a_caller_has_seen_its_end(site, redis, way):
-    pretend_a_worker_is_alive(site)
+    pretend_a_worker_is_alive(site.stores)
     runs = [site.start(flow(step("a", "echo")), key=key) for key in "ab"]
     work(site), work(site)
     if way == "wait_all":

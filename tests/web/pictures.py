@@ -1,4 +1,7 @@
-"""Photograph every page, light, dark and on a phone: `python -m tests.web.pictures FOLDER`."""
+"""Photograph every page, empty and with 100,000 runs: light, dark and on a phone.
+
+Run `python -m tests.web.pictures FOLDER`, and name some pages after it to get only those.
+"""
 
 import os
 import sys
@@ -6,14 +9,26 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
+from runner.runs.history import History
 from tests.support import flow, until
+from tests.support.browser import sign_in
 from tests.support.model_server import ScriptedModel, call, say
 from tests.support.site import Site
+from tests.support.stored_runs import archive_copies
 from tests.support.web import Web, chromium
 
+ONLY = sys.argv[2:]
+SECTIONS = ("", "runs", "failures", "events", "workflows", "schedules", "triggers", "audit")
 SHOP = Path(__file__).with_name("shop")
-DESK, PHONE = {"width": 1160, "height": 760}, {"width": 390, "height": 760}
-LOOKS = {"light": ("light", DESK), "dark": ("dark", DESK), "phone": ("light", PHONE)}
+DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 760}
+LOOKS = {"light": ("light", DESK), "dark": ("dark", DESK), "phone": ("dark", PHONE)}
+
+
+def earlier_run(n):
+    own = {"schedule": None, "tick": None, "key": f"order-{n}", "labels": {"shop": "eu"}}
+    if n % 97 == 0 or 99_400 < n < 99_520:
+        return own | ({"error": f"KeyError: order A{n} has no price"} if n % 5 == 0 else {})
+    return own | {"outcome": "done", "failedStep": None, "error": None}
 
 
 def fill(site, model):
@@ -30,6 +45,7 @@ def fill(site, model):
     [last] = client.schedules.follow(
         "nightly", client.schedules.backfill("nightly", days[1], days[1])
     )
+    archive_copies(site.stores, History(site.stores).snapshot(last.run), 100_000, earlier_run)
     edited = (SHOP / "sync.md").read_text().replace("limit: 2", "limit: 5")
     client.propose(site.write("edited.md", edited + "6. Close the day. `approval('Close?')`\n"))
 
@@ -52,6 +68,8 @@ def fill(site, model):
     return {
         "overview": "/",
         "runs": "/runs",
+        "failures": "/failures",
+        "again": f"/runs/{last.run}/again",
         "run": f"/runs/{last.run}",
         "step": f"/runs/{last.run}/steps/report",
         "items": f"/runs/{last.run}/steps/totals",
@@ -65,16 +83,15 @@ def fill(site, model):
     }
 
 
-def photograph(browser, link, web, pages, folder, looks=LOOKS):
-    for look in looks:
-        scheme, viewport = LOOKS[look]
-        page = browser.new_page(color_scheme=scheme, viewport=viewport)
-        if link:
-            page.goto(link)
-        for name, path in pages.items():
-            assert page.goto(web.url + path).status < 500, web.server.log.read_text()
+def photograph(page, web, pages, folder):
+    for name, path in pages.items():
+        if ONLY and name not in ONLY:
+            continue
+        assert page.goto(web.url + path).status < 500, web.server.log.read_text()
+        for look, (scheme, viewport) in LOOKS.items():
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size(viewport)
             page.screenshot(path=folder / f"{name}-{look}.png", full_page=True)
-        page.close()
 
 
 if __name__ == "__main__":
@@ -86,9 +103,9 @@ if __name__ == "__main__":
         chromium() as browser,
     ):
         os.environ.update(model.env)
-        web = Web(site, token=None)
-        empty = {f"empty-{name}": f"/{name}" for name in ("", "runs", "workflows", "schedules")}
-        photograph(browser, None, web, {"sign-in": "/"}, target)
-        photograph(browser, web.link, web, empty, target, ["light"])
+        web, page = Web(site), browser.new_page()
+        photograph(page, web, {"sign-in": "/"}, target)
+        sign_in(page, web)
+        photograph(page, web, {f"empty-{name}": f"/{name}" for name in SECTIONS}, target)
         site.workers(2)
-        photograph(browser, web.link, web, fill(site, model), target)
+        photograph(page, web, fill(site, model), target)
