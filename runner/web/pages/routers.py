@@ -8,7 +8,7 @@ from runner.web.pages import (
     runs,
     schedules,
     sign_in,
-    starting,
+    start_and_release,
     workflows,
 )
 
@@ -21,7 +21,7 @@ PAGE_ROUTERS = [
         failures,
         run_detail,
         run_actions,
-        starting,
+        start_and_release,
         workflows,
         schedules,
     )
