@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 app = Typer()
 
 PORT = 8700
-SHORTEST_TOKEN = 16
 
 Processes = Annotated[int, Option(min=1, metavar="N", help="Start this many worker processes.")]
 Concurrency = Annotated[
@@ -123,17 +122,23 @@ def _web_server(host: str, port: int, tools: str | None, with_link: bool) -> Ite
     from runner.web.http_server import WebServer
 
     log_to_stderr(settings := Settings.load())
-    if any(
-        len(one) < SHORTEST_TOKEN for one in (settings.api_token, settings.api_read_token) if one
-    ):
-        note("warning: so short a token can be guessed; make one with `openssl rand -hex 32`")
     with open_client(tools) as client:
-        server = WebServer(client, settings, host, port)
+        server, link = WebServer(client, settings, host, port), None
+        if server.keys.has_short_token:
+            note(
+                "warning: a token is short enough to be guessed, so it is refused while someone "
+                "tries wrong ones; make a long one with `openssl rand -hex 32`"
+            )
         # Keep the sign-in link out of a service's log, which people without access may read.
         if with_link or sys.stdout.isatty() or not settings.api_token:
-            say(f"The dashboard is at {server.sign_in_link}")
-        else:
-            say(f"The dashboard is at {server.url}")
+            try:
+                link = client.tokens.link(url=server.url)
+            except BriefrunError as error:  # The server should be there to say what is wrong.
+                note(f"warning: there is no sign-in link: {error}")
+        say(f"The dashboard is at {link or server.url}")
+        if link:
+            where = "" if server.url == settings.public_url else f" --url {server.url}"
+            say(f"That link signs you in once. For another, run `briefrun token link{where}`.")
         if not settings.api_token:
             say(f"The API's token is in {settings.home / 'api-token'}")
         yield server

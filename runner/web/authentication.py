@@ -1,5 +1,7 @@
 """Authenticating and bounding every request. It refuses by default, so new routes are safe."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import parse_qsl
 
 from starlette.datastructures import ImmutableMultiDict, MutableHeaders
@@ -7,13 +9,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from runner.common.actors import acting
+from runner.common.errors import BriefrunError, UnreachableError
 from runner.common.settings import Limits
 from runner.web.credentials import Keys, Visitor, same
 from runner.web.error_responses import WEBHOOKS, Refusal, is_for_programs, refuse
+from runner.web.long_replies import LongReply
 
 ENVELOPE = 64 * 1024
 """The bytes that a body may have beyond the input or workflow in it."""
 MOST_FIELDS = 10_000
+_SIGN_IN = ("/sign-in", "/sign-in/provider", "/sign-in/callback")
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -46,10 +51,8 @@ class AuthenticationMiddleware:
             await send(message)
 
         try:
-            body = await self._admit(
-                request, is_static or scope["path"] in ("/healthz", "/sign-in")
-            )
-        except Refusal as refusal:
+            body = await self._admit(request, is_static)
+        except (Refusal, BriefrunError) as refusal:
             await refuse(request, refusal)(scope, receive, send_with_headers)
             return
         except ClientDisconnect:
@@ -59,21 +62,26 @@ class AuthenticationMiddleware:
         async def receive_again() -> Message:
             return unread.pop() if unread else await receive()
 
-        with acting(getattr(request.state, "visitor", None)):
-            await self._app(scope, receive_again, send_with_headers)
+        visitor: Visitor | None = request.state.visitor
+        with acting(visitor):
+            if visitor and visitor.is_revocable and _only_reads(request):
+                reply = LongReply(request, send_with_headers, self._require_visitor)
+                await reply.get_from(self._app, receive_again)
+            else:
+                await self._app(scope, receive_again, send_with_headers)
 
-    async def _admit(self, request: Request, is_open: bool) -> bytes:
+    async def _admit(self, request: Request, is_static: bool) -> bytes:
         """Check the sender, and only then read the body, which is returned."""
-        if request.scope["path"].startswith(WEBHOOKS):
+        path, request.state.visitor = request.scope["path"], None
+        if path.startswith(WEBHOOKS):
             if request.method != "POST":
                 raise Refusal(405, "a webhook is sent with POST")
             # Its route checks the signature, for which it needs the body.
             return await _read(request, self._most_for_webhook, "BRIEFRUN_MAX_WEBHOOK_BYTES allows")
-        only_reads = request.method in ("GET", "HEAD")
-        request.state.visitor = visitor = self._visitor(request, only_reads)
-        if not (visitor or is_open):
-            raise Refusal(401, "give the token, as in `Authorization: Bearer TOKEN`")
-        if only_reads:
+        is_open = is_static or path == "/healthz" or path in _SIGN_IN
+        if not is_open:
+            request.state.visitor = await self._require_visitor(request)
+        if _only_reads(request):
             return b""
         body = await self._read_body(request, is_open)
         if not is_for_programs(request):
@@ -82,26 +90,50 @@ class AuthenticationMiddleware:
                 "same-origin",
                 "none",
             )
-            wanted = visitor and not is_open and visitor.csrf
+            wanted = not is_open and request.state.visitor.csrf
             if is_foreign or (wanted and not same(form.get("csrf", ""), wanted)):
                 raise Refusal(403, "this form is out of date, or from another site; load it anew")
         return body
 
-    def _visitor(self, request: Request, only_reads: bool) -> Visitor | None:
+    async def _require_visitor(self, request: Request) -> Visitor:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return self._keys.by_token(token.strip())
-        # Another site can make a browser send its cookie, so a cookie may not write through the
-        # API.
-        if only_reads or not is_for_programs(request):
-            return self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
-        return None
+        visitor = None
+        with facing_strangers():
+            if scheme.lower() == "bearer":
+                visitor = await self._keys.by_token(token.strip(), address_of(request))
+            # Another site can make a browser send its cookie, so a cookie may not write through
+            # the API.
+            elif _only_reads(request) or not is_for_programs(request):
+                visitor = await self._keys.by_cookie(request.cookies.get(self._keys.cookie, ""))
+        if not visitor:
+            raise Refusal(401, "give a valid token, as in `Authorization: Bearer TOKEN`")
+        return visitor
 
     async def _read_body(self, request: Request, is_open: bool) -> bytes:
         # A form may encode one byte as three.
         most = ENVELOPE + (0 if is_open else self._most * (1 if is_for_programs(request) else 3))
         settings = "BRIEFRUN_MAX_PAYLOAD_BYTES and BRIEFRUN_MAX_WORKFLOW_BYTES allow"
         return await _read(request, most, settings)
+
+
+@contextmanager
+def facing_strangers() -> Iterator[None]:
+    """The database's own error names its address, and the sender is not known yet."""
+    try:
+        yield
+    except UnreachableError:
+        raise UnreachableError(
+            "the database, which knows who may come in, does not answer"
+        ) from None
+
+
+def address_of(request: Request) -> str:
+    """Behind a proxy that is trusted, uvicorn has put the address from `X-Forwarded-For` here."""
+    return request.client.host if request.client else ""
+
+
+def _only_reads(request: Request) -> bool:
+    return request.method in ("GET", "HEAD")
 
 
 async def _read(request: Request, most: int, what_allows: str) -> bytes:

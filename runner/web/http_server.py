@@ -21,8 +21,8 @@ class WebServer(uvicorn.Server):
     """It binds its port at once, so that a link to it can be printed before it serves."""
 
     def __init__(self, client: Client, settings: Settings, host: str, port: int) -> None:
-        self._keys = Keys(settings)
-        self._app = make_app(client, settings, self._keys)
+        self._app = make_app(client, settings)
+        self.keys: Keys = self._app.state.keys
         self._socket = _listen(host, port)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
@@ -30,16 +30,13 @@ class WebServer(uvicorn.Server):
             self._app,
             log_config=None,
             access_log=False,  # A sign-in link is a secret.
+            forwarded_allow_ips=settings.trusted_proxies,
             lifespan="off",
             ws="none",
             server_header=False,
             timeout_graceful_shutdown=SHUTDOWN_TIMEOUT,
         )
         super().__init__(config)
-
-    @property
-    def sign_in_link(self) -> str:
-        return f"{self.url}/sign-in?ticket={self._keys.ticket}"
 
     def serve_while(self, is_wanted: Callable[[], bool] = lambda: True) -> None:
         self._is_wanted = is_wanted

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from runner import Client
 from tests.support import until
 
 TOKEN, READ_TOKEN = "write-0123456789abcdef", "read-0123456789abcdef"
@@ -30,12 +31,24 @@ class Web(httpx.Client):
             assert self.server.process.poll() is None, said
             return re.search(r"dashboard is at ((http://[\d.:]+)\S*)\n", said)
 
-        self.link, self.url = until(announced, "the web server").groups()
+        self.printed_link, self.url = until(announced, "the web server").groups()
         token = token or (site.folder / ".briefrun/api-token").read_text().strip()
         limits = httpx.Limits(max_connections=None)
         super().__init__(
             base_url=self.url, headers=bearer(token), timeout=60, limits=limits, trust_env=False
         )
+
+    @property
+    def link(self):
+        """A new sign-in link, since each works once."""
+        with Client() as client:
+            return client.tokens.link(url=self.url)
+
+    def signed_in(self, token=TOKEN):
+        """A browser without JavaScript, and the secret that its forms carry."""
+        browser = self.stranger()
+        assert browser.post("/sign-in", data={"token": token}).status_code == 303
+        return browser, re.search(r'name="csrf" value="(\w+)"', browser.get("/").text)[1]
 
     def stranger(self, **options):
         return httpx.Client(base_url=self.url, timeout=60, trust_env=False, **options)

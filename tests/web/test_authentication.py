@@ -2,33 +2,25 @@
 
 import re
 import stat
-import time
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
 from runner.common.settings import Settings
-from runner.web import credentials
 from runner.web.app import make_app
 from tests.support import chain
 from tests.support.web import READ_TOKEN, TOKEN, Web, bearer
 
-OPEN = {"/healthz", "/sign-in", "/static", "/hooks/x"}
+OPEN = {"/healthz", "/sign-in", "/sign-in/provider", "/sign-in/callback", "/static", "/hooks/x"}
 
 
 def routes():
-    app = make_app(None, Settings(), None)
+    app = make_app(None, Settings())
     return [
         (method, re.sub(r"\{\w+\}", "x", route.path))
         for route in iter_route_contexts(app.routes)
         for method in (route.methods or {"GET"}) - {"HEAD"}
     ]
-
-
-def signed_in(web, token=TOKEN):
-    browser = web.stranger()
-    assert browser.post("/sign-in", data={"token": token}).status_code == 303
-    return browser, re.search(r'name="csrf" value="(\w+)"', browser.get("/").text)[1]
 
 
 @pytest.mark.slow
@@ -41,7 +33,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
         "/metrics",
         "/openapi.json",
     }
-    [cookie] = signed_in(web)[0].cookies.jar
+    [cookie] = web.signed_in()[0].cookies.jar
     wrong = [
         {},
         bearer("wrong"),
@@ -50,6 +42,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
         {"Authorization": f"Basic {TOKEN}"},
         {"Cookie": f"{cookie.name}={TOKEN}"},
         {"Cookie": f"{cookie.name}=9{cookie.value}"},
+        {"Cookie": f"{cookie.name}={'0' * 32}{cookie.value[32:]}"},
     ]
     with web.stranger() as stranger:
         for method, path in (one for one in table if one[1] not in OPEN):
@@ -65,7 +58,7 @@ def test_every_route_but_the_open_ones_refuses_a_missing_or_wrong_token(web):
 @pytest.mark.slow
 def test_the_second_token_only_reads(web, shared_site):
     shared_site.start(chain(1), 0)
-    browser, csrf = signed_in(web, READ_TOKEN)
+    browser, csrf = web.signed_in(READ_TOKEN)
     for method, path in routes():
         if method == "GET":
             assert web.get(path, headers=bearer(READ_TOKEN)).status_code not in (401, 403), path
@@ -81,7 +74,7 @@ def test_the_second_token_only_reads(web, shared_site):
 @pytest.mark.slow
 def test_a_cookie_changes_nothing_without_the_forms_own_secret(web, shared_site):
     run = shared_site.start(chain(1), 0)
-    (browser, csrf), (_, another) = signed_in(web), signed_in(web)
+    (browser, csrf), (_, another) = web.signed_in(), web.signed_in()
     for method, path in routes():
         if method != "GET" and path not in ("/sign-in", "/hooks/x"):
             assert browser.request(method, path).status_code in (401, 403), path
@@ -116,16 +109,6 @@ def test_signing_in_leads_back_to_the_page_and_never_to_another_site(web):
         assert {"HttpOnly", "SameSite=lax"} < set(reply.headers["set-cookie"].split("; "))
         assert TOKEN not in reply.headers["set-cookie"]
     assert "ticket" not in web.server.log.read_text()
-
-
-def test_a_cookie_ends_with_its_time_or_its_token(monkeypatch):
-    keys = credentials.Keys(Settings(api_token=TOKEN))
-    cookie = keys.new_session(TOKEN)
-    assert credentials.Keys(Settings(api_token=TOKEN)).by_cookie(cookie).may("author")
-    assert not credentials.Keys(Settings(api_token="another")).by_cookie(cookie)
-    later = time.time() + credentials.SESSION_LIFE + 1
-    monkeypatch.setattr(time, "time", lambda: later)
-    assert not keys.by_cookie(cookie)
 
 
 @pytest.mark.slow

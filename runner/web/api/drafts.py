@@ -12,6 +12,7 @@ from runner.compiler.review import Review
 from runner.records.versions import Version
 from runner.runs.replay_views import Replay
 from runner.state.run_views import RunState, View
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -70,41 +71,48 @@ class Proposed(View):
 
 
 @router.get("/drafts")
+@needs("viewer")
 def drafts(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Version]:
     """List the drafts that wait for a review."""
     return page_among(client.drafts(), lambda one: f"{one.name} {one.version:09}", cursor, limit)
 
 
 @router.post("/drafts", status_code=201, response_model=Proposed)
+@needs("author")
 def propose(client: Briefrun, body: Source) -> Proposal:
     """Store a workflow that another model wrote, as a draft."""
     return client.propose(body.read())
 
 
 @router.post("/compile", status_code=201, response_model=Proposed)
+@needs("author")
 def compile(client: Briefrun, body: Compile) -> Proposal:
     """Store a brief, as a draft if it has prose."""
     return client.compile(Upload(body.brief, "brief.md"), fresh=body.fresh, answers=body.answers)
 
 
 @router.post("/workflows/{reference}/revise", status_code=201, response_model=Proposed)
+@needs("author")
 def revise(client: Briefrun, reference: Reference, body: Revise) -> Proposal:
     """Have a model change a version as the wish says."""
     return client.revise(reference, body.wish, answers=body.answers)
 
 
 @router.post("/rehearse", status_code=201)
+@needs("author")
 def rehearse(client: Briefrun, body: Rehearse) -> RunState:
     """Have a model work a brief on a sample input, really running the tools."""
     return client.rehearse(Upload(body.brief, "brief.md"), body.input).state()
 
 
 @router.post("/runs/{run}/freeze", status_code=201, response_model=Proposed)
+@needs("author")
 def freeze(client: Briefrun, run: RunId, body: Freeze | None = None) -> Proposal:
     return client.freeze(run, name=body.name if body else None)
 
 
 @router.get("/runs/{run}/replay")
+@needs("viewer")
 def replay(
     client: Briefrun, run: RunId, version: Annotated[int | None, Query(ge=1, le=10**9)] = None
 ) -> Replay:
@@ -118,5 +126,6 @@ def replay(
 
 
 @router.post("/repair", status_code=201, response_model=Proposed)
+@needs("author")
 def repair(client: Briefrun, body: Repair) -> Proposal:
     return client.repair(body.target, answers=body.answers)

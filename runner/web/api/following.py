@@ -14,6 +14,7 @@ from runner.common.json_output import as_json
 from runner.runs.handle import Run
 from runner.state.events import Event
 from runner.state.run_views import RunState
+from runner.web.permissions import needs
 from runner.web.routing import (
     Briefrun,
     Json,
@@ -31,6 +32,7 @@ class EventStream(StreamingResponse):
 
 
 @router.get("/runs/{run}", response_model=RunState)
+@needs("viewer")
 async def get(
     request: Request,
     client: Briefrun,
@@ -58,6 +60,7 @@ async def get(
     },
     response_class=Response,
 )
+@needs("viewer")
 def events(
     request: Request,
     client: Briefrun,

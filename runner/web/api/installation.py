@@ -8,6 +8,7 @@ from runner.operations.doctor import Check
 from runner.operations.run_report import Report
 from runner.state.run_views import View
 from runner.state.worker_registry import QueueState, WorkerState
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -51,42 +52,50 @@ def health(client: Briefrun) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
+@needs("viewer")
 def metrics(client: Briefrun) -> Response:
     return Response(client.metrics(), media_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 @router.get("/api/tools")
+@needs("viewer")
 def tools(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[ToolSpec]:
     return page_among(client.tools(), lambda one: one.name, cursor, limit)
 
 
 @router.get("/api/workers")
+@needs("viewer")
 def workers(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[WorkerState]:
     return page_among(client.workers(), lambda one: one.id, cursor, limit)
 
 
 @router.get("/api/queues")
+@needs("viewer")
 def queues(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[QueueState]:
     return page_among(client.queues(), lambda one: one.name, cursor, limit)
 
 
 @router.get("/api/report")
+@needs("viewer")
 def report(client: Briefrun, since: str = "24h") -> Report:
     """Report what ran since a time, what failed and why, and what is waiting."""
     return client.report(since)
 
 
 @router.get("/api/doctor")
+@needs("viewer")
 def doctor(client: Briefrun) -> list[Check]:
     return client.doctor()
 
 
 @router.post("/api/migrate")
+@needs("author")
 def migrate(client: Briefrun) -> Migrated:
     return Migrated(migrated=client.migrate())
 
 
 @router.post("/api/prune")
+@needs("author")
 def prune(client: Briefrun, body: Prune | None = None) -> Pruned:
     """Delete the runs that ended longer ago than the given age, or than the retention setting."""
     return Pruned(pruned=client.prune(body.older_than if body else None))

@@ -8,6 +8,7 @@ from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
 from runner.common.output_bytes import as_file, json_text, text_chunks
+from runner.web.permissions import needs
 from runner.web.routing import Briefrun, RunId, new_router
 
 router = new_router("runs")
@@ -19,12 +20,14 @@ _ANSWERS: dict[int | str, dict[str, Any]] = {
 
 
 @router.get("/runs/{run}/output", responses=_ANSWERS)
+@needs("viewer")
 def output(client: Briefrun, run: RunId, part: Part = "") -> Response:
     """Get all of a run's output: a file as its bytes, and anything else as JSON."""
     return _answer(client.get(run).output(part=part))
 
 
 @router.get("/runs/{run}/steps/{step}/output", responses=_ANSWERS)
+@needs("viewer")
 def step_output(client: Briefrun, run: RunId, step: str, part: Part = "") -> Response:
     """Get all of the output of a step or an item, in the same way."""
     return _answer(client.get(run).output(step, part=part))

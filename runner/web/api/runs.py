@@ -18,6 +18,7 @@ from runner.state.run_views import (
     StepState,
     View,
 )
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -100,6 +101,7 @@ class Decision(Body):
 
 
 @router.post("/runs", status_code=201)
+@needs("operator")
 def start(
     client: Briefrun, body: Start, idempotency_key: Annotated[str | None, Header()] = None
 ) -> RunState:
@@ -114,6 +116,7 @@ def start(
 
 
 @router.post("/batches", status_code=201)
+@needs("operator")
 def start_many(client: Briefrun, body: Batch) -> Started:
     """Start a run for each input. If any is bad, none starts. With `keys`, it is safe to repeat."""
     runs = client.start_many(
@@ -123,12 +126,14 @@ def start_many(client: Briefrun, body: Batch) -> Started:
 
 
 @router.post("/preview")
+@needs("operator")
 def preview(client: Briefrun, body: Preview) -> list[PlannedCall]:
     """List the calls that a run would make, as far as its input decides them. Nothing runs."""
     return client.preview(runnable(client, body.workflow), body.input)
 
 
 @router.get("/runs")
+@needs("viewer")
 def runs(
     client: Briefrun,
     workflow: str | None = None,
@@ -157,6 +162,7 @@ def runs(
 
 
 @router.get("/runs/{run}/logs")
+@needs("viewer")
 def logs(
     client: Briefrun,
     run: RunId,
@@ -172,12 +178,14 @@ def logs(
 
 
 @router.get("/runs/{run}/steps/{step}")
+@needs("viewer")
 def step(client: Briefrun, run: RunId, step: str) -> StepState | ItemState:
     """Get a step with its first items, or one item."""
     return client.get(run).step(step, limit=MOST_ITEMS)
 
 
 @router.get("/runs/{run}/steps/{step}/items")
+@needs("viewer")
 def items(
     client: Briefrun,
     run: RunId,
@@ -193,28 +201,33 @@ def items(
 
 
 @router.get("/runs/{run}/steps/{step}/arguments")
+@needs("viewer")
 def arguments(client: Briefrun, run: RunId, step: str) -> dict[str, Any]:
     return client.get(run).arguments(step)
 
 
 @router.get("/runs/{run}/steps/{step}/transcript")
+@needs("viewer")
 def transcript(client: Briefrun, run: RunId, step: str) -> list[Message]:
     return client.get(run).transcript(step)
 
 
 @router.post("/runs/{run}/retry")
+@needs("operator")
 def retry(client: Briefrun, run: RunId, body: Retry | None = None) -> RunState:
     """Resume a run from where it ended. With `fromStep`, that step runs again too."""
     return client.get(run).retry(**dict(body or Retry())).state(most_items=MOST_ITEMS)
 
 
 @router.post("/retries")
+@needs("operator")
 def retry_many(client: Briefrun, body: RetryMany) -> list[RunRetry]:
     """Retry the runs that match. Those of a schedule are queued, and go by its `overlap`."""
     return client.retry_many(**dict(body))
 
 
 @router.post("/runs/{run}/cancel")
+@needs("operator")
 def cancel(client: Briefrun, run: RunId) -> RunState:
     """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
     (found := client.get(run)).cancel()
@@ -222,18 +235,21 @@ def cancel(client: Briefrun, run: RunId) -> RunState:
 
 
 @router.post("/runs/{run}/undo")
+@needs("operator")
 def undo(client: Briefrun, run: RunId, body: OnVersion | None = None) -> RunState:
     """Give a run up, and reverse its steps. If an undo has failed, this goes on from there."""
     return client.get(run).undo(**dict(body or OnVersion())).state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/skip")
+@needs("operator")
 def skip(client: Briefrun, run: RunId, step: str, body: Skip | None = None) -> RunState:
     """Count a step or an item as done, with this output."""
     return client.get(run).skip(step, body and body.output).state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/decide")
+@needs("approver")
 def decide(client: Briefrun, run: RunId, step: str, body: Decision) -> RunState:
     return (
         client.get(run)
@@ -243,6 +259,7 @@ def decide(client: Briefrun, run: RunId, step: str, body: Decision) -> RunState:
 
 
 @router.get("/approvals")
+@needs("viewer")
 def approvals(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[PendingApproval]:
     """List the steps that wait for a person, oldest first."""
     return page_among(

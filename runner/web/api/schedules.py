@@ -11,6 +11,7 @@ from runner.authoring.applying import Applied
 from runner.common.errors import Fault, InputError, InvalidWorkflowError
 from runner.scheduling.schedule_views import Schedule, Tick
 from runner.state.run_views import RunState
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -52,49 +53,58 @@ class Folder(Body):
 
 
 @router.get("/schedules")
+@needs("viewer")
 def schedules(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Schedule]:
     found = client.schedules.list(limit + 1, unpacked(cursor))
     return page_of(found, limit, lambda one: packed(one.name))
 
 
 @router.get("/schedules/{name}")
+@needs("viewer")
 def get_schedule(client: Briefrun, name: str) -> Schedule:
     return client.schedules.get(name)
 
 
 @router.put("/schedules/{name}")
+@needs("author")
 def add_schedule(client: Briefrun, name: str, body: Spec) -> Schedule:
     """Create a schedule, or replace the one of that name."""
     return client.schedules.add(name, **dict(body))
 
 
 @router.delete("/schedules/{name}", status_code=204)
+@needs("author")
 def remove_schedule(client: Briefrun, name: str) -> None:
     client.schedules.remove(name)
 
 
 @router.post("/schedules/{name}/pause")
+@needs("operator")
 def pause_schedule(client: Briefrun, name: str) -> Schedule:
     return client.schedules.pause(name)
 
 
 @router.post("/schedules/{name}/resume")
+@needs("operator")
 def resume_schedule(client: Briefrun, name: str) -> Schedule:
     return client.schedules.resume(name)
 
 
 @router.post("/schedules/{name}/trigger", status_code=201)
+@needs("operator")
 def trigger_schedule(client: Briefrun, name: str) -> RunState:
     return client.schedules.trigger(name).state()
 
 
 @router.post("/schedules/{name}/backfill")
+@needs("operator")
 def backfill_schedule(client: Briefrun, name: str, body: Backfill) -> list[Tick]:
     """Queue the past ticks in a span of time that have no run, and list all the span's ticks."""
     return client.schedules.backfill(name, **dict(body))
 
 
 @router.get("/schedules/{name}/next")
+@needs("viewer")
 def next_of_schedule(
     client: Briefrun, name: str, count: int = 5, after: str | None = None
 ) -> list[datetime]:
@@ -102,6 +112,7 @@ def next_of_schedule(
 
 
 @router.get("/schedules/{name}/ticks")
+@needs("viewer")
 def ticks_of_schedule(
     client: Briefrun, name: str, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[Tick]:
@@ -111,6 +122,7 @@ def ticks_of_schedule(
 
 
 @router.post("/apply")
+@needs("author")
 def apply(client: Briefrun, body: Folder) -> list[Applied]:
     """Store workflows, a `schedules.yaml` and a `triggers.yaml`, all or nothing."""
     with tempfile.TemporaryDirectory() as folder:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from runner.common.errors import InputError
 from runner.state.run_views import InboxEvent
+from runner.web.permissions import needs
 from runner.web.routing import Body, Briefrun, Limit, Page, new_router, page_of
 
 router = new_router("inbox")
@@ -20,6 +21,7 @@ class Sending(Body):
 
 
 @router.post("/events", status_code=202)
+@needs("operator")
 def send(
     client: Briefrun, body: Sending, idempotency_key: Annotated[str | None, Header()] = None
 ) -> InboxEvent:
@@ -31,6 +33,7 @@ def send(
 
 
 @router.get("/events")
+@needs("viewer")
 def inbox(
     client: Briefrun,
     event: str | None = None,

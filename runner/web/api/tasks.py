@@ -4,6 +4,7 @@ from typing import Any
 
 from runner.agent_loop.todo_list import TodoItem
 from runner.state.run_views import RunState, View
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -47,12 +48,14 @@ class Chat(View):
 
 
 @router.post("/ask", status_code=201)
+@needs("author")
 def ask(client: Briefrun, body: Ask) -> RunState:
     """Start a run in which a model works a task with the tools."""
     return client.ask(**dict(body)).state()
 
 
 @router.get("/chats/{name}")
+@needs("viewer")
 def chat(client: Briefrun, name: str) -> Chat:
     found = client.chat(name)
     run = found.unfinished()
@@ -62,22 +65,26 @@ def chat(client: Briefrun, name: str) -> Chat:
 
 
 @router.post("/chats/{name}", status_code=201)
+@needs("author")
 def send(client: Briefrun, name: str, body: Say) -> RunState:
     """Start the run that answers a message."""
     return client.chat(name, **body.model_dump(exclude={"text"})).send(body.text).state()
 
 
 @router.delete("/chats/{name}", status_code=204)
+@needs("author")
 def clear_chat(client: Briefrun, name: str) -> None:
     client.chat(name).clear()
 
 
 @router.get("/modes")
+@needs("viewer")
 def modes(client: Briefrun) -> dict[str, AskOptions]:
     return client.modes()
 
 
 @router.put("/modes/{name}")
+@needs("author")
 def save_mode(client: Briefrun, name: str, body: Options) -> AskOptions:
     client.save_mode(name, **dict(body))
     return client.modes()[name]

@@ -6,6 +6,7 @@ from fastapi import Depends, Query, Request
 from pydantic import Field
 
 from runner.triggers.trigger_views import Delivery, Receipt, Trigger
+from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
     Briefrun,
@@ -44,44 +45,52 @@ class Retried(Body):
 
 
 @router.get("/api/triggers")
+@needs("viewer")
 def triggers(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Trigger]:
     found = client.triggers.list(limit + 1, unpacked(cursor))
     return page_of(found, limit, lambda one: packed(one.name))
 
 
 @router.get("/api/triggers/{name}")
+@needs("viewer")
 def get_trigger(client: Briefrun, name: str) -> Trigger:
     return client.triggers.get(name)
 
 
 @router.put("/api/triggers/{name}")
+@needs("author")
 def add_trigger(client: Briefrun, name: str, body: TriggerDefinition) -> Trigger:
     """Create a trigger, or replace the one of that name."""
     return client.triggers.add(name, **dict(body))
 
 
 @router.delete("/api/triggers/{name}", status_code=204)
+@needs("author")
 def remove_trigger(client: Briefrun, name: str) -> None:
     client.triggers.remove(name)
 
 
 @router.post("/api/triggers/{name}/pause")
+@needs("operator")
 def pause_trigger(client: Briefrun, name: str) -> Trigger:
     return client.triggers.pause(name)
 
 
 @router.post("/api/triggers/{name}/resume")
+@needs("operator")
 def resume_trigger(client: Briefrun, name: str) -> Trigger:
     return client.triggers.resume(name)
 
 
 @router.post("/api/triggers/{name}/retry")
+@needs("operator")
 def retry_deliveries(client: Briefrun, name: str, body: Retried | None = None) -> list[int]:
     """Queue deliveries that started nothing again, and return their numbers."""
     return client.triggers.retry(name, **dict(body or {}))
 
 
 @router.get("/api/deliveries")
+@needs("viewer")
 def deliveries(
     client: Briefrun,
     trigger: str | None = None,

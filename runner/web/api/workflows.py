@@ -2,6 +2,7 @@
 
 from runner.compiler.review import Review
 from runner.records.versions import Version
+from runner.web.permissions import needs
 from runner.web.routing import (
     Briefrun,
     Cursor,
@@ -29,6 +30,7 @@ class WholeVersion(Version):
 
 
 @router.get("/workflows")
+@needs("viewer")
 def workflows(
     client: Briefrun, retired: bool = False, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[Version]:
@@ -37,18 +39,21 @@ def workflows(
 
 
 @router.post("/workflows", status_code=201)
+@needs("author")
 def add(client: Briefrun, body: Source) -> Version:
     """Store a version, unless that content is stored, and make it current."""
     return client.add(body.read())
 
 
 @router.post("/validate")
+@needs("author")
 def validate(client: Briefrun, body: Source) -> Document:
     """Check a workflow without storing it. Returns the canonical document, or all its faults."""
     return client.validate(body.read()).to_document()
 
 
 @router.get("/workflows/{reference}")
+@needs("viewer")
 def version(client: Briefrun, reference: Reference) -> WholeVersion:
     found = client.version(reference)
     return WholeVersion.model_construct(
@@ -61,12 +66,14 @@ def version(client: Briefrun, reference: Reference) -> WholeVersion:
 
 
 @router.delete("/workflows/{reference}", status_code=204)
+@needs("author")
 def remove(client: Briefrun, reference: Reference) -> None:
     """Retire a workflow, and keep its history. It is refused while anything uses the workflow."""
     client.remove(reference)
 
 
 @router.get("/workflows/{reference}/versions")
+@needs("viewer")
 def versions(
     client: Briefrun, reference: Reference, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[Version]:
@@ -75,24 +82,28 @@ def versions(
 
 
 @router.get("/workflows/{reference}/diff")
+@needs("viewer")
 def diff(client: Briefrun, reference: Reference, against: str) -> list[Change]:
     """List the changes that lead to this version from another, such as `NAME@1`."""
     return client.diff(against, reference)
 
 
 @router.get("/workflows/{reference}/validate")
+@needs("viewer")
 def validate_version(client: Briefrun, reference: Reference) -> Document:
     """Check a stored version against today's tools. Returns its document, or its faults."""
     return client.validate(runnable(client, reference)).to_document()
 
 
 @router.post("/workflows/{reference}/approve")
+@needs("author")
 def approve(client: Briefrun, reference: Reference) -> Version:
     """Make `NAME@V` current."""
     return client.approve(reference)
 
 
 @router.post("/workflows/{reference}/reject")
+@needs("author")
 def reject(client: Briefrun, reference: Reference) -> Version:
     """Bar `NAME@V` from new runs."""
     return client.reject(reference)
