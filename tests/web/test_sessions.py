@@ -1,5 +1,6 @@
 """Sessions, links and named tokens, across servers."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
@@ -150,7 +151,9 @@ def test_with_no_database_the_two_tokens_work_and_strangers_learn_nothing(
             assert browser.get(path).status_code == 200
         for reply in (browser.get("/"), web.get("/api/queues", headers=bearer(named))):
             assert (reply.status_code, "postgresql" in reply.text) == (503, False)
+        del os.environ["BRIEFRUN_API_TOKEN"]  # Without it, a server prints a link.
         with Web(shared_site, token=None) as started_meanwhile:
-            assert started_meanwhile.get("/api/queues", headers=bearer(TOKEN)).status_code == 200
+            started_meanwhile.server.said("there is no sign-in link")
+            assert started_meanwhile.get("/openapi.json").status_code == 200
         own_postgres.start()
         assert browser.get("/").status_code == 200
