@@ -21,6 +21,7 @@ from runner.cli import (
     sending,
     step_output,
     tasks,
+    tokens,
     triggers,
     workflows,
 )
@@ -55,6 +56,7 @@ for commands in (
 app.add_typer(workflows.group, name="workflow")
 app.add_typer(schedules.group, name="schedule")
 app.add_typer(triggers.group, name="trigger")
+app.add_typer(tokens.group, name="token")
 
 
 def _show_version(asked: bool) -> None:

@@ -12,6 +12,7 @@ from runner.client.awaitable import Counterpart, awaitable, iterable, notify
 from runner.client.client import Client
 from runner.client.conversation import Conversation
 from runner.client.schedules import Schedules
+from runner.client.tokens import Tokens
 from runner.client.triggers import Triggers
 from runner.runs.async_waiting import AsyncWaiter, Threads
 from runner.runs.event_todos import TodosSoFar
@@ -44,6 +45,7 @@ class AsyncClient(Counterpart[Client]):
         self._waiter: tuple[RunServices, AsyncWaiter] | None = None
         self.schedules = AsyncSchedules(self, lambda: client.schedules)
         self.triggers = AsyncTriggers(self, lambda: client.triggers)
+        self.tokens = AsyncTokens(self, lambda: client.tokens)
 
     async def __aenter__(self) -> Self:
         return self
@@ -212,6 +214,13 @@ class AsyncSchedules(Counterpart[Schedules]):
     trigger = awaitable(Schedules.trigger)
     backfill = awaitable(Schedules.backfill)
     list = awaitable(Schedules.list)
+
+
+class AsyncTokens(Counterpart[Tokens]):
+    add = awaitable(Tokens.add)
+    revoke = awaitable(Tokens.revoke)
+    link = awaitable(Tokens.link)
+    list = awaitable(Tokens.list)
 
 
 class AsyncTriggers(Counterpart[Triggers]):

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from runner.client.bulk_retry import BulkRetry
     from runner.client.conversation import Conversation
     from runner.client.schedules import Schedules
+    from runner.client.tokens import Tokens
     from runner.client.triggers import Triggers
     from runner.compiler.review import Review
     from runner.operations.backup import Backup
@@ -569,6 +570,13 @@ class Client:
         return self._stores.modes.all()
 
     # The installation.
+
+    @property
+    def tokens(self) -> "Tokens":
+        """The methods for named tokens, as in `client.tokens.add(...)`."""
+        from runner.client.tokens import Tokens
+
+        return Tokens(self._stores)
 
     def tools(self) -> list[ToolSpec]:
         """List the tools that are loaded here, those of live workers, and the built-in ones."""

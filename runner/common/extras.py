@@ -5,7 +5,12 @@ from importlib.util import find_spec
 
 from runner.common.errors import InputError
 
-_MODULE_OF_EXTRA = {"mcp": "mcp", "otel": "opentelemetry.exporter.otlp.proto.http", "s3": "obstore"}
+_MODULE_OF_EXTRA = {
+    "mcp": "mcp",
+    "oidc": "authlib",
+    "otel": "opentelemetry.exporter.otlp.proto.http",
+    "s3": "obstore",
+}
 
 
 def require_extra(name: str, what: str) -> None:

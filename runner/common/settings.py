@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from runner.common.access_settings import Issuer, Members, Networks
 from runner.common.errors import InputError
 
 ENV_PREFIX = "BRIEFRUN_"
@@ -65,6 +66,12 @@ def _check_smtp_url(url: str) -> str:
         if parts.scheme in ("smtp", "smtps") and parts.hostname and parts.port != 0:
             return url
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
+
+
+def _check_public_url(url: str) -> str:
+    if re.fullmatch(r"https?://[^/?#@\s]+/?", url):
+        return url.rstrip("/")
+    raise ValueError("must be an address with no path, such as https://briefrun.example.com")
 
 
 def _check_blob_url(url: str) -> str:
@@ -188,6 +195,31 @@ class Settings(BaseSettings, Limits):
     on first use."""
     api_read_token: _Token | None = Field(default=None, repr=False)
     """A second token, which allows reading only."""
+    public_url: Annotated[str, AfterValidator(_check_public_url)] = "http://127.0.0.1:8700"
+    """The address at which people reach the dashboard. Workers need it for the links in notices."""
+    trusted_proxies: Networks | None = None
+    """The addresses or networks of your proxies, separated by commas. Only their `X-Forwarded-For`
+    is believed. Without it, only loopback is trusted."""
+    oidc_issuer: Issuer | None = None
+    """The address of an OpenID Connect provider through which people sign in. It needs the `oidc`
+    extra."""
+    oidc_client_id: str | None = None
+    """The id under which Briefrun is registered with that provider."""
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    """The secret of that registration, unless it is a public client."""
+    oidc_viewers: Members | None = None
+    """Who gets the role viewer: any of `ann@example.com`, `@example.com` and `group:NAME`,
+    separated by commas."""
+    oidc_approvers: Members | None = None
+    """Who gets the role approver, in the same form."""
+    oidc_operators: Members | None = None
+    """Who gets the role operator, in the same form."""
+    oidc_authors: Members | None = None
+    """Who gets the role author, in the same form."""
+    oidc_groups_claim: str = "groups"
+    """The claim that lists a person's groups. Dots lead into it, as in `realm_access.roles`."""
+    oidc_scopes: str = "openid email profile"
+    """The scopes to ask for. `groups` is added if a role names a group and the provider has it."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
     """The format of the logs: `text` or `json`."""
     log_level: Annotated[

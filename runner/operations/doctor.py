@@ -60,6 +60,7 @@ class Doctor:
             ("workers", self._workers, "see the check of redis"),
             ("blobs", self._blobs, "start its server, or correct BRIEFRUN_BLOB_URL"),
             ("triggers", self._triggers, "see the checks above"),
+            ("sign-in", self._sign_in, "correct the BRIEFRUN_OIDC_ settings"),
             ("model", self._model, "start its server, or correct the LLM_ settings"),
         ]
         checks: list[Check] = []
@@ -219,6 +220,12 @@ class Doctor:
         yield from (_bad("triggers", *finding) for finding in findings)
         if not findings:
             yield _ok("triggers", "each can fire, and no delivery has failed lately")
+
+    def _sign_in(self) -> Checks:
+        from runner.operations.provider_checks import check_provider, wants_provider
+
+        if wants_provider(self._stores.settings):
+            yield _ok("sign-in", check_provider(self._stores.settings))
 
     def _model(self) -> Checks:
         settings = ModelSettings.load()

@@ -374,3 +374,26 @@ class NoticeRow(Table, table=True):
     attempts: int = 0
     due_at: int | None = Field(sa_type=BigInteger)
     error: str | None = Field(default=None, sa_type=Text)
+
+
+class TokenRow(Table, table=True):
+    __tablename__ = "briefrun_tokens"
+    __table_args__ = (UniqueConstraint("digest", name="one_token_per_digest"),)
+
+    name: str = Field(primary_key=True)
+    digest: str
+    role: str
+    created_at: datetime
+
+
+class SignInRow(Table, table=True):
+    """A browser's session, or a link that begins one. `token_store.Grounds` explains the proof."""
+
+    __tablename__ = "briefrun_sign_ins"
+    __table_args__ = (Index("sign_ins_by_expiry", "expires_at"),)
+
+    digest: str = Field(primary_key=True)
+    is_link: bool
+    kind: str
+    proof: str = Field(sa_type=Text)
+    expires_at: datetime

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from runner.common.author_only import require_author
 from runner.common.errors import ConflictError, InputError, UnreachableError
 from runner.common.masking import Secrets
 from runner.common.run_labels import Labels, check_labels
@@ -61,6 +62,8 @@ def check_runnable(version: "Version") -> None:
         raise ConflictError(
             f"{version} was rejected; `briefrun workflow approve {version}` lets it run again"
         )
+    if not version.is_released:
+        require_author(f"{version}, which has never been current,")
 
 
 def check_approved(version: "Version") -> None:

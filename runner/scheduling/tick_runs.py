@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from runner.common.actors import acting
 from runner.common.errors import ConflictError, InputError
 from runner.common.text import storable
 from runner.records.tables import TickRow
@@ -39,7 +40,8 @@ class TickStarter:
             self._stores, schedule_scope(spec.workflow_name, tick.schedule), tick.at
         )
         try:
-            version, input = self._prepare(spec, spec.workflow, time, last)
+            with acting(None):  # Whoever triggers it, an author has chosen the version.
+                version, input = self._prepare(spec, spec.workflow, time, last)
         except InputError as error:
             version, input = self._nearest_version(spec), "null"
             origin.failed_step, origin.error = START, storable(str(error), 2000)

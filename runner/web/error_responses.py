@@ -17,7 +17,7 @@ from runner.common.errors import (
 )
 from runner.state.run_views import View
 from runner.web.pages.problem import problem_page
-from runner.web.pages.rendering import render
+from runner.web.pages.sign_in_form import sign_in_page
 from runner.web.routing import Json
 
 _CODES = {
@@ -78,7 +78,7 @@ def refuse(request: Request, error: Exception) -> Response:
     elif status == 401:
         query = request.scope["query_string"].decode("latin-1")
         here = request.scope["raw_path"].decode("latin-1") + (query and f"?{query}")
-        response = render(request, "sign_in", status, next=here if request.method == "GET" else "/")
+        response = sign_in_page(request, status, here if request.method == "GET" else "/")
     else:
         response = problem_page(request, status, code, refusal.message, error)
     advice = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(status, {})

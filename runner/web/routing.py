@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from runner.client.client import Client
+from runner.common.author_only import require_author
 from runner.common.errors import InputError
 from runner.common.json_output import as_json
 from runner.compiler import Upload
@@ -21,7 +22,8 @@ T = TypeVar("T")
 
 
 async def _client(request: Request) -> Client:
-    client: Client = request.app.state.client
+    """For anyone but an author, `HidingMiddleware` has left one that hides webhook addresses."""
+    client: Client = getattr(request.state, "client", request.app.state.client)
     return client
 
 
@@ -46,7 +48,10 @@ class Source(Body):
 
 def runnable(client: Client, workflow: str | Document) -> str | Document:
     """Over HTTP, text may only name a stored version, and never a file on the server."""
-    return str(client.version(workflow)) if isinstance(workflow, str) else workflow
+    if isinstance(workflow, str):
+        return str(client.version(workflow))
+    require_author("a workflow that is not stored")
+    return workflow
 
 
 class Page(View, Generic[T]):

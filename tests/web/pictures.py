@@ -65,12 +65,12 @@ def fill(site, model):
     }
 
 
-def photograph(browser, link, web, pages, folder, looks=LOOKS):
+def photograph(browser, is_signed_in, web, pages, folder, looks=LOOKS):
     for look in looks:
         scheme, viewport = LOOKS[look]
         page = browser.new_page(color_scheme=scheme, viewport=viewport)
-        if link:
-            page.goto(link)
+        if is_signed_in:
+            page.goto(web.link)
         for name, path in pages.items():
             assert page.goto(web.url + path).status < 500, web.server.log.read_text()
             page.screenshot(path=folder / f"{name}-{look}.png", full_page=True)
@@ -88,7 +88,7 @@ if __name__ == "__main__":
         os.environ.update(model.env)
         web = Web(site, token=None)
         empty = {f"empty-{name}": f"/{name}" for name in ("", "runs", "workflows", "schedules")}
-        photograph(browser, None, web, {"sign-in": "/"}, target)
-        photograph(browser, web.link, web, empty, target, ["light"])
+        photograph(browser, False, web, {"sign-in": "/"}, target)
+        photograph(browser, True, web, empty, target, ["light"])
         site.workers(2)
-        photograph(browser, web.link, web, fill(site, model), target)
+        photograph(browser, True, web, fill(site, model), target)
