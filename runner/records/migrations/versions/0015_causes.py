@@ -8,7 +8,7 @@ from alembic import op
 from runner.records.search_terms import cause_of
 
 revision = "0015"
-down_revision = "0010"
+down_revision = "0011"
 
 _RUNS = sa.table(
     "briefrun_runs", *map(sa.column, ("id", "workflow", "status", "summary", "error", "cause"))
