@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
+from runner.authoring.releasing import schedule_name
 from runner.authoring.sources import TypedInput
-from runner.common.errors import ConflictError, InputError, WaitTimeoutError
+from runner.client.starter_changes import Change, definition_of, spec_after
+from runner.common.errors import ConflictError, InputError, NotFoundError, WaitTimeoutError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import counted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow, TickRow
@@ -16,8 +19,9 @@ from runner.runs import version_pins
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
 from runner.runs.waiting import has_passed
-from runner.scheduling import editing
-from runner.scheduling.schedule_views import Schedule, Tick
+from runner.scheduling import consequences, editing, tick_history
+from runner.scheduling.cron import Cron
+from runner.scheduling.schedule_views import CronTimes, Schedule, ScheduleDay, Tick
 from runner.scheduling.scheduler import (
     POLL_INTERVAL,
     START_LEASE,
@@ -27,11 +31,12 @@ from runner.scheduling.scheduler import (
 )
 from runner.scheduling.spec import ScheduleSpec
 from runner.scheduling.tick_policies import MOST_AT_ONCE
-from runner.state.run_views import PendingApproval
+from runner.state.run_views import PendingApproval, describe_failure
 from runner.state.snapshot import ENDED
 
 RECENT = 7
 MOST_BACKFILLED = 10_000
+LONGEST_EXPLAINED = 1000
 NO_WORKER = "no worker is alive, so no schedule fires; start one with `briefrun worker`"
 
 
@@ -58,51 +63,54 @@ class Schedules:
         catch_up: str = "latest",
         deadline: float | str | None = None,
         notify: Sequence[Mapping[str, Any]] = (),
+        replace: bool = True,
+        guard: Guard = UNGUARDED,
     ) -> Schedule:
         """Create a schedule, or replace the one that has this name.
 
         `workflow` is `NAME` to follow the current version, or `NAME@V` to keep to one. `overlap` is
         `skip`, `queue` or `allow`, and `catch_up` is `latest`, `all` or `none`. Repeating the same
-        call changes nothing, and a paused schedule stays paused.
+        call changes nothing, and a paused schedule stays paused. With `replace=False`, a different
+        schedule of this name raises `ConflictError`.
         """
-        found = self._preflight.fitting(self._stores.versions.find(workflow))
-        version_pins.pin_versions(found, self._stores)
-        if isinstance(input, TypedInput):
-            input = input.read(found, self._stores.settings)
-        written = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
-        written |= {"catchUp": catch_up, "deadline": deadline, "notify": notify}
-        spec, now = ScheduleSpec.read(written, self._stores.settings), self._now()
-        self._stores.bind_database()
-        with self._stores.schedules.editing() as tables:
-            editing.save(self._stores, tables, name, spec, now)
-        schedule = self.get(name)
-        warnings = [
-            *schedule.warnings,
-            *editing.setting_warnings(spec, found, self._stores.settings),
-        ]
-        return schedule.model_copy(update={"warnings": warnings})
+        given = {"workflow": workflow, "cron": cron, "tz": tz, "input": input, "overlap": overlap}
+        given |= {"catch_up": catch_up, "deadline": deadline, "notify": notify}
+        return self._save("replace" if replace else "create", name, workflow, given, guard)
+
+    def edit(self, name: str, /, *, guard: Guard = UNGUARDED, **changes: Any) -> Schedule:
+        """Change some of a schedule's settings, and keep the others.
+
+        They are named as in `add`, and `None` puts one back to its default.
+        """
+        workflow = changes.get("workflow") or self._spec(name).workflow
+        return self._save("edit", name, workflow, changes, guard)
 
     def get(self, name: str) -> Schedule:
         """Return a schedule, with its next times and its recent ticks."""
         with self._stores.schedules.reading() as tables:
             return self._schedule_views(tables, [tables.get(name)])[0]
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, guard: Guard = UNGUARDED) -> None:
         """Remove a schedule. Its unfinished runs continue, and its past runs are kept."""
-        with self._stores.schedules.editing() as tables:
-            tables.remove(tables.get(name))
+        with self._editing(name, guard) as tables:
+            row = tables.get(name)
+            effects = consequences.of_removing(tables, row)
+            guard.ask(f"Remove the schedule {name}?", effects, tables.backlog_marks(name))
+            tables.remove(row)
 
-    def pause(self, name: str) -> Schedule:
-        """Stop a schedule from starting runs until it is resumed."""
+    def pause(self, name: str, *, guard: Guard = UNGUARDED) -> Schedule:
+        """Stop a schedule from starting runs until it is resumed. Its queued ticks are skipped."""
         now = self._now()
-        with self._stores.schedules.editing() as tables:
-            editing.pause(tables, tables.get(name), now)
+        with self._editing(name, guard) as tables:
+            row = tables.get(name)
+            guard.ask(f"Pause the schedule {name}?", consequences.of_pausing(tables, row))
+            editing.pause(tables, row, now)
         return self.get(name)
 
-    def resume(self, name: str) -> Schedule:
+    def resume(self, name: str, *, guard: Guard = UNGUARDED) -> Schedule:
         """Let a paused schedule start runs again. The ticks that it missed are not run."""
         now = self._now()
-        with self._stores.schedules.editing() as tables:
+        with self._editing(name, guard) as tables:
             editing.resume(tables, tables.get(name), now)
         return self.get(name)
 
@@ -113,21 +121,38 @@ class Schedules:
         start = self._now() if after is None else times.read_time(after)
         return [times.local(at) for at in islice(times.after(start), count)]
 
+    def explain(self, cron: str, tz: str = "UTC", count: int = 5) -> CronTimes:
+        """Put a cron expression into words and list its next times, without storing anything."""
+        _check_range("count", count, 10_000)
+        if len(cron) > LONGEST_EXPLAINED:
+            raise InputError(f"an expression is explained up to {LONGEST_EXPLAINED:,} characters")
+        times = Cron(cron, tz)
+        coming = [times.local(at) for at in islice(times.after(self._now()), count)]
+        return CronTimes(words=times.in_words(), next=coming)
+
     def ticks(self, name: str, limit: int = 20, before: str | date | None = None) -> list[Tick]:
         """List a schedule's latest ticks and what became of each, newest first."""
         _check_range("limit", limit, 1_000_000)
         with self._stores.schedules.reading() as tables:
-            spec = ScheduleSpec.from_json(tables.get(name).spec)
+            spec = ScheduleSpec.from_json((row := tables.get(name)).spec)
             end = None if before is None else spec.times.read_time(before)
-            return self._tick_views(spec, tables.latest(name, limit, before=end))
+            return self._tick_views(spec, tick_history.latest(tables, row, self._now(), limit, end))
 
-    def trigger(self, name: str) -> Run:
+    def days(self, name: str, count: int = 21) -> list[ScheduleDay]:
+        """Sum up a schedule's ticks for each of the last days in its zone, oldest first."""
+        _check_range("count", count, 366)
+        with self._stores.schedules.reading() as tables:
+            history = self._services.history
+            return tick_history.by_day(tables, history, tables.get(name), self._now(), count)
+
+    def trigger(self, name: str, *, guard: Guard = UNGUARDED) -> Run:
         """Start a run now, with the schedule's input and notices.
 
-        It starts even if the schedule is paused, or another of its runs is still going.
+        It starts even if the schedule is paused, or another of its runs is still going. With a
+        guard that expects `triggeredAt`, repeating the call starts no second run.
         """
         self._stores.bind_database()
-        with self._stores.schedules.editing() as tables:
+        with self._editing(name, guard) as tables:
             row, now = tables.get(name), self._now()
             # Avoid whole seconds, since those could collide with a tick of the cron expression.
             at = next(
@@ -227,6 +252,48 @@ class Schedules:
                     on_question(asked)
             yield tick
 
+    def _save(
+        self, change: Change, name: str, workflow: str, given: dict[str, Any], guard: Guard
+    ) -> Schedule:
+        stores = self._stores
+        found = self._preflight.fitting(stores.versions.find(workflow))
+        version_pins.pin_versions(found, stores)
+        if isinstance(given.get("input"), TypedInput):
+            given["input"] = given["input"].read(found, stores.settings)
+        now = self._now()
+        stores.bind_database()
+        with self._editing(name, guard) as tables:
+            row = tables.get(name) if change == "edit" else tables.find(name)
+            spec = spec_after(change, ScheduleSpec, row, given, stores.settings, guard)
+            if row:
+                editing.check(stores, tables, name, spec, now)  # A fault comes before a question.
+                effects = consequences.of_changing(tables, self._services.history, row, spec)
+                guard.ask(f"Change the schedule {name}?", effects, tables.backlog_marks(name))
+            editing.save(stores, tables, name, spec, now)
+        schedule = self.get(name)
+        warnings = [*schedule.warnings, *editing.setting_warnings(spec, found, stores.settings)]
+        return schedule.model_copy(update={"warnings": warnings})
+
+    @contextmanager
+    def _editing(self, name: str, guard: Guard) -> Iterator[ScheduleTables]:
+        """A transaction in which the schedule, if there is one, is as the guard expects."""
+        if guard.expect:
+            self._stores.recovery.check()  # Within the transaction, Redis could not be restored.
+        with self._stores.schedules.editing() as tables:
+            if guard.expect and (row := tables.find(name)):
+                guard.check(f"the schedule {name}", self._schedule_views(tables, [row])[0])
+            yield tables
+
+    def _declared_by(self, row: ScheduleRow, spec: ScheduleSpec) -> str | None:
+        if row.applied:
+            return "apply"
+        if row.name == schedule_name(spec.workflow):
+            with suppress(NotFoundError):
+                version = self._stores.versions.find(spec.workflow)
+                if self._stores.versions.workflow(version.name, version.version).schedule:
+                    return "workflow"
+        return None
+
     def _unfinished(self, ticks: Iterable[TickRow]) -> set[str]:
         statuses = self._services.history.statuses([tick.run for tick in ticks if tick.run])
         return {run for run, status in statuses.items() if status not in ENDED}
@@ -258,10 +325,16 @@ class Schedules:
     ) -> list[Tick]:
         if statuses is None:
             statuses = self._services.history.statuses([row.run for row in rows if row.run])
+        failed = [row.run for row in rows if row.run and statuses.get(row.run) == "failed"]
+        errors = {
+            run: describe_failure(summary.header.failed_step, summary.header.error)
+            for run, summary in (self._services.history.summaries(failed) if failed else {}).items()
+        }
         return [
             Tick(
                 at=spec.times.local(row.at),
-                outcome=_outcome(row, statuses),
+                outcome=tick_history.outcome_of(row, statuses),
+                error=errors.get(row.run or ""),
                 earlier_runs=row.replaced,
                 since=None if row.since is None else spec.times.local(row.since),
                 **row.model_dump(include={"kind", "run", "reason"}),
@@ -272,22 +345,30 @@ class Schedules:
     def _schedule_views(
         self, tables: ScheduleTables, rows: Sequence[ScheduleRow]
     ) -> list[Schedule]:
+        now, views = self._now(), []
         ticks = {
-            row.name: (tables.latest(row.name, RECENT), tables.latest(row.name, 1, "started"))
+            row.name: (
+                tick_history.latest(tables, row, now, RECENT),
+                tables.latest(row.name, 1, "started"),
+            )
             for row in rows
         }
         runs = {tick.run for recent, last in ticks.values() for tick in recent + last if tick.run}
-        statuses, now, views = self._services.history.statuses(list(runs)), self._now(), []
+        statuses = self._services.history.statuses(list(runs))
         has_worker = any(not worker.temporary for worker in self._stores.worker_registry.serving())
         for row in rows:
             spec = ScheduleSpec.from_json(row.spec)
             recent, last = (self._tick_views(spec, some, statuses) for some in ticks[row.name])
             coming = () if row.paused else islice(spec.times.after(now), 3)
+            triggered = tables.last_triggered(row.name)
             views.append(
                 Schedule(
                     name=row.name,
                     words=spec.times.in_words(),
+                    definition=definition_of(row),
                     paused=row.paused,
+                    declared_by=self._declared_by(row, spec),
+                    triggered_at=None if triggered is None else spec.times.local(triggered),
                     next=[spec.times.local(at) for at in coming],
                     last=last[0] if last else None,
                     recent=recent,
@@ -310,12 +391,6 @@ class Schedules:
 def _check_range(name: str, number: int, most: int) -> None:
     if not 1 <= number <= most:
         raise InputError(f"the {name} must be from 1 to {most:,}, not {number}")
-
-
-def _outcome(tick: TickRow, statuses: Mapping[str, str]) -> str:
-    if tick.state == "started":
-        return statuses.get(tick.run or "", "pruned")
-    return "skipped" if tick.state == "skipped" else "queued"
 
 
 def _check_may_overlap(name: str, spec: ScheduleSpec, concurrency: int) -> None:

@@ -1,20 +1,24 @@
 """The methods of `client.triggers`."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from runner.authoring.sources import TypedInput
+from runner.client.starter_changes import Change, definition_of, spec_after
 from runner.common.errors import ConflictError, InputError, NotFoundError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.masking import Secrets, mask_marks
 from runner.common.references import decode
 from runner.common.wording import choices, quoted
 from runner.records.tables import DeliveryRow, TriggerRow
-from runner.records.trigger_store import TriggerTables
+from runner.records.trigger_store import TriggerTables, outcome_of
 from runner.runs import version_pins
 from runner.runs.handle import RunServices
 from runner.runs.preflight import Preflight
 from runner.state.run_views import moment
-from runner.triggers import trigger_editing
+from runner.triggers import trigger_consequences, trigger_editing
 from runner.triggers.receiving import WebhookReceiver
 from runner.triggers.trigger_spec import TriggerSpec
 from runner.triggers.trigger_views import Delivery, Receipt, Trigger
@@ -52,6 +56,8 @@ class Triggers:
         debounce: float | str | None = None,
         debounce_key: str | None = None,
         debounce_limit: float | str | None = None,
+        replace: bool = True,
+        guard: Guard = UNGUARDED,
     ) -> Trigger:
         """Create a trigger, or replace the one that has this name.
 
@@ -60,48 +66,48 @@ class Triggers:
         the name of its `secret`. Then give either a `workflow` to start with `input`, or an event
         to `send` with `key` and `data`. Those last four, `when` and `debounce_key` may hold
         templates. Repeating the same call changes nothing, and a paused trigger stays paused.
+        With `replace=False`, a different trigger of this name raises `ConflictError`.
         """
-        stores = self._stores
-        if workflow is not None:
-            found = self._preflight.fitting(stores.versions.find(workflow))
-            version_pins.pin_versions(found, stores)
-            if isinstance(input, TypedInput):
-                is_one = not input.pairs and is_expression(input.whole)
-                input = input.whole if is_one else input.read(found, stores.settings)
-        elif isinstance(input, TypedInput):
-            input = input.whole or input.pairs or None
-        written = {"event": event, "after": after, "outcomes": outcomes, "webhook": webhook}
-        written |= {"secret": secret, "when": when, "workflow": workflow, "input": input}
+        given = {"event": event, "after": after, "outcomes": outcomes, "webhook": webhook}
+        given |= {"secret": secret, "when": when, "workflow": workflow, "input": input}
         more = {"send": send, "key": key, "data": data, "debounce": debounce}
-        more |= {"debounceKey": debounce_key, "debounceLimit": debounce_limit}
-        given = {name: value for name, value in (written | more).items() if value is not None}
-        spec, now = TriggerSpec.read(given, stores.settings), self._settled_time()
-        with stores.triggers.editing() as tables:
-            trigger_editing.save(stores, tables, name, spec, now)
-        return self.get(name)
+        more |= {"debounce_key": debounce_key, "debounce_limit": debounce_limit}
+        return self._save("replace" if replace else "create", name, workflow, given | more, guard)
+
+    def edit(self, name: str, /, *, guard: Guard = UNGUARDED, **changes: Any) -> Trigger:
+        """Change some of a trigger's settings, and keep the others.
+
+        They are named as in `add`, and `None` takes one away.
+        """
+        with self._stores.triggers.reading() as tables:
+            workflow = TriggerSpec.from_json(tables.get(name).spec).workflow
+        return self._save("edit", name, changes.get("workflow", workflow), changes, guard)
 
     def get(self, name: str) -> Trigger:
         """Return a trigger, with its latest delivery."""
         with self._stores.triggers.reading() as tables:
             return self._trigger_views(tables, [tables.get(name)])[0]
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, guard: Guard = UNGUARDED) -> None:
         """Remove a trigger. Its queued deliveries are skipped, and its runs continue."""
         self._settled_time()
-        with self._stores.triggers.editing() as tables:
-            trigger_editing.remove(tables, tables.get(name))
+        with self._editing(name, guard) as tables:
+            row = tables.get(name)
+            effects = trigger_consequences.of_removing(tables, row)
+            guard.ask(f"Remove the trigger {name}?", effects, tables.queue_marks(name))
+            trigger_editing.remove(tables, row)
 
-    def pause(self, name: str) -> Trigger:
+    def pause(self, name: str, *, guard: Guard = UNGUARDED) -> Trigger:
         """Have a trigger skip its deliveries, the queued ones too, until it is resumed."""
         self._settled_time()
-        with self._stores.triggers.editing() as tables:
+        with self._editing(name, guard) as tables:
             trigger_editing.pause(tables, tables.get(name))
         return self.get(name)
 
-    def resume(self, name: str) -> Trigger:
+    def resume(self, name: str, *, guard: Guard = UNGUARDED) -> Trigger:
         """Let a paused trigger fire again. What it skipped stays so, unless you `retry` that."""
         self._settled_time()
-        with self._stores.triggers.editing() as tables:
+        with self._editing(name, guard) as tables:
             tables.get(name).paused = False
         return self.get(name)
 
@@ -131,7 +137,14 @@ class Triggers:
                 tables.get(name)  # A misspelt name should raise, not give an empty list.
             return self._delivery_views(tables.latest(name, limit, states, before))
 
-    def retry(self, name: str, numbers: Sequence[int] = (), *, paused: bool = False) -> list[int]:
+    def retry(
+        self,
+        name: str,
+        numbers: Sequence[int] = (),
+        *,
+        paused: bool = False,
+        guard: Guard = UNGUARDED,
+    ) -> list[int]:
         """Queue deliveries again, under the trigger as it is now, and return their numbers.
 
         It takes all the trigger's failed deliveries; or those that were skipped while it was
@@ -142,7 +155,7 @@ class Triggers:
         if len(numbers) > MOST_LISTED:
             raise InputError(f"give at most {MOST_LISTED:,} numbers, not {len(numbers):,}")
         now = self._settled_time()
-        with self._stores.triggers.editing() as tables:
+        with self._editing(name, guard) as tables:
             if (trigger := tables.get(name)).paused:
                 raise ConflictError(f"{name} is paused; first `briefrun trigger resume {name}`")
             for number in numbers:
@@ -157,6 +170,39 @@ class Triggers:
         """
         return self._receiver.receive(name, headers, body)
 
+    def _save(
+        self, change: Change, name: str, workflow: str | None, given: dict[str, Any], guard: Guard
+    ) -> Trigger:
+        stores, input = self._stores, given.get("input")
+        if workflow is not None:
+            found = self._preflight.fitting(stores.versions.find(workflow))
+            version_pins.pin_versions(found, stores)
+            if isinstance(input, TypedInput):
+                is_one = not input.pairs and is_expression(input.whole)
+                given["input"] = input.whole if is_one else input.read(found, stores.settings)
+        elif isinstance(input, TypedInput):
+            given["input"] = input.whole or input.pairs or None
+        now = self._settled_time()
+        with self._editing(name, guard) as tables:
+            row = tables.get(name) if change == "edit" else tables.find(name)
+            spec = spec_after(change, TriggerSpec, row, given, stores.settings, guard)
+            if row:
+                trigger_editing.check(tables, spec, stores.settings)  # Before any question.
+                effects = trigger_consequences.of_changing(tables, row, spec)
+                guard.ask(f"Change the trigger {name}?", effects, tables.queue_marks(name))
+            trigger_editing.save(stores, tables, name, spec, now)
+        return self.get(name)
+
+    @contextmanager
+    def _editing(self, name: str, guard: Guard) -> Iterator[TriggerTables]:
+        """A transaction in which the trigger, if there is one, is as the guard expects."""
+        if guard.expect:
+            self._stores.recovery.check()  # Within the transaction, Redis could not be restored.
+        with self._stores.triggers.editing() as tables:
+            if guard.expect and (row := tables.find(name)):
+                guard.check(f"the trigger {name}", self._trigger_views(tables, [row])[0])
+            yield tables
+
     def _settled_time(self) -> int:
         """The time, once the runs that have ended so far have reached their triggers."""
         self._stores.bind_database()
@@ -168,7 +214,8 @@ class Triggers:
         return [
             Delivery(
                 at=moment(row.at),
-                outcome="queued" if row.state in _QUEUED else row.state,
+                source=next(iter(json.loads(row.spec).keys() & {"event", "after", "webhook"})),
+                outcome=outcome_of(row),
                 detail=row.detail or _SKIP_DETAILS.get(row.reason or ""),
                 run_status=row.run and statuses.get(row.run, "pruned"),
                 due_at=moment(row.due_at),
@@ -195,7 +242,10 @@ class Triggers:
                     words=_in_words(row.name, spec),
                     outcomes=list(spec.outcomes) if spec.after else None,
                     path=f"/hooks/{row.name}" if spec.webhook else None,
+                    secret_faults=trigger_editing.secret_faults(spec, self._secrets),
+                    definition=definition_of(row),
                     paused=row.paused,
+                    declared_by="apply" if row.applied else None,
                     last=lasts.get(row.name),
                     failed=failures.get(row.name, 0),
                     warnings=[*warnings, *trigger_editing.secret_warnings(spec, self._secrets)],

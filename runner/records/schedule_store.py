@@ -1,5 +1,6 @@
 """Schedules, and the record of their ticks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -86,6 +87,43 @@ class ScheduleTables:
     def count_pending(self, schedule: str) -> int:
         pending = col(TickRow.schedule) == schedule, col(TickRow.state).in_(PENDING)
         return self.session.exec(select(func.count()).select_from(TickRow).where(*pending)).one()
+
+    def count_queued(self, schedule: str) -> Counter[str]:
+        """The ticks that wait for their turn: by their kind, or as `retry`."""
+        by = col(TickRow.state), col(TickRow.kind)
+        waiting = col(TickRow.schedule) == schedule, by[0].in_(("due", "queued", "to_retry"))
+        query, counts = select(*by, func.count()).where(*waiting).group_by(*by), Counter[str]()
+        for state, kind, count in self.session.exec(query):
+            counts["retry" if state == "to_retry" else kind] += count
+        return counts
+
+    def backlog_marks(self, schedule: str) -> list[str]:
+        """They stay the same while its backlog is worked off, and change when that is added to."""
+        own, kind, state = col(TickRow.schedule) == schedule, col(TickRow.kind), col(TickRow.state)
+        is_waiting = (state == "to_retry") | ((state == "queued") & (kind == "backfill"))
+        last = self.session.exec(select(func.max(TickRow.at)).where(own, is_waiting)).one()
+        ever = select(func.count()).where(
+            own, (kind == "backfill") | col(TickRow.retry).is_not(None)
+        )
+        return [] if last is None else [str(last), str(self.session.exec(ever).one())]
+
+    def runs_to_retry(self, schedule: str) -> list[str]:
+        query = select(TickRow.run).where(TickRow.schedule == schedule, TickRow.state == "to_retry")
+        return [run for run in self.session.exec(query) if run]
+
+    def last_triggered(self, schedule: str) -> int | None:
+        """The time of its latest tick that was started by hand."""
+        query = select(func.max(TickRow.at)).where(
+            TickRow.schedule == schedule,
+            col(TickRow.state).in_((*PENDING, "started")),  # This lets the index be used.
+            TickRow.kind == "trigger",
+        )
+        return self.session.exec(query).one()
+
+    def paused_between(self, schedule: str, first: int, last: int) -> list[TickRow]:
+        skipped = TickRow.state == "skipped", TickRow.kind == "cron", TickRow.reason == "paused"
+        query = _ticks_of(schedule).where(*skipped, col(TickRow.at).between(first, last))
+        return list(self.session.exec(query))
 
     def latest(
         self, schedule: str, most: int, state: str | None = None, before: int | None = None

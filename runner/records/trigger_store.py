@@ -1,18 +1,25 @@
 """Triggers, and the record of their deliveries."""
 
+import json
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import delete, tuple_, update
+from sqlalchemy.orm import defer
 from sqlmodel import Session, col, func, select
 
 from runner.common.errors import NotFoundError, suggest
 from runner.records.database import PAGE, Database, pages
-from runner.records.tables import DeliveryRow, TriggerRow, WebhookIdRow
+from runner.records.tables import DeliveryRow, EventRow, TriggerRow, WebhookIdRow
 
 MOST_REPEATS = 1000
 """Repeats are counted only so far, so that a flood of them writes nothing."""
+
+QUEUED = ("new", "waiting")
+"""The states of the deliveries whose runs are not yet being started."""
+_STATES = (*QUEUED, "starting", "started", "sent", "skipped", "failed")
 
 _SOONEST = select(
     select(func.min(DeliveryRow.due_at)).scalar_subquery(), select(TriggerRow.name).exists()
@@ -25,6 +32,10 @@ def event_source(event: str) -> str:
 
 def ending_source(workflow: str) -> str:
     return f"end {workflow}"
+
+
+def outcome_of(delivery: DeliveryRow) -> str:
+    return "queued" if delivery.state in (*QUEUED, "starting") else delivery.state
 
 
 class TriggerTables:
@@ -117,7 +128,7 @@ class TriggerTables:
 
     def skip_queued(self, trigger: str, reason: str) -> None:
         """Those whose runs are being started go on."""
-        queued = col(DeliveryRow.trigger) == trigger, col(DeliveryRow.state).in_(("new", "waiting"))
+        queued = col(DeliveryRow.trigger) == trigger, col(DeliveryRow.state).in_(QUEUED)
         skipped = {"state": "skipped", "reason": reason, "due_at": None}
         self.session.exec(update(DeliveryRow).where(*queued).values(skipped))
 
@@ -146,6 +157,33 @@ class TriggerTables:
         query = query.where(col(DeliveryRow.state).in_(states)) if states else query
         query = query if before is None else query.where(DeliveryRow.number < before)
         found: Sequence[DeliveryRow] = self.session.exec(_newest_first(query).limit(most)).all()
+        return found
+
+    def count(self, trigger: str, states: Sequence[str]) -> int:
+        chosen = col(DeliveryRow.trigger) == trigger, col(DeliveryRow.state).in_(states)
+        return self.session.exec(select(func.count()).where(*chosen)).one()
+
+    def queue_marks(self, trigger: str) -> list[str]:
+        """They stay the same while its queue is worked off, and change when that is added to."""
+        last = select(func.max(DeliveryRow.number)).where(
+            DeliveryRow.trigger == trigger, col(DeliveryRow.due_at).is_not(None)
+        )
+        return [str(number) for number in self.session.exec(last) if number]
+
+    def of_events(self, events: Sequence[EventRow]) -> dict[int, list[DeliveryRow]]:
+        """The deliveries of each event, by its number. Their triggers may have changed since."""
+        found = defaultdict(list)
+        scope: Any = DeliveryRow.scope
+        for some in pages(events):
+            numbers = {(event.name, event.id, event.at): event.number for event in some}
+            query = select(DeliveryRow).where(
+                col(DeliveryRow.state).in_(_STATES),  # This lets the index of times be used.
+                col(DeliveryRow.at).in_({event.at for event in some}),
+                col(DeliveryRow.cause).in_({event.id for event in some}),
+            )
+            for row in self.session.exec(query.options(defer(scope)).order_by(DeliveryRow.trigger)):
+                if number := numbers.get((json.loads(row.spec).get("event"), row.cause, row.at)):
+                    found[number].append(row)
         return found
 
     def failures(self, since: int = 0) -> dict[str, int]:

@@ -17,12 +17,12 @@ from runner.common.references import decode
 from runner.common.settings import Limits
 from runner.records.database import PAGE
 from runner.records.event_store import add_event
-from runner.records.tables import EventRow, TakerRow
-from runner.records.trigger_store import TriggerTables
+from runner.records.tables import DeliveryRow, EventRow, TakerRow
+from runner.records.trigger_store import TriggerTables, outcome_of
 from runner.runs.hops import hops_of_caller
 from runner.runs.stores import Stores
 from runner.runs.trigger_causes import deliver_event
-from runner.state.run_views import InboxEvent, Taker, moment
+from runner.state.run_views import InboxEvent, Reached, Taker, moment
 from runner.state.topics import announce, topic_of
 from runner.workflow import encode_value
 from runner.workflow.names import check_event_name, key_text
@@ -44,7 +44,7 @@ class Inbox:
         with stores.database.writing(exclusive=True) as session:
             stored = store_event(session, new)
         self.try_to_announce([stored])
-        return _view(stored, []).model_copy(update={"is_repeat": stored is not new})
+        return _view(stored, [], []).model_copy(update={"is_repeat": stored is not new})
 
     def try_to_announce(self, events: Sequence[EventRow]) -> None:
         with suppress(UnreachableError):  # They are stored, and a worker will announce them.
@@ -79,7 +79,11 @@ class Inbox:
         self._stores.checkpointer.save_all()  # A taker is recorded with its run's checkpoint.
         rows = self._stores.inbox.newest_first(name, text, before, limit)
         takers = self._stores.inbox.takers([row.number for row in rows])
-        return [_view(row, takers.get(row.number, [])) for row in rows]
+        with self._stores.triggers.reading() as tables:
+            deliveries = tables.of_events(rows)
+        return [
+            _view(row, takers.get(row.number, []), deliveries.get(row.number, [])) for row in rows
+        ]
 
     def _announce(self, events: Sequence[EventRow]) -> int:
         listed = [(topic_of(event.name, event.key), event.number) for event in events if event.key]
@@ -118,7 +122,9 @@ def _key(what: str, value: object) -> str:
         raise InputError(f"an event's {what} {error}") from None
 
 
-def _view(row: EventRow, takers: Sequence[TakerRow]) -> InboxEvent:
+def _view(
+    row: EventRow, takers: Sequence[TakerRow], deliveries: Sequence[DeliveryRow]
+) -> InboxEvent:
     return InboxEvent(
         number=row.number,
         event=row.name,
@@ -127,4 +133,8 @@ def _view(row: EventRow, takers: Sequence[TakerRow]) -> InboxEvent:
         data=decode(mask_marks(row.data)),
         at=moment(row.at),
         taken_by=[Taker(run=one.run, step=one.step) for one in takers],
+        delivered_to=[
+            Reached(outcome=outcome_of(one), **one.model_dump(include={"trigger", "reason", "run"}))
+            for one in deliveries
+        ],
     )

@@ -77,9 +77,16 @@ def secret_of(spec: TriggerSpec, name: str, secrets: Secrets) -> str:
     return value
 
 
-def secret_warnings(spec: TriggerSpec, secrets: Secrets) -> Iterator[str]:
+def secret_faults(spec: TriggerSpec, secrets: Secrets) -> dict[str, str]:
+    faults = {}
     for name in spec.secret:
         try:
             secret_of(spec, name, secrets)
         except InputError as error:
-            yield f"the web server needs this webhook's secret, and here {error}"
+            faults[name] = str(error)
+    return faults
+
+
+def secret_warnings(spec: TriggerSpec, secrets: Secrets) -> Iterator[str]:
+    for fault in secret_faults(spec, secrets).values():
+        yield f"the web server needs this webhook's secret, and here {fault}"

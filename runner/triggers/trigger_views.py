@@ -1,7 +1,7 @@
 """Triggers and deliveries as people and programs see them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from runner.state.run_views import View
 
@@ -12,6 +12,8 @@ class Delivery(View):
     number: int
     trigger: str
     at: datetime
+    source: str
+    """What it came from: `event`, `after` or `webhook`."""
     cause: str
     """The id of the event or of the webhook; or the run's, with the time of its ending."""
     outcome: str
@@ -50,6 +52,8 @@ class Trigger(View):
     webhook: str | None
     secret: list[str]
     """The names of its secrets, and never their values."""
+    secret_faults: dict[str, str]
+    """For each of them that this process cannot use, the reason."""
     path: str | None
     """The address of its webhook on the web server."""
     when: str | None
@@ -61,7 +65,11 @@ class Trigger(View):
     send: str | None
     key: str | None
     data: Any
+    definition: str
+    """A digest of all its settings, for a guard to expect."""
     paused: bool
+    declared_by: Literal["apply"] | None
+    """Whether a `triggers.yaml` states it."""
     last: Delivery | None
     failed: int
     """How many of its deliveries have failed, and have not been retried."""

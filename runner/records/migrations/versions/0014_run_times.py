@@ -1,0 +1,12 @@
+"""Let outcomes and durations be summed up from an index alone."""
+
+from alembic import op
+
+revision = "0014"
+down_revision = "0010"
+
+
+def upgrade() -> None:
+    op.create_index(
+        "runs_with_times", "briefrun_runs", ["workflow", "created_at", "status", "finished_at"]
+    )
