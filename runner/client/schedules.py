@@ -19,7 +19,7 @@ from runner.runs import version_pins
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
 from runner.runs.waiting import has_passed
-from runner.scheduling import consequences, editing, tick_history
+from runner.scheduling import editing, schedule_consequences, tick_history
 from runner.scheduling.cron import Cron
 from runner.scheduling.schedule_views import CronTimes, Schedule, ScheduleDay, Tick
 from runner.scheduling.scheduler import (
@@ -94,7 +94,7 @@ class Schedules:
         """Remove a schedule. Its unfinished runs continue, and its past runs are kept."""
         with self._editing(name, guard) as tables:
             row = tables.get(name)
-            effects = consequences.of_removing(tables, row)
+            effects = schedule_consequences.of_removing(tables, row)
             guard.ask(f"Remove the schedule {name}?", effects, tables.backlog_marks(name))
             tables.remove(row)
 
@@ -103,7 +103,7 @@ class Schedules:
         now = self._now()
         with self._editing(name, guard) as tables:
             row = tables.get(name)
-            guard.ask(f"Pause the schedule {name}?", consequences.of_pausing(tables, row))
+            guard.ask(f"Pause the schedule {name}?", schedule_consequences.of_pausing(tables, row))
             editing.pause(tables, row, now)
         return self.get(name)
 
@@ -267,7 +267,9 @@ class Schedules:
             spec = spec_after(change, ScheduleSpec, row, given, stores.settings, guard)
             if row:
                 editing.check(stores, tables, name, spec, now)  # A fault comes before a question.
-                effects = consequences.of_changing(tables, self._services.history, row, spec)
+                effects = schedule_consequences.of_changing(
+                    tables, self._services.history, row, spec
+                )
                 guard.ask(f"Change the schedule {name}?", effects, tables.backlog_marks(name))
             editing.save(stores, tables, name, spec, now)
         schedule = self.get(name)
