@@ -7,6 +7,6 @@ down_revision = "0010"
 
 
 def upgrade() -> None:
-    op.create_index(
-        "runs_with_times", "briefrun_runs", ["workflow", "created_at", "status", "finished_at"]
-    )
+    # A large archive may have been given it beforehand, without blocking its writers.
+    columns = ["workflow", "created_at", "status", "finished_at"]
+    op.create_index("runs_with_times", "briefrun_runs", columns, if_not_exists=True)
