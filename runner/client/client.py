@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from runner import compiler
 from runner.authoring.sources import Source, Sources
 from runner.common.errors import InputError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
@@ -57,6 +58,8 @@ if TYPE_CHECKING:
     from runner.operations.backup import Backup
     from runner.operations.backup_restore import Restored
     from runner.operations.run_report import Report
+    from runner.operations.run_trend import Trend
+    from runner.operations.undelivered import UndeliveredNotice
     from runner.runs.replay_views import Replay
 
 Brief = str | os.PathLike[str] | Upload
@@ -459,6 +462,17 @@ class Client:
         """
         return Inbox(self._stores).send(event, key, data, id)
 
+    def send_to(
+        self, run: str, step: str, *, data: Any = None, guard: Guard = UNGUARDED
+    ) -> InboxEvent:
+        """Send the event that a step waits for, or raise `StaleError` if it waits for none.
+
+        It is an event like any other, so other runs that wait for its name and key get it too.
+        """
+        from runner.runs.awaited_events import send_to_step
+
+        return send_to_step(self._services, self.get(run), step, data, guard)
+
     def inbox(
         self,
         event: str | None = None,
@@ -509,6 +523,26 @@ class Client:
         from runner.operations.run_report import report
 
         return report(self._stores, self._services.history, time_since(since))
+
+    def trend(self, workflow: str | None = None, period: str = "7d") -> "Trend":
+        """Return the outcomes and durations of one workflow's runs, or of all, over time.
+
+        The `period` is `24h`, by the hour, or `7d` or `30d`, by the day.
+        """
+        from runner.operations.run_trend import trend
+
+        return trend(self._stores, workflow, period)
+
+    def undelivered(
+        self, *, limit: int = 20, cursor: str | None = None
+    ) -> "list[UndeliveredNotice]":
+        """List the notices whose last attempt has failed, newest first.
+
+        To get the next page, pass the `cursor` of the last notice in this one.
+        """
+        from runner.operations.undelivered import undelivered
+
+        return undelivered(self._stores.database, limit, cursor)
 
     # One-off tasks.
 

@@ -62,6 +62,7 @@ class RunRow(Table, table=True):
         Index("runs_by_version", "workflow", "version", "created_at", "id"),
         Index("runs_by_key", "key", "workflow"),
         Index("runs_by_end", "finished_at"),
+        Index("runs_with_times", "workflow", "created_at", "status", "finished_at"),
         Index(
             "runs_by_error",
             *("created_at", "id", "error"),

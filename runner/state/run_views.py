@@ -266,6 +266,15 @@ class Taker(View):
     step: str
 
 
+class Reached(View):
+    """A trigger that an event has reached, and what became of that delivery."""
+
+    trigger: str
+    outcome: str
+    reason: str | None
+    run: str | None
+
+
 class InboxEvent(View):
     """An event that was sent from outside, for steps with `wait_for` and for triggers."""
 
@@ -279,3 +288,4 @@ class InboxEvent(View):
     is_repeat: bool = False
     """In the answer to a send: its id was known, so this is the earlier event."""
     taken_by: list[Taker] = []
+    delivered_to: list[Reached] = []

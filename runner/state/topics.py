@@ -31,6 +31,12 @@ def announce(server: Server, events: Sequence[tuple[str, int]]) -> int:
             return woken
 
 
+def listeners(server: Server, topic: str, most: int) -> list[tuple[str, str]]:
+    """Some of the steps that wait on a topic, each as its run and its id."""
+    references = server.send("ZRANGE", server.key("listeners", topic), "0", str(most - 1))
+    return [(run, step) for one in references for run, _, step in [one.partition("/")]]
+
+
 class Listening(NamedTuple):
     """The answer of `listen.lua`."""
 

@@ -6,6 +6,8 @@ from fastapi.responses import PlainTextResponse
 from runner.common.errors import BriefrunError, UnreachableError
 from runner.operations.doctor import Check
 from runner.operations.run_report import Report
+from runner.operations.run_trend import Trend
+from runner.operations.undelivered import UndeliveredNotice
 from runner.state.run_views import View
 from runner.state.worker_registry import QueueState, WorkerState
 from runner.web.routing import (
@@ -16,6 +18,7 @@ from runner.web.routing import (
     Page,
     new_router,
     page_among,
+    page_of,
 )
 from runner.workflow import ToolSpec
 
@@ -74,6 +77,21 @@ def queues(client: Briefrun, cursor: Cursor = "", limit: Limit = 50) -> Page[Que
 def report(client: Briefrun, since: str = "24h") -> Report:
     """Report what ran since a time, what failed and why, and what is waiting."""
     return client.report(since)
+
+
+@router.get("/api/trend")
+def trend(client: Briefrun, workflow: str | None = None, period: str = "7d") -> Trend:
+    """Sum up outcomes and durations for each hour of `24h`, or each day of `7d` or `30d`."""
+    return client.trend(workflow, period)
+
+
+@router.get("/api/undelivered")
+def undelivered(
+    client: Briefrun, cursor: Cursor = "", limit: Limit = 50
+) -> Page[UndeliveredNotice]:
+    """List the notices whose last attempt has failed, newest first."""
+    found = client.undelivered(limit=limit + 1, cursor=cursor)
+    return page_of(found, limit, lambda one: one.cursor)
 
 
 @router.get("/api/doctor")

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from runner.authoring.applying import Applied
 from runner.common.errors import Fault, InputError, InvalidWorkflowError
-from runner.scheduling.schedule_views import Schedule, Tick
+from runner.scheduling.schedule_views import Schedule, ScheduleDay, Tick
 from runner.state.run_views import RunState
 from runner.web.routing import (
     Body,
@@ -35,6 +35,11 @@ class Spec(Body):
     catch_up: str = "latest"
     deadline: float | str | None = None
     notify: list[dict[str, Any]] = Field(default_factory=list)
+
+
+class SpecChanges(Spec):
+    workflow: str = ""
+    cron: str = ""
 
 
 class Backfill(Body):
@@ -66,6 +71,12 @@ def get_schedule(client: Briefrun, name: str) -> Schedule:
 def add_schedule(client: Briefrun, name: str, body: Spec) -> Schedule:
     """Create a schedule, or replace the one of that name."""
     return client.schedules.add(name, **dict(body))
+
+
+@router.patch("/schedules/{name}")
+def edit_schedule(client: Briefrun, name: str, body: SpecChanges) -> Schedule:
+    """Change the settings that are given, and keep the others."""
+    return client.schedules.edit(name, **body.model_dump(exclude_unset=True))
 
 
 @router.delete("/schedules/{name}", status_code=204)
@@ -108,6 +119,12 @@ def ticks_of_schedule(
     """List a schedule's ticks, newest first."""
     found = client.schedules.ticks(name, limit + 1, unpacked(cursor) or None)
     return page_of(found, limit, lambda tick: packed(tick.at.isoformat()))
+
+
+@router.get("/schedules/{name}/days")
+def days_of_schedule(client: Briefrun, name: str, count: int = 21) -> list[ScheduleDay]:
+    """Sum up a schedule's ticks for each of the last days, oldest first."""
+    return client.schedules.days(name, count)
 
 
 @router.post("/apply")

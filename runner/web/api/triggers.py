@@ -60,6 +60,12 @@ def add_trigger(client: Briefrun, name: str, body: TriggerDefinition) -> Trigger
     return client.triggers.add(name, **dict(body))
 
 
+@router.patch("/api/triggers/{name}")
+def edit_trigger(client: Briefrun, name: str, body: TriggerDefinition) -> Trigger:
+    """Change the settings that are given, and keep the others. Null takes one away."""
+    return client.triggers.edit(name, **body.model_dump(exclude_unset=True))
+
+
 @router.delete("/api/triggers/{name}", status_code=204)
 def remove_trigger(client: Briefrun, name: str) -> None:
     client.triggers.remove(name)

@@ -1,12 +1,14 @@
 """The routes of all the pages."""
 
 from runner.web.pages import (
+    event_pages,
     overview,
     run_detail,
     runs,
     schedules,
     sign_in,
     starting,
+    triggers,
     workflows,
 )
 
@@ -20,5 +22,7 @@ PAGE_ROUTERS = [
         starting,
         workflows,
         schedules,
+        triggers,
+        event_pages,
     )
 ]
