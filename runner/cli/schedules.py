@@ -2,10 +2,12 @@
 
 import sys
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from runner.cli.confirming import Yes, confirmed
 from runner.cli.following import detach_from, follow, interruptible, note_question
 from runner.cli.options import Detach, Json, Pairs, Tools, WholeInput, open_client
 from runner.cli.output import note, say, say_json, say_table, table
@@ -62,6 +64,7 @@ def add(
     ping: Annotated[
         Urls, Option(metavar="URL", help="Call this URL after each successful run.")
     ] = None,
+    yes: Yes = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -77,7 +80,8 @@ def add(
     ]
     notify += [{"on": "success", "webhook": url} for url in ping or ()]
     with open_client(tools) as client:
-        schedule = client.schedules.add(
+        add = partial(
+            client.schedules.add,
             name,
             workflow,
             cron,
@@ -88,6 +92,7 @@ def add(
             deadline=deadline,
             notify=notify,
         )
+        schedule = confirmed(lambda guard: add(guard=guard), yes)
     _describe(schedule, json)
     if tz is None:
         note("The zone is UTC, as no --tz was given.")
@@ -147,13 +152,13 @@ def next_times(
 
 
 @group.command()
-def pause(name: Name, json: Json = False) -> None:
+def pause(name: Name, yes: Yes = False, json: Json = False) -> None:
     """Stop a schedule from starting runs until it is resumed.
 
     The runs that it has already started continue.
     """
     with open_client() as client:
-        _describe(client.schedules.pause(name), json)
+        _describe(confirmed(lambda guard: client.schedules.pause(name, guard=guard), yes), json)
 
 
 @group.command()
@@ -240,13 +245,13 @@ def backfill(
 
 
 @group.command()
-def remove(name: Name, json: Json = False) -> None:
+def remove(name: Name, yes: Yes = False, json: Json = False) -> None:
     """Remove a schedule.
 
     Its unfinished runs continue, and its past runs are kept.
     """
     with open_client() as client:
-        client.schedules.remove(name)
+        confirmed(lambda guard: client.schedules.remove(name, guard=guard), yes)
     say_json({"removed": name}) if json else say(f"Removed {name}.")
 
 

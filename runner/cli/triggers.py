@@ -1,10 +1,12 @@
 """The `trigger` commands."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from runner.cli.confirming import Yes, confirmed
 from runner.cli.options import Json, Pairs, Tools, WholeInput, open_client, read_json_option
 from runner.cli.output import note, say, say_json, say_table, table, when
 from runner.common.json_output import as_json
@@ -80,6 +82,7 @@ def add(
         Text,
         Option(metavar="DURATION", help="Wait at most this long.  [default: ten debounces]"),
     ] = None,
+    yes: Yes = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -91,7 +94,8 @@ def add(
     from runner.authoring.sources import TypedInput
 
     with open_client(tools) as client:
-        trigger = client.triggers.add(
+        add = partial(
+            client.triggers.add,
             name,
             workflow,
             event=event,
@@ -108,6 +112,7 @@ def add(
             debounce_key=debounce_key,
             debounce_limit=debounce_limit,
         )
+        trigger = confirmed(lambda guard: add(guard=guard), yes)
     _describe(trigger, json)
 
 
@@ -204,13 +209,13 @@ def retry(
 
 
 @group.command()
-def remove(name: Name, json: Json = False) -> None:
+def remove(name: Name, yes: Yes = False, json: Json = False) -> None:
     """Remove a trigger.
 
     Its queued deliveries are skipped, and the runs that it has already started continue.
     """
     with open_client() as client:
-        client.triggers.remove(name)
+        confirmed(lambda guard: client.triggers.remove(name, guard=guard), yes)
     say_json({"removed": name}) if json else say(f"Removed {name}.")
 
 

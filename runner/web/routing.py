@@ -55,10 +55,19 @@ class Guarded(Body):
     def guard(self) -> Guard:
         return Guard(self.expect, [self.confirm] if isinstance(self.confirm, str) else self.confirm)
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, only_given: bool = False) -> dict[str, Any]:
         """Its fields, as the client's method takes them."""
-        own = {name: value for name, value in self if name not in Guarded.model_fields}
+        names = self.model_fields_set if only_given else vars(self).keys()
+        own = {name: vars(self)[name] for name in names - Guarded.model_fields.keys()}
         return own | {"guard": self.guard()}
+
+
+async def _guard(body: Guarded | None = None) -> Guard:
+    return (body or Guarded()).guard()
+
+
+BodyGuard = Annotated[Guard, Depends(_guard)]
+"""For a route whose body has nothing else."""
 
 
 class Source(Body):

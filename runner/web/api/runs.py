@@ -23,6 +23,7 @@ from runner.state.run_views import (
 from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
+    BodyGuard,
     Briefrun,
     Cursor,
     Document,
@@ -250,9 +251,9 @@ def retry_many(client: Briefrun, body: RetryMany) -> list[RunRetry]:
 
 @router.post("/runs/{run}/cancel")
 @needs("operator")
-def cancel(client: Briefrun, run: RunId, body: Guarded | None = None) -> RunState:
+def cancel(client: Briefrun, run: RunId, guard: BodyGuard) -> RunState:
     """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
-    (found := client.get(run)).cancel(**(body or Guarded()).arguments())
+    (found := client.get(run)).cancel(guard=guard)
     return found.state(most_items=MOST_ITEMS)
 
 
@@ -272,9 +273,9 @@ def skip(client: Briefrun, run: RunId, step: str, body: Skip | None = None) -> R
 
 @router.post("/runs/{run}/steps/{step}/try-now")
 @needs("operator")
-def try_now(client: Briefrun, run: RunId, step: str, body: Guarded | None = None) -> RunState:
+def try_now(client: Briefrun, run: RunId, step: str, guard: BodyGuard) -> RunState:
     """End the back-off of a step or an item, so that its next attempt begins."""
-    found = client.get(run).try_now(step, **(body or Guarded()).arguments())
+    found = client.get(run).try_now(step, guard=guard)
     return found.state(most_items=MOST_ITEMS)
 
 

@@ -9,13 +9,15 @@ from pydantic import Field
 
 from runner.authoring.applying import Applied
 from runner.common.errors import Fault, InputError, InvalidWorkflowError
-from runner.scheduling.schedule_views import Schedule, Tick
+from runner.scheduling.schedule_views import Schedule, ScheduleDay, Tick
 from runner.state.run_views import RunState
 from runner.web.permissions import needs
 from runner.web.routing import (
     Body,
+    BodyGuard,
     Briefrun,
     Cursor,
+    Guarded,
     Limit,
     Page,
     new_router,
@@ -27,7 +29,7 @@ from runner.web.routing import (
 router = new_router("schedules")
 
 
-class Spec(Body):
+class Spec(Guarded):
     workflow: str
     cron: str
     tz: str = "UTC"
@@ -36,6 +38,11 @@ class Spec(Body):
     catch_up: str = "latest"
     deadline: float | str | None = None
     notify: list[dict[str, Any]] = Field(default_factory=list)
+
+
+class SpecChanges(Spec):
+    workflow: str = ""
+    cron: str = ""
 
 
 class Backfill(Body):
@@ -69,31 +76,38 @@ def get_schedule(client: Briefrun, name: str) -> Schedule:
 @needs("author")
 def add_schedule(client: Briefrun, name: str, body: Spec) -> Schedule:
     """Create a schedule, or replace the one of that name."""
-    return client.schedules.add(name, **dict(body))
+    return client.schedules.add(name, **body.arguments())
+
+
+@router.patch("/schedules/{name}")
+@needs("author")
+def edit_schedule(client: Briefrun, name: str, body: SpecChanges) -> Schedule:
+    """Change the settings that are given, and keep the others."""
+    return client.schedules.edit(name, **body.arguments(only_given=True))
 
 
 @router.delete("/schedules/{name}", status_code=204)
 @needs("author")
-def remove_schedule(client: Briefrun, name: str) -> None:
-    client.schedules.remove(name)
+def remove_schedule(client: Briefrun, name: str, guard: BodyGuard) -> None:
+    client.schedules.remove(name, guard=guard)
 
 
 @router.post("/schedules/{name}/pause")
 @needs("operator")
-def pause_schedule(client: Briefrun, name: str) -> Schedule:
-    return client.schedules.pause(name)
+def pause_schedule(client: Briefrun, name: str, guard: BodyGuard) -> Schedule:
+    return client.schedules.pause(name, guard=guard)
 
 
 @router.post("/schedules/{name}/resume")
 @needs("operator")
-def resume_schedule(client: Briefrun, name: str) -> Schedule:
-    return client.schedules.resume(name)
+def resume_schedule(client: Briefrun, name: str, guard: BodyGuard) -> Schedule:
+    return client.schedules.resume(name, guard=guard)
 
 
 @router.post("/schedules/{name}/trigger", status_code=201)
 @needs("operator")
-def trigger_schedule(client: Briefrun, name: str) -> RunState:
-    return client.schedules.trigger(name).state()
+def trigger_schedule(client: Briefrun, name: str, guard: BodyGuard) -> RunState:
+    return client.schedules.trigger(name, guard=guard).state()
 
 
 @router.post("/schedules/{name}/backfill")
@@ -119,6 +133,13 @@ def ticks_of_schedule(
     """List a schedule's ticks, newest first."""
     found = client.schedules.ticks(name, limit + 1, unpacked(cursor) or None)
     return page_of(found, limit, lambda tick: packed(tick.at.isoformat()))
+
+
+@router.get("/schedules/{name}/days")
+@needs("viewer")
+def days_of_schedule(client: Briefrun, name: str, count: int = 21) -> list[ScheduleDay]:
+    """Sum up a schedule's ticks for each of the last days, oldest first."""
+    return client.schedules.days(name, count)
 
 
 @router.post("/apply")

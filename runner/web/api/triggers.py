@@ -8,9 +8,10 @@ from pydantic import Field
 from runner.triggers.trigger_views import Delivery, Receipt, Trigger
 from runner.web.permissions import needs
 from runner.web.routing import (
-    Body,
+    BodyGuard,
     Briefrun,
     Cursor,
+    Guarded,
     Limit,
     Page,
     new_router,
@@ -22,7 +23,7 @@ from runner.web.routing import (
 router = new_router("triggers", prefix="")
 
 
-class TriggerDefinition(Body):
+class TriggerDefinition(Guarded):
     event: str | None = None
     after: str | None = None
     outcomes: str | list[str] | None = None
@@ -39,7 +40,7 @@ class TriggerDefinition(Body):
     data: Any = None
 
 
-class Retried(Body):
+class Retried(Guarded):
     numbers: list[int] = Field(default_factory=list, description="Without any, all that failed.")
     paused: bool = Field(False, description="Those that were skipped while it was paused.")
 
@@ -61,32 +62,39 @@ def get_trigger(client: Briefrun, name: str) -> Trigger:
 @needs("author")
 def add_trigger(client: Briefrun, name: str, body: TriggerDefinition) -> Trigger:
     """Create a trigger, or replace the one of that name."""
-    return client.triggers.add(name, **dict(body))
+    return client.triggers.add(name, **body.arguments())
+
+
+@router.patch("/api/triggers/{name}")
+@needs("author")
+def edit_trigger(client: Briefrun, name: str, body: TriggerDefinition) -> Trigger:
+    """Change the settings that are given, and keep the others. Null takes one away."""
+    return client.triggers.edit(name, **body.arguments(only_given=True))
 
 
 @router.delete("/api/triggers/{name}", status_code=204)
 @needs("author")
-def remove_trigger(client: Briefrun, name: str) -> None:
-    client.triggers.remove(name)
+def remove_trigger(client: Briefrun, name: str, guard: BodyGuard) -> None:
+    client.triggers.remove(name, guard=guard)
 
 
 @router.post("/api/triggers/{name}/pause")
 @needs("operator")
-def pause_trigger(client: Briefrun, name: str) -> Trigger:
-    return client.triggers.pause(name)
+def pause_trigger(client: Briefrun, name: str, guard: BodyGuard) -> Trigger:
+    return client.triggers.pause(name, guard=guard)
 
 
 @router.post("/api/triggers/{name}/resume")
 @needs("operator")
-def resume_trigger(client: Briefrun, name: str) -> Trigger:
-    return client.triggers.resume(name)
+def resume_trigger(client: Briefrun, name: str, guard: BodyGuard) -> Trigger:
+    return client.triggers.resume(name, guard=guard)
 
 
 @router.post("/api/triggers/{name}/retry")
 @needs("operator")
 def retry_deliveries(client: Briefrun, name: str, body: Retried | None = None) -> list[int]:
     """Queue deliveries that started nothing again, and return their numbers."""
-    return client.triggers.retry(name, **dict(body or {}))
+    return client.triggers.retry(name, **(body or Retried()).arguments())
 
 
 @router.get("/api/deliveries")

@@ -4,6 +4,7 @@ from runner.compiler.review import Review
 from runner.records.versions import Version
 from runner.web.permissions import needs
 from runner.web.routing import (
+    BodyGuard,
     Briefrun,
     Cursor,
     Document,
@@ -102,13 +103,13 @@ def validate_version(client: Briefrun, reference: Reference) -> Document:
 
 @router.post("/workflows/{reference}/approve")
 @needs("author")
-def approve(client: Briefrun, reference: Reference, body: Guarded | None = None) -> Version:
+def approve(client: Briefrun, reference: Reference, guard: BodyGuard) -> Version:
     """Make `NAME@V` current."""
-    return client.approve(reference, **(body or Guarded()).arguments())
+    return client.approve(reference, guard=guard)
 
 
 @router.post("/workflows/{reference}/reject")
 @needs("author")
-def reject(client: Briefrun, reference: Reference, body: Guarded | None = None) -> Version:
+def reject(client: Briefrun, reference: Reference, guard: BodyGuard) -> Version:
     """Bar `NAME@V` from new runs."""
-    return client.reject(reference, **(body or Guarded()).arguments())
+    return client.reject(reference, guard=guard)

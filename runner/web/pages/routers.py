@@ -1,6 +1,7 @@
 """The routes of all the pages."""
 
 from runner.web.pages import (
+    event_pages,
     failures,
     overview,
     run_actions,
@@ -9,6 +10,7 @@ from runner.web.pages import (
     schedules,
     sign_in,
     start_and_release,
+    triggers,
     workflows,
 )
 
@@ -24,5 +26,7 @@ PAGE_ROUTERS = [
         start_and_release,
         workflows,
         schedules,
+        triggers,
+        event_pages,
     )
 ]
