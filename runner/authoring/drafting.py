@@ -24,7 +24,13 @@ from runner.compiler.generate.assignment_builder import (
     still_fits,
 )
 from runner.compiler.generate.write_and_check import generate
-from runner.compiler.loading import Compiled, read_source, validate_parsed, with_placeholder_steps
+from runner.compiler.loading import (
+    Compiled,
+    SourceFile,
+    read_source,
+    validate_parsed,
+    with_placeholder_steps,
+)
 from runner.compiler.model_requests import ModelRequester
 from runner.compiler.review import Finding, Notes, Review
 from runner.compiler.source_files import File
@@ -77,7 +83,7 @@ class Drafts:
         self._settings, self._on_question = stores.settings, on_question or (lambda _: None)
         self._answers = answers
         for question, answer in answers.items():
-            self._check_text(f"the answer to {question!r}", answer)
+            self.check_text(f"the answer to {question!r}", answer)
 
     def compile(self, path: File, *, fresh: bool) -> Proposal:
         file = read_source(path, self._settings)
@@ -85,29 +91,31 @@ class Drafts:
             checked = self._sources.compile(path)
             undoes = not fresh and self._has_been_changed(checked.compiled)
             return self._propose(checked, promote=not undoes)
-        tools = self._tools.all()
-        written = validate_parsed(with_placeholder_steps(file.parsed), path, tools, self._settings)
-        tools, digest = self._offer(tools, written), digest_of(file.brief)
-        stored_notes = None if fresh else self._base_notes(written.name, digest)
-        stored = stored_notes and self._base_version(
-            written.name, stored_notes.version, stored_notes
-        )
-        prepared = self._builder(tools).compile(file.brief, file.parsed, stored)
-        if (
-            stored_notes
-            and stored
-            and self._is_up_to_date(stored, prepared, stored_notes.brief_digest == digest)
-        ):
-            workflow, notes, calls = stored.workflow, stored.notes, 0
-        else:
-            with self._open_requester() as requester:
-                workflow, review = self._generate(prepared, requester)
-            notes, calls = prepared.notes(review), requester.calls
-        checked = Checked(Compiled(workflow, file.brief, "model"), tools)
-        return self._propose(checked, calls, notes, digest, promote=True)
+        written, tools = self._written_part(file)
+        base = None if fresh else self._base_notes(written.name, digest_of(file.brief))
+        return self._compile_prose(file, tools, written.name, base, promote=True)
+
+    def compile_edit(self, path: File, opened: Version | None) -> Proposal:
+        """Compile prose that was taken from a version, if any. Nothing becomes current."""
+        file = read_source(path, self._settings)
+        written, tools = self._written_part(file)
+        base = self._notes.for_version(opened) if opened else None
+        return self._compile_prose(file, tools, (opened or written).name, base, promote=False)
+
+    def save(self, path: File) -> Version:
+        """Store a brief that has no prose as a draft."""
+        compiled, tools = self._sources.compile(path)
+        checked = Checked(replace(compiled, origin="editor"), tools)
+        version = Releases(self._stores).add(checked, promote=False)
+        # An edit of its comments or its layout makes no new version, and must not be lost.
+        notes = self._notes.for_version(version)
+        may_differ = notes or self._stores.versions.brief(version) != compiled.brief
+        if may_differ and not _parse_notes(notes):
+            self._notes.save(version, digest_of(compiled.brief), {"brief": compiled.brief})
+        return version
 
     def revise(self, reference: str, wish: str) -> Proposal:
-        self._check_text("the change that you ask for", wish)
+        self.check_text("the change that you ask for", wish)
         version = self._to_revise(reference)
         stored = self._base_version(version.name, version.version, self._notes.for_version(version))
         builder = self._builder(self._offer(self._tools.all(), stored.workflow))
@@ -184,10 +192,40 @@ class Drafts:
         builder = self._builder(self._offer(self._tools.as_workers_have_them(), workflow))
         with self._open_requester() as requester:
             prepared = builder.repair(stored, failed, requester.without_secrets(error), data)
-            proposal = self._change(version, prepared, requester, "repair")
-        notable = [*warnings.new_constants(workflow, proposal.workflow), *proposal.warnings]
-        notable += _repeat_warnings(state, proposal.changes) if state else ()
-        return proposal.model_copy(update={"warnings": notable})
+            return self._change(version, prepared, requester, "repair", state)
+
+    def _written_part(self, file: SourceFile) -> tuple[Workflow, dict[str, ToolSpec]]:
+        """What a brief with prose spells out, and the tools to offer for the rest."""
+        tools, whole = self._tools.all(), with_placeholder_steps(file.parsed)
+        written = validate_parsed(whole, file.path, tools, self._settings)
+        return written, self._offer(tools, written)
+
+    def _compile_prose(
+        self,
+        file: SourceFile,
+        tools: Mapping[str, ToolSpec],
+        name: str,
+        base: StoredNotes | None,
+        *,
+        promote: bool,
+    ) -> Proposal:
+        """`base` has the notes on the version of the workflow `name` to keep close to."""
+        assert file.brief
+        digest, stored = (
+            digest_of(file.brief),
+            base and self._base_version(name, base.version, base),
+        )
+        prepared = self._builder(tools).compile(file.brief, file.parsed, stored)
+        if base and stored and self._is_up_to_date(stored, prepared, base.brief_digest == digest):
+            workflow, notes, calls = stored.workflow, stored.notes, 0
+            if notes and base.brief_digest != digest:  # Only comments or layout have changed.
+                notes = notes.model_copy(update={"brief": file.brief})
+        else:
+            with self._open_requester() as requester:
+                workflow, review = self._generate(prepared, requester)
+            notes, calls = prepared.notes(review), requester.calls
+        checked = Checked(Compiled(workflow, file.brief, "model"), tools)
+        return self._propose(checked, calls, notes, digest, promote=promote)
 
     def _failure_of(self, state: RunState) -> tuple[str | None, str]:
         """The step or the undo that failed the run. Others may have failed and been made up for."""
@@ -218,13 +256,17 @@ class Drafts:
         prepared: PreparedAssignment,
         requester: ModelRequester,
         origin: Literal["revision", "repair"],
+        failed_run: RunState | None = None,
     ) -> Proposal:
         before = self._stores.versions.workflow(version.name, version.version)
         workflow, review = self._generate(prepared, requester)
         if workflow.digest == before.digest:
             raise ConflictError("\n".join([_NO_CHANGE[origin], *map(str, review.findings)]))
         brief, stored_notes = self._stores.versions.brief(version), self._notes.for_version(version)
-        checked = Checked(Compiled(workflow, brief, origin), prepared.assignment.tools)
+        notable = [*warnings.new_constants(before, workflow)] if origin == "repair" else []
+        notable += _repeat_warnings(failed_run, diff(before, workflow)) if failed_run else ()
+        compiled = Compiled(workflow, brief, origin, tuple(notable))
+        checked = Checked(compiled, prepared.assignment.tools)
         # The notes are stored under the brief's digest, so that compiling the brief again does not
         # undo the change.
         digest = stored_notes.brief_digest if stored_notes else digest_of(brief)
@@ -305,7 +347,7 @@ class Drafts:
     def _builder(self, tools: Mapping[str, ToolSpec]) -> AssignmentBuilder:
         return AssignmentBuilder(tools, self._settings, self._answers)
 
-    def _check_text(self, what: str, text: str) -> None:
+    def check_text(self, what: str, text: str) -> None:
         if not (isinstance(text, str) and text.strip()):
             raise InputError(f"{what} is empty")
         if len(text.encode(errors="replace")) > (most := self._settings.max_brief_bytes):
@@ -357,12 +399,18 @@ class Drafts:
             since = self._stores.versions.workflow(current.name, current.version)
         # An identical version that was approved earlier is not made current if there are findings.
         version = Releases(self._stores).add(checked, promote=promote and not review.findings)
+        notable = [*checked.compiled.warnings, *warnings.for_workflow(workflow, checked.tools)]
+        # A version that is compiled again keeps what its repair or its freezing warned of.
+        review = review.model_copy(
+            update={"warnings": [*dict.fromkeys([*review.warnings, *notable])]}
+        )
         if notes:
+            notes = notes.model_copy(update={"review": review})
             self._notes.save(version, brief_digest, notes.model_dump(mode="json"))
         return Proposal(
             version=version,
             workflow=workflow,
-            warnings=[*checked.compiled.warnings, *warnings.for_workflow(workflow, checked.tools)],
+            warnings=notable,
             changes=diff(since, workflow) if since else [],
             model_calls=calls,
             review=self._with_replays(review, version),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlmodel import Session
 
 from runner.common.errors import ConflictError, InputError, NotFoundError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import quoted
 from runner.records.database import Database
 from runner.records.schedule_store import ScheduleTables
@@ -15,6 +16,7 @@ from runner.records.versions import (
     find_version,
     listed_versions,
     retire_versions,
+    version_history,
     workflow_in,
 )
 from runner.scheduling.spec import ScheduleSpec
@@ -24,8 +26,11 @@ from runner.workflow.names import parse_reference
 MOST_NAMED = 20
 
 
-def retire(database: Database, name: str) -> Version:
-    """The transaction excludes those that add schedules, triggers and versions."""
+def retire(database: Database, name: str, guard: Guard = UNGUARDED) -> Version:
+    """The transaction excludes those that add schedules, triggers and versions.
+
+    The guard may expect `versions`, which is their count, and the number of the `current` one.
+    """
     if parse_reference(name)[1] is not None:
         raise InputError(
             "a workflow is removed with all its versions, so give only its name. "
@@ -36,7 +41,13 @@ def retire(database: Database, name: str) -> Version:
             more = [f"and {len(uses) - MOST_NAMED:,} more"] if uses[MOST_NAMED:] else []
             listed = "".join(f"\n  {use}" for use in [*uses[:MOST_NAMED], *more])
             raise ConflictError(f"{name} is in use. First change or remove these:{listed}")
+        versions = version_history(session, name)
+        guard.check(name, {"versions": len(versions), "current": _number_of_current(versions)})
         return retire_versions(session, name)
+
+
+def _number_of_current(versions: list[Version]) -> int | None:
+    return next((one.version for one in versions if one.current), None)
 
 
 def _uses(session: Session, name: str) -> Iterator[str]:

@@ -35,7 +35,7 @@ class Compiled:
     workflow: Workflow
     brief: str | None
     """The text that it was compiled from, if that was a brief."""
-    origin: Literal["file", "brief", "model", "freeze", "repair", "revision"]
+    origin: Literal["file", "brief", "editor", "model", "freeze", "repair", "revision"]
     warnings: tuple[str, ...] = ()
     """What the compiler left out or assumed, which the workflow itself does not show."""
 

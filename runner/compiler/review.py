@@ -40,6 +40,8 @@ class Review(_Record):
     """The sentences that each step carries out."""
     findings: list[Finding] = []
     """The findings that the model did not resolve."""
+    warnings: list[str] = []
+    """What the compiler warned of when it wrote the version."""
     replays: RecentReplays | None = Field(default=None, exclude_if=lambda found: found is None)
     """What a draft would have changed in the last successful runs. It is never stored."""
 

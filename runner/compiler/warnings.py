@@ -1,31 +1,49 @@
 """What a person should know before approving a workflow."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from runner.common.wording import listing, quoted
-from runner.workflow import Graph, ToolSpec, Workflow
+from runner.workflow import Graph, Step, ToolSpec, Workflow
 from runner.workflow.graph import references_in
 
 
+class Remark(NamedTuple):
+    about: str
+    """The id of a step or of its undo, or the name of an input."""
+    text: str
+
+
 def for_workflow(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[str]:
-    changing = {name for name, spec in tools.items() if spec.may_change_things}
+    return (one.text for one in (*on_the_whole(workflow, tools), *on_steps(workflow, tools)))
+
+
+def on_the_whole(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Remark]:
+    """Those that can be judged only once all the steps are written."""
     reading = {name for name, spec in tools.items() if spec.side_effects is False}
     yield from _unused_results(workflow, reading)
     yield from _unused_inputs(workflow)
     yield from _failures_that_undo_nothing(workflow)
-    for step in workflow.all_steps():
-        subject = f"Step {quoted(step.id)}"
+
+
+def on_steps(workflow: Workflow, tools: Mapping[str, ToolSpec]) -> Iterator[Remark]:
+    changing = {name for name, spec in tools.items() if spec.may_change_things}
+
+    def traits(step: Step) -> Iterator[str]:
         if step.needs_model:
-            yield f"{subject} calls a model on every run."
+            yield "calls a model on every run"
         if used := sorted(changing.intersection(step.tools_in(workflow))):
             verb = "may call" if step.worked_by_model else "calls"
-            yield f"{subject} {verb} {listing(used)}, which may have side effects."
+            yield f"{verb} {listing(used)}, which may have side effects"
         if step.waits_for == "event" and step.kind in tools:
-            yield f"{subject} waits for an event. To call your tool instead, name its arguments."
+            yield "waits for an event. To call your tool instead, name its arguments"
         for key in dict.fromkeys(
             key for name, key in references_in(step.templates | {"undo": None}) if name == "secrets"
         ):
-            yield f"{subject} uses the secret {key}."
+            yield f"uses the secret {key}"
+
+    for step in workflow.all_steps():
+        yield from (Remark(step.id, f"Step {quoted(step.id)} {one}.") for one in traits(step))
 
 
 def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
@@ -41,14 +59,15 @@ def new_constants(before: Workflow, after: Workflow) -> Iterator[str]:
                 )
 
 
-def _failures_that_undo_nothing(workflow: Workflow) -> Iterator[str]:
+def _failures_that_undo_nothing(workflow: Workflow) -> Iterator[Remark]:
     steps = list(workflow.all_steps())
     if not any(step.undo or step.sub_workflow for step in steps):
         for step in (step for step in steps if step.on_error == "undo"):
-            yield f"Step {quoted(step.id)} has onError: undo, but no step has an undo."
+            text = f"Step {quoted(step.id)} has onError: undo, but no step has an undo."
+            yield Remark(step.id, text)
 
 
-def _unused_results(workflow: Workflow, reading: set[str]) -> Iterator[str]:
+def _unused_results(workflow: Workflow, reading: set[str]) -> Iterator[Remark]:
     """Warn of unused results, which often point to a wrong argument elsewhere.
 
     An agent step counts as reading everything. A tool is reported only if it declares that it has
@@ -61,12 +80,12 @@ def _unused_results(workflow: Workflow, reading: set[str]) -> Iterator[str]:
     for step in workflow.steps:
         only_gives = step.tool in reading or step.result_template is not None
         if only_gives and step.id not in read and not (step.done_when or step.repeat):
-            yield f"The result of step {quoted(step.id)} is not used."
+            yield Remark(step.id, f"The result of step {quoted(step.id)} is not used.")
         if step.inner_steps:
             yield from _unused_results(workflow.block(step), reading)
 
 
-def _unused_inputs(workflow: Workflow) -> Iterator[str]:
+def _unused_inputs(workflow: Workflow) -> Iterator[Remark]:
     templated = [step.templates for step in workflow.steps]
     templated.append({"key": workflow.concurrency and workflow.concurrency.key})
     names = {
@@ -75,7 +94,7 @@ def _unused_inputs(workflow: Workflow) -> Iterator[str]:
     }
     if None not in names and not any(step.worked_by_model for step in workflow.steps):
         yield from (
-            f"The input {quoted(one)} is not used."
+            Remark(one, f"The input {quoted(one)} is not used.")
             for one in workflow.inputs or ()
             if one not in names
         )

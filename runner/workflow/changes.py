@@ -1,14 +1,22 @@
 """What differs between two workflows, by step and by field."""
 
 import json
+import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from runner.workflow.document import Workflow
 from runner.workflow.step import comparable
+
+_UNITS = (r"[^\n.,]+[\n.,]?|.", r"\w+ ?|.")
+"""Clauses, and words."""
+_MOST_PAIRS = 100_000
+"""Of equal units. Matching slows with their number, so beyond it all of a stretch is marked."""
 
 
 class Change(BaseModel):
@@ -98,3 +106,39 @@ def _longest_rising(numbers: list[int]) -> set[int]:
         kept.add(number)
         number = previous[number]
     return kept
+
+
+def stretches(before: str, after: str) -> list[tuple[str, str]]:
+    """Both texts, whole, cut into pairs of stretches that are either equal or changed."""
+    start = _shared_length(before, after)
+    end = _shared_length(before[start:][::-1], after[start:][::-1])
+    # A word is marked whole, so that 100 and 1000 do not differ by a lone 0.
+    start -= len(_word_at_start(before[:start][::-1]))
+    end -= len(_word_at_start(before[len(before) - end :]))
+    old, new = (text[start : len(text) - end] for text in (before, after))
+    head, tail = before[:start], before[len(before) - end :]
+    return [pair for pair in ((head, head), *_matched(old, new), (tail, tail)) if any(pair)]
+
+
+def _shared_length(one: str, other: str) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _word_at_start(text: str) -> str:
+    word = re.match(r"\w{1,24}", text)
+    return word[0] if word else ""
+
+
+def _matched(before: str, after: str, units: Sequence[str] = _UNITS) -> Iterator[tuple[str, str]]:
+    """Match by the largest unit first, and then by smaller ones within what differs."""
+    if not (units and before and after) or before == after:
+        yield before, after
+        return
+    old, new = (re.findall(units[0], text, re.DOTALL) for text in (before, after))
+    counts = Counter(new)
+    if sum(counts[one] for one in old) > _MOST_PAIRS:
+        yield before, after
+        return
+    for _, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        yield from _matched("".join(old[a:b]), "".join(new[c:d]), units[1:])

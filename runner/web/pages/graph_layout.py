@@ -1,12 +1,13 @@
-"""Laying out a run's steps from top to bottom, each below all that it needs."""
+"""Laying out a workflow's steps from top to bottom, each below all that it needs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
 from runner.state.run_views import RunState, StepState
-from runner.workflow import Graph, Workflow
+from runner.workflow import Graph, Step, Workflow
 
 MOST_STEPS = 100
 WIDTH, HEIGHT, GAP, DROP = 132, 32, 12, 26
@@ -20,12 +21,13 @@ Place = tuple[str, int]
 class Drawing:
     width: float
     height: float
-    boxes: list[tuple[StepState, float, float]]
+    boxes: list[tuple[StepState | Step, float, float]]
     lines: list[str]
     box: tuple[int, int] = (WIDTH, HEIGHT)
 
 
-def draw_graph(workflow: Workflow, run: RunState) -> Drawing | None:
+def draw_graph(workflow: Workflow, run: RunState | None = None) -> Drawing | None:
+    """With a run, the boxes hold the states of its steps."""
     if len(workflow.steps) > MOST_STEPS:
         return None
     needs = _direct_needs(Graph(workflow))
@@ -48,7 +50,8 @@ def draw_graph(workflow: Workflow, run: RunState) -> Drawing | None:
         for upper in uppers:
             x0, bend = middle[upper], y - DROP / 2
             lines.append(f"M{x0},{y - DROP}C{x0},{bend} {x},{bend} {x},{y}{through}")
-    places = [(step, (step.id, row[step.id])) for step in run.steps]
+    steps: Sequence[StepState | Step] = run.steps if run else workflow.steps
+    places = [(step, (step.id, row[step.id])) for step in steps]
     boxes = [(step, middle[place] - WIDTH / 2, float(top(place))) for step, place in places]
     return Drawing(width, max(map(top, above)) + HEIGHT + 1, boxes, lines)
 

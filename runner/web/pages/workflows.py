@@ -1,53 +1,102 @@
-"""Workflows: reading, reviewing and starting them."""
+"""The list of workflows, and the page on which a version is reviewed."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
 
 from runner.client.client import Client
 from runner.common.errors import InvalidWorkflowError
+from runner.records.versions import Version
+from runner.web.pages.forms import FormGuard
+from runner.web.pages.graph_layout import Drawing, draw_graph
 from runner.web.pages.input_form import fields_of
-from runner.web.pages.rendering import render
+from runner.web.pages.marked_changes import marked
+from runner.web.pages.plan import plan_of
+from runner.web.pages.rendering import go_to, render, url
 from runner.web.routing import Briefrun
+from runner.workflow import Workflow
 
 router = APIRouter()
-MOST_SHOWN = 200
+PAGE = 50
 
 
 @router.get("/workflows")
-def workflows(request: Request, client: Briefrun) -> Response:
-    drafts = {draft.name: draft for draft in client.drafts()}
-    return render(request, "workflows", workflows=client.workflows(), drafts=drafts)
+def workflows(
+    request: Request,
+    client: Briefrun,
+    name: str = "",
+    removed: bool = False,
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    everything = client.workflows(retired=removed)
+    found = [one for one in everything if name.strip().casefold() in one.name.casefold()]
+    may_write = request.state.visitor.may("author")
+    return render(
+        request,
+        "workflows",
+        rows=[(one, client.workflow(str(one))) for one in found[(page - 1) * PAGE : page * PAGE]],
+        has_any=bool(everything),
+        has_removed=removed or bool(client.workflows(retired=True)),
+        has_more=len(found) > page * PAGE,
+        drafts={draft.name: draft for draft in client.drafts()},
+        unfinished=client.editor.unfinished() if may_write and not removed else [],
+        name=name,
+        removed=removed,
+        page=page,
+    )
 
 
 @router.get("/workflows/{reference}")
 def workflow(request: Request, client: Briefrun, reference: str, against: int = 0) -> Response:
-    if "@" not in reference:
-        versions = client.versions(reference)
-        reference = str(next((one for one in versions if one.current), versions[-1]))
-    return _show(request, client, reference, against)
-
-
-def _show(request: Request, client: Client, reference: str, against: int) -> Response:
-    version, versions = client.version(reference), client.versions(reference)
+    version, versions = version_meant(client, reference), client.versions(reference)
     found = client.workflow(str(version))
-    others = [one.version for one in versions if one.current and not version.current]
-    against = against or next(iter(others), version.version - 1)
-    drift = ""
-    try:
-        client.validate(str(version))
-    except InvalidWorkflowError as faults:
-        drift = str(faults)
+    current = next((one for one in versions if one.current), None)
+    against = against or (
+        current.version if current and current != version else version.version - 1
+    )
+    changes = client.diff(f"{version.name}@{against}", str(version)) if against else []
     return render(
         request,
         "workflow",
         version=version,
         versions=versions[::-1],
+        current=current,
         workflow=found,
-        document=found.to_document(),
-        brief=client.written_brief(str(version)) or client.brief(str(version)),
-        review=client.review(str(version)),
+        inspection=client.editor.inspect(str(version)),
+        plan=plan_of(found),
+        graphs=_graphs(found),
         against=against,
-        changes=client.diff(f"{version.name}@{against}", str(version)) if against else [],
-        drift=drift,
+        changes=[*map(marked, changes)],
+        drift=_drift(client, version),
         fields=fields_of(found),
-        most=MOST_SHOWN,
+        missing_for_model=client.editor.missing_for_model(),
     )
+
+
+@router.post("/workflows/{name}/remove")
+def remove(client: Briefrun, guard: FormGuard, name: str) -> Response:
+    client.remove(name, guard=guard)
+    return go_to(url("workflows"), f"{name} is removed. Its versions and its runs are kept.")
+
+
+def version_meant(client: Client, reference: str) -> Version:
+    """A name stands for the current version or, if there is none, the latest."""
+    if "@" in reference:
+        return client.version(reference)
+    versions = client.versions(reference)
+    return next((one for one in versions if one.current), versions[-1])
+
+
+def _graphs(workflow: Workflow) -> dict[str, Drawing]:
+    """That of the workflow, under an empty name, and those of its blocks."""
+    blocks = {step.id: workflow.block(step) for step in workflow.all_steps() if step.inner_steps}
+    drawings = {name: draw_graph(one) for name, one in ({"": workflow} | blocks).items()}
+    return {name: drawing for name, drawing in drawings.items() if drawing}
+
+
+def _drift(client: Client, version: Version) -> str:
+    try:
+        client.validate(str(version))
+    except InvalidWorkflowError as faults:
+        return str(faults)
+    return ""
