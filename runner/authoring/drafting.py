@@ -11,7 +11,13 @@ from typing import Any, Literal
 
 from runner.authoring.releasing import Releases
 from runner.authoring.sources import Checked, Source, Sources
-from runner.common.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from runner.common.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    TooLargeError,
+    UnreachableError,
+)
 from runner.compiler import warnings
 from runner.compiler.brief.prose import slugify
 from runner.compiler.freeze.ask_runs import ignored_by_rehearsal
@@ -125,7 +131,13 @@ class Drafts:
     def review(self, version: Version) -> Review | None:
         notes = _parse_notes(self._notes.for_version(version))
         review = self._with_replays(notes.review if notes else Review(), version)
-        return review if notes or review.replays else None
+        if notes or not review.replays:
+            return review if notes else None
+        workflow = self._stores.versions.workflow(version.name, version.version)
+        with suppress(UnreachableError):  # The replays already say that Redis does not answer.
+            notable = dict.fromkeys(warnings.for_workflow(workflow, self._tools.all()))
+            review = review.model_copy(update={"warnings": [*notable]})
+        return review
 
     def propose(self, source: Source) -> Proposal:
         compiled, tools = self._sources.compile(source)

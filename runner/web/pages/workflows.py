@@ -11,7 +11,7 @@ from runner.web.pages.forms import FormGuard
 from runner.web.pages.graph_layout import Drawing, draw_graph
 from runner.web.pages.input_form import fields_of
 from runner.web.pages.marked_changes import marked
-from runner.web.pages.plan import plan_of
+from runner.web.pages.planned_steps import plan_of
 from runner.web.pages.rendering import go_to, render, url
 from runner.web.routing import Briefrun
 from runner.workflow import Workflow

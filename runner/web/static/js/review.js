@@ -13,7 +13,10 @@ function light({ target }) {
   for (const one of part ? [part, ...linkedTo(part)] : []) one?.classList.add("lit");
 }
 
+const lightTarget = () => light({ target: document.querySelector(":target") ?? document.body });
+
 // Not `pointerover`, which also fires when following a link scrolls the page under a resting pointer.
 addEventListener("pointermove", light);
 addEventListener("focusin", light);
-addEventListener("hashchange", () => light({ target: document.querySelector(":target") ?? document.body }));
+addEventListener("hashchange", lightTarget);
+lightTarget();
