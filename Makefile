@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Tests start hundreds of processes, which should not each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-model lint docs reference chaos bench eval constraints
+.PHONY: demo test test-slow test-model lint docs reference editor chaos bench eval constraints
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/demo.py
@@ -33,6 +33,11 @@ docs: .venv/installed-docs
 # Rewrites the reference pages that come from help texts, settings and docstrings.
 reference: .venv/installed-dev
 	$(BIN)/python docs/site/generate_reference.py
+
+# Rebuilds the bundle of CodeMirror that the dashboard's editor uses. ARGS=--check only compares.
+editor:
+	npm ci --silent --prefix editor
+	node editor/build.js $(ARGS)
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos.driver $(ARGS)

@@ -104,6 +104,8 @@ def review(reference: Reference, json: Json = False) -> None:
         say_side_by_side(found, workflow)
         say_replays(found, sys.stdout)
         say_schedule(workflow, sys.stdout, is_current=version.current)
+        for warning in found.warnings:
+            note(f"warning: {warning}")
         note_findings(found)
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 from runner.client.awaitable import Counterpart, awaitable, iterable, notify
 from runner.client.client import Client
 from runner.client.conversation import Conversation
+from runner.client.editor import Editor
 from runner.client.schedules import Schedules
 from runner.client.triggers import Triggers
 from runner.runs.async_waiting import AsyncWaiter, Threads
@@ -44,6 +45,7 @@ class AsyncClient(Counterpart[Client]):
         self._waiter: tuple[RunServices, AsyncWaiter] | None = None
         self.schedules = AsyncSchedules(self, lambda: client.schedules)
         self.triggers = AsyncTriggers(self, lambda: client.triggers)
+        self.editor = AsyncEditor(self, lambda: client.editor)
 
     async def __aenter__(self) -> Self:
         return self
@@ -212,6 +214,21 @@ class AsyncSchedules(Counterpart[Schedules]):
     trigger = awaitable(Schedules.trigger)
     backfill = awaitable(Schedules.backfill)
     list = awaitable(Schedules.list)
+
+
+class AsyncEditor(Counterpart[Editor]):
+    check = awaitable(Editor.check)
+    tools = awaitable(Editor.tools)
+    missing_for_model = awaitable(Editor.missing_for_model)
+    open = awaitable(Editor.open)
+    inspect = awaitable(Editor.inspect)
+    save = awaitable(Editor.save)
+    revise = awaitable(Editor.revise)
+    repair = awaitable(Editor.repair)
+    answer = awaitable(Editor.answer)
+    compilation = awaitable(Editor.compilation)
+    unfinished = awaitable(Editor.unfinished)
+    discard = awaitable(Editor.discard)
 
 
 class AsyncTriggers(Counterpart[Triggers]):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from runner import compiler
 from runner.authoring.sources import Source, Sources
 from runner.common.errors import InputError
+from runner.common.guards import UNGUARDED, Guard
 from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from runner.authoring.releasing import Releases
     from runner.client.bulk_retry import BulkRetry
     from runner.client.conversation import Conversation
+    from runner.client.editor import Editor
     from runner.client.schedules import Schedules
     from runner.client.triggers import Triggers
     from runner.compiler.review import Review
@@ -91,7 +93,7 @@ class Client:
         self._set_up(settings)
 
     def _set_up(self, settings: Settings) -> None:
-        for cached in ("schedules", "triggers", "_releases"):
+        for cached in ("schedules", "triggers", "editor", "_releases"):
             vars(self).pop(cached, None)
         self._stores = stores = Stores(settings)
         self._tools = catalog = ToolCatalog(stores)
@@ -135,7 +137,7 @@ class Client:
         """
         return self._releases.add(self._sources.compile(source), promote=True)
 
-    def remove(self, name: str) -> Version:
+    def remove(self, name: str, *, guard: Guard = UNGUARDED) -> Version:
         """Retire a workflow, so that it is not listed and starts no more runs.
 
         Its versions and its runs stay, and runs in progress finish. Adding it again, or approving
@@ -144,7 +146,7 @@ class Client:
         """
         from runner.authoring.retiring import retire
 
-        return retire(self._stores.database, name)
+        return retire(self._stores.database, name, guard)
 
     def workflows(self, *, retired: bool = False) -> list[Version]:
         """List the workflows, giving the current version of each, or else its latest.
@@ -286,6 +288,13 @@ class Client:
         tools. `answers` and `on_question` work as they do in `compile`.
         """
         return self._drafting(on_question, answers).repair(target)
+
+    @cached_property
+    def editor(self) -> "Editor":
+        """Checking a brief as it is typed, and compiling in the background."""
+        from runner.client.editor import Editor
+
+        return Editor(self._stores, self._tools, self._drafting)
 
     # Runs.
 

@@ -28,7 +28,7 @@ from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
 from runner.records.tables import IdentityRow
 
-REVISION = "0010"
+REVISION = "0013"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"

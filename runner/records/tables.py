@@ -50,6 +50,22 @@ class VersionRow(Table, table=True):
     is_retired: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
 
 
+class CompilationRow(Table, table=True):
+    """A model's work on a draft, in the background. Its times are seconds since 1970."""
+
+    __tablename__ = "briefrun_compilations"
+
+    id: str = Field(primary_key=True)
+    digest: str
+    """Of the request, by which one that is sent twice is known."""
+    request: str = Field(sa_type=Text)
+    progress: str = Field(sa_type=Text)
+    started_at: float = Field(sa_type=Double)
+    seen_at: float = Field(sa_type=Double)
+    """When the process that works on it last wrote."""
+    is_closed: bool
+
+
 class RunRow(Table, table=True):
     """If PostgreSQL has pg_trgm, the index `runs_by_error_text` has the trigrams of `error`."""
 

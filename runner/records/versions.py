@@ -18,7 +18,7 @@ from runner.records.tables import VersionRow
 from runner.workflow import Workflow
 from runner.workflow.names import is_block, parse_reference
 
-_BY_A_MODEL = ("model", "freeze", "repair", "revision")
+_PROPOSED = ("editor", "model", "freeze", "repair", "revision")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
 _CURRENT = (
     select(VersionRow)
@@ -131,7 +131,7 @@ def add_version(
     promote: bool,
 ) -> Version:
     """Like `Versions.add`, but within the caller's transaction."""
-    is_proposed = origin in _BY_A_MODEL
+    is_proposed = origin in _PROPOSED
     same = _versions_of(workflow.name).where(VersionRow.digest == workflow.digest)
     row = session.exec(same).first() or VersionRow(
         workflow=workflow.name,
@@ -145,7 +145,8 @@ def add_version(
         promotion=None,
         created_at=datetime.now(UTC),
     )
-    if promote and (row.status == "approved" or (row.status, is_proposed) == ("rejected", False)):
+    may_be_added = not is_proposed and (row.status == "rejected" or row.origin == "editor")
+    if promote and (row.status == "approved" or may_be_added):
         _promote(session, row)
     else:  # Only a version that is made current takes the place of a retired one.
         latest = _current(session, workflow.name)

@@ -116,22 +116,24 @@ def step_text(step: Mapping[str, Any], indent: int) -> str:
 def _step(written: Step, indent: str) -> Iterator[str]:
     in_call = ("id", "args", written.key())
     step = {key: value for key, value in written.to_document().items() if key not in in_call}
-    text = f"`{written.id} = {_call(written.id, written.as_call())}`"
+    text = f"`{written.id} = {call_text(written.id, written.as_call())}`"
     if _reads_back(step.get("content", ""), text):
         text = f"{step.pop('content')} {text}"
     yield text
     for key, value in step.items():
         if key == "repeat":
             yield f"{indent}- repeat:"
-            yield from (f"{indent}  - {name}: {_field(name, one)}" for name, one in value.items())
+            yield from (
+                f"{indent}  - {name}: {field_text(name, one)}" for name, one in value.items()
+            )
         else:
-            yield f"{indent}- {key}: {_field(key, value)}"
+            yield f"{indent}- {key}: {field_text(key, value)}"
     for number, inner in enumerate(written.inner_steps, 1):
         first, *rest = _step(inner, indent + " " * len(f"{number}. "))
         yield from (f"{indent}{number}. {first}", *rest)
 
 
-def _call(id: str, call: WrittenCall) -> str:
+def call_text(id: str, call: WrittenCall) -> str:
     if call.name is None:
         code = write_value(call.first)
         return code if split_value(f"{id} = {code}") == (id, code) else write_json(call.first)
@@ -146,7 +148,7 @@ def _reads_back(content: str, call: str) -> bool:
         return False
 
 
-def _field(key: str, value: Any) -> str:
+def field_text(key: str, value: Any) -> str:
     if key in (*CONDITION_KEYS, "forEach", "until", "collect") and (code := bare_expression(value)):
         return f"`{code}`"
     if key == "judge" and _is_plain(value):

@@ -11,6 +11,7 @@ from runner.web.api import (
     tasks,
     triggers,
     workflows,
+    writing,
 )
 
 ROUTERS = [
@@ -22,6 +23,7 @@ ROUTERS = [
         sending,
         workflows,
         drafts,
+        writing,
         tasks,
         schedules,
         triggers,

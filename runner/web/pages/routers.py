@@ -8,6 +8,7 @@ from runner.web.pages import (
     sign_in,
     starting,
     workflows,
+    writing,
 )
 
 PAGE_ROUTERS = [
@@ -18,6 +19,7 @@ PAGE_ROUTERS = [
         runs,
         run_detail,
         starting,
+        writing,  # Before `workflows`, which would take `@new` for a name.
         workflows,
         schedules,
     )

@@ -22,7 +22,7 @@ def test_all_that_the_client_does_has_a_route(web):
     routed = {one["operationId"] for path in spec["paths"].values() for one in path.values()}
     elsewhere = {
         Client: {"workflow", "brief", "written_brief", "review", "wait_all", "close", "session"}
-        | {"backup", "restore", "wait_for_retries"},
+        | {"backup", "editor", "restore", "wait_for_retries"},
         Run: {"state", "summary", "wait", "stream", "child"},
         Schedules: {"list", "follow"},
     }

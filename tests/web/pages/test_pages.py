@@ -72,7 +72,8 @@ def test_markup_is_shown_as_text_on_every_page(model, web, shared_site):
     pages = crawl(web)
     pages["error"] = web.get("/runs", params={"status": MARKUP})
     for path, reply in pages.items():
-        assert reply.text.count("<img") == reply.text.count("<script") == 1, path  # Our own.
+        own_scripts = reply.text.count('<script type="module" src="/static/js/')
+        assert (reply.text.count("<img"), reply.text.count("<script")) == (1, own_scripts), path
         assert "script-src 'self';" in reply.headers["content-security-policy"]
     run = f"/runs/{waiting.id}"
     for path in (
