@@ -12,6 +12,7 @@ from runner.web.pages import (
     start_and_release,
     triggers,
     workflows,
+    writing,
 )
 
 PAGE_ROUTERS = [
@@ -24,6 +25,7 @@ PAGE_ROUTERS = [
         run_detail,
         run_actions,
         start_and_release,
+        writing,  # Before `workflows`, which would take `@new` for a name.
         workflows,
         schedules,
         triggers,
