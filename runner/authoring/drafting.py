@@ -18,6 +18,7 @@ from runner.common.errors import (
     TooLargeError,
     UnreachableError,
 )
+from runner.common.guards import UNGUARDED, Guard
 from runner.compiler import warnings
 from runner.compiler.brief.prose import slugify
 from runner.compiler.freeze.ask_runs import ignored_by_rehearsal
@@ -83,11 +84,12 @@ class Drafts:
         history: History,
         on_question: OnQuestion | None,
         answers: Mapping[str, str],
+        guard: Guard = UNGUARDED,
     ) -> None:
         self._stores, self._tools, self._history = stores, tools, history
         self._sources, self._preflight = Sources(stores, tools), Preflight(stores, tools)
         self._settings, self._on_question = stores.settings, on_question or (lambda _: None)
-        self._answers = answers
+        self._answers, self._guard = answers, guard
         for question, answer in answers.items():
             self.check_text(f"the answer to {question!r}", answer)
 
@@ -410,7 +412,8 @@ class Drafts:
         if not since and (current := self._current(workflow.name)):
             since = self._stores.versions.workflow(current.name, current.version)
         # An identical version that was approved earlier is not made current if there are findings.
-        version = Releases(self._stores).add(checked, promote=promote and not review.findings)
+        promote = promote and not review.findings
+        version = Releases(self._stores).add(checked, promote=promote, guard=self._guard)
         notable = [*checked.compiled.warnings, *warnings.for_workflow(workflow, checked.tools)]
         # A version that is compiled again keeps what its repair or its freezing warned of.
         review = review.model_copy(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from runner.cli import run_status
+from runner.cli.confirming import Yes, confirmed
 from runner.cli.following import watch
 from runner.cli.options import Json, Pairs, Reference, RunId, Tools, open_client
 from runner.cli.output import confirm, has_terminal, inquire, note, one_line, say, say_json
@@ -30,6 +31,7 @@ Approve = Annotated[bool, Option("--approve", help="Approve the draft without be
 def compile(
     brief: Annotated[Path, Argument(metavar="BRIEF")],
     approve: Approve = False,
+    yes: Yes = False,
     fresh: Annotated[
         bool, Option("--fresh", help="Do not build on the workflow's earlier versions.")
     ] = False,
@@ -59,8 +61,11 @@ def compile(
                 _rehearse(client, brief, pairs or []), on_question=_note_request
             )
         else:
-            proposal = _propose_with_answers(partial(client.compile, brief, fresh=fresh), json)
-        _review(client, proposal, approve, json)
+            propose = partial(client.compile, brief, fresh=fresh)
+            proposal = confirmed(
+                lambda guard: _propose_with_answers(partial(propose, guard=guard), json), yes
+            )
+        _review(client, proposal, approve, yes, json)
 
 
 @app.command()
@@ -70,6 +75,7 @@ def revise(
         str, Argument(metavar="CHANGE", help="Say in your own words what should change.")
     ],
     approve: Approve = False,
+    yes: Yes = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -93,6 +99,7 @@ def freeze(
         str | None, Option("--name", metavar="NAME", help="Give the new workflow this name.")
     ] = None,
     approve: Approve = False,
+    yes: Yes = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -101,13 +108,16 @@ def freeze(
     The result is stored as a draft for you to review. No tool runs.
     """
     with open_client(tools) as client:
-        _review(client, client.freeze(run, name=name, on_question=_note_request), approve, json)
+        _review(
+            client, client.freeze(run, name=name, on_question=_note_request), approve, yes, json
+        )
 
 
 @app.command()
 def repair(
     target: Annotated[str, Argument(metavar="RUN|NAME[@V]")],
     approve: Approve = False,
+    yes: Yes = False,
     tools: Tools = None,
     json: Json = False,
 ) -> None:
@@ -118,7 +128,7 @@ def repair(
     """
     with open_client(tools) as client:
         proposal = _propose_with_answers(partial(client.repair, target), json)
-        _review(client, proposal, approve, json)
+        _review(client, proposal, approve, yes, json)
         if target.partition("@")[0] != proposal.version.name:
             finishing = f"briefrun retry {target} --version {proposal.version.version}"
             note(f"With that version approved, `{finishing}` finishes the run.")
@@ -165,7 +175,7 @@ def _rehearse(client: "Client", brief: Path, pairs: list[str]) -> str:
     return run.id
 
 
-def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -> None:
+def _review(client: "Client", proposal: "Proposal", approve: bool, yes: bool, json: bool) -> None:
     version, stream = proposal.version, sys.stderr if json else sys.stdout
     if not json and proposal.review.sentences:
         say_side_by_side(proposal.review, proposal.workflow)
@@ -189,7 +199,7 @@ def _review(client: "Client", proposal: "Proposal", approve: bool, json: bool) -
     question = f"Approve {version}{' despite the findings' if proposal.findings else ''}?"
     may_ask = version.status == "draft" and not (json or approve)
     if not (version.current or is_withheld) and (approve or (may_ask and confirm(question))):
-        version = client.approve(str(version))
+        version = confirmed(lambda guard: client.approve(str(proposal.version), guard=guard), yes)
     if json:
         facts = proposal.model_dump(by_alias=True, exclude={"version", "workflow", "review"})
         say_json(version.model_dump(by_alias=True) | facts | dict(proposal.review))

@@ -218,6 +218,7 @@ class Client:
         fresh: bool = False,
         answers: Mapping[str, str] | None = None,
         on_question: "OnQuestion | None" = None,
+        guard: Guard = UNGUARDED,
     ) -> "Proposal":
         """Compile the brief at a path, and store the result.
 
@@ -229,7 +230,7 @@ class Client:
         which maps each question to its answer. `on_question` is for showing progress: it is called
         with a few words about each request to the model.
         """
-        return self._drafting(on_question, answers).compile(_file(brief), fresh=fresh)
+        return self._drafting(on_question, answers, guard).compile(_file(brief), fresh=fresh)
 
     def revise(
         self,
@@ -751,12 +752,17 @@ class Client:
         return Releases(self._stores)
 
     def _drafting(
-        self, on_question: "OnQuestion | None" = None, answers: Mapping[str, str] | None = None
+        self,
+        on_question: "OnQuestion | None" = None,
+        answers: Mapping[str, str] | None = None,
+        guard: Guard = UNGUARDED,
     ) -> "Drafts":
         # Imported here because the compiler is slow to load, and starting a run does not need it.
         from runner.authoring.drafting import Drafts
 
-        return Drafts(self._stores, self._tools, self._services.history, on_question, answers or {})
+        return Drafts(
+            self._stores, self._tools, self._services.history, on_question, answers or {}, guard
+        )
 
     def _options(self, mode: str, options: Mapping[str, Any]) -> AskOptions:
         return self._stores.modes.get(mode).overlaid(options)

@@ -41,6 +41,7 @@ def make_app(client: Client, settings: Settings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.client, app.state.keys, app.state.closing = client, keys, asyncio.Event()
+    app.state.settings = settings
     app.state.provider = Provider(settings) if wants_provider(settings) else None
     problem = {"model": Problem, "description": "What is wrong"}
     for router in api.ROUTERS:

@@ -4,13 +4,12 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from runner import Client
-from runner.runs.history import History
 from tests.support import chain, flow, step, until
-from tests.support.stored_runs import archive_copies
+from tests.support.past_runs import archive_copies, busy_history
 from tests.support.web import Web, events_in
 
-PATHS = ("/runs", "/api/runs", "/runs?workflow=chain&status=failed", "/")
+PATHS = ("/runs", "/api/runs", "/runs?workflow=chain&status=failed")
+SUMMING_PATHS = ("/", "/failures", "/workflows/chain", "/workflows/chain?range=30d")
 
 
 def milliseconds(web, path):
@@ -23,25 +22,19 @@ def median_time(web, path, count=30):
     return statistics.median(milliseconds(web, path) for _ in range(count))
 
 
-def one_in_fifty_fails(n):
-    error = f"TimeoutError: no answer from shop {'abcde'[n // 50 % 5]} to request {n}"
-    return {} if n % 50 else {"outcome": "failed", "failedStep": "s10", "error": error}
-
-
 def history(site):
-    worker = site.worker()
-    run = site.start(chain(10), 0)
-    run.wait(60)
-    snapshot = History(site.stores).snapshot(run.id)
-    worker.stop()
-    servers = []
+    servers, now = [], round(1000 * time.time())
     for count in (1000, 100_000):
         site.set(database_url=f"sqlite:///{count}.db", redis_prefix=f"of-{count}")
-        with Client() as client:
-            client.add(chain(10))
-            archive_copies(client._stores, snapshot, count, one_in_fifty_fails)
+        (run := site.start(chain(10), 0)).cancel()
+        archive_copies(site, run, busy_history(now, count))
         servers.append(Web(site))
-    deep = [f"/api/runs?cursor={snapshot.header.created_at - 60_000 * n}-0" for n in (900, 99_900)]
+        for opened in ("client", "stores"):
+            vars(site).pop(opened).close()
+    deep = [f"/api/runs?cursor={now - 60_000 * n}-0" for n in (900, 99_900)]
+    for path in SUMMING_PATHS:
+        took = median_time(servers[1], path, 9)
+        yield f"{path}: {took:.0f} ms with 100,000 archived runs (target 200 ms)", took <= 200
     for paths in (*((path, path) for path in PATHS), deep):
         rounds = [[*map(milliseconds, servers, paths)] for _ in range(60)]
         few, many = map(statistics.median, zip(*rounds, strict=True))

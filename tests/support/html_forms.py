@@ -3,6 +3,7 @@
 import html
 import re
 from html.parser import HTMLParser
+from urllib.parse import unquote
 
 
 def words_of(reply, status=200):
@@ -26,7 +27,7 @@ class _Forms(HTMLParser):
         elif tag == "select":
             self._menu = self._fields[has["name"]] = []
         elif tag == "option" and self._menu is not None and (not self._menu or "selected" in has):
-            self._menu[:] = [has["value"]]
+            self._menu[:] = [has.get("value", "")]
         elif tag == "textarea":
             self._area = self._fields[has["name"]] = [""]
 
@@ -47,15 +48,22 @@ class ShownForm:
         self._web, self._action = web, action or page
         reply = web.get(page)
         assert reply.status_code == 200, reply.text
-        self.fields = _Forms(reply.text).found[self._action]
+        self.fields, self.page = _Forms(reply.text).found[self._action], reply.text
 
     def send(self, typed=(), **more):
         return self._web.post(self._action, data=self.fields | dict(typed) | more)
 
     def confirm(self, typed=(), **more):
-        """Send it, agree to the question that comes, and return that."""
+        """Send it, agree to the question that comes, and return that. It keeps the `reply`."""
         asked = self.send(typed, **more)
         question = words_of(asked, 409)
         digest = re.search(r'name="confirmed" value="(\w+)"', asked.text)[1]
-        assert self.send(typed, confirmed=digest, **more).status_code == 303
+        self.reply = self.send(typed, confirmed=digest, **more)
+        assert self.reply.status_code == 303, self.reply.text
         return question
+
+
+def flash_of(reply):
+    """What the next page will say was done."""
+    assert reply.status_code == 303, reply.text
+    return unquote(reply.cookies["briefrun-flash"])

@@ -9,12 +9,11 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
-from runner.runs.history import History
 from tests.support import flow, until
 from tests.support.browser import sign_in
 from tests.support.model_server import ScriptedModel, call, say
+from tests.support.past_runs import archive_copies, busy_history
 from tests.support.site import Site
-from tests.support.stored_runs import archive_copies
 from tests.support.web import Web, chromium
 
 ONLY = sys.argv[2:]
@@ -22,13 +21,6 @@ SECTIONS = ("", "runs", "failures", "events", "workflows", "schedules", "trigger
 SHOP = Path(__file__).with_name("shop")
 DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 760}
 LOOKS = {"light": ("light", DESK), "dark": ("dark", DESK), "phone": ("dark", PHONE)}
-
-
-def earlier_run(n):
-    own = {"schedule": None, "tick": None, "key": f"order-{n}", "labels": {"shop": "eu"}}
-    if n % 97 == 0 or 99_400 < n < 99_520:
-        return own | ({"error": f"KeyError: order A{n} has no price"} if n % 5 == 0 else {})
-    return own | {"outcome": "done", "failedStep": None, "error": None}
 
 
 def fill(site, model):
@@ -45,7 +37,7 @@ def fill(site, model):
     [last] = client.schedules.follow(
         "nightly", client.schedules.backfill("nightly", days[1], days[1])
     )
-    archive_copies(site.stores, History(site.stores).snapshot(last.run), 100_000, earlier_run)
+    archive_copies(site, client.get(last.run), busy_history(site.stores.monitor.now(), 100_000))
     edited = (SHOP / "sync.md").read_text().replace("limit: 2", "limit: 5")
     client.propose(site.write("edited.md", edited + "6. Close the day. `approval('Close?')`\n"))
 
@@ -65,6 +57,11 @@ def fill(site, model):
     ask = {"id": "ok", "approval": "Refund it? {{ verdict }}", "timeout": "3d"}
     triage = site.start(flow(think, ask, name="triage-ticket"), "I was charged twice!")
     until(client.approvals)
+    client.triggers.add(
+        "on-order", "sync-orders", event="order.paid", input={"day": "{{ event.key }}"}
+    )
+    client.send("order.paid", key=str(days[0]), data={"order": "A1041"})
+    until(lambda: client.triggers.get("on-order").last)
     return {
         "overview": "/",
         "runs": "/runs",
@@ -77,7 +74,15 @@ def fill(site, model):
         "agent": f"/runs/{triage.id}/steps/verdict",
         "workflows": "/workflows",
         "workflow": "/workflows/sync-orders@2",
+        "current": "/workflows/sync-orders",
+        "editor": "/workflows/sync-orders@1/edit",
         "schedules": "/schedules",
+        "new-schedule": "/schedules/new?workflow=sync-orders",
+        "triggers": "/triggers",
+        "trigger": "/triggers/on-order",
+        "new-trigger": "/triggers/new?workflow=sync-orders",
+        "events": "/events",
+        "audit": "/audit",
         "schedule": "/schedules/nightly",
         "missing": "/runs/nothing",
     }

@@ -18,6 +18,7 @@ NEEDS = {
         GET /api/doctor
         GET /api/drafts
         GET /api/events
+        GET /api/failures
         GET /api/modes
         GET /api/queues
         GET /api/report
@@ -34,6 +35,7 @@ NEEDS = {
         GET /api/runs/{run}/steps/{step}/transcript
         GET /api/schedules
         GET /api/schedules/{name}
+        GET /api/schedules/{name}/days
         GET /api/schedules/{name}/next
         GET /api/schedules/{name}/ticks
         GET /api/tools
@@ -59,6 +61,7 @@ NEEDS = {
         POST /api/runs/{run}/cancel
         POST /api/runs/{run}/retry
         POST /api/runs/{run}/steps/{step}/skip
+        POST /api/runs/{run}/steps/{step}/try-now
         POST /api/runs/{run}/undo
         POST /api/schedules/{name}/backfill
         POST /api/schedules/{name}/pause
@@ -73,6 +76,7 @@ NEEDS = {
         POST /api/ask
         DELETE /api/chats/{name}
         POST /api/chats/{name}
+        POST /api/check
         POST /api/compile
         POST /api/drafts
         POST /api/migrate
@@ -82,8 +86,10 @@ NEEDS = {
         POST /api/repair
         POST /api/runs/{run}/freeze
         DELETE /api/schedules/{name}
+        PATCH /api/schedules/{name}
         PUT /api/schedules/{name}
         DELETE /api/triggers/{name}
+        PATCH /api/triggers/{name}
         PUT /api/triggers/{name}
         POST /api/validate
         POST /api/workflows

@@ -18,6 +18,7 @@ from runner.web.routing import (
     Briefrun,
     Cursor,
     Document,
+    Guarded,
     Limit,
     Page,
     Reference,
@@ -37,7 +38,7 @@ class Answered(Body):
     """The answers to the questions that an earlier request returned, keyed by question."""
 
 
-class Compile(Answered):
+class Compile(Guarded, Answered):
     brief: str
     fresh: bool = False
 
@@ -88,7 +89,8 @@ def propose(client: Briefrun, body: Source) -> Proposal:
 @needs("author")
 def compile(client: Briefrun, body: Compile) -> Proposal:
     """Store a brief, as a draft if it has prose."""
-    return client.compile(Upload(body.brief, "brief.md"), fresh=body.fresh, answers=body.answers)
+    brief = Upload(body.brief, "brief.md")
+    return client.compile(brief, fresh=body.fresh, answers=body.answers, guard=body.guard())
 
 
 @router.post("/workflows/{reference}/revise", status_code=201, response_model=Proposed)

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from runner.web.pages.failures import MOST_GROUPS, current_versions
 from runner.web.pages.rendering import render
+from runner.web.pages.run_chart import chart_of
 from runner.web.routing import Briefrun
 
 router = APIRouter()
@@ -23,6 +24,7 @@ def overview(request: Request, client: Briefrun) -> Response:
         latest=client.runs(limit=8),
         approvals=client.approvals(),
         drafts=client.drafts(),
+        chart=chart_of(request, client, usual="24h"),
         queues=client.queues(),
         workers=client.workers(),
     )

@@ -78,9 +78,11 @@ class Chart:
         return list(pairwise(one for one in self.columns if one.median is not None))
 
 
-def chart_of(request: Request, client: Client, workflow: str | None = None) -> Chart:
+def chart_of(
+    request: Request, client: Client, workflow: str | None = None, usual: str = "7d"
+) -> Chart:
     """For one workflow, or for all. The page's parameter `range` chooses the period."""
-    trend = client.trend(workflow, request.query_params.get("range") or "7d")
+    trend = client.trend(workflow, request.query_params.get("range") or usual)
     intervals, is_hourly = trend.intervals, trend.period == "24h"
     most, counts = _count_axis(max(one.runs for one in intervals))
     times = [time for one in intervals for time in (one.median, one.slowest) if time is not None]

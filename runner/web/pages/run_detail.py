@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from runner.client.client import Client
 from runner.common.errors import InputError
-from runner.state.run_views import ItemState, RunState, StepState
+from runner.state.run_views import ItemState, RunState, StepState, TodoState, WorkState
 from runner.web.pages.forms import Form
 from runner.web.pages.graph_layout import draw_graph
 from runner.web.pages.rendering import go_to, render, url
@@ -37,14 +37,19 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
     tolerated = {
         step.id for step in workflow.steps if step.on_error == "continue" or state.status == "done"
     }
+    is_item = "/" in state.workflow
     failed = [one for one in state.steps if one.status == "failed" and not one.next_attempt_at]
     return render(
         request,
         "run",
         troubled=[step for step in failed if step.id not in tolerated],
         questions=[*islice(_questions(client, state), MOST_QUESTIONS)],
+        listeners=[
+            *islice((one for one in _all_work(state.steps) if one.waits_for), MOST_QUESTIONS)
+        ],
+        may_repair=state.status == "failed" and not (is_item or client.editor.missing_for_model()),
         run=state,
-        has_undos=any(step.undo for step in workflow.all_steps()) and "/" not in state.workflow,
+        has_undos=any(step.undo for step in workflow.all_steps()) and not is_item,
         steps=steps,
         start=start,
         page=MOST_STEPS,
@@ -94,6 +99,14 @@ def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
     attempt = int(shown) if re.fullmatch("[0-9]{1,9}", shown := form.get("attempt", "")) else None
     client.get(id).decide(step, answer == "approve", form.get("note") or None, attempt=attempt)
     return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
+
+
+def _all_work(todos: Iterable[TodoState]) -> Iterator[WorkState]:
+    """The steps, and the items and the steps of blocks that are listed within them."""
+    for todo in todos:
+        if isinstance(todo, StepState | ItemState):
+            yield todo
+            yield from _all_work(todo.subtasks)
 
 
 def _questions(client: Client, run: RunState) -> Iterator[tuple[RunState, StepState]]:

@@ -13,7 +13,7 @@ from runner.common.json_output import as_json
 from runner.common.settings import Settings
 from runner.compiler.formats.json_reader import read_json
 from runner.compiler.formats.parsed import NotationError
-from runner.web.pages.input_form import WHOLE, InputField, fields_of
+from runner.web.pages.input_form import WHOLE, InputField, InputForm
 from runner.web.pages.rendering import as_text
 from runner.workflow import Workflow
 from runner.workflow.field_types import spell_duration
@@ -42,7 +42,7 @@ class Target:
             return []
         strays = [name for name in self.values if name not in self.workflow.inputs]
         note = {"description": f"{self.name} has no such input, so empty this", "default": None}
-        return [*fields_of(self.workflow), *(InputField(name, note) for name in strays)]
+        return [*InputForm(self.workflow).fields, *(InputField(name, note) for name in strays)]
 
     @property
     def values(self) -> dict[str, Any]:

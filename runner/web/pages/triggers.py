@@ -9,6 +9,7 @@ from runner.client.client import Client
 from runner.common.errors import NotFoundError
 from runner.common.guards import expecting
 from runner.common.masking import SECRET_PREFIX
+from runner.common.settings import Settings
 from runner.common.wording import counted
 from runner.triggers.trigger_views import Trigger
 from runner.web.pages.forms import Form, FormGuard, number_in
@@ -62,7 +63,7 @@ def trigger(
         "trigger",
         name=name,
         trigger=found,
-        server=str(request.base_url).rstrip("/"),
+        server=_public_address(request),
         deliveries=rows[:PAGE],
         outcome=outcome,
         before=before,
@@ -140,3 +141,9 @@ def _seen(trigger: Trigger, *more: str) -> dict[str, Any]:
 def _form(request: Request, client: Client, found: Trigger | None, reference: str) -> Response:
     target = target_of(client, reference, found and found.input)
     return _render(request, "trigger_form", trigger=found, form=TriggerForm(found), target=target)
+
+
+def _public_address(request: Request) -> str:
+    settings: Settings = request.app.state.settings
+    is_set = "public_url" in settings.model_fields_set
+    return settings.public_url if is_set else str(request.base_url).rstrip("/")

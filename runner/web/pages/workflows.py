@@ -13,6 +13,7 @@ from runner.web.pages.input_form import InputForm
 from runner.web.pages.marked_changes import marked
 from runner.web.pages.planned_steps import plan_of
 from runner.web.pages.rendering import go_to, render, url
+from runner.web.pages.run_chart import chart_of
 from runner.web.routing import Briefrun
 from runner.workflow import Workflow
 
@@ -68,6 +69,7 @@ def workflow(request: Request, client: Briefrun, reference: str, against: int = 
         against=against,
         changes=[*map(marked, changes)],
         drift=_drift(client, version),
+        chart=chart_of(request, client, version.name) if version.current else None,
         form=InputForm(found),
         missing_for_model=client.editor.missing_for_model(),
     )

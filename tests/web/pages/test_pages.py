@@ -9,7 +9,7 @@ import pytest
 from runner.web.pages.graph_layout import HEIGHT, WIDTH, draw_graph
 from runner.web.pages.timeline import draw_timeline
 from tests.support import chain, flow, step, until
-from tests.support.forms import form_on, words_of
+from tests.support.html_forms import ShownForm, flash_of, words_of
 from tests.support.model_server import call, say
 
 pytestmark = pytest.mark.slow
@@ -136,14 +136,14 @@ def test_cancelling_twice_stops_no_clean_up_unless_that_is_asked_for(web, shared
     )
     until(lambda: run.state().status == "waiting")
     here = f"/runs/{run.id}"
-    cancel = form_on(web, here, f"{here}/cancel")
+    cancel = ShownForm(web, here, f"{here}/cancel")
     cancel.send()
     site.began("tidy")
     assert "cleaning up was false, and is now true" in words_of(cancel.send(), 409)
-    ticked = form_on(web, "/runs", "/runs").confirm(action="cancel", run=run.id)
-    assert "Cancelled 0 runs. Left 1 alone" in words_of(ticked)
+    (ticked := ShownForm(web, "/runs")).confirm(action="cancel", run=run.id)
+    assert "Cancelled 0 runs. Left 1 alone" in flash_of(ticked.reply)
     assert run.state().cleaning_up and "Stop the clean-up" in web.get(here).text
-    form_on(web, here, f"{here}/cancel").send()
+    ShownForm(web, here, f"{here}/cancel").send()
     assert (run.state().status, run.state().cleaning_up) == ("cancelled", False)
 
 
@@ -166,20 +166,20 @@ def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, sh
     form = {f"input.{name}": text for name, text in (typed | cleared).items()}
     refused = web.post("/workflows/job@1/run", data=form)
     assert 'input "count"' in words_of(refused, 400) and "007\nb</dd>" in refused.text
-    emptied = web.post("/workflows/job@1/run", data=form | {"input.count": ""})
-    assert '"count" is empty, so it gets its default, 3.' in words_of(emptied, 409)
+    emptied = ShownForm(web, "/workflows/job", "/workflows/job@1/run")
+    assert "is empty, so it gets its default, 3." in emptied.confirm(form | {"input.count": ""})
 
-    def started(reference, form):
-        page = form_on(web, f"/workflows/{reference}", f"/workflows/{reference}/run").confirm(
-            **form
-        )
-        return site.client.get(page.url.path.removeprefix("/runs/")).state().input
+    def input_of(reply):
+        return site.client.get(reply.headers["location"].removeprefix("/runs/")).state().input
 
     wanted = {"text": "007\nb", "count": 3, "flag": False, "rows": [1], "loose": 10}
-    assert started("job@1", form | {"input.count": ""}) == wanted | cleared | {"maybe": None}
+    assert input_of(emptied.reply) == wanted | cleared | {"maybe": None}
+    emptied.confirm(form | {"input.count": ""})
+    assert len(site.client.runs()) == 1, "a form that is sent twice starts one run"
     site.client.add(chain(1))
     texts = ["@tools.py", '{"a": 1}', ""]
-    assert [started("chain@1", {"input": text}) for text in texts] == ["@tools.py", {"a": 1}, None]
+    replies = (web.post("/workflows/chain/run", data={"input": text}) for text in texts)
+    assert [*map(input_of, replies)] == ["@tools.py", {"a": 1}, None]
 
 
 def test_bulk_changes_take_the_selected_runs_or_all_that_match(web, shared_site):
@@ -192,20 +192,23 @@ def test_bulk_changes_take_the_selected_runs_or_all_that_match(web, shared_site)
     older = re.search(r'href="([^"]*)" rel="next"', web.get("/runs?workflow=chain").text)[1]
     assert web.get(html.unescape(older)).text.count('name="run"') == 10
 
-    pending = form_on(web, "/runs?workflow=chain&status=pending", "/runs")
+    pending = ShownForm(web, "/runs?workflow=chain&status=pending", "/runs")
     assert "no run is selected" in words_of(pending.send(action="cancel"), 400)
     assert "retry takes" in words_of(
         pending.send(action=f"retry all {other.summary().cursor}"), 400
     )
-    cancel_all, later = pending.buttons["Cancel all pending of chain"], client.start("chain", 0)
-    assert "60 runs of chain." in words_of(pending.send(**cancel_all), 409)
-    assert "Cancelled 60 runs." in words_of(pending.confirm(**cancel_all))
+    cancel_all, later = (
+        re.search('value="(cancel all .*?)"', pending.page)[1],
+        client.start("chain", 0),
+    )
+    assert "60 runs of chain." in pending.confirm(action=cancel_all)
+    assert flash_of(pending.reply) == "Cancelled 60 runs."
     assert later.state().status == "pending"
 
-    shown = form_on(web, "/runs", "/runs")
+    shown = ShownForm(web, "/runs", "/runs")
     runs[-3].retry().cancel()
     ticked = [other.id, *(run.id for run in runs[-3:])]
-    assert "Retrying 2 runs. Left 2 alone" in words_of(shown.send(action="retry", run=ticked))
+    assert "Retrying 2 runs. Left 2 alone" in flash_of(shown.send(action="retry", run=ticked))
     assert "resumes was 0, and is now 1" in words_of(shown.send(action="retry", run=ticked[1]), 409)
     assert len(client.runs(status="cancelled", limit=None)) == 58
     assert other.state().status == "pending"

@@ -1,30 +1,18 @@
 """Schedules, triggers, events and the chart, as a person uses them."""
 
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 import pytest
-from fastapi import Request
 from playwright.sync_api import expect
 
-from runner.web.pages.rendering import _templates
-from runner.web.pages.run_chart import chart_of
 from tests.support import flow, step, until
-from tests.support.browser import check_looks, press
+from tests.support.browser import check_looks, press, sign_in
 from tests.support.past_runs import archive_copies
 from tests.support.simulated_clock import ECHO
 from tests.support.triggering import ORDER, Firing
-from tests.support.web import TOKEN
 
 pytestmark = pytest.mark.slow
 LONG = "a-very-long-name-" + "x" * 47
-
-
-def sign_in(page, web):
-    page.goto(web.url)
-    page.get_by_label("Token").fill(TOKEN)
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
 def visit(page, web, path):
@@ -67,8 +55,8 @@ def test_a_schedule_from_its_form_to_its_removal(page, web, shared_site):
     assert added.workflow == f"{LONG}@1"
     assert added.tz == page.evaluate("Intl.DateTimeFormat().resolvedOptions().timeZone")
 
-    page.on("dialog", lambda question: question.accept())
-    page.get_by_role("button", name=f"Trigger {LONG}").dblclick()
+    press(page, f"Trigger {LONG}")
+    page.get_by_role("button", name="Yes, go ahead").dblclick()
     page.wait_for_url("**/runs/*")
     assert len(client.runs()) == 1
     today = datetime.now(UTC).date()
@@ -113,41 +101,27 @@ def test_a_trigger_is_added_and_fired_by_an_event(page, web, shared_site):
     expect(page.locator("#delivery-2")).to_contain_text("queued")
 
 
-def show(page, web, content, **values):
-    """A page of the dashboard that has only this."""
-    source = f"""{{% extends "layout.html" %}}{{% block title %}}Part{{% endblock %}}
-        {{% block head %}}<link rel="stylesheet" href="/static/css/chart.css">{{% endblock %}}
-        {{% block content %}}<h1>Part</h1>{content}{{% endblock %}}"""
-    page.goto(f"{web.url}/events")
-    csrf = page.locator("[name=csrf]").first.input_value()
-    visitor = SimpleNamespace(csrf=csrf, name="Ann", role="author", may=lambda _: True)
-    body = _templates.from_string(source).render(visitor=visitor, section=[], flash="", **values)
-    page.route("**/part", lambda route: route.fulfill(body=body, content_type="text/html"))
-    visit(page, web, "/part")
-
-
 def test_the_chart_leads_to_runs_and_a_waiting_step_is_sent_its_event(page, web, shared_site):
-    site, request = shared_site, Request({"type": "http", "path": "/", "headers": []})
-    request.scope["query_string"] = b"range=30d"
-    chart = '{% from "run_chart.html" import run_chart %}{{ run_chart(chart) }}'
+    site = shared_site
+    site.client.add(flow(step("a", "echo")))
     sign_in(page, web)
-    show(page, web, chart, chart=chart_of(request, site.client))
+    visit(page, web, "/workflows/job")
     expect(page.get_by_text("No runs in this range")).to_be_visible()
 
     now, outcomes = site.stores.monitor.now(), ["failed", "cancelled", "done", "done"]
     copies = [(now - n * 7_200_000, n * 100, outcomes[n % 4]) for n in range(300)]
     archive_copies(site, site.start(flow(step("a", "echo"))), copies)
-    show(page, web, chart, chart=chart_of(request, site.client))
+    press(page, "30 days")
+    page.wait_for_url("**range=30d*")
     page.get_by_text("As a table").click()
     check_looks(page)
     page.locator(".plot .bar.failed").first.click()
-    page.wait_for_url("**/runs?status=failed&since=*")
+    page.wait_for_url("**/runs?workflow=job&status=failed&since=*")
 
     site.worker()
     run = site.start(flow({"id": "paid", "waitFor": {"event": "pay"}}))
     until(lambda: run.step("paid").waits_for)
-    form = '{% from "event_parts.html" import send_event_form with context %}'
-    show(page, web, form + "{{ send_event_form(run, run.steps[0]) }}", run=run.state())
+    visit(page, web, f"/runs/{run.id}")
     page.get_by_label("Data for paid").fill('{"cents": 5}')
     press(page, "Send the event to paid")
     assert run.wait(60).output == {"cents": 5}

@@ -41,7 +41,6 @@ def write(page, text):
 
 
 def test_an_empty_installation_gets_an_approved_job_with_no_model(empty_site, page):
-    page.on("dialog", lambda one: one.accept())
     with Web(empty_site, "up", "--port", 0) as web:
         page.goto(web.link)
         page.goto(f"{web.url}/workflows")
@@ -100,6 +99,7 @@ def test_an_empty_installation_gets_an_approved_job_with_no_model(empty_site, pa
         )
         check_looks(page)
         press(page, "Remove the workflow")
+        press(page, "Yes, go ahead")
         expect(page.locator("#flash")).to_contain_text("greet-the-team is removed")
         assert empty_site.client.workflows() == []
 

@@ -10,10 +10,11 @@ export function sendFormsInPlace() {
     const { target: form, submitter } = event;
     if (!form.matches("main [method=post]:not([data-leaves])") || event.defaultPrevented) return;
     event.preventDefault();
-    const question = submitter?.dataset.confirm ?? form.dataset.confirm;
     const action = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
     const body = new URLSearchParams(new FormData(form, submitter));
-    if (!form.ariaBusy && (!question || confirm(question))) send(form, action, body);
+    if (form.ariaBusy) return;
+    if (form.dataset.confirm) ask(questionOf(form), () => send(form, action, body));
+    else send(form, action, body);
   });
   dialog.addEventListener("click", (event) => {
     if (!event.target.matches("[data-close], [data-renew]")) return;
@@ -52,7 +53,6 @@ function refuse(form, words) {
 }
 
 function ask(problem, sendAgain) {
-  if (!problem.querySelector("form")) problem.lastElementChild.replaceWith(closeButton());
   problem.querySelector("h1").ariaLevel = "2";
   problem.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -63,10 +63,10 @@ function ask(problem, sendAgain) {
   dialog.showModal();
 }
 
-function closeButton() {
-  const button = Object.assign(document.createElement("button"), { textContent: "Go back" });
-  button.dataset.close = "";
-  const row = Object.assign(document.createElement("div"), { className: "actions" });
-  row.append(button);
-  return row;
+function questionOf(form) {
+  const question = document.querySelector("#question").content.firstElementChild.cloneNode(true);
+  const [heading, rest] = form.dataset.confirm.split(/(?<=\?) /);
+  question.querySelector("h1").textContent = heading;
+  question.querySelector("p").replaceChildren(rest ?? "");
+  return question;
 }
