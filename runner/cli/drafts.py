@@ -84,12 +84,8 @@ def revise(
     The result is stored as a draft for you to review.
     """
     with open_client(tools) as client:
-        _review(
-            client,
-            _propose_with_answers(partial(client.revise, reference, wish), json),
-            approve,
-            json,
-        )
+        proposal = _propose_with_answers(partial(client.revise, reference, wish), json)
+        _review(client, proposal, approve, yes, json)
 
 
 @app.command()

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 NEEDS = {
     "viewer": """
         GET /api/approvals
+        GET /api/audit
         GET /api/chats/{name}
         GET /api/deliveries
         GET /api/doctor
@@ -39,8 +40,10 @@ NEEDS = {
         GET /api/schedules/{name}/next
         GET /api/schedules/{name}/ticks
         GET /api/tools
+        GET /api/trend
         GET /api/triggers
         GET /api/triggers/{name}
+        GET /api/undelivered
         GET /api/workers
         GET /api/workflows
         GET /api/workflows/{reference}

@@ -86,12 +86,14 @@ def report(client: Briefrun, since: str = "24h") -> Report:
 
 
 @router.get("/api/trend")
+@needs("viewer")
 def trend(client: Briefrun, workflow: str | None = None, period: str = "7d") -> Trend:
     """Sum up outcomes and durations for each hour of `24h`, or each day of `7d` or `30d`."""
     return client.trend(workflow, period)
 
 
 @router.get("/api/undelivered")
+@needs("viewer")
 def undelivered(
     client: Briefrun, cursor: Cursor = "", limit: Limit = 50
 ) -> Page[UndeliveredNotice]:

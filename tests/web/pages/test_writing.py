@@ -94,10 +94,16 @@ def test_an_empty_installation_gets_an_approved_job_with_no_model(empty_site, pa
         assert state.steps[-1].output == "Good morning, Ada!\nGood morning, Grace!"
         page.goto(f"{web.url}/workflows/greet-the-team")
         press(page, "Approve")
-        expect(page.get_by_role("link", name="Schedule it")).to_have_attribute(
-            "href", "/schedules/new?workflow=greet-the-team"
-        )
+        expect(page.locator("#flash")).to_contain_text("is current")
         check_looks(page)
+        press(page, "Schedule it")
+        page.locator("[name=name]").fill("mornings")
+        page.locator("[name=cron]").fill("0 8 * * *")
+        press(page, "Add schedule")
+        expect(page.get_by_role("heading", name="mornings")).to_be_visible()
+        assert empty_site.client.schedules.get("mornings").workflow == "greet-the-team"
+        empty_site.client.schedules.remove("mornings")
+        page.goto(f"{web.url}/workflows/greet-the-team")
         press(page, "Remove the workflow")
         press(page, "Yes, go ahead")
         expect(page.locator("#flash")).to_contain_text("greet-the-team is removed")
