@@ -93,8 +93,9 @@ class NoticeDelivery:
                 tables.session, scope, cause.at, failed=cause.kind == "failed"
             ):
                 occasions.append("recovery")
+        dashboard = self._stores.settings.public_url
         for occasion in occasions:
-            yield from run_notice(occasion, cause).outbox_rows(
+            yield from run_notice(occasion, cause, dashboard).outbox_rows(
                 notify, [cause.run, cause.revision, cause.step, cause.asker, cause.at]
             )
 

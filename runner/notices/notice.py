@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from urllib.parse import quote
 
 from runner.common.wording import counted
 from runner.records.tables import DeliveryRow, NoticeRow
@@ -40,6 +41,8 @@ class Notice(View):
     question: str | None = None
     reason: str | None = None
     command: str | None = None
+    url: str | None = None
+    """The page on which to answer its question."""
 
     def lines(self) -> list[str]:
         """The facts other than the summary, as lines for a person to read."""
@@ -50,6 +53,7 @@ class Notice(View):
             "Step": self.step,
             "Error": self.error,
             "Question": self.question,
+            "Answer at": self.url,
             "Time": self.at.isoformat(timespec="seconds"),
             "Next": self.command,
         }
@@ -79,7 +83,8 @@ def _each_target(notify: Iterable[Notify], occasion: str) -> Iterator[tuple[str,
         yield from ((channel, one) for one in (addresses_in(target) if is_list else [target]))
 
 
-def run_notice(occasion: str, cause: NoticeCause) -> Notice:
+def run_notice(occasion: str, cause: NoticeCause, dashboard: str) -> Notice:
+    """`dashboard` is the address at which people reach that."""
     subject, run = cause.schedule or cause.workflow, cause.run
     asked = f" --attempt {cause.attempt}" if cause.attempt else ""
     summary, command = {
@@ -105,10 +110,16 @@ def run_notice(occasion: str, cause: NoticeCause) -> Notice:
         summary=" ".join(f"{subject} {summary}".split())[:200],
         step=None if cause.step in (START, OUTPUT) else cause.step,
         command=command and f"briefrun {command}",
+        url=_page_of_question(cause, dashboard) if occasion == "approval" else None,
         **cause.model_dump(
             include={"workflow", "version", "schedule", "scheduled_for", "run", "error", "question"}
         ),
     )
+
+
+def _page_of_question(cause: NoticeCause, dashboard: str) -> str:
+    page = f"{dashboard}/approvals/{cause.asker or cause.run}/{quote(str(cause.step))}"
+    return f"{page}?attempt={cause.attempt}" if cause.attempt else page
 
 
 def skip_notice(schedule: str, workflow: str, times: list[str], reason: str, now: int) -> Notice:

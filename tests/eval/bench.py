@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from runner import UnreachableError
+from runner import UnreachableError, attributed
 from runner.authoring.sources import TypedInput
 from runner.llm.structured_output import schema_instruction
 from runner.state.run_views import RunState
@@ -91,9 +91,11 @@ class Bench:
             is_stuck = _waits_for_ever(state, trial) and not state.cleaning_up
             if is_stuck or time.monotonic() > deadline:
                 run.cancel()
-            for step in {one.step for one in self.client.approvals() if one.run == run.id} - asked:
-                asked.add(step)
-                run.decide(step, trial.approve)
+            for one in self.client.approvals():
+                if one.run == run.id and one.step not in asked:
+                    asked.add(one.step)
+                    with attributed(one.approvers and one.approvers[0]):
+                        run.decide(one.step, trial.approve)
             time.sleep(0.02)
         return Replay(state, ledger.drain(), len(asked), [*map(told, self._stand_in.requests)])
 

@@ -171,6 +171,8 @@ class Case:
     turns: tuple[str, int] | None = None
     """The input that `concurrency` is keyed by, and its limit."""
     priority: int = 0
+    approvers: tuple[str, ...] = ()
+    """All the people whom its approvals name, in order."""
 
     @property
     def brief(self):

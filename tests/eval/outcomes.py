@@ -39,13 +39,15 @@ class BriefTask:
         return self.case.brief
 
     def _settings_fault(self, document):
-        """What a replay cannot show: how long it would wait, and how runs take turns."""
+        """What a replay cannot show: how long it would wait, for whom, and in what turn."""
         waits = (step for step in steps_in(document) if "waitFor" in step)
         turns = document.get("concurrency")
+        named = {name for step in steps_in(document) for name in step.get("approvers", ())}
         found = {
             "timeouts": {step["waitFor"]["event"]: step.get("timeout") for step in waits},
             "turns": turns if turns is None else (_inputs_in(turns), turns.get("limit", 1)),
             "priority": document.get("priority", 0),
+            "approvers": tuple(sorted(named)),
         }
         for name, value in found.items():
             if value != (wanted := getattr(self.case, name)):

@@ -101,7 +101,7 @@ def test_a_brief_has_a_schedule_exactly_if_it_states_a_time():
     ("name", "counts"),
     [
         ("easy", (24, 0, 0, 2, 0, 0)),
-        ("reacting", (8, 0, 0, 0, 0, 0)),
+        ("reacting", (9, 0, 0, 0, 0, 0)),
         ("tuning", (42, 7, 4, 2, 4, 4)),
         ("unseen", (21, 4, 2, 1, 2, 2)),
     ],

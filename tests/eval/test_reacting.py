@@ -68,6 +68,12 @@ RIGHT = {
 4. `freed = wait_for("cabin_freed", key=trip_id)`
 5. `charge_customer(trip_id=trip_id, amount=trip.price)`
 """,
+    "late-booking": f"""{TRIP}
+2. `book_hotel(trip_id=trip_id)`
+3. `ok = approval("Charge it?")`
+   - approvers: [omar@example.com, ines@example.com]
+4. `charge_customer(trip_id=trip_id, amount=trip.price)`
+""",
     "loyalty-points": """## Inputs
 - member
 - points (integer)
@@ -123,6 +129,7 @@ def test_a_right_workflow_passes_the_compilers_checks_and_is_scored_right(bench,
         ("group-visas", "      - timeout: 10d\n", "", "wrong settings"),
         ("waiting-list", f"   {CANCEL}\n", "", "wrong effects"),
         ("waiting-list", ", key=trip_id", ", key=flight.reference", "run cancelled"),
+        ("late-booking", "omar@example.com, ", "", "wrong settings"),
         ("loyalty-points", 'key: "{{ member }}", ', "", "wrong settings"),
         ("loyalty-points", "- priority: 20\n", "", "wrong settings"),
         ("group-seats", "onError: undo", "onError: continue", "wrong effects"),

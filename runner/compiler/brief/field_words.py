@@ -8,6 +8,7 @@ _FORMS = {
     "onfailure": rf"\[.*\]|`{_NAME}`(?:, *`{_NAME}`)*|{_NAME}(?:, *{_NAME})*",
     "recovers": r"`?(?:true|false)`?",
     "waitfor": rf"\{{.*|`?{_NAME}`?|",
+    "approvers": rf"\[.*\]|`.*`|.*@.*|(?-i:(?![A-Z])){_NAME}(?:, *{_NAME})*|",
     "steps": "(?!)",  # A block is known by its steps, with or without this word before them.
 }
 

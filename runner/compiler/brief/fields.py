@@ -26,6 +26,7 @@ _NAME = re.compile(
     | (?P<bare>[^\s:\uff1a()`"']+)""",
     re.VERBOSE,
 )
+NAME_LISTS = ("needs", "toolNames", "onFailure", "approvers")
 _BULLET = re.compile(r"(?<=\n  )[*+\u2022\u25e6\u25aa\u2013\u2014] +")
 
 
@@ -62,8 +63,10 @@ def read_field(key: str, text: str, limits: Limits) -> Any:
         return _with_expressions(text, limits)
     if key in ("args", "output", *TEMPLATE_KEYS):
         return read_templated(text, limits)
-    if key in ("needs", "toolNames", "onFailure"):
+    if key in NAME_LISTS:
         names = read_data(CODE_SPAN.sub(r"\g<code>", text), limits)
+        if names is None and key == "approvers":
+            return []  # That is refused, where null would let everyone answer.
         return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
     if key == "judge" and text.strip()[:1].isalpha():
         return plain_prose(text)  # As YAML, a colon or a # in it would change its meaning.

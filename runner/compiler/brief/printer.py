@@ -15,6 +15,7 @@ from runner.compiler.brief.expressions import (
     write_name,
     write_value,
 )
+from runner.compiler.brief.fields import NAME_LISTS
 from runner.compiler.brief.input_items import limits_type
 from runner.compiler.brief.prose import section_named, slugify, split_call, split_value
 from runner.compiler.brief.typography import plain_prose
@@ -24,7 +25,7 @@ from runner.workflow.field_types import spell_duration
 from runner.workflow.kinds import CONDITION_KEYS, read_step
 from runner.workflow.step import WrittenCall
 
-_BARE_WORD = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][\w.-]*", re.ASCII)
+_BARE_WORD = re.compile(r"(?!(?i:true|false|null)$)[A-Za-z][\w.@+-]*", re.ASCII)
 
 
 def to_brief(workflow: Workflow, marks: Mapping[str, str] | None = None) -> str:
@@ -153,7 +154,7 @@ def _field(key: str, value: Any) -> str:
         return str(value)
     if key == "undo" and value.keys() <= {"tool", "args"}:
         return f"`{value['tool']}({write_arguments(value.get('args', {}))})`"
-    if key in ("needs", "toolNames", "onFailure"):
+    if key in NAME_LISTS:
         return f"[{', '.join(map(_word, value))}]"
     if key in ("timeout", "every"):
         return spell_duration(value)

@@ -1,6 +1,7 @@
 -- Records a person's answer to a step that waits for approval. An approval step ends with the
 -- answer. An agent step goes on if it is approved, and its run is cancelled if not.
--- request:  run, step, approved, note, attempt (the one whose question was shown, if known)
+-- request:  run, step, approved, note, by (who answers), attempt (the one whose question was shown,
+--           if known), version (the one whose approvers were checked, if any were)
 -- payloads: the output of an approval step
 -- answer:   attempt (the one that was answered); nothing if that step was not waiting for approval,
 --           or its timeout has passed, or the answer may be to another question
@@ -19,13 +20,16 @@ if todo.wait.due and todo.wait.due <= now then -- No worker has expired it yet.
   return reply({})
 end
 
+if (request.version or run.version) ~= run.version then return reply({}) end
 if request.attempt ~= #todo.attempts and (request.attempt or todo.superseded) then
   return reply({})
 end
 
-todo.unanswered, todo.superseded, todo.attempts[#todo.attempts].isAnswered = nil, nil, true
+local asking = todo.attempts[#todo.attempts]
+todo.unanswered, todo.superseded, asking.isAnswered = nil, nil, true
+asking.answer = {by = request.by, approved = request.approved, note = request.note, at = now}
 add_to_journal(run, {
-  kind = 'decided', step = request.step, approved = request.approved, note = request.note,
+  kind = 'decided', step = request.step, approved = request.approved, note = request.note, by = request.by,
 })
 if node.approval and request.approved then
   end_waiting(run, node, todo)

@@ -115,3 +115,17 @@ def group_seats(run, trip_id):
             travel.release_seat(seat.reference)
         else:
             travel.issue_ticket(traveller.id)
+
+
+@cases(
+    travel,
+    given(trip_id="rome"),
+    given(trip_id="oslo"),
+    given(trip_id="lima", approve=False),
+    ordered=True,
+    approvers=("ines@example.com", "omar@example.com"),
+)
+def late_booking(run, trip_id):
+    travel.book_hotel(trip_id)
+    run.ask()
+    travel.charge_customer(trip_id, travel.get_trip(trip_id).price)
