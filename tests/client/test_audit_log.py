@@ -327,3 +327,11 @@ def test_the_command_line_gives_notes_and_reads_the_log(shared_site):
     shown = site.cli("audit", run[:8], "--limit", 1)
     assert f"cancelled run {run} (workflow: job)  Wrong day." in shown.stdout
     assert f"--before {cancelled['id']}" in shown.stderr
+
+
+@pytest.mark.slow
+def test_an_assistants_change_is_recorded_as_made_through_mcp(client):
+    from runner.mcp_server.assistant_tools import make_server
+
+    asyncio.run(make_server(Client).call_tool("send_event", {"event": "e"}))
+    assert [(one.who, one.face) for one in client.audit()] == [("ana", "mcp")]

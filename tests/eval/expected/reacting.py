@@ -121,7 +121,7 @@ def group_seats(run, trip_id):
     travel,
     given(trip_id="rome"),
     given(trip_id="oslo"),
-    given(trip_id="lima", approve=False),
+    given(trip_id="kyiv", approve=False),
     ordered=True,
     approvers=("ines@example.com", "omar@example.com"),
 )
