@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     )
     from runner.client.async_client import AsyncClient, AsyncRun
     from runner.client.client import Client
+    from runner.common.actors import attributed
     from runner.common.errors import (
         BriefrunError,
         CompileError,
         ConflictError,
+        ForbiddenError,
         InputError,
         InvalidWorkflowError,
         NotFoundError,
@@ -46,6 +48,7 @@ __all__ = [
     "CompileError",
     "ConflictError",
     "File",
+    "ForbiddenError",
     "InMemoryScratchpad",
     "InMemoryTodoStore",
     "InputError",
@@ -65,6 +68,7 @@ __all__ = [
     "UnreachableError",
     "WaitTimeoutError",
     "Workflow",
+    "attributed",
     "celery_tool",
     "format_todo_list",
     "resource",
@@ -77,7 +81,8 @@ __all__ = [
 
 # Lightest first, so that a tools file, or `briefrun --help`, loads no store.
 _HOMES = (
-    *("common.errors", "common.file_values", "workflow", "tools", "llm", "agent_loop"),
+    *("common.errors", "common.actors", "common.file_values"),
+    *("workflow", "tools", "llm", "agent_loop"),
     *("state.run_views", "runs.handle", "client.client", "client.async_client"),
 )
 

@@ -9,6 +9,7 @@ import typer
 
 from runner.cli import (
     apply,
+    audit,
     backups,
     drafts,
     installation,
@@ -24,6 +25,7 @@ from runner.cli import (
     triggers,
     workflows,
 )
+from runner.cli.noting import NotingGroup
 from runner.cli.options import Tools
 from runner.cli.output import note
 from runner.common.errors import BriefrunError, InvalidWorkflowError
@@ -31,6 +33,7 @@ from runner.common.processes import collect_garbage_less_often
 
 app = typer.Typer(
     help="Write a job as a brief, compile it once, and run it durably. Start with `init`.",
+    cls=NotingGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -47,6 +50,7 @@ for commands in (
     tasks,
     apply,
     report,
+    audit,
     long_running,
     installation,
     backups,

@@ -9,7 +9,7 @@ from typer import Exit
 
 from runner.cli import run_status
 from runner.cli.output import confirm, note, say, say_json
-from runner.common.errors import ConflictError
+from runner.common.errors import ConflictError, ForbiddenError
 from runner.runs.descriptions import decide_command
 
 if TYPE_CHECKING:
@@ -133,6 +133,8 @@ def _ask_for_approval(run: "Run", request: "Event", may_prompt: bool) -> None:
             run.decide(step, approved, attempt=attempt)
         except ConflictError:
             note("That question has been answered or withdrawn meanwhile.")
+        except ForbiddenError as error:
+            note(f"That does not count: {error}. Waiting for their answer.")
         return
     note(f"Waiting for `{decide_command(run.id, step, attempt, '--approve')}` or `--refuse`.")
 

@@ -61,6 +61,8 @@ def step_table(run: "RunState") -> list[str]:
         if step.items:
             so_far = tally(step.items.done, step.items.failed, step.items.total, step.items.skipped)
             counts = ", ".join(filter(None, [so_far, counts]))
+        if step.answer and step.answer.by:
+            counts = f"{'approved' if step.answer.approved else 'refused'} by {step.answer.by}"
         rows.append((step.id, _status(step), time_taken(step), counts, step.content))
         if not step.items:
             rows += [(s.id, s.status, "", setbacks(s.retries, 0), s.content) for s in step.subtasks]
@@ -138,7 +140,8 @@ def outcome_lines(run: "RunState") -> list[str]:
     for step in run.steps:
         if step.reason == "refused":
             remark = step.output["note"]
-            lines.append(f'Step "{step.id}" was refused' + (f": {remark}" if remark else "."))
+            by = f" by {step.answer.by}" if step.answer and step.answer.by else ""
+            lines.append(f'Step "{step.id}" was refused{by}' + (f": {remark}" if remark else "."))
         elif step.reason == "expired":
             lines.append(f'Step "{step.id}" got no answer in time, which counts as a refusal.')
     if stuck := [

@@ -11,6 +11,7 @@ from runner.cli.options import Detach, Json, Key, RunId, Tools, open_client
 from runner.cli.output import note, say, say_json, say_table, when
 from runner.common.errors import InputError
 from runner.common.json_output import as_json
+from runner.common.wording import alternatives
 from runner.runs.descriptions import decide_command
 
 if TYPE_CHECKING:
@@ -218,6 +219,8 @@ def approvals(json: Json = False) -> None:
     else:
         for one in waiting:
             say(f"{one.workflow}, since {when(one.since)}: {one.question}")
+            if one.approvers:
+                say(f"  Only {alternatives(one.approvers)} may answer.")
             say(f"  {decide_command(one.run, one.step, one.attempt)}\n")
 
 

@@ -95,6 +95,7 @@ class AsyncClient(Counterpart[Client]):
     session = awaitable(Client.session)
     save_mode = awaitable(Client.save_mode)
     modes = awaitable(Client.modes)
+    audit = awaitable(Client.audit)
     tools = awaitable(Client.tools)
     workers = awaitable(Client.workers)
     queues = awaitable(Client.queues)

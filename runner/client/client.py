@@ -19,6 +19,8 @@ from runner.records.database import Database
 from runner.records.sessions import SessionRecords
 from runner.records.versions import Version
 from runner.runs import archiving
+from runner.runs.audit_log import AuditLog
+from runner.runs.auditing import audited, audited_by_method, audited_in_sql
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.handle import Run, RunServices, deadline_in
@@ -31,6 +33,7 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
+from runner.state.audit_entries import AuditEntry
 from runner.state.run_views import InboxEvent, PendingApproval, RunRetry, RunState, RunSummary
 from runner.state.snapshot import Header
 from runner.state.worker_registry import QueueState, WorkerState
@@ -60,6 +63,7 @@ if TYPE_CHECKING:
     from runner.runs.replay_views import Replay
 
 Brief = str | os.PathLike[str] | Upload
+_RETRY_FILTERS = "workflow", "status", "since", "until", "error", "schedule", "from_tick", "to_tick"
 
 
 class Client:
@@ -128,6 +132,7 @@ class Client:
         """
         return self._sources.resolve(source)[1]
 
+    @audited_in_sql("workflow.add")
     def add(self, source: Source) -> Version:
         """Store a source as a version of its workflow, and make that version current.
 
@@ -135,6 +140,7 @@ class Client:
         """
         return self._releases.add(self._sources.compile(source), promote=True)
 
+    @audited_in_sql("workflow.remove")
     def remove(self, name: str) -> Version:
         """Retire a workflow, so that it is not listed and starts no more runs.
 
@@ -184,10 +190,12 @@ class Client:
         """List what changed between two versions, step by step. Both are given as references."""
         return diff(self.workflow(old), self.workflow(new))
 
+    @audited_in_sql("workflow.approve")
     def approve(self, reference: str) -> Version:
         """Make the version `NAME@V` current, and set up the schedule that it states, if any."""
         return self._releases.approve(reference)
 
+    @audited_in_sql("workflow.reject")
     def reject(self, reference: str) -> Version:
         """Stop the version `NAME@V` from being used for new runs.
 
@@ -197,6 +205,7 @@ class Client:
 
     # Drafts, which a model writes.
 
+    @audited_in_sql("workflow.compile")
     def compile(
         self,
         brief: Brief,
@@ -217,6 +226,7 @@ class Client:
         """
         return self._drafting(on_question, answers).compile(_file(brief), fresh=fresh)
 
+    @audited_in_sql("workflow.revise", "reference", "wish")
     def revise(
         self,
         reference: str,
@@ -251,6 +261,7 @@ class Client:
 
         return Replayer(self._stores).replay(self.get(run).id, version, deadline_in(timeout))
 
+    @audited_in_sql("workflow.propose")
     def propose(self, source: Source) -> "Proposal":
         """Store as a draft a source that some other model wrote. Briefrun calls no model."""
         return self._drafting().propose(source)
@@ -264,6 +275,7 @@ class Client:
         task, values = self._drafting().rehearsal(_file(brief), input)
         return self.ask(task, values=values, allow_tools=self._tools.offer_named(task))
 
+    @audited_in_sql("workflow.freeze", "run")
     def freeze(
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
     ) -> "Proposal":
@@ -273,6 +285,7 @@ class Client:
         """
         return self._drafting(on_question).freeze(run, name)
 
+    @audited_in_sql("workflow.repair", "target")
     def repair(
         self,
         target: str,
@@ -297,6 +310,7 @@ class Client:
         _, found = self._sources.resolve(workflow)
         return preview(found, json.loads(self._sources.encode(found, [input])[0]))
 
+    @audited_by_method("run.start")
     def start(
         self,
         workflow: Source,
@@ -326,6 +340,7 @@ class Client:
             return Run(starter.start(version, inputs, header)[0], self._services)
         return Run(starter.start_keyed(version, inputs, [key], header)[0], self._services)
 
+    @audited_by_method("run.start_many")
     def start_many(
         self,
         workflow: Source,
@@ -394,6 +409,7 @@ class Client:
             self.versions(workflow)  # A misspelt name should raise, not give an empty list.
         return self._services.history.runs(wanted, limit)
 
+    @audited("run.retry_many", *_RETRY_FILTERS, "from_step", "version")
     def retry_many(
         self,
         *,
@@ -443,6 +459,7 @@ class Client:
 
     # Events from outside.
 
+    @audited_in_sql("event.send", "key")
     def send(
         self,
         event: str,
@@ -489,6 +506,7 @@ class Client:
 
         return Triggers(self._services, self._preflight)
 
+    @audited_in_sql("folder.apply", "folder", "prune")
     def apply(
         self, folder: str | os.PathLike[str], *, dry_run: bool = False, prune: bool = False
     ) -> "list[Applied]":
@@ -558,6 +576,7 @@ class Client:
         records = SessionRecords(self._stores.database, f"own:{check_name(name, 'session')}")
         return Session(SessionStorage(records))
 
+    @audited_in_sql("mode.save")
     def save_mode(self, /, name: str, mode: str = "plan", **options: Any) -> None:
         """Save a mode and its options under a name, which `ask` and `chat` then accept."""
         chosen = self._options(mode, options)
@@ -569,6 +588,25 @@ class Client:
         return self._stores.modes.all()
 
     # The installation.
+
+    def audit(
+        self,
+        *,
+        run: str | None = None,
+        subject: str | None = None,
+        who: str | None = None,
+        action: str | None = None,
+        since: datetime | timedelta | str | None = None,
+        limit: int = 20,
+        before: str | None = None,
+    ) -> list[AuditEntry]:
+        """List the changes that people and their programs have made, newest first.
+
+        `subject` is a name, or a kind and a name such as `"schedule:nightly"`. `action` is one such
+        as `"run.retry"`, or either half of that. To get the next page, pass the `id` of the last
+        entry in this one as `before`.
+        """
+        return AuditLog(self._stores).newest_first(run, subject, who, action, since, limit, before)
 
     def tools(self) -> list[ToolSpec]:
         """List the tools that are loaded here, those of live workers, and the built-in ones."""
@@ -600,6 +638,7 @@ class Client:
         finally:
             database.close()
 
+    @audited("run.prune", "older_than")
     def prune(self, older_than: float | str | None = None) -> int:
         """Delete the runs that ended more than `older_than` ago, and return how many there were.
 
@@ -625,6 +664,7 @@ class Client:
 
         return back_up(self._stores, Path(file), overwrite=overwrite)
 
+    @audited_by_method("installation.restore", "file")
     def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> "Restored":
         """Bring back the installation that a backup holds.
 

@@ -11,6 +11,7 @@ from runner.agent_loop.transcript import PROMPT
 from runner.common.errors import ConflictError, NotFoundError
 from runner.llm import Message
 from runner.records.sessions import SessionRecords
+from runner.runs.auditing import audited_in_sql
 from runner.runs.handle import Run, RunServices
 from runner.state.hash_storage import Write
 from runner.state.run_views import RunState
@@ -101,6 +102,7 @@ class Conversation:
         self.unfinished()
         return self._todos.items()
 
+    @audited_in_sql("conversation.clear")
     def clear(self) -> None:
         """Forget the messages, the plan and the scratchpad. The runs are kept."""
         self._storage.delete()

@@ -13,6 +13,7 @@ from runner.common.wording import counted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow, TickRow
 from runner.runs import version_pins
+from runner.runs.auditing import audited_in_sql
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
 from runner.runs.waiting import has_passed
@@ -46,6 +47,7 @@ class Schedules:
         self._services, self._stores, self._preflight = services, services.stores, preflight
         self._scheduler = Scheduler(self._stores, preflight, lambda: (self._now(), 0))
 
+    @audited_in_sql("schedule.add", "workflow", "cron", "tz", "overlap", "catch_up")
     def add(
         self,
         name: str,
@@ -87,11 +89,13 @@ class Schedules:
         with self._stores.schedules.reading() as tables:
             return self._schedule_views(tables, [tables.get(name)])[0]
 
+    @audited_in_sql("schedule.remove")
     def remove(self, name: str) -> None:
         """Remove a schedule. Its unfinished runs continue, and its past runs are kept."""
         with self._stores.schedules.editing() as tables:
             tables.remove(tables.get(name))
 
+    @audited_in_sql("schedule.pause")
     def pause(self, name: str) -> Schedule:
         """Stop a schedule from starting runs until it is resumed."""
         now = self._now()
@@ -99,6 +103,7 @@ class Schedules:
             editing.pause(tables, tables.get(name), now)
         return self.get(name)
 
+    @audited_in_sql("schedule.resume")
     def resume(self, name: str) -> Schedule:
         """Let a paused schedule start runs again. The ticks that it missed are not run."""
         now = self._now()
@@ -121,6 +126,7 @@ class Schedules:
             end = None if before is None else spec.times.read_time(before)
             return self._tick_views(spec, tables.latest(name, limit, before=end))
 
+    @audited_in_sql("schedule.trigger")
     def trigger(self, name: str) -> Run:
         """Start a run now, with the schedule's input and notices.
 
@@ -146,6 +152,7 @@ class Schedules:
         self._scheduler.start([tick])
         return Run(str(tick.run), self._services)
 
+    @audited_in_sql("schedule.backfill", "start", "end", "again")
     def backfill(
         self,
         name: str,

@@ -11,6 +11,7 @@ from runner.common.wording import choices, quoted
 from runner.records.tables import DeliveryRow, TriggerRow
 from runner.records.trigger_store import TriggerTables
 from runner.runs import version_pins
+from runner.runs.auditing import audited_in_sql
 from runner.runs.handle import RunServices
 from runner.runs.preflight import Preflight
 from runner.state.run_views import moment
@@ -34,6 +35,7 @@ class Triggers:
         self._secrets = Secrets()
         self._receiver = WebhookReceiver(self._stores, self._secrets)
 
+    @audited_in_sql("trigger.add", "workflow", "event", "after", "webhook", "send")
     def add(
         self,
         name: str,
@@ -85,12 +87,14 @@ class Triggers:
         with self._stores.triggers.reading() as tables:
             return self._trigger_views(tables, [tables.get(name)])[0]
 
+    @audited_in_sql("trigger.remove")
     def remove(self, name: str) -> None:
         """Remove a trigger. Its queued deliveries are skipped, and its runs continue."""
         self._settled_time()
         with self._stores.triggers.editing() as tables:
             trigger_editing.remove(tables, tables.get(name))
 
+    @audited_in_sql("trigger.pause")
     def pause(self, name: str) -> Trigger:
         """Have a trigger skip its deliveries, the queued ones too, until it is resumed."""
         self._settled_time()
@@ -98,6 +102,7 @@ class Triggers:
             trigger_editing.pause(tables, tables.get(name))
         return self.get(name)
 
+    @audited_in_sql("trigger.resume")
     def resume(self, name: str) -> Trigger:
         """Let a paused trigger fire again. What it skipped stays so, unless you `retry` that."""
         self._settled_time()
@@ -131,6 +136,7 @@ class Triggers:
                 tables.get(name)  # A misspelt name should raise, not give an empty list.
             return self._delivery_views(tables.latest(name, limit, states, before))
 
+    @audited_in_sql("trigger.retry", "numbers")
     def retry(self, name: str, numbers: Sequence[int] = (), *, paused: bool = False) -> list[int]:
         """Queue deliveries again, under the trigger as it is now, and return their numbers.
 

@@ -27,6 +27,12 @@ class NotFoundError(InputError):
     http_status = 404
 
 
+class ForbiddenError(InputError):
+    """That is for certain people only, such as those whom an approval names."""
+
+    http_status = 403
+
+
 class ConflictError(InputError):
     """The request does not fit the present state, such as retrying a run that is still going."""
 

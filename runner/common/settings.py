@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from runner.common.actors import check_person
 from runner.common.errors import InputError
 
 ENV_PREFIX = "BRIEFRUN_"
@@ -65,6 +66,12 @@ def _check_smtp_url(url: str) -> str:
         if parts.scheme in ("smtp", "smtps") and parts.hostname and parts.port != 0:
             return url
     raise ValueError("must be an address such as smtp://user:password@host:587, or smtps://…")
+
+
+def _check_public_url(url: str) -> str:
+    if re.fullmatch(r"https?://[^/?#@\s]+/?", url):
+        return url.rstrip("/")
+    raise ValueError("must be an address with no path, such as https://briefrun.example.com")
 
 
 def _check_blob_url(url: str) -> str:
@@ -188,6 +195,11 @@ class Settings(BaseSettings, Limits):
     on first use."""
     api_read_token: _Token | None = Field(default=None, repr=False)
     """A second token, which allows reading only."""
+    public_url: Annotated[str, AfterValidator(_check_public_url)] = "http://127.0.0.1:8700"
+    """The address at which people reach the dashboard. Workers need it for the links in notices."""
+    user: Annotated[str, AfterValidator(check_person)] | None = None
+    """The name under which the command line, the MCP server and Python act, in the audit log and
+    for approvals. Without it, that is the user of the operating system."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
     """The format of the logs: `text` or `json`."""
     log_level: Annotated[

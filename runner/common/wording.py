@@ -1,7 +1,7 @@
 """How values, places and lists of names are written in messages."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -59,6 +59,11 @@ def listing(names: Collection[str], most: int = 20) -> str:
     """Join names with commas, counting those that there is no room for."""
     text = ", ".join(shorten(name) for name in islice(names, most)) or "none"
     return f"{text} and {len(names) - most:,} more" if len(names) > most else text
+
+
+def alternatives(names: Sequence[str]) -> str:
+    """As in `ana, bo or cy`."""
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def nearest(name: str, known: Collection[str]) -> str:

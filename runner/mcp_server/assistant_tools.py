@@ -11,6 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from runner.client.client import Client
+from runner.common.actors import through
 from runner.common.errors import BriefrunError, ConflictError, WaitTimeoutError
 from runner.compiler import Upload
 from runner.compiler.reference import reference
@@ -150,7 +151,7 @@ class _Assistant:
     @contextmanager
     def _client(self) -> Iterator[Client]:
         try:
-            with self._open_client() as client:
+            with through("mcp"), self._open_client() as client:
                 yield client
         except BriefrunError as error:
             raise ToolError(str(error)) from None

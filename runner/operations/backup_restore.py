@@ -24,6 +24,7 @@ from runner.operations import backup_files
 from runner.operations.backup_blobs import put_back_blobs
 from runner.operations.backup_files import beside, connect
 from runner.records.database import REVISION_TABLE
+from runner.runs.auditing import current_change
 from runner.runs.recovery import POLL
 from runner.runs.stores import Stores
 from runner.state.batching import BATCH, batches
@@ -101,6 +102,8 @@ def _stage(settings: Settings, file: Path, copy: Path) -> _Staged:
     with closing(Stores(settings.model_copy(update={"database_url": address}))) as stores:
         with stores.checkpoints.writing() as writer:
             writer.redis.address = None  # Or it would seem to be in use with its former Redis.
+            if change := current_change():
+                change.store_in(writer.session, stores)
         with stores.schedules.reading() as tables:
             now = milliseconds(datetime.now(UTC))
             due = [r.name for r in tables.all() if not r.paused and (r.next_at or now) < now]

@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -28,7 +29,7 @@ from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
 from runner.records.tables import IdentityRow
 
-REVISION = "0010"
+REVISION = "0012"
 """The latest migration, noted here so that an up-to-date database need not load Alembic."""
 REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -40,6 +41,10 @@ _ADVISORY_LOCK = int.from_bytes(b"briefrun")
 _READ_ONLY = "25006"
 
 T = TypeVar("T")
+
+Around = Callable[["Database", Session], AbstractContextManager[None]]
+around_edits = ContextVar[Around | None]("around_edits", default=None)
+"""It goes around the work of each exclusive transaction, so that an audit entry can join it."""
 
 
 def pages(names: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -89,7 +94,9 @@ class Database:
                     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
             self._writers.add(threading.get_ident())
             try:
-                yield session
+                around = around_edits.get()
+                with around(self, session) if around and exclusive else nullcontext():
+                    yield session
             finally:
                 self._writers.discard(threading.get_ident())
             session.commit()
@@ -107,9 +114,10 @@ class Database:
         if not rows:
             return
         insert = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
+        changed = [name for name in rows[0] if name not in key] or key
         statement = insert.on_conflict_do_update(
             index_elements=key,
-            set_={name: insert.excluded[name] for name in rows[0] if name not in key},
+            set_={name: insert.excluded[name] for name in changed},
             where=getattr(table, if_higher) < insert.excluded[if_higher] if if_higher else None,
         )
         session.connection().execute(statement, rows)

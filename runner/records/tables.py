@@ -176,6 +176,39 @@ class TakerRow(Table, table=True):
     step: str
 
 
+class AuditRow(Table, table=True):
+    """A change that someone has made; see `state/audit_entries.py`. Nothing prunes these."""
+
+    __tablename__ = "briefrun_audit"
+    __table_args__ = (
+        Index("audit_by_who", "who", "id"),
+        Index("audit_by_action", "action", "id"),
+        {"sqlite_with_rowid": False},
+    )
+
+    id: str = Field(primary_key=True)
+    at: int = Field(sa_type=BigInteger)
+    """On the clock of the client that made it, since a change to SQL needs no Redis."""
+    who: str
+    via: str | None
+    face: str
+    action: str
+    subject: str | None
+    details: str = Field(sa_type=Text)
+    note: str | None = Field(sa_type=Text)
+    confirmed: bool
+
+
+class AuditSubjectRow(Table, table=True):
+    """That an entry is a part of a subject's history. It may be of many."""
+
+    __tablename__ = "briefrun_audit_subjects"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    subject: str = Field(primary_key=True)
+    entry: str = Field(primary_key=True)
+
+
 class SessionFieldRow(Table, table=True):
     __tablename__ = "briefrun_session_fields"
 

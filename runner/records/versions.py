@@ -217,6 +217,8 @@ def _current(session: Session, name: str) -> VersionRow | None:
 
 
 def _promote(session: Session, row: VersionRow) -> None:
+    if _current(session, row.workflow) is row and not row.is_retired:
+        return
     promotion = _next_number(session, row.workflow, VersionRow.promotion)
     _mark_retired(session, row.workflow, False)
     row.status, row.promotion = "approved", promotion

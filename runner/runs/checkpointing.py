@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from runner.runs import last_success
 from runner.runs.archived_runs import to_row
+from runner.state import audit_entries
 from runner.state.batching import BATCH
 from runner.state.change_log import ChangeLog, ChangeReader, Changes
 from runner.state.server import UncheckedError
@@ -113,6 +114,7 @@ class Checkpointer:
         with stores.checkpoints.writing() as writer:
             reader = ChangeReader(server, database, writer.redis.counter)
             read, is_all = _read_with_parents(reader, runs)
+            stores.audit.put(writer.session, audit_entries.take_from(read.values()))
             ended = [one.as_snapshot() for one in read.values() if one.is_for_archive]
             lacking = _store(writer, [one for one in read.values() if not one.is_for_archive])
             _deliver_endings(writer, [one for id, one in read.items() if id not in lacking])

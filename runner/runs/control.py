@@ -1,4 +1,4 @@
-"""Retrying, skipping, cancelling, undoing and approving runs, whether live or archived.
+"""Retrying, skipping, cancelling and undoing runs, whether live or archived.
 
 Wherever a step is named, it may be one within an item of a block, such as `each.3.pay`.
 """
@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from runner.common.errors import ConflictError, InputError
-from runner.common.masking import Secrets, keep_marks
+from runner.common.errors import ConflictError
+from runner.common.masking import keep_marks
 from runner.common.references import decode
-from runner.common.text import storable
 from runner.runs import last_success, version_pins
-from runner.runs.descriptions import decide_command, undo_advice
+from runner.runs.approvers import Approvers
+from runner.runs.descriptions import undo_advice
 from runner.runs.history import History
 from runner.runs.inspection import check_item, check_step
 from runner.runs.starting import check_approved, encode_input
@@ -28,8 +28,6 @@ from runner.workflow.step import UNDO
 
 if TYPE_CHECKING:
     from runner.records.versions import Version  # A worker starts without SQL.
-
-LONGEST_NOTE = 10_000
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """Gives the version and input to use when retrying a tick whose run could not start."""
@@ -50,6 +48,7 @@ class RunControl:
             _check_is_failed_undo(self._history.header(target), step, from_step)
             return
         _check_retryable(header, bool(from_step), version)
+        Approvers(self._stores).check_move(header, version)
         if header.failed_step == START and self._start_afresh:
             version = self._start_afresh(header, version)[0].version
         elif version not in (None, header.version):
@@ -76,6 +75,8 @@ class RunControl:
         """A failed item of a block is retried by itself, so its run need not have ended."""
         target, step = self._history.locate(run, from_step) if from_step else (run, None)
         header = self._history.header(target)
+        if ended_at is None:  # Otherwise it was queued, and checked for whoever asked.
+            Approvers(self._stores).check_move(self._history.header(run), version)
         if step and step.endswith(UNDO):
             _check_is_failed_undo(header, step, from_step)
             self.give_up(target, version, clears=step)
@@ -147,6 +148,7 @@ class RunControl:
             )
             if header.failed_step == START:
                 raise ConflictError(f"run {run} never started; fix the cause, and retry it")
+            Approvers(self._stores).check_skip(target, name)
             self._unarchive(header)
             match self._stores.todos.skip(target, name, text):
                 case "skipped":
@@ -208,34 +210,6 @@ class RunControl:
                 return True
             if not asked:  # It was about to fail.
                 self._stores.todos.settle()
-
-    def decide(
-        self, run: str, step: str, approved: bool, note: str | None, attempt: int | None
-    ) -> None:
-        run, step = self._history.locate(run, step)
-        check_step(self._history.workflow(self._history.header(run)), step)
-        if note is not None and len(note) > LONGEST_NOTE:
-            raise InputError(f"a note may have {LONGEST_NOTE:,} characters, not {len(note):,}")
-        note, todos = note and storable(Secrets().mask(note)), self._stores.todos
-        self._stores.recovery.check()
-        while answered := todos.decide(run, step, bool(approved), note, attempt):
-            self._stores.checkpointer.save(run)
-            attempts = self._history.todo(run, step).attempts
-            if any(one.is_answered for one in attempts[answered - 1 :]):
-                return
-            attempt = answered  # Redis has lost the answer.
-        if (todo := self._history.snapshot(run).todo(step)).question:
-            raise ConflictError(
-                f'step "{step}" of run {run} has asked anew, and that answer may be to its earlier '
-                f"question. It now asks: {todo.question}\nTo answer that, give the attempt: "
-                f"`{decide_command(run, step, len(todo.attempts))}`"
-            )
-        if todo.reason == "expired":
-            raise ConflictError(
-                f'step "{step}" of run {run} has timed out, which counts as a refusal; '
-                f"`briefrun retry {run}` asks again"
-            )
-        raise ConflictError(f'step "{step}" of run {run} is not waiting for approval')
 
     def _plan_to_undo(self, run: Header, version: int | None) -> Plan:
         old = self._plan(run.workflow, run.version)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.llm import Message
+from runner.runs.answering import answer
+from runner.runs.auditing import audited
 from runner.runs.block_views import with_block_steps, with_steps_of_item
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
@@ -171,6 +173,7 @@ class Run:
             self.id, Cursor() if after is None else Cursor.parse(after)
         )
 
+    @audited("run.retry", "from_step", "version")
     def retry(self, *, from_step: str | None = None, version: int | None = None) -> "Run":
         """Continue a failed or cancelled run, and return it without waiting.
 
@@ -187,6 +190,7 @@ class Run:
         self._services.control.retry(self.id, from_step, version)
         return self
 
+    @audited("run.skip", "step")
     def skip(self, step: str, output: Any = None) -> "Run":
         """Count a step or an item as done, with `output` as its result, and return the run.
 
@@ -195,6 +199,7 @@ class Run:
         self._services.control.skip(self.id, step, output)
         return self
 
+    @audited("run.cancel")
     def cancel(self) -> bool:
         """Cancel every unfinished step. Return false if the run had already ended.
 
@@ -203,6 +208,7 @@ class Run:
         """
         return self._services.control.cancel(self.id)
 
+    @audited("run.undo", "version")
     def undo(self, *, version: int | None = None) -> "Run":
         """Give the run up and reverse its steps, newest first. Return it without waiting.
 
@@ -214,6 +220,7 @@ class Run:
         self._services.control.undo(self.id, version)
         return self
 
+    @audited("run.decide", "step", "approve", "attempt")
     def decide(
         self, step: str, approve: bool, note: str | None = None, *, attempt: int | None = None
     ) -> "Run":
@@ -221,8 +228,10 @@ class Run:
 
         A refusal cancels the steps that depend on it. Pass the `attempt` of the question that the
         person saw: if the step has asked again since then, this raises `ConflictError`.
+
+        If the step names its `approvers`, it raises `ForbiddenError` for anyone else.
         """
-        self._services.control.decide(self.id, step, approve, note, attempt)
+        answer(self._services.stores, self.id, step, bool(approve), note, attempt)
         return self
 
     def child(self, id: str) -> "Run":

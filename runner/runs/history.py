@@ -171,6 +171,7 @@ class History:
                 workflow=header.workflow.partition("/")[0],
                 step=f"{header.place.step}.{step}" if header.place else step,
                 question=todo.question,
+                approvers=check_step(self.workflow(header), step).answered_only_by,
                 attempt=len(todo.attempts),
                 since=moment(since),
                 expires_at=moment(todo.expires_at),

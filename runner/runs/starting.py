@@ -13,6 +13,7 @@ from runner.common.run_labels import Labels, check_labels
 from runner.common.settings import Limits, parse_duration
 from runner.common.wording import counted, describe, quoted
 from runner.runs import version_pins
+from runner.runs.auditing import entry_of_start
 from runner.runs.history import History
 from runner.runs.hops import hops_of_caller
 from runner.runs.last_success import last_success
@@ -125,6 +126,7 @@ class RunStarter:
     ) -> list[str]:
         plan, todos = self._plan(version.name, version.version), self._stores.todos
         start_options = self._start_options(version, plan, header)
+        start_options = start_options._replace(entry=entry_of_start(version, len(inputs)))
         groups = [(inputs, start_options)]
         if plan.reads_last:
             lasts = (self._last_success(plan, one) for one in inputs)
@@ -155,6 +157,7 @@ class RunStarter:
         """Returns the run that has each key, and creates those that are missing."""
         plan, wanted = self._plan(version.name, version.version), _inputs_by_key(keys, inputs)
         start_options = self._start_options(version, plan, header)
+        start_options = start_options._replace(entry=entry_of_start(version, len(inputs)))
         # Once a group is saved, one script queues the first steps that its plan's outline lists.
         most = MOST_STARTS // min(len(plan.roots), LONGEST_INLINE)
         groups = [*map(dict, batches(wanted.items(), lambda pair: len(pair[1]), most))]

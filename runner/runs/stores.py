@@ -17,6 +17,7 @@ from runner.state.worker_registry import WorkerRegistry
 
 if TYPE_CHECKING:
     from runner.records.archive import Archive
+    from runner.records.audit_store import AuditRecords
     from runner.records.checkpoints import Checkpoints
     from runner.records.database import Database
     from runner.records.event_store import InboxRecords
@@ -96,6 +97,12 @@ class Stores:
         from runner.records.archive import Archive
 
         return Archive(self.database)
+
+    @property
+    def audit(self) -> "AuditRecords":
+        from runner.records.audit_store import AuditRecords
+
+        return AuditRecords(self.database)
 
     @property
     def checkpoints(self) -> "Checkpoints":

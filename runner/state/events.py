@@ -109,6 +109,7 @@ def _events_of(entry: Entry, workflow_at: Callable[[int], Workflow]) -> NewEvent
             yield from entry["events"]
         case "decided":
             decision = {"approved": entry["approved"], "note": entry.get("note")}
+            decision["by"] = entry.get("by")
             expired = entry.get("expired", False)
             yield "approval_decided", {"id": entry["step"], **decision, "expired": expired}
         case "done":

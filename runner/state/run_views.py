@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar, overload
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from runner.common.actors import Actor, is_among
 from runner.common.references import Deferred
 from runner.state.plan import OUTPUT, START
 from runner.state.snapshot import AttemptOutcome, RunStatus, TodoStatus
@@ -44,6 +45,23 @@ class ProgressState(View):
     total: int | float | None
 
 
+class AnswerState(View):
+    """What a person has answered to a step's question."""
+
+    by: str | None
+    approved: bool
+    note: str | None
+    at: datetime
+
+
+class WithApprovers(View):
+    approvers: tuple[str, ...] | None = None
+    """The only people who may answer its question, if it names any."""
+
+    def may_answer(self, actor: Actor) -> bool:
+        return actor.may("approver") and is_among(actor.name, self.approvers)
+
+
 class AttemptState(View):
     attempt: int
     worker: str
@@ -54,6 +72,7 @@ class AttemptState(View):
     traceback: str | None
     log: list[str]
     progress: ProgressState | None = None
+    answer: AnswerState | None = None
 
 
 class WithOutput(View):
@@ -134,10 +153,12 @@ class ItemCounts(View):
     skipped: int
 
 
-class StepState(WorkState):
+class StepState(WithApprovers, WorkState):
     tool: str | None
     queue: str
     question: str | None
+    answer: AnswerState | None = None
+    """The answer that stands. Earlier ones are in its `attempts`."""
     items: ItemCounts | None
     subtasks: Sequence[ItemState | SubtaskState]
 
@@ -224,7 +245,7 @@ class RunRetry(View):
     """Why it is refused."""
 
 
-class PendingApproval(View):
+class PendingApproval(WithApprovers):
     run: str
     workflow: str
     step: str

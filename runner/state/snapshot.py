@@ -4,6 +4,7 @@
 |---------------------|---------------------------------------------|
 | `run`               | the `Header`                                |
 | `input`             | the input, as JSON                          |
+| `entry`             | its start, until the audit log has that     |
 | `last`              | `run.lastSuccess`, if the workflow reads it |
 | `todo:<step>`       | the `Todo`; absent while nothing has moved  |
 | `output:<step>`     | a done step's output, as JSON               |
@@ -232,6 +233,13 @@ class Logged(Stored):
     lines: int
 
 
+class Answer(Stored):
+    by: str | None = None
+    approved: bool
+    note: str | None = None
+    at: int
+
+
 class Attempt(Stored):
     token: str
     worker: str
@@ -245,6 +253,7 @@ class Attempt(Stored):
     """The tool raised `RetryAfter`, so this attempt spent no retry."""
     is_answered: bool | None = None
     """A person has answered its question."""
+    answer: Answer | None = None
     has_raised: bool | None = None
     """Its step was cancelled, and its call then ended with an error."""
     is_unanswered: bool | None = None
@@ -407,6 +416,12 @@ class Todo(Usage):
     def question(self) -> str | None:
         """What it waits for a person to approve."""
         return self.wait.key if self.wait and self.wait.kind == "approval" else None
+
+    @property
+    def standing_answer(self) -> Answer | None:
+        """The latest answer, unless the step has been retried or has asked again since."""
+        answers = [one.answer for one in self.attempts[self.attempts_forgiven :] if one.answer]
+        return answers[-1] if answers and not self.unanswered else None
 
     @property
     def next_attempt_at(self) -> int | None:

@@ -53,6 +53,8 @@ class StartOptions(NamedTuple):
     try_out: bool = False
     header: Mapping[str, object] = MappingProxyType({})
     """More of its header, such as its `priority`."""
+    entry: str | None = None
+    """For the audit log, if it is a client that starts it."""
 
 
 class KeyedRun(NamedTuple):
@@ -197,11 +199,20 @@ class TodoStore:
         return result
 
     def decide(
-        self, run: str, step: str, approved: bool, note: str | None, attempt: int | None = None
+        self,
+        run: str,
+        step: str,
+        approved: bool,
+        note: str | None,
+        attempt: int | None = None,
+        *,
+        by: str | None = None,
+        version: int | None = None,
     ) -> int | None:
         """Answer an approval, and return the attempt that asked. `None` if that is not possible."""
         output = json.dumps({"approved": approved, "note": note}, separators=(",", ":"))
         request = {"run": run, "step": step, "approved": approved, "note": note, "attempt": attempt}
+        request |= {"by": by, "version": version}
         return self._server.call("decide", [output], **request).answer.get("attempt")
 
     def expire_waits(self) -> None:
@@ -384,7 +395,7 @@ class TodoStore:
         if start_options.last is not None:
             header["inputScope"] = input_scope(plan.workflow.name, inputs[0])
         request = {"workflow": plan.workflow.name, "version": version, "ids": ids, **keyed}
-        request |= {"header": header, "silence": SILENCE * 1000}
+        request |= {"header": header, "silence": SILENCE * 1000, "entry": start_options.entry}
         if plan.workflow.concurrency and "error" not in header:
             request["turns"] = [turn_of(plan.workflow, input) for input in inputs]
         payloads = self._by_reference([*inputs, start_options.last])

@@ -8,6 +8,7 @@ from typing import Any
 from runner.state.attempt_log import LINES_IN_REPORT
 from runner.state.items import item_id, item_label, split_item_id
 from runner.state.run_views import (
+    AnswerState,
     AttemptState,
     AwaitedEvent,
     ItemCounts,
@@ -22,7 +23,7 @@ from runner.state.run_views import (
     moment,
     time_of,
 )
-from runner.state.snapshot import Snapshot, Todo, Usage
+from runner.state.snapshot import Answer, Snapshot, Todo, Usage
 from runner.state.topics import split_topic
 from runner.workflow import Step, Workflow
 from runner.workflow.step import UNDO
@@ -151,10 +152,16 @@ def step_state(
         tool=step.tool,
         queue=step.queue,
         question=todo.question,
+        approvers=step.answered_only_by,
+        answer=_answer(todo.standing_answer),
         items=items.counts(),
         subtasks=[*map(items.state, shown)] or _subtasks(snapshot, step.id, todo),
         **_total_usage(todo, *items.usages()),
     )
+
+
+def _answer(answer: Answer | None) -> AnswerState | None:
+    return AnswerState(**dict(answer) | {"at": moment(answer.at)}) if answer else None
 
 
 def _total_usage(own: Usage, *others: Usage) -> dict[str, Any]:
@@ -192,6 +199,7 @@ def _work(snapshot: Snapshot, id: str, todo: Todo, *, repeats: bool = False) -> 
                 traceback=report.traceback,
                 log=log[-LINES_IN_REPORT:],
                 progress=attempt.progress and ProgressState(**dict(attempt.progress)),
+                answer=_answer(attempt.answer),
             )
         )
     # The todo has only the beginning of a long error; the attempt has all of it.

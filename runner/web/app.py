@@ -17,6 +17,7 @@ from runner.web import api
 from runner.web.authentication import AuthenticationMiddleware
 from runner.web.credentials import Keys
 from runner.web.error_responses import Problem, Refusal, refuse
+from runner.web.notes import take_note
 from runner.web.pages.routers import PAGE_ROUTERS
 from runner.web.permissions import check_role
 
@@ -28,7 +29,7 @@ def make_app(client: Client, settings: Settings, keys: Keys) -> FastAPI:
         docs_url=None,  # These pages would load their scripts from another host.
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(check_role)],
+        dependencies=[Depends(check_role), Depends(take_note)],
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )

@@ -158,6 +158,11 @@ class Step(DocumentModel):
         """A condition under which it is done at once, with no wait."""
         return None
 
+    @property
+    def answered_only_by(self) -> tuple[str, ...] | None:
+        """The people who may answer its question, if not everyone may."""
+        return None
+
     # What it needs in order to run.
 
     def tools_in(self, workflow: "Workflow") -> tuple[str, ...]:

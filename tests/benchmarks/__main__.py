@@ -13,7 +13,7 @@ BENCHMARKS = (
     *("side_by_side", "latency", "long_run", "backlog", "recovery", "idling", "startup"),
     *("costs", "scaling", "fanout", "schedules", "web"),
     *("clean_ups", "script_times", "checkpoints", "fairness", "events"),
-    *("search", "large_data", "workflow_tests"),
+    *("search", "audit", "large_data", "workflow_tests"),
 )
 WITH_LEDGER = ("recovery", "schedules")
 

@@ -151,6 +151,8 @@ def test_runs_that_were_archived_before_the_upgrade_are_found(searched):
     archive(site)
     with site.stores.database.writing() as session:
         for statement in (
+            "DROP TABLE briefrun_audit",
+            "DROP TABLE briefrun_audit_subjects",
             "DROP TABLE briefrun_run_terms",
             "DROP INDEX runs_by_error",
             "ALTER TABLE briefrun_runs DROP COLUMN error",

@@ -22,6 +22,7 @@ end
 
 local function confirm(run, saved)
   if run.saved and run.saved.revision > saved.revision then return end
+  if not run.saved then redis.call('HDEL', run_key('run', run.id), 'entry') end
   saved.id, run.saved = nil, saved
   if (saved.change or 0) > 0 then forget_changes(run, saved.change) end
   if run.revision == saved.revision then

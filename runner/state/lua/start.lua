@@ -1,7 +1,8 @@
 -- Creates runs of one version, and makes their first steps ready. A run with a key is held instead,
 -- until confirm_saved.lua hears that SQL has it. A server that is full refuses this script.
 -- request:  plan, workflow, version, ids, header (more of it, with an error if the run cannot
---           start), turns (one for each run, if it has `concurrency`), silence;
+--           start), turns (one for each run, if it has `concurrency`), silence, entry (for the
+--           audit log);
 --           for keyed runs also keys and locks, one of each for a run
 -- payloads: an input for each run, then the last success if the plan reads it
 -- answer:   result: started, no_plan or lock_lost; isUnattended (no worker is there to save them);
@@ -29,6 +30,7 @@ for position, id in ipairs(request.ids) do
   }
   for field, value in pairs(request.header) do run[field] = value end
   create_run(run, outline, payload(position), payload(#request.ids + 1))
+  if request.entry then put_field(run, 'entry', request.entry) end
   if run.error then end_run(run, 'failed') end
 end
 local workers = redis.call('ZCOUNT', key('workers'), now - request.silence, '+inf')

@@ -1,6 +1,7 @@
 """The HTTP API. Each route is one call of the client."""
 
 from runner.web.api import (
+    audit,
     drafts,
     following,
     installation,
@@ -25,6 +26,7 @@ ROUTERS = [
         tasks,
         schedules,
         triggers,
+        audit,
         installation,
     )
 ]

@@ -1,6 +1,8 @@
 """The routes of all the pages."""
 
 from runner.web.pages import (
+    approvals,
+    audit,
     overview,
     run_detail,
     runs,
@@ -20,5 +22,7 @@ PAGE_ROUTERS = [
         starting,
         workflows,
         schedules,
+        approvals,
+        audit,
     )
 ]

@@ -1,7 +1,6 @@
 """The pages of one run and one step, and their forms."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
@@ -11,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from runner.client.client import Client
 from runner.common.errors import InputError
 from runner.state.run_views import ItemState, RunState, StepState
+from runner.web.pages.audit import history_of
 from runner.web.pages.forms import Form
 from runner.web.pages.graph_layout import draw_graph
 from runner.web.pages.rendering import go_to, render, url
@@ -42,6 +42,7 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
         troubled=[step for step in failed if step.id not in tolerated],
         questions=[*islice(_questions(client, state), MOST_QUESTIONS)],
         run=state,
+        changes=history_of(client, "run", state.id),
         has_undos=any(step.undo for step in workflow.all_steps()) and "/" not in state.workflow,
         steps=steps,
         start=start,
@@ -112,16 +113,6 @@ def skip(client: Briefrun, form: Form, id: str, step: str) -> Response:
     except (ValueError, RecursionError) as error:
         raise InputError(f"the output is not JSON ({error}); text goes in double quotes") from None
     return go_to(url("runs", client.get(id).skip(step, output).id), f'Skipped "{step}".')
-
-
-@router.post("/runs/{id}/steps/{step}/decide")
-@needs("approver")
-def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
-    if (answer := form.get("answer")) not in ("approve", "refuse"):
-        raise InputError("the answer is approve or refuse")
-    attempt = int(shown) if re.fullmatch("[0-9]{1,9}", shown := form.get("attempt", "")) else None
-    client.get(id).decide(step, answer == "approve", form.get("note") or None, attempt=attempt)
-    return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
 
 
 def _questions(client: Client, run: RunState) -> Iterator[tuple[RunState, StepState]]:
