@@ -20,6 +20,8 @@ from runner.records.database import Database
 from runner.records.sessions import SessionRecords
 from runner.records.versions import Version, version_fields
 from runner.runs import archiving
+from runner.runs.audit_log import AuditLog
+from runner.runs.auditing import audited, audited_by_method, audited_in_sql
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.failure_groups import failure_groups
@@ -33,6 +35,7 @@ from runner.runs.stores import Stores
 from runner.runs.temporary_workers import TemporaryWorkers
 from runner.runs.tool_catalog import ToolCatalog
 from runner.runs.waiting import Waiter
+from runner.state.audit_entries import AuditEntry
 from runner.state.run_views import (
     FailureGroup,
     InboxEvent,
@@ -73,6 +76,10 @@ if TYPE_CHECKING:
     from runner.runs.replay_views import Replay
 
 Brief = str | os.PathLike[str] | Upload
+_RETRY_FILTERS = (
+    *("workflow", "status", "since", "until", "error", "cause"),
+    *("schedule", "from_tick", "to_tick"),
+)
 
 
 class Client:
@@ -105,7 +112,7 @@ class Client:
         self._set_up(settings)
 
     def _set_up(self, settings: Settings) -> None:
-        for cached in ("schedules", "triggers", "editor", "_releases"):
+        for cached in ("schedules", "triggers", "editor", "tokens", "_releases"):
             vars(self).pop(cached, None)
         self._stores = stores = Stores(settings)
         self._tools = catalog = ToolCatalog(stores)
@@ -142,6 +149,7 @@ class Client:
         """
         return self._sources.resolve(source)[1]
 
+    @audited_in_sql("workflow.add")
     def add(self, source: Source, *, guard: Guard = UNGUARDED) -> Version:
         """Store a source as a version of its workflow, and make that version current.
 
@@ -149,6 +157,7 @@ class Client:
         """
         return self._releases.add(self._sources.compile(source), promote=True, guard=guard)
 
+    @audited_in_sql("workflow.remove")
     def remove(self, name: str, *, guard: Guard = UNGUARDED) -> Version:
         """Retire a workflow, so that it is not listed and starts no more runs.
 
@@ -198,10 +207,12 @@ class Client:
         """List what changed between two versions, step by step. Both are given as references."""
         return diff(self.workflow(old), self.workflow(new))
 
+    @audited_in_sql("workflow.approve")
     def approve(self, reference: str, *, guard: Guard = UNGUARDED) -> Version:
         """Make the version `NAME@V` current, and set up the schedule that it states, if any."""
         return self._releases.approve(reference, guard)
 
+    @audited_in_sql("workflow.reject")
     def reject(self, reference: str, *, guard: Guard = UNGUARDED) -> Version:
         """Stop the version `NAME@V` from being used for new runs.
 
@@ -211,6 +222,7 @@ class Client:
 
     # Drafts, which a model writes.
 
+    @audited_in_sql("workflow.compile")
     def compile(
         self,
         brief: Brief,
@@ -232,6 +244,7 @@ class Client:
         """
         return self._drafting(on_question, answers, guard).compile(_file(brief), fresh=fresh)
 
+    @audited_in_sql("workflow.revise", "reference", "wish")
     def revise(
         self,
         reference: str,
@@ -266,6 +279,7 @@ class Client:
 
         return Replayer(self._stores).replay(self.get(run).id, version, deadline_in(timeout))
 
+    @audited_in_sql("workflow.propose")
     def propose(self, source: Source) -> "Proposal":
         """Store as a draft a source that some other model wrote. Briefrun calls no model."""
         return self._drafting().propose(source)
@@ -279,6 +293,7 @@ class Client:
         task, values = self._drafting().rehearsal(_file(brief), input)
         return self.ask(task, values=values, allow_tools=self._tools.offer_named(task))
 
+    @audited_in_sql("workflow.freeze", "run")
     def freeze(
         self, run: str, *, name: str | None = None, on_question: "OnQuestion | None" = None
     ) -> "Proposal":
@@ -288,6 +303,7 @@ class Client:
         """
         return self._drafting(on_question).freeze(run, name)
 
+    @audited_in_sql("workflow.repair", "target")
     def repair(
         self,
         target: str,
@@ -319,6 +335,7 @@ class Client:
         _, found = self._sources.resolve(workflow)
         return preview(found, json.loads(self._sources.encode(found, [input])[0]))
 
+    @audited_by_method("run.start")
     def start(
         self,
         workflow: Source,
@@ -352,6 +369,7 @@ class Client:
             return Run(starter.start(version, inputs, header)[0], self._services)
         return Run(starter.start_keyed(version, inputs, [key], header)[0], self._services)
 
+    @audited_by_method("run.start_many")
     def start_many(
         self,
         workflow: Source,
@@ -437,6 +455,7 @@ class Client:
         self._check_listing(workflow, limit)
         return failure_groups(self._stores, RunFilter.parse(workflow, None, since), limit)
 
+    @audited("run.retry_many", *_RETRY_FILTERS, "from_step", "version")
     def retry_many(
         self,
         *,
@@ -493,6 +512,7 @@ class Client:
 
     # Events from outside.
 
+    @audited_in_sql("event.send", "key")
     def send(
         self,
         event: str,
@@ -509,6 +529,7 @@ class Client:
         """
         return Inbox(self._stores).send(event, key, data, id)
 
+    @audited_in_sql("event.send", "run")
     def send_to(
         self, run: str, step: str, *, data: Any = None, guard: Guard = UNGUARDED
     ) -> InboxEvent:
@@ -550,6 +571,7 @@ class Client:
 
         return Triggers(self._services, self._preflight)
 
+    @audited_in_sql("folder.apply", "folder", "prune")
     def apply(
         self, folder: str | os.PathLike[str], *, dry_run: bool = False, prune: bool = False
     ) -> "list[Applied]":
@@ -639,6 +661,7 @@ class Client:
         records = SessionRecords(self._stores.database, f"own:{check_name(name, 'session')}")
         return Session(SessionStorage(records))
 
+    @audited_in_sql("mode.save")
     def save_mode(self, /, name: str, mode: str = "plan", **options: Any) -> None:
         """Save a mode and its options under a name, which `ask` and `chat` then accept."""
         chosen = self._options(mode, options)
@@ -651,12 +674,31 @@ class Client:
 
     # The installation.
 
-    @property
+    @cached_property
     def tokens(self) -> "Tokens":
         """The methods for named tokens, as in `client.tokens.add(...)`."""
         from runner.client.tokens import Tokens
 
         return Tokens(self._stores)
+
+    def audit(
+        self,
+        *,
+        run: str | None = None,
+        subject: str | None = None,
+        who: str | None = None,
+        action: str | None = None,
+        since: datetime | timedelta | str | None = None,
+        limit: int = 20,
+        before: str | None = None,
+    ) -> list[AuditEntry]:
+        """List the changes that people and their programs have made, newest first.
+
+        `subject` is a name, or a kind and a name such as `"schedule:nightly"`. `action` is one such
+        as `"run.retry"`, or either half of that. To get the next page, pass the `id` of the last
+        entry in this one as `before`.
+        """
+        return AuditLog(self._stores).newest_first(run, subject, who, action, since, limit, before)
 
     def tools(self) -> list[ToolSpec]:
         """List the tools that are loaded here, those of live workers, and the built-in ones."""
@@ -688,6 +730,7 @@ class Client:
         finally:
             database.close()
 
+    @audited("run.prune", "older_than")
     def prune(self, older_than: float | str | None = None) -> int:
         """Delete the runs that ended more than `older_than` ago, and return how many there were.
 
@@ -713,6 +756,7 @@ class Client:
 
         return back_up(self._stores, Path(file), overwrite=overwrite)
 
+    @audited_by_method("installation.restore", "file")
     def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> "Restored":
         """Bring back the installation that a backup holds.
 

@@ -12,6 +12,7 @@ from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import counted, listing, quoted
 from runner.llm import ModelSettings
 from runner.records.versions import Version
+from runner.runs.auditing import audited_in_sql
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
 from runner.workflow import ToolSpec
@@ -23,7 +24,8 @@ class Editor:
     """What `Client.editor` gives. All that it stores is a draft, which waits for approval.
 
     A model's work goes on in a thread of this process. Its `Compilation` can be read from any
-    process, and counts as failed if this one ends first.
+    process, and counts as failed if this one ends first. The audit log gets its entry along with
+    the draft.
     """
 
     def __init__(self, stores: Stores, tools: ToolCatalog, drafting: Drafting) -> None:
@@ -56,6 +58,7 @@ class Editor:
         review = self._drafting(None, None).review(version)
         return Inspector(self._stores, self._tools, version).inspection(review)
 
+    @audited_in_sql("workflow.draft")
     def save(
         self,
         brief: str,
@@ -93,6 +96,7 @@ class Editor:
             self.discard(follows)
         return version
 
+    @audited_in_sql("workflow.draft")
     def revise(
         self, reference: str, wish: str, *, follows: str | None = None, guard: Guard = UNGUARDED
     ) -> Compilation:
@@ -105,6 +109,7 @@ class Editor:
         )
         return self._start(task, follows, guard)
 
+    @audited_in_sql("workflow.draft")
     def repair(
         self,
         reference: str,
@@ -119,6 +124,7 @@ class Editor:
         task = Task(kind="repair", name=version.name, opened=str(version), run=run, answers=answers)
         return self._start(task, follows, guard)
 
+    @audited_in_sql("workflow.draft")
     def answer(self, id: str, answers: Mapping[str, str]) -> Compilation:
         """Answer the questions of a compilation, and return the one that goes on from there."""
         asking = self.compilation(id)

@@ -16,6 +16,7 @@ from runner.common.wording import counted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.tables import ScheduleRow, TickRow
 from runner.runs import version_pins
+from runner.runs.auditing import audited_in_sql
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.preflight import Preflight
 from runner.runs.waiting import has_passed
@@ -51,6 +52,7 @@ class Schedules:
         self._services, self._stores, self._preflight = services, services.stores, preflight
         self._scheduler = Scheduler(self._stores, preflight, lambda: (self._now(), 0))
 
+    @audited_in_sql("schedule.add", "workflow", "cron", "tz", "overlap", "catch_up")
     def add(
         self,
         name: str,
@@ -77,6 +79,7 @@ class Schedules:
         given |= {"catch_up": catch_up, "deadline": deadline, "notify": notify}
         return self._save("replace" if replace else "create", name, workflow, given, guard)
 
+    @audited_in_sql("schedule.edit")
     def edit(self, name: str, /, *, guard: Guard = UNGUARDED, **changes: Any) -> Schedule:
         """Change some of a schedule's settings, and keep the others.
 
@@ -90,6 +93,7 @@ class Schedules:
         with self._stores.schedules.reading() as tables:
             return self._schedule_views(tables, [tables.get(name)])[0]
 
+    @audited_in_sql("schedule.remove")
     def remove(self, name: str, *, guard: Guard = UNGUARDED) -> None:
         """Remove a schedule. Its unfinished runs continue, and its past runs are kept."""
         with self._editing(name, guard) as tables:
@@ -98,6 +102,7 @@ class Schedules:
             guard.ask(f"Remove the schedule {name}?", effects, tables.backlog_marks(name))
             tables.remove(row)
 
+    @audited_in_sql("schedule.pause")
     def pause(self, name: str, *, guard: Guard = UNGUARDED) -> Schedule:
         """Stop a schedule from starting runs until it is resumed. Its queued ticks are skipped."""
         now = self._now()
@@ -107,6 +112,7 @@ class Schedules:
             editing.pause(tables, row, now)
         return self.get(name)
 
+    @audited_in_sql("schedule.resume")
     def resume(self, name: str, *, guard: Guard = UNGUARDED) -> Schedule:
         """Let a paused schedule start runs again. The ticks that it missed are not run."""
         now = self._now()
@@ -145,6 +151,7 @@ class Schedules:
             history = self._services.history
             return tick_history.by_day(tables, history, tables.get(name), self._now(), count)
 
+    @audited_in_sql("schedule.trigger")
     def trigger(self, name: str, *, guard: Guard = UNGUARDED) -> Run:
         """Start a run now, with the schedule's input and notices.
 
@@ -171,6 +178,7 @@ class Schedules:
         self._scheduler.start([tick])
         return Run(str(tick.run), self._services)
 
+    @audited_in_sql("schedule.backfill", "start", "end", "again")
     def backfill(
         self,
         name: str,

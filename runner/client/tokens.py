@@ -10,6 +10,7 @@ from runner.common.actors import ROLES, Role
 from runner.common.errors import InputError
 from runner.common.wording import choices, quoted
 from runner.records.token_store import Grounds, SignInRecords, Token, TokenRecords
+from runner.runs.auditing import audited_in_sql
 from runner.runs.stores import Stores
 
 PREFIX = "brt_"
@@ -39,6 +40,7 @@ class Tokens:
     def _records(self) -> TokenRecords:
         return TokenRecords(self._stores.database)
 
+    @audited_in_sql("token.add", "role")
     def add(self, name: str, role: Role) -> NewToken:
         """Make a token. Its secret is in the result's `token`, and only a hash of it is stored.
 
@@ -56,11 +58,13 @@ class Tokens:
         secret = PREFIX + secrets.token_hex(32)
         return NewToken(**dict(self._records.add(name, role, secret)), token=secret)
 
+    @audited_in_sql("token.revoke")
     def revoke(self, name: str) -> Token:
         """Delete a token, and return it. Its sessions, links and streams end on every server."""
         _check_not_a_setting(name, "to end it, change that setting and restart the servers")
         return self._records.revoke(name)
 
+    @audited_in_sql("token.link")
     def link(self, name: str | None = None, *, url: str | None = None) -> str:
         """Return a link that signs one browser in, once, within an hour.
 

@@ -15,6 +15,7 @@ from runner.common.wording import choices, quoted
 from runner.records.tables import DeliveryRow, TriggerRow
 from runner.records.trigger_store import TriggerTables, outcome_of
 from runner.runs import version_pins
+from runner.runs.auditing import audited_in_sql
 from runner.runs.handle import RunServices
 from runner.runs.preflight import Preflight
 from runner.state.run_views import moment
@@ -38,6 +39,7 @@ class Triggers:
         self._secrets = Secrets()
         self._receiver = WebhookReceiver(self._stores, self._secrets)
 
+    @audited_in_sql("trigger.add", "workflow", "event", "after", "webhook", "send")
     def add(
         self,
         name: str,
@@ -74,6 +76,7 @@ class Triggers:
         more |= {"debounce_key": debounce_key, "debounce_limit": debounce_limit}
         return self._save("replace" if replace else "create", name, workflow, given | more, guard)
 
+    @audited_in_sql("trigger.edit")
     def edit(self, name: str, /, *, guard: Guard = UNGUARDED, **changes: Any) -> Trigger:
         """Change some of a trigger's settings, and keep the others.
 
@@ -88,6 +91,7 @@ class Triggers:
         with self._stores.triggers.reading() as tables:
             return self._trigger_views(tables, [tables.get(name)])[0]
 
+    @audited_in_sql("trigger.remove")
     def remove(self, name: str, *, guard: Guard = UNGUARDED) -> None:
         """Remove a trigger. Its queued deliveries are skipped, and its runs continue."""
         self._settled_time()
@@ -97,6 +101,7 @@ class Triggers:
             guard.ask(f"Remove the trigger {name}?", effects, tables.queue_marks(name))
             trigger_editing.remove(tables, row)
 
+    @audited_in_sql("trigger.pause")
     def pause(self, name: str, *, guard: Guard = UNGUARDED) -> Trigger:
         """Have a trigger skip its deliveries, the queued ones too, until it is resumed."""
         self._settled_time()
@@ -104,6 +109,7 @@ class Triggers:
             trigger_editing.pause(tables, tables.get(name))
         return self.get(name)
 
+    @audited_in_sql("trigger.resume")
     def resume(self, name: str, *, guard: Guard = UNGUARDED) -> Trigger:
         """Let a paused trigger fire again. What it skipped stays so, unless you `retry` that."""
         self._settled_time()
@@ -137,6 +143,7 @@ class Triggers:
                 tables.get(name)  # A misspelt name should raise, not give an empty list.
             return self._delivery_views(tables.latest(name, limit, states, before))
 
+    @audited_in_sql("trigger.retry", "numbers")
     def retry(
         self,
         name: str,

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Positive
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from runner.common.access_settings import Issuer, Members, Networks
+from runner.common.actors import check_person
 from runner.common.errors import InputError
 
 ENV_PREFIX = "BRIEFRUN_"
@@ -220,6 +221,9 @@ class Settings(BaseSettings, Limits):
     """The claim that lists a person's groups. Dots lead into it, as in `realm_access.roles`."""
     oidc_scopes: str = "openid email profile"
     """The scopes to ask for. `groups` is added if a role names a group and the provider has it."""
+    user: Annotated[str, AfterValidator(check_person)] | None = None
+    """The name under which the command line, the MCP server and Python act, in the audit log and
+    for approvals. Without it, that is the user of the operating system."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(str.lower)] = "text"
     """The format of the logs: `text` or `json`."""
     log_level: Annotated[

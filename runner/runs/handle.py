@@ -8,6 +8,8 @@ from typing import Any
 
 from runner.common.guards import UNGUARDED, Guard
 from runner.llm import Message
+from runner.runs.answering import answer
+from runner.runs.auditing import audited
 from runner.runs.block_views import with_block_steps, with_steps_of_item
 from runner.runs.consequences import repeat_words
 from runner.runs.control import RunControl
@@ -175,6 +177,7 @@ class Run:
             self.id, Cursor() if after is None else Cursor.parse(after)
         )
 
+    @audited("run.retry", "from_step", "version")
     def retry(
         self, *, from_step: str | None = None, version: int | None = None, guard: Guard = UNGUARDED
     ) -> "Run":
@@ -198,12 +201,14 @@ class Run:
         control.retry(self.id, from_step, version, ended_at)
         return self
 
+    @audited("run.try_now", "step")
     def try_now(self, step: str, *, guard: Guard = UNGUARDED) -> "Run":
         """Make the next attempt of a step or an item now, instead of after its back-off."""
         self._check_step(guard, step)
         self._services.control.try_now(self.id, step)
         return self
 
+    @audited("run.skip", "step")
     def skip(self, step: str, output: Any = None, *, guard: Guard = UNGUARDED) -> "Run":
         """Count a step or an item as done, with `output` as its result, and return the run.
 
@@ -213,6 +218,7 @@ class Run:
         self._services.control.skip(self.id, step, output, guard)
         return self
 
+    @audited("run.cancel")
     def cancel(self, *, guard: Guard = UNGUARDED) -> bool:
         """Cancel every unfinished step. Return false if the run had already ended.
 
@@ -222,6 +228,7 @@ class Run:
         seen = self._check(guard)
         return self._services.control.cancel(self.id, bool(seen and not seen.cleaning_up))
 
+    @audited("run.undo", "version")
     def undo(self, *, version: int | None = None, guard: Guard = UNGUARDED) -> "Run":
         """Give the run up and reverse its steps, newest first. Return it without waiting.
 
@@ -234,6 +241,7 @@ class Run:
         self._services.control.undo(self.id, version)
         return self
 
+    @audited("run.decide", "step", "approve", "attempt")
     def decide(
         self, step: str, approve: bool, note: str | None = None, *, attempt: int | None = None
     ) -> "Run":
@@ -241,8 +249,10 @@ class Run:
 
         A refusal cancels the steps that depend on it. Pass the `attempt` of the question that the
         person saw: if the step has asked again since then, this raises `ConflictError`.
+
+        If the step names its `approvers`, it raises `ForbiddenError` for anyone else.
         """
-        self._services.control.decide(self.id, step, approve, note, attempt)
+        answer(self._services.stores, self.id, step, bool(approve), note, attempt)
         return self
 
     def child(self, id: str) -> "Run":

@@ -22,6 +22,7 @@ from runner.web.authentication import AuthenticationMiddleware
 from runner.web.credentials import Keys
 from runner.web.error_responses import Problem, Refusal, refuse
 from runner.web.hidden_addresses import HidingMiddleware
+from runner.web.notes import take_note
 from runner.web.pages.routers import PAGE_ROUTERS
 from runner.web.permissions import check_role, role_for
 from runner.web.provider import Provider
@@ -36,7 +37,7 @@ def make_app(client: Client, settings: Settings) -> FastAPI:
         docs_url=None,  # These pages would load their scripts from another host.
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(check_role)],
+        dependencies=[Depends(check_role), Depends(take_note)],
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )

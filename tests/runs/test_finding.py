@@ -12,6 +12,7 @@ from runner.state.snapshot import Report
 from tests.support import flow, step
 from tests.support.servers import new_database
 
+LATER_TABLES = "run_terms tokens sign_ins audit audit_subjects compilations"
 JOB = flow(step("a", "echo"))
 
 
@@ -151,9 +152,9 @@ def test_runs_that_were_archived_before_the_upgrade_are_found(searched):
     archive(site)
     with site.stores.database.writing() as session:
         for statement in (
-            "DROP TABLE briefrun_run_terms",
-            "DROP INDEX runs_by_error",
-            "ALTER TABLE briefrun_runs DROP COLUMN error",
+            *(f"DROP TABLE briefrun_{table}" for table in LATER_TABLES.split()),
+            *(f"DROP INDEX runs_{index}" for index in ("by_error", "by_cause", "with_times")),
+            *(f"ALTER TABLE briefrun_runs DROP COLUMN {name}" for name in ("error", "cause")),
             "ALTER TABLE briefrun_versions DROP COLUMN is_retired",
             "UPDATE briefrun_schema SET version_num = '0009'",
         ):
@@ -161,6 +162,7 @@ def test_runs_that_were_archived_before_the_upgrade_are_found(searched):
     assert site.client.migrate()
     assert found(site, key="k") == found(site, input={"n": 1}) == {done}
     assert found(site, error='step "a": bad gate') == found(site, input={"n": 2}) == {failed}
+    assert [(group.run, group.count) for group in site.client.failures()] == [(failed, 1)]
     assert site.client.prune(0) == 2 and count_terms(site) == 0
 
 

@@ -1,6 +1,8 @@
 """The routes of all the pages."""
 
 from runner.web.pages import (
+    approvals,
+    audit,
     event_pages,
     failures,
     overview,
@@ -30,5 +32,7 @@ PAGE_ROUTERS = [
         schedules,
         triggers,
         event_pages,
+        approvals,
+        audit,
     )
 ]

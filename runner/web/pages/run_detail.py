@@ -1,6 +1,5 @@
 """The pages of one run and one step."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -9,13 +8,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from runner.client.client import Client
-from runner.common.errors import InputError
 from runner.state.run_views import ItemState, RunState, StepState, TodoState, WorkState
-from runner.web.pages.forms import Form
+from runner.web.pages.audit import history_of
 from runner.web.pages.graph_layout import draw_graph
 from runner.web.pages.rendering import go_to, render, url
 from runner.web.pages.timeline import draw_timeline
-from runner.web.permissions import needs
 from runner.web.routing import Briefrun
 from runner.workflow.names import split_path
 from runner.workflow.step import UNDO
@@ -49,6 +46,7 @@ def run(request: Request, client: Briefrun, id: str, start: Start = 0) -> Respon
         ],
         may_repair=state.status == "failed" and not (is_item or client.editor.missing_for_model()),
         run=state,
+        changes_made=history_of(client, "run", state.id),
         has_undos=any(step.undo for step in workflow.all_steps()) and not is_item,
         steps=steps,
         start=start,
@@ -89,16 +87,6 @@ def step(
         start=start,
         page=MOST_ITEMS,
     )
-
-
-@router.post("/runs/{id}/steps/{step}/decide")
-@needs("approver")
-def decide(client: Briefrun, form: Form, id: str, step: str) -> Response:
-    if (answer := form.get("answer")) not in ("approve", "refuse"):
-        raise InputError("the answer is approve or refuse")
-    attempt = int(shown) if re.fullmatch("[0-9]{1,9}", shown := form.get("attempt", "")) else None
-    client.get(id).decide(step, answer == "approve", form.get("note") or None, attempt=attempt)
-    return go_to(form.get("back", "/"), f'{answer.title()}d "{step}".')
 
 
 def _all_work(todos: Iterable[TodoState]) -> Iterator[WorkState]:

@@ -11,6 +11,7 @@ from runner.client.client import Client
 from runner.common.errors import InputError, NotFoundError
 from runner.common.guards import expecting
 from runner.scheduling.schedule_views import Schedule
+from runner.web.pages.audit import history_of
 from runner.web.pages.forms import Form, FormGuard
 from runner.web.pages.rendering import go_to, render, url
 from runner.web.pages.schedule_form import ScheduleForm
@@ -53,6 +54,7 @@ def schedule(request: Request, client: Briefrun, name: str, before: str = "") ->
         schedule=(found := client.schedules.get(name)),
         form=ScheduleForm(found),
         days=client.schedules.days(name),
+        changes_made=history_of(client, "schedule", name),
         ticks=ticks[:TICKS],
         before=before,
         older=ticks[TICKS:] and ticks[TICKS - 1].at.isoformat(),

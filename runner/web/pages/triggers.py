@@ -12,6 +12,7 @@ from runner.common.masking import SECRET_PREFIX
 from runner.common.settings import Settings
 from runner.common.wording import counted
 from runner.triggers.trigger_views import Trigger
+from runner.web.pages.audit import history_of
 from runner.web.pages.forms import Form, FormGuard, number_in
 from runner.web.pages.rendering import go_to, render, url
 from runner.web.pages.starter_forms import AlwaysAsking, duration_text, target_of
@@ -63,6 +64,7 @@ def trigger(
         "trigger",
         name=name,
         trigger=found,
+        changes_made=history_of(client, "trigger", name),
         server=_public_address(request),
         deliveries=rows[:PAGE],
         outcome=outcome,

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from runner.client.client import Client
 from runner.common.errors import InvalidWorkflowError
 from runner.records.versions import Version
+from runner.web.pages.audit import history_of
 from runner.web.pages.forms import FormGuard
 from runner.web.pages.graph_layout import Drawing, draw_graph
 from runner.web.pages.input_form import InputForm
@@ -69,6 +70,7 @@ def workflow(request: Request, client: Briefrun, reference: str, against: int = 
         against=against,
         changes=[*map(marked, changes)],
         drift=_drift(client, version),
+        changes_made=history_of(client, "workflow", version.name),
         chart=chart_of(request, client, version.name) if version.current else None,
         form=InputForm(found),
         missing_for_model=client.editor.missing_for_model(),
