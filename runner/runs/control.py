@@ -108,15 +108,15 @@ class RunControl:
     def retry(
         self, run: str, from_step: str | None, version: int | None, ended_at: int | None = None
     ) -> None:
-        """A failed item of a block is retried by itself, so its run need not have ended."""
-        target, step = self._history.locate(run, from_step) if from_step else (run, None)
-        header = self._history.header(target)
         Approvers(self._stores).check_move(self._history.header(run), version)
         self._retry(run, from_step, version, ended_at)
 
     def _retry(
         self, run: str, from_step: str | None, version: int | None, ended_at: int | None
     ) -> None:
+        """A failed item of a block is retried by itself, so its run need not have ended."""
+        target, step = self._history.locate(run, from_step) if from_step else (run, None)
+        header = self._history.header(target)
         if step and step.endswith(UNDO):
             _check_is_failed_undo(header, step, from_step)
             self.give_up(target, version, clears=step)

@@ -17,7 +17,7 @@ from tests.support.plans import CLEAN, plan
 CALLS = "# Job\n\n## Steps\n1. Say it. `said = echo(value=1)`\n"
 PROSE = "# Job\n\n## Steps\n1. Say hello.\n"
 HELLO = plan('[1] Say it. `said = echo(value="hello")`')
-DECLINING = Guard(confirm=lambda _: False)
+DECLINING = Guard()
 
 
 @pytest.fixture

@@ -23,7 +23,8 @@ PLAIN = flow({"id": "one", "value": 1}, name="plain")
 UNRECORDED = {
     "Client": """close validate workflows versions drafts version workflow written_brief brief diff
         review replay preview get wait_all runs wait_for_retries approvals inbox report chat session
-        modes audit tools workers queues metrics doctor migrate backup failures trend undelivered""",
+        modes audit tools workers queues metrics doctor migrate backup failures trend
+        undelivered""",
     "Run": "summary state step output arguments wait events logs stream child transcript",
     "Schedules": "get next ticks days explain follow list",
     "Tokens": "list",

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from runner import ConflictError, ForbiddenError, InvalidWorkflowError, attributed
+from runner import ConflictError, ForbiddenError, Guard, InvalidWorkflowError, attributed
 from runner.common.actors import Actor, acting
 from runner.compiler import Upload
 from tests.support import flow, statuses, until

@@ -63,6 +63,7 @@ NEEDS = {
         POST /api/runs
         POST /api/runs/{run}/cancel
         POST /api/runs/{run}/retry
+        POST /api/runs/{run}/steps/{step}/event
         POST /api/runs/{run}/steps/{step}/skip
         POST /api/runs/{run}/steps/{step}/try-now
         POST /api/runs/{run}/undo

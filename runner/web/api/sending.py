@@ -8,7 +8,7 @@ from pydantic import Field
 from runner.common.errors import InputError
 from runner.state.run_views import InboxEvent
 from runner.web.permissions import needs
-from runner.web.routing import Body, Briefrun, Limit, Page, new_router, page_of
+from runner.web.routing import Body, Briefrun, Guarded, Limit, Page, RunId, new_router, page_of
 
 router = new_router("inbox")
 
@@ -18,6 +18,10 @@ class Sending(Body):
     key: str | int | None = Field(None, description="What it is about, such as an order.")
     data: Any = None
     id: str | int | None = Field(None, description="An event of the same name and id is ignored.")
+
+
+class SendingToStep(Guarded):
+    data: Any = None
 
 
 @router.post("/events", status_code=202)
@@ -30,6 +34,15 @@ def send(
     if len(ids) > 1:
         raise InputError("the id and the Idempotency-Key differ; give one of them")
     return client.send(body.event, key=body.key, data=body.data, id=next(iter(ids), None))
+
+
+@router.post("/runs/{run}/steps/{step}/event", status_code=202)
+@needs("operator")
+def send_to(
+    client: Briefrun, run: RunId, step: str, body: SendingToStep | None = None
+) -> InboxEvent:
+    """Send the event that a step waits for."""
+    return client.send_to(run, step, **(body or SendingToStep()).arguments())
 
 
 @router.get("/events")

@@ -42,3 +42,16 @@ def test_a_refusal_has_its_code_its_effects_and_the_text_that_confirms_them(web,
     until(lambda: run.step("a").next_attempt_at)
     web.api("POST", f"runs/{run.id}/steps/a/try-now")
     assert run.wait(60).output == "worked"
+
+
+def test_a_step_is_sent_its_event_only_while_it_waits(web, shared_site):
+    shared_site.worker()
+    run = shared_site.start(flow({"id": "paid", "waitFor": {"event": "pay"}}))
+    until(lambda: run.step("paid").waits_for)
+    web.api("POST", f"runs/{run.id}/steps/paid/event", {"data": 5}, 202)
+    assert run.wait(60).output == 5
+    assert web.api("POST", f"runs/{run.id}/steps/paid/event", None, 409)["error"]["code"] == "stale"
+    assert [one.action for one in shared_site.client.audit(run=run.id)] == [
+        "event.send",
+        "run.start",
+    ]

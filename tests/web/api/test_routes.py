@@ -239,7 +239,8 @@ def test_schedules_are_applied_paused_and_triggered(web):
     web.api("POST", "schedules/b/backfill", {"from": "2020-01-01", "to": "2020-01-04"})
     kinds = [tick["kind"] for tick in web.all_of("schedules/b/ticks", limit=2)]
     assert kinds == ["trigger", *["backfill"] * 4]
-    web.api("DELETE", "schedules/b", status=204)
+    assert "4 queued ticks" in web.api("DELETE", "schedules/b", status=409)["error"]["message"]
+    web.api("DELETE", "schedules/b", {"confirm": True}, status=204)
     web.api("GET", "schedules/b", status=404)
 
 
