@@ -256,7 +256,6 @@ def _deliveries_retried(change: Change, numbers: list[int]) -> None:
 
 def _event_sent(change: Change, event: Any) -> None:
     change.is_made, change.subject = not event.is_repeat, f"event:{_detail(event.event)}"
-    change.add_details(key=event.key)
     change.also_under |= {f"run:{change.details['run']}"} if "run" in change.details else set()
 
 

@@ -179,7 +179,7 @@ def test_sentences_keep_their_layout_and_warnings_are_kept_with_the_draft(site, 
 def test_a_removal_is_turned_down_if_the_workflow_has_changed(site, editor):
     editor.save(CALLS)
     site.client.approve("job@1")
-    with pytest.raises(StaleError, match="current was null, and is now 1"):
+    with pytest.raises(StaleError, match="current was none, and is now 1"):
         site.client.remove("job", guard=Guard({"versions": 1, "current": None}))
     assert site.client.remove("job", guard=Guard({"versions": 1, "current": 1})).retired
 

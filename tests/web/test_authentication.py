@@ -12,6 +12,7 @@ from tests.support import chain
 from tests.support.web import READ_TOKEN, TOKEN, Web, bearer
 
 OPEN = {"/healthz", "/sign-in", "/sign-in/provider", "/sign-in/callback", "/static", "/hooks/x"}
+FOR_WRITERS = re.compile("@new|@compilations|/edit$|^/events/new")
 
 
 def routes():
@@ -61,7 +62,8 @@ def test_the_second_token_only_reads(web, shared_site):
     browser, csrf = web.signed_in(READ_TOKEN)
     for method, path in routes():
         if method == "GET":
-            assert web.get(path, headers=bearer(READ_TOKEN)).status_code not in (401, 403), path
+            status = web.get(path, headers=bearer(READ_TOKEN)).status_code
+            assert status != 401 and (status == 403) == bool(FOR_WRITERS.search(path)), path
         elif path not in ("/sign-in", "/sign-out", "/hooks/x"):
             assert web.request(method, path, headers=bearer(READ_TOKEN)).status_code == 403, path
             assert browser.request(method, path, data={"csrf": csrf}).status_code in (401, 403)

@@ -1,5 +1,6 @@
 """The HTTP API, as a program uses it."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -24,7 +25,7 @@ def test_all_that_the_client_does_has_a_route(web):
         Client: {"workflow", "brief", "written_brief", "review", "wait_all", "close", "session"}
         | {"backup", "editor", "restore", "wait_for_retries", "tokens"},
         Run: {"state", "summary", "wait", "stream", "child"},
-        Schedules: {"list", "follow"},
+        Schedules: {"list", "follow", "explain"},
     }
     routed |= {name.removesuffix("_schedule").removesuffix("_of") for name in routed}
     for kind, others in elsewhere.items():
@@ -202,7 +203,8 @@ def test_a_model_compiles_answers_and_streams(model, web, shared_site):
     )
     assert web.api("GET", "workflows/prose@1")["review"] == proposed["review"]
     page = web.get("/workflows/prose@1").text
-    assert "[2] Add &lt;i&gt;one" in page and "found: Not &lt;b&gt;one" in page
+    assert re.search('id="sentence-2".*Add &lt;i&gt;one', page)
+    assert re.search('class="finding".*Not &lt;b&gt;one', page, re.S)
     model.play([plan("[2-4] `sum = add_one(n=n + 1)`", inputs=["n (int)"]), CLEAN])
     assert web.api("POST", "workflows/prose/revise", {"wish": "Two."}, 201)["changes"]
 

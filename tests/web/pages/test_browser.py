@@ -32,7 +32,7 @@ def test_sign_in_approve_start_watch_it_fail_retry_and_finish(site, page):
             page.get_by_label("Token").fill(token)
             page.keyboard.press("Enter")
             expect(
-                page.get_by_text("not the token" if token == "wrong" else "was proposed")
+                page.get_by_text("not a valid token" if token == "wrong" else "was proposed")
             ).to_be_visible()
         press(page, "Review nightly-sync@1")
         press(page, "Approve")
@@ -81,7 +81,7 @@ def test_a_refresh_keeps_what_is_typed_and_an_outage_passes(site, page):
         press(page, "Approve")
         assert second.wait(60).output == {"approved": True, "note": "Half a thought"}
 
-        expect(page.get_by_text('Approved "ok".')).to_be_visible()
+        expect(page.locator("#flash")).to_contain_text(second.id[:8])
         server.kill()
         expect(page.locator("#stale")).to_be_visible()
         page.goto(f"{web.url}/runs")

@@ -111,7 +111,8 @@ def test_a_runs_page_names_its_cause_whatever_that_is(model, web, shared_site):
     for words, run in runs.items():
         above_the_steps = words_of(pages[f"/runs/{run.id}"]).partition(" Steps ")[0]
         assert words in above_the_steps and "Step t failed" not in above_the_steps
-    assert "part of run" in words_of(pages["/"])
+    [child] = site.client.runs(workflow="kid")
+    assert "part of run" in words_of(pages[f"/runs/{child.id}"])
 
 
 def test_a_childs_question_is_asked_on_its_parents_page_and_a_refusal_is_explained(

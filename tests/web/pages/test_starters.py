@@ -30,7 +30,7 @@ def test_a_schedule_is_added_and_an_edit_changes_only_what_was_changed(web, shar
         ({"cron": ""}, "cron"),
         ({"tz": "Tokio"}, 'Did you mean "Asia/Tokyo"'),
         ({"name": "a b"}, "cannot name a schedule"),
-        ({"workflow": ""}, "Choose the workflow"),
+        ({"workflow": ""}, "choose the workflow"),
         ({"input.order": ""}, '"order" is missing'),
         ({"input": "{}"}, "not both"),
         ({"deadline": "soon"}, "not a duration"),
@@ -108,7 +108,7 @@ def test_a_trigger_goes_through_every_kind(web, shared_site):
     typed |= {"debounce": "30s", "debounce_key": "{{ data.n }}", "debounce_limit": "2m"}
     for wrong, words in (
         ({"event": ""}, "name of the event"),
-        ({"source": "x"}, "Source must be one of"),
+        ({"source": "x"}, "source must be one of"),
         ({"when": "run.id"}, 'has no "run"'),
         ({"source": "after", "after": "job", "outcomes": []}, "at least one"),
         ({"source": "webhook", "secret": "whsec_abc"}, "not its value"),

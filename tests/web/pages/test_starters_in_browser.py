@@ -40,7 +40,7 @@ def test_a_schedule_from_its_form_to_its_removal(page, web, shared_site):
     page.get_by_text("Add a notice").click()
     page.locator("[name='notify.new-0.to']").fill("ops@example.org")
     press(page, "Add schedule")
-    expect(page.get_by_role("alert")).to_contain_text('Input "order": must be an integer')
+    expect(page.get_by_role("alert")).to_contain_text('input "order": must be an integer')
     check_looks(page)
 
     page.reload()
