@@ -122,6 +122,7 @@ def cancel(
     workflow: OfWorkflow = None,
     status: InStatus = None,
     since: Since = None,
+    yes: Yes = False,
     json: Json = False,
 ) -> None:
     """Cancel a run.
@@ -133,7 +134,10 @@ def cancel(
     with open_client() as client:
         if run is not None:
             found = client.get(run)
-            cancelled, state = found.cancel(), found.state()
+            cancelled = confirmed(
+                lambda guard: found.cancel(guard=guard), yes or not has_terminal()
+            )
+            state = found.state()
             words = "is cancelled" if cancelled else f"had already ended: {state.status}"
             if cancelled and state.finished_at is None:
                 words += ", and ends when its undos and its clean-up have run."
@@ -157,6 +161,7 @@ def undo(
             min=1, metavar="V", help="Use the undos of this version, in which you have fixed one."
         ),
     ] = None,
+    yes: Yes = False,
     detach: Detach = False,
     tools: Tools = None,
     json: Json = False,
@@ -169,7 +174,7 @@ def undo(
     with open_client(tools) as client:
         found = client.get(run)
         seen = latest_cursor(found)
-        found.undo(version=version)
+        confirmed(lambda guard: found.undo(version=version, guard=guard), yes or not has_terminal())
         detach_from(found, json) if detach else follow(found, json, seen, success="cancelled")
 
 

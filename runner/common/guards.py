@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,6 +31,8 @@ class Guard:
 
     expect: Mapping[str, Any] = field(default_factory=dict)
     confirmed: bool | Collection[str] = False
+    shown_as: Callable[[Any], Any] = field(default=lambda value: value, repr=False, compare=False)
+    """For one who is shown less than all of a field: it gives the value as they would see it."""
 
     @property
     def may_ask(self) -> bool:
@@ -38,7 +40,7 @@ class Guard:
 
     def check(self, subject: str, view: BaseModel | Mapping[str, Any]) -> None:
         """Raise `StaleError` unless `view` is as expected. `subject` names it in the message."""
-        now = _fields(view) if self.expect else {}
+        now = self.shown_as(_fields(view)) if self.expect else {}
         changes = []
         for name, seen in self.expect.items():
             if name not in now:

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, func, select
 from runner.common.errors import NotFoundError, suggest
 from runner.records.database import Database, pages
 from runner.records.tables import ScheduleRow, TickRow
+from runner.records.webhook_addresses import keep_addresses
 
 PENDING = ("due", "queued", "to_retry", "starting")
 
@@ -52,7 +53,12 @@ class ScheduleTables:
             _call_off(tick)
         unrun = col(TickRow.schedule) == row.name, col(TickRow.state) != "started", ~has_run
         self.session.exec(delete(TickRow).where(*unrun))
+        keep_addresses(self.session, row)
         self.session.delete(row)
+
+    def redefine(self, row: ScheduleRow, spec: str) -> None:
+        keep_addresses(self.session, row)
+        row.spec = spec
 
     def tick(self, schedule: str, at: int) -> TickRow | None:
         return self.session.get(TickRow, (schedule, at))

@@ -444,6 +444,16 @@ class TokenRow(Table, table=True):
     created_at: datetime
 
 
+class FormerAddressRow(Table, table=True):
+    """A webhook's address that a schedule once had. It may still work, and runs may hold it."""
+
+    __tablename__ = "briefrun_former_addresses"
+
+    digest: str = Field(primary_key=True)
+    address: str = Field(sa_type=Text)
+    """As JSON."""
+
+
 class SignInRow(Table, table=True):
     """A browser's session, or a link that begins one. `token_store.Grounds` explains the proof."""
 

@@ -1,7 +1,8 @@
-"""Counting the finished work that a retry would repeat, or that a skip would discard."""
+"""Counting the finished work that a retry repeats, a skip discards, or an undo reverses."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from runner.common.wording import counted, quoted
 from runner.state.items import split_item_id
@@ -52,7 +53,8 @@ def repeat_words(repeats: Repeats, runs: int = 1) -> list[str]:
     return [f"{where} repeats {steps}, side effects included.", *lines[:MOST_NAMED], *more]
 
 
-def skip_words(step: str, todo: Todo) -> Iterator[str]:
+def skip_words(step: str, todo: Todo, child: Snapshot | None) -> Iterator[str]:
+    """`child` is the run of its sub-workflow, or of its block."""
     if todo.counts_as_done:
         return
     if todo.items and (results := todo.items.done - todo.items.tolerated):
@@ -66,6 +68,26 @@ def skip_words(step: str, todo: Todo) -> Iterator[str]:
     elif todo.rounds and todo.rounds.done:
         rounds = counted(todo.rounds.done, "round")
         yield f"Step {quoted(step)} has finished {rounds}. Skipping it discards what they gave."
+    elif child and (finished := sum(map(_has_result, _own_todos(child)))):
+        yield (
+            f"The run of step {quoted(step)} has {counted(finished, 'result')} of steps and items. "
+            "Skipping it discards those, and reverses nothing."
+        )
+
+
+def undo_words(snapshot: Snapshot) -> Iterator[str]:
+    entries = (pair for pair in snapshot.fields.items() if pair[0].startswith("effect:"))
+    ids = (id for name, id in entries if name == f"effect:{snapshot.todo(id).effect}")
+    counts = Counter((step, index is not None) for step, index in map(split_item_id, ids))
+    if counts:
+        yield f"This reverses what {counted(len(counts), 'step')} did."
+    for (step, are_items), count in islice(counts.items(), MOST_NAMED):
+        items = f" for {counted(count, 'item')}" if are_items else ""
+        yield f"Step {quoted(step)} is undone{items}."
+
+
+def _own_todos(run: Snapshot) -> Iterator[Todo]:
+    return (run.todo(name.removeprefix("todo:")) for name in run.fields if name.startswith("todo:"))
 
 
 def _runs(count: int) -> str:

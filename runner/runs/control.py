@@ -4,6 +4,7 @@ Wherever a step is named, it may be one within an item of a block, such as `each
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -83,15 +84,19 @@ class RunControl:
 
     def _repeats(self, run: Snapshot, move: _Move, from_step: str | None) -> Repeats:
         def in_child(id: str, step: str | None) -> Repeats:
-            try:
-                header = (child := self._history.snapshot(id)).header
-            except NotFoundError:  # It has been pruned.
+            if not (child := self._child(id)):
                 return Repeats()
+            header = child.header
             number = move.version if header.place else header.version
             before, after = (self._plan(header.workflow, n) for n in (header.version, number))
             return self._repeats(child, _Move(before, after, number, child.fields["input"]), step)
 
         return repeats_of(run, move.old, move.new, from_step, move.input, in_child)
+
+    def _child(self, id: str) -> Snapshot | None:
+        with suppress(NotFoundError):  # It has been pruned.
+            return self._history.snapshot(id)
+        return None
 
     def retry_ending(
         self, run: str, ended_at: int, from_step: str | None, version: int | None
@@ -199,8 +204,9 @@ class RunControl:
         target, name = self._history.locate(run, step)
         if guard.may_ask:
             todo = self._history.todo(target, name)
+            child = self._child(todo.child) if todo.child else None
             is_going = todo.status == "in_progress"  # Then its numbers change by the second.
-            guard.ask(f'Skip "{step}"?', skip_words(step, todo), [run] if is_going else [])
+            guard.ask(f'Skip "{step}"?', skip_words(step, todo, child), [run] if is_going else [])
         while True:
             check_step(
                 self._history.workflow(header := self._history.header(target)),

@@ -11,7 +11,7 @@ from runner.llm import Message
 from runner.runs.answering import answer
 from runner.runs.auditing import audited
 from runner.runs.block_views import with_block_steps, with_steps_of_item
-from runner.runs.consequences import repeat_words
+from runner.runs.consequences import repeat_words, undo_words
 from runner.runs.control import RunControl
 from runner.runs.event_feed import Feed
 from runner.runs.event_todos import TodosSoFar
@@ -226,6 +226,7 @@ class Run:
         with `always`, still run unless you cancel it a second time.
         """
         seen = self._check(guard)
+        self._ask_about_undos(guard, f"Cancel run {self.id}?")
         return self._services.control.cancel(self.id, bool(seen and not seen.cleaning_up))
 
     @audited("run.undo", "version")
@@ -238,6 +239,7 @@ class Run:
         `version` uses the undos of another version, whose steps must be otherwise the same.
         """
         self._check(guard)
+        self._ask_about_undos(guard, f"Give up run {self.id}?", once_ended=True)
         self._services.control.undo(self.id, version)
         return self
 
@@ -277,3 +279,13 @@ class Run:
         if guard.expect:
             state = self.step(step.removesuffix(UNDO), limit=0)
             guard.check(f'step "{step}"', (step.endswith(UNDO) and state.undo) or state)
+
+    def _ask_about_undos(self, guard: Guard, question: str, once_ended: bool = False) -> None:
+        """A cancel does nothing to a run that has ended, and no undo to one that is cancelled."""
+        if not guard.may_ask:
+            return
+        header = self._services.history.header(self.id)
+        is_going = header.status not in ENDED
+        if header.effects and (not header.cancel if is_going else once_ended):
+            effects = undo_words(self._services.history.snapshot(self.id))
+            guard.ask(question, effects, [self.id] if is_going else [])

@@ -42,7 +42,7 @@ def save(
     if (old["cron"], old.get("tz", "UTC")) != (spec.cron, spec.tz):
         _record_missed_ticks(tables, row, now)
         row.next_at = first
-    row.spec = spec.to_json()
+    tables.redefine(row, spec.to_json())
     schedule_next_check(tables, row, now)
     return row, "changed"
 

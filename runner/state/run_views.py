@@ -180,6 +180,8 @@ class RunSummary(UsageView, WithOutput):
     """It is cancelled, and its undos or its `always` steps have yet to end."""
     undone: bool
     """All that it did and that can be undone has been."""
+    undoable: bool
+    """Some of its steps have taken effect, and a cancel or an undo would reverse them."""
     resumes: int
     """How often a retry, a skip or an undo has made it go on after it had ended."""
     priority: int

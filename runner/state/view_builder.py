@@ -45,6 +45,7 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
         status=header.status,
         cleaning_up=header.cancel is not None and header.phase == "closing",
         undone=header.has_undone and not header.effects,
+        undoable=bool(header.effects),
         resumes=header.resumes,
         priority=header.priority,
         starts_at=moment(header.start_at),

@@ -5,6 +5,7 @@ are cut again from the reply, which covers errors, streams and all that a run ho
 """
 
 import codecs
+from dataclasses import replace
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
@@ -52,6 +53,9 @@ class _HidingClient:
         def call(*arguments: Any, **options: Any) -> Any:
             if not self._only_reads:
                 self._refuse_shortened([*arguments, *options.values()])
+            if (guard := options.get("guard")) and guard.expect:
+                known = self._records.webhook_addresses()  # Now, and not within a transaction.
+                options["guard"] = replace(guard, shown_as=AddressMasks(lambda: known).in_value)
             return AddressMasks(self._records.webhook_addresses).in_value(
                 found(*arguments, **options)
             )

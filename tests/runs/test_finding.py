@@ -12,7 +12,7 @@ from runner.state.snapshot import Report
 from tests.support import flow, step
 from tests.support.servers import new_database
 
-LATER_TABLES = "run_terms tokens sign_ins audit audit_subjects compilations"
+LATER_TABLES = "run_terms tokens sign_ins former_addresses audit audit_subjects compilations"
 JOB = flow(step("a", "echo"))
 
 

@@ -1,5 +1,7 @@
 """A change is turned down if the run is not as it was shown, and asks before it loses work."""
 
+from functools import partial
+
 import pytest
 
 from runner import ConflictError, Guard, InputError, StaleError, UnconfirmedError
@@ -121,3 +123,19 @@ def test_try_now_ends_a_back_off_of_a_step_or_an_item(site):
     assert (state.output, state.steps[0].retries) == (["worked", "worked"], 1)
     with pytest.raises(ConflictError, match="is not waiting for its next attempt"):
         run.try_now("a")
+
+
+def test_a_cancel_an_undo_and_the_skip_of_a_sub_workflow_count_what_was_done(site):
+    each = step("each", "note", forEach="{{ [1, 2, 3] }}", undo={"tool": "note"})
+    run = site.start(flow(each, {"id": "nap", "sleep": "1h"}))
+    until(lambda: run.step("nap").wake_at)
+    for change in (run.cancel, run.undo):
+        assert asked(partial(change, guard=ASK)).effects == (
+            "This reverses what 1 step did.",
+            'Step "each" is undone for 3 items.',
+        )
+    assert run.skip("nap").wait(60).undoable and not run.cancel(guard=ASK)
+
+    site.client.add(flow(step("a", "note"), BAD, name="kid"))
+    run = ended(site, flow({"id": "call", "workflow": "kid"}))
+    assert "has 1 result of steps" in asked(lambda: run.skip("call", guard=ASK)).effects[0]

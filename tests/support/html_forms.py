@@ -15,7 +15,7 @@ class _Forms(HTMLParser):
     def __init__(self, text):
         super().__init__()
         self.found, self._fields, self._area = {}, {}, None
-        self.feed(text)
+        self.feed(text.replace("\0", "\ufffd"))
 
     def handle_starttag(self, tag, pairs):
         has = dict(pairs)

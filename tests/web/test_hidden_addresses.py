@@ -13,7 +13,7 @@ from runner.common.settings import Settings
 from runner.web.address_masks import AddressMasks
 from runner.web.app import make_app
 from tests.support import flow, step
-from tests.support.web import READ_TOKEN, TOKEN, bearer
+from tests.support.web import READ_TOKEN, TOKEN, Web, bearer
 
 HOOKS = "http://127.0.0.1:9"
 OLD, NEW, NIGHTLY, DRAFTED = (f"{HOOKS}/T0_1/s3cret-{name}?a=1&b='2'" for name in "ABCD")
@@ -120,3 +120,20 @@ def test_a_part_of_an_address_is_left_so_that_an_echo_confirms_no_guess():
     masks = AddressMasks(lambda: frozenset(["https://example.com/hook"]))
     for text in ("https://example.com/hoo", "https://example.com/hooks"):
         assert masks.in_text(text) == text
+
+
+@pytest.mark.slow
+def test_an_operator_expects_what_they_saw_and_a_former_address_stays_hidden(shared_site):
+    site, schedules = shared_site, shared_site.client.schedules
+    site.client.add(flow(step("a", "echo")))
+    operator = bearer(site.client.tokens.add("ops", "operator").token)
+    for name, address in (("edited", NEW), ("removed", f"{HOOKS}/another-s3cret")):
+        schedules.add(name, "job", "@daily", input=address, notify=[{"slack": address}])
+        schedules.trigger(name)
+    with Web(site) as web:
+        seen = web.api("GET", "schedules/edited", headers=operator)["input"]
+        web.api("POST", "schedules/edited/pause", {"expect": {"input": seen}}, headers=operator)
+    schedules.edit("edited", notify=None), schedules.remove("removed")
+    with Web(site) as web:
+        runs = web.api("GET", "runs", headers=operator)["items"]
+    assert [run["input"] for run in runs] == [seen, seen] == [f"{HOOKS}/…"] * 2

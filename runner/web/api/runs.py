@@ -253,7 +253,7 @@ def retry_many(client: Briefrun, body: RetryMany) -> list[RunRetry]:
 @needs("operator")
 def cancel(client: Briefrun, run: RunId, guard: BodyGuard) -> RunState:
     """Cancel a run, unless it has ended. A second cancel stops its clean-ups too."""
-    (found := client.get(run)).cancel(guard=guard)
+    (found := client.get(run)).cancel(guard=Guard(guard.expect, confirmed=True))
     return found.state(most_items=MOST_ITEMS)
 
 
@@ -261,7 +261,9 @@ def cancel(client: Briefrun, run: RunId, guard: BodyGuard) -> RunState:
 @needs("operator")
 def undo(client: Briefrun, run: RunId, body: OnVersion | None = None) -> RunState:
     """Give a run up, and reverse its steps. If an undo has failed, this goes on from there."""
-    return client.get(run).undo(**(body or OnVersion()).arguments()).state(most_items=MOST_ITEMS)
+    body = body or OnVersion()
+    found = client.get(run).undo(version=body.version, guard=Guard(body.expect, confirmed=True))
+    return found.state(most_items=MOST_ITEMS)
 
 
 @router.post("/runs/{run}/steps/{step}/skip")

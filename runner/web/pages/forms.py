@@ -29,7 +29,11 @@ def guard_of(form: Form, field: str = "expect") -> Guard:
 
 
 async def _guard(form: Form) -> Guard:
-    return guard_of(form)
+    """A form's own `question` needs a yes before anything else is looked at."""
+    guard, (question, mark, rest) = guard_of(form), form.get("question", "").partition("?")
+    if question:
+        guard.ask(question + mark, [rest.strip()])
+    return guard
 
 
 FormGuard = Annotated[Guard, Depends(_guard)]

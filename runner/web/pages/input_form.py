@@ -52,6 +52,11 @@ class InputField:
         """Whether an empty box is a value. Otherwise it stands for the default."""
         return "" in self.choices if self.choices else not self.kind or "string" in self.kind
 
+    @property
+    def empty_means(self) -> str:
+        """Its default, unless an empty box is a value, or is the earlier run's null."""
+        return "" if self.may_be_empty or self.earlier == "" else self.default
+
     def is_given(self, text: str) -> bool:
         """Whether it was changed. An unchanged default keeps its type, which its text hides."""
         return bool(text or self.may_be_empty) and (self.is_required or text != self.default)
@@ -69,6 +74,7 @@ class InputForm:
             InputField(name, schema, earlier.get(name))
             for name, schema in (workflow.inputs or {}).items()
         ]
+        self._dropped = [] if self.is_whole else sorted(earlier.keys() - (workflow.inputs or {}))
 
     def read(self, form: Mapping[str, str]) -> Any:
         if self.like and self.is_whole and form.get(WHOLE) == self.whole:
@@ -85,9 +91,11 @@ class InputForm:
     def surprises(self, form: Mapping[str, str]) -> Iterator[str]:
         """Where the run would get something other than what the form seems to say."""
         for one in self.fields:
-            if form.get(one.key) == "" and one.default and not one.may_be_empty:
-                default = shorten(one.default)
+            if form.get(one.key) == "" and one.empty_means:
+                default = shorten(one.empty_means)
                 yield f"{quoted(one.name)} is empty, so it gets its default, {default}."
+        for name in self._dropped:
+            yield f"This version has no input {quoted(name)}, so the earlier value is left out."
         if self.like and any(MASK in text for name, text in form.items() if name.startswith(WHOLE)):
             yield f"{MASK} may hide a secret of the earlier run. The new run gets just {MASK}."
 
@@ -95,4 +103,5 @@ class InputForm:
 def _text_of(value: Any) -> str:
     """As a browser would send it back."""
     text = "" if value is None else as_text(value, None)
+    text = text.encode(errors="backslashreplace").decode().replace("\0", "\ufffd")
     return text.replace("\r\n", "\n").replace("\r", "\n")

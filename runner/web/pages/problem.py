@@ -13,7 +13,10 @@ _HEADINGS = {
     "stale": "That has changed",
     "forbidden": "That is not allowed",
 }
-_NOT_TYPED = ("csrf", "expect", "confirmed", "back", "once", "attempt", "run")
+_NOT_TYPED = (
+    *("csrf", "expect", "confirmed", "question", "back", "once", "like", "action"),
+    *("attempt", "run", "opened", "follows"),
+)
 
 
 def problem_page(
@@ -23,7 +26,13 @@ def problem_page(
     form = getattr(request.state, "form", None)
     # Only a form that has proved to be the visitor's own is offered to be sent again.
     is_own = getattr(request.state, "visitor", None) and status != 403
-    sent = form.multi_items() if form is not None and is_own else None
+    fields = form.multi_items() if form is not None else []
+    sent = [(name, text) for name, text in fields if text or name != "note"]
+    carried, typed = list[tuple[str, str]](), list[tuple[str, str]]()
+    for name, text in sent:
+        (carried if consequences or name.split(".")[0] in _NOT_TYPED else typed).append(
+            (name, text)
+        )
     came_from = urlsplit(request.headers.get("referer", "/"))
     return render(
         request,
@@ -34,7 +43,7 @@ def problem_page(
         message=message,
         consequences=consequences,
         recovers=status == 503 and request.method == "GET",
-        sent=sent,
-        typed=[one for one in sent or () if one[1] and not one[0].startswith(_NOT_TYPED)],
+        carried=carried if sent and is_own else None,
+        typed=typed,
         back=local_path(came_from._replace(scheme="", netloc="").geturl()),
     )

@@ -71,6 +71,7 @@ _templates.filters |= {
     "counted": counted,
     "duration": format_duration,
     "expecting": expecting,
+    "in_utc": lambda text: re.sub(r"^([\d-]{10})T([\d:]+)Z$", r"\1 \2 UTC", text),
     "number": "{:,}".format,
     "files_in": files_in,
     "sentence": lambda text: f"{text[:1].upper()}{text[1:]}{'.' if text[-1:].isalnum() else ''}",

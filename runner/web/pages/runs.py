@@ -63,7 +63,7 @@ def change_many(client: Briefrun, form: Form, guard: FormGuard) -> Response:
     else:
         if not is_for_all:
             named = f"They are {listing([f'{run.workflow} {run.id[:8]}' for run in chosen], 10)}."
-            guard.ask(f"Cancel {counted(len(chosen), 'run')}?", [named] if chosen else [])
+            guard.ask(f"Cancel {counted(len(chosen), 'run')}?", [named, *_reversals(chosen)])
         words = _cancel(client, chosen, left)
     return go_to(url("runs", **filters), words)
 
@@ -124,6 +124,7 @@ def _all_from(
     effects += (
         [f"And those of {counted(len(counts) - 10, 'more workflow')}."] if counts[10:] else []
     )
+    effects += _reversals(chosen) if action == "cancel" else []
     # Unfinished runs come and go while the person reads, so only a retry is tied to their ids.
     about = [f"{run.id} {run.resumes}" for run in chosen] if action == "retry" else [newest]
     guard.ask(f"{action.title()} all the {filters['status']} runs that match?", effects, about)
@@ -133,13 +134,18 @@ def _all_from(
 def _cancel(client: Client, chosen: Sequence[RunSummary], left: Sequence[str]) -> str:
     spared = []
     for run in chosen:
-        as_shown = Guard(expecting(run, "resumes") | {"cleaningUp": False})
+        as_shown = Guard(expecting(run, "resumes") | {"cleaningUp": False}, confirmed=True)
         try:
             if not client.get(run.id).cancel(guard=as_shown):
                 spared.append(f"run {run.id} had ended")
         except InputError as error:
             spared.append(f"run {run.id} is cleaning up" if run.cleaning_up else str(error))
     return f"Cancelled {counted(len(chosen) - len(spared), 'run')}.{_left_alone([*left, *spared])}"
+
+
+def _reversals(runs: Sequence[RunSummary]) -> list[str]:
+    count = sum(run.undoable for run in runs)
+    return [f"In {counted(count, 'run')}, steps that took effect are undone."] if count else []
 
 
 def _left_alone(reasons: Sequence[str]) -> str:

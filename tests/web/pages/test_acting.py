@@ -1,5 +1,6 @@
 """In Chromium, an action hits what the person saw, and nothing that was typed is lost."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ def middle_of(locator):
 def test_ticks_and_filters_stay_with_their_runs_after_back(web, shared_site, page):
     client, name = shared_site.client, "a-very-long-name-" * 3 + "x"
     client.add(chain(1)), client.add(chain(1, name=name))
-    runs, other = client.start_many("chain", range(4)), client.start(name, 0)
+    runs, other = client.start_many("chain", range(4)), client.start(name, 0, key="k" * 60)
     sign_in(page, web)
     page.goto(f"{web.url}/runs")
     check_looks(page)
@@ -36,8 +37,10 @@ def test_ticks_and_filters_stay_with_their_runs_after_back(web, shared_site, pag
     press(page, "Cancel selected")
     expect(page.get_by_role("dialog")).to_contain_text("Cancel 2 runs?")
     check_looks(page)
+    page.get_by_role("dialog").get_by_label("Note").fill("Wrong day.")
     press(page, "Yes, go ahead")
     expect(page.get_by_text("Cancelled 2 runs.")).to_be_visible()
+    assert [one.note for one in client.audit(action="run.cancel")] == ["Wrong day."] * 2
     assert {run.id for run in client.runs(status="cancelled")} == {run.id for run in runs[:2]}
     expect(page.locator("[name=run]:checked")).to_have_count(0)
 
@@ -176,12 +179,14 @@ def test_the_morning_after(web, shared_site, page):
     press(page, "Failures")
     expect(page.get_by_text("3 failed runs, with 1 cause.")).to_be_visible()
     check_looks(page)
+    page.get_by_label("Note for the audit log").fill("The shop is back.")
     press(page, "On version 2: retry job")
     expect(page.get_by_role("dialog")).to_contain_text('Step "pay" runs again in 3 runs.')
     press(page, "Yes, go ahead")
     expect(page.get_by_text("No run stands failed")).to_be_visible()
     check_looks(page)
     assert [run.wait(60).status for run in runs] == ["done"] * 3
+    assert client.audit(run=runs[0].id)[0].note == "The shop is back."
 
 
 def test_a_step_shows_its_log_as_it_comes_and_blocks_and_undos_are_visible(web, shared_site, page):
@@ -220,3 +225,32 @@ def test_a_step_shows_its_log_as_it_comes_and_blocks_and_undos_are_visible(web, 
     site.open("bank")
     press(page, "Try the undo again")
     until(lambda: run.state().undone and run.state().status == "cancelled")
+
+
+def test_typed_text_comes_back_only_to_its_own_version_and_its_own_person(web, shared_site, page):
+    client, text = shared_site.client, page.locator("#text")
+    client.add(flow(step("a", "echo", {"value": "first"})))
+    page.on("dialog", lambda leaving: leaving.accept())
+
+    def type_in_the_editor():
+        page.goto(f"{web.url}/workflows/job@1/edit")
+        page.locator(".cm-content").focus()
+        page.keyboard.insert_text("Mine. ")
+        expect(text).to_have_value(re.compile("Mine"))
+
+    sign_in(page, web)
+    type_in_the_editor()
+    client.add(flow(step("a", "echo", {"value": "second"})))
+    page.goto(f"{web.url}/workflows/job/edit")
+    expect(text).to_have_value(re.compile("^# job.*second", re.S | re.I))
+    page.goto(f"{web.url}/workflows/job@1/edit")
+    expect(text).to_have_value(re.compile("Mine"))
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Discard it").click()
+    expect(text).not_to_have_value(re.compile("Mine"))
+
+    type_in_the_editor()
+    sign_in(page, web, client.tokens.add("bo", "author").token)
+    page.goto(f"{web.url}/workflows/job@1/edit")
+    expect(page.locator(".cm-content")).to_contain_text("first")
+    assert "Mine" not in text.input_value()

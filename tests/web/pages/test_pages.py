@@ -138,13 +138,13 @@ def test_cancelling_twice_stops_no_clean_up_unless_that_is_asked_for(web, shared
     until(lambda: run.state().status == "waiting")
     here = f"/runs/{run.id}"
     cancel = ShownForm(web, here, f"{here}/cancel")
-    cancel.send()
+    assert "Cancel this run?" in cancel.confirm()
     site.began("tidy")
-    assert "cleaning up was false, and is now true" in words_of(cancel.send(), 409)
+    assert "cleaning up was false, and is now true" in words_of(cancel.send(question=""), 409)
     (ticked := ShownForm(web, "/runs")).confirm(action="cancel", run=run.id)
     assert "Cancelled 0 runs. Left 1 alone" in flash_of(ticked.reply)
     assert run.state().cleaning_up and "Stop the clean-up" in web.get(here).text
-    ShownForm(web, here, f"{here}/cancel").send()
+    assert "Stop its clean-up too?" in ShownForm(web, here, f"{here}/cancel").confirm()
     assert (run.state().status, run.state().cleaning_up) == ("cancelled", False)
 
 
@@ -166,7 +166,7 @@ def test_the_run_form_gives_each_input_its_type_and_keeps_what_was_typed(web, sh
     typed = {"text": "007\r\nb", "count": "0", "flag": "false", "rows": "[1]", "loose": "10"}
     form = {f"input.{name}": text for name, text in (typed | cleared).items()}
     refused = web.post("/workflows/job@1/run", data=form)
-    assert 'input "count"' in words_of(refused, 400) and "007\nb</dd>" in refused.text
+    assert 'input "count"' in words_of(refused, 400) and "\n007\nb</textarea>" in refused.text
     emptied = ShownForm(web, "/workflows/job", "/workflows/job@1/run")
     assert "is empty, so it gets its default, 3." in emptied.confirm(form | {"input.count": ""})
 
@@ -324,3 +324,23 @@ def test_drawings_put_steps_below_their_needs_and_attempts_apart(shared_site):
         first.width > 40 < morning.width and first.left < beside.left < first.width < morning.left
     )
     assert [seconds for _, seconds in timeline.cuts] == [35_990]
+
+
+def test_starting_again_keeps_exact_values_and_tells_of_one_that_is_dropped(web, shared_site):
+    site, count = shared_site, {"type": ["integer", "null"], "default": 5}
+    inputs = {"n": count, "text": {"type": "string"}, "dry": {"type": "boolean"}}
+    kept = {"n": None, "text": "a\0b\r\nc"}
+    run = site.start(flow(step("a", "echo"), inputs=inputs), kept | {"dry": True})
+    site.client.add(flow(step("a", "echo"), inputs={name: inputs[name] for name in kept}))
+    question = ShownForm(web, f"/runs/{run.id}/again", "/workflows/job@2/run").confirm()
+    assert 'has no input "dry"' in question and "default" not in question
+    assert site.client.runs(workflow="job@2")[0].input == kept
+
+
+def test_a_skip_is_turned_down_once_the_step_has_failed_anew(web, shared_site):
+    shared_site.worker()
+    run = shared_site.start(flow(step("a", "raises", {"kind": "permanent"})))
+    run.wait(60)
+    form = ShownForm(web, here := f"/runs/{run.id}/steps/a", f"{here}/skip")
+    run.retry().wait(60)
+    assert "retries was 0, and is now 1" in words_of(form.send(), 409)

@@ -83,6 +83,8 @@ def test_a_schedule_says_what_it_would_drop_and_is_triggered_once(web, shared_si
     client.add(ECHO | {"schedule": {"cron": "0 2 * * *"}})
     client.add(ECHO | {"name": "other"})
     trigger = ShownForm(web, "/schedules", "/schedules/job/trigger")
+    assert "Start a run of job now?" in words_of(trigger.send(), 409)
+    del trigger.fields["question"]
     assert trigger.send().status_code == 303
     assert "triggered at was" in words_of(trigger.send(), 409)
     [run] = client.runs()

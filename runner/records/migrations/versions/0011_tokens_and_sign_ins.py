@@ -1,4 +1,4 @@
-"""Keep named tokens, browsers' sessions and sign-in links."""
+"""Keep named tokens, browsers' sessions, sign-in links, and the addresses to hide from them."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -25,3 +25,8 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
     )
     op.create_index("sign_ins_by_expiry", "briefrun_sign_ins", ["expires_at"])
+    op.create_table(
+        "briefrun_former_addresses",
+        sa.Column("digest", sa.String, primary_key=True),
+        sa.Column("address", sa.Text, nullable=False),
+    )

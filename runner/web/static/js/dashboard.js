@@ -3,7 +3,7 @@
 import { sendFormsInPlace } from "./forms.js";
 import { localize } from "./pages.js";
 import { keepUpToDate } from "./refresh.js";
-import { rememberTyping } from "./typing.js";
+import { offerToDiscard, rememberTyping } from "./typing.js";
 
 // A filter applies at once, and is reset by Back, so that it always describes the list on show.
 addEventListener("change", ({ target }) => {
@@ -16,9 +16,11 @@ addEventListener("click", ({ target }) => {
   for (const box of target.form.querySelectorAll("[name=run]")) box.checked = target.checked;
   target.form.dispatchEvent(new Event("input", { bubbles: true }));
 });
+document.querySelector(".visitor")?.addEventListener("submit", () => sessionStorage.clear());
 setTimeout(() => document.querySelector("#flash")?.remove(), 12_000);
 
 localize(document);
 rememberTyping();
+offerToDiscard();
 sendFormsInPlace();
 keepUpToDate();

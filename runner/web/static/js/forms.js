@@ -4,6 +4,7 @@ import { fetchPage } from "./pages.js";
 import { forgetTyping } from "./typing.js";
 
 const dialog = document.querySelector("dialog");
+const noteBox = () => document.querySelector(".noting textarea");
 
 export function sendFormsInPlace() {
   addEventListener("submit", (event) => {
@@ -12,9 +13,8 @@ export function sendFormsInPlace() {
     event.preventDefault();
     const action = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
     const body = new URLSearchParams(new FormData(form, submitter));
-    if (form.ariaBusy) return;
-    if (form.dataset.confirm) ask(questionOf(form), () => send(form, action, body));
-    else send(form, action, body);
+    if (noteBox()?.value && !body.get("note")) body.set("note", noteBox().value);
+    if (!form.ariaBusy) send(form, action, body);
   });
   dialog.addEventListener("click", (event) => {
     if (!event.target.matches("[data-close], [data-renew]")) return;
@@ -40,6 +40,7 @@ async function send(form, action, body) {
 
 function leave(form, place) {
   forgetTyping(form);
+  if (noteBox()) forgetTyping(noteBox().form);
   const { pathname, search } = new URL(place, location.href);
   const isHere = pathname === location.pathname && search === location.search;
   isHere ? location.reload() : location.assign(place);
@@ -61,12 +62,5 @@ function ask(problem, sendAgain) {
   });
   dialog.replaceChildren(problem);
   dialog.showModal();
-}
-
-function questionOf(form) {
-  const question = document.querySelector("#question").content.firstElementChild.cloneNode(true);
-  const [heading, rest] = form.dataset.confirm.split(/(?<=\?) /);
-  question.querySelector("h1").textContent = heading;
-  question.querySelector("p").replaceChildren(rest ?? "");
-  return question;
+  dialog.querySelector("[data-close], [data-renew]").focus();
 }

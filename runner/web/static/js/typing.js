@@ -3,9 +3,9 @@
 
 const KEPT = "input:not([type=hidden], [type=password], [data-all]), select, textarea";
 const isBox = (field) => field.type === "checkbox" || field.type === "radio";
-// What was typed for one version of a workflow is offered for the next too.
+// A page such as /workflows/sync may come to show another version, and keeps what was typed.
 const keyOf = (form) =>
-  `typed ${location.pathname}${location.search} ${form.getAttribute("action")}`.replace(/@\d+/g, "");
+  [document.body.dataset.visitor, location.pathname, location.search, form.getAttribute("action").replace(/@\d+/, "")].join(" ");
 const nameOf = (field) => (isBox(field) ? `${field.name}=${field.value}` : field.name);
 
 export function isEdited(field) {
@@ -16,11 +16,24 @@ export function isEdited(field) {
 }
 
 export function rememberTyping() {
-  addEventListener("input", ({ target }) => remember(target.closest("form[method=post]")));
-  for (const form of document.querySelectorAll("main form[method=post]")) restore(form);
+  addEventListener("input", ({ target }) => remember(target.closest("main form[action][method=post]")));
+  for (const form of document.querySelectorAll("main form[action][method=post]")) restore(form);
 }
 
-export const forgetTyping = (form) => sessionStorage.removeItem(keyOf(form));
+export const forgetTyping = (form) => form.hasAttribute("action") && sessionStorage.removeItem(keyOf(form));
+
+export function offerToDiscard() {
+  const forms = [...document.querySelectorAll("main form[action][method=post]")];
+  const isText = (field) => isEdited(field) && !isBox(field);
+  const toast = document.querySelector("#restored");
+  toast.hidden = !forms.some((form) => [...form.elements].some(isText));
+  addEventListener("input", () => (toast.hidden = true));
+  toast.querySelector("button").addEventListener("click", () => {
+    forms.forEach(forgetTyping);
+    forms.forEach((form) => form.reset());
+    location.reload();
+  });
+}
 
 function remember(form) {
   if (!form) return;
