@@ -135,12 +135,23 @@ def _install(stores: Stores, staged: _Staged, database: Path, replace: bool) -> 
         replaced = _keep(database, live, stores.settings)
         with closing(connect(staged.file)) as source:
             put_back_blobs(source, stores.settings)
+            _keep_out_the_revoked(source, live if owner == staged.identity else None)
         _empty_redis(restorer)
         live = live or stack.enter_context(closing(connect(database)))
         live.execute("PRAGMA journal_mode = DELETE")  # With a log, the page sizes must match.
         with closing(connect(staged.file)) as source:
             source.backup(live)
     return replaced
+
+
+def _keep_out_the_revoked(backup: sqlite3.Connection, live: sqlite3.Connection | None) -> None:
+    """Nobody stays signed in, and a token that the same installation has since revoked stays so."""
+    with backup:
+        backup.execute("DELETE FROM briefrun_sign_ins")
+        if live and "briefrun_tokens" in backup_files.table_names(live):
+            digests = "SELECT digest FROM briefrun_tokens"
+            revoked = {*backup.execute(digests)} - {*live.execute(digests)}
+            backup.executemany("DELETE FROM briefrun_tokens WHERE digest = ?", revoked)
 
 
 def _refuse_workers(server: Server, settings: Settings) -> None:

@@ -84,4 +84,4 @@ def test_the_commands_print_a_token_once_and_a_backup_has_only_its_hash(site):
     assert digest_of(secret) in stored
     assert not any(one in stored for one in (secret, made["token"], link.partition("=")[2]))
     site.client.restore("backup", replace=True)
-    assert [one.name for one in site.client.tokens.list()] == ["ann", "deploy"]
+    assert [one.name for one in site.client.tokens.list()] == ["deploy"], "ann stays revoked"

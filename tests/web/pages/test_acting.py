@@ -103,7 +103,7 @@ def test_a_start_form_keeps_its_values_through_an_outage_and_tells_of_a_rollback
         press(page, "Start")
         expect(page.get_by_role("dialog")).to_contain_text("A store does not answer")
         press(page, "Go back")
-        expect(page.get_by_label("who")).to_have_value("Ada")
+        expect(page.get_by_role("textbox", name="who")).to_have_value("Ada")
         server.start()
 
         site.client.approve("job@1")

@@ -3,13 +3,13 @@
 import { sendFormsInPlace } from "./forms.js";
 import { localize } from "./pages.js";
 import { keepUpToDate } from "./refresh.js";
-import { offerToDiscard, rememberTyping } from "./typing.js";
+import { isEdited, offerToDiscard, rememberTyping } from "./typing.js";
 
-// A filter applies at once, and is reset by Back, so that it always describes the list on show.
-addEventListener("change", ({ target }) => {
-  if (target.matches("[data-eager] select")) target.form.requestSubmit();
-});
-addEventListener("pageshow", () => document.querySelector("[data-eager]")?.reset());
+// A filter applies at once, so that it always describes the list on show. The choice may have been
+// made before this script came.
+const filters = document.querySelector("[data-eager]");
+filters?.addEventListener("change", ({ target }) => target.matches("select") && filters.requestSubmit());
+if ([...(filters?.querySelectorAll("select") ?? [])].some(isEdited)) filters.requestSubmit();
 
 addEventListener("click", ({ target }) => {
   if (!target.matches("[data-all]")) return;

@@ -16,6 +16,7 @@ export function sendFormsInPlace() {
     if (noteBox()?.value && !body.get("note")) body.set("note", noteBox().value);
     if (!form.ariaBusy) send(form, action, body);
   });
+  dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
   dialog.addEventListener("click", (event) => {
     if (!event.target.matches("[data-close], [data-renew]")) return;
     event.preventDefault();
