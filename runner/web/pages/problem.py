@@ -26,14 +26,13 @@ def problem_page(
     form = getattr(request.state, "form", None)
     # Only a form that has proved to be the visitor's own is offered to be sent again.
     is_own = getattr(request.state, "visitor", None) and status != 403
-    fields = form.multi_items() if form is not None else []
-    sent = [(name, text) for name, text in fields if text or name != "note"]
-    carried, typed = list[tuple[str, str]](), list[tuple[str, str]]()
-    for name, text in sent:
-        (carried if consequences or name.split(".")[0] in _NOT_TYPED else typed).append(
-            (name, text)
-        )
+    # An empty note is left out, since a question has a box for one.
+    sent = [one for one in form.multi_items() if one != ("note", "")] if form is not None else []
     came_from = urlsplit(request.headers.get("referer", "/"))
+
+    def is_editable(field: str) -> bool:
+        return not consequences and field.partition(".")[0] not in _NOT_TYPED
+
     return render(
         request,
         "problem",
@@ -43,7 +42,7 @@ def problem_page(
         message=message,
         consequences=consequences,
         recovers=status == 503 and request.method == "GET",
-        carried=carried if sent and is_own else None,
-        typed=typed,
+        carried=[one for one in sent if not is_editable(one[0])] if sent and is_own else None,
+        typed=[one for one in sent if is_editable(one[0])],
         back=local_path(came_from._replace(scheme="", netloc="").geturl()),
     )
