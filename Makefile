@@ -58,6 +58,7 @@ constraints:
 build/peers/installed: tests/benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv build/peers
 	build/peers/bin/pip install --quiet --requirement $<
+	npm install --silent --prefix build/peers --ignore-scripts --no-save @restatedev/restate-server@1.7.12
 	@touch $@
 
 $(BIN)/pip:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -76,12 +77,16 @@ def briefrun(site):
 
 
 @contextmanager
-def peer(site, name, *, workers=0, **options):
-    """With no workers, the runs go on in two callers, so that it too can use both cores."""
+def peer(site, name, *, workers=0, is_offline=False, **options):
+    """With no workers, the runs go on in two callers, so that it too can use both cores.
+
+    One that `is_offline` has one caller in a network of its own, which starts all that it needs.
+    """
     started = []
 
     def start(role):
         command = [
+            *((shutil.which("unshare"), "--net", "--map-root-user") if is_offline else ()),
             PEERS_PYTHON,
             PEERS / f"with_{name}.py",
             role,
@@ -105,7 +110,7 @@ def peer(site, name, *, workers=0, **options):
     try:
         for _ in range(workers):
             start("worker")
-        callers = [start("caller") for _ in range(1 if workers else 2)]
+        callers = [start("caller") for _ in range(1 if workers or is_offline else 2)]
         yield run_all
     finally:
         for process in started:
