@@ -12,7 +12,9 @@ class Consumer(CeleryConsumer):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Workers find each other in our registry. Celery's mingling would delay each start by 1 s.
         alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
-        super().__init__(*args, **kwargs | alone)
+        # One task is the slots' watchdog, and the other waits for a free slot. See `Slots.advance`.
+        most = {"initial_prefetch_count": min(kwargs["initial_prefetch_count"], 2)}
+        super().__init__(*args, **kwargs | alone | most)
 
     def ensure_connected(self, conn: Any) -> Any:
         """Retry often and for ever. Celery's own pauses grow to 30 s, and then it gives up."""

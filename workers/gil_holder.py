@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from runner.execution.calls.call_clock import RunningCall
+from runner.execution.calls.call_clock import NO_THREAD, RunningCall
 
 SAMPLE = 0.1
 BUSY_SHARE = 0.15
@@ -52,7 +52,7 @@ def _cpu_seconds(pid: int) -> dict[int, float]:
 
 def _wake_ups(calls: Sequence[RunningCall]) -> dict[int, int]:
     counts = {}
-    for call in calls:
+    for call in (call for call in calls if call.thread != NO_THREAD):
         with suppress(psutil.Error):
             counts[call.thread] = psutil.Process(call.thread).num_ctx_switches().voluntary
     return counts

@@ -84,6 +84,7 @@ class Service:
             self._heartbeat.beat_in,
             self._tracer,
             before_claim=self._check_files if reload else None,
+            count=slots,
         )
 
     def start(self) -> None:

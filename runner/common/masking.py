@@ -13,9 +13,11 @@ import hashlib
 import hmac
 import html
 import json
+import math
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -93,15 +95,19 @@ class Secrets:
         self._spellings: list[str] = []
         self._any_spelling = re.compile(_NEVER)
         self._in_json: list[str] = []
+        self._checked_at = -math.inf
         self.refresh()
 
-    def refresh(self) -> None:
-        """Read them again if `.env` has changed."""
-        if _file_stamp(self._file) == self._stamp:  # Every step calls this, so it skips the lock.
+    def refresh(self, unless_since: float = math.inf) -> None:
+        """Read them again if `.env` has changed. The steps of one batch need only one look."""
+        if self._checked_at > unless_since:
             return
-        with self._reading:
-            if (stamp := _file_stamp(self._file)) != self._stamp:
-                self._load(stamp)
+        began = time.monotonic()
+        if _file_stamp(self._file) != self._stamp:
+            with self._reading:
+                if (stamp := _file_stamp(self._file)) != self._stamp:
+                    self._load(stamp)
+        self._checked_at = began
 
     def _load(self, stamp: tuple[int, ...]) -> None:
         values = _secrets_among(_read(self._file) if stamp else {}) | _secrets_among(os.environ)

@@ -20,7 +20,7 @@ from runner.workflow.graph import references_in
 S = TypeVar("S", bound=Step, covariant=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attempt(Generic[S]):
     step: S
     """For an item of a `forEach`, its `id` is the item's."""

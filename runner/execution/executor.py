@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from runner.blobs.places import BlobsUnreachableError
@@ -11,6 +12,7 @@ from runner.common.text import storable
 from runner.execution import repeat_rounds, retry_policy, secret_data
 from runner.execution.attempt import Attempt
 from runner.execution.calls.call import Result
+from runner.execution.calls.suspension import Suspended, afterwards
 from runner.execution.clean_up_claim import with_finished_calls
 from runner.execution.consent import has_consent
 from runner.execution.fan_out import fan_out
@@ -40,11 +42,22 @@ class Executor:
 
     def execute(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
         """Returns `None` if the lease was lost first."""
-        give_back = self.worker.permits.use(claim)
+        work = partial(self._execute, claim, plan, lease)
+        return self._guarded(claim, lease, self.worker.permits.use(claim), work)
+
+    def _guarded(
+        self,
+        claim: Claim,
+        lease: Lease,
+        give_back: Callable[[], None] | None,
+        work: Callable[[], Outcome | None],
+    ) -> Outcome | None:
         try:
-            self.worker.secrets.refresh()
-            whole = with_finished_calls(self._with_outputs(claim), plan, self.worker)
-            return self._execute(whole, plan, lease)
+            return work()
+        except Suspended as suspended:
+            suspended.resume_within(self._guarded, claim, lease, give_back)
+            give_back = None
+            raise
         except InputError as error:
             return self._fail_for_good(error, claim, [], harmless=True)
         except BlobsUnreachableError as error:
@@ -53,7 +66,8 @@ class Executor:
             waiting = Result("declined", error=storable(str(error)), harmless=True)
             return retry_policy.decide(waiting, claim.todo, Retry(), [])
         finally:
-            give_back()
+            if give_back:
+                give_back()
 
     def _with_outputs(self, claim: Claim) -> Claim:
         if not claim.unread:
@@ -63,6 +77,8 @@ class Executor:
         return replace(claim, outputs=outputs)
 
     def _execute(self, claim: Claim, plan: Plan, lease: Lease) -> Outcome | None:
+        self.worker.secrets.refresh(unless_since=lease.received_at)
+        claim = with_finished_calls(self._with_outputs(claim), plan, self.worker)
         if claim.step.endswith(UNDO):
             return self._undo(claim, plan, lease)
         worker, workflow, step = self.worker, plan.workflow, plan.steps.get(claim.workflow_step)
@@ -113,8 +129,10 @@ class Executor:
         return self._missing_requirement(attempt) or EXECUTE[attempt.step.kind](attempt)
 
     def _attempt(self, attempt: Attempt[Step]) -> Outcome | None:
+        return afterwards(partial(self._outcome, attempt), partial(self.perform, attempt))
+
+    def _outcome(self, attempt: Attempt[Step], result: Result | None) -> Outcome | None:
         claim, step = attempt.claim, attempt.step
-        result = self.perform(attempt)
         if result is None:
             return None
         if result.error and (remark := self._remark()):

@@ -30,10 +30,13 @@ class Lease:
         self, claims: Claims, token: str, asked_at: float, watchdog: Watchdog | None = None
     ) -> None:
         """`asked_at` is wall-clock time, which keeps running while the machine is suspended."""
-        self._claims, self._token, self._asked_at = claims, token, asked_at
+        self._claims, self.token, self._asked_at = claims, token, asked_at
         self._stops: dict[threading.Event, bool] = {}
         self.watchdog = watchdog
+        self.received_at = time.monotonic()
         self.is_lost = False
+        self.is_abandoned = False
+        """Its slot has gone on, and left its call to end by itself."""
         self.has_allowed_a_call = False
         self.is_winding_down = False
         """Its step was cancelled or skipped, and a clean-up waits for its call to end."""
@@ -58,7 +61,7 @@ class Lease:
     def is_valid(self) -> bool:
         """Check it just before a tool is called, in case the process was frozen since the claim."""
         is_fresh = 0 <= time.time() - self._asked_at < FRESH_FOR
-        has_lease = is_fresh or retry_until_reachable(lambda: self._claims.renew(self._token))
+        has_lease = is_fresh or retry_until_reachable(lambda: self._claims.renew(self.token))
         is_valid = has_lease and not (self.is_lost or self.is_winding_down)
         self.has_allowed_a_call |= is_valid
         return is_valid
@@ -70,4 +73,4 @@ class Lease:
             if self.is_lost or not only_if_lost:
                 stop.set()
         if self.watchdog:
-            self.watchdog.alert()
+            self.watchdog.alert(self)

@@ -1,22 +1,30 @@
-"""The slots of one worker process. Each claims a step, executes it, commits it, and goes on."""
+"""The slots of one worker process. Each holds one claimed step, commits it, and takes the next.
+
+A slot has no thread. Executing a step and sending a batch of commits are jobs in a `JobQueue`.
+"""
 
 import logging
 import math
 import threading
 import time
 from collections.abc import Callable
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from runner.common.logs import current_attempt
 from runner.common.text import storable
+from runner.execution.batches import Batches
 from runner.execution.calls.call import Result
-from runner.execution.calls.watchdog import Watchdog
+from runner.execution.calls.suspension import Suspended
+from runner.execution.calls.watchdog import Abandoned, Watchdog
 from runner.execution.executor import Executor
+from runner.execution.job_queue import Job, JobQueue
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
-from runner.state.claims import Claim, Claims, IssuedTokens, NextStep, Outcome
+from runner.execution.tokens import Tokens
+from runner.state.claims import Claim, Claims, Commit, Committed, NextStep, Outcome
 from runner.state.hash_storage import LeaseLost
 from runner.state.plan import Plan
 from runner.workflow import Retry
@@ -28,6 +36,9 @@ SLICE = 1.0
 """Seconds after which a slot takes no further step, so that the other queues get their turn."""
 TURN = 5.0
 """Seconds after which a slot stops preferring one run over the other steps in its queue."""
+QUICK = 0.002
+"""The result of a step that took more seconds than this is sent before any other step begins."""
+MOST_CLAIMS = 100
 
 logger = logging.getLogger("briefrun.worker")
 
@@ -36,42 +47,24 @@ class _PlanGone(Exception):
     """The run was cancelled and archived between the claim and the loading of its plan."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Slot:
-    """A slot's state since its wake-up. It outlives a thread that is abandoned in a call."""
+    """A slot's state since its wake-up."""
 
     queue: str
     leave_at: float
-    asked_at: float
-    next_step: NextStep
-    lease: Lease = field(init=False)
     run: str | None = None
     turn_ends: float = 0
 
 
-class Tokens:
-    """A worker's claim tokens. Redis rescues a claim whose token is no longer in use."""
+@dataclass(slots=True)
+class _Held:
+    """One claim in its slot."""
 
-    def __init__(self, worker: str) -> None:
-        self._worker, self._latest, self._lock = worker, 0, threading.Lock()
-        self._in_use: set[str] = set()
-        self.give_back = self._in_use.discard
-
-    def claim_with(self, ask: Callable[[str], NextStep]) -> NextStep:
-        """Ask with a new token. If that claims a step, the caller must give the token back."""
-        with self._lock:
-            self._latest += 1
-            self._in_use.add(token := f"{self._worker}:{self._latest}")
-        next_step = None
-        try:
-            return (next_step := ask(token))
-        finally:
-            if not (next_step and next_step.claim):
-                self.give_back(token)
-
-    def issued(self) -> IssuedTokens:
-        with self._lock:
-            return IssuedTokens(self._latest, list(self._in_use))
+    slot: _Slot
+    claim: Claim
+    lease: Lease
+    context: Context = field(default_factory=copy_context)
 
 
 class Slots:
@@ -84,135 +77,234 @@ class Slots:
         on_timer: Callable[[float], None],
         tracer: "Tracer | None" = None,
         before_claim: Callable[[], None] | None = None,
+        count: int = 1,
     ) -> None:
         """`on_timer` is called with the seconds until the next step is due.
 
-        `before_claim` has the chance to set `draining` before each step is taken.
+        `before_claim` has the chance to set `draining` before any steps are taken.
         """
         self.draining = False
         self._slice = SLICE if queue_count > 1 else math.inf
-        self._claims = claims
-        self._executor = executor
+        self._claims, self._executor = claims, executor
         self._on_timer, self._before_claim = on_timer, before_claim
         self._worker, self._tracer = worker, tracer
         self.tokens = Tokens(worker)
-        self._leases: dict[str, Lease] = {}
+        self._held: dict[str, _Held] = {}
         self._plan = lru_cache(maxsize=64)(self._load_plan)
+        self._watchdog = Watchdog(threads := executor.worker.threads)
+        self._jobs = JobQueue(threads.start, self._watchdog.wake)
+        self._commits = Batches(self._jobs, self._commit)
+        self._room = threading.Condition()
+        self._count = self._free = count
+        self._watcher: int | None = None
+        """The thread that runs the watchdog."""
 
     def working_on(self) -> list[str]:
         """The tokens of the attempts in progress."""
-        return list(self._leases)
+        return list(self._held)
 
     def stop(self, token: str) -> None:
         """Abandon an attempt whose step was cancelled, skipped or rescued."""
-        if lease := self._leases.get(token):
-            lease.lose()
+        if held := self._held.get(token):
+            held.lease.lose()
 
     def finish(self, token: str) -> None:
         """Make an awaited attempt end as soon as it safely can, and commit its result."""
-        if lease := self._leases.get(token):
-            lease.wind_down()
+        if held := self._held.get(token):
+            held.lease.wind_down()
 
     def advance(self, queue: str) -> None:
-        """Work on the due steps of a queue until there are none, or its slice is over."""
-        slot = _Slot(queue, time.monotonic() + self._slice, time.time(), self._claim(queue))
-        while slot.next_step.claim:
-            watchdog = Watchdog(self._executor.worker.threads)
-            # With tracing there is no watchdog: an abandoned thread would keep its span open.
-            if self._tracer or not watchdog.start(partial(self._work, slot, watchdog)):
-                self._work(slot, None)
-            elif abandoned := watchdog.watch(lambda: slot.lease.is_lost):
-                self._finish(
-                    slot, slot.next_step.claim, abandoned.outcome(is_lost=slot.lease.is_lost)
-                )
-        if slot.next_step.due_in is not None and slot.next_step.due_in > 0:
-            self._on_timer(slot.next_step.due_in)
+        """Fill slots with due steps of a queue.
 
-    def _work(self, slot: _Slot, watchdog: Watchdog | None) -> None:
-        while claim := slot.next_step.claim:
-            if claim.run != slot.run:
-                slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
-            slot.lease = Lease(self._claims, claim.token, slot.asked_at, watchdog)
-            self._leases[claim.token] = slot.lease
-            outcome = self._execute(claim, slot.lease)
-            if watchdog and watchdog.has_abandoned:  # Another error replaced `Abandoned`.
-                return
-            self._finish(slot, claim, outcome)
+        The first caller stays as the watchdog until all slots are free again. Any other returns
+        once one is, so that a worker takes a wake-up only when it has room.
+        """
+        while True:
+            has_more = self._fill(queue)
+            with self._room:
+                if self._watcher is None:
+                    self._watcher = threading.get_ident()
+                    break
+                if not (has_more and self._free):
+                    self._room.wait_for(lambda: self._free)
+                    return
+        self._watch()
 
-    def _finish(self, slot: _Slot, claim: Claim, outcome: Outcome | None) -> None:
-        current_attempt.set((claim.run, claim.step, claim.attempt))
-        slot.asked_at = time.time()
+    def _watch(self) -> None:
+        while True:
+            with self._room:
+                if self._free == self._count:
+                    self._watcher = None
+                    return
+            self._jobs.help_out()
+            for abandoned in self._watchdog.watch():
+                held = self._held[abandoned.lease.token]
+                self._jobs.add(partial(self._run, held, abandoned.outcome, is_stand_in=True))
+
+    def _fill(self, queue: str) -> bool:
+        """Returns whether this worker's share of the queue is larger than what it has taken."""
+        with self._room:
+            self._room.wait_for(lambda: self._free)
+            count = min(self._free, MOST_CLAIMS)
+            self._free -= count
+        jobs, tokens = list[Job](), self.tokens.take(count)
         try:
-            if outcome:
-                commit = partial(self._commit, slot, claim, outcome)
-                slot.next_step = (
-                    self.tokens.claim_with(commit) if self._may_claim() else commit(None)
-                )
-            else:
-                logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
-                report, harmless = (
-                    self._claims.end_cancelled_call,
-                    not slot.lease.has_allowed_a_call,
-                )
-                retry_until_reachable(partial(report, claim.token, harmless=harmless))
-                slot.next_step = self._claim(slot.queue)
+            if not self._may_claim():
+                return False
+            asked_at, leave_at = time.time(), time.monotonic() + self._slice
+            found, has_more = retry_until_reachable(
+                partial(self._claims.claim_share, queue, tokens)
+            )
+            for next_step in found:
+                jobs += self._go_on(_Slot(queue, leave_at), next_step, asked_at)
+            return has_more
         finally:
-            del self._leases[claim.token]
-            self.tokens.give_back(claim.token)
-            current_attempt.set(None)
+            self._release(tokens, count - len(jobs))
+            self._jobs.add(*jobs)
 
     def _may_claim(self) -> bool:
         if self._before_claim:
             self._before_claim()
         return not self.draining
 
-    def _claim(self, queue: str) -> NextStep:
-        if not self._may_claim():
-            return NextStep(None, None)
-        return self.tokens.claim_with(
-            lambda token: retry_until_reachable(partial(self._claims.claim, queue, token))
-        )
+    def _go_on(self, slot: _Slot, next_step: NextStep, asked_at: float) -> list[Job]:
+        """The job that executes the slot's next step, if it has one."""
+        claim, due_in = next_step
+        if not claim:
+            if due_in is not None and due_in > 0:
+                self._on_timer(due_in)
+            return []
+        if claim.run != slot.run:
+            slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
+        # With tracing there is no watchdog: an abandoned thread would keep its span open.
+        lease = Lease(self._claims, claim.token, asked_at, None if self._tracer else self._watchdog)
+        self._held[claim.token] = held = _Held(slot, claim, lease)
+        return [partial(self._run, held, partial(self._execute, claim, lease))]
 
-    def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
+    def _release(self, tokens: list[str], slots: int) -> None:
+        """Give back those of the tokens that hold no step, and free some slots."""
+        for token in tokens:
+            if token not in self._held:
+                self.tokens.give_back(token)
+        if slots:
+            with self._room:
+                self._free += slots
+                self._room.notify_all()
+                if self._free == self._count:
+                    self._watchdog.wake()
+
+    def _run(
+        self, held: _Held, work: Callable[[], Outcome | None], is_stand_in: bool = False
+    ) -> None:
+        """Do an attempt's work, or the rest of it. A stand-in does so for an abandoned thread."""
+        began, context = time.monotonic(), Context() if is_stand_in else held.context
+        try:
+            outcome = context.run(self._outcome_of, held.claim, work)
+        except Suspended as suspended:
+            resume = partial(self._run, held, suspended.rest)
+            return suspended.when_ready(partial(self._jobs.add, resume))
+        if held.lease.is_abandoned and not is_stand_in:
+            return None
+        if not outcome:
+            return context.run(self._give_up, held)
+        return self._commits.add((held, outcome), is_urgent=time.monotonic() - began > QUICK)
+
+    def _outcome_of(self, claim: Claim, work: Callable[[], Outcome | None]) -> Outcome | None:
         current_attempt.set((claim.run, claim.step, claim.attempt))
         try:
-            plan = self._plan(claim.plan)
-            execute = partial(self._executor.execute, claim, plan, lease)
-            if self._tracer and (step := plan.steps.get(claim.workflow_step)):
-                return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
-            return execute()
-        except (_PlanGone, LeaseLost):
+            return work()
+        except (_PlanGone, LeaseLost, Abandoned):
             return None
-        except Exception as error:
+        except Suspended:
+            raise
+        except BaseException as error:
             # The process may be out of threads or files. A failure explains more than a lost lease.
             logger.exception("%s/%s: could not be executed", claim.run, claim.step)
             words = self._executor.worker.mask(f"the worker could not run it: {error!r}")
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _commit(self, slot: _Slot, claim: Claim, outcome: Outcome, token: str | None) -> NextStep:
-        now = time.monotonic()
-        same_run, any_run = now < slot.turn_ends, now < slot.leave_at
-        accepted, next_step = retry_until_reachable(
-            lambda: self._claims.commit(
-                claim, outcome, slot.queue, token, same_run=same_run, any_run=any_run
+    def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
+        if self._jobs.refusal and threading.get_ident() == self._watcher:
+            raise self._jobs.refusal  # Nobody could abandon a call in this thread.
+        plan = self._plan(claim.plan)
+        if self._tracer and (step := plan.steps.get(claim.workflow_step)):
+            execute = partial(self._executor.execute, claim, plan, lease)
+            return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
+        return self._executor.execute(claim, plan, lease)
+
+    def _give_up(self, held: _Held) -> None:
+        claim, claims, jobs = held.claim, self._claims, list[Job]()
+        logger.info("%s/%s: stopped; the step is no longer ours", claim.run, claim.step)
+        tokens, harmless = self.tokens.take(1), not held.lease.has_allowed_a_call
+        try:
+            retry_until_reachable(
+                partial(claims.end_cancelled_call, claim.token, harmless=harmless)
             )
-        )
-        if not accepted:
-            logger.warning(
-                "%s/%s: result rejected; the step is no longer ours", claim.run, claim.step
-            )
-        elif outcome.report and outcome.report.error:
-            error = outcome.report.error.partition("\n")[0]
-            logger.warning("%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, error)
-        else:
-            logger.debug(
-                "%s/%s: attempt %d: %s", claim.run, claim.step, claim.attempt, outcome.kind
-            )
-        return next_step
+            if self._may_claim():
+                asked_at, ask = time.time(), partial(claims.claim, held.slot.queue, *tokens)
+                jobs = self._go_on(held.slot, retry_until_reachable(ask), asked_at)
+        except Exception:
+            logger.exception("%s/%s: could not be given up", claim.run, claim.step)
+        del self._held[claim.token]
+        self._release([claim.token, *tokens], 1 - len(jobs))
+        self._jobs.follow_with(*jobs)
+
+    def _commit(self, batch: list[tuple[_Held, Outcome]]) -> None:
+        tokens, jobs = self.tokens.take(len(batch)), list[Job]()
+        try:
+            may_claim, now, asked_at = self._may_claim(), time.monotonic(), time.time()
+            commits = [
+                Commit(
+                    held.claim,
+                    outcome,
+                    held.slot.queue,
+                    token if may_claim else None,
+                    now < held.slot.turn_ends,
+                    now < held.slot.leave_at,
+                )
+                for (held, outcome), token in zip(batch, tokens, strict=True)
+            ]
+            for (held, outcome), reply in zip(batch, self._send(commits), strict=True):
+                if not isinstance(reply, Exception):
+                    jobs += self._go_on(held.slot, reply.next_step, asked_at)
+                _log_commit(held.claim, outcome, reply)
+        except Exception:
+            logger.exception("some results could not be committed")
+        for held, _ in batch:
+            del self._held[held.claim.token]
+            tokens.append(held.claim.token)
+        self._release(tokens, len(batch) - len(jobs))
+        self._jobs.follow_with(*jobs)
+
+    def _send(self, commits: list[Commit]) -> list[Committed | Exception]:
+        replies: list[Committed | Exception] = []
+        while rest := commits[len(replies) :]:
+            try:
+                replies += retry_until_reachable(partial(self._claims.commit_some, rest))
+            except Exception as error:  # Find out which of them cannot be sent.
+                replies += [error] if len(rest) == 1 else [self._send([one])[0] for one in rest]
+        return replies
 
     def _load_plan(self, plan: str) -> Plan:
         workflow = retry_until_reachable(partial(self._claims.workflow, plan))
         if workflow is None:
             raise _PlanGone
         return Plan(workflow)
+
+
+def _log_commit(claim: Claim, outcome: Outcome, reply: Committed | Exception) -> None:
+    if isinstance(reply, Exception):
+        level, words = logging.ERROR, f"could not be committed: {reply!r}"
+    elif not reply.accepted:
+        level, words = logging.WARNING, "result rejected; the step is no longer ours"
+    elif outcome.report and outcome.report.error:
+        error = outcome.report.error.partition("\n")[0]
+        level, words = logging.WARNING, f"attempt {claim.attempt}: {error}"
+    elif logger.isEnabledFor(logging.DEBUG):
+        level, words = logging.DEBUG, f"attempt {claim.attempt}: {outcome.kind}"
+    else:
+        return
+    earlier = current_attempt.set((claim.run, claim.step, claim.attempt))
+    logger.log(level, "%s/%s: %s", claim.run, claim.step, words)
+    current_attempt.reset(earlier)

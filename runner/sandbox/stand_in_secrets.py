@@ -10,7 +10,7 @@ class StandInSecrets(Secrets):
         self.given: dict[str, str | None] = {}
         super().__init__()
 
-    def refresh(self) -> None:
+    def refresh(self, unless_since: float = 0) -> None:
         """It reads neither the environment nor `.env`."""
 
     def get(self, name: str) -> str | None:

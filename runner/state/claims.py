@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.common.settings import Settings
 from runner.state.attempt_log import AttemptLog, Unsent
 from runner.state.large_values import by_reference, value_of
-from runner.state.server import Reply, Server
+from runner.state.server import Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Place, Report, Stored, Todo
 from runner.state.worker_registry import SILENCE
 from runner.workflow import ToolSpec, Workflow
@@ -19,9 +19,10 @@ from runner.workflow.names import is_block
 FORGET_AFTER = 600
 """Seconds after which a silent worker with no claims is removed, even if it is subscribed."""
 LONGEST_TODO_ERROR = 500
+MOST_COMMITTED_BYTES = 256 * 1024
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     """One value of a `forEach` step's list."""
 
@@ -57,7 +58,7 @@ class LogSource(NamedTuple):
         return about | {"round": self.round} if self.round else about
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Claim:
     """One attempt at a step or an item, which a worker has claimed under a lease."""
 
@@ -113,7 +114,7 @@ class Claim:
         return {**names, "writes": self.writes.accepted}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     """How an attempt ended."""
 
@@ -143,6 +144,30 @@ class NextStep(NamedTuple):
 
     claim: Claim | None
     due_in: float | None
+
+
+class Commit(NamedTuple):
+    """An outcome to record, and what its slot wants next."""
+
+    claim: Claim
+    outcome: Outcome
+    queue: str
+    next_token: str | None
+    """Given if the slot wants another step."""
+    same_run: bool = True
+    """That may be a step which this one releases."""
+    any_run: bool = True
+    """It may be the queue's next."""
+
+
+class Committed(NamedTuple):
+    accepted: bool
+    """False if the attempt had lost its step, and the outcome was rejected."""
+    next_step: NextStep
+
+
+class CommitError(Exception):
+    """The script has met something unforeseen in one commit's run."""
 
 
 class IssuedTokens(NamedTuple):
@@ -184,8 +209,15 @@ class Claims:
         self._crash_budget = settings.crash_budget
 
     def claim(self, queue: str, token: str) -> NextStep:
-        request = {"queue": queue, "token": token, "lease": self._lease, "limits": self._limits}
-        return _next_step(self._server, self._server.call("claim", **request), token)
+        return self.claim_share(queue, [token])[0][0]
+
+    def claim_share(self, queue: str, tokens: Sequence[str]) -> tuple[list[NextStep], bool]:
+        """Claim this worker's share of the due steps. True if that is more than it was given."""
+        request = {"queue": queue, "tokens": tokens, "lease": self._lease, "limits": self._limits}
+        answer, payloads = self._server.call("claim", **request)
+        texts = self._values(payloads)
+        found = zip(answer["answers"], tokens, strict=False)
+        return [_next_step(one, texts, token) for one, token in found], bool(answer.get("more"))
 
     def take_permit(self, tool: str, permit: str) -> float:
         """0 if the permit is granted, or else the seconds after which to ask again."""
@@ -196,55 +228,67 @@ class Claims:
         self._server.call("release_permit", permit=permit, limits=self._limits)
 
     def commit(
-        self,
-        claim: Claim,
-        outcome: Outcome,
-        queue: str,
-        next_token: str | None,
-        *,
-        same_run: bool = True,
-        any_run: bool = True,
-    ) -> tuple[bool, NextStep]:
-        """Record an outcome, and claim the next step if a token is given for it.
+        self, claim: Claim, outcome: Outcome, queue: str, next_token: str | None, **wishes: bool
+    ) -> Committed:
+        [reply] = self.commit_some([Commit(claim, outcome, queue, next_token, **wishes)])
+        if isinstance(reply, CommitError):
+            raise reply
+        return reply
 
-        That may be one which this step releases (`same_run`), or the queue's next (`any_run`).
-        The first result is false if the attempt had lost its step, and the outcome was rejected.
-        """
-        server, report = self._server, outcome.report
-        whole, bare = report.to_json() if report else "", ""
-        if report and report.log and report.error:
-            bare = report.model_copy(update={"log": []}).to_json()
-        unsent = claim.log.close()
-        reply = server.call_batched(
+    def commit_some(self, commits: Sequence[Commit]) -> list[Committed | CommitError]:
+        """Make as many of the commits as one script has room for, and at least the first."""
+        requests, payloads, size = [], list[str](), 0
+        for commit in commits:
+            request, texts = self._describe(commit)
+            requests.append(request)
+            payloads += texts
+            if (size := size + sum(map(len, texts))) > MOST_COMMITTED_BYTES:
+                break
+        answer, payloads = self._server.call(
             "commit",
-            [
-                *(by_reference(server, text) for text in (outcome.output, whole, bare)),
-                *(unsent.payloads(claim.log_source.of_lines) if unsent else ()),
-            ],
-            **claim.fence,
-            log=unsent.request() if unsent else None,
-            reportBytes=len(whole.encode()) - len(bare.encode()) if report and report.log else None,
-            outcome=outcome.kind,
-            error=report.error[:LONGEST_TODO_ERROR] if report and report.error else None,
-            reason=outcome.reason,
-            retryIn=None if outcome.retry_in is None else int(outcome.retry_in * 1000),
-            question=outcome.question,
-            items=outcome.items and outcome.items.model_dump(by_alias=True),
-            dueIn=None if outcome.due_in is None else math.ceil(outcome.due_in * 1000),
-            round=outcome.round,
-            limit=outcome.limit,
-            limits=self._limits,
-            harmless=outcome.harmless or None,
-            isUnanswered=outcome.is_unanswered or None,
-            deferred=outcome.deferred or None,
+            payloads,
+            commits=requests,
             crashBudget=self._crash_budget,
-            queue=queue,
-            nextToken=next_token,
-            sameRun=bool(next_token and same_run),
-            anyRun=bool(next_token and any_run),
             lease=self._lease,
+            limits=self._limits,
         )
-        return reply.answer["accepted"], _next_step(server, reply, next_token or "")
+        values = self._values(payloads)
+        return [
+            CommitError(one["fault"])
+            if "fault" in one
+            else Committed("isRejected" not in one, _next_step(one, values, commit.next_token))
+            for one, commit in zip(answer["answers"], commits, strict=False)
+        ]
+
+    def _describe(self, commit: Commit) -> tuple[dict[str, object], list[str]]:
+        """A commit as its script takes it, with its payloads."""
+        claim, outcome, queue, next_token, same_run, any_run = commit
+        texts, request = [by_reference(self._server, outcome.output)], claim.fence
+        request |= {"outcome": outcome.kind, "queue": queue}
+        details = {
+            "nextToken": next_token,
+            "notSameRun": None if same_run else True,
+            "notAnyRun": None if any_run else True,
+            "reason": outcome.reason,
+            "harmless": outcome.harmless or None,
+        }
+        if outcome.kind != "done" or outcome.round or outcome.report:
+            details |= _details_of(outcome)
+        if report := outcome.report:
+            whole = report.to_json()
+            has_both = report.log and report.error
+            bare = report.model_copy(update={"log": []}).to_json() if has_both else ""
+            texts += (by_reference(self._server, text) for text in (whole, bare))
+            request["hasReport"] = True
+            if report.log:
+                request["reportBytes"] = len(whole.encode()) - len(bare.encode())
+        if unsent := claim.log.close():
+            request["log"] = unsent.request()
+            texts += unsent.payloads(claim.log_source.of_lines)
+        return request | {name: one for name, one in details.items() if one is not None}, texts
+
+    def _values(self, payloads: list[str]) -> Iterator[str]:
+        return iter([value_of(self._server, text) for text in payloads])
 
     def write_log(self, source: LogSource, unsent: Unsent) -> bool:
         """Store lines and progress before the commit. False if the attempt has lost its step."""
@@ -320,28 +364,45 @@ class Claims:
         return (Block if is_block(fields["name"]) else Workflow).model_validate(fields)
 
 
-def _next_step(server: Server, reply: Reply, token: str) -> NextStep:
-    found, due_in = reply.answer.get("claim"), reply.answer.get("dueIn")
-    if not found:
-        return NextStep(None, None if due_in is None else due_in / 1000)
-    input, *outputs = [value_of(server, text) for text in reply.payloads]
+def _details_of(outcome: Outcome) -> dict[str, Any]:
+    """What an outcome may have besides a plain result."""
+    error = outcome.report and outcome.report.error
+    return {
+        "error": error[:LONGEST_TODO_ERROR] if error else None,
+        "retryIn": None if outcome.retry_in is None else int(outcome.retry_in * 1000),
+        "question": outcome.question,
+        "items": outcome.items and outcome.items.model_dump(by_alias=True),
+        "dueIn": None if outcome.due_in is None else math.ceil(outcome.due_in * 1000),
+        "round": outcome.round,
+        "limit": outcome.limit,
+        "isUnanswered": outcome.is_unanswered or None,
+        "deferred": outcome.deferred or None,
+    }
+
+
+def _next_step(answer: dict[str, Any], texts: Iterator[str], token: str | None) -> NextStep:
+    """Takes the claim's payloads from `texts`."""
+    if not (token and (found := answer.get("claim"))):
+        return NextStep(None, answer["dueIn"] / 1000 if "dueIn" in answer else None)
+    todo, input, reads = Todo.model_validate_json(next(texts)), next(texts), found.get("reads", ())
+    unread = tuple(reads) if "omitsOutputs" in found else ()
+    outputs = {} if unread else {name: next(texts) for name in reads}
     if item := found.get("item"):
-        item = Item(**{**item, "shares": tuple(item["shares"])}, value=outputs.pop())
-    unread = tuple(found["reads"]) if "omitsOutputs" in found else ()
+        item = Item(**{**item, "shares": tuple(item["shares"])}, value=next(texts))
     claim = Claim(
         token=token,
         run=found["run"],
         step=found["step"],
         plan=found["plan"],
         created_at=found["createdAt"],
-        todo=Todo.model_validate(found["todo"]),
+        todo=todo,
         input=input,
-        kills=found["kills"],
+        kills="kills" in found,
         item=item,
         scheduled_for=found.get("scheduledFor"),
         reads_last="readsLast" in found,
         place=Place(**found["place"]) if "place" in found else None,
-        outputs={} if unread else dict(zip(found["reads"], outputs, strict=True)),
+        outputs=outputs,
         unread=unread,
     )
     return NextStep(claim, None)

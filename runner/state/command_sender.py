@@ -4,7 +4,6 @@ The client would double the CPU time of a command, and every step makes at least
 """
 
 import os
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,10 +17,7 @@ from runner.state.failover import RESEND, ReconnectError
 
 UNCHECKED_FOR = 0.005
 """For this many seconds after its last reply, a connection is reused without a check."""
-LARGEST_SHARED = 64 * 1024
-"""A larger command is sent alone, so that a batch never takes longer to send than the timeout."""
 
-_NO_REPLY = object()
 _pack: Callable[[Any], bytes] = hiredis.pack_command
 
 
@@ -102,60 +98,6 @@ class CommandSender:
             return connection
         self._pool.release(connection)
         return self._pool.get_connection()
-
-
-class _Command:
-    def __init__(self, packed: bytes) -> None:
-        self.packed = packed
-        self.reply: Any = _NO_REPLY
-        self.behind: _Command | None = None
-        self.turn = threading.Lock()
-        """Released when its reply has come, or when its thread must send the next batch."""
-        self.turn.acquire()
-
-
-class Batcher:
-    """Collects the commands of other threads while a batch is under way, and sends them together.
-
-    They share one write, one read and one sync of Redis's disk. A command never waits for a batch
-    to fill. Do not use it in the main thread: a signal could interrupt the thread that must send
-    next.
-    """
-
-    def __init__(self, sender: CommandSender) -> None:
-        self._sender = sender
-        self._waiting: list[_Command] = []
-        self._under_way = False
-        self._lock = threading.Lock()
-
-    def send(self, command: tuple[str, ...]) -> Any:
-        mine = _Command(_pack(command))
-        if len(mine.packed) > LARGEST_SHARED:
-            return _unless_error(self._sender.exchange([mine.packed])[0])
-        with self._lock:
-            self._waiting.append(mine)
-            must_wait, self._under_way = self._under_way, True
-        if must_wait:
-            mine.turn.acquire()
-        if mine.reply is _NO_REPLY:
-            self._send_batch()
-        if mine.behind:  # Threads are woken one by one, or they would only contend for the GIL.
-            mine.behind.turn.release()
-        return _unless_error(mine.reply)
-
-    def _send_batch(self) -> None:
-        with self._lock:
-            batch, self._waiting = self._waiting, []
-        try:
-            replies = self._sender.exchange([one.packed for one in batch])
-        except BaseException as error:
-            replies = [error] * len(batch)
-        with self._lock:
-            self._under_way = bool(self._waiting)
-            if self._waiting:
-                self._waiting[0].turn.release()
-        for one, reply, behind in zip(batch, replies, [*batch[1:], None], strict=True):
-            one.reply, one.behind = reply, behind
 
 
 def ask(connection: Any, commands: Sequence[tuple[str, ...]]) -> list[Any]:

@@ -3,9 +3,12 @@
 Lua defines every function again on each call, and defining all of them would take a third of a
 commit's time. So a shared function is inserted just before the first paragraph that needs it. The
 code is read as tokens and blocks, so its layout, comments and strings make no difference.
+
+Lua allows 200 local names at once, so a function with only one caller is put in a block with it.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -42,16 +45,38 @@ def read_library(code: str) -> Library:
 
 
 def link(script: str, library: Library) -> str:
-    parts, unused = [library.prelude], dict(library.functions)
+    paragraphs, unused = [], dict(library.functions)
+    callers = defaultdict[str, set[str | None]](set)
     for paragraph in _paragraphs(script):
-        needed, pieces = set[str](), [paragraph]
-        for piece in pieces:
-            called = (unused.keys() & _words(piece)) - needed
-            needed |= called
-            pieces += [unused[name] for name in called]
-        parts += [unused.pop(name) for name in library.functions if name in needed]
-        parts.append(paragraph)
-    return "\n".join(parts)
+        needed = set[str]()
+        pieces: list[tuple[str | None, str]] = [(None, paragraph)]
+        for caller, piece in pieces:
+            for name in library.functions.keys() & _words(piece) - {caller}:
+                callers[name].add(caller)
+                if name in unused:
+                    needed.add(name)
+                    pieces.append((name, unused.pop(name)))
+        paragraphs.append(([name for name in library.functions if name in needed], paragraph))
+
+    homes = {name: _only_caller(name, callers, library) for name in callers}
+
+    def definitions(names: list[str], within: str | None) -> Iterator[str]:
+        for name in names:
+            if homes[name] != within:
+                continue
+            code, helpers = library.functions[name], [*definitions(names, name)]
+            declared = f"local {name} " if code.startswith("local") else ""
+            whole = [f"{declared}do", *helpers, code.removeprefix("local "), "end"]
+            yield "\n".join(whole) if helpers else code
+
+    parts = [part for names, code in paragraphs for part in (*definitions(names, None), code)]
+    return "\n".join([library.prelude, *parts])
+
+
+def _only_caller(name: str, callers: dict[str, set[str | None]], library: Library) -> str | None:
+    """The shared function that a function can be put inside of. `None` stands for the script."""
+    caller, *others = callers[name]
+    return None if others or not library.functions[name].startswith("local") else caller
 
 
 @cache

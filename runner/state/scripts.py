@@ -8,10 +8,10 @@ from typing import NamedTuple
 from runner.state.lua_linker import Library, link, read_library
 
 _SHARED = (
-    *("base", "counters", "wake_ups", "plan", "large_values", "run", "follow_ups", "reply"),
-    *("run_monitor", "item_events", "queues", "permits", "todo", "holds", "effects", "children"),
-    *("waits", "results", "cancelled_calls", "items", "approval", "handlers", "clean_ups"),
-    *("undos", "run_lifecycle", "lease", "resuming", "logs"),
+    *("base", "counters", "tokens", "wake_ups", "plan", "large_values", "run", "follow_ups"),
+    *("reply", "run_monitor", "item_events", "queues", "permits", "todo", "holds", "effects"),
+    *("children", "waits", "results", "cancelled_calls", "items", "approval", "handlers"),
+    *("clean_ups", "undos", "run_lifecycle", "lease", "resuming", "logs"),
 )
 
 

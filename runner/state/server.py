@@ -12,7 +12,7 @@ from redis.exceptions import NoScriptError
 
 from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings
-from runner.state.command_sender import Batcher, CommandSender, ask
+from runner.state.command_sender import CommandSender, ask
 from runner.state.connections import make_pool, read_address
 from runner.state.embedded import EmbeddedServer
 from runner.state.pubsub import Channel, subscribe
@@ -77,7 +77,6 @@ class Server:
         # redis-py types every reply as perhaps awaitable, which would need a cast at each call.
         self.redis: Any = redis.Redis.from_pool(pool)
         self._sender = CommandSender(pool)
-        self._batcher = Batcher(self._sender)
         try:
             if self._embedded:
                 self._embedded.start()
@@ -105,11 +104,7 @@ class Server:
 
     def call(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
         """Run `lua/<name>.lua`, and the follow-ups that it leaves. `None` arrives as nil."""
-        return self._settled(self._call(self._sender, name, payloads, request))
-
-    def call_batched(self, name: str, payloads: Sequence[str], /, **request: Any) -> Reply:
-        """Like `call`, but sent in one batch with the calls that other threads make meanwhile."""
-        return self._settled(self._call(self._batcher, name, payloads, request))
+        return self._settled(self._call(name, payloads, request))
 
     def call_each(self, name: str, requests: Sequence[dict[str, Any]]) -> list[Reply]:
         """Like `call` for each request, in one round trip. A busy Redis makes each trip slow."""
@@ -125,7 +120,7 @@ class Server:
 
     def call_only(self, name: str, payloads: Sequence[str] = (), /, **request: Any) -> Reply:
         """Like `call`, but without doing the follow-ups."""
-        return self._call(self._sender, name, payloads, request)
+        return self._call(name, payloads, request)
 
     def wait_until_checked(self) -> None:
         """Scripts do this by themselves, and plain commands do not."""
@@ -143,7 +138,11 @@ class Server:
 
     def send(self, *command: str) -> Any:
         """Send one command. It costs less CPU time than `self.redis`."""
-        return self._send(self._sender, command)
+        try:
+            return self._sender.send(command)
+        except redis.RedisError:
+            with self.reaching():
+                raise
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -166,18 +165,12 @@ class Server:
         with self.reaching(), subscribe(self._pool, self.key(*parts), pattern=pattern) as channel:
             yield channel
 
-    def _call(
-        self,
-        way: CommandSender | Batcher,
-        name: str,
-        payloads: Sequence[str],
-        request: dict[str, Any],
-    ) -> Reply:
+    def _call(self, name: str, payloads: Sequence[str], request: dict[str, Any]) -> Reply:
         source, sha = script(name)
         command, arguments = ("EVALSHA", sha), self._arguments(request, payloads)
         while True:
             try:
-                answer, *returned = self._send(way, (*command, *arguments))
+                answer, *returned = self.send(*command, *arguments)
                 return Reply(json.loads(answer), returned)
             except NoScriptError:
                 command = "EVAL", source
@@ -204,13 +197,6 @@ class Server:
                     raise
                 break  # The transition has been made, and housekeeping does the rest.
         return reply
-
-    def _send(self, way: CommandSender | Batcher, command: tuple[str, ...]) -> Any:
-        try:
-            return way.send(command)
-        except redis.RedisError:
-            with self.reaching():
-                raise
 
     def _check_connection(self, connection: Any) -> None:
         try:

@@ -1,6 +1,6 @@
-"""Awaiting a call on the shared event loop, from the thread that makes the call.
+"""Awaiting a call on the shared event loop, from outside that loop.
 
-That thread has nothing else to do, so it is also what notices that the loop is blocked.
+Whoever waits for the call looks at the loop now and then, and so notices if it is blocked.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from typing import Any, Protocol
@@ -47,44 +47,74 @@ class Awaiting:
         self.threads: set[concurrent.futures.Future[Any]] = set()
         self._name, self._stop, self._limit = name, stop, limit
         self._caller, self._context = current_owner.get(), copy_context()
-        self._outcome = concurrent.futures.Future[Any]()
+        self._outcome: tuple[Any, BaseException | None] | None = None
+        self._on_end: list[Callable[[], None]] = []
         self._task: asyncio.Task[Any] | None = None
         self._kept: object = None
         self._to_begin, self._to_cancel = threading.Lock(), threading.Lock()
         self._created_at = time.monotonic()
         self._unwanted_since: float | None = None
         self._is_named = False
+        self._seen: Turn | None = None
+        self._looks = 0
 
     def on_shared_loop(self, awaitable: Awaitable[Any]) -> Any:
-        loop = loops.current()
-
-        def begin() -> None:
-            if self._to_begin.acquire(blocking=False):
-                current_owner.set(self)
-                # Not yet `_task`: one that is cancelled before it starts would report nothing.
-                self._kept = loop.create_task(self._await(awaitable))
-
-        loop.call_soon_threadsafe(with_celery_app(begin), context=self._context.copy())
-        seen, looks = None, 0
-        while not concurrent.futures.wait([self._outcome], POLL).done:
-            self.interrupt()
-            # Looks are counted, since a pause of the whole process makes any turn seem long.
-            turn = loop.turn
-            seen, looks = turn, looks + 1 if turn is seen else 0
-            if turn and time.monotonic() - turn.since > POLL:
-                # The caller blocks the loop to wait for this, as with `run_agent` in an async tool.
-                is_nested = self._caller is not None and turn.owner is self._caller
-                if is_nested and self._to_begin.acquire(blocking=False):
-                    return self.on_own_loop(awaitable)
-                self._held_up(loop, turn, looks * POLL)
-                if loop.is_abandoned and turn.owner is not self:
-                    raise self._give_up(awaitable, turn)
-        concurrent.futures.wait(self.threads.copy())  # The call lasts as long as its threads do.
-        return self._result()
+        self.begin(awaitable)
+        return self.wait()
 
     def on_own_loop(self, awaitable: Awaitable[Any]) -> Any:
         asyncio.run(self._await(awaitable))
         return self._result()
+
+    def begin(self, awaitable: Awaitable[Any]) -> None:
+        """Hand it to the shared loop. Until it has ended, someone must `wait` or keep looking."""
+        self.loop, self._awaitable = loops.current(), awaitable
+        self.loop.hand_over(with_celery_app(self._create_task), self._context.copy())
+
+    @property
+    def has_ended(self) -> bool:
+        return self._outcome is not None
+
+    def when_ended(self, callback: Callable[[], None]) -> None:
+        """The callback must be quick, since it is usually the loop that calls it."""
+        self._on_end.append(callback)
+        if self._outcome:
+            self.notify()
+
+    def notify(self) -> None:
+        """Make the call that `when_ended` asked for now, unless it has been made."""
+        try:
+            callback = self._on_end.pop()
+        except IndexError:
+            return
+        callback()
+
+    def wait(self) -> Any:
+        while not self._outcome:
+            self.when_ended((ended := threading.Event()).set)
+            while not ended.wait(POLL):
+                self.look()
+        if self.threads and not isinstance(self._outcome and self._outcome[1], LoopBlocked):
+            # The call lasts as long as its threads do.
+            concurrent.futures.wait(self.threads.copy())
+        return self._result()
+
+    def look(self) -> None:
+        """Deal with a blocked loop. Looks are `POLL` apart."""
+        self.interrupt()
+        # Looks are counted, since a pause of the whole process makes any turn seem long.
+        loop, turn = self.loop, self.loop.turn
+        self._seen, self._looks = turn, self._looks + 1 if turn is self._seen else 0
+        if self._outcome or not (turn and is_long(turn)):
+            return
+        # The caller blocks the loop to wait for this, as with `run_agent` in an async tool.
+        is_nested = self._caller is not None and turn.owner is self._caller
+        if is_nested and self._to_begin.acquire(blocking=False):
+            asyncio.run(self._await(self._awaitable))
+            return
+        self._held_up(loop, turn, self._looks * POLL)
+        if loop.is_abandoned and turn.owner is not self:
+            self._end(None, self._give_up(self._awaitable, turn))
 
     def interrupt(self) -> None:
         """Cancel the call if its `stop` is set, but only once, to spare its `finally` blocks."""
@@ -96,10 +126,22 @@ class Awaiting:
         if self._limit:
             self._limit.runs_on(thread)
 
+    def _create_task(self) -> None:
+        if self._to_begin.acquire(blocking=False):
+            current_owner.set(self)
+            # Not yet `_task`: one that is cancelled before it starts would report nothing.
+            self._kept = self.loop.create_task(self._await(self._awaitable))
+
+    def _end(self, value: Any, error: BaseException | None) -> None:
+        self._outcome = self._outcome or (value, error)
+        self.notify()
+
     def _result(self) -> Any:
-        if (error := self._outcome.exception()) is not None:
+        assert self._outcome
+        value, error = self._outcome
+        if error is not None:
             raise error
-        return self._outcome.result()
+        return value
 
     async def _await(self, awaitable: Awaitable[Any]) -> None:
         self._task = asyncio.current_task()
@@ -110,9 +152,9 @@ class Awaiting:
             with forks_exit():
                 value = await with_fresh_connections(awaitable)
         except BaseException as error:  # A sys.exit() that left the task would stop the loop.
-            self._outcome.set_exception(error)
+            self._end(None, error)
         else:
-            self._outcome.set_result(value)
+            self._end(value, None)
 
     def _held_up(self, loop: SharedLoop, turn: Turn, watched_for: float) -> None:
         now, blocker = time.monotonic(), turn.owner if isinstance(turn.owner, Awaiting) else None
@@ -126,7 +168,7 @@ class Awaiting:
             loops.abandon(loop, f"{_name_of(turn)} does not let go of the event loop{_place(loop)}")
 
     def _when_unwanted(self) -> float | None:
-        if not self._unwanted_since and (self._stop.is_set() or self._outcome.done()):
+        if not self._unwanted_since and (self._stop.is_set() or self._outcome):
             self._unwanted_since = time.monotonic()
         return self._unwanted_since
 
@@ -148,6 +190,10 @@ class Awaiting:
             _discard(awaitable)
         why = f"{_name_of(turn)} blocked the event loop, so this call was given up"
         return LoopBlocked(why, had_no_effect=has_not_begun)
+
+
+def is_long(turn: Turn) -> bool:
+    return time.monotonic() - turn.since > POLL
 
 
 @contextmanager

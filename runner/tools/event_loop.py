@@ -6,9 +6,10 @@ import os
 import selectors
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from typing import Any, NamedTuple, Protocol
 
 from runner.tools.django_connections import fresh_connections
@@ -44,10 +45,25 @@ class SharedLoop(asyncio.SelectorEventLoop):
         """`None` while it is idle."""
         self.is_abandoned = False
         self._process, self._has_cancelled_all = os.getpid(), False
+        self._inbox: deque[tuple[Callable[[], None], Context]] = deque()
+        self._is_inbox_due = False
         super().__init__(_Selector(self))
         self.set_default_executor(_Threads(MOST_THREADS, "tool"))
         self.thread = threading.Thread(target=self._serve, name="tool-loop", daemon=True)
         self.thread.start()
+
+    def hand_over(self, callback: Callable[[], None], context: Context) -> None:
+        """Like `call_soon_threadsafe`, but a burst of callbacks wakes the loop only once."""
+        self._inbox.append((callback, context))
+        if not self._is_inbox_due:
+            self._is_inbox_due = True
+            self.call_soon_threadsafe(self._empty_inbox, context=Context())
+
+    def _empty_inbox(self) -> None:
+        self._is_inbox_due = False
+        for _ in range(len(self._inbox)):
+            callback, context = self._inbox.popleft()
+            context.run(callback)
 
     def call_soon(self, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]
         return super().call_soon(self._take_turn, callback, *args, **options)

@@ -1,15 +1,13 @@
 """The quick ways to Redis keep every reply with its command."""
 
 import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
 
 from runner.common.errors import UnreachableError
-from runner.state.command_sender import LARGEST_SHARED, Batcher, CommandSender
-from tests.support import until
+from runner.state.command_sender import CommandSender
 
 
 @pytest.fixture
@@ -18,46 +16,18 @@ def sender(stores):
 
 
 def test_each_thread_gets_its_own_reply_or_refusal(sender):
-    batcher = Batcher(sender)
-
     def ask(number):
         if number % 7 == 0:
             with pytest.raises(redis.ResponseError, match=f"no {number}$"):
-                batcher.send(
+                sender.send(
                     ("EVAL", "return redis.error_reply('no ' .. ARGV[1])", "0", str(number))
                 )
         else:
-            text = f"é{number}" * (LARGEST_SHARED if number % 500 == 1 else 1)
-            assert batcher.send(("ECHO", text)) == text
+            text = f"é{number}" * (65536 if number % 500 == 1 else 1)
+            assert sender.send(("ECHO", text)) == text
 
     with ThreadPoolExecutor(32) as threads:
         list(threads.map(ask, range(2000)))
-
-
-@pytest.mark.parametrize("fails", [False, True])
-def test_those_that_come_during_a_batch_travel_and_fail_together(sender, monkeypatch, fails):
-    batcher, sizes, may_go, exchange = Batcher(sender), [], threading.Event(), sender.exchange
-
-    def held_back(packed):
-        sizes.append(len(packed))
-        may_go.wait()
-        if fails and len(packed) > 1:
-            raise redis.ConnectionError
-        return exchange(packed)
-
-    monkeypatch.setattr(sender, "exchange", held_back)
-    with ThreadPoolExecutor(6) as threads:
-        first = threads.submit(batcher.send, ("ECHO", "first"))
-        until(lambda: sizes)
-        rest = [threads.submit(batcher.send, ("ECHO", letter)) for letter in "abcde"]
-        until(lambda: len(batcher._waiting) == 5)
-        may_go.set()
-    assert (first.result(), sizes) == ("first", [1, 5])
-    if fails:
-        assert all(isinstance(one.exception(), redis.ConnectionError) for one in rest)
-    else:
-        assert [one.result() for one in rest] == list("abcde")
-    assert batcher.send(("ECHO", "after")) == "after"
 
 
 def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
@@ -68,9 +38,9 @@ def test_a_kept_connection_outlives_a_restart_and_tells_of_an_outage(site):
     assert server.send("GET", "kept") == "1"
     own.kill()
     with pytest.raises(UnreachableError):
-        server.call_batched("expire_waits", [])
+        server.call("expire_waits")
     own.start()
-    assert server.call_batched("expire_waits", []).answer == {"more": False}
+    assert server.call("expire_waits").answer == {"more": False}
 
 
 def test_one_broken_connection_casts_doubt_on_all_that_are_kept(sender, monkeypatch):

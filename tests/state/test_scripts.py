@@ -29,15 +29,15 @@ def test_a_script_compiles_and_has_each_shared_function_before_its_first_call(st
     assert not declared((LUA / f"{name}.lua").read_text()) & SHARED, "it would hide a shared one"
     code = re.sub("--.*", "", source)
     for function in SHARED - {"end_run_if_idle"}:
-        if first := re.search(rf"(local function )?(?<![\w.]){function}\(", code):
+        if first := re.search(rf"(function )?(?<![\w.]){function}\(", code):
             assert first[1], function
     assert ("end_run_if_idle(" in code) == ("function end_run_if_idle(" in code)
 
 
 def test_a_script_is_spared_what_it_does_not_use():
     assert "function end_run(" not in script("heartbeat").source
-    commit = script("commit").source
-    assert commit.index("if reserved.node") < commit.index("function end_run(")
+    start = script("start").source
+    assert start.index("'lock_lost'})") < start.index("function end_run(")
 
 
 def test_luacheck_finds_nothing_in_the_linked_scripts(tmp_path):

@@ -189,7 +189,8 @@ def test_a_cancel_stops_commits_at_once_and_housekeeping_finishes_it_if_its_call
     claims = [stores.claims.claim("default", f"w:{n}").claim for n in range(3)]
     assert stores.server.call_only("cancel", run=run).answer["unsettled"]
     assert not any(stores.claims.commit(claim, DONE, "default", None)[0] for claim in claims)
-    assert not stores.server.call_only("claim", queue="default", token="w:9").answer.get("claim")
+    [answer] = stores.server.call_only("claim", queue="default", tokens=["w:9"]).answer["answers"]
+    assert "claim" not in answer
     assert stores.todos.header(run).phase == "closing"
 
     stores.todos.settle()

@@ -27,7 +27,7 @@ _NO_REPLY = re.compile("Timeout|ConnectionReset|Disconnected|ReadError|RemotePro
 _OWN_FRAMES = (str(Path(__file__).parents[2]), str(Path(asyncio.__file__).parent))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Result:
     kind: Literal["done", "failed", "timed_out", "crashed", "waiting", "declined"]
     output: str = "null"
@@ -66,13 +66,17 @@ class Call:
     ) -> None:
         self.tool, self.args, self.ctx, self.may_begin = tool, args, ctx, may_begin
         self._limits = limits
-        self._awaiting: Awaiting | None = None
+        self.awaiting: Awaiting | None = None
         self.is_opening = False
         """It waits for its resources. If it is abandoned now, its tool is never called."""
         self.is_under_way = False
         """An earlier attempt has made it, and this one only looks for its result."""
 
     def run(self) -> Result:
+        return self.begin() or self.wait()
+
+    def begin(self) -> Result | None:
+        """Make the call. `None` if it goes on on the shared event loop, and must be waited for."""
         try:
             call = self._prepare()
         except BlobsUnreachableError as error:
@@ -80,8 +84,24 @@ class Call:
         except BaseException as error:
             return replace(_raised(error), harmless=True, is_unanswered=False)
         try:
-            value = self._value_of(call)
+            with fresh_connections(), forks_exit():
+                value = call()
+            if inspect.isawaitable(value):
+                name = f'tool "{self.tool.name}"'
+                self.awaiting = Awaiting(name, self.ctx.stop, current_timeout.get())
+                if not self.tool.spec.is_built_in:
+                    self.awaiting.begin(value)
+                    return None
+                value = self.awaiting.on_own_loop(value)  # So that no tool can hold it up.
         except BaseException as error:  # A tool's sys.exit() ends its attempt, not its worker.
+            return _raised(error)
+        return self._done(value)
+
+    def wait(self) -> Result:
+        assert self.awaiting
+        try:
+            value = self.awaiting.wait()
+        except BaseException as error:
             return _raised(error)
         return self._done(value)
 
@@ -103,8 +123,8 @@ class Call:
 
     def interrupt(self) -> None:
         """Cancel the task of an async tool, if the call's `stop` is set."""
-        if self._awaiting:
-            self._awaiting.interrupt()
+        if self.awaiting:
+            self.awaiting.interrupt()
 
     def _prepare(self) -> partial[Any]:
         blobs, schema = self.blobs, self.tool.spec.parameters
@@ -117,16 +137,6 @@ class Call:
         if self.ctx.cancelled:  # Its attempt may have been recorded as harmless by now.
             raise ToolError("the call was stopped while its resources were being opened")
         return call
-
-    def _value_of(self, call: Callable[[], Any]) -> Any:
-        with fresh_connections(), forks_exit():
-            value = call()
-        if not inspect.isawaitable(value):
-            return value
-        self._awaiting = Awaiting(f'tool "{self.tool.name}"', self.ctx.stop, current_timeout.get())
-        if self.tool.spec.is_built_in:  # It shares nothing, so no tool need be able to hold it up.
-            return self._awaiting.on_own_loop(value)
-        return self._awaiting.on_shared_loop(value)
 
 
 def _raised(error: BaseException) -> Result:

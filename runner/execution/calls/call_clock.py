@@ -23,6 +23,8 @@ _THREAD, _DUE, _DEADLINE, _CHARGED, _ROW = range(5)
 _NAMES_AT = 8 * (_HEADER + MOST_CALLS * _ROW)
 _SIZE = _NAMES_AT + MOST_CALLS * LONGEST_NAME
 _NEVER_USED, _FREE = 0, -1
+NO_THREAD = -2
+"""The thread of a call that waits on the event loop."""
 
 
 class RunningCall(NamedTuple):
@@ -101,7 +103,7 @@ class CallClock:
 
 
 class Timeout:
-    """The time that one call has left. The thread that makes the call does so inside `with`."""
+    """The time that one call has left. The thread that makes the call starts and stops it."""
 
     def __init__(self, clock: CallClock, seconds: float, tool: str) -> None:
         self.seconds = seconds
@@ -109,6 +111,7 @@ class Timeout:
         self._place: tuple[int | None, float] = None, clock.now() + seconds
         self._excused = self._excused_until = 0.0
         self._thread: int | None = None
+        self._borrowed: int | None = None
         self._lock = threading.Lock()
 
     def left(self) -> float:
@@ -124,15 +127,22 @@ class Timeout:
     def runs_on(self, thread: int | None) -> None:
         """Tell the stall monitor that the call has the event loop's thread, or has left it."""
         with self._lock:
+            self._borrowed = thread
             if self._thread and (row := self._place[0]) is not None:
                 self._clock.move(row, thread or self._thread)
 
-    def __enter__(self) -> None:
+    def start(self) -> None:
         self._place = self._clock.begin(self._tool, self.left())
-        self._thread, self._token = threading.get_native_id(), current_timeout.set(self)
+        self._thread = threading.get_native_id()
 
-    def __exit__(self, *_: object) -> None:
-        current_timeout.reset(self._token)
+    def pass_to(self, thread: int) -> None:
+        """The call has left the thread that it was in, or has got another."""
+        with self._lock:
+            if (row := self._place[0]) is not None:
+                self._thread = thread
+                self._clock.move(row, self._borrowed or thread)
+
+    def stop(self) -> None:
         with self._lock:
             self._thread = None
         if (row := self._place[0]) is not None:

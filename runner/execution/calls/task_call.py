@@ -45,7 +45,7 @@ class TaskCall(Call):
         self._task = self._records.get(key) or SentTask(id=id, tool=tool.name, at=self._now)
         self.is_under_way = self._task.is_sent
 
-    def run(self) -> Result:
+    def begin(self) -> Result:
         return self._look() if self.is_under_way else self._send()
 
     def _send(self) -> Result:

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import Protocol
 
 from runner.execution.calls.call import Call, Result, failure, timed_out
-from runner.execution.calls.call_clock import CallClock, Timeout
+from runner.execution.calls.call_clock import CallClock, Timeout, current_timeout
 from runner.tools import ToolContext
 
 _POLL = 0.02
@@ -68,10 +68,12 @@ class ToolThreads:
 
         def work() -> None:
             try:
-                with limit:
-                    result = call.run() if call.may_begin() else None
+                current_timeout.set(limit)
+                limit.start()
+                result = call.run() if call.may_begin() else None
             except BaseException as error:  # Otherwise its slot would wait until the timeout.
                 result = failure(error)
+            limit.stop()
             with self._lock:
                 results.append(result)
                 self.abandoned.discard(call)

@@ -3,12 +3,14 @@
 import copy
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from runner.execution import retry_policy
 from runner.execution.attempt import Attempt
 from runner.execution.calls import placement
 from runner.execution.calls.call import Result
 from runner.execution.calls.permits import limit_name
+from runner.execution.calls.suspension import afterwards
 from runner.execution.calls.task_call import new_call
 from runner.execution.large_results import with_stored_output
 from runner.execution.once_only import save_before_call
@@ -55,15 +57,23 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
 
     def in_thread() -> Result | None:
         if watchdog := attempt.lease.watchdog:
-            return watchdog.run(call, step.time_limit, outcome_if_abandoned)
+            return watchdog.run(
+                call,
+                attempt.lease,
+                step.time_limit,
+                outcome_if_abandoned,
+                may_suspend=not claim.step.endswith(UNDO),
+            )
         give_back = worker.permits.use(claim)
         return worker.threads.run(call, step.time_limit, give_back, attempt.lease.is_awaited)
 
-    returned = placement.make_call(attempt, call, in_thread)
-    result = checked(attempt, returned)
-    if returned and result is not returned:
-        _store_late_result(attempt, returned.output)
-    return result and concluded(result)
+    def check(returned: Result | None) -> Result | None:
+        result = checked(attempt, returned)
+        if returned and result is not returned:
+            _store_late_result(attempt, returned.output)
+        return result and concluded(result)
+
+    return afterwards(check, partial(placement.make_call, attempt, call, in_thread))
 
 
 def _store_late_result(attempt: Attempt[ToolStep], output: str) -> None:

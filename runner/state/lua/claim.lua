@@ -1,5 +1,20 @@
--- Claims the next due step of a queue, which goes from pending or failed to in_progress.
--- request: queue, token, lease, limits
--- answer:  claim, with its payloads; or dueIn, if a step is due later
+-- Claims due steps of a queue, which go from pending or failed to in_progress. It takes one or, from a
+-- long queue, a share that leaves enough for the other workers.
+-- request: queue, tokens (as many as the worker can use), lease, limits
+-- answer:  answers, for the first of the tokens: each has a claim, with its payloads; or dueIn, if a
+--          step is due later. more (the share was larger than the tokens or the room allowed)
 
-return reply(claim_next(request.queue, request.token))
+local due = redis.call('ZCOUNT', key('ready', request.queue), '-inf', now)
+local workers = math.max(redis.call('ZCARD', key('workers')), 1)
+local share = math.max(math.floor(due / workers / 4), 1)
+
+local answers, texts = {}, {}
+for position, token in ipairs(request.tokens) do
+  -- A request that is repeated must give all the steps that it claimed before.
+  if (position > share or room <= 0) and not claimed_by(token) then break end
+  answers[position] = claim_next(request.queue, token, texts)
+  if not answers[position].claim then return reply({answers = answers}, texts) end
+end
+-- A long queue has more steps than wake-ups.
+if share > 1 and redis.call('EXISTS', messages_key(request.queue)) == 0 then want_wake_ups(request.queue, 1) end
+return reply({answers = answers, more = #answers < share}, texts)

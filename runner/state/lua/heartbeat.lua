@@ -6,19 +6,16 @@
 --          disowned (claims that it is done with); known (its profile is stored); subscribed; overdue (rescue.lua may find something)
 
 allow_writes_when_full()
-local answer = {now = now, lost = {}, finishing = {}, disowned = {}, subscribed = is_subscribed(request.worker)}
+local answer = {now = now, finishing = {}, disowned = {}, subscribed = is_subscribed(request.worker)}
 local profile = key('worker', request.worker)
 
 redis.call('ZADD', key('workers'), now, request.worker)
 answer.known = redis.call('HEXISTS', profile, 'profile') == 1
 redis.call('HSET', profile, 'draining', request.draining and 1 or 0)
 
-for _, token in ipairs(request.tokens) do
-  if not renew(token) then
-    table.insert(answer.lost, token)
-  elseif has_awaited_call(token) then
-    table.insert(answer.finishing, token)
-  end
+answer.lost = renew(request.tokens)
+for _, token in ipairs(redis.call('EXISTS', key('awaited_calls')) == 1 and request.tokens or {}) do
+  if has_awaited_call(token) then table.insert(answer.finishing, token) end
 end
 
 -- If Redis has lost a commit, it has a claim that the worker is done with.

@@ -3,4 +3,4 @@
 -- answer:  renewed
 
 allow_writes_when_full()
-return reply({renewed = renew(request.token) and not has_awaited_call(request.token)})
+return reply({renewed = #renew({request.token}) == 0 and not has_awaited_call(request.token)})

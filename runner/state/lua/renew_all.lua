@@ -5,7 +5,7 @@
 
 allow_writes_when_full()
 redis.call('ZADD', key('workers'), 'XX', now, request.worker)
-for _, token in ipairs(redis.call('HKEYS', key('claims', request.worker))) do renew(token) end
+renew(redis.call('HKEYS', key('claims', request.worker)))
 for _, permit in ipairs(redis.call('HKEYS', key('held', request.worker))) do
   redis.call('ZADD', key('permit_leases'), 'XX', now + request.lease, permit)
 end

@@ -11,6 +11,7 @@ local expired = redis.call('ZRANGEBYSCORE', key('leases'), '-inf', now, 'LIMIT',
 for _, token in ipairs(expired) do
   if take_room(2) then rescued[#rescued + 1] = rescue(token) end
 end
+store_leases()
 
 for _, permit in ipairs(redis.call('ZRANGEBYSCORE', key('permit_leases'), '-inf', now, 'LIMIT', 0, 500)) do
   release_permit(permit)

@@ -7,7 +7,7 @@ local run, todo, attempt = current_attempt()
 if not run then run, todo, attempt = awaited_attempt(request.token) end
 if not run then return reply({accepted = false}) end
 
-store_log(run, attempt, 2)
+store_log(run, attempt, request.log, 2)
 store_todo(run, request.step, todo)
 local followed = run.place and run.place.run or run.id
 local place = redis.call('LLEN', run_key('journal', followed))

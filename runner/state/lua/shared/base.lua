@@ -50,6 +50,13 @@ local function call_with_all(command, name, values, first, last)
   end
 end
 
+-- Adds one value or two to the list of that name.
+local function append(lists, name, first, second)
+  local list = lists[name] or {}
+  local length = #list
+  lists[name], list[length + 1], list[length + 2] = list, first, second
+end
+
 local function call_with_payloads(command, name, first, last)
   call_with_all(command, name, ARGV, 2 + first, 2 + last)
 end

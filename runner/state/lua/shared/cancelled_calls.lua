@@ -15,7 +15,7 @@ end
 
 local function await_call(run, step, token, expires_at)
   register_worker(token)
-  grant_lease(run, step, token, expires_at)
+  grant_lease(token, reference_to(run, step), expires_at)
   redis.call('SADD', key('awaited_calls'), token)
   run.awaitedCalls = run.awaitedCalls or {}
   run.awaitedCalls[token] = step
@@ -28,7 +28,7 @@ local function withdraw_or_await(run, node, todo)
   if node.parent and todo.child and run.cancel then ask_for_review(run, node.id) end
   if todo.status ~= 'in_progress' or todo.wait then return withdraw(run, node, todo) end
   local token = todo.attempts[#todo.attempts].token
-  local expires_at = redis.call('ZSCORE', key('leases'), token)
+  local expires_at = lease_expiry(token)
   cancel_children(todo)
   local attempt = end_attempt(run, node, todo, 'cancelled')
   await_call(run, node.id, token, expires_at)

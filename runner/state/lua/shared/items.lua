@@ -47,12 +47,14 @@ local function admit(run, node, parent)
   end
   todo.parentCleared, todo.isInJournal = parent.attemptsCleared or 0, items.total <= MOST_IN_JOURNAL or nil
   open_item(run, node.id, id, todo)
-  make_ready(run, {id = id, queue = node.queue, parent = node.id}, now)
+  local item_node = load_node(run, id)
+  if todo.status == 'pending' and not run.hold and reserve_for_slot(run, item_node, todo) then return true end
+  make_ready(run, item_node, now)
   if todo.status == 'pending' then
     store_todo(run, id, todo)
   else
     todo.wait = todo.status == 'failed' and {kind = 'time', due = now} or nil
-    set_status(run, load_node(run, id), todo, todo.wait and 'failed' or 'pending', 'retry')
+    set_status(run, item_node, todo, todo.wait and 'failed' or 'pending', 'retry')
   end
   return true
 end

@@ -1,36 +1,42 @@
--- Claiming steps, and taking them back from lost workers. A token names one claim, and has the form
--- `<worker>:<serial>`.
+-- Claiming steps, and taking them back from lost workers.
 
--- Returns what a worker needs to run a step. The payloads are the input and the outputs it reads.
--- An item gets only its own value, because the worker caches what the items share. If the outputs
--- are too much for one script to copy, the worker reads them by itself.
-local function describe_claim(run, node, todo)
-  local reads = list_of(run, node, 'reads')
-  local payloads = {node.readsInput and get_field(run, 'input') or 'null'}
-  local bytes_left = 1024 * 1024
+local killers = {}
+
+local function has_killed(tool)
+  killers[tool] = killers[tool] or redis.call('EXISTS', key('killer', tool))
+  return killers[tool] == 1
+end
+
+-- Returns what a worker needs to run a step, and adds its payloads to `texts`: the todo, the input and
+-- the outputs that it reads. An item gets only its own value, because the worker caches what the items
+-- share. If the outputs are too much for one script to copy, the worker reads them by itself.
+local function describe_claim(run, node, texts)
+  local reads, first = list_of(run, node, 'reads'), #texts + 1
+  texts[first] = get_field(run, 'todo:' .. node.id)
+  texts[first + 1] = node.readsInput and get_field(run, 'input') or 'null'
+  local claim, bytes = {run = run.id, step = node.id, plan = run.plan, createdAt = run.createdAt}, 0
+  claim.place, claim.scheduledFor, claim.readsLast = run.place, run.scheduledFor, node.readsLast
+  claim.reads, claim.kills = reads[1] and reads, node.tool and has_killed(node.tool) or nil
   for _, step in ipairs(reads) do
-    table.insert(payloads, get_field(run, 'output:' .. step) or 'null')
-    bytes_left = bytes_left - #payloads[#payloads]
-    if bytes_left < 0 then
-      payloads = {payloads[1]}
+    texts[#texts + 1] = get_field(run, 'output:' .. step) or 'null'
+    bytes = bytes + #texts[#texts]
+    if bytes > 1024 * 1024 then
+      for position = #texts, first + 2, -1 do texts[position] = nil end
+      claim.omitsOutputs = true
       break
     end
   end
-  local claim = {
-    run = run.id, plan = run.plan, createdAt = run.createdAt,
-    place = run.place, scheduledFor = run.scheduledFor, readsLast = node.readsLast,
-    step = node.id, reads = reads, todo = todo, omitsOutputs = bytes_left < 0 or nil,
-    kills = node.tool ~= nil and redis.call('EXISTS', key('killer', node.tool)) == 1,
-  }
   if node.parent then
     local items = load_todo(run, node.parent).items
     claim.item = {
       parent = node.parent, index = node.index, total = items.total, round = items.round,
       shares = node.shares,
     }
-    table.insert(payloads, get_field(run, 'item:' .. node.id) or 'null')
+    texts[#texts + 1] = get_field(run, 'item:' .. node.id) or 'null'
+    bytes = bytes + #texts[#texts]
   end
-  return {claim = claim}, payloads
+  room = room - (bytes + #texts[first + 1]) / 4096
+  return {claim = claim}
 end
 
 -- Each round is a new call with fresh budgets. The attempts of the round before are dropped, so
@@ -46,10 +52,10 @@ local function begin_round(run, node, todo)
 end
 
 -- Stores the output of a round that is not the step's last.
-local function store_round(run, node, todo, output)
+local function store_round(run, node, todo, output, round)
   local rounds = todo.rounds or {done = 0, forgiven = 0, bytes = 0}
   rounds.startedAt = rounds.startedAt or (todo.attempts[(todo.attemptsForgiven or 0) + 1] or todo.attempts[1]).startedAt
-  if request.round == 'keep' then
+  if round == 'keep' then
     rounds.bytes = rounds.bytes + #output
   else
     put_field(run, 'round:' .. node.id .. ':' .. rounds.done, nil)
@@ -82,8 +88,7 @@ local function begin_attempt(run, node, todo, token)
   table.insert(todo.attempts, attempt)
   if node.undo then note_effect(run, node.id, todo) end
   set_status(run, node, todo, 'in_progress', nil, attempt)
-  grant_lease(run, node.id, token, now + request.lease)
-  return describe_claim(run, node, todo)
+  grant_lease(token, reference_to(run, node.id), now + request.lease)
 end
 
 local function park(run, node, todo, limit, due)
@@ -100,8 +105,8 @@ local function park(run, node, todo, limit, due)
   unpark(limit)
 end
 
--- Records that an awaited call has ended. `output` is given if it finished.
-local function end_awaited_call(token, output)
+-- Records that an awaited call has ended. `output` is given if it finished, and `round` if that ends a round.
+local function end_awaited_call(token, output, round)
   local id, step = split_reference(claimed_by(token))
   local run = load_run(id)
   local node, todo = load_node(run, step), load_todo(run, step)
@@ -110,14 +115,14 @@ local function end_awaited_call(token, output)
 
   local attempt = todo.attempts[#todo.attempts]
   attempt.outcome, attempt.finishedAt, attempt.committed = 'done', now, true
-  if todo.status == 'cancelled' and not request.round then
+  if todo.status == 'cancelled' and not round then
     if todo.rounds then todo.rounds.done = todo.rounds.done + 1 end
     complete(run, node, todo, output, nil, attempt)
     if node.parent and load_todo(run, node.parent).items then count_item(run, node, todo) end
   else
     -- A pending step is a clean-up that is to start over, so it has no use for the result.
-    if todo.status ~= 'pending' and request.round then
-      store_round(run, node, todo, output)
+    if todo.status ~= 'pending' and round then
+      store_round(run, node, todo, output, round)
     elseif todo.status ~= 'pending' then
       store_late_result(run, step, todo, output)
     end
@@ -131,7 +136,7 @@ local function is_asleep(todo)
 end
 
 -- Claims the step of a queue whose turn it is. If the request is repeated, it returns the same step.
-local function claim_next(queue, token)
+local function claim_next(queue, token, texts)
   local claimed = claimed_by(token)
   if claimed and has_awaited_call(token) then
     end_awaited_call(token)
@@ -140,13 +145,13 @@ local function claim_next(queue, token)
     local id, step = split_reference(claimed)
     local run = load_run(id)
     if not run or is_fenced(run, step) then return {} end
-    return describe_claim(run, load_node(run, step), load_todo(run, step))
+    return describe_claim(run, load_node(run, step), texts)
   end
   while take_room(2) do
     local reference, due = take_due_step(queue)
     if not reference then
       -- Nothing is due, so the wake-ups that are still queued would all find nothing.
-      redis.call('DEL', messages_key(queue))
+      drop_wake_ups(queue)
       return {dueIn = due_in(queue)}
     end
     local id, step = split_reference(reference)
@@ -174,7 +179,8 @@ local function claim_next(queue, token)
         local limit = limit_name(node, todo)
         if not limit or take_permit(limit, token) == 0 then
           register_worker(token)
-          return begin_attempt(run, node, todo, token)
+          begin_attempt(run, node, todo, token)
+          return describe_claim(run, node, texts)
         end
         park(run, node, todo, limit, due)
       end
@@ -186,21 +192,15 @@ end
 
 -- Returns the run, todo and attempt that the request names, if that attempt still has its step.
 -- It may not go on if Redis has lost any of its writes, as it may in a failover.
-local function current_attempt()
-  local run = load_run(request.run)
-  if not run or is_fenced(run, request.step) then return nil end
-  local todo = load_todo(run, request.step)
-  local attempt = (todo.attempts or {})[request.attempt]
-  if not attempt or attempt.token ~= request.token or attempt.outcome then return nil end
-  if (attempt.writes or 0) < (request.writes or 0) then return nil end
+local function current_attempt(named)
+  named = named or request
+  local run = load_run(named.run)
+  if not run or is_fenced(run, named.step) then return nil end
+  local todo = load_todo(run, named.step)
+  local attempt = todo.attempts and todo.attempts[named.attempt]
+  if not attempt or attempt.token ~= named.token or attempt.outcome then return nil end
+  if (attempt.writes or 0) < (named.writes or 0) then return nil end
   return run, todo, attempt
-end
-
--- Extends a lease. Returns false if the token no longer has one.
-local function renew(token)
-  if not redis.call('ZSCORE', key('leases'), token) then return false end
-  redis.call('ZADD', key('leases'), now + request.lease, token)
-  return true
 end
 
 -- Takes a step back from a worker that is gone. Returns its reference.

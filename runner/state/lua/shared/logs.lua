@@ -46,15 +46,15 @@ local function add_log_row(run, log, chunks, row)
   end
 end
 
--- Stores what `request.log` describes, except for the batches that an earlier call has stored. Their
+-- Stores what `sent` describes, except for the batches that an earlier call has stored. Their
 -- JSON is in the payloads from `first_payload` on. The caller stores the todo.
--- request.log: progress; batches (for each, how many lines the attempt had logged by its end)
-local function store_log(run, attempt, first_payload)
-  attempt.progress = request.log.progress or attempt.progress
+-- sent: progress; batches (for each, how many lines the attempt had logged by its end)
+local function store_log(run, attempt, sent, first_payload)
+  attempt.progress = sent.progress or attempt.progress
   local owner = owner_of(run)
-  if not owner or has_ended(owner) or #request.log.batches == 0 then return end
+  if not owner or has_ended(owner) or #sent.batches == 0 then return end
   local log, own = load_log(owner), attempt.log or {lines = 0, chunks = {}}
-  for position, lines in ipairs(request.log.batches) do
+  for position, lines in ipairs(sent.batches) do
     if lines > own.lines then
       log.lines, own.lines, attempt.log = log.lines + lines - own.lines, lines, own
       add_log_row(owner, log, own.chunks, log.lines .. ' ' .. now .. ' ' .. payload(first_payload + position - 1) .. '\n')

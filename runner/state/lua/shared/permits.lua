@@ -7,10 +7,6 @@
 -- A limit with a key is named `<tool> <digest of the key>`. Only a worker can work out the key, so
 -- such a step is claimed once without a permit, and is queued again with that name as its `limit`.
 
-local function worker_of(token)
-  return string.match(token, '^(.*):')
-end
-
 local function limit_of(tool)
   return tool and request.limits and request.limits[string.match(tool, '^%S+')]
 end

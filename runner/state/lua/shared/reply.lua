@@ -14,8 +14,10 @@ local function reply(answer, payloads)
       answer.unsettled = true
     end
   end
-  for queue, count in pairs(wanted) do
-    if count > 0 then send_wake_ups(queue, count) end
+  store_leases()
+  store_counts()
+  for queue, messages in pairs(wanted) do
+    if messages > 0 then send_wake_ups(queue, messages) end
   end
   payloads = payloads or {}
   table.insert(payloads, 1, cjson.encode(answer))

@@ -1,12 +1,12 @@
 -- Ending a todo with a result or a failure, and releasing the steps that need it.
 
 -- Lets a slot go straight on to a step that its commit has released, without using the queue.
--- commit.lua sets `run` to allow that, and then finds the chosen `node` and `todo` here.
+-- commit.lua sets `run` and `queue` to allow that, and then finds the chosen `node` and `todo` here.
 local reserved = {}
 
 local function reserve_for_slot(run, node, todo)
-  if reserved.run ~= run or node.queue ~= request.queue or limit_of(node.tool) then return false end
-  reserved = {node = node, todo = todo}
+  if reserved.run ~= run or node.queue ~= reserved.queue or limit_of(node.tool) then return false end
+  reserved.run, reserved.node, reserved.todo = nil, node, todo
   run.active = run.active + 1
   return true
 end

@@ -5,7 +5,7 @@ local function resume_attempt(run, node, todo, lease)
   local attempt = todo.attempts[#todo.attempts]
   if claimed_by(attempt.token) then return end
   register_worker(attempt.token)
-  grant_lease(run, node.id, attempt.token, now + lease)
+  grant_lease(attempt.token, reference_to(run, node.id), now + lease)
   run.active = run.active + 1
   if attempt.hasPermit then grant_permit(todo.limit or node.tool, attempt.token, lease) end
 end

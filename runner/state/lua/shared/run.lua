@@ -2,9 +2,9 @@
 -- snapshot.py describes them. A script works on one copy of each header, which `reply` stores.
 
 local loaded_runs, changed_runs = {}, {}
--- By run, the fields and the journal entries that are yet to be written. One command for all of them
--- costs much less than one for each.
-local new_fields, new_entries = {}, {}
+-- By run, the fields, the journal entries and the changes that are yet to be written. One command for
+-- all of them costs much less than one for each. A todo stays a table until then.
+local new_fields, new_entries, new_changes = {}, {}, {}
 
 local function load_run(id)
   loaded_runs[id] = loaded_runs[id] or read_json(run_key('run', id), 'run')
@@ -13,13 +13,15 @@ end
 
 -- The key of a run's hash, with all that this script has put into it.
 local function hash_of(run)
-  local hash, pairs_to_write = run_key('run', run.id), {}
+  local hash, texts, length = run_key('run', run.id), {}, 0
   for field, value in pairs(new_fields[run.id] or {}) do
-    pairs_to_write[#pairs_to_write + 1] = field
-    pairs_to_write[#pairs_to_write + 1] = value
+    texts[length + 1], texts[length + 2] = field, type(value) == 'table' and cjson.encode(value) or value
+    length = length + 2
   end
-  new_fields[run.id] = nil
-  call_with_all('HSET', hash, pairs_to_write, 1, #pairs_to_write)
+  call_with_all('HSET', hash, texts, 1, length)
+  local changes = new_changes[run.id]
+  if changes then call_with_all('ZADD', run_key('changes', run.id), changes, 1, #changes) end
+  new_fields[run.id], new_changes[run.id] = nil, nil
   return hash
 end
 
@@ -51,6 +53,7 @@ end
 
 local function get_field(run, field)
   local fields = new_fields[run.id]
+  if fields and type(fields[field]) == 'table' then fields[field] = cjson.encode(fields[field]) end
   return fields and fields[field] or redis.call('HGET', run_key('run', run.id), field)
 end
 
@@ -61,7 +64,7 @@ local function put_field(run, field, value)
   if value then
     new_fields[run.id] = new_fields[run.id] or {}
     new_fields[run.id][field] = value
-    if string.byte(value) == 1 then
+    if type(value) == 'string' and string.byte(value) == 1 then
       run.hasLargeValues = true
       hold_value(run.id, field, value)
     end
@@ -71,7 +74,7 @@ local function put_field(run, field, value)
   mark_changed(run)
   if run.lastChange then
     run.lastChange = run.lastChange + 1
-    redis.call('ZADD', run_key('changes', run.id), run.lastChange, field)
+    append(new_changes, run.id, run.lastChange, field)
   end
 end
 
@@ -80,8 +83,7 @@ local function add_to_journal(run, entry)
     entry.at = now
     entry = cjson.encode(entry)
   end
-  new_entries[run.id] = new_entries[run.id] or {}
-  table.insert(new_entries[run.id], entry)
+  append(new_entries, run.id, entry)
   mark_changed(run)
 end
 
@@ -93,12 +95,14 @@ end
 
 -- A todo is stored only once something has happened to it.
 local function load_todo(run, step)
-  local text = get_field(run, 'todo:' .. step)
-  return text and cjson.decode(text) or {status = 'pending', retries = 0, crashes = 0, met = 0}
+  local field, fields = 'todo:' .. step, new_fields[run.id]
+  local todo = fields and fields[field] or redis.call('HGET', run_key('run', run.id), field)
+  if type(todo) == 'string' then return cjson.decode(todo) end
+  return todo or {status = 'pending', retries = 0, crashes = 0, met = 0}
 end
 
 local function store_todo(run, step, todo)
-  put_field(run, 'todo:' .. step, cjson.encode(todo))
+  put_field(run, 'todo:' .. step, todo)
 end
 
 local function count_usage(holder, usage)

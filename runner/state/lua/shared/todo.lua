@@ -84,25 +84,6 @@ local function set_status(run, node, todo, status, reason, attempt)
   add_to_journal(run, entry)
 end
 
-local function claimed_by(token)
-  return redis.call('HGET', key('claims', worker_of(token)), token)
-end
-
--- So that its claims are rescued if it dies before its first heartbeat.
-local function register_worker(token)
-  redis.call('ZADD', key('workers'), 'NX', now, worker_of(token))
-end
-
-local function grant_lease(run, step, token, expires_at)
-  redis.call('ZADD', key('leases'), expires_at, token)
-  redis.call('HSET', key('claims', worker_of(token)), token, reference_to(run, step))
-end
-
-local function drop_lease(token)
-  redis.call('ZREM', key('leases'), token)
-  redis.call('HDEL', key('claims', worker_of(token)), token)
-end
-
 local function end_attempt(run, node, todo, outcome)
   local attempt = todo.attempts[#todo.attempts]
   attempt.outcome, attempt.finishedAt = outcome, now

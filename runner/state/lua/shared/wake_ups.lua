@@ -12,6 +12,11 @@ local function want_wake_ups(queue, count)
   wanted[queue] = (wanted[queue] or 0) + count
 end
 
+local function drop_wake_ups(queue)
+  wanted[queue] = nil
+  redis.call('DEL', messages_key(queue))
+end
+
 local function send_wake_ups(queue, count)
   local room = MOST_MESSAGES - redis.call('LLEN', messages_key(queue))
   for number = 1, math.min(count, room) do
