@@ -8,7 +8,7 @@ from typing import Any
 from runner.llm import ToolCall
 from runner.tools import Tool, ToolContext
 from runner.tools.awaiting import Awaiting
-from runner.tools.django_connections import fresh_connections
+from runner.tools.django_connections import call_with_fresh_connections
 from runner.workflow.values import digest_of
 
 current_session: ContextVar[tuple[str, threading.Event]] = ContextVar("current_session")
@@ -39,8 +39,7 @@ class Hooks:
         ctx = ToolContext(
             run_id=session_id, step_id=position, attempt=1, idempotency_key=key, stop=stop
         )
-        with fresh_connections():
-            value = tool.call(args, ctx)
+        value = call_with_fresh_connections(lambda: tool.call(args, ctx))
         if not inspect.isawaitable(value):
             return value
         return Awaiting(f'tool "{tool.name}"', stop).on_shared_loop(value)

@@ -28,7 +28,7 @@ _ESCAPE = re.compile(r"\\\\|\\u(?!00[0-9]|d[89a-f])([0-9a-f]{4})")
 logger = logging.getLogger("briefrun.worker")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class RunBlobs:
     store: BlobStore
     secrets: Secrets

@@ -66,7 +66,7 @@ def blobs_in(text: str) -> Iterator[Blob]:
 
 
 def has_large_values(text: str) -> bool:
-    return any(blob.kind == "value" for blob in blobs_in(text))
+    return has_references(text) and any(blob.kind == "value" for blob in blobs_in(text))
 
 
 def whole_size(text: str) -> int:

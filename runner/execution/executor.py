@@ -32,6 +32,9 @@ from runner.workflow import Retry, Scope, Step, Workflow, holds, make_scope, ren
 from runner.workflow.step import UNDO
 from runner.workflow.templates.data import DATA_SIZE
 
+_LAST = "$last"
+"""Stands for the last success among the names of steps."""
+
 
 class Executor:
     def __init__(
@@ -83,7 +86,7 @@ class Executor:
             return self._undo(claim, plan, lease)
         worker, workflow, step = self.worker, plan.workflow, plan.steps.get(claim.workflow_step)
         storage = RunStorage(worker.stores.server, claim, retry_until_reachable)
-        scope = self._scope(claim, workflow, step.templates if step else workflow.output, storage)
+        scope = self._scope(claim, workflow, step, storage)
         if step is None:  # The claim is for the run's `output`.
             blobs = worker.blobs_of(claim.run)
             text = worker.secrets.seal(
@@ -115,7 +118,7 @@ class Executor:
             RunStorage(worker.stores.server, claim, retry_until_reachable),
         )
         claim = self._with_outputs(replace(claim, unread=plan.nodes[name].reads))
-        scope = dict(self._scope(claim, plan.workflow, step.templates, storage))
+        scope = dict(self._scope(claim, plan.workflow, step, storage))
         scope |= _failure_seen_by(step, storage) if step.on_failure else {}
         if index is not None:
             scope["item"] = secret_data.load(storage.read(f"item:{id}")[0] or "null", worker)
@@ -156,6 +159,8 @@ class Executor:
         temporary worker has only one command's tools, so it gives the step back instead.
         """
         worker, step = self.worker, attempt.step
+        if step.tool in worker.tools and not step.needs_model:
+            return None
         try:
             worker.tools.resolve(step.tools_in(attempt.workflow))
         except NotFoundError as error:
@@ -176,39 +181,53 @@ class Executor:
         return retry_policy.decide(self.worker.without_secrets(result), claim.todo, Retry(), log)
 
     def _scope(
-        self, claim: Claim, workflow: Workflow, templates: Any, storage: RunStorage
+        self, claim: Claim, workflow: Workflow, step: Step | None, storage: RunStorage
     ) -> Scope:
-        secrets, expand = self.worker.secrets, self.worker.blobs.expand
-
-        def build() -> tuple[Scope, bool]:
-            texts = {"input": claim.input, **claim.outputs}
-            if claim.item and (names := claim.item.shares):
-                fields = (name if name == "input" else f"output:{name}" for name in names)
-                found = storage.read(*fields)
-                texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
-            texts = {name: expand(text) for name, text in texts.items()}
-            values = {name: secrets.unseal(text) for name, text in texts.items()}
-            last = expand((storage.read("last")[0] if claim.reads_last else None) or "null")
-            scope = make_scope(
-                workflow,
-                input=values.pop("input"),
-                outputs=values,
-                run_id=claim.run,
-                scheduled_for=time_of(claim.scheduled_for, claim.created_at),
-                last_success=secrets.unseal(last),
-                secret=secrets.get,
-            )
-            scope[DATA_SIZE] = len(last) + sum(map(len, texts.values()))
-            return scope, any(map(sealed_names, [last, *texts.values()]))
-
-        scope, was_sealed = self.worker.item_cache.once(claim, "scope", build)
-        if claim.item:
-            item = expand(claim.item.value)
-            scope = {**scope, "item": secrets.unseal(item), DATA_SIZE: scope[DATA_SIZE] + len(item)}
-            was_sealed = was_sealed or bool(sealed_names(item))
+        """With no step, it is that of the workflow's `output`."""
+        if item := claim.item:
+            build = partial(self._shared_scope, claim, workflow, storage)
+            shared, was_sealed = self.worker.item_cache.once(claim, "scope", build)
+            value, size, is_sealed = self._load(item.value)
+            scope = {**shared, "item": value, DATA_SIZE: shared[DATA_SIZE] + size}
+            was_sealed |= is_sealed
+        else:
+            scope, was_sealed = self._shared_scope(claim, workflow, storage)
         if was_sealed:
-            secret_data.check_unsealed(templates, scope)
+            secret_data.check_unsealed(step.templates if step else workflow.output, scope)
         return scope
+
+    def _shared_scope(
+        self, claim: Claim, workflow: Workflow, storage: RunStorage
+    ) -> tuple[Scope, bool]:
+        """The scope without the `item`, and whether any of its data has a secret in it."""
+        texts = {"input": claim.input, **claim.outputs}
+        if claim.item and (names := claim.item.shares):
+            found = storage.read(*(name if name == "input" else f"output:{name}" for name in names))
+            texts |= {name: text or "null" for name, text in zip(names, found, strict=True)}
+        if claim.reads_last:
+            texts[_LAST] = storage.read("last")[0] or "null"
+        values, total, was_sealed = {}, 0, False
+        for name, text in texts.items():
+            values[name], size, is_sealed = self._load(text)
+            total, was_sealed = total + size, was_sealed or is_sealed
+        scope = make_scope(
+            workflow,
+            input=values.pop("input"),
+            last_success=values.pop(_LAST, None),
+            outputs=values,
+            run_id=claim.run,
+            scheduled_for=time_of(claim.scheduled_for, claim.created_at),
+            secret=self.worker.secrets.get,
+        )
+        scope[DATA_SIZE] = total
+        return scope, was_sealed
+
+    def _load(self, text: str) -> tuple[Any, int, bool]:
+        """A stored value, its size, and whether it has a secret in it."""
+        if text == "null":
+            return None, 0, False
+        text = self.worker.blobs.expand(text)
+        return self.worker.secrets.unseal(text), len(text), bool(sealed_names(text))
 
 
 def _failure_seen_by(step: Step, storage: RunStorage) -> dict[str, str]:

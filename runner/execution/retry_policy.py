@@ -30,7 +30,8 @@ def _rising_delay(times: int) -> float:
 
 def is_suspect(claim: Claim) -> bool:
     """Whether a step has hung or crashed before, and so should run in a child process."""
-    hung = any(attempt.outcome == "timed_out" for attempt in claim.todo.attempts)
+    attempts = claim.todo.attempts
+    hung = len(attempts) > 1 and any(attempt.outcome == "timed_out" for attempt in attempts)
     return hung or claim.kills or claim.todo.crashes >= CRASHES_BEFORE_ISOLATION
 
 

@@ -102,9 +102,9 @@ class ReplayingExecutor(Executor):
         return Outcome("failed", report=report, reason="permanent")
 
     def _scope(
-        self, claim: Claim, workflow: Workflow, templates: Any, storage: RunStorage
+        self, claim: Claim, workflow: Workflow, step: Step | None, storage: RunStorage
     ) -> Scope:
-        scope = super()._scope(claim, workflow, templates, storage)
+        scope = super()._scope(claim, workflow, step, storage)
         if claim.place:  # The item of a block has them from its parent.
             return scope
         past = self._past_run(claim.run)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from runner.common.settings import Settings
@@ -256,7 +257,9 @@ class Claims:
         return [
             CommitError(one["fault"])
             if "fault" in one
-            else Committed("isRejected" not in one, _next_step(one, values, commit.next_token))
+            else Committed(
+                "isRejected" not in one, _next_step(one, values, commit.next_token, commit.claim)
+            )
             for one, commit in zip(answer["answers"], commits, strict=False)
         ]
 
@@ -264,16 +267,13 @@ class Claims:
         """A commit as its script takes it, with its payloads."""
         claim, outcome, queue, next_token, same_run, any_run = commit
         texts, request = [by_reference(self._server, outcome.output)], claim.fence
-        request |= {"outcome": outcome.kind, "queue": queue}
-        details = {
-            "nextToken": next_token,
-            "notSameRun": None if same_run else True,
-            "notAnyRun": None if any_run else True,
-            "reason": outcome.reason,
-            "harmless": outcome.harmless or None,
-        }
-        if outcome.kind != "done" or outcome.round or outcome.report:
-            details |= _details_of(outcome)
+        request["outcome"], request["queue"] = outcome.kind, queue
+        if next_token:
+            request["nextToken"] = next_token
+        if not (same_run and any_run):
+            request["notSameRun"], request["notAnyRun"] = not same_run, not any_run
+        if outcome.kind != "done" or outcome.reason or outcome.round or outcome.harmless:
+            request |= _details_of(outcome)
         if report := outcome.report:
             whole = report.to_json()
             has_both = report.log and report.error
@@ -285,10 +285,10 @@ class Claims:
         if unsent := claim.log.close():
             request["log"] = unsent.request()
             texts += unsent.payloads(claim.log_source.of_lines)
-        return request | {name: one for name, one in details.items() if one is not None}, texts
+        return request, texts
 
     def _values(self, payloads: list[str]) -> Iterator[str]:
-        return iter([value_of(self._server, text) for text in payloads])
+        return map(partial(value_of, self._server), payloads)
 
     def write_log(self, source: LogSource, unsent: Unsent) -> bool:
         """Store lines and progress before the commit. False if the attempt has lost its step."""
@@ -367,7 +367,9 @@ class Claims:
 def _details_of(outcome: Outcome) -> dict[str, Any]:
     """What an outcome may have besides a plain result."""
     error = outcome.report and outcome.report.error
-    return {
+    details = {
+        "reason": outcome.reason,
+        "harmless": outcome.harmless or None,
         "error": error[:LONGEST_TODO_ERROR] if error else None,
         "retryIn": None if outcome.retry_in is None else int(outcome.retry_in * 1000),
         "question": outcome.question,
@@ -378,10 +380,13 @@ def _details_of(outcome: Outcome) -> dict[str, Any]:
         "isUnanswered": outcome.is_unanswered or None,
         "deferred": outcome.deferred or None,
     }
+    return {name: one for name, one in details.items() if one is not None}
 
 
-def _next_step(answer: dict[str, Any], texts: Iterator[str], token: str | None) -> NextStep:
-    """Takes the claim's payloads from `texts`."""
+def _next_step(
+    answer: dict[str, Any], texts: Iterator[str], token: str | None, earlier: Claim | None = None
+) -> NextStep:
+    """Takes the claim's payloads from `texts`. One with no context is in the `earlier` run."""
     if not (token and (found := answer.get("claim"))):
         return NextStep(None, answer["dueIn"] / 1000 if "dueIn" in answer else None)
     todo, input, reads = Todo.model_validate_json(next(texts)), next(texts), found.get("reads", ())
@@ -389,19 +394,27 @@ def _next_step(answer: dict[str, Any], texts: Iterator[str], token: str | None) 
     outputs = {} if unread else {name: next(texts) for name in reads}
     if item := found.get("item"):
         item = Item(**{**item, "shares": tuple(item["shares"])}, value=next(texts))
+    if context := found.get("context"):
+        run, plan, created_at = context["run"], context["plan"], context["createdAt"]
+        place = Place(**context["place"]) if "place" in context else None
+        scheduled_for = context.get("scheduledFor")
+    else:
+        assert earlier
+        run, plan, created_at = earlier.run, earlier.plan, earlier.created_at
+        place, scheduled_for = earlier.place, earlier.scheduled_for
     claim = Claim(
         token=token,
-        run=found["run"],
+        run=run,
         step=found["step"],
-        plan=found["plan"],
-        created_at=found["createdAt"],
+        plan=plan,
+        created_at=created_at,
         todo=todo,
         input=input,
         kills="kills" in found,
         item=item,
-        scheduled_for=found.get("scheduledFor"),
+        scheduled_for=scheduled_for,
         reads_last="readsLast" in found,
-        place=Place(**found["place"]) if "place" in found else None,
+        place=place,
         outputs=outputs,
         unread=unread,
     )

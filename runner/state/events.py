@@ -153,7 +153,9 @@ def _todo_events(entry: Entry) -> NewEvent:
     call = {**about, **{name: entry.get(name) for name in ("tool", "attempt", "worker")}}
     if "tool" in entry and "outcome" in entry:
         yield "tool_end", {**call, "outcome": entry["outcome"], "error": entry.get("error")}
-    todo = {name: entry.get(name) for name in ("status", "reason", "retries", "crashes", "error")}
+    todo = {name: entry.get(name) for name in ("status", "reason")}
+    todo |= {name: entry.get(name, 0) for name in ("retries", "crashes")}
+    todo["error"] = entry.get("error")
     times = {name: moment(entry.get(name)) for name in ("nextAttemptAt", "wakeAt")}
     todo |= {"rounds": entry["rounds"]} if "rounds" in entry else {}
     yield "todo_updated", {**about, **todo, **times, "child": entry.get("child")}

@@ -38,7 +38,7 @@ def is_reference(text: str) -> bool:
 
 def value_of(server: Server, text: str) -> str:
     """The value that a field's text stands for."""
-    if not is_reference(text):
+    if not text.startswith(_MARK):
         return text
     key, count = server.key("value", text[1:]), int(text.split(":")[1])
     pieces = [server.send("HGET", key, str(number)) for number in range(count)]

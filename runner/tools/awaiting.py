@@ -12,8 +12,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from contextvars import copy_context
 from typing import Any, Protocol
 
@@ -149,7 +149,7 @@ class Awaiting:
             if self._stop.is_set():
                 _discard(awaitable)
                 raise asyncio.CancelledError
-            with forks_exit():
+            with ForksExit():
                 value = await with_fresh_connections(awaitable)
         except BaseException as error:  # A sys.exit() that left the task would stop the loop.
             self._end(None, error)
@@ -196,15 +196,14 @@ def is_long(turn: Turn) -> bool:
     return time.monotonic() - turn.since > POLL
 
 
-@contextmanager
-def forks_exit() -> Iterator[None]:
+class ForksExit:
     """If the block forks, the child exits at the block's end, and does not go on as a worker."""
-    process = os.getpid()
-    try:
-        yield
-    finally:
-        if os.getpid() != process:
-            error = sys.exception()
+
+    def __enter__(self) -> None:
+        self._process = os.getpid()
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if os.getpid() != self._process:
             cause = error.code if isinstance(error, SystemExit) else error
             os._exit(cause & 0xFF if isinstance(cause, int) else int(cause is not None))
 

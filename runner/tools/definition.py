@@ -50,6 +50,10 @@ class Tool:
     def name(self) -> str:
         return self.spec.name
 
+    @functools.cached_property
+    def is_async(self) -> bool:
+        return inspect.iscoroutinefunction(self.function)
+
     @property
     def takes_context(self) -> bool:
         return self._parameters.takes_context

@@ -7,20 +7,21 @@ who has not.
 
 import logging
 import sys
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 logger = logging.getLogger("briefrun.worker")
 
 
-@contextmanager
-def fresh_connections() -> Iterator[None]:
-    # A transaction that is open already is the caller's, such as that of a Django test.
-    callers = [one for one in _databases() if one.in_atomic_block]
-    _close(callers)
+def call_with_fresh_connections(call: Callable[[], T]) -> T:
+    callers = []
+    if _is_in_use():
+        # A transaction that is open already is the caller's, such as that of a Django test.
+        _close(callers := [one for one in _databases() if one.in_atomic_block])
     try:
-        yield
+        return call()
     finally:
         _close(callers)
 

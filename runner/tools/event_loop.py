@@ -10,9 +10,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import Context, ContextVar
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from runner.tools.django_connections import fresh_connections
+from runner.tools.django_connections import call_with_fresh_connections
 
 MOST_THREADS = 10_000
 """Python's default is a handful, which a few hung calls would take from all the others."""
@@ -113,11 +114,7 @@ class _Selector(selectors.DefaultSelector):
 
 class _Threads(ThreadPoolExecutor):
     def submit(self, function: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
-        def work() -> Any:
-            with fresh_connections():
-                return function(*args, **kwargs)
-
-        future = super().submit(work)
+        future = super().submit(call_with_fresh_connections, partial(function, *args, **kwargs))
         if owner := current_owner.get():
             owner.threads.add(future)
             future.add_done_callback(owner.threads.discard)

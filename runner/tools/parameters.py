@@ -74,6 +74,16 @@ class AnnotatedParameters:
         for parameter in self._parameters:
             if parameter.name in self._fields:
                 _document(self.schema["properties"][parameter.name], parameter, descriptions)
+        self._to_fill = [
+            (
+                one.name,
+                self._fields.get(one.name),
+                one.default if _has_plain_default(one) else Parameter.empty,
+                one.kind is Parameter.POSITIONAL_ONLY,
+            )
+            for one in self._parameters
+            if one.kind is not Parameter.VAR_KEYWORD
+        ]
 
     def bind(self, args: dict[str, Any], ctx: ToolContext) -> tuple[list[Any], dict[str, Any]]:
         try:
@@ -81,17 +91,15 @@ class AnnotatedParameters:
         except ValidationError as error:
             raise _bad_arguments(map(self._explain, error.errors()[:_MOST_FAULTS])) from None
         positional, named = [], dict(checked.model_extra or {})
-        for parameter in self._parameters:
-            name = parameter.name
-            if parameter.kind is Parameter.VAR_KEYWORD:
-                continue
-            if name not in self._fields:
+        value: Any
+        for name, field, default, is_positional in self._to_fill:
+            if not field:
                 value = self.resources.get(name, ctx)
-            elif name in args or not _has_plain_default(parameter):
-                value = getattr(checked, self._fields[name])
+            elif name in args or default is Parameter.empty:
+                value = getattr(checked, field)
             else:
-                value = parameter.default
-            if parameter.kind is Parameter.POSITIONAL_ONLY:
+                value = default
+            if is_positional:
                 positional.append(value)
             else:
                 named[name] = value

@@ -68,18 +68,22 @@ def test_an_abandoned_thread_that_meets_an_error_leaves_the_slot_alone(shared_si
     def refuse(*_):
         raise OSError("no file is left")
 
-    def do(watchdog, work):
-        really_do(watchdog, work)
-        if watchdog.has_abandoned:
+    def note(made, batch):
+        commits.extend(outcome.kind for _, outcome in batch)
+        really_commit(made, batch)
+
+    def run(made, held, work, is_stand_in=False):
+        really_run(made, held, work, is_stand_in)
+        if not is_stand_in:
             has_left.set()
 
-    has_left, really_do, commits = threading.Event(), slots.Watchdog._do, []
-    hang = step("hang", "gate", {"name": "g"}, timeout="50ms", retry=0)
-    shared_site.start(flow(hang))
-    monkeypatch.setattr(slots.Watchdog, "_do", do)
+    has_left, commits = threading.Event(), []
+    really_run, really_commit = slots.Slots._run, slots.Slots._commit
+    shared_site.start(flow(step("hang", "gate", {"name": "g"}, timeout="50ms", retry=0)))
+    monkeypatch.setattr(slots.Slots, "_run", run)
+    monkeypatch.setattr(slots.Slots, "_commit", note)
     monkeypatch.setattr(Permits, "use", lambda *_: refuse)
     advance(shared_site, "default")
-    monkeypatch.setattr(slots.Slots, "_finish", lambda *arguments: commits.append(arguments))
     shared_site.open("g")
     until(has_left.is_set, "the thread to leave")
-    assert commits == []
+    assert commits == ["timed_out"]

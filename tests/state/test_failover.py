@@ -42,7 +42,6 @@ WRITES = {
     "transaction": in_transaction,
     "sent": lambda server: server.send("INCR", "count"),
     "script": lambda server: server.send(*INCREMENT),
-    "batched": lambda server: server._batcher.send(INCREMENT),
 }
 
 

@@ -17,8 +17,8 @@ from runner.common.settings import LONGEST_DURATION, Limits
 from runner.common.text import storable
 from runner.execution.calls.call_clock import current_timeout
 from runner.tools import Tool, ToolContext
-from runner.tools.awaiting import Awaiting, LoopBlocked, forks_exit
-from runner.tools.django_connections import fresh_connections
+from runner.tools.awaiting import Awaiting, ForksExit, LoopBlocked
+from runner.tools.django_connections import call_with_fresh_connections
 from runner.tools.open_resources import resources
 from runner.workflow import encode_value
 
@@ -84,8 +84,8 @@ class Call:
         except BaseException as error:
             return replace(_raised(error), harmless=True, is_unanswered=False)
         try:
-            with fresh_connections(), forks_exit():
-                value = call()
+            with ForksExit():
+                value = call_with_fresh_connections(call)
             if inspect.isawaitable(value):
                 name = f'tool "{self.tool.name}"'
                 self.awaiting = Awaiting(name, self.ctx.stop, current_timeout.get())

@@ -1,7 +1,6 @@
 """Choosing where a call is made: in a thread, or in a child process that can be killed."""
 
 from collections.abc import Callable
-from inspect import iscoroutinefunction
 from typing import Any
 
 from runner.execution import retry_policy
@@ -22,7 +21,7 @@ def must_finish(attempt: Attempt[Step], tool: Tool, args: dict[str, Any]) -> boo
 
     An async or isolated call is stopped by force. It could then take effect with no record of that.
     """
-    can_be_forced = iscoroutinefunction(tool.function) or is_isolated(attempt, tool)
+    can_be_forced = tool.is_async or is_isolated(attempt, tool)
     return can_be_forced and has_effect(tool.spec, args)
 
 

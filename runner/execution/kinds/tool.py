@@ -30,7 +30,7 @@ def execute(attempt: Attempt[ToolStep]) -> Result | None:
     tool = worker.tools.get(step.tool)
     args = render_arguments(step, attempt.scope)
     args = with_escaped_html(args, tool.spec, step, attempt.scope)
-    if claim.item:
+    if claim.item and any(isinstance(value, dict | list) for value in args.values()):
         args = copy.deepcopy(args)  # Otherwise the tool could change what other items read.
     if tool.spec.limit_key and not attempt.repeats:
         limit = limit_name(tool.spec, args)

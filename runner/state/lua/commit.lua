@@ -161,7 +161,7 @@ end
 local function answer_to(commit)
   local run, todo = current_attempt(commit)
   local following = run and record_attempt(commit, run, todo)
-  if following then return describe_claim(run, following, texts) end
+  if following then return describe_claim(run, following, texts, true) end
   if not run then record_awaited_call(commit) end
   local answer = next_for_slot(commit)
   answer.isRejected = not (run or was_committed(commit)) or nil

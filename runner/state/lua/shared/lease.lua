@@ -10,13 +10,17 @@ end
 -- Returns what a worker needs to run a step, and adds its payloads to `texts`: the todo, the input and
 -- the outputs that it reads. An item gets only its own value, because the worker caches what the items
 -- share. If the outputs are too much for one script to copy, the worker reads them by itself.
-local function describe_claim(run, node, texts)
+-- A slot that goes on with a run has its context already.
+local function describe_claim(run, node, texts, has_context)
   local reads, first = list_of(run, node, 'reads'), #texts + 1
   texts[first] = get_field(run, 'todo:' .. node.id)
   texts[first + 1] = node.readsInput and get_field(run, 'input') or 'null'
-  local claim, bytes = {run = run.id, step = node.id, plan = run.plan, createdAt = run.createdAt}, 0
-  claim.place, claim.scheduledFor, claim.readsLast = run.place, run.scheduledFor, node.readsLast
-  claim.reads, claim.kills = reads[1] and reads, node.tool and has_killed(node.tool) or nil
+  local claim, bytes = {step = node.id, reads = reads[1] and reads}, 0
+  if node.readsLast then claim.readsLast = true end
+  if node.tool and has_killed(node.tool) then claim.kills = true end
+  if not has_context then
+    claim.context = {run = run.id, plan = run.plan, createdAt = run.createdAt, place = run.place, scheduledFor = run.scheduledFor}
+  end
   for _, step in ipairs(reads) do
     texts[#texts + 1] = get_field(run, 'output:' .. step) or 'null'
     bytes = bytes + #texts[#texts]
@@ -71,7 +75,7 @@ local function begin_attempt(run, node, todo, token)
   end
   local latest = todo.attempts and todo.attempts[#todo.attempts]
   if todo.status == 'failed' and not (latest and latest.deferred) then
-    todo.retries = todo.retries + 1
+    todo.retries = (todo.retries or 0) + 1
     count(1, 'retries ' .. run.workflow)
   end
   if todo.rounds and todo.rounds.isBetween then begin_round(run, node, todo) end

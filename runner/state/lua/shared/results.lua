@@ -83,7 +83,7 @@ end
 
 -- Counts an attempt that died with its process, and runs the step again if the budget allows.
 local function count_crash(run, node, todo, attempt, cause)
-  todo.crashes = todo.crashes + 1
+  todo.crashes = (todo.crashes or 0) + 1
   if todo.crashes - (todo.crashesForgiven or 0) < request.crashBudget then
     todo.error = cause
     make_ready(run, node, attempt.startedAt)

@@ -5,29 +5,44 @@ local loaded_runs, changed_runs = {}, {}
 -- By run, the fields, the journal entries and the changes that are yet to be written. One command for
 -- all of them costs much less than one for each. A todo stays a table until then.
 local new_fields, new_entries, new_changes = {}, {}, {}
+local hash_keys = setmetatable({}, {__index = function(known, id)
+  known[id] = prefix .. 'run:{' .. id .. '}'
+  return known[id]
+end})
 
 local function load_run(id)
-  loaded_runs[id] = loaded_runs[id] or read_json(run_key('run', id), 'run')
+  loaded_runs[id] = loaded_runs[id] or read_json(hash_keys[id], 'run')
   return loaded_runs[id]
+end
+
+-- Once a run has been copied to SQL, its changed fields are listed in order, so that the next
+-- checkpoint need copy only those.
+local function store_changes(run)
+  local listed, length = {}, 0
+  for field in pairs(new_changes[run.id]) do
+    run.lastChange = run.lastChange + 1
+    listed[length + 1], listed[length + 2], length = run.lastChange, field, length + 2
+  end
+  new_changes[run.id] = nil
+  call_with_all('ZADD', run_key('changes', run.id), listed, 1, length)
 end
 
 -- The key of a run's hash, with all that this script has put into it.
 local function hash_of(run)
-  local hash, texts, length = run_key('run', run.id), {}, 0
+  local hash, texts, length = hash_keys[run.id], {}, 0
+  if new_changes[run.id] then store_changes(run) end
   for field, value in pairs(new_fields[run.id] or {}) do
     texts[length + 1], texts[length + 2] = field, type(value) == 'table' and cjson.encode(value) or value
     length = length + 2
   end
+  new_fields[run.id] = nil
   call_with_all('HSET', hash, texts, 1, length)
-  local changes = new_changes[run.id]
-  if changes then call_with_all('ZADD', run_key('changes', run.id), changes, 1, #changes) end
-  new_fields[run.id], new_changes[run.id] = nil, nil
   return hash
 end
 
 local function store_header(run)
   new_fields[run.id] = new_fields[run.id] or {}
-  new_fields[run.id].run = cjson.encode(run)
+  new_fields[run.id].run = run
   hash_of(run)
 end
 
@@ -54,11 +69,10 @@ end
 local function get_field(run, field)
   local fields = new_fields[run.id]
   if fields and type(fields[field]) == 'table' then fields[field] = cjson.encode(fields[field]) end
-  return fields and fields[field] or redis.call('HGET', run_key('run', run.id), field)
+  return fields and fields[field] or redis.call('HGET', hash_keys[run.id], field)
 end
 
--- Writes a field, or erases it if there is no value. Once a run has been copied to SQL, its changed
--- fields are listed in order, so that the next checkpoint need copy only those.
+-- Writes a field, or erases it if there is no value.
 local function put_field(run, field, value)
   if run.hasLargeValues then release_field(run.id, field) end
   if value then
@@ -73,8 +87,8 @@ local function put_field(run, field, value)
   end
   mark_changed(run)
   if run.lastChange then
-    run.lastChange = run.lastChange + 1
-    append(new_changes, run.id, run.lastChange, field)
+    new_changes[run.id] = new_changes[run.id] or {}
+    new_changes[run.id][field] = true
   end
 end
 
@@ -96,9 +110,9 @@ end
 -- A todo is stored only once something has happened to it.
 local function load_todo(run, step)
   local field, fields = 'todo:' .. step, new_fields[run.id]
-  local todo = fields and fields[field] or redis.call('HGET', run_key('run', run.id), field)
+  local todo = fields and fields[field] or redis.call('HGET', hash_keys[run.id], field)
   if type(todo) == 'string' then return cjson.decode(todo) end
-  return todo or {status = 'pending', retries = 0, crashes = 0, met = 0}
+  return todo or {status = 'pending', met = 0}
 end
 
 local function store_todo(run, step, todo)

@@ -74,8 +74,9 @@ local function set_status(run, node, todo, status, reason, attempt)
     retries = todo.retries, crashes = todo.crashes, parent = node.parent, child = todo.child,
     tool = attempt and node.tool, attempt = attempt and #todo.attempts,
     worker = attempt and attempt.worker, outcome = attempt and attempt.outcome,
-    done = run.done, total = run.total, rounds = todo.rounds and todo.rounds.done,
+    rounds = todo.rounds and todo.rounds.done,
   }, todo.wait
+  if status == 'done' then entry.done, entry.total = run.done, run.total end
   if wait then
     entry[status == 'failed' and 'nextAttemptAt' or wait.kind == 'time' and 'wakeAt' or 'expiresAt'] = wait.due
     entry.question = wait.kind == 'approval' and wait.key or nil
