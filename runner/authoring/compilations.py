@@ -31,7 +31,7 @@ from runner.common.masking import mask
 from runner.common.wording import quoted
 from runner.records.compilation_store import CompilationRecords, CompilationTable
 from runner.records.tables import CompilationRow
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.stores import Stores
 from runner.state.run_views import View
 from runner.workflow.values import digest_of

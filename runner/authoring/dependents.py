@@ -10,7 +10,8 @@ from runner.common.errors import InputError, NotFoundError
 from runner.common.wording import counted, quoted
 from runner.records.schedule_store import ScheduleTables
 from runner.records.trigger_store import TriggerTables
-from runner.records.versions import Version, find_version, listed_versions, workflow_in
+from runner.records.version_view import Version
+from runner.records.versions import find_version, listed_versions, workflow_in
 from runner.runs.starting import check_approved
 from runner.runs.stores import Stores
 from runner.runs.version_pins import check_call

@@ -43,7 +43,7 @@ from runner.compiler.review import Finding, Notes, Review
 from runner.compiler.source_files import File
 from runner.llm import ModelSettings
 from runner.records.compiler_notes import CompilerNotes, StoredNotes
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.history import History
 from runner.runs.preflight import Preflight
 from runner.runs.stores import Stores

@@ -10,7 +10,7 @@ from runner.compiler.formats.parsed import NotationError
 from runner.compiler.linking import LinkedBrief, link
 from runner.compiler.review import Review
 from runner.records.compiler_notes import CompilerNotes
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
 from runner.scheduling.spec import ScheduleSpec

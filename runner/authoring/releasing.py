@@ -13,13 +13,12 @@ from runner.common.errors import ConflictError
 from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import quoted
 from runner.records.schedule_store import ScheduleTables
+from runner.records.version_view import Version, version_fields
 from runner.records.versions import (
-    Version,
     add_version,
     approve_version,
     find_version,
     reject_version,
-    version_fields,
     workflow_in,
 )
 from runner.runs.stores import Stores

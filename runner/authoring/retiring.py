@@ -11,8 +11,8 @@ from runner.common.wording import quoted
 from runner.records.database import Database
 from runner.records.schedule_store import ScheduleTables
 from runner.records.trigger_store import TriggerTables
+from runner.records.version_view import Version
 from runner.records.versions import (
-    Version,
     find_version,
     listed_versions,
     retire_versions,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from runner import compiler
 from runner.common.errors import InputError, InvalidWorkflowError, NotFoundError
 from runner.common.settings import Settings
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.preflight import Preflight
 from runner.runs.starting import check_runnable, encode_input
 from runner.runs.stores import Stores

@@ -85,7 +85,7 @@ def _before_any_command(
 
 
 def main() -> None:
-    collect_garbage_less_often()
+    collect_garbage_less_often(250_000)  # A short command ends before it has made so many objects.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:

@@ -20,7 +20,7 @@ from runner.common.wording import counted
 if TYPE_CHECKING:
     from runner.authoring.drafting import Proposal
     from runner.client.client import Client
-    from runner.records.versions import Version
+    from runner.records.version_view import Version
 
 app = Typer()
 

@@ -15,7 +15,7 @@ from runner.common.wording import counted
 
 if TYPE_CHECKING:
     from runner.client.client import Client
-    from runner.records.versions import Version
+    from runner.records.version_view import Version
 
 group = Typer(help="Store, read and compare the versions of workflows.", no_args_is_help=True)
 

@@ -15,10 +15,7 @@ from runner.common.guards import UNGUARDED, Guard
 from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
 from runner.compiler import Upload
-from runner.operations.doctor import Check, Doctor
-from runner.records.database import Database
-from runner.records.sessions import SessionRecords
-from runner.records.versions import Version, version_fields
+from runner.records.version_view import Version, version_fields
 from runner.runs import archiving
 from runner.runs.audit_log import AuditLog
 from runner.runs.auditing import audited, audited_by_method, audited_in_sql
@@ -27,7 +24,6 @@ from runner.runs.event_feed import Feed
 from runner.runs.failure_groups import failure_groups
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.history import History
-from runner.runs.inbox import Inbox
 from runner.runs.preflight import Preflight
 from runner.runs.run_filter import RunFilter, check_key, time_since
 from runner.runs.starting import RunStarter, check_keys, start_header
@@ -70,6 +66,7 @@ if TYPE_CHECKING:
     from runner.compiler.review import Review
     from runner.operations.backup import Backup
     from runner.operations.backup_restore import Restored
+    from runner.operations.doctor import Check
     from runner.operations.run_report import Report
     from runner.operations.run_trend import Trend
     from runner.operations.undelivered import UndeliveredNotice
@@ -527,6 +524,8 @@ class Client:
         later. With an `id`, the call is safe to repeat: an event of the same name and id is
         ignored, and the earlier one is returned with `is_repeat` set.
         """
+        from runner.runs.inbox import Inbox
+
         return Inbox(self._stores).send(event, key, data, id)
 
     @audited_in_sql("event.send", "run")
@@ -553,6 +552,8 @@ class Client:
 
         To get the next page, pass the `number` of the last event in this one as `before`.
         """
+        from runner.runs.inbox import Inbox
+
         return Inbox(self._stores).newest_first(event, key, limit, before)
 
     # Schedules and triggers.
@@ -657,6 +658,7 @@ class Client:
         """Return a memory, a todo list and a scratchpad that are stored, to pass to `run_agent`."""
         from runner.agent_loop.session_storage import SessionStorage
         from runner.agent_loop.stored_state import Session
+        from runner.records.sessions import SessionRecords
 
         records = SessionRecords(self._stores.database, f"own:{check_name(name, 'session')}")
         return Session(SessionStorage(records))
@@ -718,12 +720,16 @@ class Client:
 
         return Metrics(self._stores).text()
 
-    def doctor(self) -> list[Check]:
+    def doctor(self) -> list["Check"]:
         """Check the stores, the tools and the workers, and return the result of each check."""
+        from runner.operations.doctor import Doctor
+
         return Doctor(self._stores, self._tools.local, self._preflight.drift).run_checks()
 
     def migrate(self) -> bool:
         """Create or update the database's tables. Return false if there was nothing to do."""
+        from runner.records.database import Database
+
         database = Database(self._stores.settings)
         try:
             return database.migrate()

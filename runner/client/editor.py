@@ -11,7 +11,7 @@ from runner.common.errors import ConflictError, Fault, InvalidWorkflowError, Not
 from runner.common.guards import UNGUARDED, Guard
 from runner.common.wording import counted, listing, quoted
 from runner.llm import ModelSettings
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.auditing import audited_in_sql
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog

@@ -25,9 +25,9 @@ def python_command(module: str, *arguments: object) -> list[str]:
     return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 
 
-def collect_garbage_less_often() -> None:
+def collect_garbage_less_often(objects: int = 100_000) -> None:
     """With Python's default threshold, garbage collection takes a third of our import time."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(objects)
     atexit.register(gc.freeze)  # This skips the collection at exit too.
 
 

@@ -51,6 +51,7 @@ Duration = Annotated[float, BeforeValidator(parse_duration)]
 def from_environment(prefix: str) -> SettingsConfigDict:
     """How settings are read. They may hold secrets, so errors never quote them."""
     return SettingsConfigDict(
+        defer_build=True,
         env_prefix=prefix,
         env_file=".env",
         env_file_encoding="utf-8-sig",

@@ -11,7 +11,11 @@ from pydantic.alias_generators import to_camel
 
 class _Stored(BaseModel):
     model_config = ConfigDict(
-        frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+        defer_build=True,
+        frozen=True,
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
     )
 
     def to_json(self) -> str:

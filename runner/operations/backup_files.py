@@ -13,7 +13,8 @@ from sqlalchemy import make_url
 from runner.common.errors import InputError
 from runner.common.settings import Settings
 from runner.operations.backup_blobs import add_blobs
-from runner.records.database import LOCK_WAIT, REVISION, REVISION_TABLE, Database
+from runner.records.database import LOCK_WAIT, Database
+from runner.records.lookups import REVISION, REVISION_TABLE
 
 COMPANIONS = ("-wal", "-shm", "-journal")
 _MAGIC = b"SQLite format 3\0"

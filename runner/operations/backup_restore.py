@@ -23,7 +23,7 @@ from runner.common.settings import Settings
 from runner.operations import backup_files
 from runner.operations.backup_blobs import put_back_blobs
 from runner.operations.backup_files import beside, connect
-from runner.records.database import REVISION_TABLE
+from runner.records.lookups import REVISION_TABLE
 from runner.runs.auditing import current_change
 from runner.runs.recovery import POLL
 from runner.runs.stores import Stores

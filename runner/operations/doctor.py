@@ -10,8 +10,9 @@ from runner.common.errors import BriefrunError, Fault, UnreachableError
 from runner.common.wording import counted
 from runner.llm import ModelSettings, OpenAICompatibleModel
 from runner.operations.blob_checks import check_blob_store
-from runner.records.database import REVISION, Database
-from runner.records.versions import Version
+from runner.records.database import Database
+from runner.records.lookups import REVISION
+from runner.records.version_view import Version
 from runner.runs.stores import Stores
 from runner.runs.temporary_workers import no_worker_notice
 from runner.state.change_log import ChangeLog

@@ -8,7 +8,7 @@ from runner.common.masking import Secrets
 from runner.common.wording import counted
 from runner.records.tables import TriggerRow
 from runner.records.trigger_store import TriggerTables
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs import version_pins
 from runner.runs.stores import Stores
 from runner.triggers import trigger_editing

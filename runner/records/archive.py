@@ -121,16 +121,6 @@ class Archive:
         with self._database.reading() as session:
             return session.get(RunRow, run)
 
-    def fields(self, runs: Sequence[str]) -> dict[str, tuple[str, str]]:
-        """The summary and the details of each of a few runs."""
-        query = select(RunRow.id, RunRow.summary, RunRow.details).where(col(RunRow.id).in_(runs))
-        with self._database.reading() as session:
-            return {run: (summary, details) for run, summary, details in session.exec(query)}
-
-    def summary(self, run: str) -> str | None:
-        with self._database.reading() as session:
-            return session.exec(select(RunRow.summary).where(RunRow.id == run)).first()
-
     def id_of_key(self, workflow: str, key: str) -> str | None:
         return self.ids_of_keys(workflow, [key]).get(key)
 
@@ -141,13 +131,6 @@ class Archive:
                 among = RunRow.workflow == workflow, col(RunRow.key).in_(some)
                 found.update(session.exec(query.where(*among)).all())
         return found
-
-    def ids_beginning(self, prefix: str, most: int) -> set[str]:
-        # Ids are hexadecimal. Unlike LIKE, a range uses the index in any collation.
-        within = col(RunRow.id).between(prefix, prefix + "f" * 32)
-        matching = select(RunRow.id).where(within, col(RunRow.id).startswith(prefix)).limit(most)
-        with self._database.reading() as session:
-            return set(session.exec(matching))
 
     def newest_first(
         self, search: Search, before: Position | None, page: int | None

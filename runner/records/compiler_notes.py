@@ -8,7 +8,7 @@ from sqlmodel import and_, col, select
 
 from runner.records.database import Database
 from runner.records.tables import NotesRow, VersionRow
-from runner.records.versions import Version
+from runner.records.version_view import Version
 
 _OWN_VERSION = and_(
     col(VersionRow.workflow) == NotesRow.workflow, col(VersionRow.number) == NotesRow.version

@@ -27,11 +27,9 @@ from sqlmodel import Session, SQLModel, select
 
 from runner.common.errors import InputError, UnreachableError
 from runner.common.settings import Settings, without_password
+from runner.records.lookups import REVISION, REVISION_TABLE, Rows, address_of, own_file
 from runner.records.tables import IdentityRow
 
-REVISION = "0015"
-"""The latest migration, noted here so that an up-to-date database need not load Alembic."""
-REVISION_TABLE = "briefrun_schema"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
 PAGE = 200
@@ -55,7 +53,7 @@ def pages(names: Sequence[T]) -> Iterator[Sequence[T]]:
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _parse(settings)
-        self.address = without_password(settings.database_url or f"sqlite:///{url.database}")
+        self.address = address_of(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
         self._writers: set[int] = set()
@@ -77,6 +75,10 @@ class Database:
         """The first row, without a session. For a prebuilt query this costs a fifth as much."""
         with self._translating_errors(), self._engine.connect() as connection:
             return connection.execute(query, values).first()
+
+    def rows(self, query: str, values: Mapping[str, Any]) -> Rows:
+        with self._translating_errors(), self._engine.connect() as connection:
+            return connection.execute(text(query), values).all()
 
     @contextmanager
     def writing(self, *, exclusive: bool = False) -> Iterator[Session]:
@@ -169,7 +171,7 @@ class Database:
 
 def _parse(settings: Settings) -> URL:
     if not settings.database_url:
-        return URL.create("sqlite", database=str(settings.make_home() / "briefrun.db"))
+        return URL.create("sqlite", database=str(own_file(settings)))
     try:
         url = make_url(settings.database_url)
     except (exc.ArgumentError, ValueError):

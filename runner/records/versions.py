@@ -3,20 +3,19 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
 from sqlalchemy import Row, bindparam, exists, update
 from sqlalchemy.orm import aliased, defer
 from sqlmodel import Session, col, func, select
 
 from runner.common.errors import InputError, NotFoundError, suggest
 from runner.records.database import Database
+from runner.records.lookups import Lookups
 from runner.records.tables import VersionRow
+from runner.records.version_view import Version
 from runner.workflow import Workflow
-from runner.workflow.names import is_block, parse_reference
+from runner.workflow.names import parse_reference
 
 _PROPOSED = ("editor", "model", "freeze", "repair", "revision")
 _WITHOUT_TEXTS = [defer(VersionRow.document), defer(VersionRow.brief)]  # type: ignore[arg-type]
@@ -29,36 +28,10 @@ _CURRENT = (
 )
 
 
-class Version(BaseModel):
-    """One stored version of a workflow."""
-
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
-
-    name: str
-    version: int
-    status: Literal["draft", "approved", "rejected"]
-    current: bool
-    origin: str
-    tools_fingerprint: str
-    created_at: datetime
-    retired: bool = False
-    """Its workflow was removed, so it starts no runs."""
-    is_released: bool = Field(default=True, exclude=True)
-    """Whether it has ever been current. Runs of other versions count only as trials."""
-
-    def __str__(self) -> str:
-        return f"{self.name}@{self.version}"
-
-
-def version_fields(version: Version, current: Version | None) -> dict[str, Any]:
-    """What a `Guard` may expect of a version: its own fields, and which version is current."""
-    return version.model_dump(by_alias=True) | {"currentVersion": current and current.version}
-
-
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.workflow = lru_cache(maxsize=64)(self._workflow)
+        self.workflow = Lookups(database.rows, database.address).workflow
 
     def add(
         self, workflow: Workflow, *, brief: str | None, origin: str, fingerprint: str, promote: bool
@@ -108,22 +81,6 @@ class Versions:
         """The brief that a version was compiled from, as it was written."""
         with self._database.reading() as session:
             return session.get_one(VersionRow, (version.name, version.version)).brief
-
-    def _workflow(self, name: str, number: int) -> Workflow:
-        if is_block(name):
-            outer, _, block = name.rpartition("/")
-            around = self.workflow(outer, number)
-            for step in (step for step in around.steps if step.id == block and step.inner_steps):
-                return around.block(step)
-            raise NotFoundError(f'{outer}@{number} has no block "{block}"')
-        with self._database.reading() as session:
-            row = session.get(VersionRow, (name, number))
-        if row is None:
-            raise NotFoundError(
-                f"the database at {self._database.address} has no {name}@{number}; "
-                "is BRIEFRUN_DATABASE_URL the one that the run was started with?"
-            )
-        return Workflow.model_validate(json.loads(row.document))
 
 
 def add_version(

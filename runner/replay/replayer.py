@@ -18,7 +18,7 @@ from runner.common.errors import BriefrunError, ConflictError, InputError, WaitT
 from runner.common.masking import Secrets, mask_marks
 from runner.common.references import as_shown, decode
 from runner.common.wording import counted
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.replay.call_matching import Gaps, Matcher, ReplayedCall
 from runner.replay.differences import differences
 from runner.replay.past_run import PastRun

@@ -48,7 +48,7 @@ def _archive_from_checkpoint(stores: Stores, run: str) -> int | None:
         row = to_row(snapshot)
         with stores.checkpoints.writing() as writer:
             writer.archive([row], last_success.rows_of([snapshot]))
-    summary = stores.archive.summary(run)
+    summary = stores.lookups.summary(run)
     return from_columns(summary).header.revision if summary else None
 
 

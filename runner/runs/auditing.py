@@ -38,7 +38,7 @@ from runner.state.snapshot import Header
 if TYPE_CHECKING:
     from sqlmodel import Session  # A worker starts without SQL.
 
-    from runner.records.versions import Version
+    from runner.records.version_view import Version
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Keeping = Callable[["Change", Callable[[], Any]], Any]

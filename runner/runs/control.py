@@ -30,7 +30,7 @@ from runner.workflow.names import split_path
 from runner.workflow.step import UNDO
 
 if TYPE_CHECKING:
-    from runner.records.versions import Version  # A worker starts without SQL.
+    from runner.records.version_view import Version
 
 StartAfresh = Callable[[Header, int | None], tuple["Version", str]]
 """Gives the version and input to use when retrying a tick whose run could not start."""

@@ -46,7 +46,7 @@ class History:
     def resolve(self, name: str) -> str:
         """The id of the one run whose id begins with `name`, or whose key it is."""
         ids = self._ids_beginning(name.strip().lower())
-        if name.strip().lower() in ids or not is_key(name):
+        if name.strip().lower() in ids or not self._may_be_key(name):
             keyed = []
         else:
             keyed = self.runs(RunFilter(None, None, None, None, key=name), 5)
@@ -67,6 +67,13 @@ class History:
             raise _unknown(name)
         return ids.pop()
 
+    def _may_be_key(self, name: str) -> bool:
+        if not is_key(name):
+            return False
+        stores = self._stores
+        stores.server.wait_until_checked()
+        return bool(stores.todos.with_key_newest_first(name)) or stores.lookups.has_key(name)
+
     def _ids_beginning(self, prefix: str) -> set[str]:
         if not re.fullmatch(f"[0-9a-f]{{1,{ID_LENGTH}}}", prefix):
             return set()
@@ -76,7 +83,7 @@ class History:
             return set()
         self._stores.server.wait_until_checked()
         found = self._stores.todos.ids_beginning(prefix)
-        return found | self._stores.archive.ids_beginning(prefix, most=5)
+        return found | self._stores.lookups.ids_beginning(prefix, most=5)
 
     def header(self, run: str) -> Header:
         return self._stores.todos.header(run) or self._archived_summary(run).header
@@ -136,7 +143,7 @@ class History:
         return [snapshot or archived[run] for run, snapshot in found]
 
     def workflow(self, header: Header) -> Workflow:
-        return self._stores.versions.workflow(header.workflow, header.version)
+        return self._stores.lookups.workflow(header.workflow, header.version)
 
     def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
         return run_state(self.readable(snapshot), self.workflow(snapshot.header), most_items)
@@ -187,7 +194,7 @@ class History:
         else:
             archived = self.archived(run)
             header, entries = archived.header, archived.journal[after.entry :]
-        workflow = self._stores.versions.workflow
+        workflow = self._stores.lookups.workflow
         return header, list(read_events(entries, after, lambda v: workflow(header.workflow, v)))
 
     def runs(self, wanted: RunFilter, limit: int | None) -> list[RunSummary]:
@@ -243,13 +250,13 @@ class History:
                     yield summary
 
     def _archived_fields(self, runs: Sequence[str]) -> dict[str, Snapshot]:
-        found = self._stores.archive.fields(runs)
+        found = self._stores.lookups.fields(runs)
         if missing := [run for run in runs if run not in found]:
             raise _unknown(missing[0])
         return {run: from_columns(*columns) for run, columns in found.items()}
 
     def _archived_summary(self, run: str) -> Snapshot:
-        text = self._stores.archive.summary(run)
+        text = self._stores.lookups.summary(run)
         if text is None:
             raise _unknown(run)
         return from_columns(text)

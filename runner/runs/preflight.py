@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from runner.common.errors import Fault, InputError, InvalidWorkflowError
 from runner.llm import ModelSettings
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs import version_pins
 from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog

@@ -29,7 +29,7 @@ from runner.state.turns import turn_of
 from runner.workflow import Workflow, check_input, encode_value
 
 if TYPE_CHECKING:
-    from runner.records.versions import Version  # A worker starts without SQL.
+    from runner.records.version_view import Version
 
 MOST_UNSAVED = 500
 

@@ -1,12 +1,14 @@
 """Redis and the database, each opened when it is first needed."""
 
 import threading
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from runner.common.errors import InputError
 from runner.common.extras import require_extra
 from runner.common.settings import Settings
+from runner.records.lookups import Lookups, Rows, address_of, own_file, rows_in_file
 from runner.runs.checkpointing import Checkpointer
 from runner.runs.recovery import Recovery
 from runner.state.claims import Claims
@@ -92,6 +94,15 @@ class Stores:
 
         return Versions(self.database)
 
+    @cached_property
+    def lookups(self) -> Lookups:
+        return Lookups(self._rows, address_of(self.settings))
+
+    def _rows(self, query: str, values: Mapping[str, Any]) -> Rows:
+        is_plain = not (self.has_database_open or self.settings.database_url)
+        found = rows_in_file(own_file(self.settings), query, values) if is_plain else None
+        return self.database.rows(query, values) if found is None else found
+
     @property
     def archive(self) -> "Archive":
         from runner.records.archive import Archive
@@ -174,4 +185,5 @@ class Stores:
             if store:
                 store.close()
         self._server = self._unchecked_server = self._database = None
-        vars(self).pop("versions", None)
+        for cached in ("versions", "lookups"):
+            vars(self).pop(cached, None)

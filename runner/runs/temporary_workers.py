@@ -12,7 +12,6 @@ from runner.common.errors import BriefrunError, InputError
 from runner.common.processes import describe_exit, python_command
 from runner.llm import ModelSettings
 from runner.runs.archiving import archive_batch
-from runner.runs.inbox import Inbox
 from runner.runs.stores import Stores
 from runner.state.worker_registry import WorkerState, new_worker_id
 from runner.tools import ToolRegistry
@@ -129,6 +128,8 @@ class TemporaryWorkers:
         self._workers.append(_TemporaryWorker(worker, queues, process))
         # The worker may stop before its first housekeeping, and ended runs would pile up in Redis.
         archive_batch(self._stores, self._stores.settings.archive_after)
+        from runner.runs.inbox import Inbox  # Not above, since it loads SQL.
+
         Inbox(self._stores).announce_pending()
 
     def _reap(self, live: Set[str]) -> None:

@@ -6,7 +6,7 @@ from runner.common.actors import acting
 from runner.common.errors import ConflictError, InputError
 from runner.common.text import storable
 from runner.records.tables import TickRow
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.history import History
 from runner.runs.last_success import last_success
 from runner.runs.preflight import Preflight

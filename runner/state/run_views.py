@@ -21,7 +21,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 class View(BaseModel):
     """Something shown to a user: snake_case in Python, camelCase with `by_alias`."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True
+    )
 
 
 class LogLine(View):
@@ -161,9 +163,6 @@ class StepState(WithApprovers, WorkState):
     """The answer that stands. Earlier ones are in its `attempts`."""
     items: ItemCounts | None
     subtasks: Sequence[ItemState | SubtaskState]
-
-
-ItemState.model_rebuild()
 
 
 class RunSummary(UsageView, WithOutput):

@@ -66,7 +66,7 @@ ENDED = frozenset({"done", "failed", "cancelled"})
 class Stored(BaseModel):
     """A record that Lua reads and writes too. Times are milliseconds on Redis's clock."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, defer_build=True)
 
     def to_json(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_none=True)

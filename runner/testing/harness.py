@@ -13,7 +13,7 @@ from runner.common.errors import InputError, NotFoundError
 from runner.common.references import decode
 from runner.common.settings import ENV_PREFIX, Settings, parse_duration
 from runner.common.wording import choices, quoted
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs import version_pins
 from runner.runs.inbox import new_event
 from runner.runs.last_success import last_success as find_last_success

@@ -25,7 +25,7 @@ class Change(BaseModel):
     A step within a block is named with it, as in `each.pay`.
     """
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     kind: Literal["added", "removed", "changed", "moved"]
     step: str | None = None

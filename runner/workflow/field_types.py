@@ -55,7 +55,11 @@ ToolNames = Annotated[
 
 class DocumentModel(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        defer_build=True,
     )
 
     def written_fields(self) -> dict[str, Any]:

@@ -58,7 +58,11 @@ class AskOptions(BaseModel):
     """How a task is worked. A named mode is a set of these."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
+        defer_build=True,
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
     )
 
     mode: str = "plan"

@@ -20,7 +20,9 @@ _MOST_ITEMS_SHOWN = 5
 class PlannedCall(BaseModel):
     """What is not known before the run stays a template, and so does every secret."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, frozen=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True
+    )
 
     step: str
     kind: str

@@ -27,7 +27,11 @@ class StarterSpec(BaseModel):
     """Something that starts runs by itself, as a user writes it."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", alias_generator=to_camel, validate_by_name=True
+        defer_build=True,
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
     )
 
     noun: ClassVar[str]

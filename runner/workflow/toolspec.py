@@ -55,7 +55,11 @@ class ToolSpec(BaseModel):
     """A tool's name, arguments and options, as workers advertise them."""
 
     model_config = ConfigDict(
-        frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+        defer_build=True,
+        frozen=True,
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
     )
 
     name: Annotated[str, AfterValidator(check_tool_name)]

@@ -14,6 +14,7 @@ BENCHMARKS = (
     *("costs", "scaling", "fanout", "schedules", "web"),
     *("clean_ups", "script_times", "checkpoints", "fairness", "events"),
     *("search", "audit", "large_data", "workflow_tests", "chart"),
+    *("against_release", "many_waits", "slow_parts", "soak"),
 )
 WITH_LEDGER = ("recovery", "schedules")
 

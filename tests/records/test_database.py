@@ -9,7 +9,8 @@ from sqlalchemy import NullPool, create_engine
 from sqlmodel import SQLModel
 
 from runner import InputError
-from runner.records.database import MIGRATIONS, REVISION, REVISION_TABLE
+from runner.records.database import MIGRATIONS
+from runner.records.lookups import REVISION, REVISION_TABLE
 from runner.records.tables import Table
 from runner.workflow.values import digest_of
 from tests.support import flow, step

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from runner.records.database import REVISION_TABLE
+from runner.records.lookups import REVISION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=REVISION_TABLE)
 context.run_migrations()

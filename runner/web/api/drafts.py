@@ -9,7 +9,7 @@ from runner.authoring.drafting import Proposal
 from runner.common.errors import TooLargeError, WaitTimeoutError
 from runner.compiler import Upload
 from runner.compiler.review import Review
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.runs.replay_views import Replay
 from runner.state.run_views import RunState, View
 from runner.web.permissions import needs

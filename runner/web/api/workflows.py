@@ -1,7 +1,7 @@
 """The routes for workflows and their versions."""
 
 from runner.compiler.review import Review
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.web.permissions import needs
 from runner.web.routing import (
     BodyGuard,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from runner.client.client import Client
 from runner.common.errors import InvalidWorkflowError
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.web.pages.audit import history_of
 from runner.web.pages.forms import FormGuard
 from runner.web.pages.graph_layout import Drawing, draw_graph

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from runner.authoring.compilations import Compilation
 from runner.client.client import Client
 from runner.common.errors import InputError, InvalidWorkflowError
-from runner.records.versions import Version
+from runner.records.version_view import Version
 from runner.web.pages.forms import Form, FormGuard
 from runner.web.pages.rendering import go_to, render, url
 from runner.web.pages.tool_palette import palette
