@@ -1,5 +1,6 @@
 """The parts of a worker process that are not Celery: slots, heartbeat and background jobs."""
 
+import gc
 import logging
 import threading
 import time
@@ -28,6 +29,7 @@ from workers.heartbeat import Heartbeat
 from workers.loaded_files import LoadedFiles
 from workers.stall_ticker import StallTicker
 
+OBJECTS_IN_A_SLOT = 120
 RELOAD_PATIENCE = 30
 """Seconds after which tools that failed to load are tried again, though no file has changed."""
 
@@ -89,6 +91,8 @@ class Service:
 
     def start(self) -> None:
         make_forks_terminable()
+        # Collecting garbage while the slots fill would only go through what they hold.
+        gc.set_threshold(max(gc.get_threshold()[0], OBJECTS_IN_A_SLOT * self._profile.slots))
         if self._replace:  # The pools in the tools' modules belong to the loop that is blocked.
             loops.on_abandon = self._replace
         self._ticker.start()

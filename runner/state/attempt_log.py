@@ -57,13 +57,14 @@ class AttemptLog:
         self.progress: dict[str, float] | None = None
         self._sent_progress: dict[str, float] | None = None
         self._adding = threading.RLock()  # A signal handler may log too.
-        self._lines: deque[Line] = deque(maxlen=MOST_UNSENT)
+        self._lines: deque[Line] | None = None  # It is large, and most attempts log nothing.
         self._count = self._batched = 0
         self._batches: list[list[Line]] = []
 
     def add(self, level: str, text: str) -> None:
         with self._adding:
             self._count += 1
+            self._lines = self._lines or deque(maxlen=MOST_UNSENT)
             self._lines.append(Line(self._count, time.monotonic(), level, text))
 
     def tail(self) -> list[str]:
@@ -93,7 +94,7 @@ class AttemptLog:
 
     def _latest(self, after: int, room: int) -> list[Line]:
         with self._adding:
-            lines = list(self._lines)
+            lines = list(self._lines or ())
         taken: list[Line] = []
         while lines and lines[-1].number > after and (room := room - lines[-1].size) >= 0:
             taken.append(lines.pop())

@@ -118,9 +118,9 @@ class Awaiting:
 
     def interrupt(self) -> None:
         """Cancel the call if its `stop` is set, but only once, to spare its `finally` blocks."""
-        if self._stop.is_set() and self._task and self._to_cancel.acquire(blocking=False):
+        if self._stop.is_set() and (task := self._task) and self._to_cancel.acquire(blocking=False):
             with suppress(RuntimeError):  # Its own loop has closed already.
-                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+                task.get_loop().call_soon_threadsafe(task.cancel)
 
     def runs_on(self, thread: int | None) -> None:
         if self._limit:
@@ -155,6 +155,7 @@ class Awaiting:
             self._end(None, error)
         else:
             self._end(value, None)
+        self._task = self._kept = None  # Otherwise only the garbage collector could free the call.
 
     def _held_up(self, loop: SharedLoop, turn: Turn, watched_for: float) -> None:
         now, blocker = time.monotonic(), turn.owner if isinstance(turn.owner, Awaiting) else None

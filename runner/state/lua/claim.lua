@@ -5,15 +5,15 @@
 --          step is due later. more (the share was larger than the tokens or the room allowed)
 
 local due = redis.call('ZCOUNT', key('ready', request.queue), '-inf', now)
-local workers = math.max(redis.call('ZCARD', key('workers')), 1)
-local share = math.max(math.floor(due / workers / 4), 1)
+local others = math.max(redis.call('ZCARD', key('workers')) - 1, 0)
+local share = math.max(math.floor(due / (1 + 4 * others)), 1)
 
 local answers, texts = {}, {}
 for position, token in ipairs(request.tokens) do
   -- A request that is repeated must give all the steps that it claimed before.
   if (position > share or room <= 0) and not claimed_by(token) then break end
   answers[position] = claim_next(request.queue, token, texts)
-  if not answers[position].claim then return reply({answers = answers}, texts) end
+  if not answers[position].claim then return reply({answers = answers, more = answers[position].dueIn == 0}, texts) end
 end
 -- A long queue has more steps than wake-ups.
 if share > 1 and redis.call('EXISTS', messages_key(request.queue)) == 0 then want_wake_ups(request.queue, 1) end
