@@ -117,7 +117,7 @@ class Slots:
         """Fill slots with due steps of a queue.
 
         The first caller stays as the watchdog until all slots are free again. Any other returns
-        once one is, so that a worker takes a wake-up only when it has room.
+        once one is, so that a worker that has filled up leaves the wake-ups to the others.
         """
         while True:
             has_more = self._fill(queue)
@@ -228,10 +228,17 @@ class Slots:
         if self._jobs.refusal and threading.get_ident() == self._watcher:
             raise self._jobs.refusal  # Nobody could abandon a call in this thread.
         plan = self._plan(claim.plan)
+        if claim.has_references:
+            claim = retry_until_reachable(partial(self._with_values, claim, lease))
         if self._tracer and (step := plan.steps.get(claim.workflow_step)):
             execute = partial(self._executor.execute, claim, plan, lease)
             return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
         return self._executor.execute(claim, plan, lease)
+
+    def _with_values(self, claim: Claim, lease: Lease) -> Claim:
+        if lease.is_lost:  # Its values may have left Redis with its run.
+            raise LeaseLost
+        return self._claims.with_values(claim)
 
     def _give_up(self, held: _Held) -> None:
         claim, claims, jobs = held.claim, self._claims, list[Job]()

@@ -3,13 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from runner.common.settings import Settings
 from runner.state.attempt_log import AttemptLog, Unsent
-from runner.state.large_values import by_reference, value_of
+from runner.state.large_values import by_reference, is_reference, value_of
 from runner.state.server import Server
 from runner.state.snapshot import AttemptOutcome, ItemList, Place, Report, Stored, Todo
 from runner.state.worker_registry import SILENCE
@@ -79,6 +79,8 @@ class Claim:
     place: Place | None = None
     unread: tuple[str, ...] = ()
     """The steps whose outputs were too many to come with the claim."""
+    has_references: bool = False
+    """Some of its data is large, and has yet to be read. See `Claims.with_values`."""
     writes: WriteCount = field(default_factory=WriteCount)
     log: AttemptLog = field(default_factory=AttemptLog, compare=False, repr=False)
 
@@ -210,13 +212,13 @@ class Claims:
         self._crash_budget = settings.crash_budget
 
     def claim(self, queue: str, token: str) -> NextStep:
-        return self.claim_share(queue, [token])[0][0]
+        return self._whole(self.claim_share(queue, [token])[0][0])
 
     def claim_share(self, queue: str, tokens: Sequence[str]) -> tuple[list[NextStep], bool]:
         """Claim this worker's share of the due steps. True if that is more than it was given."""
         request = {"queue": queue, "tokens": tokens, "lease": self._lease, "limits": self._limits}
         answer, payloads = self._server.call("claim", **request)
-        texts = self._values(payloads)
+        texts = iter(payloads)
         found = zip(answer["answers"], tokens, strict=False)
         return [_next_step(one, texts, token) for one, token in found], bool(answer.get("more"))
 
@@ -234,7 +236,7 @@ class Claims:
         [reply] = self.commit_some([Commit(claim, outcome, queue, next_token, **wishes)])
         if isinstance(reply, CommitError):
             raise reply
-        return reply
+        return reply._replace(next_step=self._whole(reply.next_step))
 
     def commit_some(self, commits: Sequence[Commit]) -> list[Committed | CommitError]:
         """Make as many of the commits as one script has room for, and at least the first."""
@@ -243,7 +245,9 @@ class Claims:
             request, texts = self._describe(commit)
             requests.append(request)
             payloads += texts
-            if (size := size + sum(map(len, texts))) > MOST_COMMITTED_BYTES:
+            if (
+                size := size + len(commit.outcome.output) + sum(map(len, texts[1:]))
+            ) > MOST_COMMITTED_BYTES:
                 break
         answer, payloads = self._server.call(
             "commit",
@@ -253,7 +257,7 @@ class Claims:
             lease=self._lease,
             limits=self._limits,
         )
-        values = self._values(payloads)
+        values = iter(payloads)
         return [
             CommitError(one["fault"])
             if "fault" in one
@@ -287,8 +291,21 @@ class Claims:
             texts += unsent.payloads(claim.log_source.of_lines)
         return request, texts
 
-    def _values(self, payloads: list[str]) -> Iterator[str]:
-        return map(partial(value_of, self._server), payloads)
+    def with_values(self, claim: Claim) -> Claim:
+        """Read a claim's large values. That is left to its own step, so that no other waits."""
+        if not claim.has_references:
+            return claim
+        read = partial(value_of, self._server)
+        return replace(
+            claim,
+            input=read(claim.input),
+            outputs={name: read(text) for name, text in claim.outputs.items()},
+            item=claim.item and replace(claim.item, value=read(claim.item.value)),
+            has_references=False,
+        )
+
+    def _whole(self, step: NextStep) -> NextStep:
+        return step._replace(claim=step.claim and self.with_values(step.claim))
 
     def write_log(self, source: LogSource, unsent: Unsent) -> bool:
         """Store lines and progress before the commit. False if the attempt has lost its step."""
@@ -417,5 +434,8 @@ def _next_step(
         place=place,
         outputs=outputs,
         unread=unread,
+        has_references=any(
+            map(is_reference, [input, *outputs.values(), item.value if item else ""])
+        ),
     )
     return NextStep(claim, None)

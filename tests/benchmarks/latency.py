@@ -51,14 +51,14 @@ def parts_of_a_step(site):
     executor = make_executor(load_tools(None), stores, claims)
     slots = Slots("w", 1, claims, executor, lambda _: None)
     clock(executor, "execute", spent)
-    clock(claims, "commit", spent)
+    clock(claims, "commit_some", spent)
     clock(slots, "advance", spent)
     runs = site.client.start_many("chain-10", [0] * RUNS)
     redis.config_resetstat()
     slots.advance("default")
     in_lua = redis.info("commandstats")["cmdstat_evalsha"]["usec"] / 1e6
     assert [run.state().output for run in runs] == [10] * RUNS
-    waiting = spent["commit", "waiting"]
+    waiting = spent["commit_some", "waiting"]
     parts = {
         "to fill the template, check and call": spent["execute"],
         "to send the commit and read the next claim": spent["advance"] - spent["execute"] - waiting,

@@ -8,14 +8,14 @@ import os
 from collections import defaultdict
 from contextlib import closing
 from functools import partial
-from statistics import median
+from statistics import median, quantiles
 
 from tests.benchmarks.contenders import archived, briefrun, peer, timed, until_archiving
 from tests.support.servers import PostgresServer, RedisServer, new_database
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
-OURS, FLOOR = "Briefrun", "the floor"
-BURST = 400
+OURS, FLOOR, DBOS, RESTATE = "Briefrun", "the floor", "DBOS, direct", "Restate"
+BURST, MANY = 400, 10_000
 POSTGRES = "-c max_connections=300 -c shared_buffers=1GB"
 
 
@@ -24,11 +24,17 @@ def throughput(run_all, runs):
 
 
 def latency(run_all):
-    return 1000 * median(timed(run_all, 1, 10) for _ in range(40))
+    times = [1000 * timed(run_all, 1, 10) for _ in range(40)]
+    return {"latency": median(times)}
+
+
+def latency_and_tail(run_all):
+    times = [1000 * timed(run_all, 1, 10) for _ in range(300)]
+    return {"latency": median(times), "tail": quantiles(times, n=100)[98]}
 
 
 def waiting(run_all):
-    return timed(run_all, 200, 5, 0.2)
+    return {"waiting": timed(run_all, 200, 5, 0.2)}
 
 
 def peers(site, postgres, redis):
@@ -41,7 +47,9 @@ def peers(site, postgres, redis):
         redis.redis.flushall()
         return peer(site, name, url=redis.url, **options)
 
-    yield "DBOS, direct", on_postgres("dbos"), BURST, [latency, waiting]
+    yield DBOS, on_postgres("dbos"), BURST, [latency_and_tail, waiting]
+    restate = peer(site, "restate", is_offline=True, processes=2)
+    yield RESTATE, restate, MANY, [latency_and_tail, waiting]
     yield "DBOS, queued", on_postgres("dbos", workers=2, concurrency=8), 300, []
     yield "DBOS, queued", on_postgres("dbos", workers=2, concurrency=None), 0, [latency, waiting]
     yield "LangGraph", on_postgres("langgraph", concurrency=8), 300, [latency]
@@ -52,16 +60,24 @@ def peers(site, postgres, redis):
     yield FLOOR, on_redis("nothing", concurrency=16), 2000, [latency]
 
 
+def note(figures, name, run_all, workloads):
+    for workload in workloads:
+        for kind, figure in workload(run_all).items():
+            figures[kind][name] = figure
+
+
 def one_round(site, postgres, redis):
     figures = defaultdict(dict)
     for name, contender, runs, workloads in peers(site, postgres, redis):
         with contender as run_all:
-            timed(run_all, 8, 3)
+            timed(run_all, 200 if name == RESTATE else 8, 3)
+            note(figures, name, run_all, workloads)
+            if name == RESTATE:
+                figures["burst"][name] = throughput(run_all, BURST)
             if runs:
-                figures["throughput"][name] = figures["burst"][name] = throughput(run_all, runs)
-            for workload in workloads:
-                figures[workload.__name__][name] = workload(run_all)
-        if name == "DBOS, direct":  # Next in time to the one to beat.
+                figures["throughput"][name] = rate = throughput(run_all, runs)
+                figures["burst"].setdefault(name, rate)
+        if name == DBOS:  # Next in time to the two to beat.
             ours(site, figures)
     return figures
 
@@ -69,13 +85,12 @@ def one_round(site, postgres, redis):
 def ours(site, figures):
     with briefrun(site) as run_all:
         timed(run_all, 8, 5, 0.2), archived(site), until_archiving(site, run_all)
-        for workload in (latency, waiting):
-            figures[workload.__name__][OURS] = workload(run_all)
+        note(figures, OURS, run_all, [latency_and_tail, waiting])
         archived(site)
         figures["burst"][OURS] = throughput(run_all, BURST)
         archived(site)
         # Long enough that most runs are archived while the rest are going.
-        figures["throughput"][OURS] = throughput(run_all, 10_000)
+        figures["throughput"][OURS] = throughput(run_all, MANY)
         figures["lag"][OURS] = archived(site)
 
 
@@ -84,24 +99,25 @@ def measure(site):
     with closing(PostgresServer(POSTGRES)) as postgres:
         rounds = [one_round(site, postgres, redis) for _ in range(ROUNDS)]
 
-    def compared(workload, unit, best):
+    def ratio_to(peer, workload):
+        ratios = [r[workload][OURS] / r[workload][peer] for r in rounds]
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        return f"{workload}: {median(ratios):.2f} times that of {peer} ({each})", median(ratios)
+
+    units = {"throughput": "steps/s", "burst": f"steps/s with at most {BURST} runs"}
+    for workload, unit in (units | {"latency": "p50 ms", "tail": "p99 ms", "waiting": "s"}).items():
         names = rounds[0][workload]
         medians = [f"{name} {median(r[workload][name] for r in rounds):,.1f}" for name in names]
-        ratios = [
-            r[workload][OURS] / best(r[workload][name] for name in names.keys() - {OURS, FLOOR})
-            for r in rounds
-        ]
-        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        words = f"{workload}, {unit}: {'; '.join(medians)}"
-        return f"{words}. {median(ratios):.2f} times the best peer ({each})", median(ratios)
-
-    words, ratio = compared("throughput", "steps/s", max)
-    yield f"{words} (target: at least 3)", ratio >= 3
-    words, ratio = compared("burst", "steps/s", max)
-    yield f"with only {BURST} runs for Briefrun too, {words} (target: at least 3)", ratio >= 3
+        yield f"{workload}, {unit}: {'; '.join(medians)}", None
+    for workload in units:
+        for name, least in ((RESTATE, 1.2), (DBOS, 3)):
+            words, ratio = ratio_to(name, workload)
+            yield f"{words} (target: at least {least})", ratio >= least
+    for name in (RESTATE, DBOS):
+        words, ratio = ratio_to(name, "latency")
+        yield f"{words} (target: at most 0.5)", ratio <= 0.5
+        yield ratio_to(name, "tail")[0], None
+        words, ratio = ratio_to(name, "waiting")
+        yield f"{words} (target: under 1)", ratio < 1
     lag = max(r["lag"][OURS] for r in rounds)
     yield f"the last run left Redis {lag:.1f} s after its end, of which 5 s are by design", lag < 7
-    words, ratio = compared("latency", "p50 ms", min)
-    yield f"{words} (target: at most 0.5)", ratio <= 0.5
-    words, ratio = compared("waiting", "s", min)
-    yield f"{words} (target: under 1)", ratio < 1

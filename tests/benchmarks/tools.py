@@ -16,6 +16,12 @@ def add_one(n: int, seconds: float = 0) -> int:
 
 
 @tool
+async def add_later(n: int, seconds: float = 0.01) -> int:
+    await asyncio.sleep(seconds)
+    return n + 1
+
+
+@tool
 def fail() -> None:
     raise PermanentError("as planned")
 

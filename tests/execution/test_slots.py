@@ -1,5 +1,6 @@
 """How a slot divides its time, played in this process."""
 
+import asyncio
 import threading
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from runner.execution import slots
 from runner.execution.calls.permits import Permits
 from runner.execution.calls.threads import ToolThreads
-from runner.tools import load_tools
+from runner.tools import Tool, ToolRegistry, load_tools
 from tests.support import chain, flow, statuses, step, until
 from tests.support.in_process import make_executor
 
@@ -87,3 +88,64 @@ def test_an_abandoned_thread_that_meets_an_error_leaves_the_slot_alone(shared_si
     shared_site.open("g")
     until(has_left.is_set, "the thread to leave")
     assert commits == ["timed_out"]
+
+
+def advance_with(site, count, *tools):
+    claims = site.stores.claims
+    executor = make_executor(ToolRegistry(tools), site.stores, claims)
+    made = slots.Slots("w", 1, claims, executor, lambda _: None, count=count)
+    made.advance("default")
+    assert not made.working_on() and not made.tokens.issued().in_use
+
+
+def test_async_steps_hold_their_slots_but_no_threads_while_they_wait(shared_site):
+    async def echo(value: int) -> int:
+        if await barrier.wait() == 0:
+            threads.append(threading.active_count())
+        return value
+
+    barrier, threads = asyncio.Barrier(100), [threading.active_count()]
+    shared_site.client.add(
+        flow(step("meet", "echo", {"value": "{{ input }}"}, timeout=30, retry=0))
+    )
+    runs = shared_site.client.start_many("job", range(100))
+    advance_with(shared_site, 100, echo)
+    assert [run.state().output for run in runs] == [*range(100)]
+    assert threads[1] < threads[0] + 50
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_no_more_steps_run_at_once_than_there_are_slots(shared_site, is_async):
+    def enter():
+        running.append(None)
+        counts.append(len(running))
+
+    def plain():
+        enter(), barrier.wait(30), running.pop()
+
+    async def awaited():
+        enter(), await asyncio.to_thread(barrier.wait, 30), running.pop()
+
+    running, counts, barrier = [], [], threading.Barrier(3)
+    shared_site.client.add(flow(step("a", "echo", retry=0)))
+    runs = shared_site.client.start_many("job", [None] * 12)
+    advance_with(shared_site, 3, Tool.from_function(awaited if is_async else plain, name="echo"))
+    assert {run.state().status for run in runs} == {"done"} and max(counts) == 3
+
+
+def test_a_suspended_step_still_times_out_and_is_held_to_its_condition(shared_site):
+    async def echo(value: float) -> float:
+        try:
+            return await asyncio.sleep(value, value)
+        except asyncio.CancelledError:
+            cancelled.append(value)
+            raise
+
+    cancelled = []
+    options = {"timeout": "300ms", "retry": 0, "doneWhen": "{{ output > 0 }}"}
+    shared_site.client.add(flow(step("a", "echo", {"value": "{{ input }}"}, **options)))
+    hangs, unmet, good = shared_site.client.start_many("job", [600, 0, 0.01])
+    advance_with(shared_site, 3, echo)
+    assert "timed out after 0.3s" in hangs.state().error and good.state().output == 0.01
+    assert "output > 0" in unmet.state().error
+    until(lambda: cancelled == [600], "its task to be cancelled")

@@ -88,6 +88,10 @@ class PostgresServer:
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
         self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"{options} {self._options}")
 
+    @property
+    def pid(self):
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
+
     def kill(self):
         self._run("pg_ctl", "stop", "-m", "immediate")
 

@@ -8,12 +8,19 @@ local due = redis.call('ZCOUNT', key('ready', request.queue), '-inf', now)
 local others = math.max(redis.call('ZCARD', key('workers')) - 1, 0)
 local share = math.max(math.floor(due / (1 + 4 * others)), 1)
 
+-- A request that is repeated must give all the steps that it claimed before.
+local last_claimed = 0
+for position, step in ipairs(redis.call('HMGET', key('claims', worker_of(request.tokens[1])), unpack(request.tokens))) do
+  if step then last_claimed = position end
+end
+
 local answers, texts = {}, {}
 for position, token in ipairs(request.tokens) do
-  -- A request that is repeated must give all the steps that it claimed before.
-  if (position > share or room <= 0) and not claimed_by(token) then break end
+  if position > last_claimed and (position > share or room <= 0) then break end
   answers[position] = claim_next(request.queue, token, texts)
-  if not answers[position].claim then return reply({answers = answers, more = answers[position].dueIn == 0}, texts) end
+  if position >= last_claimed and not answers[position].claim then
+    return reply({answers = answers, more = answers[position].dueIn == 0}, texts)
+  end
 end
 -- A long queue has more steps than wake-ups.
 if share > 1 and redis.call('EXISTS', messages_key(request.queue)) == 0 then want_wake_ups(request.queue, 1) end
