@@ -19,11 +19,11 @@ from runner.execution.batches import Batches
 from runner.execution.calls.call import Result
 from runner.execution.calls.suspension import Suspended
 from runner.execution.calls.watchdog import Abandoned, Watchdog
+from runner.execution.claim_tokens import Tokens
 from runner.execution.executor import Executor
 from runner.execution.job_queue import Job, JobQueue
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
-from runner.execution.tokens import Tokens
 from runner.state.claims import Claim, Claims, Commit, Committed, NextStep, Outcome
 from runner.state.hash_storage import LeaseLost
 from runner.state.plan import Plan

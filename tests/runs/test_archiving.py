@@ -7,6 +7,7 @@ import pytest
 
 from runner import ConflictError, InputError, NotFoundError, WaitTimeoutError
 from runner.records.archive import Archive
+from runner.records.lookups import Lookups
 from runner.runs import archiving, waiting
 from runner.runs.archived_runs import to_row
 from runner.runs.checkpointing import Checkpointer
@@ -81,12 +82,14 @@ def test_a_slow_archiver_cannot_overwrite_a_later_ending(site):
     assert run.state().status == "done"
 
 
-@pytest.mark.parametrize("read", ["fields", "get"])
-def test_a_slow_retry_cannot_bring_back_a_run_that_has_since_finished(site, monkeypatch, read):
+@pytest.mark.parametrize(("owner", "read"), [(Lookups, "fields"), (Archive, "get")])
+def test_a_slow_retry_cannot_bring_back_a_run_that_has_since_finished(
+    site, monkeypatch, owner, read
+):
     run = site.client.start("chain", 0)
     work(site, FAILED)
     archive(site)
-    after_next(monkeypatch, read, lambda: (run.retry(), work(site, DONE), archive(site)))
+    after_next(monkeypatch, read, lambda: (run.retry(), work(site, DONE), archive(site)), owner)
     with pytest.raises(ConflictError, match="is done"):
         run.retry()
     assert work(site, DONE) == 0
