@@ -36,8 +36,8 @@ def test_a_script_compiles_and_has_each_shared_function_before_its_first_call(st
 
 def test_a_script_is_spared_what_it_does_not_use():
     assert "function end_run(" not in script("heartbeat").source
-    start = script("start").source
-    assert start.index("'lock_lost'})") < start.index("function end_run(")
+    commit = script("commit").source
+    assert commit.index("if answers[#request.commits]") < commit.index("function end_run(")
 
 
 def test_luacheck_finds_nothing_in_the_linked_scripts(tmp_path):

@@ -61,6 +61,55 @@ local function record_result(commit, run, node, todo, attempt)
   complete(run, node, todo, payload(first_payload), commit.reason, attempt)
 end
 
+local function is_result(commit)
+  return not commit.round and (commit.outcome == 'done' or commit.outcome == 'skipped')
+end
+
+-- Ends the attempt, and records its result if it has one. Returns nothing if it had lost its step.
+local function begin_commit(commit)
+  local run, todo = current_attempt(commit)
+  if not run then return nil end
+  local node = load_node(run, commit.step)
+  local attempt = end_attempt(run, node, todo, commit.outcome)
+  attempt.committed, attempt.harmless, todo.childTimedOut = true, commit.harmless, nil
+  attempt.deferred, attempt.isUnanswered = commit.deferred, commit.isUnanswered
+  if commit.log or commit.hasReport then store_report(commit, run, keep_log(commit, run, attempt)) end
+  if is_result(commit) then record_result(commit, run, node, todo, attempt) end
+  return run, node, todo, attempt
+end
+
+-- Claims the step that was reserved for the slot, if there is one.
+local function go_straight_on(commit, run)
+  local node = reserved.node
+  reserved.run, reserved.node, keeps_its_place[run] = nil, nil, nil
+  if not node then return nil end
+  begin_attempt(run, node, reserved.todo, commit.nextToken)
+  return describe_claim(run, node, texts, true)
+end
+
+-- Adds the answer that `work` gives, if any. One run whose data is damaged must not keep the others'
+-- changes from being stored.
+local function answer_with(work, commit)
+  local length = #texts
+  local is_sound, answer = pcall(work, commit)
+  if not is_sound then
+    answer, reserved = {fault = type(answer) == 'table' and answer.err or tostring(answer)}, {}
+    for extra = #texts, length + 1, -1 do texts[extra] = nil end
+  end
+  if not answer then return end
+  answers[#answers + 1] = answer
+  first_payload = first_payload + (commit.hasReport and 3 or 1) + (commit.log and #commit.log.batches or 0)
+end
+
+-- A lone commit mostly goes straight on, and then Lua need not define the functions below.
+local begun
+answer_with(function(commit)
+  begun = {begin_commit(commit)}
+  return reserved.node and go_straight_on(commit, begun[1])
+end, request.commits[1])
+if answers[1] then begun = nil end
+if answers[#request.commits] then return reply({answers = answers}, texts) end
+
 local function record_round(commit, run, node, todo, attempt)
   store_round(run, node, todo, payload(first_payload), commit.round)
   todo.error = commit.error
@@ -71,11 +120,9 @@ local function record_round(commit, run, node, todo, attempt)
   begin_waiting(run, node, todo, {kind = 'time', due = now + commit.dueIn}, attempt)
 end
 
-local function record_outcome(commit, run, node, todo, attempt)
+local function record_other_outcome(commit, run, node, todo, attempt)
   if commit.round then
     record_round(commit, run, node, todo, attempt)
-  elseif commit.outcome == 'done' or commit.outcome == 'skipped' then
-    record_result(commit, run, node, todo, attempt)
   elseif commit.items then
     begin_items(run, node, todo, commit.items, attempt)
   elseif commit.outcome == 'waiting' then
@@ -111,22 +158,6 @@ local function record_outcome(commit, run, node, todo, attempt)
   end
 end
 
--- Returns the node of the step that the slot goes straight on to, if any.
-local function record_attempt(commit, run, todo)
-  local node = load_node(run, commit.step)
-  local attempt = end_attempt(run, node, todo, commit.outcome)
-  attempt.committed, attempt.harmless, todo.childTimedOut = true, commit.harmless, nil
-  attempt.deferred, attempt.isUnanswered = commit.deferred, commit.isUnanswered
-  if commit.log or commit.hasReport then store_report(commit, run, keep_log(commit, run, attempt)) end
-  record_outcome(commit, run, node, todo, attempt)
-  if node.parent then count_item(run, node, todo) end
-  local following = reserved.node
-  reserved.run, reserved.node, keeps_its_place[run] = nil, nil, nil
-  if not following then return end_run_if_idle(run) end
-  begin_attempt(run, following, reserved.todo, commit.nextToken)
-  return following
-end
-
 local function record_awaited_call(commit)
   local run, todo, attempt = awaited_attempt(commit.token)
   if not run then return end
@@ -158,27 +189,26 @@ local function next_for_slot(commit)
   return answer
 end
 
-local function answer_to(commit)
-  local run, todo = current_attempt(commit)
-  local following = run and record_attempt(commit, run, todo)
-  if following then return describe_claim(run, following, texts, true) end
-  if not run then record_awaited_call(commit) end
+local function finish_commit(commit, run, node, todo, attempt)
+  if run then
+    if not is_result(commit) then record_other_outcome(commit, run, node, todo, attempt) end
+    if node.parent then count_item(run, node, todo) end
+    local answer = go_straight_on(commit, run)
+    if answer then return answer end
+    end_run_if_idle(run)
+  else
+    record_awaited_call(commit)
+  end
   local answer = next_for_slot(commit)
   answer.isRejected = not (run or was_committed(commit)) or nil
   return answer
 end
 
-for position, commit in ipairs(request.commits) do
-  if position > 1 and room < LEAST_ROOM then break end
-  -- One run whose data is damaged must not keep the others' changes from being stored.
-  local length = #texts
-  local is_sound, answer = pcall(answer_to, commit)
-  if not is_sound then
-    answer, reserved = {fault = type(answer) == 'table' and answer.err or tostring(answer)}, {}
-    for extra = #texts, length + 1, -1 do texts[extra] = nil end
-  end
-  answers[position] = answer
-  first_payload = first_payload + (commit.hasReport and 3 or 1) + (commit.log and #commit.log.batches or 0)
+local function make_commit(commit)
+  return finish_commit(commit, begin_commit(commit))
 end
+
+if begun then answer_with(function(commit) return finish_commit(commit, unpack(begun)) end, request.commits[1]) end
+while #answers < #request.commits and room >= LEAST_ROOM do answer_with(make_commit, request.commits[#answers + 1]) end
 for queue, slots in pairs(leavers) do wanted[queue] = math.max(wanted[queue] or 0, slots) end
 return reply({answers = answers}, texts)
