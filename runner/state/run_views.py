@@ -1,10 +1,11 @@
 """A run as people and programs see it. `view_builder.py` makes these from its snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any, Literal, TypeVar, overload
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, field_serializer
 from pydantic.alias_generators import to_camel
 
 from runner.common.actors import Actor, is_among
@@ -205,31 +206,63 @@ class RunSummary(UsageView, WithOutput):
         return f"{milliseconds(self.created_at)}-{self.id}"
 
 
+class StepsOnDemand:
+    """Stands for a run's steps until they are read. Most programs that wait want only outputs."""
+
+    def __init__(self, build: Callable[[], list[StepState]]) -> None:
+        self._build = build
+
+    @cached_property
+    def whole(self) -> list[StepState]:
+        return self._build()
+
+    def __eq__(self, other: object) -> bool:
+        return self.whole == other
+
+    def __repr__(self) -> str:
+        return repr(self.whole)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self.whole,)
+
+
 class RunState(RunSummary):
     steps: list[StepState]
     scratchpad: str
     notice: str | None = None
     """Why an unfinished run cannot move: no live worker serves one of its queues."""
 
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        return ((name, self.steps if name == "steps" else one) for name, one in super().__iter__())
+
+    @field_serializer("steps", mode="wrap")
+    def _with_steps_built(self, _: object, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        return write(self.steps)  # An annotation here would replace the field's schema.
+
 
 def _read_when_wanted(name: str) -> property:
     """The field keeps what is shown, so that a view is small until a program asks for more."""
 
     def read(view: View) -> Any:
-        return value.whole if isinstance(value := vars(view)[name], Deferred) else value
+        return (
+            value.whole
+            if isinstance(value := vars(view)[name], Deferred | StepsOnDemand)
+            else value
+        )
 
     return property(read)
 
 
 # Only now, or pydantic would take these for the defaults of the subclasses' fields.
+RunState.steps = _read_when_wanted("steps")  # type: ignore[assignment]
 RunSummary.input = _read_when_wanted("input")
 RunSummary.output = TodoState.output = _read_when_wanted("output")
 
 
 def fetched(view: T) -> T:
-    """Read a view's own large values now, so that using them will not block. Others pass as is."""
+    """Read a view's steps and large values now, so that using them will not block. Others pass as is."""
     if isinstance(view, RunSummary | TodoState):
-        _ = view.output, getattr(view, "input", None)
+        _ = view.output, getattr(view, "input", None), getattr(view, "steps", None)
     return view
 
 

@@ -16,6 +16,7 @@ from runner.state.run_views import (
     ProgressState,
     RunState,
     RunSummary,
+    StepsOnDemand,
     StepState,
     SubtaskState,
     UndoState,
@@ -61,14 +62,13 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
 
 
 def run_state(snapshot: Snapshot, workflow: Workflow, most_items: int | None = None) -> RunState:
-    steps = [
-        step_state(
-            snapshot, step, (items := ItemReader(snapshot, step.id)), items.notable(most_items)
-        )
-        for step in workflow.steps
-    ]
+    def steps() -> list[StepState]:
+        readers = ((step, ItemReader(snapshot, step.id)) for step in workflow.steps)
+        return [step_state(snapshot, step, of, of.notable(most_items)) for step, of in readers]
+
     scratchpad = json.loads(snapshot.fields.get("scratchpad", '""'))
-    return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
+    state = RunState(**dict(run_summary(snapshot)), steps=[], scratchpad=scratchpad)
+    return state.model_copy(update={"steps": StepsOnDemand(steps)})
 
 
 class ItemReader:

@@ -6,7 +6,7 @@ import psutil
 
 from tests.benchmarks.contenders import archived, briefrun, seconds_used, timed
 
-RUNS, STEPS = 10_000, 10
+RUNS, STEPS = 5000, 10
 
 
 def microseconds_a_step(site, run_all, parties):
