@@ -260,7 +260,7 @@ RunSummary.output = TodoState.output = _read_when_wanted("output")
 
 
 def fetched(view: T) -> T:
-    """Read a view's steps and large values now, so that using them will not block. Others pass as is."""
+    """Read a view's steps and large values now, so that using them will not block."""
     if isinstance(view, RunSummary | TodoState):
         _ = view.output, getattr(view, "input", None), getattr(view, "steps", None)
     return view
