@@ -25,7 +25,7 @@ from runner.state.events import Cursor, Event, read_events
 from runner.state.run_views import PendingApproval, RunState, RunSummary, milliseconds, moment
 from runner.state.snapshot import ENDED, Header, Snapshot, Todo, work_of
 from runner.state.todo_store import ID_LENGTH
-from runner.state.view_builder import run_state, run_summary
+from runner.state.view_builder import lazy_run_state, run_state, run_summary
 from runner.workflow import Workflow
 from runner.workflow.names import split_path
 
@@ -147,6 +147,9 @@ class History:
 
     def state(self, snapshot: Snapshot, most_items: int | None = None) -> RunState:
         return run_state(self.readable(snapshot), self.workflow(snapshot.header), most_items)
+
+    def lazy_state(self, snapshot: Snapshot) -> RunState:
+        return lazy_run_state(self.readable(snapshot), self.workflow(snapshot.header))
 
     def transcript(self, run: str, step: str) -> list[Message]:
         snapshot = self.snapshot(run)

@@ -102,7 +102,7 @@ class Waiter:
         with suppress(UnreachableError):  # The next wait handles the outage.
             while ended := self._history.ended_snapshots(runs[start : start + PAGE]):
                 if self._endings_stand(one.header for one in ended):
-                    states += map(self._history.state, ended)
+                    states += map(self._history.lazy_state, ended)
                     start += len(ended)
         return states
 

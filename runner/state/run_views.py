@@ -207,7 +207,10 @@ class RunSummary(UsageView, WithOutput):
 
 
 class StepsOnDemand:
-    """Stands for a run's steps until they are read. Most programs that wait want only outputs."""
+    """Stands for a run's steps until they are read. Only `Client.wait_all` gives such states.
+
+    Its callers mostly want outputs, and the steps would take two thirds of their time.
+    """
 
     def __init__(self, build: Callable[[], list[StepState]]) -> None:
         self._build = build
@@ -244,17 +247,19 @@ def _read_when_wanted(name: str) -> property:
     """The field keeps what is shown, so that a view is small until a program asks for more."""
 
     def read(view: View) -> Any:
-        return (
-            value.whole
-            if isinstance(value := vars(view)[name], Deferred | StepsOnDemand)
-            else value
-        )
+        return value.whole if isinstance(value := vars(view)[name], Deferred) else value
 
     return property(read)
 
 
+def _built_steps(state: RunState) -> Any:
+    if isinstance(steps := vars(state)["steps"], StepsOnDemand):
+        vars(state)["steps"] = steps = steps.whole
+    return steps
+
+
 # Only now, or pydantic would take these for the defaults of the subclasses' fields.
-RunState.steps = _read_when_wanted("steps")  # type: ignore[assignment]
+RunState.steps = property(_built_steps)  # type: ignore[assignment]
 RunSummary.input = _read_when_wanted("input")
 RunSummary.output = TodoState.output = _read_when_wanted("output")
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -62,13 +63,22 @@ def run_summary(snapshot: Snapshot) -> RunSummary:
 
 
 def run_state(snapshot: Snapshot, workflow: Workflow, most_items: int | None = None) -> RunState:
-    def steps() -> list[StepState]:
-        readers = ((step, ItemReader(snapshot, step.id)) for step in workflow.steps)
-        return [step_state(snapshot, step, of, of.notable(most_items)) for step, of in readers]
+    return _with_steps(snapshot, _steps(snapshot, workflow, most_items))
 
+
+def lazy_run_state(snapshot: Snapshot, workflow: Workflow) -> RunState:
+    steps = StepsOnDemand(partial(_steps, snapshot, workflow, None))
+    return _with_steps(snapshot, []).model_copy(update={"steps": steps})
+
+
+def _with_steps(snapshot: Snapshot, steps: list[StepState]) -> RunState:
     scratchpad = json.loads(snapshot.fields.get("scratchpad", '""'))
-    state = RunState(**dict(run_summary(snapshot)), steps=[], scratchpad=scratchpad)
-    return state.model_copy(update={"steps": StepsOnDemand(steps)})
+    return RunState(**dict(run_summary(snapshot)), steps=steps, scratchpad=scratchpad)
+
+
+def _steps(snapshot: Snapshot, workflow: Workflow, most_items: int | None) -> list[StepState]:
+    readers = ((step, ItemReader(snapshot, step.id)) for step in workflow.steps)
+    return [step_state(snapshot, step, items, items.notable(most_items)) for step, items in readers]
 
 
 class ItemReader:

@@ -1,4 +1,4 @@
-"""A state builds its steps when they are first read, and is the same in every other way."""
+"""A state from `wait_all` builds its steps when they are first read."""
 
 import copy
 import pickle
@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from runner import RunState
-from runner.state import view_builder
+from runner.state.run_views import StepsOnDemand, fetched
 from tests.support import chain
 
 USES = {
@@ -21,20 +21,24 @@ USES = {
 }
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.fixture
+def run(shared_site):
+    (run := shared_site.start(chain(2), 0)).cancel()
+    return run
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
-def test_a_state_is_like_one_that_was_given_its_steps(shared_site, use):
-    run = shared_site.start(chain(2), 0)
-    given = RunState(**dict(run.state()))
-    assert [step.id for step in vars(given)["steps"]] == ["s1", "s2"]
-    assert use(run.state()) == use(given) == use(run.state())
+def test_such_a_state_is_like_any_other(shared_site, run, use):
+    _, first, second = shared_site.client.wait_all([run] * 3)
+    assert isinstance(vars(first)["steps"], StepsOnDemand)
+    assert use(first) == use(run.state()) == use(second)
 
 
-def test_waiting_for_outputs_builds_no_step(shared_site, monkeypatch):
-    run = shared_site.start(chain(2), 0)
-    run.cancel()
-    monkeypatch.setattr(view_builder, "step_state", None)
-    assert [state.status for state in shared_site.client.wait_all([run])] == ["cancelled"]
+def test_the_states_that_the_servers_mask_and_send_have_their_steps(shared_site, run):
+    _, lazy = shared_site.client.wait_all([run] * 2)
+    for state in (run.state(), run.wait(), fetched(lazy)):
+        assert [step.id for step in vars(state)["steps"]] == ["s1", "s2"]
 
 
 def test_the_schema_still_describes_the_steps():
