@@ -118,7 +118,12 @@ def test_the_control_flow_page_runs_as_written(shared_site):
         0,
         1,
     ]
-    refunds = "name: refunds\ninputs: {cents: {}}\nsteps:\n" + examples(page, "yaml")[0]
+    named, conditional = examples(page, "yaml")[:2]
+    heading = "name: refunds\ninputs: {cents: {}}\nsteps:\n"
+    run = site.start(site.write("n.yaml", heading + named), {"cents": 5})
+    assert until(site.client.approvals)[0].approvers == ("ana", "bo@example.com")
+    run.cancel()
+    refunds = heading + conditional
     state = site.start(site.write("c.yaml", refunds), {"cents": 5}).wait(60)
     assert (state.output, statuses(state)) == (5, {"ok": "done", "paid": "done"})
 

@@ -3,6 +3,7 @@
 Starting a worker is most of a test's time, so each test takes one through several cases.
 """
 
+import getpass
 import io
 import json
 import os
@@ -151,7 +152,8 @@ def test_only_a_yes_lets_the_steps_behind_an_approval_run(site):
     state = run.wait(60)
     assert state.status == "cancelled" and site.calls() == ["other"]
     assert statuses(state) == {"other": "done"} | dict.fromkeys(["ok", "pay", "tell"], "cancelled")
-    assert 'Step "ok" was refused: too much' in run_status.outcome_lines(state)
+    refusal = f'Step "ok" was refused by {getpass.getuser()}: too much'
+    assert refusal in run_status.outcome_lines(state)
     assert asked(run.retry()).output is None
     assert run.decide("ok", True).wait(60).output == {"approved": True, "note": None}
     assert site.calls() == ["other", "pay", "tell"] and "ok: refused" in "".join(followed(run)[0])

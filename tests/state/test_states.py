@@ -15,6 +15,7 @@ import pytest
 
 from runner.common.errors import ConflictError, InputError
 from runner.execution.child_runs import stored_plan
+from runner.runs.answering import answer
 from runner.runs.archiving import archive_batch
 from runner.runs.control import RunControl
 from runner.runs.history import History
@@ -149,7 +150,7 @@ class Walk:
 
     def answer(self):
         for run, name, _ in self.stores.todos.awaiting_approval()[:1]:
-            self.control.decide(run, name, self.pick.random() < 0.6, None, None)
+            answer(self.stores, run, name, self.pick.random() < 0.6, None, None)
 
     def some_step(self):
         return f"s{self.pick.randrange(5)}" + self.pick.choice(
@@ -291,11 +292,11 @@ def take_rare_turns(walk):
 
     run = start({"id": "a", "approval": "Go?"}, step("b", "echo", needs=[], queue="other"))
     work(WAITS[2])
-    control.decide(run, "a", False, None, None)
+    client.get(run).decide("a", False)
     control.skip(run, "a", 1), control.skip(run, "b", 1)
     run = start({"id": "a", "approval": "Go?"}, step("b", "echo", needs=[], queue="other"))
     work(WAITS[2])
-    control.decide(run, "a", False, None, None)
+    client.get(run).decide("a", False)
     control.cancel(run)
 
     run = start(step("a", "echo", forEach="{{ [1] }}"), step("b", "echo", needs=[], queue="other"))
@@ -339,7 +340,7 @@ def take_rare_turns(walk):
     undoable = step("a", "echo", undo={"tool": "echo"})
     run = start(undoable, {"id": "ok", "approval": "Go?"})
     work(ENDINGS[0], None)
-    control.decide(run, "ok", False, None, None)
+    client.get(run).decide("ok", False)
     work(failure)
 
     run = start({"id": "each", "forEach": "{{ [1] }}", "steps": [step("a", "echo")]})
