@@ -19,7 +19,8 @@ from runner.runs.stores import Stores
 from runner.runs.tool_catalog import ToolCatalog
 from runner.workflow import ToolSpec, Workflow, fingerprint, input_from_text
 
-Source = str | os.PathLike[str] | compiler.Upload | Mapping[str, Any] | Workflow
+Brief = str | os.PathLike[str] | compiler.Upload
+Source = Brief | Mapping[str, Any] | Workflow
 """A brief or workflow file, or a workflow document."""
 
 _FILE_ENDINGS = (".md", ".markdown", ".txt", ".json", ".yaml", ".yml")

@@ -8,13 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from runner import compiler
-from runner.authoring.sources import Source, Sources
 from runner.common.errors import InputError
 from runner.common.guards import UNGUARDED, Guard
 from runner.common.run_labels import Labels
 from runner.common.settings import Settings, parse_age
-from runner.compiler import Upload
 from runner.records.version_view import Version, version_fields
 from runner.runs import archiving
 from runner.runs.audit_log import AuditLog
@@ -24,7 +21,6 @@ from runner.runs.event_feed import Feed
 from runner.runs.failure_groups import failure_groups
 from runner.runs.handle import Run, RunServices, deadline_in
 from runner.runs.history import History
-from runner.runs.preflight import Preflight
 from runner.runs.run_filter import RunFilter, check_key, time_since
 from runner.runs.starting import RunStarter, check_keys, start_header
 from runner.runs.stores import Stores
@@ -57,6 +53,7 @@ if TYPE_CHECKING:
     from runner.authoring.applying import Applied
     from runner.authoring.drafting import Drafts, OnQuestion, Proposal
     from runner.authoring.releasing import Releases
+    from runner.authoring.sources import Brief, Source, Sources
     from runner.client.bulk_retry import BulkRetry
     from runner.client.conversation import Conversation
     from runner.client.editor import Editor
@@ -64,15 +61,16 @@ if TYPE_CHECKING:
     from runner.client.tokens import Tokens
     from runner.client.triggers import Triggers
     from runner.compiler.review import Review
+    from runner.compiler.source_files import File
     from runner.operations.backup import Backup
     from runner.operations.backup_restore import Restored
     from runner.operations.doctor import Check
     from runner.operations.run_report import Report
     from runner.operations.run_trend import Trend
     from runner.operations.undelivered import UndeliveredNotice
+    from runner.runs.preflight import Preflight
     from runner.runs.replay_views import Replay
 
-Brief = str | os.PathLike[str] | Upload
 _RETRY_FILTERS = (
     *("workflow", "status", "since", "until", "error", "cause"),
     *("schedule", "from_tick", "to_tick"),
@@ -109,12 +107,18 @@ class Client:
         self._set_up(settings)
 
     def _set_up(self, settings: Settings) -> None:
-        for cached in ("schedules", "triggers", "editor", "tokens", "_releases"):
+        for cached in (
+            "schedules",
+            "triggers",
+            "editor",
+            "tokens",
+            "_sources",
+            "_preflight",
+            "_releases",
+        ):
             vars(self).pop(cached, None)
         self._stores = stores = Stores(settings)
-        self._tools = catalog = ToolCatalog(stores)
-        self._sources = Sources(stores, catalog)
-        self._preflight = Preflight(stores, catalog)
+        self._tools = ToolCatalog(stores)
         self._temporary_workers = TemporaryWorkers(stores, self._tools.local)
         history = History(stores)
         waiter = Waiter(stores, history, self._temporary_workers)
@@ -138,7 +142,7 @@ class Client:
 
     # Workflows and their versions.
 
-    def validate(self, source: Source) -> Workflow:
+    def validate(self, source: "Source") -> Workflow:
         """Check a source and return its workflow, without storing anything.
 
         Given a reference, it checks that the stored version still fits today's tools. If there are
@@ -147,7 +151,7 @@ class Client:
         return self._sources.resolve(source)[1]
 
     @audited_in_sql("workflow.add")
-    def add(self, source: Source, *, guard: Guard = UNGUARDED) -> Version:
+    def add(self, source: "Source", *, guard: Guard = UNGUARDED) -> Version:
         """Store a source as a version of its workflow, and make that version current.
 
         If the same content is already stored, no new version is made and that one becomes current.
@@ -198,7 +202,9 @@ class Client:
 
     def brief(self, reference: str) -> str:
         """Return a version written out as a brief, which compiles back to the same workflow."""
-        return compiler.to_brief(self.workflow(reference))
+        from runner.compiler import to_brief
+
+        return to_brief(self.workflow(reference))
 
     def diff(self, old: str, new: str) -> list[Change]:
         """List what changed between two versions, step by step. Both are given as references."""
@@ -222,7 +228,7 @@ class Client:
     @audited_in_sql("workflow.compile")
     def compile(
         self,
-        brief: Brief,
+        brief: "Brief",
         *,
         fresh: bool = False,
         answers: Mapping[str, str] | None = None,
@@ -277,11 +283,11 @@ class Client:
         return Replayer(self._stores).replay(self.get(run).id, version, deadline_in(timeout))
 
     @audited_in_sql("workflow.propose")
-    def propose(self, source: Source) -> "Proposal":
+    def propose(self, source: "Source") -> "Proposal":
         """Store as a draft a source that some other model wrote. Briefrun calls no model."""
         return self._drafting().propose(source)
 
-    def rehearse(self, brief: Brief, input: Any = None) -> Run:
+    def rehearse(self, brief: "Brief", input: Any = None) -> Run:
         """Start a run in which the model carries out a brief on a sample input.
 
         The tools really run, with their side effects. When the run is done, pass its id to
@@ -324,7 +330,7 @@ class Client:
 
     # Runs.
 
-    def preview(self, workflow: Source, input: Any = None) -> list[PlannedCall]:
+    def preview(self, workflow: "Source", input: Any = None) -> list[PlannedCall]:
         """List the calls that `start` would lead to, without running anything.
 
         Arguments that depend on an earlier step's output are left as templates.
@@ -335,7 +341,7 @@ class Client:
     @audited_by_method("run.start")
     def start(
         self,
-        workflow: Source,
+        workflow: "Source",
         input: Any = None,
         key: str | None = None,
         *,
@@ -369,7 +375,7 @@ class Client:
     @audited_by_method("run.start_many")
     def start_many(
         self,
-        workflow: Source,
+        workflow: "Source",
         inputs: Iterable[Any],
         keys: Iterable[str] | None = None,
         *,
@@ -796,6 +802,18 @@ class Client:
         return TickStarter(self._stores, self._preflight).prepare_retry(header, version)
 
     @cached_property
+    def _sources(self) -> "Sources":
+        from runner.authoring.sources import Sources
+
+        return Sources(self._stores, self._tools)
+
+    @cached_property
+    def _preflight(self) -> "Preflight":
+        from runner.runs.preflight import Preflight
+
+        return Preflight(self._stores, self._tools)
+
+    @cached_property
     def _releases(self) -> "Releases":
         from runner.authoring.releasing import Releases
 
@@ -823,5 +841,7 @@ class Client:
         return self.start(options.document(self._tools.all()), input, key)
 
 
-def _file(brief: Brief) -> Path | Upload:
+def _file(brief: "Brief") -> "File":
+    from runner.compiler import Upload
+
     return brief if isinstance(brief, Upload) else Path(brief)

@@ -4,10 +4,9 @@ import math
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.common.guards import UNGUARDED, Guard
-from runner.llm import Message
 from runner.runs.answering import answer
 from runner.runs.auditing import audited
 from runner.runs.block_views import with_block_steps, with_steps_of_item
@@ -27,6 +26,9 @@ from runner.state.events import Cursor, Event
 from runner.state.run_views import ItemState, LogLine, RunState, RunSummary, StepState, milliseconds
 from runner.state.snapshot import ENDED
 from runner.workflow.step import UNDO
+
+if TYPE_CHECKING:
+    from runner.llm import Message
 
 
 @dataclass(frozen=True)
@@ -261,7 +263,7 @@ class Run:
         """Return the run of a sub-workflow, by the id in a step's `child` or an event's `run`."""
         return Run(self._services.history.resolve(id), self._services)
 
-    def transcript(self, step: str) -> list[Message]:
+    def transcript(self, step: str) -> list["Message"]:
         """Return the messages that an agent step sent to its model and got back."""
         history = self._services.history
         run, step = history.locate(self.id, step)

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from runner.blobs.blob_store import BlobStore
 from runner.common.errors import InputError, NotFoundError
 from runner.common.wording import quoted
-from runner.llm import Message
 from runner.runs.archived_runs import from_columns
 from runner.runs.inspection import check_item, check_step
 from runner.runs.run_filter import RunFilter, is_key
@@ -30,6 +29,7 @@ from runner.workflow import Workflow
 from runner.workflow.names import split_path
 
 if TYPE_CHECKING:
+    from runner.llm import Message
     from runner.records.run_search import Search
 
 SUMMARIES_AT_ONCE = 50
@@ -151,7 +151,9 @@ class History:
     def lazy_state(self, snapshot: Snapshot) -> RunState:
         return lazy_run_state(self.readable(snapshot), self.workflow(snapshot.header))
 
-    def transcript(self, run: str, step: str) -> list[Message]:
+    def transcript(self, run: str, step: str) -> list["Message"]:
+        from runner.llm import Message
+
         snapshot = self.snapshot(run)
         main = f"said:{work_of(step, snapshot.todo(step))}"
         judges = [name for name in snapshot.fields if re.fullmatch(f"{main}:judge:[^:]+", name)]

@@ -7,17 +7,17 @@ import threading
 from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from runner.common.errors import BriefrunError, InputError
 from runner.common.processes import describe_exit, python_command
-from runner.llm import ModelSettings
 from runner.runs.archiving import archive_batch
 from runner.runs.stores import Stores
 from runner.state.worker_registry import WorkerState, new_worker_id
-from runner.tools import ToolRegistry
-from runner.tools.builtin import BUILT_IN_NAMES
-from runner.tools.registry import step_needs_model
 from runner.workflow import Workflow
+
+if TYPE_CHECKING:
+    from runner.tools import ToolRegistry
 
 DRAIN_WAIT = 3
 FALSE_STARTS = 3
@@ -43,7 +43,7 @@ class _TemporaryWorker:
 class TemporaryWorkers:
     """It starts workers only on the embedded server. With any other Redis, it logs a warning."""
 
-    def __init__(self, stores: Stores, load_tools: Callable[[], ToolRegistry]) -> None:
+    def __init__(self, stores: Stores, load_tools: Callable[[], "ToolRegistry"]) -> None:
         self._stores = stores
         self._load_tools = load_tools
         self._log = stores.settings.home / "worker.log"
@@ -54,6 +54,9 @@ class TemporaryWorkers:
 
     def ensure_worker(self, workflows: list[Workflow]) -> None:
         """Call this repeatedly while waiting for a run, with its workflow and its sub-workflows."""
+        from runner.tools.builtin import BUILT_IN_NAMES
+        from runner.tools.registry import step_needs_model
+
         steps = [(workflow, step) for workflow in workflows for step in workflow.all_steps()]
         queues = {step.queue for _, step in steps}
         tools = {tool for workflow, step in steps for tool in step.tools_in(workflow)}
@@ -106,6 +109,8 @@ class TemporaryWorkers:
         return False
 
     def _check_fit(self, tools: Set[str], needs_model: bool) -> None:
+        from runner.llm import ModelSettings
+
         lack = "no worker is alive for this run, and one started here would have"
         kept = "The run is kept, and `briefrun wait` goes on with it."
         if missing := sorted(tool for tool in tools if tool not in self._load_tools()):

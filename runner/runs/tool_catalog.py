@@ -6,22 +6,27 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from runner.runs.stores import Stores
 from runner.state.embedded import socket_path
-from runner.tools import ToolRegistry, load_registry
 from runner.workflow import ToolSpec
+
+if TYPE_CHECKING:
+    from runner.tools import ToolRegistry
 
 
 class ToolCatalog:
-    def __init__(self, stores: Stores, loaded: ToolRegistry | None = None) -> None:
+    def __init__(self, stores: Stores, loaded: "ToolRegistry | None" = None) -> None:
         self._stores, self._settings = stores, stores.settings
         self._loaded, self._loading, self._resources = loaded, threading.Lock(), ExitStack()
         self._loaded_at = math.inf
 
-    def local(self) -> ToolRegistry:
+    def local(self) -> "ToolRegistry":
         with self._loading:
             if self._loaded is None:
+                from runner.tools import load_registry
+
                 self._loaded = self._resources.enter_context(closing(load_registry(self._settings)))
                 self._loaded_at = time.time()
             return self._loaded
@@ -55,7 +60,7 @@ class ToolCatalog:
         """False if asking would only start an embedded server, which could have no workers yet."""
         return bool(self._settings.redis_url) or socket_path(self._settings.home).exists()
 
-    def _with_advertised(self, local: ToolRegistry, loaded_at: float) -> Mapping[str, ToolSpec]:
+    def _with_advertised(self, local: "ToolRegistry", loaded_at: float) -> Mapping[str, ToolSpec]:
         specs = local.specs()
         if self.may_have_workers():
             specs = self._stores.worker_registry.tools(specs, loaded_at)
