@@ -1,13 +1,13 @@
-"""Who is making a change, what their role allows, and the note that they give with it."""
+"""Who is making a change, what their role allows and shows, and the note that they give."""
 
 import os
 import pwd
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from runner.common.errors import InputError
 from runner.common.wording import describe
@@ -48,6 +48,7 @@ _actor = ContextVar[Actor | None]("actor", default=None)
 _face = ContextVar[Face]("face", default="python")
 _principal = ContextVar[str | None]("principal", default=None)
 _note = ContextVar[str | None]("note", default=None)
+_cut = ContextVar[Callable[[Any], Any] | None]("cut", default=None)
 
 
 def acting(actor: Actor | None) -> AbstractContextManager[None]:
@@ -57,6 +58,16 @@ def acting(actor: Actor | None) -> AbstractContextManager[None]:
 
 def current_actor() -> Actor | None:
     return _actor.get()
+
+
+def shown_less(cut: Callable[[Any], Any]) -> AbstractContextManager[None]:
+    """Within the block, the actor sees each value only as `cut` gives it."""
+    return _setting(_cut, cut)
+
+
+def as_seen(value: Any) -> Any:
+    """Compare what the actor gives with this, or the answer would tell them what is hidden."""
+    return cut(value) if (cut := _cut.get()) else value
 
 
 def through(face: Face) -> AbstractContextManager[None]:

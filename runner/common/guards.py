@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
 
+from runner.common.actors import as_seen
 from runner.common.errors import Consequences, InputError, StaleError, UnconfirmedError
 from runner.common.json_output import as_json, jsonable
 from runner.common.wording import choices, quoted
@@ -31,8 +32,6 @@ class Guard:
 
     expect: Mapping[str, Any] = field(default_factory=dict)
     confirmed: bool | Collection[str] = False
-    shown_as: Callable[[Any], Any] = field(default=lambda value: value, repr=False, compare=False)
-    """For one who is shown less than all of a field: it gives the value as they would see it."""
 
     @property
     def may_ask(self) -> bool:
@@ -40,7 +39,7 @@ class Guard:
 
     def check(self, subject: str, view: BaseModel | Mapping[str, Any]) -> None:
         """Raise `StaleError` unless `view` is as expected. `subject` names it in the message."""
-        now = self.shown_as(_fields(view)) if self.expect else {}
+        now = as_seen(_fields(view)) if self.expect else {}
         changes = []
         for name, seen in self.expect.items():
             if name not in now:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self, get_args
 
+from runner.common.actors import as_seen
 from runner.common.errors import InputError, suggest
 from runner.common.run_labels import MOST_LABELS, Labels, check_labels
 from runner.common.settings import parse_duration
@@ -141,7 +142,7 @@ def check_key(key: str) -> None:
 
 def _has_error(header: Header, words: str) -> bool:
     error = describe_failure(header.failed_step, header.error)
-    return error is not None and words in search_terms.searchable(error)
+    return error is not None and words in search_terms.searchable(as_seen(error))
 
 
 def _typed_fields(input: Mapping[str, Any]) -> dict[str, str]:

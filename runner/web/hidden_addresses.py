@@ -5,7 +5,7 @@ are cut again from the reply, which covers errors, streams and all that a run ho
 """
 
 import codecs
-from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from fastapi.concurrency import run_in_threadpool
@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from runner.client.server_records import ServerRecords
+from runner.common.actors import shown_less
 from runner.common.errors import ForbiddenError
 from runner.common.guards import Guard
 from runner.web.address_masks import AddressMasks, may_hold_address
@@ -53,12 +54,12 @@ class _HidingClient:
         def call(*arguments: Any, **options: Any) -> Any:
             if not self._only_reads:
                 self._refuse_shortened([*arguments, *options.values()])
+            known = cache(self._records.webhook_addresses)
             if (guard := options.get("guard")) and guard.expect:
-                known = self._records.webhook_addresses()  # Now, and not within a transaction.
-                options["guard"] = replace(guard, shown_as=AddressMasks(lambda: known).in_value)
-            return AddressMasks(self._records.webhook_addresses).in_value(
-                found(*arguments, **options)
-            )
+                known()  # Now, and not within a transaction.
+            with shown_less(AddressMasks(known).in_value):
+                result = found(*arguments, **options)
+            return AddressMasks(self._records.webhook_addresses).in_value(result)
 
         return call
 

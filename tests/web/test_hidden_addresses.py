@@ -10,6 +10,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from runner.common.settings import Settings
+from runner.runs.archiving import archive_batch
 from runner.web.address_masks import AddressMasks
 from runner.web.app import make_app
 from tests.support import flow, step
@@ -120,6 +121,26 @@ def test_a_part_of_an_address_is_left_so_that_an_echo_confirms_no_guess():
     masks = AddressMasks(lambda: frozenset(["https://example.com/hook"]))
     for text in ("https://example.com/hoo", "https://example.com/hooks"):
         assert masks.in_text(text) == text
+
+
+@pytest.mark.slow
+def test_a_search_of_errors_confirms_no_guess_at_an_address(site):
+    gives_up = step("a", "raises", {"kind": "permanent", "text": f"no answer from {NEW}"})
+    site.worker()
+    run = site.start(flow(gives_up, notify=[{"on": "approval", "webhook": NEW}]))
+    assert NEW in run.wait(60).error
+    operator = bearer(site.client.tokens.add("ops", "operator").token)
+
+    def found(words, headers):
+        listed = web.api("GET", f"runs?error={quote(words)}", headers=headers)["items"]
+        chosen = web.api("POST", "retries", {"error": words, "dryRun": True}, headers=headers)
+        return len(listed), len(chosen)
+
+    with Web(site) as web:
+        for _ in ("in Redis", "archived"):
+            assert found("T0_1/s3c", bearer(TOKEN)) == found("no answer", operator) == (1, 1)
+            assert found("T0_1/s3c", operator) == (0, 0)
+            archive_batch(site.stores, 0)
 
 
 @pytest.mark.slow
