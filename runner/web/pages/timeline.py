@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -37,9 +37,8 @@ class Timeline:
 
 
 def draw_timeline(steps: Sequence[StepState]) -> Timeline | None:
-    items = [one for step in steps for one in step.subtasks if isinstance(one, ItemState)]
-    works = [*(step for step in steps if not step.items), *items]
-    made = [(work.id, attempt) for work in works for attempt in work.attempts]
+    found = [*_work_of(steps)]
+    made = [(work.id, attempt) for work in filter(None, found) for attempt in work.attempts]
     if not made:
         return None
     shown, now = (
@@ -57,9 +56,22 @@ def draw_timeline(steps: Sequence[StepState]) -> Timeline | None:
             free[0].append(bar)
         else:
             rows.append([bar])
-    has_all_items = len(items) == sum(step.items.total for step in steps if step.items)
-    is_whole = has_all_items and len(shown) == len(made)
+    is_whole = None not in found and len(shown) == len(made)
     return Timeline(spans[0][0], max(end for _, end in spans), bands, scale.cuts, is_whole)
+
+
+def _work_of(steps: Iterable[StepState]) -> Iterator[StepState | ItemState | None]:
+    """A list stands for its items, and a block's item for its steps. `None` is for those unread."""
+    for step in steps:
+        if not step.items:
+            yield step
+            continue
+        items = [one for one in step.subtasks if isinstance(one, ItemState)]
+        for item in items:
+            inner = [one for one in item.subtasks if isinstance(one, StepState)]
+            yield from _work_of(inner) if inner else [item]
+        if len(items) < step.items.total:
+            yield None
 
 
 class _Scale:

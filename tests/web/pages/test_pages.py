@@ -326,6 +326,18 @@ def test_drawings_put_steps_below_their_needs_and_attempts_apart(shared_site):
     assert [seconds for _, seconds in timeline.cuts] == [35_990]
 
 
+@pytest.mark.slow
+def test_the_timeline_shows_the_item_of_a_block_by_its_steps(site):
+    inner = [step("a", "echo"), step("b", "echo")]
+    site.worker()
+    state = site.start(flow({"id": "each", "forEach": "{{ [1, 2] }}", "steps": inner})).wait(60)
+    timeline = draw_timeline(state.steps)
+    bars = [bar.step for rows in timeline.bands.values() for row in rows for bar in row]
+    assert sorted(bars) == ["each.0.a", "each.0.b", "each.1.a", "each.1.b"] and timeline.is_whole
+    some = state.steps[0].model_copy(update={"subtasks": state.steps[0].subtasks[:1]})
+    assert not draw_timeline([some]).is_whole
+
+
 def test_starting_again_keeps_exact_values_and_tells_of_one_that_is_dropped(web, shared_site):
     site, count = shared_site, {"type": ["integer", "null"], "default": 5}
     inputs = {"n": count, "text": {"type": "string"}, "dry": {"type": "boolean"}}
