@@ -1,6 +1,7 @@
 """Loading what a release stored."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -24,6 +25,8 @@ def put_in_place(site, name):
     site.set(database_url="sqlite:///old.db")
     with closing(sqlite3.connect("old.db")) as database:
         database.executescript((FOLDER / name / "sqlite.sql").read_text())
+    if (blobs := FOLDER / name / "blobs").exists():
+        shutil.copytree(blobs, ".briefrun/blobs")
     server = site.own_redis()
     with server.redis.pipeline(transaction=False) as each:
         for line in (FOLDER / name / "redis.jsonl").read_text().splitlines():

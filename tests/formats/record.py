@@ -1,7 +1,7 @@
 """Record what this release stores, as a data set that every later release must open and finish.
 
 Run it once for each new format, and never again for that one: `python -m tests.formats.record N`,
-and then with `N-waits`, `N-closing` and `N-reacting`.
+and then with `N-waits`, `N-closing`, `N-reacting` and `N-people`.
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 
 from runner.runs.archiving import archive_batch
 from tests.formats.closing_runs import make_closing_runs
+from tests.formats.people_runs import make_people_runs
 from tests.formats.reacting_runs import make_reacting_runs
 from tests.support import flow, step, until
 from tests.support.model_server import ScriptedModel, call, calls, say
@@ -186,11 +187,13 @@ def record(target, make):
         folders = {site.folder: "/jobs", sys.prefix: "/venv", sys.base_prefix: "/usr", ROOT: "/app"}
         for file in target.iterdir():
             file.write_text(without_folders(file.read_text(), folders))
+        if make is make_people_runs:
+            shutil.copytree(".briefrun/blobs", target / "blobs")
 
 
 if __name__ == "__main__":
     target = Path(__file__).with_name(sys.argv[1])
     target.mkdir()
     makers = {"": make_runs, "waits": make_waiting_runs, "closing": make_closing_runs}
-    makers["reacting"] = make_reacting_runs
+    makers |= {"reacting": make_reacting_runs, "people": make_people_runs}
     record(target, makers[target.name.partition("-")[2]])

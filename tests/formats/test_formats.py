@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from runner import ForbiddenError
 from tests.formats.data_sets import open_runs, put_in_place
+from tests.formats.people_runs import LARGE, TOKENS, use_tools
 from tests.support import last_told, statuses, told, until
 from tests.support.model_server import ScriptedModel, call
 from tests.support.receivers import WebReceiver
+from tests.support.web import Web, bearer
 
 BIG = [10**30, {}]
 FORMATS = ["1", "2"]
@@ -174,6 +177,28 @@ def test_stored_events_triggers_turns_blocks_and_undos_go_on(site, load):
     [shipped] = until(lambda: client.runs(workflow="ship", status="done"))
     assert client.get(shipped.id).state().output == "parcel"
     assert runs["delayed"].state().status == "pending"
+
+
+@pytest.mark.slow
+def test_stored_tokens_audit_entries_labels_logs_and_blobs_are_still_of_use(site, load):
+    use_tools(site)
+    runs, client = load(Path(__file__).with_name("2-people")), site.client
+    for name, run in runs.items():
+        assert [one.id for one in client.runs(labels={"place": name})] == [run.id]
+        assert [line.text for line in run.logs()] == ["making"]
+        assert (run.output("made").read(), run.output("text")) == (b"a,b", LARGE)
+    [answer] = client.audit(who="ana")
+    assert (answer.action, answer.note) == ("run.decide", "Looks right.")
+    assert len(client.audit(action="run.start")) == 2
+
+    with pytest.raises(ForbiddenError):
+        runs["asking"].decide("ok", True)
+    with Web(site) as web:
+        path, body = f"runs/{runs['asking'].id}/steps/ok/decide", {"approve": True}
+        web.api("POST", path, body, 401, headers=bearer(TOKENS["gone"]))
+        web.api("POST", path, body, headers=bearer(TOKENS["ana"]))
+    site.worker()
+    assert runs["asking"].wait(60).output == ["a,b", len(LARGE)]
 
 
 def test_runs_that_failed_before_causes_were_stored_are_grouped(site):
