@@ -10,7 +10,7 @@ from runner.common.log_capture import capture_logging
 from runner.execution.lease import Lease
 from runner.execution.tool_log import ToolLog
 from runner.execution.worker_resources import WorkerResources
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
 from runner.state.snapshot import Usage
 from runner.tools import ToolContext

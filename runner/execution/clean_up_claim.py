@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from runner.execution.lease import retry_until_reachable
 from runner.execution.worker_resources import WorkerResources
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.finished_calls import FinishedCalls
 from runner.state.hash_storage import RunStorage
 from runner.state.plan import Plan

@@ -2,7 +2,7 @@
 
 import json
 
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.hash_storage import Storage
 from runner.state.plan import Plan
 from runner.state.snapshot import Snapshot, Todo

@@ -21,7 +21,7 @@ from runner.execution.large_results import with_stored_output
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.undo import undo
 from runner.execution.worker_resources import WorkerResources
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.hash_storage import RunStorage
 from runner.state.items import split_item_id
 from runner.state.plan import Plan

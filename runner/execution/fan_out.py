@@ -14,7 +14,7 @@ from runner.common.references import by_content, whole_size
 from runner.common.settings import ENV_PREFIX, Limits
 from runner.common.wording import shorten
 from runner.state.batching import BATCH, field_batches
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.hash_storage import LeaseLost, Storage, Write
 from runner.state.items import item_id
 from runner.state.snapshot import ItemList

@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 
 MOST_KEPT = 64
 KEPT_FOR = 60

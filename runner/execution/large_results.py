@@ -14,7 +14,7 @@ from runner.common.wording import listing
 from runner.execution.lease import retry_until_reachable
 from runner.runs.starting import encode_input
 from runner.runs.stores import Stores
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.hash_storage import LeaseLost
 from runner.state.snapshot import Todo
 from runner.workflow import Step, Workflow

@@ -10,7 +10,7 @@ from runner.common.wording import describe
 from runner.execution.attempt import Attempt
 from runner.execution.secret_data import load
 from runner.state.batching import BATCH
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.hash_storage import Storage
 from runner.state.snapshot import Report, Rounds
 from runner.workflow import Repeat, Scope, Step, holds, render

@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 
 from runner.execution.calls.call import Result
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.snapshot import Report, Todo
 from runner.workflow import Retry
 

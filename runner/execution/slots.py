@@ -24,7 +24,8 @@ from runner.execution.executor import Executor
 from runner.execution.job_queue import Job, JobQueue
 from runner.execution.lease import Lease, retry_until_reachable
 from runner.execution.retry_policy import decide
-from runner.state.claims import Claim, Claims, Commit, Committed, NextStep, Outcome
+from runner.state.claimed import Claim, Outcome
+from runner.state.claims import Claims, Commit, Committed, NextStep
 from runner.state.hash_storage import LeaseLost
 from runner.state.plan import Plan
 from runner.workflow import Retry

@@ -11,7 +11,8 @@ from contextlib import suppress
 from runner.common.errors import UnreachableError
 from runner.common.text import storable
 from runner.common.url_credentials import mask_credentials
-from runner.state.claims import Claim, Claims
+from runner.state.claimed import Claim
+from runner.state.claims import Claims
 
 LONGEST_LINE = 2000
 INTERVAL = 0.2

@@ -23,7 +23,7 @@ from runner.execution.lease import retry_until_reachable
 from runner.execution.once_only import save_before_call
 from runner.runs.control import RunControl
 from runner.runs.history import History
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.run_views import describe_failure
 from runner.state.sent_tasks import SentTasks
 from runner.state.snapshot import Todo, work_of

@@ -23,7 +23,7 @@ from runner.runs.inbox import Inbox
 from runner.sandbox.private_stores import PrivateStores
 from runner.sandbox.simulated_worker import Lineage, SimulatedWorker, simulated_resources
 from runner.sandbox.stand_in_secrets import StandInSecrets
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.hash_storage import RunStorage
 from runner.state.plan import OUTPUT, Plan
 from runner.state.snapshot import Report, Snapshot

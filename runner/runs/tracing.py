@@ -18,7 +18,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.sdk.trace.sampling import Decision
 
-from runner.state.claims import Claim, Outcome
+from runner.state.claimed import Claim, Outcome
 from runner.state.run_views import describe_failure
 from runner.state.snapshot import Snapshot
 from runner.workflow import Step, Workflow

@@ -19,7 +19,8 @@ from runner.execution.executor import Executor
 from runner.execution.lease import Lease
 from runner.execution.worker_resources import WorkerResources
 from runner.sandbox.private_stores import PrivateStores
-from runner.state.claims import Claim, Claims
+from runner.state.claimed import Claim
+from runner.state.claims import Claims
 from runner.state.plan import Plan
 from runner.state.run_views import milliseconds
 from runner.state.snapshot import Header, Wait

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.large_values import by_reference, value_of
 from runner.state.server import Reply, Server
 from runner.state.snapshot import Usage, line_fields

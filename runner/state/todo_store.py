@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from runner.common.errors import UnreachableError
 from runner.state.batching import BATCH, BATCH_BYTES, batches, field_batches, stage
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.large_values import by_reference, field_by_reference, is_reference, value_of
 from runner.state.plan import Plan
 from runner.state.retrying import Reopening

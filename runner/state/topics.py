@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.hash_storage import LeaseLost
 from runner.state.server import Server
 

@@ -18,7 +18,8 @@ from runner.execution.slots import Slots
 from runner.runs import archiving
 from runner.runs.descriptions import time_taken
 from runner.runs.temporary_workers import TemporaryWorkers
-from runner.state.claims import Claims, Outcome
+from runner.state.claimed import Outcome
+from runner.state.claims import Claims
 from runner.state.snapshot import Report
 from runner.tools import load_tools
 from tests.support import flow, step, until

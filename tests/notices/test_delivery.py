@@ -7,7 +7,7 @@ from runner.common.masking import Secrets
 from runner.notices.delivery import NoticeDelivery
 from runner.notices.notice import skip_notice
 from runner.records.outbox import post
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.run_monitor import RunMonitor
 from runner.workflow import Notify
 from tests.support import flow, step, until

@@ -11,7 +11,7 @@ from runner.records.lookups import Lookups
 from runner.runs import archiving, waiting
 from runner.runs.archived_runs import to_row
 from runner.runs.checkpointing import Checkpointer
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.snapshot import Report
 from tests.support import chain, until
 

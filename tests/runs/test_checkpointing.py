@@ -8,7 +8,7 @@ from runner.records.checkpoints import CheckpointWriter
 from runner.runs import checkpointing
 from runner.runs.archiving import archive_batch
 from runner.state.change_log import ChangeLog, ChangeReader
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.hash_storage import RunStorage, Write
 from runner.state.snapshot import Snapshot
 from tests.support import chain, flow, step, until

@@ -7,7 +7,7 @@ from sqlalchemy import text
 from runner import InputError, NotFoundError
 from runner.records import run_search
 from runner.runs import archiving
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.snapshot import Report
 from tests.support import flow, step
 from tests.support.servers import new_database

@@ -8,7 +8,7 @@ import pytest
 from runner import Client, ConflictError, InputError
 from runner.records.checkpoints import Checkpoints
 from runner.runs import archiving
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from tests.support import flow, step
 
 JOB = flow(step("a", "echo"))

@@ -11,7 +11,8 @@ from runner.runs import recovery
 from runner.runs.archiving import archive_batch
 from runner.runs.checkpointing import Checkpointer
 from runner.state.change_log import ChangeReader
-from runner.state.claims import Claims, IssuedTokens, Outcome
+from runner.state.claimed import Outcome
+from runner.state.claims import Claims, IssuedTokens
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
 from runner.state.plan import Plan
 from runner.state.restorer import Restorer

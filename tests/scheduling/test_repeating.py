@@ -8,7 +8,7 @@ from runner import InputError
 from runner.runs.archiving import archive_batch
 from runner.runs.control import RunControl
 from runner.scheduling.tick_runs import TickStarter
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.snapshot import Report
 from tests.support import flow, step, until
 from tests.support.lossy_redis import LossyRedis

@@ -2,7 +2,8 @@
 
 import pytest
 
-from runner.state.claims import Commit, CommitError, Outcome
+from runner.state.claimed import Outcome
+from runner.state.claims import Commit, CommitError
 from runner.state.snapshot import Report
 from tests.support import chain, flow, step
 

@@ -11,7 +11,7 @@ from runner.execution.fan_out import fan_out
 from runner.runs.archiving import archive_batch
 from runner.runs.history import History
 from runner.state.batching import BATCH
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.hash_storage import RunStorage
 from runner.state.plan import Plan
 from runner.state.retrying import reopen

@@ -7,7 +7,7 @@ import pytest
 from runner import UnreachableError
 from runner.runs.archiving import archive_batch
 from runner.state import claims
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.large_values import LARGE, by_reference
 from tests.support import flow, step, until
 from tests.support.lossy_redis import LossyRedis

@@ -22,7 +22,7 @@ from runner.common.settings import Settings
 from runner.runs.archiving import archive_batch
 from runner.runs.history import History
 from runner.runs.stores import Stores
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.plan import Plan
 from runner.state.retrying import reopen
 from runner.state.snapshot import ENDED, Report

@@ -7,7 +7,7 @@ import pytest
 
 from runner import InputError
 from runner.runs.archiving import archive_batch
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.snapshot import ItemList, Report
 from tests.support import chain, flow, step, until
 from tests.support.lossy_redis import LossyRedis

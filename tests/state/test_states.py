@@ -20,7 +20,8 @@ from runner.runs.archiving import archive_batch
 from runner.runs.control import RunControl
 from runner.runs.history import History
 from runner.runs.starting import RunStarter
-from runner.state.claims import Claims, Outcome
+from runner.state.claimed import Outcome
+from runner.state.claims import Claims
 from runner.state.hash_storage import LeaseLost, RunStorage, Write
 from runner.state.plan import START, Plan
 from runner.state.snapshot import ItemList, Report, TickFields

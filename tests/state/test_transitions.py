@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from runner.execution.lease import Lease
-from runner.state.claims import Claims, Outcome
+from runner.state.claimed import Outcome
+from runner.state.claims import Claims
 from runner.state.hash_storage import LeaseLost, RunStorage
 from runner.state.snapshot import Report, Usage
 from runner.workflow import ToolSpec

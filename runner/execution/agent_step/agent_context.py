@@ -14,7 +14,7 @@ from runner.execution.agent_step.model_job import ModelJob
 from runner.execution.attempt import Attempt, S
 from runner.execution.calls.call import Result
 from runner.llm import Message
-from runner.state.claims import Claim
+from runner.state.claimed import Claim
 from runner.state.hash_storage import NewEvent, RunStorage, Write
 from runner.state.snapshot import Usage, work_of
 

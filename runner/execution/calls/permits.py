@@ -10,7 +10,8 @@ from typing import Any
 
 from runner.common.errors import InputError
 from runner.execution.lease import retry_until_reachable
-from runner.state.claims import Claim, Claims
+from runner.state.claimed import Claim
+from runner.state.claims import Claims
 from runner.workflow import TemplateError, ToolSpec, render
 from runner.workflow.templates.data import as_text
 from runner.workflow.values import digest_of

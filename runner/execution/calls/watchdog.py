@@ -16,7 +16,7 @@ from runner.execution.calls.call import Call, Result, timed_out
 from runner.execution.calls.call_clock import NO_THREAD, Timeout, current_timeout
 from runner.execution.calls.suspension import Suspended
 from runner.execution.calls.threads import ToolThreads
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.tools.awaiting import POLL, is_long
 from runner.tools.event_loop import SharedLoop
 

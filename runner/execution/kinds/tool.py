@@ -15,7 +15,7 @@ from runner.execution.calls.task_call import new_call
 from runner.execution.large_results import with_stored_output
 from runner.execution.once_only import save_before_call
 from runner.execution.result_checks import checked
-from runner.state.claims import Outcome
+from runner.state.claimed import Outcome
 from runner.state.hash_storage import LeaseLost, Write
 from runner.state.snapshot import work_of
 from runner.tools.effects import acts_once
