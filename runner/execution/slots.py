@@ -66,6 +66,7 @@ class _Held:
     claim: Claim
     lease: Lease
     context: Context = field(default_factory=copy_context)
+    end_span: Callable[[Outcome | None], None] | None = None
 
 
 class Slots:
@@ -177,10 +178,9 @@ class Slots:
             return []
         if claim.run != slot.run:
             slot.run, slot.turn_ends = claim.run, time.monotonic() + TURN
-        # With tracing there is no watchdog: an abandoned thread would keep its span open.
-        lease = Lease(self._claims, claim.token, asked_at, None if self._tracer else self._watchdog)
+        lease = Lease(self._claims, claim.token, asked_at, self._watchdog)
         self._held[claim.token] = held = _Held(slot, claim, lease)
-        return [partial(self._run, held, partial(self._execute, claim, lease))]
+        return [partial(self._run, held, partial(self._execute, held))]
 
     def _release(self, tokens: list[str], slots: int) -> None:
         """Give back those of the tokens that hold no step, and free some slots."""
@@ -206,6 +206,8 @@ class Slots:
             return suspended.when_ready(partial(self._jobs.add, resume))
         if held.lease.is_abandoned and not is_stand_in:
             return None
+        if held.end_span:
+            held.end_span(outcome)
         if not outcome:
             return context.run(self._give_up, held)
         return self._commits.add((held, outcome), is_urgent=time.monotonic() - began > QUICK)
@@ -225,15 +227,15 @@ class Slots:
             failure = Result("failed", error=storable(words))
             return decide(failure, claim.todo, Retry(), [])
 
-    def _execute(self, claim: Claim, lease: Lease) -> Outcome | None:
+    def _execute(self, held: _Held) -> Outcome | None:
+        claim, lease = held.claim, held.lease
         if self._jobs.refusal and threading.get_ident() == self._watcher:
             raise self._jobs.refusal  # Nobody could abandon a call in this thread.
         plan = self._plan(claim.plan)
         if claim.has_references:
             claim = retry_until_reachable(partial(self._with_values, claim, lease))
         if self._tracer and (step := plan.steps.get(claim.workflow_step)):
-            execute = partial(self._executor.execute, claim, plan, lease)
-            return self._tracer.attempt(self._worker, claim, plan.workflow, step, execute)
+            held.end_span = self._tracer.begin_attempt(self._worker, claim, plan.workflow, step)
         return self._executor.execute(claim, plan, lease)
 
     def _with_values(self, claim: Claim, lease: Lease) -> Claim:

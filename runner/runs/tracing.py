@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 
 from opentelemetry import trace
-from opentelemetry.context import Context
+from opentelemetry.context import Context, attach
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
@@ -51,29 +51,25 @@ class Tracer:
     def flush(self) -> None:
         self._provider.force_flush(5000)
 
-    def attempt(
-        self,
-        worker: str,
-        claim: Claim,
-        workflow: Workflow,
-        step: Step,
-        execute: Callable[[], Outcome | None],
-    ) -> Outcome | None:
+    def begin_attempt(
+        self, worker: str, claim: Claim, workflow: Workflow, step: Step
+    ) -> Callable[[Outcome | None], None]:
+        """Make a span current in this context, which must be the attempt's own.
+
+        Returns what ends it. Any thread may call that, since an attempt can change threads.
+        """
         about = _named(run=claim.run, workflow=workflow.name, step=claim.step, tool=step.tool)
         about |= _named(attempt=claim.attempt, worker=worker)
-        with self._tracer.start_as_current_span(
-            step.id,
-            self._within(claim.run),
-            attributes=about,
-            # An exception may quote a secret, whereas an outcome's error is masked.
-            record_exception=False,
-            set_status_on_exception=False,
-        ) as span:
-            outcome = execute()
+        span = self._tracer.start_span(step.id, self._within(claim.run), attributes=about)
+        attach(trace.set_span_in_context(span))
+
+        def end(outcome: Outcome | None) -> None:
             span.set_attributes(_named(outcome=outcome.kind if outcome else "cancelled"))
             if outcome and outcome.report and outcome.report.error:
                 span.set_status(trace.StatusCode.ERROR, outcome.report.error)
-            return outcome
+            span.end()
+
+        return end
 
     def run(self, snapshot: Snapshot, *, is_known: bool) -> None:
         """Send a run's root span or, if it was sent before (`is_known`), a span for the retry."""

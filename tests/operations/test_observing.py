@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from contextlib import closing
 
+import psutil
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
@@ -142,6 +143,27 @@ def test_json_logs_carry_run_step_and_attempt_and_no_secret(shared_site, command
     assert "hunter2" not in text and "run" not in lines[0]
 
 
+def spans_at(collector):
+    requests = [ExportTraceServiceRequest.FromString(body) for *_, body in collector.posts]
+    scopes = [
+        scope for one in requests for part in one.resource_spans for scope in part.scope_spans
+    ]
+    return sorted((span for scope in scopes for span in scope.spans), key=lambda span: span.name)
+
+
+def fact(span, name):
+    return next(one.value.string_value for one in span.attributes if one.key == f"briefrun.{name}")
+
+
+def tracing_to(collector):
+    return {
+        "BRIEFRUN_TRACING": "on",
+        "BRIEFRUN_ARCHIVE_AFTER": "0",
+        "OTEL_BSP_SCHEDULE_DELAY": "50",
+        "OTEL_EXPORTER_OTLP_ENDPOINT": collector.url,
+    }
+
+
 @pytest.mark.slow
 def test_a_run_is_one_trace_across_workers_and_retries(shared_site):
     site = shared_site
@@ -151,39 +173,42 @@ def test_a_run_is_one_trace_across_workers_and_retries(shared_site):
         f"from opentelemetry import trace\n{(site.folder / 'tools.py').read_text()}\n{own}",
     )
 
-    def spans():
-        requests = [ExportTraceServiceRequest.FromString(body) for *_, body in collector.posts]
-        scopes = [
-            scope for one in requests for part in one.resource_spans for scope in part.scope_spans
-        ]
-        return sorted(
-            (span for scope in scopes for span in scope.spans), key=lambda span: span.name
-        )
-
-    def fact(span, name):
-        return next(
-            one.value.string_value for one in span.attributes if one.key == f"briefrun.{name}"
-        )
-
     with closing(WebReceiver()) as collector:
-        env = {
-            "BRIEFRUN_TRACING": "on",
-            "BRIEFRUN_ARCHIVE_AFTER": "0",
-            "OTEL_BSP_SCHEDULE_DELAY": "50",
-        }
-        env["OTEL_EXPORTER_OTLP_ENDPOINT"] = collector.url
+        env = tracing_to(collector)
         workers = [site.worker("--queues", queue, env=env) for queue in ("default", "far")]
         run = site.start(
             flow(step("a", "traced"), step("b", "fails_until", {"name": "b"}, queue="far", retry=0))
         )
-        until(lambda: len(spans()) == 4)
+        until(lambda: len(spans_at(collector)) == 4)
         site.open("b")
         run.retry().wait(60)
-        until(lambda: len(spans()) == 6)
-    a, failed, fixed, inner, root, retry = spans()
-    assert {span.trace_id.hex() for span in spans()} == {run.id.zfill(32)}
+        until(lambda: len(spans_at(collector)) == 6)
+    a, failed, fixed, inner, root, retry = spans_at(collector)
+    assert {span.trace_id.hex() for span in spans_at(collector)} == {run.id.zfill(32)}
     assert (root.name, root.parent_span_id, inner.parent_span_id) == ("job", b"", a.span_id)
     assert {span.parent_span_id for span in (a, failed, fixed, retry)} == {root.span_id}
     assert [fact(span, "worker") for span in (a, failed)] == [one.state.id for one in workers]
     assert "not fixed" in failed.status.message and not fixed.status.message
     assert [fact(span, "status") for span in (root, retry)] == ["failed", "done"]
+
+
+@pytest.mark.slow
+def test_a_span_needs_no_thread_and_ends_with_its_attempt(site):
+    def outcomes(name):
+        return [fact(span, "outcome") for span in spans_at(collector) if span.name == name]
+
+    with closing(WebReceiver()) as collector:
+        worker = site.worker("--concurrency", 310, env=tracing_to(collector))
+        each = step("each", "async_gate", {"name": "g"}, forEach="{{ input }}", concurrency=300)
+        waiting = site.start(flow(each), [*range(300)])
+        until(lambda: len(site.calls(run=waiting.id)) == 300)
+        assert psutil.Process(worker.state.pid).num_threads() < 150
+
+        site.start(flow(step("late", "gate", {"name": "never"}, timeout="0.2s", retry=0)))
+        unwanted = site.start(flow(step("unwanted", "gate", {"name": "never"})))
+        site.began("unwanted")
+        unwanted.cancel()
+        site.open("g")
+        until(lambda: outcomes("each").count("done") == 301, "the items and their gathering")
+        assert until(lambda: outcomes("late")) == ["timed_out"]
+        assert until(lambda: outcomes("unwanted")) == ["cancelled"]

@@ -10,7 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support import flow, step, until
+from tests.support import flow, step, told, until
+from tests.support.model_server import ScriptedModel, call
 from tests.support.site import BIN, ROOT, is_running
 
 pytestmark = pytest.mark.slow
@@ -25,6 +26,19 @@ def gil_tools(site):
     site.write("gil_tools.py", Path(__file__).with_name("gil_tools.py").read_text())
     site.set(tools="tools.py,gil_tools.py", lease=2)
     os.environ["PYTHONPATH"] = str(ROOT)
+
+
+@pytest.fixture
+def model(site):
+    def answer(request):
+        if request["messages"][-1]["role"] == "tool":
+            return "finished"
+        hangs = "Call sleep_for_ever." in told(request)
+        return call("sleep_for_ever") if hangs else call("work_after_gate", name="g")
+
+    with ScriptedModel(answer) as server:
+        os.environ.update(server.env)
+        yield
 
 
 def start_neighbours(site, count, **fields):
@@ -88,13 +102,21 @@ def test_a_temporary_worker_keeps_its_step_too(site):
 
 
 @on_linux
-@pytest.mark.parametrize("tracing", ["off", "on"])
-def test_the_stall_does_not_count_against_the_timeouts_of_neighbours(site, tracing):
-    # With tracing, each call has a thread of its own, as work with a model does.
-    site.worker(env={"BRIEFRUN_TRACING": tracing, "OTEL_SDK_DISABLED": "true"})
+@pytest.mark.parametrize("kind", ["tool", "agent"])
+def test_the_stall_does_not_count_against_the_timeouts_of_neighbours(site, model, kind):
+    def calling(id, tool, **args):
+        agent = {"id": id, "content": f"Call {tool}.", "toolNames": [tool]}
+        return flow(
+            (agent if kind == "agent" else step(id, tool, args)) | {"timeout": "4s", "retry": 0},
+            name=id,
+        )
+
+    site.worker()
     site.client.add(HOLDER)
-    site.client.add(flow(step("hang", "sleep_for_ever", timeout="4s", retry=0), name="hang"))
-    neighbours, hanging = start_neighbours(site, 3, timeout="4s"), site.client.start("hang")
+    site.client.add(calling("near", "work_after_gate", name="g"))
+    site.client.add(calling("hang", "sleep_for_ever"))
+    neighbours, hanging = site.client.start_many("near", [None] * 3), site.client.start("hang")
+    site.began("near", 3)
     site.began("hang")
     holder = site.client.start("holder")
     until_held(site)
