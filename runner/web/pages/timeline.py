@@ -63,14 +63,13 @@ def draw_timeline(steps: Sequence[StepState]) -> Timeline | None:
 def _work_of(steps: Iterable[StepState]) -> Iterator[StepState | ItemState | None]:
     """A list stands for its items, and a block's item for its steps. `None` is for those unread."""
     for step in steps:
-        if not step.items:
-            yield step
-            continue
         items = [one for one in step.subtasks if isinstance(one, ItemState)]
+        if not items:
+            yield step
         for item in items:
             inner = [one for one in item.subtasks if isinstance(one, StepState)]
             yield from _work_of(inner) if inner else [item]
-        if len(items) < step.items.total:
+        if step.items and len(items) < step.items.total:
             yield None
 
 

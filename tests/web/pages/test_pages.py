@@ -337,6 +337,11 @@ def test_the_timeline_shows_the_item_of_a_block_by_its_steps(site):
     some = state.steps[0].model_copy(update={"subtasks": state.steps[0].subtasks[:1]})
     assert not draw_timeline([some]).is_whole
 
+    listing = [step("list", "echo", forEach="{{ [1] }}")]
+    state = site.start(flow({"id": "each", "forEach": "{{ [1] }}", "steps": listing})).wait(60)
+    [rows] = draw_timeline(state.steps).bands.values()
+    assert {bar.step for row in rows for bar in row} == {"each.0.list"}
+
 
 def test_starting_again_keeps_exact_values_and_tells_of_one_that_is_dropped(web, shared_site):
     site, count = shared_site, {"type": ["integer", "null"], "default": 5}
