@@ -98,7 +98,7 @@ class RunFilter:
             self.status,
             self.key,
             (),
-            self.error,
+            self.error and _surely_stored(self.error),
             self.since,
             self.or_ended,
             self.cause,
@@ -138,6 +138,11 @@ def is_key(key: object) -> bool:
 def check_key(key: str) -> None:
     if not is_key(key):
         raise InputError(f"a key is text of 1 to {LONGEST_KEY} printable characters")
+
+
+def _surely_stored(words: str) -> str | None:
+    """A word with an ellipsis may be an address as it was shown, and not as it is stored."""
+    return max(re.split(r"\S*…\S*", words), key=len) or None
 
 
 def _has_error(header: Header, words: str) -> bool:

@@ -53,7 +53,8 @@ class _HidingClient:
 
         def call(*arguments: Any, **options: Any) -> Any:
             if not self._only_reads:
-                self._refuse_shortened([*arguments, *options.values()])
+                data = [value for name, value in options.items() if name != "error"]  # A filter.
+                self._refuse_shortened([*arguments, *data])
             known = cache(self._records.webhook_addresses)
             if (guard := options.get("guard")) and guard.expect:
                 known()  # Now, and not within a transaction.

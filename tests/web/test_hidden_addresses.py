@@ -140,6 +140,7 @@ def test_a_search_of_errors_confirms_no_guess_at_an_address(site):
         for _ in ("in Redis", "archived"):
             assert found("T0_1/s3c", bearer(TOKEN)) == found("no answer", operator) == (1, 1)
             assert found("T0_1/s3c", operator) == (0, 0)
+            assert found(f"from {HOOKS}/…", operator) == found(f"{HOOKS}/…", operator) == (1, 1)
             archive_batch(site.stores, 0)
 
 
