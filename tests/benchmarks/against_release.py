@@ -28,7 +28,7 @@ def measure(site):
         then, now = (median(one[side][name] for one in rounds) for side in (0, 1))
         ratios = [ours[name] / theirs[name] for theirs, ours in rounds]
         each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        words = f"{what}: {now:,.0f} against {then:,.0f}, {median(ratios):.2f} times ({each})"
+        words = f"{what}: {now:,.1f} against {then:,.1f}, {median(ratios):.2f} times ({each})"
         return words, median(ratios)
 
     words, ratio = compared("redis", "Redis's µs for a step")
@@ -37,3 +37,4 @@ def measure(site):
     yield f"{words} (target: at least 2)", ratio >= 2
     words, ratio = compared("status", "ms of `briefrun status`")
     yield f"{words} (target: at most 0.5)", ratio <= 0.5
+    yield compared("lone", "ms of one ten-step run alone")[0], None

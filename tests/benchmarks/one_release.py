@@ -49,6 +49,8 @@ if __name__ == "__main__":
             timed(run_all, 8, STEPS)
             run = site.client.start(f"chain-{STEPS}", 0)
             figures = {"redis": redis_microseconds(site, run_all, redis)}
+            figures["lone"] = 1000 * median(timed(run_all, 1, STEPS) for _ in range(300))
+            archived(site)
             figures["status"] = median(status_milliseconds(site, run) for _ in range(11))
             figures["items"] = items_a_second(site)
     print(json.dumps(figures))

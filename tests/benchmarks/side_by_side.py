@@ -15,7 +15,7 @@ from tests.support.servers import PostgresServer, RedisServer, new_database
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 OURS, FLOOR, DBOS, RESTATE = "Briefrun", "the floor", "DBOS, direct", "Restate"
-BURST, MANY = 400, 10_000
+BURST, SOME, MANY = 400, 2000, 10_000
 POSTGRES = "-c max_connections=300 -c shared_buffers=1GB"
 
 
@@ -82,6 +82,11 @@ def one_round(site, postgres, redis):
     return figures
 
 
+def start_one_by_one(client, inputs, steps, _):
+    runs = [client.start(f"chain-{steps}", input) for input in inputs]
+    return [run.output for run in client.wait_all(runs)]
+
+
 def ours(site, figures):
     with briefrun(site) as run_all:
         timed(run_all, 8, 5, 0.2), archived(site), until_archiving(site, run_all)
@@ -92,6 +97,7 @@ def ours(site, figures):
         # Long enough that most runs are archived while the rest are going.
         figures["throughput"][OURS] = throughput(run_all, MANY)
         figures["lag"][OURS] = archived(site)
+        figures["single starts"][OURS] = throughput(partial(start_one_by_one, site.client), SOME)
 
 
 def measure(site):
@@ -113,6 +119,9 @@ def measure(site):
         for name, least in ((RESTATE, 1.2), (DBOS, 3)):
             words, ratio = ratio_to(name, workload)
             yield f"{words} (target: at least {least})", ratio >= least
+    singly = [r["single starts"][OURS] / r["throughput"][RESTATE] for r in rounds]
+    each = ", ".join(f"{ratio:.2f}" for ratio in singly)
+    yield f"started one by one: {median(singly):.2f} times that of {RESTATE} ({each})", None
     for name in (RESTATE, DBOS):
         words, ratio = ratio_to(name, "latency")
         yield f"{words} (target: at most 0.5)", ratio <= 0.5
