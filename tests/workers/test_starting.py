@@ -6,7 +6,8 @@ import pytest
     [
         ("workers.celery", "sqlalchemy httpx fastapi"),
         ("runner.cli", "pydantic redis sqlalchemy"),
-        ("runner.client.client", "runner.compiler runner.llm runner.tools sqlalchemy httpx"),
+        ("runner.client.client", "runner.agent_loop runner.authoring.drafting httpx fastapi"),
+        ("runner.client.client", "runner.compiler runner.llm runner.tools sqlalchemy"),
     ],
 )
 def test_a_start_imports_nothing_large_that_it_can_do_without(site, module, spared):
