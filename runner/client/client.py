@@ -107,16 +107,9 @@ class Client:
         self._set_up(settings)
 
     def _set_up(self, settings: Settings) -> None:
-        for cached in (
-            "schedules",
-            "triggers",
-            "editor",
-            "tokens",
-            "_sources",
-            "_preflight",
-            "_releases",
-        ):
-            vars(self).pop(cached, None)
+        for name, member in vars(Client).items():
+            if isinstance(member, cached_property):  # It would keep the former stores.
+                vars(self).pop(name, None)
         self._stores = stores = Stores(settings)
         self._tools = ToolCatalog(stores)
         self._temporary_workers = TemporaryWorkers(stores, self._tools.local)
