@@ -77,6 +77,7 @@ def one_round(site, postgres, redis):
             if runs:
                 figures["throughput"][name] = rate = throughput(run_all, runs)
                 figures["burst"].setdefault(name, rate)
+                figures["single starts"][name] = rate  # A peer starts its runs no other way.
         if name == DBOS:  # Next in time to the two to beat.
             ours(site, figures)
     return figures
@@ -119,9 +120,7 @@ def measure(site):
         for name, least in ((RESTATE, 1.2), (DBOS, 3)):
             words, ratio = ratio_to(name, workload)
             yield f"{words} (target: at least {least})", ratio >= least
-    singly = [r["single starts"][OURS] / r["throughput"][RESTATE] for r in rounds]
-    each = ", ".join(f"{ratio:.2f}" for ratio in singly)
-    yield f"started one by one: {median(singly):.2f} times that of {RESTATE} ({each})", None
+    yield ratio_to(RESTATE, "single starts")[0], None
     for name in (RESTATE, DBOS):
         words, ratio = ratio_to(name, "latency")
         yield f"{words} (target: at most 0.5)", ratio <= 0.5
