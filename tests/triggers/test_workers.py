@@ -140,6 +140,7 @@ def test_a_webhook_over_http_wakes_a_waiting_run(site):
         web.api("POST", "triggers/carrier/resume")
         assert web.api("POST", "triggers/carrier/retry") == []
         assert web.api("POST", "triggers/carrier/retry", {"paused": True}) == [found[0]["number"]]
+        until(lambda: len(web.all_of("deliveries", trigger="carrier", outcome="sent")) == 2)
         assert "carrier" in [one["name"] for one in web.all_of("triggers", limit=1)]
         web.api("DELETE", "triggers/carrier", status=204)
         web.api("GET", "triggers/carrier", status=404)
