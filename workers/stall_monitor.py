@@ -16,14 +16,12 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.execution.calls.call_clock import CallClock, RunningCall
+from runner.execution.calls.call_clock import STALL, CallClock, RunningCall
 
 if TYPE_CHECKING:
     from workers.stall_leases import StallLeases
 
 TICK = 0.25
-STALL = 0.6
-"""Seconds without a tick after which the worker counts as stalled."""
 LONGEST_ROUND = 1.0
 SHORT_LEASE = 10
 """A shorter lease could end, on a busy machine, while the libraries are being imported."""

@@ -66,6 +66,7 @@ class Attempt(Generic[S]):
             on_log=log.log,
             on_record=log.record,
             on_progress=log.progress,
+            on_check=self.worker.threads.clock.pause_if_stalled,
             on_model_call=self._count_model_call,
         )
 

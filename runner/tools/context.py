@@ -27,12 +27,15 @@ class ToolContext:
     on_record: Callable[[str, str], None] = field(default=lambda *_: None, repr=False)
     """Stores the level and the text of a record of `logging` with this attempt."""
     on_progress: Callable[[float, float | None], None] = field(default=lambda *_: None, repr=False)
+    on_check: Callable[[], None] = field(default=lambda: None, repr=False)
+    """Called whenever `cancelled` is read, so that the worker can catch up first."""
     on_model_call: Callable[[int, int], None] = field(default=lambda *_: None, repr=False)
     """Adds a model call to the run's metrics. It takes the input and the output tokens."""
 
     @property
     def cancelled(self) -> bool:
         """Whether the run was cancelled or the attempt timed out."""
+        self.on_check()
         return self.stop.is_set()
 
     def log(self, message: object) -> None:

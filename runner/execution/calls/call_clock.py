@@ -16,6 +16,9 @@ from typing import IO, NamedTuple
 
 MOST_CALLS = 65_536
 LONGEST_NAME = 128
+STALL = 0.6
+"""Seconds without a tick after which the worker counts as stalled."""
+PAUSE = 0.05
 
 # Each number has one writer, and is stored whole, so neither process needs a lock.
 _TICK, _STALLED, _HEADER = range(3)
@@ -63,6 +66,15 @@ class CallClock:
 
     def last_tick(self) -> float:
         return self._numbers[_TICK]
+
+    def pause_if_stalled(self) -> None:
+        """Give the other threads time to notice timeouts and cancels, and to tick.
+
+        The GIL is not handed round in turn. So a thread that holds it for seconds at a time may win
+        it back before they have had it, and its worker would be killed as if it never let go.
+        """
+        if 0 < self.last_tick() < time.monotonic() - STALL:
+            time.sleep(PAUSE)
 
     def add_stall(self, seconds: float, cause: RunningCall | None) -> None:
         self._numbers[_STALLED] += seconds
