@@ -13,6 +13,11 @@ from tests.support.web import Web
 pytestmark = pytest.mark.slow
 LOGGING_TOOLS = Path(__file__).parents[2] / "execution/logging_tools.py"
 EACH = step("each", "fails_for", {"value": "{{ item }}", "bad": [1, 3]}, forEach="{{ input }}")
+STAY_IN_FIRST_MOMENT = """
+const paused = new CSSStyleSheet();
+paused.replaceSync("button { animation-play-state: paused !important; }");
+document.adoptedStyleSheets = [paused];
+"""
 
 
 def middle_of(locator):
@@ -69,11 +74,12 @@ def test_a_double_click_or_a_refresh_does_not_approve_the_next_run(web, shared_s
     approve = page.get_by_role("button", name="Approve").first
     approve.click(trial=True)
     place = middle_of(approve)
+    page.add_init_script(STAY_IN_FIRST_MOMENT)
     with page.expect_event("load"):
         page.mouse.click(*place)
-    page.evaluate("document.getAnimations().forEach(it => { it.currentTime = 0; it.pause() })")
     page.mouse.click(*place, click_count=2)
     expect(page.locator("#flash")).to_contain_text("Approved")
+    page.evaluate("document.adoptedStyleSheets = []")
     page.evaluate("document.getAnimations().forEach(it => it.finish())")
 
     page.mouse.move(*place)
