@@ -200,7 +200,7 @@ def use_secret(token: str, ctx: ToolContext, by_raising: bool = False) -> dict:
     write(ctx, "begin", token=token)
     ctx.log(f"logged {token}")
     logging.getLogger("careless").warning("warned %s", token)
-    print("printed", token, flush=True)
+    print(f"printed {token}\n", end="", flush=True)  # In one write, so no log line splits it.
     if by_raising:
         raise ValueError(f"{token!r} was rejected")
     return {"header": f"Bearer {token}", token: 1}
