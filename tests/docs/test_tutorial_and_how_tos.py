@@ -21,14 +21,12 @@ def reader(empty_site):
     return Walkthrough(empty_site)
 
 
-@pytest.mark.timeout(300)
 def test_the_tutorials_job_survives_a_killed_worker_and_is_retried(reader):
     reader.type("mkdir checkout && cd checkout")
     reader.follow(TUTORIAL)
     assert len(list(Path("sales/outbox").iterdir())) == 3
 
 
-@pytest.mark.timeout(300)
 def test_a_failed_night_is_retried_in_each_way(reader):
     reader.save_files_of(TUTORIAL)
     [schedule] = [one for one in examples(TUTORIAL, "console") if "schedule add" in one]

@@ -57,7 +57,6 @@ def test_only_the_users_files_count_and_only_if_their_content_differs(folder, mo
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(300)
 def test_up_finds_a_new_tools_file_and_a_retry_runs_the_fix(folder):
     up = folder.launch(command=("briefrun", "up", "--port", "0"))
     up.said("is ready")
@@ -70,7 +69,6 @@ def test_up_finds_a_new_tools_file_and_a_retry_runs_the_fix(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(300)
 def test_a_step_in_progress_ends_on_the_old_code_and_a_fault_only_delays_the_next(folder):
     folder.write("tools.py", TOOLS)
     worker = folder.worker("--reload")
